@@ -1,0 +1,105 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from threatmodel.cli.main import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of other people's data that the project cannot hold. Its files are in data/."""
+    folder = os.environ.get("THREATMODEL_SHARED")
+    if not folder:
+        pytest.skip("set THREATMODEL_SHARED to run against the outside data sets")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds an outside program. Without it the test is skipped, or fails where CI requires it."""
+
+    def find(*names):
+        if found := next(filter(None, map(shutil.which, names)), None):
+            return found
+        required = os.environ.get("THREATMODEL_REQUIRE_TOOLS")
+        return (pytest.fail if required else pytest.skip)(f"{names[0]} is not on the PATH")
+
+    return find
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Runs the command line in this process, in the test's folder. A traceback fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return Run(ended.value.code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes dedented text, or bytes, into the test's folder."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    executable = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=executable,
+            args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+        )
+
+
+@pytest.fixture
+def page(browser):
+    """A 1366x768 page. `page.outside` lists its requests to other machines; none gets out."""
+    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    page = context.new_page()
+    page.set_default_timeout(120_000)
+    page.outside = []
+    local = ("file:", "data:", "blob:", "about:", "http://127.0.0.1:")
+    context.on("request", lambda sent: sent.url.startswith(local) or page.outside.append(sent.url))
+    yield page
+    context.close()

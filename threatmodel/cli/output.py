@@ -1,0 +1,43 @@
+"""Data goes to standard output, warnings to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.masking import mask_data, printable
+
+if TYPE_CHECKING:
+    from threatmodel.views.blocks import Block
+
+
+def say(message: str) -> None:
+    """Tell the user something that is not the command's data."""
+    print(printable(message), file=sys.stderr)
+
+
+def warn(warnings: Iterable[Finding]) -> None:
+    for warning in warnings:
+        loud = warning.severity in ("high", "critical")
+        say(f"{'WARNING' if loud else 'warning'}: {warning}")
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(mask_data(data), indent=2))
+
+
+def show(
+    output_format: str,
+    data: Callable[[], Any],
+    view: Callable[[], Iterable["Block"]],
+    warnings: Iterable[Finding] = (),
+) -> None:
+    """Print a result as JSON or as text. Only the form that is asked for is computed."""
+    warn(warnings)
+    if output_format == "json":
+        print_json(data())
+    else:
+        from threatmodel.views.terminal import print_blocks
+
+        print_blocks(view())

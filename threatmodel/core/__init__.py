@@ -1,0 +1,1 @@
+"""What every other package shares: terms, findings, locations, errors, files and masking."""

@@ -1,0 +1,69 @@
+"""Reading users' text files, and saving files so that none is ever half written or lost."""
+
+import codecs
+import io
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from threatmodel.core.errors import InputError, Location
+
+MAX_TEXT_BYTES = 32 * 1024 * 1024
+
+
+def encoding_of(start: bytes) -> str:
+    """UTF-8, unless a byte-order mark says UTF-16, as in files that PowerShell saved."""
+    return "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+
+
+def open_text(stream: io.BufferedReader | Any) -> IO[str]:
+    """The text of a binary stream that can `peek`. Lines end at a line feed and nowhere else."""
+    return io.TextIOWrapper(stream, encoding=encoding_of(stream.peek(2)), newline="\n")
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """The whole of a text file of at most `limit` bytes, with its line ends as they are."""
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}.", Location(str(path))) from None
+    if len(data) > limit:
+        raise InputError(f"is larger than the limit of {limit:,} bytes.", Location(str(path)))
+    try:
+        return data.decode(encoding_of(data))
+    except UnicodeDecodeError as error:
+        place = Location(str(path), data.count(b"\n", 0, error.start) + 1)
+        raise InputError("is not UTF-8 text. Save the file as UTF-8.", place) from None
+
+
+@contextmanager
+def saving(path: Path, *, overwrite: bool = False) -> Iterator[IO[bytes]]:
+    """A stream whose content becomes `path` in one step, and only if the block finishes."""
+    if path.exists() and not overwrite:
+        raise InputError("already exists. Give --force to replace it.", Location(str(path)))
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as stream:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}.", Location(str(path))) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def save(path: Path, content: str | bytes, *, overwrite: bool = False) -> None:
+    """Write `content` to `path` in one step. Text is saved as UTF-8."""
+    with saving(path, overwrite=overwrite) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,1 @@
+"""What a department reads and can change: the schema and its files."""

@@ -1,0 +1,1 @@
+"""The policy engine that we predict: documents, globs, shell parsing, matching and proofs."""

@@ -1,0 +1,1 @@
+"""Recorded calls decided again: taint, decisions and the load on people."""

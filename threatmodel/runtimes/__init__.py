@@ -1,0 +1,1 @@
+"""What each harness's tools, names and hooks are, as data."""

@@ -1,0 +1,1 @@
+"""Recorded tool calls: one reader a format, one table of calls."""

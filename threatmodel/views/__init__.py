@@ -1,0 +1,1 @@
+"""What people see. Each result becomes blocks, which one renderer a medium draws."""

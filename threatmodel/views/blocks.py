@@ -1,0 +1,114 @@
+"""The pieces that every view is made of.
+
+All text in a block is plain. The renderers escape and mask it, so a view never has to.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from threatmodel.core.findings import Finding
+
+Tone = Literal["plain", "muted", "good", "warn", "bad"]
+
+TONES: dict[str, Tone] = {
+    "critical": "bad",
+    "high": "bad",
+    "medium": "warn",
+    "low": "muted",
+}
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: Literal[1, 2, 3] = 2
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph, or a table cell that needs a tone."""
+
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Callout:
+    """A paragraph that must not be missed: an answer, or a warning about one."""
+
+    text: str
+    tone: Tone = "warn"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str | Text]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Cell = str | int | float | Text | None
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    title: str | None = None
+    limit: int | None = 25
+    """Rows past this many are counted and not shown."""
+
+    @property
+    def shown(self) -> Sequence[Sequence[Cell]]:
+        return self.rows[: self.limit]
+
+    @property
+    def footnote(self) -> str | None:
+        hidden = len(self.rows) - len(self.shown)
+        return f"... and {hidden:,} more, of {len(self.rows):,}" if hidden else None
+
+    def is_numeric(self, column: int) -> bool:
+        return any(isinstance(row[column], int | float) for row in self.shown)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A chart or picture, drawn only on a page. `html` gives markup that is already safe."""
+
+    html: Callable[[], str]
+    title: str | None = None
+
+
+Block = Heading | Text | Callout | Bullets | Code | Table | Figure
+
+
+def as_text(cell: Cell) -> Text:
+    """A cell as every renderer writes it."""
+    match cell:
+        case Text():
+            return cell
+        case None:
+            return Text("-", "muted")
+        case bool():
+            return Text("yes" if cell else "no")
+        case int():
+            return Text(f"{cell:,}")
+        case float():
+            return Text(f"{cell:,.1f}")
+        case _:
+            return Text(str(cell))
+
+
+def warning_callouts(warnings: Iterable[Finding]) -> list[Block]:
+    return [
+        Callout(str(each), "bad" if TONES[each.severity] == "bad" else "warn") for each in warnings
+    ]
+
+
+def findings_table(findings: Iterable[Finding], title: str | None = None) -> Table:
+    rows = [(Text(each.severity, TONES[each.severity]), each.check, str(each)) for each in findings]
+    return Table(("Severity", "Check", "Finding"), rows, title, limit=100)

@@ -1,0 +1,31 @@
+"""Blocks as HTML, for a notebook cell, a widget or a page."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from threatmodel.core.masking import printable
+from threatmodel.views.blocks import Block, as_text
+
+
+@cache
+def templates() -> Environment:
+    """The templates in views/templates. Every value that they print is masked and escaped."""
+    environment = Environment(
+        loader=PackageLoader("threatmodel.views"),
+        autoescape=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["as_text"] = as_text
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment
+
+
+def to_html(blocks: Iterable[Block]) -> Markup:
+    """A fragment that brings its own styles and follows JupyterLab's theme."""
+    return Markup(templates().get_template("blocks.html").render(blocks=blocks))
