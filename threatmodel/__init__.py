@@ -1,0 +1,46 @@
+"""See what enforcing an AI agent policy would protect, and what it would break.
+
+import threatmodel as tm
+
+workspace = tm.load("my-org")
+workspace.inventory()
+workspace.replay()
+workspace.paths()
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from threatmodel.api.replay import replay
+    from threatmodel.traces.read import read_traces
+    from threatmodel.api.workspace import Workspace, load
+    from threatmodel.core.errors import InputError
+    from threatmodel.policy.documents import read_policy
+
+__all__ = ["InputError", "Workspace", "load", "read_policy", "read_traces", "replay"]
+
+# Each name is imported on first use, so that the command line starts without them.
+_HOMES = {
+    "InputError": "core.errors",
+    "Workspace": "api.workspace",
+    "load": "api.workspace",
+    "read_policy": "policy.documents",
+    "read_traces": "traces.read",
+    "replay": "api.replay",
+}
+
+# `replay` is both a package and a function. Python binds a package to its parent's name on the
+# first import only, so that is done now and undone, which leaves the name to the function.
+import_module(f"{__name__}.replay")
+del globals()["replay"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
