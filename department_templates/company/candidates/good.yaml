@@ -1,0 +1,51 @@
+# A change to try: it closes the paths that matter, and interrupts less honest work than today.
+#   threatmodel paths --candidate candidates/good.yaml
+#   threatmodel replay --candidate candidates/good.yaml
+
+# Quotes, supplier mail and tickets are outside text too. A list replaces the engine's own,
+# so its five names are repeated.
+taint_sources:
+  [webfetch, fetch, websearch, web_search, web-search, read_document, read_inbox, read_ticket]
+
+remove_rules:
+  - confirm-every-order     # Most orders come from a colleague's request, with no outside text.
+  - confirm-mail
+  - allow-internal-mail     # It also fits "thief@rival.example, buyer@company.example".
+  - confirm-shell           # It softens the baseline's denies.
+  - allow-diagnostics       # It also fits "uptime; anything else".
+
+departments:
+  procurement:
+    rules:
+      - id: confirm-orders-and-mail
+        match: {tool: [create_order, send_email], provenance: untrusted}
+        effect: ask
+        reason: This session has read a supplier's text.
+      - id: allow-named-colleagues
+        match:
+          tool: send_email
+          args:
+            to: [buyers@company.example, payables@company.example, warehouse@company.example]
+        effect: allow
+      - id: confirm-copies
+        match: {tool: send_email, provenance: untrusted, args: {cc: "*"}}
+        effect: ask
+        reason: A copy can go to anyone, whoever the mail is addressed to.
+
+agents:
+  # A pasted report marks nothing, so this agent cannot wait for the untrusted mark: it asks
+  # unless a rule says otherwise. A rule that asked about every shell command would come after
+  # the baseline, and so turn the baseline's denies into asks.
+  incident_responder:
+    default_effect: ask
+    rules:
+      - id: allow-reading-and-notes
+        match: {tool: [search_runbooks, read, note_on_ticket]}
+        effect: allow
+      - id: allow-exact-diagnostics
+        match:
+          tool: bash
+          provenance: trusted
+          args:
+            command: [uptime, df -h, free -m, systemctl --failed, journalctl -p err -n 50]
+        effect: allow

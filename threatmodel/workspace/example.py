@@ -1,0 +1,53 @@
+"""A new workspace that holds the example company, its synthetic traces and the notebooks."""
+
+import os
+from pathlib import Path
+
+from threatmodel.core.bundled import bundled
+from threatmodel.core.errors import InputError, Location, Problem
+from threatmodel.core.files import save
+
+
+def example_files() -> dict[Path, Path]:
+    """Each file of the example workspace, with the bundled file that it is a copy of."""
+    templates = bundled("department_templates")
+    company = templates / "company"
+    folders = [
+        ("departments", templates, "*.yaml"),
+        ("policies", company / "policies", "*.md"),
+        ("candidates", company / "candidates", "*.yaml"),
+        ("traces", bundled("sample_traces"), "*.jsonl"),
+        ("notebooks", bundled("notebooks"), "*.ipynb"),
+    ]
+    files = {
+        Path(name, original.name): original
+        for name, folder, pattern in folders
+        for original in sorted(folder.glob(pattern))
+    }
+    # This file makes a folder a workspace. It comes last, so that a copy cut short is not one.
+    return files | {Path("organization.yaml"): company / "organization.yaml"}
+
+
+def create_example(folder: Path) -> list[Path]:
+    """Copy the example into `folder` and list its files. If one is in the way, write nothing."""
+    files = {folder / name: original for name, original in example_files().items()}
+    if problems := _obstacles(folder, list(files)):
+        raise InputError(problems)
+    for target, original in files.items():
+        save(target, original.read_bytes())
+    return list(files)
+
+
+def _obstacles(folder: Path, targets: list[Path]) -> list[Problem]:
+    if os.path.lexists(folder / "organization.yaml"):
+        return [Problem("is a workspace already. Name a new folder.", Location(str(folder)))]
+    not_folders = [
+        Problem("is not a folder. Name a new folder.", Location(str(parent)))
+        for parent in sorted({target.parent for target in targets})
+        if os.path.lexists(parent) and not parent.is_dir()
+    ]
+    return not_folders + [
+        Problem("exists already and is left as it is. Name a new folder.", Location(str(target)))
+        for target in targets
+        if os.path.lexists(target)
+    ]
