@@ -78,7 +78,7 @@ def _grid(table: Table) -> Grid:
         box=box.SIMPLE_HEAD,
         show_edge=False,
         pad_edge=False,
-        min_width=len(table.title or ""),
+        min_width=max(len(table.title or ""), len(table.footnote or "")),
     )
     for position, name in enumerate(table.columns):
         numeric = table.is_numeric(position)
