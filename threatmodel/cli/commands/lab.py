@@ -28,7 +28,7 @@ def command(
 
     from jupyterlab.labapp import LabApp
 
-    LabApp.launch_instance(
+    LabApp.launch_instance(  # type: ignore[no-untyped-call]
         [
             f"--ServerApp.root_dir={root}",
             "--ServerApp.ip=127.0.0.1",
