@@ -1,0 +1,1 @@
+"""The picture of the paths: which to draw, where each box goes, and how it is shown."""

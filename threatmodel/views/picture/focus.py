@@ -1,0 +1,135 @@
+"""Which paths share a screen: the worst, as many as stay readable, and a count of the rest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from threatmodel.core.errors import InputError, did_you_mean
+from threatmodel.core.words import counted
+from threatmodel.paths.model import Path, Paths
+from threatmodel.paths.order import is_open
+from threatmodel.views.picture.layout import rows_needed
+from threatmodel.views.picture.lettering import plain
+from threatmodel.views.picture.routes import Route, route_of
+from threatmodel.views.picture.scene import Scene, compose
+
+ROWS = 7
+_MOST_PAGES, _MOST_OTHER_PAGES, _MOST_FOCUSES = 12, 3, 30
+# Bounds on the further paths that a page tries to fit in, and takes.
+_MOST_TRIED, _MOST_ROUTES = 60, 24
+
+
+@dataclass(frozen=True)
+class Page:
+    scene: Scene
+    note: str
+
+
+@dataclass(frozen=True)
+class View:
+    """One choice in the picture's menu."""
+
+    key: str
+    group: str
+    title: str
+    pages: tuple[Page, ...]
+
+
+def first_view(
+    paths: Paths, outcome: str | None = None, department: str | None = None, rows: int = ROWS
+) -> View:
+    """The worst outcomes of all, or of a department, or the paths to one outcome."""
+    if department is not None:
+        paths = paths.touching(department)
+    if outcome is not None:
+        by_sink = _by_sink(paths.pairs)
+        if outcome not in by_sink:
+            raise InputError(f"No path reaches '{outcome}'.{did_you_mean(outcome, by_sink)}")
+        return _outcome_view(paths, by_sink[outcome], _MOST_PAGES, rows)
+    return _overview(paths, department, _MOST_PAGES, rows)
+
+
+def views_of(paths: Paths, outcome: str | None = None, department: str | None = None) -> list[View]:
+    """The first view, and then one for each of the worst departments and outcomes."""
+    views = [first_view(paths, outcome, department)]
+    if outcome is not None or department is not None:
+        views.append(first_view(paths))
+    departments = dict.fromkeys(
+        name for path in paths for name in (path.end.department, path.start.department)
+    )
+    if len(departments) > 1:
+        views += [
+            _overview(paths.touching(name), name, _MOST_OTHER_PAGES, ROWS)
+            for name in islice(departments, _MOST_FOCUSES)
+        ]
+    views += [
+        _outcome_view(paths, pairs, _MOST_OTHER_PAGES, ROWS)
+        for pairs in islice(_by_sink(paths.pairs).values(), _MOST_FOCUSES)
+    ]
+    distinct: dict[str, View] = {}
+    for view in views:
+        distinct.setdefault(view.key, view)
+    return list(distinct.values())
+
+
+def _by_sink(pairs: Sequence[Path]) -> dict[str, list[Path]]:
+    groups: dict[str, list[Path]] = {}
+    for path in pairs:
+        groups.setdefault(path.sink, []).append(path)
+    return groups
+
+
+def _overview(paths: Paths, department: str | None, most: int, rows: int) -> View:
+    groups = list(_by_sink(paths.pairs).values())
+    pages = _pages(paths, groups, "Outcome", most, rows)
+    if department is None:
+        return View("all", "", "All departments", pages)
+    return View(plain(f"department {department}"), "One department", plain(department), pages)
+
+
+def _outcome_view(paths: Paths, pairs: list[Path], most: int, rows: int) -> View:
+    pages = _pages(paths, [[path] for path in pairs], "Source", most, rows)
+    return View(
+        plain(f"outcome {pairs[0].sink}"), "One outcome", plain(pairs[0].outcome, 90), pages
+    )
+
+
+def _pages(
+    paths: Paths, groups: list[list[Path]], noun: str, most: int, rows: int
+) -> tuple[Page, ...]:
+    """Every group is drawn by its first path at least, which is its weakest."""
+    if not groups:
+        return (Page(compose(()), "No path leads from a stranger's or partner's text to a sink."),)
+    total = sum(map(len, groups))
+    total_open = sum(is_open(path.gate) for group in groups for path in group)
+    enforced = plain(f"with {paths.scope or 'every scope'} enforced")
+    pages = []
+    for start, end, routes in islice(_screens(groups, rows), most):
+        span = f"{noun} {end:,}" if end == start + 1 else f"{noun}s {start + 1:,} to {end:,}"
+        note = f"{span} of {len(groups):,}, worst first, {enforced}."
+        if hidden := total - len(routes):
+            hidden_open = total_open - sum(is_open(route.gate) for route in routes)
+            note += f" Not shown here: {counted(hidden, 'path')}, {hidden_open:,} open."
+        pages.append(Page(compose(routes), note))
+    return tuple(pages)
+
+
+def _screens(groups: list[list[Path]], rows: int) -> Iterator[tuple[int, int, list[Route]]]:
+    end = 0
+    while end < len(groups):
+        start, end = end, end + 1
+        routes = [route_of(groups[start][0])]
+        room = max(rows, rows_needed(routes))
+        while end < len(groups) and _admit(routes, groups[end][0], room):
+            end += 1
+        further = (path for group in groups[start:end] for path in group[1:_MOST_TRIED])
+        for path in sorted(further, key=Path.rank)[:_MOST_TRIED]:
+            _admit(routes, path, room)
+        yield start, end, routes
+
+
+def _admit(routes: list[Route], path: Path, rows: int) -> bool:
+    if len(routes) == _MOST_ROUTES or rows_needed([*routes, route := route_of(path)]) > rows:
+        return False
+    routes.append(route)
+    return True
