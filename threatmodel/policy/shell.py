@@ -1,10 +1,13 @@
 """Shell commands, parsed as the engine parses them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 from threatmodel.policy.shell_programs import ParsedCommand, TooComplex
 
-__all__ = ["ParsedCommand", "TooComplex", "parse_command", "parse_commands"]
+__all__ = ["MAX_LENGTH", "ParsedCommand", "TooComplex", "parse_command", "parse_commands"]
+
+MAX_LENGTH = 200_000
 
 
 def parse_command(text: str) -> ParsedCommand | None:
@@ -14,10 +17,9 @@ def parse_command(text: str) -> ParsedCommand | None:
     """
     if not text.strip():
         return None
-    # Importing bashlex builds its grammar, which is slow.
-    from threatmodel.policy.shell_tree import parse_with_bashlex
-
-    return parse_with_bashlex(text)
+    if len(text) > MAX_LENGTH:
+        raise TooComplex(f"it is longer than {MAX_LENGTH:,} characters")
+    return _parser()(text)
 
 
 def parse_commands(texts: Iterable[str]) -> list[ParsedCommand | TooComplex | None]:
@@ -30,3 +32,18 @@ def parse_commands(texts: Iterable[str]) -> list[ParsedCommand | TooComplex | No
             # A new one, since the traceback would keep the parser's whole state alive.
             results.append(TooComplex(*error.args))
     return results
+
+
+@cache
+def _parser() -> Callable[[str], ParsedCommand | None]:
+    # Importing bashlex builds its grammar, which work without shell commands should not wait for.
+    from threatmodel.policy.shell_quick import Unsure, parse_quickly
+    from threatmodel.policy.shell_tree import parse_with_bashlex
+
+    def parse(text: str) -> ParsedCommand | None:
+        try:
+            return parse_quickly(text)
+        except Unsure:
+            return parse_with_bashlex(text)
+
+    return parse

@@ -5,6 +5,7 @@ bashlex builds its nested parsers itself, which leaves its tokenizer's class as 
 count. The hook put there does nothing for any other user of bashlex in the process.
 """
 
+import re
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,26 +19,47 @@ MAX_STEPS = 500_000
 """A step is one character read. Text inside a substitution is read once more for each level."""
 
 _STEPS_PER_TOKEN = 10
-_TOO_LARGE = "it is too long or too deeply nested to parse within the work limit"
+
+
+class Refused(Exception):
+    """bashlex raised the error that is this one's cause, so the engine fails closed."""
 
 
 @dataclass(slots=True)
 class _Budget:
     steps: int
 
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise TooComplex("it has too many parts, or nests too deeply, to parse")
+
 
 _budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
 
 
-def parse_within_limits(text: str) -> list[Any]:
-    """Return `bashlex.parse(text)`, or raise `TooComplex` if that would take too long."""
-    if len(text) > MAX_STEPS:
-        raise TooComplex(_TOO_LARGE)
-    outside = _budget.set(_Budget(MAX_STEPS))
+def parse_within_limits(text: str, steps: int = MAX_STEPS) -> list[Any]:
+    """Return `bashlex.parse(text)`, or raise `Refused`, or `TooComplex` once the steps run out."""
+    budget = _Budget(min(steps, MAX_STEPS))
+    budget.spend(_tab_rereading(text))
+    outside = _budget.set(budget)
     try:
         return list(bashlex.parse(text))
+    except (TooComplex, MemoryError):
+        raise
+    except Exception as error:
+        # bashlex refuses with errors of many types, and the engine catches them all.
+        raise Refused from error
     finally:
         _budget.reset(outside)
+
+
+def _tab_rereading(text: str) -> int:
+    """Bound the one cost within a token: in `$(a <<-E`, each `)` rereads its line's indent."""
+    joined = text.replace("\\\n", "")
+    if "<<-" not in joined:
+        return 0
+    return max(map(len, re.findall("\t+", joined)), default=0) * joined.count(")")
 
 
 class _WordWithBraces(str):
@@ -59,9 +81,7 @@ def _counted(read_token: Callable[[Any], Any]) -> Callable[[Any], Any]:
             return read_token(tokenizer)
         start = tokenizer._shell_input_line_index
         token = read_token(tokenizer)
-        budget.steps -= _STEPS_PER_TOKEN + tokenizer._shell_input_line_index - start
-        if budget.steps < 0:
-            raise TooComplex(_TOO_LARGE)
+        budget.spend(_STEPS_PER_TOKEN + tokenizer._shell_input_line_index - start)
         if isinstance(token.value, str) and "${" in token.value:
             token.value = _WordWithBraces(token.value)
         return token

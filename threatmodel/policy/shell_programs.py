@@ -1,10 +1,13 @@
 """What the engine keeps of a shell command: its programs, their arguments and its pipelines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 SimpleCommand = tuple[str, tuple[str, ...]]
 """A program's base name and its arguments."""
+
+Step = int | tuple[int, ...]
+"""A stage, by its number, or a pipeline of such stages. The engine notes them in this order."""
 
 WRAPPERS = frozenset({
     "command", "doas", "env", "ionice", "nice", "nohup",
@@ -13,7 +16,7 @@ WRAPPERS = frozenset({
 
 
 class ParsedCommand(NamedTuple):
-    """A command as `command` rules see it. It has at least one simple command."""
+    """A command as `command` rules see it."""
 
     commands: tuple[SimpleCommand, ...]
     pipelines: tuple[tuple[str, ...], ...]
@@ -23,16 +26,43 @@ class TooComplex(Exception):
     """Parsing was given up, so what the engine would decide is unknown. The message says why."""
 
 
-def simple_command(words: Sequence[str]) -> SimpleCommand | None:
+class Stage(NamedTuple):
+    """One simple command, after all that its substitutions run. Its program may be empty."""
+
+    program: str
+    commands: tuple[SimpleCommand, ...]
+    pipelines: tuple[tuple[str, ...], ...]
+
+
+def make_stage(words: Sequence[str], substitutions: Iterable[ParsedCommand] = ()) -> Stage:
     """Find the program among non-empty words, past any wrappers and assignments.
 
     A wrapper's options are not skipped, so the program of `timeout 5 make` is `5`.
     """
+    commands: list[SimpleCommand] = []
+    pipelines: list[tuple[str, ...]] = []
+    for inner in substitutions:
+        commands += inner.commands
+        pipelines += inner.pipelines
     for position, word in enumerate(words, 1):
         program = word.rpartition("/")[2]
         if program not in WRAPPERS and not ("=" in word and _assigns(word)):
-            return program, tuple(words[position:])
-    return None
+            commands.append((program, tuple(words[position:])))
+            return Stage(program, tuple(commands), tuple(pipelines))
+    return Stage("", tuple(commands), tuple(pipelines))
+
+
+def assemble(steps: Iterable[Step], stages: Sequence[Stage]) -> ParsedCommand:
+    """Join the stages of a command. A pipeline lists only those that have a program."""
+    commands: list[SimpleCommand] = []
+    pipelines: list[tuple[str, ...]] = []
+    for step in steps:
+        if isinstance(step, int):
+            commands += stages[step].commands
+            pipelines += stages[step].pipelines
+        elif programs := [stages[number].program for number in step if stages[number].program]:
+            pipelines.append(tuple(programs))
+    return ParsedCommand(tuple(commands), tuple(pipelines))
 
 
 def _assigns(word: str) -> bool:

@@ -3,62 +3,54 @@
 from collections.abc import Iterable
 from typing import Any
 
-from threatmodel.policy.shell_limits import parse_within_limits
-from threatmodel.policy.shell_programs import (
-    ParsedCommand,
-    SimpleCommand,
-    TooComplex,
-    simple_command,
-)
+from threatmodel.policy.shell_limits import Refused, parse_within_limits
+from threatmodel.policy.shell_programs import ParsedCommand, Stage, Step, assemble, make_stage
 
 
 def parse_with_bashlex(text: str) -> ParsedCommand | None:
     """Parse any command, slowly. None if the engine cannot; `TooComplex` past the limits."""
-    walk = _Walk()
     try:
-        walk.visit(parse_within_limits(text))
-    except (TooComplex, MemoryError):
-        raise
-    except Exception:
-        # bashlex refuses with errors of many types, and the engine fails closed on them all.
+        parsed = _walk(parse_within_limits(text))
+    except (Refused, RecursionError):
         return None
-    return ParsedCommand(tuple(walk.commands), tuple(walk.pipelines)) if walk.commands else None
+    return parsed if parsed.commands else None
 
 
-class _Walk:
-    """Collects commands and pipelines in the engine's order: inner ones first."""
+def substitutions(word: Any) -> list[ParsedCommand]:
+    """Return what a word node runs. The engine does not look into `<(...)`."""
+    return [_walk([part.command]) for part in word.parts if part.kind == "commandsubstitution"]
 
-    def __init__(self) -> None:
-        self.commands: list[SimpleCommand] = []
-        self.pipelines: list[tuple[str, ...]] = []
 
-    def visit(self, nodes: Iterable[Any]) -> None:
+class Outline:
+    """The simple commands of a tree, and the steps that join them."""
+
+    def __init__(self, nodes: Iterable[Any]) -> None:
+        self.commands: list[Any] = []
+        self.steps: list[Step] = []
         for node in nodes:
-            if node.kind == "command":
-                self._command(node)
-            elif node.kind == "pipeline":
-                self._pipeline(node)
-            else:
-                # A substitution keeps its content in neither, so `for x in $(a)` hides `a`.
-                self.visit(getattr(node, "parts", ()))
-                self.visit(getattr(node, "list", ()))
+            self._visit(node)
 
-    def _pipeline(self, node: Any) -> None:
-        programs = []
-        for stage in node.parts:
-            if stage.kind != "command":
-                self.visit([stage])
-            elif program := self._command(stage):
-                programs.append(program)
-        if programs:
-            self.pipelines.append(tuple(programs))
+    def _visit(self, node: Any) -> None:
+        if node.kind == "command":
+            self.steps.append(len(self.commands))
+            self.commands.append(node)
+            return
+        stages = []
+        # A substitution keeps its content in neither place, so `for x in $(a)` hides `a`.
+        for part in [*getattr(node, "parts", ()), *getattr(node, "list", ())]:
+            if part.kind == "command":
+                stages.append(len(self.commands))
+            self._visit(part)
+        if node.kind == "pipeline":
+            self.steps.append(tuple(stages))
 
-    def _command(self, node: Any) -> str | None:
-        words = [part for part in node.parts if part.kind == "word"]
-        for word in words:
-            self.visit([part.command for part in word.parts if part.kind == "commandsubstitution"])
-        found = simple_command([word.word for word in words if word.word])
-        if found is None:
-            return None
-        self.commands.append(found)
-        return found[0]
+
+def _walk(nodes: Iterable[Any]) -> ParsedCommand:
+    outline = Outline(nodes)
+    return assemble(outline.steps, [_stage(command) for command in outline.commands])
+
+
+def _stage(command: Any) -> Stage:
+    words = [part for part in command.parts if part.kind == "word"]
+    inner = [parsed for word in words for parsed in substitutions(word)]
+    return make_stage([word.word for word in words if word.word], inner)
