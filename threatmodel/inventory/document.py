@@ -1,0 +1,31 @@
+"""A user's file as plain data that remembers where each value stood."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from threatmodel.core.errors import Location, Problem
+
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    """Every format is read into this, so that one validation serves them all."""
+
+    file: str
+    data: Any
+    """Dicts, lists, text and None. No value has been given a type yet."""
+    places: Mapping[KeyPath, int | str] = field(default_factory=dict)
+    """The line, or the sheet and cell, of each value."""
+    problems: tuple[Problem, ...] = ()
+    """What was wrong with the file's form, where the rest could still be read."""
+
+    def locate(self, *path: str | int) -> Location:
+        """The place of a value, or else of the nearest thing that holds it."""
+        while path and path not in self.places:
+            path = path[:-1]
+        place = self.places.get(path)
+        if isinstance(place, str):
+            return Location(self.file, cell=place)
+        return Location(self.file, line=place)

@@ -1,0 +1,170 @@
+"""The resolved inventory: every reference checked and qualified, every entry with its place.
+
+Sources, sinks and tools are keyed by qualified name (`finance.order_notes`), agents by their own.
+A question that nobody answered already holds its worse answer here, and is named in `unanswered`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from threatmodel.core.errors import Location
+from threatmodel.core.terms import Origin, Severity, Tier
+
+Writer = Literal["stranger", "partner", "employee", "system"]
+DestinationKind = Literal["email", "url", "name"]
+
+SHELL_STANDS_IN_FOR = (
+    "read",
+    "glob",
+    "grep",
+    "write",
+    "edit",
+    "patch",
+    "apply_patch",
+    "webfetch",
+    "fetch",
+    "websearch",
+)
+"""The tools whose work any shell can do, whether or not its agent lists them."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Owned:
+    """Something that belongs to a department."""
+
+    name: str
+    """Qualified: `finance.order_notes`."""
+    department: str
+    location: Location
+    description: str = ""
+    unanswered: tuple[str, ...] = ()
+    """The keys that nobody answered."""
+
+    @property
+    def short_name(self) -> str:
+        """The name inside its department. For a tool, the name that rules and traces use."""
+        return self.name[len(self.department) + 1 :]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source(Owned):
+    """Text that agents read."""
+
+    written_by: Writer
+    sensitive: bool = False
+
+    @property
+    def outside(self) -> bool:
+        """Whether someone outside the organization writes it, so that paths start here."""
+        return self.written_by in ("stranger", "partner")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sink(Owned):
+    """Something that agents can change."""
+
+    outcome: str
+    severity: Severity
+    tier: Tier
+    approver: str | None = None
+    sends_out: bool = False
+    harness_config: bool = False
+    feeds_sources: tuple[str, ...] = ()
+    feeds_sinks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    """The arguments that say where a call's effect goes."""
+
+    arguments: tuple[str, ...]
+    kind: DestinationKind
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """One sink that a tool writes, and which of its calls are harmful."""
+
+    sink: str
+    when: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """(argument, globs) pairs, all of which a harmful call meets, as in a rule's `args`."""
+    destination: Destination | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tool(Owned):
+    """A tool, as one department uses it."""
+
+    reads: tuple[str, ...] = ()
+    writes: tuple[Write, ...] = ()
+    delegates_to: tuple[str, ...] = ()
+    shell: bool = False
+    """True for `bash` too."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Agent:
+    """An agent, and what reaches it or leaves it without a tool call."""
+
+    name: str
+    department: str
+    location: Location
+    description: str = ""
+    tools: tuple[str, ...] = ()
+    prompt_reads: tuple[str, ...] = ()
+    answer_reaches: tuple[str, ...] = ()
+    origin: Origin = "workstation"
+    assumed: tuple[str, ...] = ()
+    """The keys that were not stated and hold their default. Results name them as assumptions."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Department:
+    """A department's place in the organization."""
+
+    name: str
+    location: Location
+    parent: str | None = None
+    description: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Inventory:
+    """What the whole organization has, by department name and then in the order written."""
+
+    departments: Mapping[str, Department] = field(default_factory=dict)
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    sinks: Mapping[str, Sink] = field(default_factory=dict)
+    tools: Mapping[str, Tool] = field(default_factory=dict)
+    agents: Mapping[str, Agent] = field(default_factory=dict)
+
+    def lineage(self, department: str) -> tuple[str, ...]:
+        """A department's ancestors from the top down, and then itself."""
+        names = [department]
+        while parent := self.departments[names[-1]].parent:
+            names.append(parent)
+        return tuple(reversed(names))
+
+    def tools_of(self, agent: Agent) -> tuple[Tool, ...]:
+        """The tools that an agent lists."""
+        return tuple(self.tools[name] for name in agent.tools)
+
+    def stands_in_for(self, agent: Agent, tool: Tool) -> tuple[Tool, ...]:
+        """The tools whose sources and sinks `tool` also reaches, because it is a shell.
+
+        A shell borrowed from another department reaches what either department has.
+        """
+        if not tool.shell:
+            return ()
+        names = [
+            f"{department}.{name}"
+            for department in (agent.department, tool.department)
+            for name in SHELL_STANDS_IN_FOR
+        ]
+        names += [t.name for t in self.tools_of(agent) if t.short_name in SHELL_STANDS_IN_FOR]
+        return tuple(
+            self.tools[name]
+            for name in dict.fromkeys(names)
+            if name in self.tools and name != tool.name
+        )

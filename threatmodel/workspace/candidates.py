@@ -1,0 +1,107 @@
+"""Candidates: changes to try on a workspace without editing it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import read_text
+from threatmodel.inventory.document import Document
+from threatmodel.inventory.schema import Changes
+from threatmodel.inventory.validation import in_file_order, validate
+from threatmodel.inventory.yaml_reader import MAX_BYTES, parse_yaml
+from threatmodel.policy.documents import LIST_SUFFIXES, Policy, read_policy
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeSet:
+    """A candidate with the scope keys."""
+
+    name: str
+    changes: Changes
+    document: Document
+    file: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class NewPolicy:
+    """A policy document as a candidate."""
+
+    policy: Policy
+    replaces: str | None = None
+    add: bool = False
+    file: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.replaces and self.add:
+            raise InputError("Give either --replaces or --add, not both.")
+
+    @property
+    def name(self) -> str:
+        return self.policy.name
+
+
+Candidate = ChangeSet | NewPolicy
+
+
+def read_candidate(
+    path: str | PathLike[str], replaces: str | None = None, add: bool = False
+) -> Candidate:
+    """Read a file of changes, a Markdown policy or a bare list of rules."""
+    path = Path(path)
+    document = _changes_document(path)
+    if document is None:
+        return NewPolicy(read_policy(path), replaces, add, path)
+    if replaces or add:
+        raise InputError(
+            "lists its own changes. --replaces and --add are only for a policy document.",
+            Location(str(path)),
+        )
+    return _change_set(document, path)
+
+
+def parse_candidate(text: str, name: str = "candidate.yaml") -> ChangeSet:
+    """The text of a file of changes."""
+    return _change_set(parse_yaml(text, name))
+
+
+def candidate_of(changes: Mapping[str, Any], name: str = "candidate.yaml") -> ChangeSet:
+    """Changes that a program made, in the shape of the file."""
+    return parse_candidate(candidate_text(changes), name)
+
+
+def candidate_text(changes: Mapping[str, Any]) -> str:
+    """Changes that a program made, as a file to save."""
+    return yaml.dump(
+        dict(changes), Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, width=100
+    )
+
+
+class _PlainDumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _changes_document(path: Path) -> Document | None:
+    """None if the file is a policy document."""
+    if path.suffix.lower() not in LIST_SUFFIXES:
+        return None
+    text = read_text(path, MAX_BYTES)
+    # Some JSON is not YAML, and the policy reader knows both.
+    if text.lstrip().startswith("["):
+        return None
+    document = parse_yaml(text, str(path))
+    return None if isinstance(document.data, list) else document
+
+
+def _change_set(document: Document, file: Path | None = None) -> ChangeSet:
+    if document.data is None:
+        raise InputError("is empty, so there is no change to try.", document.locate())
+    changes, problems = validate(Changes, document)
+    if problems:
+        raise InputError(in_file_order(problems))
+    return ChangeSet(Path(document.file).name, changes, document, file)

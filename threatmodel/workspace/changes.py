@@ -1,0 +1,175 @@
+"""Applies a candidate to a workspace's layers and inventory."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
+from threatmodel.inventory.document import KeyPath
+from threatmodel.inventory.model import Agent, Inventory
+from threatmodel.inventory.references import Kind, References
+from threatmodel.inventory.schema import AgentChange, ScopeChange
+from threatmodel.inventory.validation import in_file_order
+from threatmodel.inventory.values import quoted
+from threatmodel.policy.documents import Policy
+from threatmodel.workspace.candidates import ChangeSet, NewPolicy
+from threatmodel.workspace.layers import LayerReader, policy_name
+from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain, documents_in_order
+
+Layers = Mapping[ScopeKey, Layer]
+
+_AGENT_LISTS: dict[str, Kind] = {
+    "tools": "tool",
+    "prompt_reads": "source",
+    "answer_reaches": "sink",
+}
+
+
+def with_policy(layers: Layers, candidate: NewPolicy, *, standalone: bool) -> Layers:
+    """The layers once a policy document has taken its place."""
+    top = layers[TOP]
+    if candidate.add:
+        return {**layers, TOP: replace(top, in_place=(*top.in_place, candidate.policy))}
+    if standalone and not candidate.replaces:
+        return {**layers, TOP: replace(top, policies=(candidate.policy,))}
+    name = _replaced_name(layers, candidate)
+    new = replace(candidate.policy, name=name)
+    return {
+        key: replace(layer, policies=tuple(new if p.name == name else p for p in layer.policies))
+        for key, layer in layers.items()
+    }
+
+
+def _replaced_name(layers: Layers, candidate: NewPolicy) -> str:
+    linked = sorted({policy.name for layer in layers.values() for policy in layer.policies})
+    wanted = policy_name(candidate.replaces or candidate.name)
+    same = [name for name in linked if Path(name).name == wanted]
+    if wanted in linked and (candidate.replaces or len(same) == 1):
+        return wanted
+    if len(same) == 1:
+        return same[0]
+    if candidate.replaces:
+        hint = did_you_mean(wanted[:100], linked)
+        raise InputError(f"--replaces: No scope links a policy named {quoted(wanted)}.{hint}")
+    choice = f"--replaces NAME (one of {', '.join(linked)}) or --add" if linked else "--add"
+    raise InputError(
+        f"is a policy document, and its name does not tell which policy it replaces. "
+        f"Say what is meant with {choice}, since a guess could hide a deleted deny.",
+        Location(str(candidate.file or candidate.name)),
+    )
+
+
+class Editor:
+    """Applies a file of changes, collecting every problem before it raises."""
+
+    def __init__(
+        self, layers: Layers, inventory: Inventory, candidate: ChangeSet, reader: LayerReader
+    ) -> None:
+        self.layers = dict(layers)
+        self.inventory = inventory
+        self.changes = candidate.changes
+        self.document = candidate.document
+        self.reader = reader
+        self.problems: list[Problem] = []
+        self.references = References(
+            {
+                "department": inventory.departments,
+                "source": inventory.sources,
+                "sink": inventory.sinks,
+                "tool": inventory.tools,
+                "agent": inventory.agents,
+            }
+        )
+
+    def apply(self) -> tuple[Layers, Inventory]:
+        edits = list(self._edits())
+        for key, change, at in edits:
+            without_rules = change.model_copy(update={"rules": None})
+            self.layers[key] = self.reader.apply(self.layers[key], without_rules, self.document, at)
+        # Removal comes before addition, so that a rule can be replaced under its own id.
+        self._remove_rules([edit for edit in edits if edit[1].remove_rules])
+        for key, change, at in edits:
+            only_rules = ScopeChange(rules=change.rules)
+            self.layers[key] = self.reader.apply(self.layers[key], only_rules, self.document, at)
+        agents = {
+            name: self._agent(self.inventory.agents[name], change)
+            for name, change in self.changes.agents.items()
+            if name in self.inventory.agents
+        }
+        if problems := self.problems + self.reader.problems + self.references.problems:
+            raise InputError(in_file_order(problems))
+        return self.layers, replace(self.inventory, agents={**self.inventory.agents, **agents})
+
+    def _edits(self) -> Iterator[tuple[ScopeKey, ScopeChange, KeyPath]]:
+        yield TOP, self.changes, ()
+        for kind in ("department", "agent"):
+            for name, change in getattr(self.changes, f"{kind}s").items():
+                at = (f"{kind}s", name)
+                if (kind, name) in self.layers:
+                    yield (kind, name), change, at
+                else:
+                    self.references.report((kind,), name, "", self.document, at)
+
+    def _agent(self, agent: Agent, change: AgentChange) -> Agent:
+        stated: dict[str, Any] = {
+            key: self.references.resolve(
+                kind, names, agent.department, self.document, ("agents", agent.name, key)
+            )
+            for key, kind in _AGENT_LISTS.items()
+            if (names := getattr(change, key)) is not None
+        }
+        if change.origin:
+            stated["origin"] = change.origin
+        assumed = tuple(key for key in agent.assumed if key not in stated)
+        return replace(agent, assumed=assumed, **stated)
+
+    def _remove_rules(self, edits: list[tuple[ScopeKey, ScopeChange, KeyPath]]) -> None:
+        """Take each id out of its scope and of the scopes within it."""
+        if not edits:
+            return
+        removed = {key: set(change.remove_rules) for key, change, _ in edits}
+        present: dict[ScopeKey, set[str]] = {key: set() for key in removed}
+        edited = {}
+        for key, layer in self.layers.items():
+            if not layer.policies and not layer.in_place:
+                continue
+            keys = chain(self.inventory, key)
+            documents = documents_in_order(self.layers[each] for each in keys)
+            own = {r.id for at, p in documents if at is layer for r in p.rules if r.id}
+            for wider in present.keys() & keys:
+                present[wider] |= own
+            ids = {rule_id for wider in keys for rule_id in removed.get(wider, ())}
+            edited[key] = replace(
+                layer,
+                policies=_without(layer.policies, ids),
+                in_place=_without(layer.in_place, ids),
+            )
+        for key, change, at in edits:
+            for index, rule_id in enumerate(change.remove_rules):
+                if rule_id not in present[key]:
+                    message = f"remove_rules: {self._why_absent(rule_id, key, present[key])}"
+                    place = self.document.locate(*at, "remove_rules", index)
+                    self.problems.append(Problem(message, place))
+        self.layers |= edited
+
+    def _why_absent(self, rule_id: str, key: ScopeKey, present: set[str]) -> str:
+        if rule_id.startswith("baseline:"):
+            return f"{quoted(rule_id)} is built into the engine. Add a later rule to override it."
+        wider = (self.layers[each] for each in chain(self.inventory, key))
+        for layer, policy in documents_in_order(wider):
+            if any(rule.id == rule_id for rule in policy.rules):
+                return (
+                    f"{quoted(rule_id)} belongs to {layer.label}, and a scope cannot drop a rule "
+                    "that it inherits. Remove it there, or add a later rule here to override it."
+                )
+        hint = did_you_mean(rule_id[:100], present)
+        return f"No rule of {self.layers[key].label} has the id {quoted(rule_id)}.{hint}"
+
+
+def _without(policies: tuple[Policy, ...], ids: set[str]) -> tuple[Policy, ...]:
+    return tuple(
+        policy if len(kept) == len(policy.rules) else replace(policy, rules=kept)
+        for policy in policies
+        for kept in [tuple(rule for rule in policy.rules if rule.id not in ids)]
+    )

@@ -1,0 +1,170 @@
+"""A loaded workspace: the inventory, and the rules and settings of every scope."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
+from threatmodel.core.findings import Finding, worst_first
+from threatmodel.core.terms import MODES, Mode
+from threatmodel.inventory.department_file import DepartmentFile
+from threatmodel.inventory.model import Inventory
+from threatmodel.inventory.values import quoted
+from threatmodel.policy.documents import Policy
+from threatmodel.workspace.candidates import Candidate, NewPolicy
+from threatmodel.workspace.changes import Editor, with_policy
+from threatmodel.workspace.layers import LayerReader, policy_files
+from threatmodel.workspace.scopes import TOP, Layer, RuleSets, Scope, ScopeKey, chain, resolve_scope
+
+_MODE_OPTION = Location("set for this run")
+
+
+@dataclass(frozen=True)
+class BrokenDepartment:
+    """A department that lenient loading left out."""
+
+    name: str
+    file: Path
+    problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Workspace:
+    name: str
+    layers: Mapping[ScopeKey, Layer]
+    """What each scope says itself: the organization, then departments, then agents."""
+    inventory: Inventory = field(default_factory=Inventory)
+    root: Path | None = None
+    """None where loose policies stand in for a workspace."""
+    files: tuple[Path, ...] = ()
+    """Every file that was read to make it, candidates included."""
+    department_files: Mapping[str, DepartmentFile] = field(default_factory=dict)
+    """Each department as it is written, before any candidate."""
+    broken: tuple[BrokenDepartment, ...] = ()
+    candidates: tuple[str, ...] = ()
+    """The names of those applied, in order."""
+    notes: tuple[Finding, ...] = ()
+    """What loading noticed. `warnings` has these and the policies' own."""
+
+    @property
+    def trace_folder(self) -> Path | None:
+        return self.root / "traces" if self.root else None
+
+    @cached_property
+    def policies(self) -> tuple[Policy, ...]:
+        """Every document and list of rules that some scope has, once each."""
+        every = (p for layer in self.layers.values() for p in (*layer.policies, *layer.in_place))
+        return tuple({id(policy): policy for policy in every}.values())
+
+    @cached_property
+    def warnings(self) -> tuple[Finding, ...]:
+        """What to know before trusting any result from this workspace."""
+        from_policies = (warning for policy in self.policies for warning in policy.warnings)
+        every = (*self.notes, *from_policies, *self._unlinked_policies())
+        return worst_first({(each.id, str(each)): each for each in every}.values())
+
+    def scope(self, agent: str | None = None) -> Scope:
+        """An agent's scope. One that the workspace lacks, or None, gets the organization's."""
+        return self.scope_at(("agent", agent) if agent and agent in self.inventory.agents else TOP)
+
+    def scope_at(self, key: ScopeKey) -> Scope:
+        if key not in self._scopes:
+            keys = chain(self.inventory, key)
+            department = next((name for kind, name in reversed(keys) if kind == "department"), None)
+            origin = self.inventory.agents[key[1]].origin if key[0] == "agent" else "workstation"
+            layers = [self.layers[each] for each in keys]
+            self._scopes[key] = resolve_scope(layers, department, origin, self._rulesets)
+        return self._scopes[key]
+
+    def find_scope(self, name: str | None) -> ScopeKey:
+        """The scope that a user named.
+
+        A department wins over an agent of the same name, which is then `agent:NAME`.
+        """
+        if name is None:
+            return TOP
+        for kind in ("department", "agent"):
+            for key in ((kind, name), (kind, name.removeprefix(f"{kind}:"))):
+                if key in self.layers:
+                    return key
+        if name in (self.name, "organization"):
+            return TOP
+        hint = did_you_mean(name[:100], {layer.name for layer in self.layers.values()})
+        raise InputError(f"There is no department or agent named {quoted(name)}.{hint}")
+
+    def agents_in(self, scope: str | None) -> tuple[str, ...]:
+        """The agents of a named scope, those of its sub-departments included."""
+        key = self.find_scope(scope)
+        return tuple(
+            name for name in self.inventory.agents if key in chain(self.inventory, ("agent", name))
+        )
+
+    def with_mode(self, mode: Mode, scope: str | None = None) -> Self:
+        """Switch every scope, or only the named one.
+
+        As in the engine, a scope within the named one keeps a mode that it sets itself.
+        """
+        if mode not in MODES:
+            raise InputError(f"{quoted(mode)} is not a mode.{did_you_mean(str(mode), MODES)}")
+        if scope is None:
+            keys = [key for key, layer in self.layers.items() if layer.mode or key == TOP]
+        else:
+            keys = [self.find_scope(scope)]
+        layers = dict(self.layers)
+        for key in keys:
+            places = dict(layers[key].places) | {"mode": _MODE_OPTION}
+            layers[key] = replace(layers[key], mode=mode, places=tuple(places.items()))
+        return replace(self, layers=layers)
+
+    def with_candidate(self, candidate: Candidate) -> Self:
+        """This workspace as it would be after a change."""
+        reader = LayerReader({})
+        if isinstance(candidate, NewPolicy):
+            layers = with_policy(self.layers, candidate, standalone=self.root is None)
+            inventory = self.inventory
+        else:
+            reader = LayerReader(self._policy_files)
+            layers, inventory = Editor(self.layers, self.inventory, candidate, reader).apply()
+        files = (*self.files, *filter(None, [candidate.file]), *reader.files)
+        return replace(
+            self,
+            layers=layers,
+            inventory=inventory,
+            files=tuple(dict.fromkeys(files)),
+            candidates=(*self.candidates, candidate.name),
+        )
+
+    def __repr__(self) -> str:
+        return f"Workspace({self.name!r})"
+
+    @cached_property
+    def _scopes(self) -> dict[ScopeKey, Scope]:
+        return {}
+
+    @cached_property
+    def _rulesets(self) -> RuleSets:
+        return {}
+
+    @cached_property
+    def _policy_files(self) -> dict[str, Path]:
+        if self.root is None:
+            return {path.name: path for path in self.files}
+        return policy_files(self.root / "policies")
+
+    def _unlinked_policies(self) -> Iterator[Finding]:
+        # A broken department's links are not known.
+        if self.broken:
+            return
+        used = {path.resolve() for path in self.files}
+        for name, path in self._policy_files.items():
+            if path.resolve() not in used and path.stem.lower() != "readme":
+                yield Finding(
+                    "unlinked-policy",
+                    "medium",
+                    "No scope links this policy, so its rules are not used.",
+                    (name,),
+                    location=Location(str(path)),
+                    remedy="Name it under 'policies', or move it out of policies/.",
+                )

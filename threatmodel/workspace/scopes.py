@@ -1,0 +1,149 @@
+"""Scopes, resolved as the engine resolves them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from threatmodel.core.errors import Location
+from threatmodel.core.terms import Effect, Mode, Origin
+from threatmodel.inventory.model import Inventory
+from threatmodel.policy.baseline import DEFAULT_EFFECT, DEFAULT_MODE, DEFAULT_TAINT_SOURCES
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.evaluate import RuleSet
+
+ScopeKind = Literal["organization", "department", "agent"]
+ScopeKey = tuple[ScopeKind, str]
+"""A department and an agent may have the same name, so a name alone is not enough."""
+
+TOP: ScopeKey = ("organization", "")
+
+
+@dataclass(frozen=True)
+class Stated:
+    """Where a setting comes from."""
+
+    scope: str
+    """In words: `department finance`, `the organization`, `the engine's default`."""
+    location: Location | None = None
+
+    def __str__(self) -> str:
+        return f"{self.scope} ({self.location})" if self.location else self.scope
+
+
+ENGINE_DEFAULT = Stated("the engine's default")
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """What one scope says itself. A setting that it leaves to a wider scope is None."""
+
+    kind: ScopeKind
+    name: str
+    location: Location | None = None
+    policies: tuple[Policy, ...] = ()
+    """The files that it links, in order."""
+    in_place: tuple[Policy, ...] = ()
+    """Its own `rules`, and then those that candidates added."""
+    mode: Mode | None = None
+    default_effect: Effect | None = None
+    taint_sources: tuple[str, ...] | None = None
+    places: tuple[tuple[str, Location], ...] = ()
+    """Where each setting was written."""
+
+    @property
+    def key(self) -> ScopeKey:
+        return TOP if self.kind == "organization" else (self.kind, self.name)
+
+    @property
+    def label(self) -> str:
+        return "the organization" if self.kind == "organization" else f"{self.kind} {self.name}"
+
+    def stated(self, setting: str) -> Stated:
+        return Stated(self.label, dict(self.places).get(setting))
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """Everything that decides the calls of one agent, department or organization."""
+
+    kind: ScopeKind
+    name: str
+    department: str | None
+    ruleset: RuleSet
+    taint_sources: frozenset[str]
+    """Trimmed and in lower case, as the plugin compares them."""
+    origin: Origin
+    layers: tuple[Layer, ...]
+    """From the organization down to this scope."""
+    documents: tuple[tuple[Layer, Policy], ...]
+    """Where the rules after the baseline come from, in order."""
+    mode_from: Stated
+    default_effect_from: Stated
+    taint_sources_from: Stated
+
+    @property
+    def mode(self) -> Mode:
+        return self.ruleset.mode
+
+    def marks(self, tool: str) -> bool:
+        """Whether a finished call of `tool` makes the session untrusted."""
+        # The marks live in the plugin, and a backend agent has none.
+        return self.origin != "backend" and tool.strip().lower() in self.taint_sources
+
+
+RuleSets = dict[tuple[tuple[int, ...], Mode, Effect], RuleSet]
+"""The rule sets built so far, so that scopes with the same rules and settings share one."""
+
+
+def resolve_scope(
+    layers: Sequence[Layer], department: str | None, origin: Origin, built: RuleSets
+) -> Scope:
+    """The scope of the last of `layers`, which run from the organization down."""
+    documents = documents_in_order(layers)
+    with_mode, with_effect, with_taint = (
+        next((layer for layer in reversed(layers) if getattr(layer, setting) is not None), None)
+        for setting in ("mode", "default_effect", "taint_sources")
+    )
+    mode = (with_mode and with_mode.mode) or DEFAULT_MODE
+    effect = (with_effect and with_effect.default_effect) or DEFAULT_EFFECT
+    taint = (with_taint.taint_sources or ()) if with_taint else DEFAULT_TAINT_SOURCES
+    policies = [policy for _, policy in documents]
+    key = (tuple(map(id, policies)), mode, effect)
+    if key not in built:
+        built[key] = RuleSet.of(policies, mode, effect)
+    return Scope(
+        kind=layers[-1].kind,
+        name=layers[-1].name,
+        department=department,
+        ruleset=built[key],
+        taint_sources=frozenset(name.strip().lower() for name in taint),
+        origin=origin,
+        layers=tuple(layers),
+        documents=documents,
+        mode_from=with_mode.stated("mode") if with_mode else ENGINE_DEFAULT,
+        default_effect_from=with_effect.stated("default_effect") if with_effect else ENGINE_DEFAULT,
+        taint_sources_from=with_taint.stated("taint_sources") if with_taint else ENGINE_DEFAULT,
+    )
+
+
+def documents_in_order(layers: Iterable[Layer]) -> tuple[tuple[Layer, Policy], ...]:
+    """Each layer's files and then its own rules. A file linked twice counts where it is first."""
+    documents = []
+    linked: set[str] = set()
+    for layer in layers:
+        for policy in layer.policies:
+            if policy.name not in linked:
+                linked.add(policy.name)
+                documents.append((layer, policy))
+        documents += [(layer, policy) for policy in layer.in_place]
+    return tuple(documents)
+
+
+def chain(inventory: Inventory, key: ScopeKey) -> tuple[ScopeKey, ...]:
+    """The scopes that `key` lies in, from the organization down, and then itself."""
+    kind, name = key
+    if kind == "organization":
+        return (TOP,)
+    if kind == "agent":
+        return (*chain(inventory, ("department", inventory.agents[name].department)), key)
+    return (TOP, *(("department", each) for each in inventory.lineage(name)))
