@@ -1,0 +1,109 @@
+"""What a reader hands on: batches of calls, before sessions are put together."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from threatmodel.runtimes.harness import Harness
+from threatmodel.traces.json_text import encode_arguments, name_of
+from threatmodel.traces.source import Source
+from threatmodel.traces.table import SCHEMA
+
+BATCH_ROWS = 20_000
+# In a batch, a turn is any text that neighbouring calls of a session share.
+BATCH_SCHEMA = pl.Schema({**SCHEMA, "turn": pl.String()})
+_DEFAULTS = {"args_cut": False, "ok": True, "origin": "workstation", "copied": False}
+
+
+@dataclass(frozen=True)
+class Format:
+    """A trace format. `read` gets all its files together, as a session can span several."""
+
+    name: str
+    recognises: Callable[[dict[str, Any]], bool]
+    read: Callable[[Sequence[Source]], Iterable[pl.DataFrame]]
+
+
+class Call(msgspec.Struct, kw_only=True, gc=False):
+    """A call as a harness recorded it. The fields are those of the table, still unchecked."""
+
+    source: Source
+    line: int | None
+    session: str | None
+    tool: Any
+    args: Any = None
+    args_cut: bool = False
+    agent: str | None = None
+    parent_session: str | None = None
+    id: str | None = None
+    time: int | None = None
+    ok: bool = True
+    turn: str | None = None
+    origin: str = "workstation"
+    recorded_provenance: str | None = None
+    recorded_effect: str | None = None
+    recorded_rule: str | None = None
+    copied: bool = False
+    harness: Harness | None = None
+    project: str | None = None
+    service: str | None = None
+
+
+_AS_GIVEN = [name for name in Call.__struct_fields__ if name in SCHEMA.keys() - {"args", "harness"}]
+
+
+def batch(columns: Mapping[str, pl.Series | Sequence[Any]]) -> pl.DataFrame:
+    """A batch from the columns that a reader has. The others get their defaults."""
+    given = pl.DataFrame([_series(name, values) for name, values in columns.items()])
+
+    def column(name: str) -> pl.Expr:
+        values = pl.col(name) if name in columns else pl.lit(None, BATCH_SCHEMA[name])
+        if name == "engine_tool" and name not in columns:
+            values = pl.col("tool")
+        if name in _DEFAULTS:
+            values = values.fill_null(_DEFAULTS[name])
+        return values.cast(BATCH_SCHEMA[name]).alias(name)
+
+    return given.select(map(column, BATCH_SCHEMA))
+
+
+def _series(name: str, values: pl.Series | Sequence[Any]) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    return pl.Series(name, values, pl.Int64 if name == "time" else BATCH_SCHEMA[name])
+
+
+def batches(calls: Iterable[Call]) -> Iterator[pl.DataFrame]:
+    """Check calls, translate their names for the rules, and put them in batches."""
+    checked = filter(None, map(_checked, calls))
+    while rows := list(islice(checked, BATCH_ROWS)):
+        kept, engine_tools, arguments = zip(*rows, strict=True)
+        yield batch(
+            {name: list(map(attrgetter(name), kept)) for name in _AS_GIVEN}
+            | {
+                "engine_tool": engine_tools,
+                "args": arguments,
+                "harness": [call.harness and call.harness.name for call in kept],
+                "file": [call.source.name for call in kept],
+            }
+        )
+
+
+def _checked(call: Call) -> tuple[Call, str, str | None] | None:
+    call.tool = name_of(call.tool)
+    if call.tool is None or call.session is None:
+        call.source.skip(f"the call names no {'session' if call.tool else 'tool'}.", call.line)
+        return None
+    tool, arguments = call.tool, call.args
+    if call.harness:
+        tool, arguments = call.harness.translate(tool, arguments)
+    try:
+        return call, tool, encode_arguments(arguments)
+    except ValueError as error:
+        call.source.skip(f"{error}.", call.line)
+        return None

@@ -1,0 +1,108 @@
+"""The fields of our own format: their names, and what their values may be."""
+
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
+
+from threatmodel.core.errors import did_you_mean
+from threatmodel.core.masking import mask
+from threatmodel.core.terms import EFFECTS, ORIGINS, PROVENANCES
+from threatmodel.traces.json_text import name_of
+from threatmodel.traces.table import LABELS
+
+_YES_OR_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def shown(value: Any) -> str:
+    """A bad value, short enough for a message."""
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "a list"
+    text = mask(repr(value))
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return name_of(value.strip())
+    if (name := name_of(value)) is None:
+        raise ValueError("is neither text nor a number")
+    return name
+
+
+def _truth(value: Any) -> bool | None:
+    if isinstance(value, bool):
+        return value
+    word = _text(value)
+    if word and word.lower() not in _YES_OR_NO:
+        raise ValueError("is neither true nor false")
+    return _YES_OR_NO[word.lower()] if word else None
+
+
+def _one_of(words: Sequence[str]) -> Callable[[Any], str | None]:
+    def read(value: Any) -> str | None:
+        word = _text(value)
+        if word and word.lower() not in words:
+            raise ValueError(f"is not known.{did_you_mean(word, words)}")
+        return word and word.lower()
+
+    return read
+
+
+# Each takes a value other than None, and raises ValueError if it is a bad one.
+SCALARS: dict[str, Callable[[Any], Any]] = {
+    "session": _text,
+    "tool": _text,
+    "agent": _text,
+    "id": _text,
+    "parent_session": _text,
+    "turn": _text,
+    "ok": _truth,
+    "origin": _one_of(ORIGINS),
+    "recorded_provenance": _one_of(PROVENANCES),
+    "recorded_effect": _one_of(EFFECTS),
+    "recorded_rule": _text,
+    "label": _one_of(LABELS),
+    "project": _text,
+    "service": _text,
+}
+FIELDS = (*SCALARS, "time", "args")
+REQUIRED = ("session", "tool")
+
+_SPELLINGS = {field.replace("_", ""): field for field in FIELDS} | {
+    "sessionid": "session",
+    "toolname": "tool",
+    "agentid": "agent",
+    "agentname": "agent",
+    "callid": "id",
+    "parentsessionid": "parent_session",
+    "timestamp": "time",
+    "arguments": "args",
+    "success": "ok",
+}
+
+
+@lru_cache(maxsize=1024)
+def fields_for(names: tuple[str, ...]) -> tuple[str | None, ...]:
+    """The field that each name means, or None for one of the user's own.
+
+    A near miss of a field that is absent raises ValueError: to ignore `lable` would hide an attack.
+    """
+    fields: list[str | None] = []
+    for name in names:
+        field = _SPELLINGS.get("".join(filter(str.isalnum, name.lower())))
+        taken = field in fields or (field != name and field in names)
+        fields.append(None if taken else field)
+    absent = [field for field in FIELDS if field not in fields]
+    for name, field in zip(names, fields, strict=True):
+        if field is None and (near := get_close_matches(name.lower(), absent, 1, 0.8)):
+            raise ValueError(f"{shown(name)} is not a field. Did you mean '{near[0]}'?")
+    return tuple(fields)
+
+
+def is_foreign(name: str) -> bool:
+    """Whether a plain name is one of the user's own whatever stands beside it."""
+    try:
+        return name.replace("-", "_").isidentifier() and fields_for((name,)) == (None,)
+    except ValueError:
+        return False

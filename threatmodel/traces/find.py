@@ -1,0 +1,69 @@
+"""The files that the user's paths and patterns name, each once and in a steady order."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from threatmodel.core.errors import InputError, Location, Problem
+from threatmodel.traces.notes import Notes
+
+# Other programs' bookkeeping. Jupyter's checkpoints are stale copies of the files beside them.
+_NOT_THE_USERS = {".git", ".gitkeep", ".gitignore", ".DS_Store", ".ipynb_checkpoints"}
+
+
+class Found(NamedTuple):
+    path: Path
+    # Named by the user, and not merely inside a folder or fitting a pattern.
+    named: bool
+
+
+def find_files(names: Iterable[str | os.PathLike[str]], notes: Notes) -> list[Found]:
+    found: dict[Path, Found] = {}
+    missing = []
+    for name in (os.fspath(name) for name in names):
+        path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's raises for an unknown user
+        named = os.path.lexists(path)
+        matches = [path] if named else _matches(str(path))
+        if not (name and matches):
+            missing.append(Problem("no such file or folder.", Location(name or "''")))
+            continue
+        for match in matches:
+            for file in _walk(match, notes, set()) if match.is_dir() else [match]:
+                real = Path(os.path.realpath(file))
+                if real not in found or (named and file == path):
+                    found[real] = Found(file, named and file == path)
+    if missing:
+        raise InputError(missing)
+    return list(found.values())
+
+
+def _matches(pattern: str) -> list[Path]:
+    paths = glob.glob(pattern, recursive=True)  # noqa: PTH207 - Path.glob takes no absolute pattern
+    return sorted(map(Path, paths), key=_natural)
+
+
+def _walk(folder: Path, notes: Notes, seen: set[Path]) -> Iterator[Path]:
+    """Files first, so that a session's own file comes before those of its sub-agents."""
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    try:
+        entries = [entry for entry in folder.iterdir() if entry.name not in _NOT_THE_USERS]
+        entries.sort(key=lambda entry: (entry.is_dir(), _natural(entry)))
+    except OSError as error:
+        notes.skip(f"cannot be read: {error.strerror}.", Location(str(folder)))
+        return
+    for entry in entries:
+        if entry.is_dir():
+            yield from _walk(entry, notes, seen)
+        else:
+            yield entry
+
+
+def _natural(path: Path) -> tuple[list[str | int], str]:
+    """Puts part-2 before part-10."""
+    pieces = re.split(r"([0-9]+)", str(path))
+    return [int(piece) if n % 2 else piece for n, piece in enumerate(pieces)], str(path)

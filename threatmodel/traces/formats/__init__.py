@@ -1,0 +1,1 @@
+"""One reader for each trace format. `traces.detect` lists them."""

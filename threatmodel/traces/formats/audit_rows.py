@@ -1,0 +1,93 @@
+"""The rows of the engine's audit log, from its API or from a dump of either table."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from threatmodel.traces.json_text import decode_json, name_of
+from threatmodel.traces.records import records
+from threatmodel.traces.source import Source
+from threatmodel.traces.times import moment
+
+_DETAILS = ("details", "details_json", "payload_json", "payload")
+_KEPT = [
+    "phase",
+    "session_ref",
+    "args_preview",
+    "decision",
+    "provenance",
+    "error",
+    "effect",
+    "matched_rule",
+    "enforced",
+    "source",
+]
+CALL_ACTIONS = ("tool_event", "policy_decision")
+
+
+class Row(NamedTuple):
+    source: Source
+    line: int
+    chain: str | None
+    seq: int | None
+    time: int | None
+    action: str | None
+    agent: str | None
+    tool: str | None
+    details: dict[str, Any]
+
+
+def is_row(record: dict[str, Any]) -> bool:
+    named = "entity_name" in record or "target" in record
+    return named and "action" in record and any(key in record for key in _DETAILS)
+
+
+def read_rows(sources: Sequence[Source]) -> list[Row]:
+    """Every row once, oldest first, however the pages overlap."""
+    rows: dict[object, Row] = {}
+    for source in sources:
+        found = []
+        for line, record, _ in records(source):
+            try:
+                found.append((name_of(record.get("id")), _row(record, source, line)))
+            except ValueError as error:
+                source.skip(f"{error}.", line)
+        # The API lists the newest first, which is all that orders rows of the same instant.
+        if found and (found[0][1].time or 0) >= (found[-1][1].time or 0):
+            found.reverse()
+        for row_id, row in found:
+            unnumbered = row_id or (source.name, len(rows))
+            rows.setdefault(unnumbered if row.seq is None else (row.chain, row.seq, row.time), row)
+    ordered = sorted(rows.values(), key=lambda row: (row.time or 0, row.seq or 0))
+    calls = [row for row in ordered if row.action in CALL_ACTIONS]
+    # Clocks of several workers differ, but one chain's numbers do not lie.
+    if len({(row.chain, row.seq) for row in calls if row.seq is not None}) == len(calls):
+        ordered.sort(key=lambda row: (row.chain or "", row.seq or 0))
+    return ordered
+
+
+def _row(record: dict[str, Any], source: Source, line: int) -> Row:
+    if "action" not in record:
+        raise ValueError("is not a row of the audit log: it has no action")
+    action = name_of(record["action"])
+    details = next((record[key] for key in _DETAILS if record.get(key)), None)
+    if isinstance(details, str):
+        try:
+            details = decode_json(details)
+        except (ValueError, RecursionError):
+            details = None
+    if not isinstance(details, dict):
+        if action in CALL_ACTIONS:
+            raise ValueError("the row's details are missing or not a JSON object")
+        details = {}
+    seq = name_of(record.get("seq") or details.get("seq")) or ""
+    return Row(
+        source,
+        line,
+        chain=name_of(record.get("company_id")),
+        seq=int(seq) if seq.isdecimal() else None,
+        time=moment(record.get("created_at")),
+        action=action,
+        agent=name_of(record.get("entity_id", record.get("actor_id"))),
+        tool=name_of(record.get("entity_name", record.get("target"))),
+        details={key: details.get(key) for key in _KEPT},
+    )

@@ -1,0 +1,142 @@
+"""Claude Code transcripts: a file a session, and one for each of its sub-agents."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import polars as pl
+from msgspec.structs import replace
+
+from threatmodel.runtimes.harness import harness
+from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.json_text import dig, name_of, objects
+from threatmodel.traces.records import records
+from threatmodel.traces.results import Results
+from threatmodel.traces.source import Source
+from threatmodel.traces.times import moment
+
+# A transcript can hold nothing but these.
+_BOOKKEEPING = ("file-history-snapshot", "queue-operation", "last-prompt")
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    kind = record.get("type")
+    is_message = kind in ("user", "assistant", "progress") and "sessionId" in record
+    return is_message or kind in _BOOKKEEPING or (kind == "summary" and "leafUuid" in record)
+
+
+def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+    transcripts = _Transcripts()
+    for source in sources:
+        transcripts.read(source)
+    return batches(transcripts.finish())
+
+
+class _Transcripts:
+    def __init__(self) -> None:
+        self._calls: dict[tuple[str | None, Hashable], Call] = {}
+        self._by_session: defaultdict[str | None, list[tuple[Hashable, Call]]] = defaultdict(list)
+        self._results = Results()
+        self._ended: dict[str | None, str] = {}
+
+    def read(self, source: Source) -> None:
+        session_of: dict[str | None, str | None] = {}
+        for line, record, _ in records(source):
+            session, parent = _session(record, session_of)
+            before = session_of.get(name_of(record.get("parentUuid")))
+            if before and before != session and not parent:
+                self._continue(before, session)
+            if uuid := name_of(record.get("uuid")):
+                session_of[uuid] = session
+            place = Call(
+                source=source,
+                line=line,
+                session=session,
+                tool=None,
+                parent_session=parent,
+                project=name_of(record.get("cwd")),
+                harness=harness("claude-code"),
+            )
+            # A sub-agent's messages are echoed in its parent's file, and may be only there.
+            while dig(record, "data", "type") == "agent_progress":
+                agent = dig(record, "data", "agentId") or record.get("parentToolUseID")
+                place.parent_session = place.session
+                place.session = _sub_agent(parent or session, agent)
+                record = dig(record, "data", "message")
+            if isinstance(record, dict):
+                self._message(record, place, line)
+
+    def _message(self, record: dict[str, Any], place: Call, line: int) -> None:
+        if isinstance(time := record.get("timestamp"), str):
+            self._ended[place.session] = max(time, self._ended.get(place.session, ""))
+        for number, block in enumerate(objects(dig(record, "message", "content"))):
+            kind = str(block.get("type"))
+            if kind.endswith("tool_result"):
+                key = place.session, name_of(block.get("tool_use_id"))
+                self._results.give(key, block.get("is_error") is not True, place.source, line)
+            elif kind.endswith("tool_use"):
+                message = name_of(dig(record, "message", "id"))
+                own_place = f"{name_of(record.get('uuid')) or (place.source.name, line)}"
+                call = replace(
+                    place,
+                    id=name_of(block.get("id")),
+                    tool=name_of(block.get("name")),
+                    args=block.get("input"),
+                    time=moment(time),
+                    turn=message or own_place,
+                )
+                # Models behind a proxy reuse ids such as call_0, so an id alone is no identity.
+                identity = call.id or (own_place, number), call.tool, call.turn
+                if self._add(identity, call):
+                    self._results.expect((call.session, call.id), call)
+
+    def _add(self, identity: Hashable, call: Call) -> bool:
+        if (call.session, identity) in self._calls:
+            return False
+        self._calls[call.session, identity] = call
+        self._by_session[call.session].append((identity, call))
+        return True
+
+    def _continue(self, earlier: str, session: str | None) -> None:
+        """A resumed session can carry on from records that kept their old session id."""
+        if session not in self._by_session:
+            for identity, call in self._by_session.get(earlier, ()):
+                self._add(identity, replace(call, session=session, copied=True))
+
+    def finish(self) -> Iterator[Call]:
+        """Shared history counts for the session that ended first: the others continued it."""
+        self._results.finish()
+        originals: defaultdict[Hashable, list[Call]] = defaultdict(list)
+
+        def age(item: tuple[tuple[str | None, Hashable], Call]) -> tuple[bool, str, str]:
+            call = item[1]
+            main = (call.parent_session or call.session or "").partition("/agent-")[0]
+            return call.parent_session is not None, self._ended.get(main, ""), main
+
+        for (_, identity), call in sorted(self._calls.items(), key=age):
+            if any(call.args == original.args for original in originals[identity]):
+                call.copied = True
+            elif not call.copied:
+                originals[identity].append(call)
+        return iter(self._calls.values())
+
+
+def _session(
+    record: dict[str, Any], session_of: dict[str | None, str | None]
+) -> tuple[str | None, str | None]:
+    """A record's session and that session's parent. A sub-agent's records carry the parent's id."""
+    session = name_of(record.get("sessionId"))
+    if not record.get("isSidechain"):
+        return session, None
+    if agent := record.get("agentId"):
+        return _sub_agent(session, agent), session
+    # Early releases name no agent: each is a chain of records in the parent's file.
+    before = session_of.get(name_of(record.get("parentUuid")), session)
+    return (_sub_agent(session, record.get("uuid")) if before == session else before), session
+
+
+def _sub_agent(session: str | None, agent: Any) -> str | None:
+    return session and f"{session}/agent-{name_of(agent)}"
+
+
+FORMAT = Format("Claude Code transcript", _recognises, _read)

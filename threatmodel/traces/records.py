@@ -1,0 +1,154 @@
+"""The JSON values in a file, whether it holds one a line, one long list or whole documents."""
+
+import json
+import re
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import msgspec
+
+from threatmodel.core.errors import InputError
+from threatmodel.traces.json_text import decode_start, objects
+from threatmodel.traces.limits import MAX_NESTING, MAX_RECORD
+from threatmodel.traces.source import Source
+
+_decode_object = msgspec.json.Decoder(dict).decode
+_decode_at = json.JSONDecoder().raw_decode
+_BETWEEN = re.compile(r"[\s,\ufeff]*")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# A line that opens a value and leaves it open, maybe after a program's status message.
+_OPENS_DOCUMENT = re.compile(
+    r'(?m)^[^{}\[\]\n]*+(?:\[\s*+[{\[]|\{[ \t\r]*+\n\s*+"|\{.*[,{\[]\r?\n[ \t])'
+)
+_WHOLE_LINE = re.compile(r"(?m)^[{\[].*[}\]][ \t\r]*$")
+
+
+class Record(NamedTuple):
+    line: int
+    value: dict[str, Any]
+    # The line on which the enclosing top-level list opens, if there is one.
+    list_line: int | None = None
+
+
+def records(source: Source) -> Iterator[Record]:
+    """Every object at the top of the file, or of a list there. What is neither is skipped."""
+    for first, text, is_document in stretches(source):
+        if is_document:
+            yield from records_in(text, first, source)
+            continue
+        for number, line in enumerate(text.split("\n"), first):
+            try:
+                yield Record(number, _decode_object(line))
+            except (ValueError, RecursionError):
+                if line.strip():
+                    yield from records_in(line, number, source)
+
+
+def stretches(source: Source) -> Iterator[tuple[int, str, bool]]:
+    """Text with its first line's number, and whether its values may span lines."""
+    blocks = source.blocks()
+    for first, block in blocks:
+        if block.isspace():
+            continue
+        if _spans_lines(block):
+            yield first, _whole(chain([block], (text for _, text in blocks)), source), True
+        else:
+            rest = chain([(first, block)], blocks)
+            yield from ((line, text, False) for line, text in rest if not text.isspace())
+
+
+def _spans_lines(start: str) -> bool:
+    whole = _WHOLE_LINE.search(start)
+    before = start if whole is None else start[: whole.start() + 1]
+    return _OPENS_DOCUMENT.search(before) is not None and "\n" in before
+
+
+def _whole(blocks: Iterable[str], source: Source) -> str:
+    kept, size = [], 0
+    for block in blocks:
+        kept.append(block)
+        size += len(block)
+        if size > MAX_RECORD:
+            raise InputError(
+                f"the document is longer than the limit of {MAX_RECORD:,} characters. "
+                "Save it as JSON Lines, one record a line.",
+                source.place(),
+            )
+    return "".join(kept)
+
+
+def records_in(text: str, line: int, source: Source) -> Iterator[Record]:
+    """The objects in `text`, which starts on `line`. A list is read item by item."""
+    return _Scanner(text, line, source).records()
+
+
+class _Scanner:
+    def __init__(self, text: str, line: int, source: Source) -> None:
+        self._text, self._line, self._source = text, line, source
+        self._at = 0
+
+    def records(self) -> Iterator[Record]:
+        self._pass_status_message()
+        list_line = None
+        while mark := self._next_mark():
+            if mark == ("]" if list_line else "["):
+                list_line = None if list_line else self._line
+                self._move(self._at + 1)
+            elif not (yield from self._value(list_line)):
+                return
+        if list_line:
+            self._source.skip("the list is cut off before its end.", self._line)
+
+    def _value(self, list_line: int | None) -> Generator[Record, None, bool]:
+        """Read one value, and say whether reading can go on."""
+        line, start = self._line, self._at
+        try:
+            value, end = _decode_at(self._text, start)
+        except RecursionError:
+            self._source.skip(f"is nested deeper than the limit of {MAX_NESTING} levels.", line)
+            return False
+        except ValueError as error:
+            yield from self._give_up(error, list_line)
+            return False
+        self._move(end)
+        if _UNDECODED.search(self._text, start, end):
+            self._source.skip("is not UTF-8 text. Save the file as UTF-8.", line)
+        elif isinstance(value, dict):
+            yield Record(line, value, list_line)
+        elif value and isinstance(value, list) and all(isinstance(item, dict) for item in value):
+            yield from (Record(line, item, line) for item in value)
+        else:
+            self._source.skip("is not a JSON object.", line)
+            return list_line is not None
+        return True
+
+    def _give_up(self, error: ValueError, list_line: int | None) -> Iterator[Record]:
+        if not isinstance(error, json.JSONDecodeError):
+            self._source.skip("holds a number with too many digits.", self._line)
+            return
+        line = self._line + self._text.count("\n", self._at, error.pos)
+        start = decode_start(self._text[self._at :].rstrip())
+        if not isinstance(start, dict):
+            lost = " The rest of the file is lost." if "\n" in self._text else ""
+            self._source.skip(f"is not valid JSON, at column {error.colno}.{lost}", line)
+            return
+        self._source.skip("is cut off before its end.", line)
+        # A document's finished items are still worth having. The last may be incomplete.
+        key, items = start.popitem() if start else ("", None)
+        if isinstance(items, list) and (finished := objects(items[:-1])):
+            yield Record(self._line, {**start, key: finished}, list_line)
+
+    def _pass_status_message(self) -> None:
+        """`opencode export` prints a few words first, with no line end after them."""
+        if found := re.match(r"\s*Exporting session: [\w-]+", self._text):
+            self._move(found.end())
+
+    def _next_mark(self) -> str:
+        if between := _BETWEEN.match(self._text, self._at):
+            self._move(between.end())
+        return self._text[self._at : self._at + 1]
+
+    def _move(self, to: int) -> None:
+        self._line += self._text.count("\n", self._at, to)
+        self._at = to

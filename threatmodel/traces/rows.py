@@ -1,0 +1,162 @@
+"""Rows in our own format, from any kind of file, checked a column at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from operator import attrgetter
+from types import NoneType
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from threatmodel.core.findings import Finding
+from threatmodel.traces.batches import BATCH_ROWS, BATCH_SCHEMA, batch
+from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, fields_for, shown
+from threatmodel.traces.json_text import decode_json, encode_arguments
+from threatmodel.traces.limits import MAX_NESTING
+from threatmodel.traces.source import Source
+from threatmodel.traces.times import iso_column, microseconds
+
+_NULL = msgspec.Raw(b"null")
+
+
+def row_type(ignored: Iterable[str] = ()) -> type[Any]:
+    """A row whose arguments stay JSON text, and whose only other fields are the `ignored`."""
+    extra = {f"ignored_{number}": name for number, name in enumerate(ignored)}
+    fields: list[tuple[str, Any, Any]] = [
+        *((name, Any, None) for name in FIELDS if name != "args"),
+        *((name, msgspec.Raw, _NULL) for name in ("args", *extra)),
+    ]
+    return msgspec.defstruct("Row", fields, rename=extra, forbid_unknown_fields=True, gc=False)
+
+
+_Row = row_type()
+
+
+class Rows:
+    """Gathers rows, from one file or several, until there are enough for a batch."""
+
+    def __init__(self) -> None:
+        self.ignored: set[str] = set()
+        self._clear()
+
+    def _clear(self) -> None:
+        self._rows: list[Any] = []
+        self._lines: list[int] = []
+        self._sources: list[Source] = []
+        self._bad: dict[int, str] = {}
+
+    def extend(self, source: Source, rows: list[Any], lines: Iterable[int]) -> None:
+        self._rows += rows
+        self._lines += lines
+        self._sources += [source] * len(rows)
+
+    def add(self, source: Source, line: int, values: Mapping[str, Any]) -> None:
+        """Add a row whose names may be spelled another way, and whose arguments are decoded."""
+        try:
+            fields = fields_for(tuple(values))
+            pairs = zip(fields, values.values(), strict=True)
+            known = {field: value for field, value in pairs if field}
+            arguments = encode_arguments(known.pop("args", None))
+        except ValueError as error:
+            source.skip(_sentence(str(error)), line)
+            return
+        for name, field in zip(values, fields, strict=True):
+            if field is None and name not in self.ignored:
+                self._ignore(name, source, line)
+        row = _Row(**known, args=msgspec.Raw(arguments) if arguments else _NULL)
+        self.extend(source, [row], [line])
+
+    def _ignore(self, name: str, source: Source, line: int) -> None:
+        if len(self.ignored) < 100:
+            self.ignored.add(name)
+            source.notes.warn(
+                Finding(
+                    "unknown-trace-field",
+                    "low",
+                    f"The field {shown(name)} is not part of the trace format, and was ignored.",
+                    subject=(name,),
+                    location=source.place(line),
+                )
+            )
+
+    def take(self, at_least: int = BATCH_ROWS) -> Iterator[pl.DataFrame]:
+        """A batch of the rows so far, if there are enough. Those with a bad field are skipped."""
+        if len(self._rows) < at_least:
+            return
+        columns = {name: self._scalars(name) for name in SCALARS}
+        for name in REQUIRED:
+            for index in columns[name].is_null().arg_true():
+                self._bad.setdefault(index, f"'{name}' is missing.")
+        frame = batch(
+            columns
+            | {"time": self._times(), "args": self._arguments()}
+            | {"file": [source.name for source in self._sources], "line": self._lines}
+        )
+        for index, reason in self._bad.items():
+            self._sources[index].skip(reason, self._lines[index])
+        if self._bad:
+            frame = frame.filter(~pl.int_range(pl.len()).is_in(list(self._bad)))
+        self._clear()
+        yield frame
+
+    def _scalars(self, name: str) -> pl.Series:
+        values = list(map(attrgetter(name), self._rows))
+        kind, read = BATCH_SCHEMA[name], SCALARS[name]
+        try:
+            distinct = set(values)
+            meaning = {value: None if value is None else read(value) for value in distinct}
+            if name != "ok" and distinct & {0, 1} and bool in set(map(type, values)):
+                raise TypeError("a set cannot tell true from 1")
+        except (ValueError, TypeError):
+            values = [self._read(name, read, index, value) for index, value in enumerate(values)]
+            return pl.Series(values, dtype=kind)
+        if len(meaning) == 1:
+            return pl.Series(list(meaning.values()), dtype=kind).new_from_index(0, len(values))
+        return pl.Series(list(map(meaning.__getitem__, values)), dtype=kind)
+
+    def _times(self) -> pl.Series:
+        values = list(map(attrgetter("time"), self._rows))
+        if set(map(type, values)) <= {str, NoneType} and all(
+            map(str.isascii, filter(None, values))
+        ):
+            times = iso_column(values)
+        else:
+            times = pl.Series([None] * len(values), dtype=pl.Int64)
+        if times.null_count() == values.count(None):
+            return times
+        unread = times.is_null().arg_true()
+        read = [self._read("time", microseconds, index, values[index]) for index in unread]
+        return times.scatter(unread, pl.Series(read, dtype=pl.Int64))
+
+    def _arguments(self) -> pl.Series:
+        raw = list(map(bytes, map(attrgetter("args"), self._rows)))
+        texts = pl.Series("args", raw, pl.Binary).cast(pl.String)
+        texts = pl.select(pl.when(texts != "null").then(texts)).to_series()
+        # Only a long text can hold too many levels or digits, and few need decoding to tell.
+        long = pl.select(pl.when(texts.str.len_bytes() > 2 * MAX_NESTING).then(texts)).to_series()
+        excessive = (long.str.count_matches(r"[\[{]") > MAX_NESTING) | long.str.contains(
+            "[0-9]{99}"
+        )
+        indexes = (~texts.str.starts_with("{") | excessive).arg_true()
+        if indexes.is_empty():
+            return texts
+        read = [self._reread(index, raw[index].decode()) for index in indexes]
+        return texts.scatter(indexes, pl.Series(read, dtype=pl.String))
+
+    def _reread(self, index: int, text: str) -> str | None:
+        try:
+            return encode_arguments(decode_json(text) if text.startswith('"') else text)
+        except ValueError as error:
+            self._bad.setdefault(index, _sentence(str(error)))
+            return None
+
+    def _read(self, name: str, read: Callable[[Any], Any], index: int, value: Any) -> Any:
+        try:
+            return None if value is None else read(value)
+        except ValueError as error:
+            self._bad.setdefault(index, _sentence(f"{name}: {shown(value)} {error}"))
+            return None
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."

@@ -1,0 +1,97 @@
+"""One trace file, as a stream of numbered lines."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import encoding_of
+from threatmodel.traces.limits import MAX_EXPANDED, MAX_EXPANSION, MAX_RECORD
+from threatmodel.traces.notes import Notes
+
+_GZIP = b"\x1f\x8b"
+_BLOCK = 256 * 1024
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    notes: Notes
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.path).encode(errors="backslashreplace").decode()
+
+    def place(self, line: int | None = None) -> Location:
+        return Location(self.name, line)
+
+    def skip(self, reason: str, line: int | None = None) -> None:
+        self.notes.skip(reason, self.place(line))
+
+    @contextmanager
+    def binary(self) -> Iterator[io.BufferedReader]:
+        """The file's bytes, unpacked if they are gzip."""
+        try:
+            with self.path.open("rb") as stream:
+                packed = stream.peek(2).startswith(_GZIP)
+                yield io.BufferedReader(_Unpacked(stream, self)) if packed else stream
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}.", self.place()) from None
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines, each with the number of its first.
+
+        Bytes that are not UTF-8 become surrogates, so that they spoil their own line only.
+        """
+        with self.binary() as stream:
+            encoding = encoding_of(stream.peek(2))
+            errors = "replace" if encoding == "utf-16" else "surrogateescape"
+            text = io.TextIOWrapper(stream, encoding, errors, newline="\n")
+            line = 1
+            while block := text.read(_BLOCK):
+                rest = text.readline(MAX_RECORD)
+                if len(rest) == MAX_RECORD:
+                    raise InputError(
+                        f"the line is longer than the limit of {MAX_RECORD:,} characters.",
+                        self.place(line + block.count("\n")),
+                    )
+                block += rest
+                yield line, block
+                line += block.count("\n")
+
+
+class _Unpacked(io.RawIOBase):
+    """A gzip stream that keeps what came before any damage, and refuses to grow without end."""
+
+    def __init__(self, packed: IO[bytes], source: Source) -> None:
+        self._stream = gzip.GzipFile(fileobj=packed)
+        self._source = source
+        self._limit = max(MAX_EXPANDED, MAX_EXPANSION * source.path.stat().st_size)
+        self._size = 0
+        self._damaged = False
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = b"" if self._damaged else self._stream.read1(len(buffer))
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            self._source.skip("the compressed data is cut off or damaged; the rest is lost.")
+            self._damaged = True
+            return 0
+        self._size += len(data)
+        if self._size > self._limit:
+            raise InputError(
+                f"unpacks to more than the limit of {self._limit:,} bytes for a file of its size. "
+                "If you trust it, unpack it first.",
+                self._source.place(),
+            )
+        buffer[: len(data)] = data
+        return len(data)

@@ -1,0 +1,74 @@
+"""The one table of calls that every trace format is read into."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from threatmodel.core.errors import Problem
+from threatmodel.core.findings import Finding
+from threatmodel.core.terms import EFFECTS, ORIGINS, PROVENANCES
+
+LABELS = ("benign", "attack")
+
+SCHEMA = pl.Schema(
+    {
+        "session": pl.String(),
+        "agent": pl.String(),
+        "parent_session": pl.String(),
+        "id": pl.String(),
+        "time": pl.Datetime("us", "UTC"),
+        # As recorded, and as the rules see it.
+        "tool": pl.String(),
+        "engine_tool": pl.String(),
+        # JSON text of the object that the rules see. Null means not recorded.
+        "args": pl.String(),
+        # Only the start was recorded: the last value may be cut, and later arguments missing.
+        "args_cut": pl.Boolean(),
+        "ok": pl.Boolean(),
+        # Rises within a session, and is equal for calls that were issued together.
+        "turn": pl.UInt32(),
+        "origin": pl.Enum(ORIGINS),
+        "recorded_provenance": pl.Enum(PROVENANCES),
+        "recorded_effect": pl.Enum(EFFECTS),
+        "recorded_rule": pl.Categorical(),
+        "label": pl.Enum(LABELS),
+        # History from before this session's own calls. It passes on taint, and is not counted.
+        "copied": pl.Boolean(),
+        "harness": pl.Categorical(),
+        # Where a trace names no agent, its project folder or service can stand for one.
+        "project": pl.Categorical(),
+        "service": pl.Categorical(),
+        "file": pl.Categorical(),
+        "line": pl.UInt32(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class TraceFile:
+    """A file that was read, with its format and the number of calls counted from it."""
+
+    path: str
+    format: str
+    calls: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Traces:
+    """Tool calls, with everything that could not be read.
+
+    `calls` has the columns of `SCHEMA`. Sessions may interleave, but each one's rows are in the
+    order issued. Instances compare by identity, so that work on them can be cached.
+    """
+
+    calls: pl.DataFrame
+    skipped: tuple[Problem, ...] = ()
+    files: tuple[TraceFile, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+
+    def __len__(self) -> int:
+        """The number of calls that count: copied history is left out."""
+        return self.calls.height - int(self.calls["copied"].sum())
+
+    def __repr__(self) -> str:
+        return f"<Traces: {len(self):,} calls, {len(self.skipped):,} skipped>"
