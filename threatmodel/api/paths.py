@@ -1,0 +1,33 @@
+"""Paths that draw themselves."""
+
+import os
+from pathlib import Path
+
+from threatmodel.api.shown import Shown
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import save
+from threatmodel.paths import model
+from threatmodel.paths.find import find_paths
+from threatmodel.views.blocks import Block
+from threatmodel.views.paths import describe
+from threatmodel.views.picture.page import picture_page
+from threatmodel.views.picture.svg import picture_svg
+from threatmodel.workspace.model import Workspace
+
+
+class Paths(Shown, model.Paths):
+    def _describe(self) -> list[Block]:
+        return describe(self)
+
+    def save(self, file: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the picture: as a page that works offline (.html), or for slides (.svg)."""
+        path = Path(file)
+        draw = {".html": picture_page, ".svg": picture_svg}.get(path.suffix.lower())
+        if draw is None:
+            raise InputError("the picture's name must end in .html or .svg.", Location(str(path)))
+        save(path, draw(self), overwrite=overwrite)
+
+
+def paths(workspace: Workspace, scope: str | None = None) -> Paths:
+    """What a stranger's text can cause with `scope`, or else every scope, enforced."""
+    return Paths.of(find_paths(workspace, scope))

@@ -1,0 +1,64 @@
+"""Which scopes a pair's paths start in, pass or end in: any of its paths, whatever their gates."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from threatmodel.paths.flow import members
+from threatmodel.paths.model import Path
+from threatmodel.paths.order import STRENGTH
+from threatmodel.paths.search import Search
+from threatmodel.paths.sessions import Session, shares_scope
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import chain
+
+
+class Crossings:
+    def __init__(self, workspace: Workspace, search: Search) -> None:
+        self._workspace = workspace
+        self._search = search
+        self._flow = search.flows[STRENGTH["deny"]]
+        self._bit_of = {sink: bit for bit, sink in enumerate(search.graph.harms)}
+
+    @cached_property
+    def _sinks_from(self) -> list[int]:
+        return self._flow.leading_to(self._search.writers(list(self._bit_of), STRENGTH["deny"]))
+
+    def __call__(self, scope: str) -> Callable[[Path], bool]:
+        graph = self._search.graph
+        inventory = graph.inventory
+        key = self._workspace.find_scope(scope)
+        departments = {
+            name for name in inventory.departments if key in chain(inventory, ("department", name))
+        }
+        owned = {
+            each.name
+            for each in (*inventory.sources.values(), *inventory.sinks.values())
+            if each.department in departments
+        }
+        sessions = self._sessions_under(set(self._workspace.agents_in(scope)))
+        spans = {
+            (self._flow.sources_at[number], self._sinks_from[number])
+            for number, node in enumerate(graph.nodes)
+            if (node.session in sessions if node.session else node.name in owned)
+        }
+        through = [0] * len(graph.sources)
+        for sources, sinks in spans:
+            for source in members(sources & graph.outside):
+                through[source] |= sinks
+        return lambda path: (
+            path.sink in owned
+            or bool(through[graph.sources[path.source]] >> self._bit_of[path.sink] & 1)
+        )
+
+    def _sessions_under(self, agents: set[str]) -> set[Session]:
+        """The sessions of these agents, and the children that run under their rules."""
+        sessions = self._search.graph.sessions
+        found = {session for session in sessions if session.agent.name in agents}
+        while more := {
+            child
+            for child in sessions
+            if child not in found
+            and any(caller in found and shares_scope(tool) for caller, tool in child.callers)
+        }:
+            found |= more
+        return found

@@ -1,0 +1,219 @@
+"""Where text can go, whatever the rules say. The rules only decide which of these hops are open.
+
+A node is a place that holds the text: a source, a sink that feeds others, or a session with its
+provenance. A session has two nodes for each provenance, because only a child that came by the text
+itself can bring it to a parent that lacked it. One that was handed the text answers a parent that
+has it already, taint and all.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal, NamedTuple
+
+from threatmodel.core.terms import PROVENANCES, Provenance
+from threatmodel.inventory.model import Inventory, Tool, Write
+from threatmodel.paths.model import Step, StepKind
+from threatmodel.paths.sessions import Session
+
+
+class Node(NamedTuple):
+    kind: Literal["source", "sink", "received", "acting"]
+    name: str
+    session: Session | None = None
+    provenance: Provenance | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Use:
+    """A session's call of a tool, for one purpose."""
+
+    session: Session
+    tool: Tool
+    provenance: Provenance
+    target: str | None = None
+    """The source that it reads or the sink that it writes."""
+    write: Write | None = None
+    in_place_of: Tool | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Hop:
+    start: int
+    end: int | None
+    """None for a sink that passes nothing on."""
+    step: Step | None
+    """Without its ruling, which depends on what is assumed. None between a session's own nodes."""
+    use: Use | None = None
+    needs: tuple["Hop", ...] = ()
+    """The calls, one of which must have started the session that this hop enters."""
+
+
+class Graph:
+    def __init__(self, inventory: Inventory, sessions: Sequence[Session]) -> None:
+        self.inventory = inventory
+        self.sessions = sessions
+        self.nodes: list[Node] = []
+        self._numbers: dict[Node, int] = {}
+        self.sources = {name: self._node(Node("source", name)) for name in inventory.sources}
+        """The node of each source. Its number is also the source's bit in a set of sources."""
+        self.outside = sum(
+            1 << n for name, n in self.sources.items() if inventory.sources[name].outside
+        )
+        self._starts = {session: self._starts_of(session) for session in sessions}
+        self.hops = list(self._feeds())
+        # Of two equally short ways the earlier wins, so the plainest kinds of hop come first.
+        for provenance in PROVENANCES:
+            for session in sessions:
+                if provenance in _provenances(session):
+                    self.hops += self._hops_of(session, provenance)
+        self.uses = [hop.use for hop in chain(self.hops, *self._starts.values()) if hop.use]
+        self.harms = self._harms()
+        """For each sink, the numbers of the hops that harm it and the feeds that lead on to it."""
+
+    def acting(self, session: Session, provenance: Provenance) -> int:
+        return self._node(Node("acting", session.agent.name, session, provenance))
+
+    def _received(self, session: Session, provenance: Provenance) -> int:
+        return self._node(Node("received", session.agent.name, session, provenance))
+
+    def _sink(self, name: str) -> int | None:
+        sink = self.inventory.sinks[name]
+        return self._node(Node("sink", name)) if sink.feeds_sources or sink.feeds_sinks else None
+
+    def _node(self, node: Node) -> int:
+        if node not in self._numbers:
+            self._numbers[node] = len(self.nodes)
+            self.nodes.append(node)
+        return self._numbers[node]
+
+    def _feeds(self) -> Iterator[Hop]:
+        for name, sink in self.inventory.sinks.items():
+            if (start := self._sink(name)) is not None:
+                for fed in sink.feeds_sources:
+                    yield Hop(start, self.sources[fed], Step("feed", sink=name, feeds=fed))
+                for fed in sink.feeds_sinks:
+                    yield Hop(start, self._sink(fed), Step("feed", sink=name, feeds=fed))
+
+    def _hops_of(self, session: Session, provenance: Provenance) -> Iterator[Hop]:
+        """What enters and leaves a session while it has this provenance."""
+        here = self.acting(session, provenance)
+        yield from self._entries(session, provenance)
+        yield Hop(self._received(session, provenance), here, None)
+        for sink in session.agent.answer_reaches:
+            yield Hop(here, self._sink(sink), _step("answer", session, sink=sink))
+        for tool, like in self._abilities(session):
+            for write in (like or tool).writes:
+                use = Use(session, tool, provenance, write.sink, write, like)
+                yield Hop(here, self._sink(write.sink), _call("write", use, sink=write.sink), use)
+        for caller, tool in session.callers:
+            yield from self._delegations(caller, tool, session, provenance)
+        if provenance == "trusted" and "untrusted" in _provenances(session):
+            yield Hop(here, self.acting(session, "untrusted"), _step("taint", session))
+
+    def _entries(self, session: Session, provenance: Provenance) -> Iterator[Hop]:
+        needs = self._starts[session]
+        for tool, like in self._abilities(session):
+            after = self._received(session, _after(session, tool, provenance))
+            for source in (like or tool).reads:
+                use = Use(session, tool, provenance, source, in_place_of=like)
+                yield Hop(
+                    self.sources[source], after, _call("read", use, source=source), use, needs
+                )
+        if provenance == "trusted":
+            for source in session.agent.prompt_reads:
+                step = _step("prompt", session, source=source)
+                yield Hop(
+                    self.sources[source], self._received(session, provenance), step, None, needs
+                )
+
+    def _delegations(
+        self, caller: Session, tool: Tool, child: Session, provenance: Provenance
+    ) -> Iterator[Hop]:
+        for before in _provenances(caller):
+            use = Use(caller, tool, before)
+            if provenance == "trusted":
+                step = _call("delegate", use, child=child.agent.name)
+                yield Hop(self.acting(caller, before), self.acting(child, provenance), step, use)
+            step = _call("report", use, child=child.agent.name)
+            after = self._received(caller, _after(caller, tool, before))
+            yield Hop(self._received(child, provenance), after, step, use, self._starts[caller])
+
+    def _starts_of(self, session: Session) -> tuple[Hop, ...]:
+        """All `task` calls under one scope are decided alike, so the first speaks for the rest."""
+        if not session.borrowed:
+            return ()
+        caller, tool = session.callers[0]
+        uses = (Use(caller, tool, before) for before in _provenances(caller))
+        name = session.agent.name
+        return tuple(
+            Hop(self.acting(caller, use.provenance), None, _call("delegate", use, child=name), use)
+            for use in uses
+        )
+
+    def _abilities(self, session: Session) -> Iterator[tuple[Tool, Tool | None]]:
+        """Each listed tool, and then each shell with a tool that it stands in for."""
+        tools = self.inventory.tools_of(session.agent)
+        yield from ((tool, None) for tool in tools)
+        for shell in tools:
+            yield from (
+                (shell, like) for like in self.inventory.stands_in_for(session.agent, shell)
+            )
+
+    def _harms(self) -> dict[str, list[tuple[int, tuple[Step, ...]]]]:
+        follows = {name: self._follows(name) for name in self.inventory.sinks}
+        harms = defaultdict(list)
+        for number, hop in enumerate(self.hops):
+            if hop.step and hop.step.sink and hop.step.kind != "feed":
+                for sink, feeds in follows[hop.step.sink]:
+                    harms[sink].append((number, feeds))
+        return dict(harms)
+
+    def _follows(self, first: str) -> list[tuple[str, tuple[Step, ...]]]:
+        """A sink and the sinks that follow from it with no agent, each by its shortest chain."""
+        chains: list[tuple[str, tuple[Step, ...]]] = [(first, ())]
+        seen = {first}
+        for name, feeds in chains:
+            for fed in self.inventory.sinks[name].feeds_sinks:
+                if fed not in seen:
+                    seen.add(fed)
+                    chains.append((fed, (*feeds, Step("feed", sink=name, feeds=fed))))
+        return chains
+
+
+def _provenances(session: Session) -> tuple[Provenance, ...]:
+    return ("trusted",) if session.scope.origin == "backend" else PROVENANCES
+
+
+def _after(session: Session, tool: Tool, before: Provenance) -> Provenance:
+    return "untrusted" if session.scope.marks(tool.short_name) else before
+
+
+def _step(
+    kind: StepKind, session: Session, source: str | None = None, sink: str | None = None
+) -> Step:
+    under = session.host.name if session.borrowed else None
+    return Step(kind, session.agent.name, source=source, sink=sink, under=under)
+
+
+def _call(
+    kind: StepKind,
+    use: Use,
+    source: str | None = None,
+    sink: str | None = None,
+    child: str | None = None,
+) -> Step:
+    session = use.session
+    return Step(
+        kind,
+        session.agent.name,
+        use.tool.name,
+        use.tool.short_name,
+        use.provenance,
+        source,
+        sink,
+        child,
+        in_place_of=use.in_place_of.name if use.in_place_of else None,
+        under=session.host.name if session.borrowed else None,
+    )

@@ -1,0 +1,257 @@
+"""What a stranger's text could cause: one `Path` for each source and each sink that it reaches."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.terms import SEVERITIES, Provenance
+from threatmodel.inventory.model import Sink, Source
+from threatmodel.paths import sentences
+from threatmodel.paths.order import GATES, STRENGTH, Gate, is_open, meets
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from threatmodel.core.terms import Severity, Tier
+
+StepKind = Literal["read", "prompt", "taint", "delegate", "report", "write", "answer", "feed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """The weakest decision that any harmful use of a tool gets, and the evidence for it."""
+
+    gate: Gate
+    rule: str | None = None
+    """The rule that decides. None if none matches, or if no rule is consulted."""
+    witness: Mapping[str, Any] | None = None
+    """The arguments of a harmful call that gets through."""
+    reason: str | None = None
+    """Why, as a clause, when a rule is not the whole story."""
+    named: tuple[str, ...] = ()
+    """The destinations that the rules let through, which are taken not to be a stranger's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One hop of the text. A step with a `tool` is a call, and has a `ruling`.
+
+    | kind     | from     | to       |
+    |----------|----------|----------|
+    | read     | `source` | `agent`  | by a tool
+    | prompt   | `source` | `agent`  | with no call
+    | taint    | `agent`  | `agent`  | the session is marked on purpose
+    | delegate | `agent`  | `child`  |
+    | report   | `child`  | `agent`  | as the result of the delegating tool
+    | write    | `agent`  | `sink`   |
+    | answer   | `agent`  | `sink`   | with no call
+    | feed     | `sink`   | `feeds`  | a source or a further sink
+    """
+
+    kind: StepKind
+    agent: str | None = None
+    tool: str | None = None
+    """Qualified, like sources and sinks. `engine_tool` is the name that rules see."""
+    engine_tool: str | None = None
+    provenance: Provenance | None = None
+    """What the call is decided with."""
+    source: str | None = None
+    sink: str | None = None
+    child: str | None = None
+    feeds: str | None = None
+    in_place_of: str | None = None
+    """The tool whose work a shell does here."""
+    under: str | None = None
+    """The agent whose rules apply, if this one was started by its `task` tool."""
+    ruling: Ruling | None = None
+
+    @property
+    def gate(self) -> Gate | None:
+        return self.ruling.gate if self.ruling else None
+
+    @property
+    def rule(self) -> str | None:
+        return self.ruling.rule if self.ruling else None
+
+    @property
+    def witness(self) -> Mapping[str, Any] | None:
+        return self.ruling.witness if self.ruling else None
+
+    @property
+    def sentence(self) -> str:
+        return sentences.for_step(self)
+
+    def to_json(self) -> dict[str, Any]:
+        data: dict[str, Any] = {name: value for name in _NAMES if (value := getattr(self, name))}
+        if self.ruling:
+            data |= {"gate": self.ruling.gate, "rule": self.ruling.rule}
+            if self.ruling.witness is not None:
+                data["witness"] = dict(self.ruling.witness)
+            if self.ruling.reason:
+                data["reason"] = self.ruling.reason
+        return data
+
+
+_NAMES = tuple(name for name in Step.__dataclass_fields__ if name != "ruling")
+
+
+@dataclass(frozen=True, slots=True)
+class Path:
+    """A source and a sink, which are as weak as the weakest way from one to the other."""
+
+    start: Source
+    end: Sink
+    gate: Gate
+    """With the scopes in question enforced."""
+    gate_now: Gate
+    """In today's modes."""
+    steps: tuple[Step, ...]
+    """The weakest way, and the shortest among those."""
+    would_not_survive: tuple[str, ...] = ()
+    """The assumptions (see `assumptions`) under which `gate` is weaker."""
+    named_destinations: tuple[str, ...] = ()
+    """`gate` holds only while none of these is the stranger's."""
+    can_leave: tuple[str, ...] = ()
+    """The sensitive sources that can leave through this sink, if it sends data out."""
+
+    @property
+    def source(self) -> str:
+        return self.start.name
+
+    @property
+    def sink(self) -> str:
+        return self.end.name
+
+    @property
+    def outcome(self) -> str:
+        return self.end.outcome
+
+    @property
+    def severity(self) -> "Severity":
+        return self.end.severity
+
+    @property
+    def tier(self) -> "Tier":
+        return self.end.tier
+
+    @property
+    def meets_tier(self) -> bool:
+        return meets(self.gate, self.tier)
+
+    @property
+    def calls(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if step.tool)
+
+    @property
+    def agents(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(step.agent for step in self.steps if step.agent))
+
+    @property
+    def deciding_step(self) -> Step | None:
+        """The call that gives the path its gate: the first to stop it, or else the last."""
+        calls = self.calls
+        if self.gate in ("deny", "unknown"):
+            return next(step for step in calls if step.gate == self.gate)
+        return calls[-1] if calls else None
+
+    @property
+    def id(self) -> str:
+        """Stays the same for as long as the source and the sink keep their names."""
+        return _digest("pair", [self.source, self.sink])
+
+    @property
+    def route_id(self) -> str:
+        """Changes when the weakest way goes through other agents, tools or stores."""
+        hops = [[s.kind, s.agent, s.tool, s.source, s.sink, s.child, s.feeds] for s in self.steps]
+        return _digest("route", hops)
+
+    @property
+    def sentence(self) -> str:
+        return sentences.for_path(self)
+
+    def rank(self) -> tuple[bool, bool, int, int, str, str]:
+        """Sorts the worst first: below its tier, then not stopped, then by the harm."""
+        harm = -SEVERITIES.index(self.severity)
+        stopped = not is_open(self.gate)
+        return self.meets_tier, stopped, harm, STRENGTH[self.gate], self.sink, self.source
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            **{name: getattr(self, name) for name in _COLUMNS},
+            "would_not_survive": list(self.would_not_survive),
+            "named_destinations": list(self.named_destinations),
+            "can_leave": list(self.can_leave),
+            "steps": [step.to_json() for step in self.steps],
+        }
+
+
+_COLUMNS = (
+    *("source", "sink", "outcome", "severity", "tier"),
+    *("gate", "gate_now", "meets_tier", "sentence"),
+)
+
+
+def _digest(kind: str, identity: object) -> str:
+    return f"{kind}:{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:12]}"
+
+
+@dataclass(frozen=True, repr=False)
+class Paths:
+    pairs: tuple[Path, ...]
+    """The worst first."""
+    crossing: Callable[[str], Callable[[Path], bool]] = field(compare=False)
+    """For a scope, a test of whether some way from a pair's source to its sink touches it."""
+    scope: str | None = None
+    """The one scope that `gate` takes as switched to enforce. None means all."""
+    assumptions: tuple[str, ...] = ()
+    """What the result takes for granted, in sentences."""
+    ladder: tuple[Finding, ...] = ()
+    """The confirm and never sinks that the rules guard less than their tier asks."""
+    warnings: tuple[Finding, ...] = ()
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self.pairs)
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def pair(self, source: str, sink: str) -> Path | None:
+        """The path between two qualified names, if there is one."""
+        return self._by_ends.get((source, sink))
+
+    @cached_property
+    def _by_ends(self) -> dict[tuple[str, str], Path]:
+        return {(path.source, path.sink): path for path in self.pairs}
+
+    @property
+    def below_tier(self) -> tuple[Path, ...]:
+        return tuple(path for path in self.pairs if not path.meets_tier)
+
+    def touching(self, scope: str) -> Self:
+        """The pairs with any path, not only the weakest, that starts, passes or ends in `scope`."""
+        return replace(self, pairs=tuple(filter(self.crossing(scope), self.pairs)))
+
+    def summary(self) -> dict[str, int]:
+        gates = Counter(path.gate for path in self.pairs)
+        return {
+            "pairs": len(self.pairs),
+            **{gate: gates[gate] for gate in GATES},
+            "below_tier": len(self.below_tier),
+            "open_now": sum(is_open(path.gate_now) for path in self.pairs),
+        }
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = [[getattr(path, name) for name in _COLUMNS] for path in self.pairs]
+        return pd.DataFrame(rows, columns=list(_COLUMNS))
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [path.to_json() for path in self.pairs]
