@@ -1,7 +1,8 @@
 """What the engine keeps of a shell command: its programs, their arguments and its pipelines."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 SimpleCommand = tuple[str, tuple[str, ...]]
 """A program's base name and its arguments."""
@@ -15,7 +16,8 @@ WRAPPERS = frozenset({
 })  # fmt: skip
 
 
-class ParsedCommand(NamedTuple):
+# These hold only text, so the garbage collector is spared from walking them by the million.
+class ParsedCommand(Struct, frozen=True, gc=False):
     """A command as `command` rules see it."""
 
     commands: tuple[SimpleCommand, ...]
@@ -26,7 +28,7 @@ class TooComplex(Exception):
     """Parsing was given up, so what the engine would decide is unknown. The message says why."""
 
 
-class Stage(NamedTuple):
+class Stage(Struct, frozen=True, gc=False):
     """One simple command, after all that its substitutions run. Its program may be empty."""
 
     program: str

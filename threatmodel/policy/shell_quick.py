@@ -50,6 +50,14 @@ def parse_quickly(text: str) -> ParsedCommand | None:
     return parsed if parsed.commands else None
 
 
+def has_endless_here_document(text: str) -> bool:
+    """Tell whether a command surely fails on a here-document with a quoted delimiter."""
+    try:
+        return any(_opens_endless_here_document(rest) for *_, rest in syntax.SEGMENT.findall(text))
+    except Unsure:
+        return False
+
+
 @lru_cache(_REMEMBERED)
 def _steps(shape: str) -> tuple[Step, ...]:
     """Return the steps of a shape, in which each `X` is a stage. One that is refused has none."""
