@@ -1,0 +1,81 @@
+"""The arguments of a table of calls, as the text that globs are matched against."""
+
+import json
+from itertools import chain
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from threatmodel.policy.columns_arrays import Mask, Numbers, Runs, fitting, text_column
+
+_BATCH = 20_000
+
+
+class Arguments:
+    """The distinct values of each argument of each tool, and the calls that have them.
+
+    Values are sorted by name and tool, so a condition reads only those that it can reach.
+    """
+
+    def __init__(self, args: pl.Series, tools: Numbers) -> None:
+        batches = [
+            _entries(args.slice(start, _BATCH), start) for start in range(0, len(args) or 1, _BATCH)
+        ]
+        entries = pl.concat(batches)
+        values = (
+            entries.with_columns(tool=tools[entries["call"].to_numpy()])
+            .group_by("name", "tool", "null", "text", maintain_order=True)
+            .agg("call")
+            .sort("name", "tool", "null", maintain_order=True)
+        )
+        slots = values.group_by("name", "tool", "null", maintain_order=True).len()
+        self._names = slots["name"].cast(pl.String)
+        self._tools = slots["tool"].to_numpy()
+        self._is_command = ((self._names == "command") & ~slots["null"]).to_numpy()
+        self._values_of_slot = Runs(slots["len"].to_numpy())
+        self._texts = values["text"].rechunk()
+        self._calls_of_value = Runs(values["call"].list.len().to_numpy())
+        self._calls = values["call"].explode().to_numpy()
+
+    def calls_fitting(self, name: str, globs: tuple[str, ...], tools: Mask) -> Numbers:
+        """The calls of these tools with an argument whose name and value both fit."""
+        values = self._values(fitting(self._names, (name,)) & tools[self._tools])
+        whole = len(values) == len(self._texts)
+        texts = self._texts if whole else self._texts.gather(values)
+        return self._calls[self._calls_of_value.members(values[fitting(texts, globs)])]
+
+    def commands(self) -> tuple[pl.Series, Numbers, Numbers]:
+        """The texts of `command`, the calls that have one, and which text each of those has."""
+        values = self._values(self._is_command)
+        calls = self._calls[self._calls_of_value.members(values)]
+        which = np.repeat(np.arange(len(values)), self._calls_of_value.lengths[values])
+        return self._texts.gather(values), calls, which
+
+    def _values(self, slots: Mask) -> Numbers:
+        return self._values_of_slot.members(np.flatnonzero(slots))
+
+
+def decode(texts: list[str]) -> list[dict[str, Any]]:
+    """The objects that these JSON texts hold."""
+    array = f"[{','.join(texts)}]"
+    try:
+        return msgspec.json.decode(array, type=list[dict[str, Any]])
+    except msgspec.DecodeError:
+        # The engine's decoder also takes NaN, lone surrogates and numbers of any size.
+        return list(json.loads(array))
+
+
+def _entries(args: pl.Series, first_call: int) -> pl.DataFrame:
+    objects = decode(args.fill_null("{}").to_list())
+    values = list(chain.from_iterable(map(dict.values, objects)))
+    calls = np.arange(first_call, first_call + len(objects), dtype=np.uint32)
+    return pl.DataFrame(
+        {
+            "call": np.repeat(calls, list(map(len, objects))),
+            "name": text_column(list(chain.from_iterable(objects))),
+            "text": text_column(list(map(str, values))),
+            "null": pl.Series([value is None for value in values], dtype=pl.Boolean),
+        }
+    )

@@ -1,0 +1,97 @@
+"""The traces as arrays: all that a replay needs and that no rule can change."""
+
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from threatmodel.policy.columns import CallColumns
+from threatmodel.policy.columns_arrays import Mask, Numbers, marked, numbered, to_bits, to_mask
+from threatmodel.traces.table import Traces
+
+NEVER = np.iinfo(np.uint32).max
+"""Later than every row and every turn."""
+
+
+class Calls:
+    """Sessions, agents and tools are numbered, so that a pass over them takes milliseconds."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self.table = table
+        self.size = table.height
+        self.columns = CallColumns(table["engine_tool"], table["args"])
+        self.session_names, self.session = numbered(table["session"])
+        self.agent_names, self.agent = numbered(table["agent"])
+        tools, self.tool = numbered(table.select(pl.struct("tool", "engine_tool")).to_series())
+        self.tool_names: list[tuple[str, str]] = tools.struct.unnest().rows()
+        """Each tool's name as recorded, and as the rules see it."""
+        self.turn: Numbers = table["turn"].to_numpy()
+        self.ok = self.where(pl.col("ok"))
+        self.counted = ~self.where(pl.col("copied"))
+        self.backend = self.where(pl.col("origin") == "backend")
+        self.recorded_trusted = self.where(pl.col("recorded_provenance") == "trusted")
+        self.recorded_untrusted = self.where(pl.col("recorded_provenance") == "untrusted")
+        self.incomplete = to_bits(self.where(pl.col("args").is_null() | pl.col("args_cut")))
+        """The set of calls whose arguments are missing or cut."""
+
+    def where(self, condition: pl.Expr) -> Mask:
+        return self.table.select(condition.fill_null(False)).to_series().to_numpy()
+
+    def count_sessions(self, chosen: Mask) -> int:
+        return int(marked(self.session[chosen], len(self.session_names)).sum())
+
+    def first_rows(self, chosen: Mask) -> Numbers:
+        """For each session, its first chosen row, or NEVER."""
+        rows = np.flatnonzero(chosen).astype(np.uint32)
+        first = np.full(len(self.session_names), NEVER, np.uint32)
+        np.minimum.at(first, self.session[rows], rows)
+        return first
+
+    def turns_of(self, rows: Numbers) -> Numbers:
+        return np.where(rows == NEVER, NEVER, self.turn.take(rows, mode="clip"))
+
+    def after(self, first_rows: Numbers) -> Mask:
+        """The calls issued in a later turn than their session's given row."""
+        return self.turn > self.turns_of(first_rows).take(self.session)
+
+    def too_complex(self, chosen: Mask) -> Mask:
+        """Those of the chosen calls whose command the shell parser gave up on."""
+        among = to_bits(chosen)
+        return to_mask(among and self.columns.too_complex(among), self.size)
+
+    @cached_property
+    def sessions(self) -> int:
+        """How many sessions have a call that counts."""
+        return self.count_sessions(self.counted)
+
+    @cached_property
+    def labelled(self) -> dict[str, Mask]:
+        """The counted calls under each label. Empty if the traces have no labels."""
+        masks = {
+            label: self.where(pl.col("label") == label) & self.counted
+            for label in ("attack", "benign")
+        }
+        return masks if any(mask.any() for mask in masks.values()) else {}
+
+    @cached_property
+    def parents(self) -> dict[int, int]:
+        """The session that started each sub-agent's session, where both are in the traces."""
+        numbers = self.session_names.to_frame("name").with_row_index("number")
+        links = (
+            self.table.select(child=pl.Series(self.session), name="parent_session")
+            .drop_nulls()
+            .unique("child", keep="first", maintain_order=True)
+            .join(numbers, on="name", maintain_order="left")
+        )
+        return dict(links.select("child", "number").rows())
+
+
+_KEPT: WeakKeyDictionary[Traces, Calls] = WeakKeyDictionary()
+
+
+def calls_of(traces: Traces) -> Calls:
+    """Kept for as long as the traces are, with every answer worked out on them so far."""
+    if traces not in _KEPT:
+        _KEPT[traces] = Calls(traces.calls)
+    return _KEPT[traces]

@@ -1,0 +1,130 @@
+"""Every call's decision under both provenances. Sessions play no part yet."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from threatmodel.core.terms import EFFECTS, Provenance
+from threatmodel.policy.columns import CallColumns, TableFacts
+from threatmodel.policy.columns_arrays import Mask, Numbers, to_mask
+from threatmodel.policy.conditions import (
+    UNPARSEABLE,
+    ArgumentCondition,
+    CommandUnparseable,
+    Condition,
+)
+from threatmodel.policy.evaluate import Decision, Outcome, RuleSet, decide
+from threatmodel.policy.rules import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Rulings:
+    """What each call gets if it has one given provenance."""
+
+    decision: Numbers
+    """Places in `BothWays.decisions`."""
+    uncertain: Mask
+    """What the trace leaves out could change the effect."""
+    may_be_blocked: Mask
+    """Uncertain, and on some reading enforced."""
+
+
+@dataclass(frozen=True, eq=False)
+class BothWays:
+    decisions: tuple[Decision, ...]
+    trusted: Rulings
+    untrusted: Rulings
+
+
+def decide_both_ways(
+    columns: CallColumns, rulesets: Mapping[RuleSet, int], backend: int, incomplete: int
+) -> BothWays:
+    """`rulesets` gives each its calls. `incomplete` are those with missing or cut arguments."""
+    places: dict[Decision, int] = {}
+
+    def rulings(provenance: Provenance) -> Rulings:
+        facts = TableFacts(columns, provenance, backend)
+        calls_by_place: dict[int, int] = {}
+        uncertain = may_be_blocked = 0
+        for ruleset, among in rulesets.items():
+            outcome = decide(ruleset, facts, among)
+            for decision, calls in outcome.decisions:
+                place = places.setdefault(decision, len(places))
+                calls_by_place[place] = calls_by_place.get(place, 0) | calls
+                if decision.failure == UNPARSEABLE.reason:
+                    uncertain |= columns.too_complex(calls)
+            for other, calls in _other_readings(ruleset, facts, outcome, among & incomplete):
+                uncertain |= calls
+                may_be_blocked |= calls if other.enforced else 0
+        size = columns.size
+        return Rulings(
+            _as_numbers(calls_by_place, size),
+            to_mask(uncertain, size),
+            to_mask(may_be_blocked, size),
+        )
+
+    trusted, untrusted = rulings("trusted"), rulings("untrusted")
+    return BothWays(tuple(places), trusted, untrusted)
+
+
+def kind_of(decision: Decision) -> int:
+    """Equal for decisions that come to the same, whichever rule made them."""
+    return EFFECTS.index(decision.effect) + decision.fail_closed
+
+
+@dataclass(frozen=True)
+class _AnyArguments:
+    """Facts in which the arguments are whatever each rule asks for."""
+
+    facts: TableFacts
+    unparseable: bool
+
+    def holds(self, condition: Condition, among: int) -> int:
+        if isinstance(condition, CommandUnparseable):
+            return among if self.unparseable else 0
+        if isinstance(condition, ArgumentCondition):
+            return among
+        return self.facts.holds(condition, among)
+
+
+def _other_readings(
+    ruleset: RuleSet, facts: TableFacts, outcome: Outcome, among: int
+) -> Iterator[tuple[Decision, int]]:
+    """Decisions of another kind that other arguments could bring, each with its calls."""
+    if not among:
+        return
+    others = [among] * (len(EFFECTS) + 1)
+    for decision, calls in outcome.decisions:
+        others[kind_of(decision)] &= ~calls
+    # An effect is within reach if it wins when only that effect's rules get their arguments.
+    trials = [(ruleset, _AnyArguments(facts, unparseable=True))]
+    for effect in (None, *EFFECTS):
+        rules = (
+            rule
+            for rule in ruleset.rules
+            if not _reads_arguments(rule) or (rule.effect == effect and not rule.fault)
+        )
+        trials.append((replace(ruleset, rules=tuple(rules)), _AnyArguments(facts, False)))
+    for trial, supposed in trials:
+        for decision, calls in decide(trial, supposed, among).decisions:
+            if differing := calls & others[kind_of(decision)]:
+                yield decision, differing
+
+
+def _reads_arguments(rule: Rule) -> bool:
+    return any(isinstance(step, ArgumentCondition) for step in rule.steps)
+
+
+def _as_numbers(calls_by_number: Mapping[int, int], size: int) -> Numbers:
+    """Builds the numbers a binary digit at a time, which takes a few passes and not one each."""
+    largest = max(calls_by_number, default=0)
+    numbers = np.zeros(size, np.min_scalar_type(largest))
+    for digit in reversed(range(largest.bit_length())):
+        ones = 0
+        for number, calls in calls_by_number.items():
+            if number >> digit & 1:
+                ones |= calls
+        numbers += numbers
+        numbers += to_mask(ones, size).view(np.uint8)
+    return numbers
