@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, InstanceOf
 
 from threatmodel.core.terms import Effect, Mode, Origin, Severity, Tier
 from threatmodel.inventory.model import DestinationKind, Writer
@@ -22,7 +22,7 @@ from threatmodel.inventory.values import (
 )
 
 _Value = TypeVar("_Value")
-ByName = Annotated[dict[str, _Value], BeforeValidator(or_empty), Field(default_factory=dict)]
+ByName = Annotated[dict[str, _Value], BeforeValidator(or_empty)]
 
 
 class ScopeKeys(Entry):
@@ -36,7 +36,7 @@ class ScopeKeys(Entry):
     """The tools that make a session untrusted. The nearest list replaces all wider ones."""
     policies: Names = ()
     """Files in policies/, in order."""
-    rules: WrittenRules | None = None
+    rules: InstanceOf[WrittenRules] | None = None
     """Rules written in place. They come after this scope's policies."""
 
 
@@ -81,7 +81,7 @@ class Write(Entry):
     """A sink that a tool writes. Any call is harmful unless the other keys narrow that."""
 
     sink: str
-    when: ByName[Globs]
+    when: ByName[Globs] = Field(default_factory=dict)
     """Globs that the arguments of a harmful call fit."""
     destination: Destination | None = None
 
@@ -125,10 +125,10 @@ class Department(ScopeKeys):
     description: Text = None
     parent: Text = None
     """The department whose rules and settings it inherits."""
-    sources: ByName[Source]
-    sinks: ByName[Sink]
-    tools: ByName[Tool]
-    agents: ByName[Agent]
+    sources: ByName[Source] = Field(default_factory=dict)
+    sinks: ByName[Sink] = Field(default_factory=dict)
+    tools: ByName[Tool] = Field(default_factory=dict)
+    agents: ByName[Agent] = Field(default_factory=dict)
 
 
 class Organization(ScopeKeys):
@@ -160,5 +160,5 @@ class Changes(ScopeChange):
     """A candidate file. Its own keys change the organization's scope."""
 
     description: Text = None
-    departments: ByName[ScopeChange]
-    agents: ByName[AgentChange]
+    departments: ByName[ScopeChange] = Field(default_factory=dict)
+    agents: ByName[AgentChange] = Field(default_factory=dict)

@@ -130,15 +130,17 @@ def _text(value: Any) -> Any:
     return (value.strip() or None) if isinstance(value, str) else value
 
 
+def split_names(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, re.split(r"[,;\n]", text))))
+
+
 def _names(value: Any) -> Any:
     """A list, or one name, or names with commas between them."""
     if value is None:
         return ()
     if isinstance(value, str):
-        value = re.split(r"[,;\n]", value)
-    if not isinstance(value, list | tuple):
-        return value
-    return [name for name in map(_text, value) if name is not None]
+        return split_names(value)
+    return list(map(_text, value)) if isinstance(value, list | tuple) else value
 
 
 def _stated_names(value: Any) -> Any:

@@ -18,7 +18,7 @@ from threatmodel.policy.documents import Policy, read_policy
 from threatmodel.workspace.folder import department_paths, organization_file
 from threatmodel.workspace.layers import LayerReader, policy_files
 from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.scopes import TOP, Layer
+from threatmodel.workspace.scopes import TOP, Layer, tool_names
 
 
 def load_workspace(folder: str | PathLike[str] = ".") -> Workspace:
@@ -69,23 +69,10 @@ def standalone(
         documents[name] = replace(policy, name=name)
     if problems:
         raise InputError(problems)
-    marks = _tool_names(taint_sources)
-    top = Layer(
-        "organization",
-        "organization",
-        policies=tuple(documents.values()),
-        taint_sources=marks,
-        places=() if marks is None else (("taint_sources", Location("set for this run")),),
-    )
+    top = Layer("organization", "organization", policies=tuple(documents.values()))
+    if taint_sources is not None:
+        top = top.overridden(taint_sources=tool_names(taint_sources))
     return Workspace(top.name, {TOP: top}, files=tuple(files.values()))
-
-
-def _tool_names(given: Iterable[str] | None) -> tuple[str, ...] | None:
-    """Commas separate names too, as in the plugin's own setting."""
-    if given is None:
-        return None
-    text = given if isinstance(given, str) else ",".join(given)
-    return tuple(filter(None, map(str.strip, text.split(","))))
 
 
 def _top_layer(path: Path, reader: LayerReader) -> tuple[Layer, list[Problem]]:

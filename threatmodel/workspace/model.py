@@ -1,6 +1,6 @@
 """A loaded workspace: the inventory, and the rules and settings of every scope."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,9 +16,16 @@ from threatmodel.policy.documents import Policy
 from threatmodel.workspace.candidates import Candidate, NewPolicy
 from threatmodel.workspace.changes import Editor, with_policy
 from threatmodel.workspace.layers import LayerReader, policy_files
-from threatmodel.workspace.scopes import TOP, Layer, RuleSets, Scope, ScopeKey, chain, resolve_scope
-
-_MODE_OPTION = Location("set for this run")
+from threatmodel.workspace.scopes import (
+    TOP,
+    Layer,
+    RuleSets,
+    Scope,
+    ScopeKey,
+    chain,
+    resolve_scope,
+    tool_names,
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,12 @@ class Workspace:
     """The names of those applied, in order."""
     notes: tuple[Finding, ...] = ()
     """What loading noticed. `warnings` has these and the policies' own."""
+    base: "Workspace | None" = None
+
+    @property
+    def before_candidates(self) -> "Workspace":
+        """The workspace as it runs today."""
+        return self.base or self
 
     @property
     def trace_folder(self) -> Path | None:
@@ -112,11 +125,14 @@ class Workspace:
             keys = [key for key, layer in self.layers.items() if layer.mode or key == TOP]
         else:
             keys = [self.find_scope(scope)]
-        layers = dict(self.layers)
-        for key in keys:
-            places = dict(layers[key].places) | {"mode": _MODE_OPTION}
-            layers[key] = replace(layers[key], mode=mode, places=tuple(places.items()))
-        return replace(self, layers=layers)
+        switched = {key: self.layers[key].overridden(mode=mode) for key in keys}
+        return replace(self, layers={**self.layers, **switched})
+
+    def with_taint_sources(self, tools: Iterable[str]) -> Self:
+        """Give every scope this list. Like a candidate, it is a change from what runs today."""
+        layers = {key: replace(layer, taint_sources=None) for key, layer in self.layers.items()}
+        layers[TOP] = layers[TOP].overridden(taint_sources=tool_names(tools))
+        return replace(self, layers=layers, base=self.before_candidates)
 
     def with_candidate(self, candidate: Candidate) -> Self:
         """This workspace as it would be after a change."""
@@ -134,6 +150,7 @@ class Workspace:
             inventory=inventory,
             files=tuple(dict.fromkeys(files)),
             candidates=(*self.candidates, candidate.name),
+            base=self.before_candidates,
         )
 
     def __repr__(self) -> str:

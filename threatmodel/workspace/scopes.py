@@ -1,12 +1,13 @@
 """Scopes, resolved as the engine resolves them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from threatmodel.core.errors import Location
 from threatmodel.core.terms import Effect, Mode, Origin
 from threatmodel.inventory.model import Inventory
+from threatmodel.inventory.values import split_names
 from threatmodel.policy.baseline import DEFAULT_EFFECT, DEFAULT_MODE, DEFAULT_TAINT_SOURCES
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
@@ -57,6 +58,11 @@ class Layer:
     @property
     def label(self) -> str:
         return "the organization" if self.kind == "organization" else f"{self.kind} {self.name}"
+
+    def overridden(self, **settings: Any) -> "Layer":
+        """With settings that come from an option or a call, and not from a file."""
+        places = dict(self.places) | dict.fromkeys(settings, Location("set for this run"))
+        return replace(self, places=tuple(places.items()), **settings)
 
     def stated(self, setting: str) -> Stated:
         return Stated(self.label, dict(self.places).get(setting))
@@ -137,6 +143,11 @@ def documents_in_order(layers: Iterable[Layer]) -> tuple[tuple[Layer, Policy], .
                 documents.append((layer, policy))
         documents += [(layer, policy) for policy in layer.in_place]
     return tuple(documents)
+
+
+def tool_names(given: Iterable[str]) -> tuple[str, ...]:
+    """Commas separate names too, as in the plugin's own setting."""
+    return split_names(given if isinstance(given, str) else ",".join(given))
 
 
 def chain(inventory: Inventory, key: ScopeKey) -> tuple[ScopeKey, ...]:

@@ -1,0 +1,111 @@
+"""The gaps between what agents read, what is marked, and what the rules name."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import listed
+from threatmodel.inventory.model import Inventory, Source
+from threatmodel.review.inventory_uses import Reading, Writing
+from threatmodel.workspace.model import Workspace
+
+
+def find_gaps(
+    workspace: Workspace, readings: Sequence[Reading], writings: Sequence[Writing]
+) -> Iterator[Finding]:
+    yield from _unmarked_sources(workspace.inventory, readings)
+    yield from _unnamed_sinks(workspace, writings)
+    yield from _loose_ends(workspace.inventory, readings, writings)
+
+
+def _unmarked_sources(inventory: Inventory, readings: Sequence[Reading]) -> Iterator[Finding]:
+    readers = defaultdict(list)
+    for each in readings:
+        if not each.marked and inventory.sources[each.source].outside:
+            origin = inventory.agents[each.agent].origin if each.tool else None
+            readers[each.source, each.tool, origin == "backend"].append(each.agent)
+    for (name, tool, backend), agents in readers.items():
+        source = inventory.sources[name]
+        reaches = f"Text that a {source.written_by} writes in {name} reaches {listed(agents)}"
+        if tool is None:
+            message = f"{reaches} in the prompt. No tool is called, so it can never be marked."
+            remedy = "Have a marked tool fetch it, or guard the sinks in trusted sessions too."
+            yield _source_gap("prompt-source", source, message, remedy)
+            continue
+        short = inventory.tools[tool].short_name
+        if backend:
+            message = f"{reaches} through {short}, and a backend agent is never marked."
+            remedy = "Guard its sinks in trusted sessions too."
+            yield _source_gap("unmarked-source", source, message, remedy, tool, "backend")
+        else:
+            message = f"{reaches} through {short}, which does not mark the session."
+            remedy = f"Add {short} to taint_sources, beside the tools marked now."
+            yield _source_gap("unmarked-source", source, message, remedy, tool)
+
+
+def _source_gap(check: str, source: Source, message: str, remedy: str, *subject: str) -> Finding:
+    return Finding(
+        check,
+        "high" if source.written_by == "stranger" else "medium",
+        message,
+        (source.name, *subject),
+        scope=source.department,
+        location=source.location,
+        remedy=remedy,
+    )
+
+
+def _unnamed_sinks(workspace: Workspace, writings: Sequence[Writing]) -> Iterator[Finding]:
+    writers = defaultdict(list)
+    for each in writings:
+        if not each.rules:
+            writers[each.sink, each.tool].append(each.agent)
+    for (name, tool), agents in writers.items():
+        sink = workspace.inventory.sinks[name]
+        minor = sink.tier == "automatic"
+        if tool is None:
+            message = (
+                f"The answer of {listed(agents)} reaches {name} with no call for a rule to see."
+            )
+            remedy = "Guard it outside the engine, where the answer is shown or acted on."
+        else:
+            short = workspace.inventory.tools[tool].short_name
+            message = (
+                f"{listed(agents)} can change {name} with {short}, which no ask or deny rule names."
+            )
+            remedy = f"Add a rule that {'denies' if sink.tier == 'never' else 'asks for'} {short}."
+            if all(workspace.scope(agent).ruleset.default_effect != "allow" for agent in agents):
+                minor, remedy = True, "Only the default effect guards it."
+        yield Finding(
+            "unnamed-sink" if tool else "answer-sink",
+            "low" if minor else sink.severity,
+            message,
+            (name, tool) if tool else (name,),
+            scope=sink.department,
+            location=sink.location,
+            remedy="Its tier, automatic, asks for no more." if sink.tier == "automatic" else remedy,
+        )
+
+
+def _loose_ends(
+    inventory: Inventory, readings: Sequence[Reading], writings: Sequence[Writing]
+) -> Iterator[Finding]:
+    """An entry that nothing uses is on no path, which may only mean that a line is missing."""
+    read = {each.source for each in readings}
+    reached = {each.sink for each in writings}
+    reached.update(fed for sink in inventory.sinks.values() for fed in sink.feeds_sinks)
+    for check, entries, used, verb in (
+        ("unread-source", inventory.sources, read, "reads"),
+        ("unreached-sink", inventory.sinks, reached, "can change"),
+    ):
+        for name, entry in entries.items():
+            if name not in used:
+                yield Finding(
+                    check,
+                    "low",
+                    f"As far as the inventory says, no agent {verb} {name}, so it is on no path.",
+                    (name,),
+                    scope=entry.department,
+                    location=entry.location,
+                    remedy="If one does, list the tool that it uses.",
+                )

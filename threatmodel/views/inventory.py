@@ -1,0 +1,126 @@
+"""The three inventories and their gaps, department by department."""
+
+from collections import defaultdict
+
+from threatmodel.core.words import counted, listed
+from threatmodel.inventory.model import Inventory, Owned, Sink
+from threatmodel.review.inventory import Inventories, MarkedTool
+from threatmodel.review.inventory_uses import Reading, Writing
+from threatmodel.views.blocks import (
+    TONES,
+    Block,
+    Callout,
+    Cell,
+    Heading,
+    Table,
+    Text,
+    findings_table,
+)
+
+Row = tuple[Cell, ...]
+
+_SOURCES = ("Source", "Written by", "Agent", "Through", "Marked")
+_MARKED = ("Tool", "Reads", "Marks the session of")
+_SINKS = ("Sink", "Worst outcome", "Severity", "Tier", "Approver")
+_WRITES = ("Sink", "Agent", "Through", "Ask or deny rules that name the tool")
+_MOST_ROWS = 100
+_MOST_DEPARTMENTS = 50
+
+
+def describe(result: Inventories) -> list[Block]:
+    inventory = result.inventory
+    blocks: list[Block] = [Heading(f"Inventory of {result.organization}", 1), *_overview(result)]
+    sources, marked, sinks, writes = _rows_by_department(result)
+    names = list(inventory.departments)
+    for name in names[:_MOST_DEPARTMENTS]:
+        blocks += [
+            Heading(name),
+            _table(_SOURCES, sources[name], "What its agents read", "No source is listed."),
+            _table(_MARKED, marked[name], "Tools that mark a session", "No tool marks a session."),
+            _table(_SINKS, sinks[name], "What can go wrong", "No sink is listed."),
+            _table(_WRITES, writes[name], "What its agents can change", "No agent changes a sink."),
+        ]
+    if rest := names[_MOST_DEPARTMENTS:]:
+        blocks.append(Text(f"Not shown: {listed(rest)}. The JSON form has them all.", "muted"))
+    if result.findings:
+        blocks += [Heading("Gaps"), findings_table(result.findings)]
+    return blocks
+
+
+def _overview(result: Inventories) -> list[Block]:
+    inventory = result.inventory
+    outside = sum(source.outside for source in inventory.sources.values())
+    totals = Text(
+        f"{counted(len(inventory.departments), 'department')}, "
+        f"{counted(len(inventory.agents), 'agent')}, "
+        f"{counted(len(inventory.sources), 'source')} ({outside:,} written by outsiders), "
+        f"{counted(len(inventory.tools), 'tool')} ({len(result.marked):,} marked) and "
+        f"{counted(len(inventory.sinks), 'sink')}."
+    )
+    if not result.findings:
+        return [totals, Text("No gaps. Whether the rules really hold is what the paths show.")]
+    serious = sum(TONES[finding.severity] == "bad" for finding in result.findings)
+    gaps = f"{counted(len(result.findings), 'gap')}, {serious:,} high or critical, listed last."
+    return [totals, Callout(gaps, "bad" if serious else "warn")]
+
+
+def _table(columns: tuple[str, ...], rows: list[Row], title: str, if_empty: str) -> Block:
+    return Table(columns, rows, title, _MOST_ROWS) if rows else Text(if_empty, "muted")
+
+
+def _rows_by_department(result: Inventories) -> tuple[dict[str, list[Row]], ...]:
+    """A use is listed with its agent, and an entry that nobody uses with its own department."""
+    inventory = result.inventory
+    sources, marked, sinks, writes = (defaultdict[str, list[Row]](list) for _ in range(4))
+    for reading in result.readings:
+        sources[inventory.agents[reading.agent].department].append(_reading(inventory, reading))
+    for tool in result.marked:
+        marked[inventory.tools[tool.tool].department].append(_marked(inventory, tool))
+    for writing in result.writings:
+        writes[inventory.agents[writing.agent].department].append(_writing(inventory, writing))
+    read = {each.source for each in result.readings}
+    for source in inventory.sources.values():
+        if source.name not in read:
+            row = (source.name, _answer(source, "written_by"), None, None, None)
+            sources[source.department].append(row)
+    for sink in inventory.sinks.values():
+        sinks[sink.department].append(_sink(sink))
+    return sources, marked, sinks, writes
+
+
+def _reading(inventory: Inventory, reading: Reading) -> Row:
+    source = inventory.sources[reading.source]
+    marked = (
+        Text("yes", "good") if reading.marked else Text("no", "bad" if source.outside else "muted")
+    )
+    through = _through(inventory, reading, "the prompt")
+    return source.name, _answer(source, "written_by"), reading.agent, through, marked
+
+
+def _marked(inventory: Inventory, marked: MarkedTool) -> Row:
+    reads = listed(inventory.tools[marked.tool].reads)
+    return marked.tool, reads or None, listed(marked.agents) or None
+
+
+def _writing(inventory: Inventory, writing: Writing) -> Row:
+    automatic = inventory.sinks[writing.sink].tier == "automatic"
+    rules = listed(writing.rules, most=2) or Text("none", "muted" if automatic else "bad")
+    through = _through(inventory, writing, "its answer")
+    return writing.sink, writing.agent, through, rules
+
+
+def _sink(sink: Sink) -> Row:
+    severity = Text(_answer(sink, "severity"), TONES[sink.severity])
+    return sink.name, sink.outcome, severity, _answer(sink, "tier"), sink.approver
+
+
+def _through(inventory: Inventory, use: Reading | Writing, without_tool: str) -> str:
+    if use.tool is None:
+        return without_tool
+    name = inventory.tools[use.tool].short_name
+    return f"{name} (as {inventory.tools[use.in_place_of].short_name})" if use.in_place_of else name
+
+
+def _answer(entry: Owned, key: str) -> str:
+    value = str(getattr(entry, key))
+    return f"unanswered, so {value}" if key in entry.unanswered else value
