@@ -88,6 +88,7 @@ def open_workspace(
 ) -> "Workspace":
     """The rules in force for a command: a workspace or its stand-ins, then what changes it."""
     from threatmodel.workspace.candidates import read_candidate
+    from threatmodel.workspace.folder import is_workspace
     from threatmodel.workspace.load import load_workspace, standalone
 
     if folder and (policies or taint_sources):
@@ -97,10 +98,10 @@ def open_workspace(
         )
     if (replaces or add) and not candidate:
         raise InputError("--replaces and --add say how to apply a --candidate, and none is given.")
-    if folder or (not policies and not taint_sources and Path("organization.yaml").exists()):
+    if folder or (not policies and not taint_sources and is_workspace(Path())):
         workspace = load_workspace(folder or Path())
     else:
-        workspace = standalone(policies or [], taint_sources)
+        workspace = standalone(policies or [], taint_sources or None)
     if candidate:
         workspace = workspace.with_candidate(read_candidate(candidate, replaces=replaces, add=add))
     return workspace.with_mode(mode) if mode else workspace
@@ -108,12 +109,7 @@ def open_workspace(
 
 def open_traces(sources: list[str] | None, workspace: "Workspace") -> "Traces":
     """The named traces, or else the workspace's own."""
+    from threatmodel.api.workspace import own_traces
     from threatmodel.traces.read import read_traces
 
-    if sources:
-        return read_traces(*sources)
-    if workspace.trace_folder is None or not workspace.trace_folder.exists():
-        raise InputError(
-            "No traces: name a file or folder, or put some in the workspace's traces/."
-        )
-    return read_traces(workspace.trace_folder)
+    return read_traces(*sources) if sources else own_traces(workspace)

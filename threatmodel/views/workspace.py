@@ -1,0 +1,22 @@
+"""A workspace at a glance."""
+
+from collections import Counter
+
+from threatmodel.core.words import listed
+from threatmodel.policy.baseline import BASELINE
+from threatmodel.views.blocks import Block, Heading, Table, Text
+from threatmodel.workspace.model import Workspace
+
+
+def describe(workspace: Workspace) -> list[Block]:
+    inventory = workspace.inventory
+    kinds = (inventory.agents, inventory.sources, inventory.sinks, inventory.tools)
+    counts = [Counter(entry.department for entry in kind.values()) for kind in kinds]
+    rows = []
+    for name in inventory.departments:
+        scope = workspace.scope_at(("department", name))
+        rules = len(scope.ruleset.rules) - len(BASELINE)
+        rows.append((name, scope.mode, *(count[name] for count in counts), rules))
+    columns = ("Department", "Mode", "Agents", "Sources", "Sinks", "Tools", "Rules")
+    changes = [Text(f"Changed by {listed(workspace.candidates)}.")] if workspace.candidates else []
+    return [Heading(workspace.name), *changes, Table(columns, rows, limit=None)]
