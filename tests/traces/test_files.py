@@ -52,6 +52,8 @@ def test_every_way_of_saving_gives_the_same_calls(write, column, way):
         (LINES.encode() + b'{"session": "s", "tool": "caf\xe9"}\n', 3),
         (f"[\n{FIRST},\n{SECOND},\n{FIRST[:30]}".encode(), 4),
         (f"[\n{FIRST},\n7,\n{SECOND}]".encode(), 3),
+        (f"[\n {FIRST},\n {{oops}},\n {SECOND}\n]".encode(), 3),
+        (f"// exported\n{json.dumps(CALLS, indent=1)}".encode(), 1),
         (gzip.compress(LINES.encode())[:-4], None),
     ],
 )

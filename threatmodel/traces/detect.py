@@ -19,6 +19,7 @@ def detect(path: Path) -> Format:
     trial = Source(path, Notes())
     if not path.is_file():
         raise InputError("is not a regular file. Save the trace to one first.", trial.place())
+    trial.check_size()
     for number, record in enumerate(records(trial)):
         for known in FORMATS:
             if known.recognises(record.value):
@@ -28,4 +29,7 @@ def detect(path: Path) -> Format:
     if not path.stat().st_size:
         raise InputError("is empty, so it holds no tool calls.", trial.place())
     names = ", ".join(known.name for known in FORMATS)
-    raise InputError(f"is not a trace in a format that we read: {names}.", trial.place())
+    reason = f"is not a trace in a format that we read: {names}."
+    for damage in trial.notes.skipped[:1] if path.suffix.lower() in (".json", ".jsonl") else ():
+        reason += f" Line {damage.location and damage.location.line} {damage.message}"
+    raise InputError(reason, trial.place())

@@ -17,11 +17,19 @@ _decode_object = msgspec.json.Decoder(dict).decode
 _decode_at = json.JSONDecoder().raw_decode
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-# A line that opens a value and leaves it open, maybe after a program's status message.
+# `opencode export` prints this first, with no line end after it.
+_STATUS = re.compile(r"\s*Exporting session: [\w-]+")
 _OPENS_DOCUMENT = re.compile(
-    r'(?m)^[^{}\[\]\n]*+(?:\[\s*+[{\[]|\{[ \t\r]*+\n\s*+"|\{.*[,{\[]\r?\n[ \t])'
+    r"""^[^{}\[\]\n]*+
+    (?: \[\s*+[{\[]                 # a list of objects
+      | \{[ \t\r]*+\n\s*+"          # a brace alone, then a key
+      | \{.*[,{\[]\r?\n[ \t] )      # an object that goes on, indented
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 _WHOLE_LINE = re.compile(r"(?m)^[{\[].*[}\]][ \t\r]*$")
+# Finding each fault in a document takes time in proportion to the document.
+_MAX_FAULTS = 100
 
 
 class Record(NamedTuple):
@@ -51,17 +59,22 @@ def stretches(source: Source) -> Iterator[tuple[int, str, bool]]:
     for first, block in blocks:
         if block.isspace():
             continue
-        if _spans_lines(block):
-            yield first, _whole(chain([block], (text for _, text in blocks)), source), True
-        else:
+        start = _document_start(block)
+        if start is None:
             rest = chain([(first, block)], blocks)
             yield from ((line, text, False) for line, text in rest if not text.isspace())
+        else:
+            yield first, block[:start], False
+            document = _whole(chain([block[start:]], (text for _, text in blocks)), source)
+            yield first + block.count("\n", 0, start), document, True
 
 
-def _spans_lines(start: str) -> bool:
-    whole = _WHOLE_LINE.search(start)
-    before = start if whole is None else start[: whole.start() + 1]
-    return _OPENS_DOCUMENT.search(before) is not None and "\n" in before
+def _document_start(text: str) -> int | None:
+    """Where a value that spans lines opens, if one does before any line holds a whole value."""
+    whole = _WHOLE_LINE.search(text)
+    before = text if whole is None else text[: whole.start() + 1]
+    opening = _OPENS_DOCUMENT.search(before)
+    return opening.start() if opening and "\n" in before[opening.start() :] else None
 
 
 def _whole(blocks: Iterable[str], source: Source) -> str:
@@ -87,9 +100,11 @@ class _Scanner:
     def __init__(self, text: str, line: int, source: Source) -> None:
         self._text, self._line, self._source = text, line, source
         self._at = 0
+        self._faults = 0
 
     def records(self) -> Iterator[Record]:
-        self._pass_status_message()
+        if status := _STATUS.match(self._text):
+            self._move(status.end())
         list_line = None
         while mark := self._next_mark():
             if mark == ("]" if list_line else "["):
@@ -109,6 +124,8 @@ class _Scanner:
             self._source.skip(f"is nested deeper than the limit of {MAX_NESTING} levels.", line)
             return False
         except ValueError as error:
+            if self._pass_fault(error):
+                return True
             yield from self._give_up(error, list_line)
             return False
         self._move(end)
@@ -124,14 +141,11 @@ class _Scanner:
         return True
 
     def _give_up(self, error: ValueError, list_line: int | None) -> Iterator[Record]:
-        if not isinstance(error, json.JSONDecodeError):
-            self._source.skip("holds a number with too many digits.", self._line)
-            return
-        line = self._line + self._text.count("\n", self._at, error.pos)
-        start = decode_start(self._text[self._at :].rstrip())
+        reason, line = self._describe(error)
+        rest = self._text[self._at :].rstrip()
+        start = decode_start(rest)
         if not isinstance(start, dict):
-            lost = " The rest of the file is lost." if "\n" in self._text else ""
-            self._source.skip(f"is not valid JSON, at column {error.colno}.{lost}", line)
+            self._source.skip(reason + (" The rest is lost." if "\n" in rest else ""), line)
             return
         self._source.skip("is cut off before its end.", line)
         # A document's finished items are still worth having. The last may be incomplete.
@@ -139,10 +153,22 @@ class _Scanner:
         if isinstance(items, list) and (finished := objects(items[:-1])):
             yield Record(self._line, {**start, key: finished}, list_line)
 
-    def _pass_status_message(self) -> None:
-        """`opencode export` prints a few words first, with no line end after them."""
-        if found := re.match(r"\s*Exporting session: [\w-]+", self._text):
-            self._move(found.end())
+    def _pass_fault(self, error: ValueError) -> bool:
+        """Go on at the next object that is indented like the broken one, if there is one."""
+        self._faults += 1
+        indent = self._text[self._text.rfind("\n", 0, self._at) + 1 : self._at]
+        following = self._text.find(f"\n{indent}{{", self._at)
+        if indent.strip() or following < 0 or self._faults > _MAX_FAULTS:
+            return False
+        self._source.skip(*self._describe(error))
+        self._move(following)
+        return True
+
+    def _describe(self, error: ValueError) -> tuple[str, int]:
+        if not isinstance(error, json.JSONDecodeError):
+            return "holds a number with too many digits.", self._line
+        line = self._line + self._text.count("\n", self._at, error.pos)
+        return f"is not valid JSON, at column {error.colno}.", line
 
     def _next_mark(self) -> str:
         if between := _BETWEEN.match(self._text, self._at):

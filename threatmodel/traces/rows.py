@@ -134,10 +134,8 @@ class Rows:
         texts = pl.select(pl.when(texts != "null").then(texts)).to_series()
         # Only a long text can hold too many levels or digits, and few need decoding to tell.
         long = pl.select(pl.when(texts.str.len_bytes() > 2 * MAX_NESTING).then(texts)).to_series()
-        excessive = (long.str.count_matches(r"[\[{]") > MAX_NESTING) | long.str.contains(
-            "[0-9]{99}"
-        )
-        indexes = (~texts.str.starts_with("{") | excessive).arg_true()
+        deep = long.str.count_matches(r"[\[{]") > MAX_NESTING
+        indexes = (~texts.str.starts_with("{") | deep | long.str.contains("[0-9]{99}")).arg_true()
         if indexes.is_empty():
             return texts
         read = [self._reread(index, raw[index].decode()) for index in indexes]

@@ -12,8 +12,10 @@ from typing import IO, Any
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import encoding_of
+from threatmodel.core.findings import Finding
 from threatmodel.traces.limits import MAX_EXPANDED, MAX_EXPANSION, MAX_RECORD
 from threatmodel.traces.notes import Notes
+from threatmodel.traces.times import microseconds
 
 _GZIP = b"\x1f\x8b"
 _BLOCK = 256 * 1024
@@ -33,6 +35,21 @@ class Source:
 
     def skip(self, reason: str, line: int | None = None) -> None:
         self.notes.skip(reason, self.place(line))
+
+    def time(self, value: Any, line: int | None) -> int | None:
+        """A time that a harness recorded. Its call is worth having even if it is unreadable."""
+        try:
+            return microseconds(value)
+        except ValueError as error:
+            message = f"A recorded time was left out: it {error}."
+            self.notes.warn(Finding("unreadable-time", "low", message, location=self.place(line)))
+            return None
+
+    def check_size(self) -> None:
+        """Unpacking alone is quick, so a file that grows too much is refused before any work."""
+        with self.binary() as stream:
+            while isinstance(stream.raw, _Unpacked) and stream.read(_BLOCK):
+                pass
 
     @contextmanager
     def binary(self) -> Iterator[io.BufferedReader]:

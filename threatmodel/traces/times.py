@@ -35,14 +35,6 @@ def microseconds(value: Any) -> int | None:
     raise ValueError("is not a time; write it like 2027-01-31T09:30:00Z")
 
 
-def moment(value: Any) -> int | None:
-    """The same for a harness's own file, where a call is worth having without its time."""
-    try:
-        return microseconds(value)
-    except ValueError:
-        return None
-
-
 def iso_column(texts: Sequence[str | None]) -> pl.Series:
     """Microseconds for the texts that are spelled like the first, if that is ISO 8601."""
     first = next(filter(None, texts), "")

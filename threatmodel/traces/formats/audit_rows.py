@@ -6,21 +6,11 @@ from typing import Any, NamedTuple
 from threatmodel.traces.json_text import decode_json, name_of
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
-from threatmodel.traces.times import moment
 
 _DETAILS = ("details", "details_json", "payload_json", "payload")
-_KEPT = [
-    "phase",
-    "session_ref",
-    "args_preview",
-    "decision",
-    "provenance",
-    "error",
-    "effect",
-    "matched_rule",
-    "enforced",
-    "source",
-]
+_OF_EVENTS = ("phase", "args_preview", "decision", "error")
+_OF_DECISIONS = ("effect", "matched_rule", "enforced", "source")
+_KEPT = ("session_ref", "provenance", *_OF_EVENTS, *_OF_DECISIONS)
 CALL_ACTIONS = ("tool_event", "policy_decision")
 
 
@@ -85,7 +75,7 @@ def _row(record: dict[str, Any], source: Source, line: int) -> Row:
         line,
         chain=name_of(record.get("company_id")),
         seq=int(seq) if seq.isdecimal() else None,
-        time=moment(record.get("created_at")),
+        time=source.time(record.get("created_at"), line),
         action=action,
         agent=name_of(record.get("entity_id", record.get("actor_id"))),
         tool=name_of(record.get("entity_name", record.get("target"))),

@@ -13,7 +13,6 @@ from threatmodel.traces.json_text import dig, name_of, objects
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
 from threatmodel.traces.source import Source
-from threatmodel.traces.times import moment
 
 # A transcript can hold nothing but these.
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "last-prompt")
@@ -82,7 +81,7 @@ class _Transcripts:
                     id=name_of(block.get("id")),
                     tool=name_of(block.get("name")),
                     args=block.get("input"),
-                    time=moment(time),
+                    time=place.source.time(time, line),
                     turn=message or own_place,
                 )
                 # Models behind a proxy reuse ids such as call_0, so an id alone is no identity.
