@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from threatmodel.core.terms import Origin, Provenance
@@ -44,7 +45,7 @@ def gate_of(
     applicable = [rule for rule in ruleset.rules if _applies(rule, call)]
     plain = tuple(rule for rule in applicable if all(map(_is_plain, rule.steps)))
     floor = ruling_on(decide_call(replace(ruleset, rules=plain), call), call.args)
-    later = applicable[applicable.index(plain[-1]) + 1 :] if plain else applicable
+    later = takewhile(lambda rule: not all(map(_is_plain, rule.steps)), reversed(applicable))
     looser = any(STRENGTH[GATE_OF[rule.effect]] < STRENGTH[floor.gate] for rule in later)
     if floor.gate == "open" or (looser and not floor.reason):
         return Ruling("unknown", reason="the decision depends on the arguments")
