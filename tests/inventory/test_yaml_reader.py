@@ -45,6 +45,8 @@ def doubling(levels, width, depth=1):
     [
         ("a:\n\tb: 1\n", "f.yaml:2: .*spaces, not tabs"),
         ("a:\n\xa0\xa0b: 1\n", "f.yaml:2: .*non-breaking space"),
+        ("a:\xa0x\nb: 1\n", "non-breaking space"),
+        ("```yaml\na: 1\n```", "Markdown fence"),
         ("a: 1\nb: *.example\n", "f.yaml:2: .*Put quotes"),
         ("a: 1\noutcome: Worst: money is lost\n", "f.yaml:2: .*Put quotes"),
         ("a: 1\nb: \x07\n", "f.yaml:2: .*character that YAML forbids"),
@@ -55,7 +57,7 @@ def doubling(levels, width, depth=1):
         (doubling(40, 1, depth=30), "nested more than 64"),
         (doubling(12, 9), "aliases that stand for more than"),
     ],
-    ids=range(11),
+    ids=lambda text: ascii(text[:20]),
 )
 def test_unreadable_text_is_refused_with_its_cause(text, cause):
     with pytest.raises(InputError, match=cause):

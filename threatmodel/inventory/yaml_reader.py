@@ -21,6 +21,15 @@ _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 # Pasted from a web page, these look like indentation and silently become part of a key.
 _FALSE_INDENT = re.compile("^ *[\xa0\u2000-\u200b\u202f\u3000]", re.MULTILINE)
+_HINTS = (
+    (r"^ *\t", "Indent with spaces, not tabs."),
+    ("^```", "Remove the Markdown fence around it."),
+    (":\xa0", "A colon has a non-breaking space after it. Use a plain one."),
+    (
+        r"""[\s\[,][*@%`]|^[^:\n]*: [^{'":\n]*: """,
+        "Put quotes around a value that starts with * or @, or that holds a colon.",
+    ),
+)
 
 
 def read_yaml(path: Path) -> Document:
@@ -59,17 +68,13 @@ def compose(text: str, file: str) -> yaml.Node | None:
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
     mark = error.problem_mark or error.context_mark
     number = mark.line + 1 if mark else 1
-    line = "".join(text.split("\n")[number - 1 : number])
     message = f"is not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f", {error.context} from line {error.context_mark.line + 1}"
-    if re.match(r" *\t", line):
-        hint = " Indent with spaces, not tabs."
-    elif re.search(r"[\s\[,][*@%`]|: [^{'\"]*: ", line):
-        hint = " Put quotes around a value that starts with * or @, or that holds a colon."
-    else:
-        hint = ""
-    return InputError(f"{message}.{hint}", Location(file, number))
+    # YAML often notices a mistake only on the line after it.
+    near = "\n".join(text.split("\n")[max(number - 2, 0) : number])
+    hint = next((hint for sign, hint in _HINTS if re.search(sign, near, re.MULTILINE)), "")
+    return InputError(f"{message}. {hint}".strip(), Location(file, number))
 
 
 def _check_limits(text: str, file: str) -> None:

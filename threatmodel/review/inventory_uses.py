@@ -89,10 +89,13 @@ class _Guards:
                     self._by_name[name].append(rule.name)
             else:
                 self._by_glob.append((globs, rule.name))
+        self._every_glob = tuple(glob for globs, _ in self._by_glob for glob in globs)
 
     def naming(self, tool: str) -> list[str]:
         if tool not in self._found:
-            by_glob = [name for globs, name in self._by_glob if fits(globs, tool)]
+            # Most tools fit no glob at all, which one test can tell.
+            possible = self._by_glob if fits(self._every_glob, tool) else []
+            by_glob = [name for globs, name in possible if fits(globs, tool)]
             self._found[tool] = self._by_name.get(tool, []) + by_glob
         return self._found[tool]
 
