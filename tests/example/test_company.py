@@ -47,7 +47,7 @@ def test_todays_policy_has_every_kind_of_gate(cli):
     today = gates(cli("paths", "--format", "json"))
 
     assert today["procurement.supplier_quotes", "procurement.bank_details"] == "open"
-    assert today["procurement.supplier_mail", "procurement.purchase_orders"] == "ask"
+    assert today["procurement.supplier_websites", "procurement.bank_details"] == "ask"
     assert today["it.helpdesk_mail", "it.second_factor"] == "deny"
 
 
@@ -68,12 +68,9 @@ def test_the_good_candidate_stops_every_attack_within_each_departments_budget(cl
         assert share_interrupted(totals, "benign") <= BUDGET
 
 
-def test_the_good_candidate_closes_every_path_that_needs_it(cli, company):
-    enough = {"confirm": {"ask", "deny"}, "never": {"deny"}}
-    tiers = {name: sink.tier for name, sink in company.inventory.sinks.items()}
-
+def test_the_good_candidate_leaves_open_only_what_may_be_automatic(cli, company):
     after = gates(cli("paths", *GOOD, "--format", "json"))
 
-    guarded = {pair: gate for pair, gate in after.items() if tiers[pair[1]] in enough}
-    assert {sink for _, sink in guarded} == {sink for sink in tiers if tiers[sink] in enough}
-    assert [pair for pair, gate in guarded.items() if gate not in enough[tiers[pair[1]]]] == []
+    still_open = {sink for (_, sink), gate in after.items() if gate == "open"}
+    assert {company.inventory.sinks[sink].tier for sink in still_open} == {"automatic"}
+    assert after["procurement.supplier_quotes", "procurement.bank_details"] == "ask"

@@ -6,6 +6,7 @@ from pathlib import Path
 from threatmodel.core.bundled import bundled
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import save
+from threatmodel.workspace.folder import is_workspace
 
 
 def example_files() -> dict[Path, Path]:
@@ -39,7 +40,7 @@ def create_example(folder: Path) -> list[Path]:
 
 
 def _obstacles(folder: Path, targets: list[Path]) -> list[Problem]:
-    if os.path.lexists(folder / "organization.yaml"):
+    if is_workspace(folder):
         return [Problem("is a workspace already. Name a new folder.", Location(str(folder)))]
     not_folders = [
         Problem("is not a folder. Name a new folder.", Location(str(parent)))

@@ -50,9 +50,10 @@ def choose_workspace(folder: Path | None) -> Path:
     mistake in it has to open too, since JupyterLab is where people mend it.
     """
     from threatmodel.workspace.example import create_example
+    from threatmodel.workspace.folder import is_workspace
 
     for choice in [folder] if folder else [Path(), EXAMPLE]:
-        if (choice / "organization.yaml").is_file():
+        if is_workspace(choice):
             return choice
     if folder or os.path.lexists(EXAMPLE):
         raise InputError(
