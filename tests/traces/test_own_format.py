@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from threatmodel.core.errors import InputError
+from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import BATCH_ROWS
-from threatmodel.traces.json_text import decode_json
 from threatmodel.traces.read import read_traces
 from threatmodel.traces.table import SCHEMA
 

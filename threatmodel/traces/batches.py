@@ -10,9 +10,9 @@ import msgspec
 import polars as pl
 
 from threatmodel.runtimes.harness import Harness
-from threatmodel.traces.json_text import encode_arguments, name_of
 from threatmodel.traces.source import Source
 from threatmodel.traces.table import SCHEMA
+from threatmodel.traces.values import encode_arguments, name_of
 
 BATCH_ROWS = 20_000
 # In a batch, a turn is any text that neighbouring calls of a session share.

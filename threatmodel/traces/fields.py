@@ -8,8 +8,8 @@ from typing import Any
 from threatmodel.core.errors import did_you_mean
 from threatmodel.core.masking import mask
 from threatmodel.core.terms import EFFECTS, ORIGINS, PROVENANCES
-from threatmodel.traces.json_text import name_of
 from threatmodel.traces.table import LABELS
+from threatmodel.traces.values import name_of
 
 _YES_OR_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from threatmodel.core.errors import InputError
-from threatmodel.traces.json_text import decode_start, objects
 from threatmodel.traces.limits import MAX_NESTING, MAX_RECORD
 from threatmodel.traces.source import Source
+from threatmodel.traces.values import decode_start, objects
 
 _decode_object = msgspec.json.Decoder(dict).decode
 _decode_at = json.JSONDecoder().raw_decode

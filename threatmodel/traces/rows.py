@@ -9,12 +9,13 @@ import msgspec
 import polars as pl
 
 from threatmodel.core.findings import Finding
+from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import BATCH_ROWS, BATCH_SCHEMA, batch
 from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, fields_for, shown
-from threatmodel.traces.json_text import decode_json, encode_arguments
 from threatmodel.traces.limits import MAX_NESTING
 from threatmodel.traces.source import Source
 from threatmodel.traces.times import iso_column, microseconds
+from threatmodel.traces.values import encode_arguments
 
 _NULL = msgspec.Raw(b"null")
 

@@ -10,9 +10,9 @@ import polars as pl
 from threatmodel.core.terms import EFFECTS, PROVENANCES
 from threatmodel.traces.batches import Call, Format, batches
 from threatmodel.traces.formats.audit_rows import CALL_ACTIONS, Row, is_row, read_rows
-from threatmodel.traces.json_text import arguments_from, name_of
 from threatmodel.traces.results import result_without_call
 from threatmodel.traces.source import Source
+from threatmodel.traces.values import arguments_from, name_of
 
 # The plugin reports a call as soon as it has the decision. A later report is of another call.
 _REPORTED_WITHIN = 30_000_000

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from threatmodel.traces.json_text import decode_json, name_of
+from threatmodel.core.json_text import decode_json
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
+from threatmodel.traces.values import name_of
 
 _DETAILS = ("details", "details_json", "payload_json", "payload")
 _OF_EVENTS = ("phase", "args_preview", "decision", "error")

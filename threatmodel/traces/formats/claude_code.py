@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format, batches
-from threatmodel.traces.json_text import dig, name_of, objects
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
 from threatmodel.traces.source import Source
+from threatmodel.traces.values import dig, name_of, objects
 
 # A transcript can hold nothing but these.
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "last-prompt")

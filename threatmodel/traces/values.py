@@ -1,22 +1,10 @@
-"""JSON as Python's own decoder reads it, since the engine matches rules on `str()` of that."""
+"""Taking arguments and names out of decoded JSON whose shape cannot be relied on."""
 
 import json
 from typing import Any
 
-import msgspec
-
+from threatmodel.core.json_text import decode_json
 from threatmodel.traces.limits import MAX_NESTING
-
-_decode = msgspec.json.Decoder().decode
-
-
-def decode_json(text: str) -> Any:
-    """What `json.loads` gives, only sooner."""
-    try:
-        return _decode(text)
-    except (msgspec.DecodeError, UnicodeEncodeError):
-        # msgspec refuses NaN, 1e999 and lone surrogates, which the engine accepts.
-        return json.loads(text)
 
 
 def decode_start(text: str) -> Any:
