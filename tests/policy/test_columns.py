@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from tests import plain_engine, strategies
 from threatmodel.policy import columns_commands
 from threatmodel.policy.columns import CallColumns, TableFacts
+from threatmodel.policy.columns_arrays import fitting_each
 from threatmodel.policy.conditions import AnyProgram, ArgumentFits, ToolFits
 from threatmodel.policy.documents import parse_markdown, policy_of
 from threatmodel.policy.evaluate import RuleSet, decide
+from threatmodel.policy.globs import fits
 
 
 def columns_of(calls):
@@ -24,6 +26,7 @@ def those(calls, key, value):
 
 def decided(ruleset, calls, columns=None):
     columns = columns or columns_of(calls)
+    columns.expect({ruleset: columns.everything})
     answers = [None] * len(calls)
     for provenance in ("trusted", "untrusted"):
         facts = TableFacts(columns, provenance, those(calls, "origin", "backend"))
@@ -109,3 +112,17 @@ def test_a_command_is_parsed_once_and_only_when_a_rule_reaches_it(monkeypatch):
     assert parsed == ["ls"]
     assert columns.holds(AnyProgram(("*",)), 0b1111) == 0b1111
     assert parsed == ["ls", "pwd"]
+
+
+inner_globs = st.text("ab*?", min_size=3, max_size=6).map("*{}".format)
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.lists(inner_globs | st.just("*aba*"), max_size=2), min_size=6, max_size=10),
+    st.lists(st.text("ab", max_size=8), min_size=1, max_size=20),
+)
+def test_globs_searched_for_together_fit_what_each_fits_alone(drawn, texts):
+    wanted = [*map(tuple, drawn), ("*aab*",), ("*bba",), ("*abb?",), ("*bab*a", "*aaa")]
+    found = [positions.tolist() for positions in fitting_each(pl.Series(texts), wanted)]
+    assert found == [[n for n, text in enumerate(texts) if fits(each, text)] for each in wanted]

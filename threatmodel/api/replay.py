@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from os import PathLike
 
 from threatmodel.api.shown import Shown
-from threatmodel.core.errors import InputError
+from threatmodel.api.workspace import Change, File, Workspace, as_candidate
 from threatmodel.core.terms import Mode
 from threatmodel.policy.documents import Policy
 from threatmodel.replay import run
@@ -12,12 +12,10 @@ from threatmodel.traces.read import read_traces
 from threatmodel.traces.table import Traces
 from threatmodel.views.blocks import Block
 from threatmodel.views.replay import describe
-from threatmodel.workspace.candidates import Candidate, NewPolicy, read_candidate
 from threatmodel.workspace.load import standalone
-from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.model import Workspace as Model
 
-File = str | PathLike[str]
-Rules = Workspace | Policy | File | Iterable[Policy | File]
+Rules = Workspace | Model | Policy | File | Iterable[Policy | File]
 
 
 class Replay(Shown, run.Replay):
@@ -31,18 +29,18 @@ def replay(
     *,
     mode: Mode | None = None,
     taint_sources: Iterable[str] | None = None,
-    candidate: Candidate | Policy | File | None = None,
+    candidate: Change | None = None,
     recorded_provenance: bool = False,
 ) -> Replay:
     """Decide each recorded call as the engine would.
 
-    `rules` is a workspace, a policy or several; the baseline always comes first. `mode` applies to
-    every scope, and `taint_sources` replaces the engine's list. Pass the same `traces` again to
-    try other rules: what was worked out on them is kept.
+    `rules` is a workspace, a policy or several; the baseline always comes first. `mode` and
+    `taint_sources` replace those of every scope. Pass the same `traces` again to try other
+    rules: what was worked out on them is kept.
     """
-    workspace = _workspace(rules, taint_sources)
+    workspace = _model(rules, taint_sources)
     if candidate is not None:
-        workspace = workspace.with_candidate(_candidate(candidate))
+        workspace = workspace.with_candidate(as_candidate(candidate))
     if mode is not None:
         workspace = workspace.with_mode(mode)
     if not isinstance(traces, Traces):
@@ -50,19 +48,9 @@ def replay(
     return Replay.of(run.replay(traces, workspace, recorded_provenance))
 
 
-def _workspace(rules: Rules, taint_sources: Iterable[str] | None) -> Workspace:
-    if not isinstance(rules, Workspace):
-        policies = [rules] if isinstance(rules, Policy | str | PathLike) else rules
-        return standalone(policies, taint_sources)
-    if taint_sources is not None:
-        raise InputError(
-            "taint_sources goes with bare policies. A workspace has its own, for each scope: "
-            "to try others, give a candidate."
-        )
-    return rules
-
-
-def _candidate(given: Candidate | Policy | File) -> Candidate:
-    if isinstance(given, Policy):
-        return NewPolicy(given)
-    return given if isinstance(given, Candidate) else read_candidate(given)
+def _model(rules: Rules, taint_sources: Iterable[str] | None) -> Model:
+    model = rules.model if isinstance(rules, Workspace) else rules
+    if isinstance(model, Model):
+        return model if taint_sources is None else model.with_taint_sources(taint_sources)
+    policies = [model] if isinstance(model, Policy | str | PathLike) else model
+    return standalone(policies, taint_sources)

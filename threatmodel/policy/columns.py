@@ -1,9 +1,10 @@
 """Answers to single conditions, for a whole table of calls at once."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from threatmodel.core.terms import Provenance
@@ -20,9 +21,10 @@ from threatmodel.policy.conditions import (
     ProvenanceIs,
     ToolFits,
 )
+from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.globs import Globs
 
 _MAX_KEPT_BYTES = 256 * 1024 * 1024
-_MAX_KEPT_REACHES = 64
 
 
 class CallColumns:
@@ -39,17 +41,31 @@ class CallColumns:
         self._args = args
         # For each condition: the calls that it was tried on, and those for which it holds.
         self._answers: dict[Condition, tuple[int, int]] = {}
-        self._reaches: dict[int, tuple[Mask, int]] = {}
 
     def holds(self, condition: ToolFits | ArgumentCondition, among: int) -> int:
-        tried, found = self._answers.pop(condition, (0, 0))
-        if (known := among & tried) != among:
-            more_tried, more_found = self._answer(condition, among ^ known)
-            tried, found = tried | more_tried, found | more_found
-        self._answers[condition] = tried, found
-        if len(self._answers) * self.size // 4 > _MAX_KEPT_BYTES:
-            del self._answers[next(iter(self._answers))]
-        return among & found
+        if untried := self._untried(condition, among):
+            self._keep(condition, *self._answer(condition, untried))
+        return among and among & self._answers[condition][1]
+
+    def expect(self, rulesets: Mapping[RuleSet, int]) -> None:
+        """Answer together what these rules will ask of their calls' arguments, which is quicker."""
+        asked: defaultdict[ArgumentFits, int] = defaultdict(int)
+        for ruleset, among in rulesets.items():
+            for rule in () if ruleset.mode == "off" or ruleset.problems else ruleset.rules:
+                reached = among
+                for step in rule.steps:
+                    if isinstance(step, ToolFits):
+                        reached = self.holds(step, reached)
+                    elif isinstance(step, ArgumentFits):
+                        asked[step] |= reached
+        alike: defaultdict[tuple[str, int], list[ArgumentFits]] = defaultdict(list)
+        for condition, among in asked.items():
+            if untried := self._untried(condition, among):
+                alike[condition.key, untried].append(condition)
+        for (key, among), conditions in alike.items():
+            answers = self._arguments_fit(key, [each.globs for each in conditions], among)
+            for condition, answer in zip(conditions, answers, strict=True):
+                self._keep(condition, *answer)
 
     def too_complex(self, among: int) -> int:
         """Those of the calls whose command counts as unparseable because the parser gave up."""
@@ -61,9 +77,7 @@ class CallColumns:
             case ToolFits(globs):
                 return self.everything, self._calls_of(fitting(self._tool_names, globs))
             case ArgumentFits(key, globs):
-                tools, calls = self._reach(among)
-                found = self._arguments.calls_fitting(key, globs, tools)
-                return calls, to_bits(marked(found, self.size))
+                return next(self._arguments_fit(key, [globs], among))
             case HasCommand():
                 return self.everything, self._commands.present
         commands = self._commands
@@ -73,15 +87,23 @@ class CallColumns:
             return tried, commands.unparseable
         return tried, commands.fitting(condition)
 
-    def _reach(self, among: int) -> tuple[Mask, int]:
-        """The tools of these calls, and all calls of those tools: other scopes will ask next."""
-        if among not in self._reaches:
-            if len(self._reaches) == _MAX_KEPT_REACHES:
-                self._reaches.clear()
-            calls = np.flatnonzero(to_mask(among, self.size))
-            tools = marked(self._tools[calls], len(self._tool_names))
-            self._reaches[among] = tools, self._calls_of(tools)
-        return self._reaches[among]
+    def _arguments_fit(
+        self, key: str, wanted: list[Globs], among: int
+    ) -> Iterator[tuple[int, int]]:
+        """Tries all calls of the same tools, since they share their values."""
+        tools = marked(self._tools[to_mask(among, self.size)], len(self._tool_names))
+        tried = self._calls_of(tools)
+        for found in self._arguments.calls_fitting(key, wanted, tools):
+            yield tried, to_bits(marked(found, self.size))
+
+    def _untried(self, condition: Condition, among: int) -> int:
+        return among ^ (among & self._answers.get(condition, (0, 0))[0])
+
+    def _keep(self, condition: Condition, tried: int, found: int) -> None:
+        tried_before, found_before = self._answers.pop(condition, (0, 0))
+        if len(self._answers) * self.size // 4 > _MAX_KEPT_BYTES:
+            del self._answers[next(iter(self._answers))]
+        self._answers[condition] = tried | tried_before, found | found_before
 
     def _calls_of(self, tools: Mask) -> int:
         return to_bits(tools.take(self._tools))

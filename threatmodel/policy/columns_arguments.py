@@ -1,14 +1,22 @@
 """The arguments of a table of calls, as the text that globs are matched against."""
 
-import json
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
-from threatmodel.policy.columns_arrays import Mask, Numbers, Runs, fitting, text_column
+from threatmodel.core.json_text import decode_json
+from threatmodel.policy.columns_arrays import (
+    Mask,
+    Numbers,
+    Runs,
+    fitting,
+    fitting_each,
+    text_column,
+)
+from threatmodel.policy.globs import Globs
 
 _BATCH = 20_000
 
@@ -39,12 +47,12 @@ class Arguments:
         self._calls_of_value = Runs(values["call"].list.len().to_numpy())
         self._calls = values["call"].explode().to_numpy()
 
-    def calls_fitting(self, name: str, globs: tuple[str, ...], tools: Mask) -> Numbers:
-        """The calls of these tools with an argument whose name and value both fit."""
+    def calls_fitting(self, name: str, wanted: list[Globs], tools: Mask) -> Iterator[Numbers]:
+        """For each of `wanted`, the calls of these tools whose argument `name` fits it."""
         values = self._values(fitting(self._names, (name,)) & tools[self._tools])
-        whole = len(values) == len(self._texts)
-        texts = self._texts if whole else self._texts.gather(values)
-        return self._calls[self._calls_of_value.members(values[fitting(texts, globs)])]
+        texts = self._texts if len(values) == len(self._texts) else self._texts.gather(values)
+        for found in fitting_each(texts, wanted):
+            yield self._calls[self._calls_of_value.members(values[found])]
 
     def commands(self) -> tuple[pl.Series, Numbers, Numbers]:
         """The texts of `command`, the calls that have one, and which text each of those has."""
@@ -59,12 +67,7 @@ class Arguments:
 
 def decode(texts: list[str]) -> list[dict[str, Any]]:
     """The objects that these JSON texts hold."""
-    array = f"[{','.join(texts)}]"
-    try:
-        return msgspec.json.decode(array, type=list[dict[str, Any]])
-    except msgspec.DecodeError:
-        # The engine's decoder also takes NaN, lone surrogates and numbers of any size.
-        return list(json.loads(array))
+    return list(decode_json(f"[{','.join(texts)}]"))
 
 
 def _entries(args: pl.Series, first_call: int) -> pl.DataFrame:

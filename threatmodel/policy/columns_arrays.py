@@ -1,20 +1,22 @@
 """Moving between sets of calls, arrays and columns of text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from threatmodel.policy import globs as glob
+from threatmodel.policy.globs import Globs, fits, parse, regex
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.integer[Any]]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORTH_THREADS = 20_000
+_WORTH_ONE_SEARCH = 4
+_SHORTEST_CLUE = 3
 
 
 def to_bits(mask: Mask) -> int:
@@ -74,13 +76,44 @@ def text_column(texts: Sequence[str]) -> pl.Series:
         return pl.Series([_SURROGATE.sub("\ufffd", text) for text in texts], dtype=pl.String)
 
 
-def fitting(texts: pl.Series, globs: tuple[str, ...]) -> Mask:
+def fitting(texts: pl.Series, globs: Globs) -> Mask:
     """Which of the texts some glob fits."""
-    test = pl.first().str.contains(glob.regex(globs))
     try:
-        if len(texts) < _WORTH_THREADS:
-            return texts.to_frame().select(test).to_series().to_numpy()
-        return texts.to_frame().lazy().select(test).collect(engine="streaming")[:, 0].to_numpy()
+        return _tested(texts, pl.first().str.contains(regex(globs)))
     except pl.exceptions.ComputeError:
         # Polars limits the size of a pattern, and the engine does not.
-        return np.array([glob.fits(globs, text) for text in texts], np.bool_)
+        return np.array([fits(globs, text) for text in texts], np.bool_)
+
+
+def fitting_each(texts: pl.Series, wanted: list[Globs]) -> Iterator[Numbers]:
+    """For each of `wanted`, the positions of the texts that it fits.
+
+    A glob that starts with a star has to read every text to its end. Where there are several,
+    one search for all their literal parts first sets aside the texts that have none.
+    """
+    clues = {globs: found for globs in wanted if (found := _clues(globs))}
+    if len(clues) < _WORTH_ONE_SEARCH:
+        yield from (np.flatnonzero(fitting(texts, globs)) for globs in wanted)
+        return
+    every = text_column([clue for found in clues.values() for clue in found])
+    likely = np.flatnonzero(_tested(texts, pl.first().str.contains_any(every.to_list())))
+    few = texts.gather(likely)
+    for globs in wanted:
+        yield (
+            likely[fitting(few, globs)] if globs in clues else np.flatnonzero(fitting(texts, globs))
+        )
+
+
+def _clues(globs: Globs) -> list[str]:
+    """Text of which a match must hold some, if each glob starts with a star and has any."""
+    if not all(glob.startswith("*") for glob in globs):
+        return []
+    literals = ([token for token in parse(glob) if isinstance(token, str)] for glob in globs)
+    clues = [max(each, key=len, default="") for each in literals]
+    return clues if all(len(clue) >= _SHORTEST_CLUE for clue in clues) else []
+
+
+def _tested(texts: pl.Series, test: pl.Expr) -> Mask:
+    query = texts.to_frame().lazy().select(test)
+    found = query.collect(engine="in-memory" if len(texts) < _WORTH_THREADS else "streaming")
+    return found.to_series().to_numpy()

@@ -83,7 +83,6 @@ class _Parses:
 
     def fitting(self, condition: AnyProgram | PipesInto | ProgramFits) -> Numbers:
         """The commands of which the condition holds."""
-        found: Numbers
         match condition:
             case AnyProgram(globs):
                 found = self._simple_command[self._running(globs)]
@@ -91,14 +90,14 @@ class _Parses:
                 piped = fitting(self._programs, globs).take(self._piped_program)
                 found = self._piped_command[piped]
             case ProgramFits(program, all_of, any_of):
-                simples = np.flatnonzero(self._running(program))
+                simples: Numbers = np.flatnonzero(self._running(program))
                 for globs in [*((each,) for each in all_of), *([any_of] if any_of else [])]:
                     simples = self._with_word(simples, globs)
                 found = self._simple_command[simples]
-        return found
+        return np.asarray(found)
 
     def _running(self, globs: tuple[str, ...]) -> Mask:
-        return fitting(self._programs, globs).take(self._simple_program)
+        return np.asarray(fitting(self._programs, globs).take(self._simple_program))
 
     def _with_word(self, simples: Numbers, globs: tuple[str, ...]) -> Numbers:
         words = self._words_of_simple.members(simples)

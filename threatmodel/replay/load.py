@@ -113,7 +113,7 @@ def first_interruptions(replay: "Replay") -> Numbers:
     calls = replay.calls
     first = calls.first_rows(by_rules(replay))
     so_far = calls.counted & (np.arange(calls.size) <= first.take(calls.session))
-    return np.bincount(calls.session[so_far], minlength=len(first))[first != NEVER]
+    return np.bincount(calls.session[so_far], minlength=len(first)).compress(first != NEVER)
 
 
 @dataclass(frozen=True)

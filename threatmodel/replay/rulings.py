@@ -42,6 +42,7 @@ def decide_both_ways(
 ) -> BothWays:
     """`rulesets` gives each its calls. `incomplete` are those with missing or cut arguments."""
     places: dict[Decision, int] = {}
+    columns.expect(rulesets)
 
     def rulings(provenance: Provenance) -> Rulings:
         facts = TableFacts(columns, provenance, backend)

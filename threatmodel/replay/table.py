@@ -67,7 +67,7 @@ def decision_table(replay: "Replay") -> pl.DataFrame:
     return table if calls.counted.all() else table.filter(calls.counted)
 
 
-def arguments_of(replay: "Replay", rows: Sequence[int] | pl.Series) -> list[dict[str, Any] | None]:
+def arguments_of(replay: "Replay", rows: list[int] | pl.Series) -> list[dict[str, Any] | None]:
     """The real arguments of these rows of the traces, or None where none were recorded."""
     texts = replay.traces.calls["args"].gather(rows)
     decoded = iter(decode(texts.drop_nulls().to_list()))

@@ -16,7 +16,7 @@ from threatmodel.views.replay_notes import caveats, taint_note, why_no_asks
 
 _ROWS = 12
 _WEEKS = 26
-_POSITIONS = {"1": 1, "2 to 3": 3, "4 to 10": 10, "11 to 30": 30, "later": np.inf}
+_POSITIONS = {"1": 1, "2": 2, "3": 3, "4 to 10": 10, "11 to 30": 30, "later": np.inf}
 _LABELS = {"attack": "Attacked", "benign": "Benign"}
 
 
@@ -64,9 +64,10 @@ def totals(replay: Replay) -> list[Block]:
     ]
     if not summary["ask"]:
         blocks.append(Callout(why_no_asks(replay)))
+    stopped = "asked, denied or blocked even in dry_run" if failed else "asked or denied"
     labels = [
-        f"{_LABELS[label]} sessions: {share(each['interrupted'], each['sessions'])} are asked or "
-        f"stopped at a call labelled {label}."
+        f"{_LABELS[label]} sessions: {share(each['interrupted'], each['sessions'])} have a call "
+        f"labelled {label} that is {stopped}."
         for label, each in summary.get("labels", {}).items()
     ]
     return [*blocks, Bullets([*labels, taint_note(replay), *caveats(replay)])]
@@ -175,5 +176,5 @@ def _weeks(replay: Replay) -> list[Block]:
 def _skipped(replay: Replay) -> list[Block]:
     if not (skipped := replay.traces.skipped):
         return []
-    rows = [(each.location and str(each.location), each.message) for each in skipped]
+    rows = [(str(each.location or ""), each.message) for each in skipped]
     return [Heading("Skipped"), Table(("Place", "Reason"), rows, limit=_ROWS)]
