@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from threatmodel.api.replay import replay
-    from threatmodel.traces.read import read_traces
     from threatmodel.api.workspace import Workspace, load
     from threatmodel.core.errors import InputError
     from threatmodel.policy.documents import read_policy
+    from threatmodel.traces.read import read_traces
 
 __all__ = ["InputError", "Workspace", "load", "read_policy", "read_traces", "replay"]
 
