@@ -41,7 +41,9 @@ def test_a_failed_source_taints_nothing(replayed):
 
 
 def test_a_denied_source_taints_unless_the_deny_is_enforced(replayed):
-    assert marks(replayed("webfetch", "write", rules=DENY_FETCH)) == "tu"
+    dry_run = replayed("webfetch", "write", rules=DENY_FETCH)
+    assert marks(dry_run) == "tu"
+    assert "1 of 2 (50%) calls are untrusted because of a call that enforce would" in repr(dry_run)
     assert marks(replayed("webfetch", "write", rules=DENY_FETCH, mode="enforce")) == "tt"
 
 

@@ -45,7 +45,7 @@ def totals(replay: Replay) -> list[Block]:
             "warn" if summary["skipped"] else "plain",
         ),
         Callout(
-            f"When enforced, these rules interrupt {share(interrupted, sessions)} sessions, "
+            f"These rules interrupt {share(interrupted, sessions)} sessions, "
             f"with {counted(summary['ask'], 'ask')} and {counted(denied, 'deny', 'denies')}.",
             "plain",
         ),

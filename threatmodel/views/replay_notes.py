@@ -5,6 +5,8 @@ from collections import Counter
 import numpy as np
 
 from threatmodel.core.words import listed, share
+from threatmodel.policy.columns_arrays import Mask
+from threatmodel.replay.calls import NEVER
 from threatmodel.replay.load import tainting_tools
 from threatmodel.replay.run import Replay
 from threatmodel.views.blocks import Text
@@ -60,6 +62,9 @@ def caveats(replay: Replay) -> list[Text]:
         "come after an enforced block, so they might not have happened": (
             replay.table["after_block"].sum()
         ),
+        "are untrusted because of a call that enforce would block; try --mode enforce": (
+            _after_stoppable_source(replay) & counted
+        ).sum(),
         "are in a scope whose mode is off, where no rule is tried": (
             off.take(replay.placement.under) & counted
         ).sum(),
@@ -69,6 +74,12 @@ def caveats(replay: Replay) -> list[Text]:
         for note, count in notes.items()
         if count
     ]
+
+
+def _after_stoppable_source(replay: Replay) -> Mask:
+    rows = replay.taint.tainted_by
+    stoppable = (rows != NEVER) & replay.interrupted.take(rows, mode="clip")
+    return np.asarray(stoppable.take(replay.calls.session) & replay.taint.untrusted)
 
 
 def _most_common(tools: Counter[str]) -> str:
