@@ -78,6 +78,7 @@ def test_the_quick_parse_is_bashlexs(kind):
         "a { x=$(b)",
         "a > 1>f",
         "a &2>f",
+        "if&>f a; then b; fi&>f",
         "for X in a; do b | c; done",
         "for v in { x=1; do a; done",
         "cat <<'E'\nx\n'E'\nb",

@@ -40,7 +40,8 @@ def parse_quickly(text: str) -> ParsedCommand | None:
         shape += joint
         if command:
             stand_in, stage = _read_command(command)
-            shape += stand_in
+            # The space keeps it apart from what precedes it, as in `if&>log a`.
+            shape += " " + stand_in
             stages.append(stage)
         elif rest:
             if _opens_endless_here_document(rest):
@@ -95,7 +96,7 @@ def _read_command(command: str) -> tuple[str, Stage]:
         if word and not may_assign:
             words.append(word)
             inner += runs
-    stand_in = " >X" if not has_words else "X >Y" if has_redirects else "X"
+    stand_in = ">X" if not has_words else "X >Y" if has_redirects else "X"
     return stand_in, make_stage(words, inner)
 
 

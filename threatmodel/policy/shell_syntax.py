@@ -1,6 +1,6 @@
 """Patterns for the everyday subset of shell, cut where bashlex's tokenizer cuts it.
 
-No repeat gives back what it has matched, so matching takes linear time.
+No word or command gives back what it has matched, so matching takes linear time.
 """
 
 import re
@@ -71,7 +71,7 @@ ELEMENT = re.compile(rf"(?:{_BLANK})*(?:({_REDIRECT})?({_WORD})|{_DUPLICATE})", 
 """Within a simple command: a redirect's operator, if any, and a word. `2>&1` has neither."""
 
 QUOTED_HERE_DOCUMENT = re.compile(
-    rf"{_NOT_RESERVED}(?P<before>{_any_number(f'{_ELEMENT}(?:{_BLANK})+')})"
+    rf"{_NOT_RESERVED}(?P<before>(?>(?:(?:{_BLANK})*{_ELEMENT}(?=[ \t]))*))(?:{_BLANK})*"
     r"""(?:[\w=-]*+"?\$\(cat )?(?P<opener><<-? ?(?P<delimiter>'\w+'|"\w+"))[ \n]""",
     re.DOTALL,
 )
