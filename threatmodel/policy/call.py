@@ -69,8 +69,7 @@ def parse_meets(parsed: ParsedCommand, condition: ParseCondition) -> bool:
             return any(fits(globs, program) for program, _ in parsed.commands)
         case PipesInto(globs):
             return any(fits(globs, stage) for stages in parsed.pipelines for stage in stages[1:])
-        case ProgramFits(programs, all_of, any_of):
-            needs = [(glob,) for glob in all_of] + ([any_of] if any_of else [])
+        case ProgramFits(programs, needs=needs):
             return any(
                 all(any(fits(need, argument) for argument in arguments) for need in needs)
                 for program, arguments in parsed.commands

@@ -59,6 +59,11 @@ class ProgramFits:
     any_of: Globs = ()
     """Empty means no condition."""
 
+    @property
+    def needs(self) -> tuple[Globs, ...]:
+        """For each of these, some argument must fit."""
+        return (*((glob,) for glob in self.all_of), *([self.any_of] if self.any_of else []))
+
 
 ParseCondition = AnyProgram | PipesInto | ProgramFits
 ArgumentCondition = ArgumentFits | HasCommand | CommandUnparseable | ParseCondition

@@ -5,7 +5,7 @@ through `Facts`. What those answers add up to is decided here and nowhere else.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
@@ -58,6 +58,8 @@ class Decision:
     enforced: bool = False
     failure: str | None = None
     """Why the call failed closed, if it did."""
+    culprit: tuple[Rule, Fault] | None = field(default=None, compare=False)
+    """Where it failed, unless a whole document is broken."""
 
     @property
     def fail_closed(self) -> bool:
@@ -104,7 +106,7 @@ def decide(ruleset: RuleSet, facts: Facts, among: int) -> Outcome:
             else:
                 # An error ends evaluation at once, so no later allow rescues these calls.
                 blame = fault.reason if fault.when else f"{rule.name} is malformed: {fault.reason}"
-                decisions.append((_failed(blame), calls))
+                decisions.append((_failed(blame, (rule, fault)), calls))
                 among ^= calls
     for rule, calls in reversed(matches):
         if won := calls & among:
@@ -133,6 +135,6 @@ def _decided(ruleset: RuleSet, effect: Effect, rule: Rule | None) -> Decision:
     return Decision(effect, rule, enforced=ruleset.mode == "enforce" and effect != "allow")
 
 
-def _failed(reason: str) -> Decision:
+def _failed(reason: str, culprit: tuple[Rule, Fault] | None = None) -> Decision:
     """A fail-closed deny is enforced in dry_run too."""
-    return Decision("deny", enforced=True, failure=reason)
+    return Decision("deny", enforced=True, failure=reason, culprit=culprit)

@@ -64,6 +64,26 @@ def parse(glob: str) -> tuple[Token, ...]:
     return tuple(_wildcard(piece) if at % 2 else piece for at, piece in pieces if piece)
 
 
+@lru_cache(maxsize=65536)
+def literal_runs(glob: str) -> tuple[str, ...]:
+    """The fixed text between its wildcards. A set of one character, such as `[[]`, is fixed."""
+    runs = [""]
+    for token in parse(glob):
+        if isinstance(token, str):
+            runs[-1] += token
+        elif isinstance(token, OneOf) and [high - low for low, high in token.ranges] == [0]:
+            runs[-1] += chr(token.ranges[0][0])
+        else:
+            runs.append("")
+    return tuple(runs)
+
+
+def literal_text(glob: str) -> str | None:
+    """The text that the glob spells out in full, if it does."""
+    runs = literal_runs(glob)
+    return runs[0] if len(runs) == 1 else None
+
+
 def _wildcard(text: str) -> Star | OneOf:
     if text[0] == "*":
         return STAR

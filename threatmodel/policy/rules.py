@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from threatmodel.core.errors import Location, did_you_mean
@@ -10,6 +11,7 @@ from threatmodel.policy.conditions import (
     UNPARSEABLE,
     AnyProgram,
     ArgumentFits,
+    Condition,
     Fault,
     HasCommand,
     OriginIs,
@@ -43,6 +45,20 @@ class Rule:
         """What is malformed in it, if anything."""
         last = self.steps[-1] if self.steps else None
         return last if isinstance(last, Fault) and last.when is None else None
+
+    def conditions(self, until: Fault | None = None) -> tuple[Condition, ...]:
+        """What holds for each call that the rule matches, or that meets its fault `until`."""
+        steps = (
+            self.steps if until is None else (*self.steps[: self.steps.index(until)], until.when)
+        )
+        return tuple(step for step in steps if step and not isinstance(step, Fault))
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.id, self.effect, self.steps))
+
+    def __hash__(self) -> int:
+        return self._hash
 
 
 class _MalformedError(Exception):

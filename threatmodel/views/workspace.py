@@ -4,7 +4,7 @@ from collections import Counter
 
 from threatmodel.core.words import listed
 from threatmodel.policy.baseline import BASELINE
-from threatmodel.views.blocks import Block, Heading, Table, Text
+from threatmodel.views.blocks import Block, Cell, Heading, Table, Text
 from threatmodel.workspace.model import Workspace
 
 
@@ -12,7 +12,7 @@ def describe(workspace: Workspace) -> list[Block]:
     inventory = workspace.inventory
     kinds = (inventory.agents, inventory.sources, inventory.sinks, inventory.tools)
     counts = [Counter(entry.department for entry in kind.values()) for kind in kinds]
-    rows = []
+    rows: list[tuple[Cell, ...]] = []
     for name in inventory.departments:
         scope = workspace.scope_at(("department", name))
         rules = len(scope.ruleset.rules) - len(BASELINE)

@@ -1,0 +1,1 @@
+"""Questions about every possible call, answered with a witness, a proof or "unknown"."""

@@ -1,0 +1,110 @@
+"""Whether any text at all fits some globs and not others, decided on finite automata."""
+
+import string
+import sys
+from collections import deque
+from collections.abc import Iterable
+from itertools import pairwise
+
+from automata.fa.dfa import DFA
+from automata.fa.nfa import NFA
+
+from threatmodel.policy.globs import STAR, Globs, OneOf, Star, fits, parse
+from threatmodel.policy.proofs.wanted import Language, TooHard
+
+MAX_GLOB_LENGTH = 400
+# An automaton can double in size with each single-character wildcard that follows a star.
+MAX_WILDCARDS_AFTER_STAR = 8
+MAX_STATE_PAIRS = 200_000
+
+_READABLE = "x" + string.ascii_letters + string.digits + string.punctuation + " "
+
+
+def shortest_text(yes: Globs, no: Globs, language: Language) -> str | None:
+    """A text of the language that fits each glob of `yes` and none of `no`. None is a proof."""
+    patterns = (language.within or "") + (language.outside or "")
+    alphabet = _alphabet((*yes, *no), patterns)
+    pairs = 0
+
+    def narrowed(left: DFA, nfa: NFA, keep: bool) -> DFA:
+        nonlocal pairs
+        right = DFA.from_nfa(nfa)
+        pairs += len(left.states) * len(right.states)
+        if pairs > MAX_STATE_PAIRS:
+            raise TooHard
+        return left & right if keep else left - right
+
+    texts = DFA.universal_language(alphabet)
+    for glob in yes:
+        texts = narrowed(texts, _automaton(glob, alphabet), True)
+    for pattern, keep in ((language.within, True), (language.outside, False)):
+        if pattern:
+            texts = narrowed(texts, NFA.from_regex(pattern, input_symbols=alphabet), keep)
+    # Most globs of `no` are beside the point, so one is built only when it is in the way.
+    while (text := _shortest(texts)) is not None:
+        in_the_way = next((glob for glob in no if fits((glob,), text)), None)
+        if in_the_way is None:
+            break
+        texts = narrowed(texts, _automaton(in_the_way, alphabet), False)
+    return text
+
+
+def _alphabet(globs: Iterable[str], patterns: str) -> frozenset[str]:
+    """One character for each class of characters that the globs and patterns can tell apart."""
+    named = set(patterns + string.digits + "\n\r\t" if patterns else "")
+    edges = {0, sys.maxunicode + 1}
+    sets = set()
+    for token in (token for glob in globs for token in parse(glob)):
+        if isinstance(token, str):
+            named.update(token)
+        elif isinstance(token, OneOf):
+            sets.add(token)
+            edges.update(edge for low, high in token.ranges for edge in (low, high + 1))
+    edges.update(ord(character) + step for character in named for step in (0, 1))
+    classes: dict[tuple[bool, ...], str] = {}
+    for character in (*_READABLE, *(chr(low) for low, _ in pairwise(sorted(edges)))):
+        if character not in named:
+            classes.setdefault(tuple(character in each for each in sets), character)
+    return frozenset((*named, *classes.values()))
+
+
+def _automaton(glob: str, alphabet: frozenset[str]) -> NFA:
+    tokens = parse(glob)
+    floating = tokens[tokens.index(STAR) :] if STAR in tokens else ()
+    wildcards = sum(isinstance(token, OneOf) for token in floating)
+    if len(glob) > MAX_GLOB_LENGTH or wildcards > MAX_WILDCARDS_AFTER_STAR:
+        raise TooHard
+    moves: list[dict[str, set[int]]] = [{}]
+    for token in tokens:
+        if isinstance(token, Star):
+            moves[-1] = {character: {len(moves) - 1} for character in alphabet}
+            continue
+        for allowed in token if isinstance(token, str) else [token]:
+            for character in alphabet:
+                if character in allowed:
+                    moves[-1].setdefault(character, set()).add(len(moves))
+            moves.append({})
+    return NFA(
+        states=set(range(len(moves))),
+        input_symbols=alphabet,
+        transitions=dict(enumerate(moves)),
+        initial_state=0,
+        final_states={len(moves) - 1},
+    )
+
+
+def _shortest(texts: DFA) -> str | None:
+    """The first of the shortest texts, with readable characters ahead of others."""
+    order = sorted(texts.input_symbols, key=lambda each: (_READABLE.find(each) % 1000, each))
+    reached = {texts.initial_state: ""}
+    waiting = deque(reached)
+    while waiting:
+        state = waiting.popleft()
+        if state in texts.final_states:
+            return reached[state]
+        for character in order:
+            following = texts.transitions[state].get(character)
+            if following is not None and following not in reached:
+                reached[following] = reached[state] + character
+                waiting.append(following)
+    return None

@@ -1,0 +1,112 @@
+"""The weakest decision that any harmful call of a tool can get."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from threatmodel.core.terms import EFFECTS, Effect, Origin, Provenance
+from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.conditions import ArgumentFits, OriginIs, ProvenanceIs, ToolFits
+from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.globs import escape, fits
+from threatmodel.policy.proofs.harm import EVERY_CALL, Demand, Harm
+from threatmodel.policy.proofs.reach import narrowed
+from threatmodel.policy.proofs.search import Evaluates, Found, Goal, Wins, search
+from threatmodel.policy.rules import Rule
+
+
+class Weakest(NamedTuple):
+    effect: Effect | None
+    """`allow`: `witness` goes ahead. `ask` or `deny`: no harmful call gets less. None: unknown."""
+    decision: Decision | None = None
+    """What the evaluator says of `witness`. In dry_run that can be an ask that is not enforced."""
+    witness: Mapping[str, Any] | None = None
+    """The arguments of a harmful call that gets `effect`, where one was found."""
+    named: tuple[str, ...] = ()
+    """The destinations and commands that weaker rules let through, taken to be harmless."""
+
+
+@dataclass(frozen=True)
+class _Question:
+    ruleset: RuleSet
+    harm: Harm
+    provenance: Provenance
+    origin: Origin
+    # Tools that are left with the same rules have the same answer.
+    tool: str = field(compare=False)
+
+
+def weakest(
+    ruleset: RuleSet,
+    tool: str,
+    provenance: Provenance = "trusted",
+    origin: Origin = "workstation",
+    harm: Harm = EVERY_CALL,
+) -> Weakest:
+    """What is enforced counts, so outside `enforce` only failing closed can stop a call."""
+    rules = narrowed(ruleset, Call(tool, {}, provenance, origin))
+    return _answer(_Question(rules, harm, provenance, origin, tool))
+
+
+@lru_cache(maxsize=65536)
+def _answer(question: _Question) -> Weakest:
+    ruleset, harm = question.ruleset, question.harm
+    fixed = (
+        ToolFits((escape(question.tool),)),
+        ProvenanceIs(question.provenance),
+        OriginIs(question.origin),
+    )
+    cases = [replace(case, yes=(*case.yes, *fixed)) for case in harm.cases()]
+
+    def answer(effect: Effect, call: Call | None) -> Weakest:
+        named = tuple(dict.fromkeys(_named(ruleset.rules, harm, effect)))
+        if call is None:
+            return Weakest(effect, named=named)
+        return Weakest(effect, decide_call(ruleset, call), call.args, named)
+
+    plainest = _first(cases, [[]])
+    if plainest.proved:
+        return Weakest(None)  # No call is harmful, which says more of the inventory than the rules.
+    if plainest.call and not decide_call(ruleset, plainest.call).enforced:
+        return answer("allow", plainest.call)
+    passing = _first(cases, _goals(ruleset, "allow"))
+    if passing.call:
+        return answer("allow", passing.call)
+    if not passing.proved:
+        return Weakest(None)
+    if plainest.call and decide_call(ruleset, plainest.call).effect == "ask":
+        return answer("ask", plainest.call)
+    asked = _first(cases, _goals(ruleset, "ask"))
+    return answer("deny", plainest.call) if asked.proved else answer("ask", asked.call)
+
+
+def _goals(ruleset: RuleSet, effect: Effect) -> list[list[Goal]]:
+    """The ways to get `effect`."""
+    if ruleset.mode != "enforce":
+        return [[Evaluates(ruleset)]]
+    rules: list[Rule | None] = [rule for rule in reversed(ruleset.rules) if rule.effect == effect]
+    if ruleset.default_effect == effect:
+        rules.append(None)
+    return [[Wins(ruleset, rule)] for rule in rules]
+
+
+def _first(cases: Sequence[Demand], ways: Sequence[Sequence[Goal]]) -> Found:
+    proved = True
+    for found in (search(case, goals) for case in cases for goals in ways):
+        if found.call:
+            return found
+        proved &= found.proved
+    return Found(proved=proved)
+
+
+def _named(rules: Sequence[Rule], harm: Harm, effect: Effect) -> Iterator[str]:
+    """Only rules after the last that takes every call can let anything through."""
+    arguments = [*(harm.destination[0] if harm.destination else ()), *["command"] * harm.shell]
+    for rule in reversed(rules):
+        if all(isinstance(step, ToolFits | ProvenanceIs | OriginIs) for step in rule.steps):
+            return
+        if EFFECTS.index(rule.effect) < EFFECTS.index(effect):
+            for step in rule.steps:
+                if isinstance(step, ArgumentFits) and any(fits((step.key,), a) for a in arguments):
+                    yield from step.globs

@@ -1,0 +1,59 @@
+"""Hosts where anyone can have an account, and so receive what is sent there."""
+
+from functools import cache
+from typing import Any
+
+# The public suffix list adds the hosts that give each customer a name of their own. Neither is
+# complete, which is why a gate lists the destinations that it trusts.
+_CODE_AND_PACKAGES = """
+    github.com githubusercontent.com gitlab.com bitbucket.org codeberg.org sourceforge.net
+    npmjs.com npmjs.org yarnpkg.com pypi.org pythonhosted.org crates.io rubygems.org nuget.org
+    docker.io docker.com ghcr.io quay.io huggingface.co jsdelivr.net unpkg.com replit.com
+"""
+_DOCUMENTS_AND_CHAT = """
+    docs.google.com drive.google.com sites.google.com script.google.com groups.google.com forms.gle
+    storage.googleapis.com www.googleapis.com googleusercontent.com s3.amazonaws.com
+    blob.core.windows.net dropbox.com box.com live.com office.com 1drv.ms notion.so airtable.com
+    trello.com typeform.com jotform.com medium.com wordpress.com substack.com reddit.com
+    slack.com discord.com discordapp.com telegram.org t.me x.com twitter.com facebook.com
+    linkedin.com youtube.com pastebin.com webhook.site zapier.com bit.ly tinyurl.com t.co
+"""
+_MAIL = """
+    gmail.com googlemail.com googlegroups.com outlook.com hotmail.com hotmail.co.uk msn.com
+    yahoo.com yahoo.co.uk yahoo.co.jp ymail.com aol.com icloud.com me.com proton.me protonmail.com
+    pm.me tuta.com tutanota.com fastmail.com zoho.com zohomail.com mail.com gmx.com gmx.de gmx.net
+    web.de t-online.de orange.fr free.fr libero.it yandex.com yandex.ru mail.ru qq.com 163.com
+    126.com naver.com mailinator.com
+"""
+SHARED_HOSTS = frozenset((_CODE_AND_PACKAGES + _DOCUMENTS_AND_CHAT + _MAIL).split())
+# Anyone can have a name under these, but each such name is its owner's alone.
+_TENANT_HOSTS = frozenset({"atlassian.net", "sharepoint.com", "zendesk.com", "onmicrosoft.com"})
+
+
+def open_to_all(host: str) -> bool:
+    """Whether a stranger can receive data at exactly this host."""
+    host = host.lower().strip(".")
+    if "." in host and _is_public_suffix(host):
+        return True
+    above = (shared for shared in SHARED_HOSTS if f".{host}".endswith(f".{shared}"))
+    return any(shared == host or not _is_public_suffix(shared) for shared in above)
+
+
+def is_shared_host(host: str) -> bool:
+    """Whether a stranger can receive data at this host or at one of its subdomains."""
+    host = host.lower().strip(".")
+    below = any(f".{shared}".endswith(f".{host}") for shared in SHARED_HOSTS | _TENANT_HOSTS)
+    return below or open_to_all(host) or (host != "localhost" and _is_public_suffix(f"x.{host}", 1))
+
+
+def _is_public_suffix(host: str, labels_added: int = 0) -> bool:
+    """With a label added, it also sees the list's wildcard entries, such as `*.compute.example`."""
+    suffix: str = _suffixes().publicsuffix(host) or ""
+    return suffix.count(".") >= host.count(".") - labels_added
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

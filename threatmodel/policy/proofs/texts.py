@@ -1,0 +1,96 @@
+"""A text that fits some globs and not others. Readable guesses come first, then automata."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice, product
+from math import prod
+
+from threatmodel.policy.globs import STAR, Globs, OneOf, fits, literal_text, parse
+from threatmodel.policy.proofs.wanted import ANY_TEXT, Filler, Language, TooHard, Wanted
+
+MAX_CHOICES = 5_000
+MAX_AUTOMATA = 200
+
+_Choice = tuple[Globs, Language]
+
+
+@lru_cache(maxsize=65536)
+def find_text(yes: tuple[Globs, ...], no: Globs = (), wanted: Wanted = ANY_TEXT) -> str | None:
+    """A wanted text that fits some glob of each of `yes`, and none of `no`.
+
+    None proves that there is no such text. Raises `TooHard` if neither could be shown.
+    """
+    for text in guesses(yes, no, wanted):
+        return text
+    # Guessing tries the one text that a literal allows, so nothing more is to be found there.
+    wild = [choice for choice in _choices(yes, no, wanted) if _spelled(choice[0]) is None]
+    undecided = len(wild) > MAX_AUTOMATA or prod(map(len, yes)) > MAX_CHOICES
+    for globs, language in wild[:MAX_AUTOMATA]:
+        from threatmodel.policy.proofs.automata import shortest_text
+
+        try:
+            if (found := shortest_text(globs, no, language)) is not None:
+                return found
+        except TooHard:
+            undecided = True
+    if undecided:
+        raise TooHard
+    return None
+
+
+def guesses(yes: tuple[Globs, ...], no: Globs, wanted: Wanted = ANY_TEXT) -> Iterator[str]:
+    """Some of the texts that `find_text` asks for, the most readable first."""
+    for globs, language in _choices(yes, no, wanted):
+        spelled = _spelled(globs)
+        filled = filter(wanted.convincing.has, _fillings(globs or ("*",), wanted))
+        for text in filled if spelled is None else [spelled]:
+            if all(fits((g,), text) for g in globs) and not fits(no, text) and language.has(text):
+                yield text
+
+
+def _choices(yes: tuple[Globs, ...], no: Globs, wanted: Wanted) -> Iterator[_Choice]:
+    """Each way to take one glob from every list, unless it is plainly hopeless."""
+    excluded = set(no)
+    if "*" in excluded:
+        return
+    for globs in islice(product(*yes), MAX_CHOICES):
+        if excluded.isdisjoint(globs) and (language := wanted.language(globs)) is not None:
+            yield globs, language
+
+
+def _spelled(globs: Globs) -> str | None:
+    return next((text for text in map(literal_text, globs) if text is not None), None)
+
+
+def _fillings(globs: Globs, wanted: Wanted) -> Iterator[str]:
+    yield wanted.example
+    if not wanted.fillers:
+        yield from map(_filled, globs)
+    for glob in globs:
+        others = [Filler(_filled(other)) for other in globs if other != glob]
+        stars = [at for at, token in enumerate(parse(glob)) if token is STAR]
+        for filler, star in product([*wanted.fillers, *others], stars):
+            yield _filled(glob, filler, star)
+    yield from map(_filled, globs)
+
+
+def _filled(glob: str, filler: Filler | None = None, star: int | None = None) -> str:
+    """The glob with `filler` for one star, and for the others a word wherever one can stand."""
+    tokens = parse(glob)
+    pieces = [
+        token if isinstance(token, str) else _member(token) if isinstance(token, OneOf) else ""
+        for token in tokens
+    ]
+    for at in (at for at, token in enumerate(tokens) if token is STAR):
+        left, right = "".join(pieces[:at])[-1:], "".join(pieces[at + 1 :])[:1]
+        if filler and at == star:
+            before = filler.before * left.isalnum() if left else filler.start
+            pieces[at] = before + filler.core + filler.after * bool(right)
+        elif not (left.isalnum() or right.isalnum()):
+            pieces[at] = "example"
+    return "".join(pieces)
+
+
+def _member(characters: OneOf) -> str:
+    candidates = (*"x1X-", *(chr(low) for low, _ in characters.ranges))
+    return next((each for each in candidates if each in characters), "")
