@@ -2,7 +2,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-from threatmodel.views.charts import bars_chart, columns_chart
+from threatmodel.views.charts import bars_chart, columns_chart, curve_chart
 
 
 def texts(figure):
@@ -37,3 +37,9 @@ def test_matplotlib_is_not_imported_until_a_chart_is_drawn():
         "columns_chart('Load', ['May'], {'Asks': [1]}); sys.exit('matplotlib' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_points_of_a_curve_that_coincide_share_one_label():
+    points = [("today", 0.1, 0.2), ("a", 0.5, 1), ("b", 0.5, 1)]
+    labels = texts(curve_chart("Trade", points, "Interrupted", "Closed"))
+    assert {"today", "a, b", "Interrupted", "Closed", "100%"} <= set(labels)

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from math import ceil
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Series = Mapping[str, Sequence[float]]
+Point = tuple[str, float, float]
 
 # Mid tones, which show on light and dark pages alike. A hatch tells them apart in print.
 _FILLS = (("#d9982b", ""), ("#d1493f", "///"), ("#5b8fd6", "..."), ("#8b939e", "xx"))
@@ -29,6 +30,7 @@ _SETTINGS = {
     "font.size": 11,
     "text.color": _INK,
     "axes.edgecolor": _INK,
+    "axes.labelcolor": _INK,
     "xtick.color": _INK,
     "ytick.color": _INK,
     "axes.spines.top": False,
@@ -41,34 +43,55 @@ def columns_chart(
     title: str, labels: Sequence[str], series: Series, size: tuple[int, int] = (520, 150)
 ) -> Figure:
     """Stacked columns from left to right, for counts over time. `size` is in points."""
-    return Figure(partial(_draw, labels, series, size, upright=True), title)
+    return Figure(partial(_draw, size, partial(_columns, labels, series, size[0])), title)
 
 
 def bars_chart(title: str, labels: Sequence[str], series: Series) -> Figure:
     """Stacked bars from the top down, for counts by name."""
     size = (520, 36 + 19 * len(labels))
-    return Figure(partial(_draw, labels, series, size, upright=False), title)
+    return Figure(partial(_draw, size, partial(_bars, labels, series)), title)
 
 
-def _draw(labels: Sequence[str], series: Series, size: tuple[int, int], upright: bool) -> str:
+def curve_chart(title: str, points: Sequence[Point], x_title: str, y_title: str) -> Figure:
+    """Labelled points joined by a line, with a share from 0 to 1 on each axis."""
+    return Figure(partial(_draw, (460, 250), partial(_curve, points, x_title, y_title)), title)
+
+
+def _draw(size: tuple[int, int], plot: Callable[["Axes"], None]) -> str:
     import matplotlib.style
     from matplotlib.figure import Figure as Canvas
 
-    names = [shortened(printable(label), 36) for label in labels]
     drawing = io.StringIO()
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         # The browser sets the text, with fonts that matplotlib does not know.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         canvas = Canvas((size[0] / 72, size[1] / 72), layout="constrained")
         axes = canvas.subplots()
-        _stack(axes, len(names), series, upright)
-        (_label_columns if upright else _label_bars)(axes, names, size[0])
-        if len(series) > 1:
-            canvas.legend(loc="outside upper left", ncols=len(series), borderpad=0)
+        plot(axes)
+        if (series := len(axes.containers)) > 1:
+            canvas.legend(loc="outside upper left", ncols=series, borderpad=0, borderaxespad=0.2)
         undated = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         canvas.savefig(drawing, format="svg", transparent=True, metadata=undated)
     svg = drawing.getvalue()
     return svg[svg.index("<svg") :].replace(_INK, "currentColor")
+
+
+def _name(label: str) -> str:
+    return shortened(printable(label), 36)
+
+
+def _curve(points: Sequence[Point], x_title: str, y_title: str, axes: "Axes") -> None:
+    labels: dict[tuple[float, float], list[str]] = {}
+    for label, x, y in points:
+        labels.setdefault((x, y), []).append(label)
+    axes.plot([x for x, _ in labels], [y for _, y in labels], "o-", color=_FILLS[2][0])
+    for (x, y), names in labels.items():
+        side, offset = ("right", -5) if x > 0.7 else ("left", 5)
+        text = _name(", ".join(filter(None, names)))
+        axes.annotate(text, (x, y), (offset, 5), textcoords="offset points", ha=side)
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.1), xlabel=x_title, ylabel=y_title)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:.0%}")
 
 
 def _stack(axes: "Axes", count: int, series: Series, upright: bool) -> None:
@@ -81,10 +104,12 @@ def _stack(axes: "Axes", count: int, series: Series, upright: bool) -> None:
         totals = [total + value for total, value in zip(totals, values, strict=True)]
     if series and (count <= _MOST_TOTALS or not upright):
         axes.bar_label(bars, [f"{round(total, 1):,.10g}" for total in totals], padding=3)
-    (axes.set_ylim if upright else axes.set_xlim)(0, max([*totals, 1]) * 1.18)
+    (axes.set_ylim if upright else axes.set_xlim)(0, max([*totals, 1]) * 1.25)
 
 
-def _label_columns(axes: "Axes", names: list[str], width: int) -> None:
+def _columns(labels: Sequence[str], series: Series, width: int, axes: "Axes") -> None:
+    names = list(map(_name, labels))
+    _stack(axes, len(names), series, upright=True)
     room = min(_MOST_TICKS, max(1, width // (7 * max(map(len, names), default=1) + 12)))
     step = ceil(len(names) / room) or 1
     axes.set_xticks(range(0, len(names), step), names[::step])
@@ -95,8 +120,9 @@ def _label_columns(axes: "Axes", names: list[str], width: int) -> None:
         axes.spines["left"].set_visible(False)
 
 
-def _label_bars(axes: "Axes", names: list[str], _width: int) -> None:
-    axes.set_yticks(range(len(names)), names)
+def _bars(labels: Sequence[str], series: Series, axes: "Axes") -> None:
+    _stack(axes, len(labels), series, upright=False)
+    axes.set_yticks(range(len(labels)), list(map(_name, labels)))
     axes.invert_yaxis()
     axes.set_xticks([])
     axes.spines["bottom"].set_visible(False)

@@ -49,21 +49,23 @@ def first_view(
     return _overview(paths, department, _MOST_PAGES, rows)
 
 
-def views_of(paths: Paths, outcome: str | None = None, department: str | None = None) -> list[View]:
+def views_of(
+    paths: Paths, outcome: str | None = None, department: str | None = None, rows: int = ROWS
+) -> list[View]:
     """The first view, and then one for each of the worst departments and outcomes."""
-    views = [first_view(paths, outcome, department)]
+    views = [first_view(paths, outcome, department, rows)]
     if outcome is not None or department is not None:
-        views.append(first_view(paths))
+        views.append(first_view(paths, rows=rows))
     departments = dict.fromkeys(
         name for path in paths for name in (path.end.department, path.start.department)
     )
     if len(departments) > 1:
         views += [
-            _overview(paths.touching(name), name, _MOST_OTHER_PAGES, ROWS)
+            _overview(paths.touching(name), name, _MOST_OTHER_PAGES, rows)
             for name in islice(departments, _MOST_FOCUSES)
         ]
     views += [
-        _outcome_view(paths, pairs, _MOST_OTHER_PAGES, ROWS)
+        _outcome_view(paths, pairs, _MOST_OTHER_PAGES, rows)
         for pairs in islice(_by_sink(paths.pairs).values(), _MOST_FOCUSES)
     ]
     distinct: dict[str, View] = {}
