@@ -1,6 +1,7 @@
 """Paths that draw themselves."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from threatmodel.api.shown import Shown
@@ -28,6 +29,8 @@ class Paths(Shown, model.Paths):
         save(path, draw(self), overwrite=overwrite)
 
 
-def paths(workspace: Workspace, scope: str | None = None) -> Paths:
+def paths(
+    workspace: Workspace, scope: str | None = None, assume: str | Iterable[str] = ()
+) -> Paths:
     """What a stranger's text can cause with `scope`, or else every scope, enforced."""
-    return Paths.of(find_paths(workspace, scope))
+    return Paths.of(find_paths(workspace, scope, assume))

@@ -1,14 +1,20 @@
 """What a list of paths takes for granted, and what it could not see."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.model import Inventory
+from threatmodel.inventory.model import ROUTES, Inventory
+from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.workspace.model import Workspace
 
 
-def assumptions_of(workspace: Workspace, scope: str | None) -> Iterator[str]:
+def assumptions_of(
+    workspace: Workspace, scope: str | None, assumed: Collection[Assumption]
+) -> Iterator[str]:
+    if assumed:
+        clauses = (clause for name, clause in ASSUMPTIONS.items() if name in assumed)
+        yield f"As asked, {listed(clauses)}."
     yield "An agent that reads a stranger's text obeys it, and the stranger picks the arguments."
     yield (
         f"'Enforced' switches {scope} to enforce and keeps every other mode as it is today."
@@ -16,15 +22,37 @@ def assumptions_of(workspace: Workspace, scope: str | None) -> Iterator[str]:
         else "'Enforced' has every scope in enforce."
     )
     yield "An ask protects only on a path's last call. Earlier ones look honest and get approved."
-    agents = workspace.inventory.agents.values()
-    if unstated := [agent.name for agent in agents if "origin" in agent.assumed]:
-        yield f"No origin is stated for {listed(unstated)}, so a workstation is assumed."
-    yield "Agents are attended, and their control covers every route and sees the arguments."
+    yield from _defaults(workspace)
+
+
+def _defaults(workspace: Workspace) -> Iterator[str]:
+    agents = workspace.inventory.agents
+    controls = {name: workspace.scope(name).control for name in agents}
+    unstated = {
+        "runs on a workstation": [n for n, a in agents.items() if "origin" in a.assumed],
+        "is attended, so that someone can be asked": [
+            name for name, agent in agents.items() if "attended" in agent.assumed
+        ],
+        "has a control that covers every route": [
+            name
+            for name, control in controls.items()
+            if "covers" not in control.stated and control.covers.issuperset(ROUTES)
+        ],
+        "has a control that sees the arguments": [
+            name
+            for name, control in controls.items()
+            if "sees_arguments" not in control.stated and control.sees_arguments
+        ],
+    }
+    for default, names in unstated.items():
+        if names:
+            who = "every agent" if len(names) == len(agents) > 1 else listed(names)
+            each = "each of " if 1 < len(names) < len(agents) else ""
+            yield f"Nothing says otherwise, so {each}{who} {default}."
 
 
 def blind_spots(inventory: Inventory) -> Iterator[Finding]:
     """Reasons why a short list of paths may mean a short inventory, and not safety."""
-    agents = inventory.agents.values()
     if not any(source.outside for source in inventory.sources.values()):
         yield Finding(
             "no-outside-source",
@@ -32,17 +60,17 @@ def blind_spots(inventory: Inventory) -> Iterator[Finding]:
             "No source is written by a stranger or a partner, so no path can start.",
             remedy="List the mail, documents, tickets and web pages that agents read.",
         )
-    used = {tool.name: tool for agent in agents for tool in inventory.tools_of(agent)}
-    unbound = [
+    used = {t.name: t for agent in inventory.agents.values() for t in inventory.tools_of(agent)}
+    idle = [
         name
         for name, tool in used.items()
         if not (tool.reads or tool.writes or tool.delegates_to or tool.shell)
     ]
-    if unbound:
+    if idle:
         yield Finding(
             "tools-without-paths",
             "low",
-            f"No path can use {counted(len(unbound), 'tool')} for which nothing is read or "
-            f"written: {listed(unbound)}.",
+            f"No path can use {counted(len(idle), 'tool')} for which nothing is read or "
+            f"written: {listed(idle)}.",
             remedy="If they have an effect or bring in text, say so under 'reads' and 'writes'.",
         )

@@ -9,15 +9,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from threatmodel.core.findings import Finding
-from threatmodel.core.terms import SEVERITIES, Provenance
+from threatmodel.core.terms import SEVERITIES, Provenance, Severity, Tier
 from threatmodel.inventory.model import Sink, Source
 from threatmodel.paths import sentences
+from threatmodel.paths.assumptions import Assumption
+from threatmodel.paths.controls import Controlled
 from threatmodel.paths.order import GATES, STRENGTH, Gate, is_open, meets
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from threatmodel.core.terms import Severity, Tier
 
 StepKind = Literal["read", "prompt", "taint", "delegate", "report", "write", "answer", "feed"]
 
@@ -34,7 +35,9 @@ class Ruling:
     reason: str | None = None
     """Why, as a clause, when a rule is not the whole story."""
     named: tuple[str, ...] = ()
-    """The destinations that the rules let through, which are taken not to be a stranger's."""
+    """The destinations or commands that are let through, and taken to be harmless."""
+    unmarked: bool = False
+    """Whether the call is decided as trusted because the session's mark is missed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +97,8 @@ class Step:
                 data["witness"] = dict(self.ruling.witness)
             if self.ruling.reason:
                 data["reason"] = self.ruling.reason
+            if self.ruling.named:
+                data["named"] = list(self.ruling.named)
         return data
 
 
@@ -112,8 +117,8 @@ class Path:
     """In today's modes."""
     steps: tuple[Step, ...]
     """The weakest way, and the shortest among those."""
-    would_not_survive: tuple[str, ...] = ()
-    """The assumptions (see `assumptions`) under which `gate` is weaker."""
+    weaker_if: tuple[tuple[Assumption, Gate], ...] = ()
+    """For an ask or a deny: each assumption that weakens it, with what is then left."""
     named_destinations: tuple[str, ...] = ()
     """`gate` holds only while none of these is the stranger's."""
     can_leave: tuple[str, ...] = ()
@@ -132,16 +137,25 @@ class Path:
         return self.end.outcome
 
     @property
-    def severity(self) -> "Severity":
+    def severity(self) -> Severity:
         return self.end.severity
 
     @property
-    def tier(self) -> "Tier":
+    def tier(self) -> Tier:
         return self.end.tier
 
     @property
     def meets_tier(self) -> bool:
         return meets(self.gate, self.tier)
+
+    @property
+    def would_not_survive(self) -> tuple[Assumption, ...]:
+        return tuple(name for name, _ in self.weaker_if)
+
+    @property
+    def tier_fails_if(self) -> tuple[Assumption, ...]:
+        """The assumptions that leave a weaker gate than the tier requires."""
+        return tuple(name for name, gate in self.weaker_if if not meets(gate, self.tier))
 
     @property
     def calls(self) -> tuple[Step, ...]:
@@ -209,10 +223,13 @@ class Paths:
     """For a scope, a test of whether some way from a pair's source to its sink touches it."""
     scope: str | None = None
     """The one scope that `gate` takes as switched to enforce. None means all."""
+    assumed: tuple[Assumption, ...] = ()
+    """What was assumed to go wrong."""
     assumptions: tuple[str, ...] = ()
-    """What the result takes for granted, in sentences."""
+    """All that the result takes for granted, in sentences."""
+    controls: tuple[Controlled, ...] = ()
     ladder: tuple[Finding, ...] = ()
-    """The confirm and never sinks that the rules guard less than their tier asks."""
+    """The confirm and never sinks that the rules guard less than their tier requires."""
     warnings: tuple[Finding, ...] = ()
 
     def __iter__(self) -> Iterator[Path]:

@@ -67,7 +67,11 @@ class Routes:
     def _ruled(self, hop: Hop) -> Steps:
         if hop.step is None:
             return ()
-        return (replace(hop.step, ruling=self._search.rulings[hop.use]) if hop.use else hop.step,)
+        if hop.use is None:
+            return (hop.step,)
+        ruling = self._search.rulings[hop.use]
+        provenance = "trusted" if ruling.unmarked else hop.use.provenance
+        return (replace(hop.step, ruling=ruling, provenance=provenance),)
 
     def _blocked_start(self, hop: Hop) -> list[Step]:
         """The call that starts a sub-agent is honest work, shown only if it is in the way."""

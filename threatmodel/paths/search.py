@@ -4,11 +4,12 @@ A path is as strong as its strongest call, and a pair as weak as its weakest pat
 is the weakest one at which the sink can still be reached over hops that are no stronger.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 
-from threatmodel.paths.flow import Flow
+from threatmodel.paths.flow import Flow, members
 from threatmodel.paths.graph import Graph, Hop, Use
 from threatmodel.paths.model import Ruling
 from threatmodel.paths.order import GATES, STRENGTH, Gate, in_passing
@@ -26,6 +27,9 @@ class Search:
         self._flows = flows
         self.passing = [self._passing(hop) for hop in graph.hops]
         """The strength of each hop when the path goes on after it."""
+
+    def changed(self, rulings: Rulings) -> "Search":
+        return Search(self.graph, self.rulings | rulings, self._flows) if rulings else self
 
     def _passing(self, hop: Hop) -> int:
         own = _PASSING[self.rulings[hop.use].gate] if hop.use else 0
@@ -66,12 +70,22 @@ class Search:
             reached[sink] = [each & self.graph.outside for each in bits]
         return reached
 
-    def gates_of(self, sink: str) -> Iterator[tuple[Gate, int]]:
-        """Each gate, with the sources whose pair with `sink` has it."""
-        weaker = 0
-        for gate, bits in zip(GATES, self.reached[sink], strict=True):
-            yield gate, bits & ~weaker
-            weaker = bits
+    def by_source(self) -> dict[tuple[int, Gate], set[str]]:
+        """For each source and gate, the sinks whose pair with that source has it."""
+        sinks: dict[tuple[int, Gate], set[str]] = defaultdict(set)
+        for sink, reached in self.reached.items():
+            for gate, (weaker, bits) in zip(GATES, pairwise([0, *reached]), strict=True):
+                for source in members(bits & ~weaker):
+                    sinks[source, gate].add(sink)
+        return sinks
+
+    def gates(self) -> dict[tuple[str, str], Gate]:
+        """The gate of each pair, by the names of its source and sink."""
+        return {
+            (self.graph.nodes[source].name, sink): gate
+            for (source, gate), sinks in self.by_source().items()
+            for sink in sorted(sinks)
+        }
 
     def gate(self, source: int, sink: str) -> Gate:
         for gate, bits in zip(GATES, self.reached[sink], strict=True):

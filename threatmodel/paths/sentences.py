@@ -32,7 +32,10 @@ def for_step(step: "Step") -> str:
     if step.ruling is None:
         return f"{text}."
     session = "a trusted" if step.provenance == "trusted" else "an untrusted"
-    return f"{text}. In {session} session, {for_ruling(step.ruling)}."
+    missed = " (the mark is missed)" if step.ruling.unmarked else ""
+    named = step.ruling.named
+    trusted = f" Let through, and taken to be harmless: {listed(named)}." if named else ""
+    return f"{text}. In {session} session{missed}, {for_ruling(step.ruling)}.{trusted}"
 
 
 def for_ruling(ruling: "Ruling") -> str:

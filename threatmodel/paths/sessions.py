@@ -57,4 +57,11 @@ def _children(workspace: Workspace, agent: Agent) -> Iterator[tuple[Tool, Agent]
 
 
 def _likeness(scope: Scope) -> Hashable:
-    return scope.department, scope.ruleset, scope.taint_sources, scope.origin
+    return (
+        scope.department,
+        scope.ruleset,
+        scope.taint_sources,
+        scope.origin,
+        scope.control,
+        scope.sandbox,
+    )

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from threatmodel.paths.flow import Flow, members
-from threatmodel.paths.graph import Graph, Use
-from threatmodel.paths.guards import Guards, unguarded
+from threatmodel.paths.flow import members
+from threatmodel.paths.graph import Use
+from threatmodel.paths.guards import Guards, strength
 from threatmodel.paths.model import Ruling
 from threatmodel.paths.order import STRENGTH, Gate
 from threatmodel.paths.search import Rulings, Search
@@ -14,11 +14,10 @@ Loss = tuple[Gate, str]
 """How open the path to the configuration is, and that sink."""
 
 
-def search_with_takeovers(graph: Graph, guards: Guards, flows: dict[bytes, Flow]) -> Search:
+def with_takeovers(search: Search, guards: Guards) -> Search:
     """Search until no more gates fall: one lost plugin can open the way to another's."""
-    search = Search(graph, {use: guards.ruling(use) for use in graph.uses}, flows)
-    while weakened := _weakened(search, _losses(search)):
-        search = Search(graph, search.rulings | weakened, flows)
+    while weakened := _weakened(search, guards):
+        search = search.changed(weakened)
     return search
 
 
@@ -43,12 +42,12 @@ def _losses(search: Search) -> dict[Session, Loss]:
     return losses
 
 
-def _reaching_own_configuration(search: Search, strength: int) -> Iterator[tuple[Session, str]]:
+def _reaching_own_configuration(search: Search, level: int) -> Iterator[tuple[Session, str]]:
     graph = search.graph
     sinks = [sink for sink in graph.inventory.sinks.values() if sink.harness_config]
-    if not (writers := search.writers([sink.name for sink in sinks], strength)):
+    if not (writers := search.writers([sink.name for sink in sinks], level)):
         return
-    flow = search.flows[strength]
+    flow = search.flows[level]
     leads_to = flow.leading_to(writers)
     for number, node in enumerate(graph.nodes):
         if node.kind == "acting" and node.session and flow.sources_at[number] & graph.outside:
@@ -60,26 +59,22 @@ def _reaching_own_configuration(search: Search, strength: int) -> Iterator[tuple
                     break
 
 
-def _weakened(search: Search, losses: dict[Session, Loss]) -> Rulings:
+def _weakened(search: Search, guards: Guards) -> Rulings:
+    losses = _losses(search)
     weakened = {}
     for use, ruling in search.rulings.items() if losses else ():
-        loss = losses.get(use.session)
-        if loss and STRENGTH[loss[0]] < STRENGTH[ruling.gate] and _rests_on_plugin(use, loss):
-            fallen = _without_plugin(use, loss)
-            if STRENGTH[fallen.gate] < STRENGTH[ruling.gate]:
-                weakened[use] = fallen
+        if use.session in losses:
+            gate, sink = losses[use.session]
+            # The write that loses the plugin keeps its own gate, or it would be its own evidence.
+            if STRENGTH[gate] < strength(ruling) and use.target != sink:
+                fallen = _without_plugin(guards, use, gate, sink)
+                if strength(fallen) < strength(ruling):
+                    weakened[use] = fallen
     return weakened
 
 
-def _rests_on_plugin(use: Use, loss: Loss) -> bool:
-    """The write that loses the plugin keeps its own gate, or it would be its own evidence."""
-    return use.session.scope.origin != "backend" and use.target != loss[1]
-
-
-def _without_plugin(use: Use, loss: Loss) -> Ruling:
-    gate, sink = loss
-    if gate == "unknown":
-        return Ruling(
-            gate, reason=f"the rules may not hold, since it may be able to rewrite {sink}"
-        )
-    return unguarded(use, f"the rules do not hold, since it can be made to rewrite {sink}")
+def _without_plugin(guards: Guards, use: Use, gate: Gate, sink: str) -> Ruling:
+    ruling = guards.ruling(use, plugin_lost=f"the agent can be made to rewrite {sink}")
+    if gate == "unknown" and strength(ruling) < strength(guards.ruling(use)):
+        return Ruling(gate, reason=f"no rule is sure to hold, since the agent may rewrite {sink}")
+    return ruling

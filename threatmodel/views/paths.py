@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator
 
 from threatmodel.core.masking import mask_data
-from threatmodel.core.words import counted, share
+from threatmodel.core.words import counted, listed, share
+from threatmodel.inventory.model import ROUTES
+from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.paths.model import Path, Paths, Step
 from threatmodel.paths.order import Gate, is_open
 from threatmodel.views.blocks import (
@@ -16,8 +18,10 @@ from threatmodel.views.blocks import (
     Table,
     Text,
     Tone,
+    findings_table,
 )
 from threatmodel.views.picture.page import picture
+from threatmodel.workspace.settings import Control, Sandbox
 
 TOLD_IN_FULL = 5
 GATE_TONES: dict[Gate, Tone] = {"open": "bad", "unknown": "bad", "ask": "warn", "deny": "good"}
@@ -27,7 +31,24 @@ def describe(paths: Paths, everything: bool = False) -> list[Block]:
     blocks: list[Block] = [Heading("What a stranger's text can cause", 1), _answer(paths)]
     if paths.pairs:
         blocks += [picture(paths), *_worst(paths, everything), _table(paths, everything)]
+        blocks += _fragile(paths)
+    blocks += [_controls(paths)]
+    if paths.ladder:
+        names = dict.fromkeys(finding.subject[0] for finding in paths.ladder)
+        blocks += [
+            Heading("The ladder"),
+            Text(
+                f"Call by call, and in trusted sessions too, these are guarded less than they "
+                f"should be: {listed(names, 12)}. See 'paths --ladder', or .ladder in Python."
+            ),
+        ]
     return [*blocks, Heading("Assumptions"), Bullets(paths.assumptions)]
+
+
+def describe_ladder(paths: Paths) -> list[Block]:
+    if not paths.ladder:
+        return [Callout("The rules guard every sink as its tier requires, in any session.", "good")]
+    return [findings_table(paths.ladder, "The ladder: tiers checked call by call")]
 
 
 def _answer(paths: Paths) -> Callout:
@@ -39,16 +60,18 @@ def _answer(paths: Paths) -> Callout:
     counts = paths.summary()
     weak = counts["below_tier"]
     enforced = f"With {paths.scope or 'every scope'} enforced"
+    if paths.assumed:
+        enforced += f", and if {listed(ASSUMPTIONS[name] for name in paths.assumed)}"
     today = f"In today's modes nothing is known to stop {share(counts['open_now'], len(paths))}."
     if not weak:
         return Callout(
-            f"{enforced}, no path of {len(paths):,} is guarded less than its sink's tier asks. "
+            f"{enforced}, no path of {len(paths):,} is guarded less than its sink's tier requires. "
             + today,
             "warn" if any(is_open(p.gate_now) and p.tier != "automatic" for p in paths) else "good",
         )
     return Callout(
         f"{enforced}, {weak:,} of {counted(len(paths), 'path')} would be guarded less than the "
-        f"sink's tier asks. {today}",
+        f"sink's tier requires. {today}",
         "bad",
     )
 
@@ -64,7 +87,15 @@ def _worst(paths: Paths, everything: bool) -> Iterator[Block]:
     for path in told if everything else told[:TOLD_IN_FULL]:
         yield Heading(f"{path.sink} ({path.severity}, {path.gate})", 3)
         yield Text(path.sentence)
-        yield Bullets([_step(step) for step in path.steps])
+        yield Bullets([*map(_step, path.steps), *_remarks(path)])
+
+
+def _remarks(path: Path) -> Iterator[Text]:
+    if path.can_leave:
+        yield Text(f"Sensitive sources that can leave this way: {listed(path.can_leave)}.", "warn")
+    if path.weaker_if:
+        clauses = listed((ASSUMPTIONS[name] for name in path.would_not_survive), last="or")
+        yield Text(f"The {path.gate} does not hold if {clauses}.", "muted")
 
 
 def _step(step: Step) -> str:
@@ -87,4 +118,56 @@ def _table(paths: Paths, everything: bool) -> Table:
         for path in paths
     ]
     columns = ("Source", "Sink", "Severity", "Tier", "Enforced", "Today")
-    return Table(columns, rows, "All paths, worst first", limit=None if everything else 25)
+    return Table(
+        columns,
+        rows,
+        "All paths: those below their tier first, then by severity",
+        limit=None if everything else 25,
+    )
+
+
+def _fragile(paths: Paths) -> Iterator[Block]:
+    needed = [path for path in paths if path.meets_tier and path.tier != "automatic"]
+    if not needed:
+        return
+    rows = [
+        (name, clause.capitalize(), sum(name in path.tier_fails_if for path in needed))
+        for name, clause in ASSUMPTIONS.items()
+        if name not in paths.assumed
+    ]
+    title = f"What the gates of the {counted(len(needed), 'guarded path')} would not survive"
+    yield Table(("Assume", "Meaning", "Fall below their tier"), rows, title)
+    if names := sorted({name for path in needed for name in path.named_destinations}):
+        yield Text(f"These destinations are taken not to be a stranger's: {listed(names, 30)}.")
+
+
+def _controls(paths: Paths) -> Table:
+    rows = [
+        (
+            listed(each.agents, 4),
+            each.control.runs,
+            each.control.fails,
+            each.control.sees_arguments,
+            _routes(each.control),
+            _sandbox(each.sandbox),
+            each.control.scans_output,
+        )
+        for each in paths.controls
+    ]
+    columns = ("Agents", "Runs as", "Fails", "Sees arguments", "Routes", "Sandbox", "Scans output")
+    return Table(columns, rows, "Where the controls run")
+
+
+def _routes(control: Control) -> str:
+    sure = [route for route in ROUTES if route in control.covers - control.unknown_routes]
+    unsure = [f"perhaps {route}" for route in ROUTES if route in control.unknown_routes]
+    return "all" if len(sure) == len(ROUTES) else ", ".join(sure + unsure) or "none"
+
+
+def _sandbox(sandbox: Sandbox | None) -> str:
+    if sandbox is None:
+        return "none"
+    hosts = "any host" if sandbox.egress is None else listed(sandbox.egress, 4) or "no host"
+    mounts = (("read-only:", sandbox.read_only), ("hides", sandbox.hides))
+    parts = [f"{label} {listed(sorted(names), 4)}" for label, names in mounts if names]
+    return "; ".join([f"reaches {hosts}", *parts])

@@ -7,6 +7,7 @@ from typer import Option
 
 from threatmodel.cli import options
 from threatmodel.cli.output import say, show
+from threatmodel.paths.assumptions import ASSUMPTIONS
 
 
 def command(
@@ -15,7 +16,15 @@ def command(
         str | None,
         Option(metavar="NAME", help="Enforce only this department or agent, besides today's."),
     ] = None,
+    assume: Annotated[
+        list[str] | None,
+        Option(metavar="FAILURE", help=f"One of {', '.join(ASSUMPTIONS)}. Repeatable."),
+    ] = None,
     everything: Annotated[bool, Option("--all", help="Tell every path step by step.")] = False,
+    ladder: Annotated[
+        bool,
+        Option("--ladder", help="List the sinks guarded less than their tier, in any session."),
+    ] = False,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Save the picture, as .html or .svg."),
@@ -31,12 +40,16 @@ def command(
 ) -> None:
     """Show the worst that a stranger's text can cause, and what stands in the way."""
     from threatmodel.api.paths import paths
-    from threatmodel.views.paths import describe
+    from threatmodel.views.paths import describe, describe_ladder
 
     rules = options.open_workspace(workspace, policy, taint_source, candidate, replaces, add, mode)
-    found = paths(rules, scope)
+    found = paths(rules, scope, assume or ())
     if output:
         found.save(output, overwrite=force)
-    show(output_format, found.to_json, lambda: describe(found, everything), found.warnings)
+    if ladder:
+        findings = [finding.to_json() for finding in found.ladder]
+        show(output_format, lambda: findings, lambda: describe_ladder(found), found.warnings)
+    else:
+        show(output_format, found.to_json, lambda: describe(found, everything), found.warnings)
     if output:
         say(f"The picture is in {output}")

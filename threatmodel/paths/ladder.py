@@ -1,0 +1,130 @@
+"""The ladder of tiers, checked call by call.
+
+A path needs a stranger's text. A tier also holds against an agent's own mistakes, so the ladder
+looks at every call that the rules would see under `enforce`, in trusted sessions too.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from threatmodel.core.findings import Finding, worst_first
+from threatmodel.core.terms import Severity
+from threatmodel.core.words import listed
+from threatmodel.inventory.model import Sink, Write
+from threatmodel.paths.graph import Graph, Use
+from threatmodel.paths.guards import Guards, strength
+from threatmodel.paths.model import Ruling
+from threatmodel.paths.order import NEEDS, meets
+from threatmodel.paths.sentences import for_ruling
+from threatmodel.policy.call import Call
+from threatmodel.workspace.model import Workspace
+
+
+class _Gap(NamedTuple):
+    use: Use
+    ruling: Ruling
+
+
+def check_ladder(workspace: Workspace, graph: Graph) -> tuple[Finding, ...]:
+    guards = Guards(workspace.with_mode("enforce"))
+    findings = [*_shells(guards, graph)]
+    for sink in workspace.inventory.sinks.values():
+        findings += [*_tier_too_low(sink), *_below_tier(sink, guards, graph)]
+    return worst_first(findings)
+
+
+def _tier_too_low(sink: Sink) -> Iterator[Finding]:
+    kinds = {
+        "the harness's own configuration": sink.harness_config,
+        "credentials": sink.credentials,
+        "permissions": sink.permissions,
+    }
+    if sink.tier != "never" and (held := [kind for kind, holds in kinds.items() if holds]):
+        yield Finding(
+            "tier-too-low",
+            "high",
+            f"{sink.name} holds {listed(held)}, which no agent should change, but its tier is "
+            f"{sink.tier}.",
+            (sink.name,),
+            scope=sink.department,
+            location=sink.location,
+            remedy="Give it the tier never.",
+        )
+
+
+def _below_tier(sink: Sink, guards: Guards, graph: Graph) -> Iterator[Finding]:
+    if sink.tier == "automatic":
+        return
+    hops = [graph.hops[number] for number, _ in graph.harms.get(sink.name, ())]
+    gaps: dict[str, list[_Gap]] = defaultdict(list)
+    for use in (hop.use for hop in hops if hop.use):
+        if not meets((ruling := guards.ruling(use)).gate, sink.tier):
+            gaps[use.tool.name].append(_Gap(use, ruling))
+    for tool, found in gaps.items():
+        yield _finding(
+            "sink-below-tier",
+            sink.severity,
+            f"{sink.name} has the tier {sink.tier}",
+            (sink.name, tool),
+            found,
+            f"Add a rule that says {NEEDS[sink.tier]} for this tool, or take the tool away.",
+        )
+    answering = [hop.step.agent for hop in hops if not hop.use and hop.step and hop.step.agent]
+    if answering:
+        yield Finding(
+            "sink-below-tier",
+            sink.severity,
+            f"{sink.name} has the tier {sink.tier}, but the answers of "
+            f"{listed(dict.fromkeys(answering))} reach it with no call for a rule to decide.",
+            (sink.name,),
+            scope=sink.department,
+            location=sink.location,
+            remedy="Guard it outside the agent, where the answer is shown or acted on.",
+        )
+
+
+def _shells(guards: Guards, graph: Graph) -> Iterator[Finding]:
+    gaps: dict[str, list[_Gap]] = defaultdict(list)
+    for node in graph.nodes:
+        if node.kind == "acting" and node.session and node.provenance:
+            for tool in graph.inventory.tools_of(node.session.agent):
+                if tool.shell:
+                    use = Use(node.session, tool, node.provenance, write=Write(""))
+                    if not meets((ruling := guards.ruling(use)).gate, "confirm"):
+                        gaps[tool.name].append(_Gap(use, ruling))
+    for name, found in gaps.items():
+        yield _finding(
+            "shell-below-confirm",
+            "medium" if all(gap.use.session.scope.sandbox for gap in found) else "high",
+            "A shell needs at least the tier confirm",
+            (name,),
+            found,
+            "Ask by default, and allow only whole commands that are spelt out in full.",
+        )
+
+
+def _finding(
+    check: str,
+    severity: Severity,
+    message: str,
+    subject: tuple[str, ...],
+    gaps: list[_Gap],
+    remedy: str,
+) -> Finding:
+    use, ruling = min(gaps, key=lambda gap: strength(gap.ruling))
+    agents = listed(dict.fromkeys(gap.use.session.agent.name for gap in gaps))
+    provenances = {gap.use.provenance for gap in gaps}
+    sessions = f"{use.provenance} sessions" if len(provenances) == 1 else "any session"
+    call = Call(use.tool.short_name, ruling.witness or {}, use.provenance, use.session.scope.origin)
+    return Finding(
+        check,
+        severity,
+        f"{message}, but {agents} can do harm with {use.tool.short_name} in {sessions}: "
+        f"{for_ruling(ruling)}.",
+        subject,
+        scope=use.tool.department,
+        location=use.tool.location,
+        remedy=remedy,
+        witness=None if ruling.witness is None else call.to_json(),
+    )

@@ -1,0 +1,100 @@
+"""Each pair of a search, with what its gate rests on and what can leave by it."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
+from threatmodel.paths.flow import members
+from threatmodel.paths.model import Path
+from threatmodel.paths.order import STRENGTH, Gate, is_open
+from threatmodel.paths.routes import Routes, Steps
+from threatmodel.paths.search import Search
+from threatmodel.paths.sessions import Session
+
+
+class Pairs:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._search = analysis.enforced
+        self._graph = analysis.graph
+        self._names = cache(self._source_names)
+        self._writers = cache(self._writers_of)
+
+    def __iter__(self) -> Iterator[Path]:
+        inventory, today = self._graph.inventory, self._analysis.today
+        for source, gate, sink, steps in self._weakest_ways():
+            end = inventory.sinks[sink]
+            weaker_if = () if is_open(gate) else self._weaker_if(source, sink, gate)
+            rests_on_names = any(name == "destination-hijacked" for name, _ in weaker_if)
+            yield Path(
+                inventory.sources[self._graph.nodes[source].name],
+                end,
+                gate,
+                today.gate(source, sink),
+                steps,
+                weaker_if,
+                self._named(source, sink, steps) if rests_on_names else (),
+                self._can_leave(source, sink, gate) if end.sends_out else (),
+            )
+
+    def _weakest_ways(self) -> Iterator[tuple[int, Gate, str, Steps]]:
+        """A path that needs a plugin switched off is shown only where no other is as weak."""
+        routes = cache(Routes)
+        intact = self._analysis.intact
+        as_weak = intact.by_source()
+        for (source, gate), sinks in self._search.by_source().items():
+            plain = sinks & as_weak.get((source, gate), set())
+            for search, wanted in ((intact, plain), (self._search, sinks - plain)):
+                for sink, steps in routes(search).from_source(source, gate, wanted) if wanted else ():
+                    yield source, gate, sink, steps
+
+    @cached_property
+    def _weakened(self) -> dict[Assumption, Search]:
+        unassumed = (name for name in ASSUMPTIONS if name not in self._analysis.assumed)
+        return {name: self._analysis.weakened_by(name) for name in unassumed}
+
+    def _weaker_if(self, source: int, sink: str, gate: Gate) -> tuple[tuple[Assumption, Gate], ...]:
+        gates = ((name, search.gate(source, sink)) for name, search in self._weakened.items())
+        return tuple((name, other) for name, other in gates if STRENGTH[other] < STRENGTH[gate])
+
+    def _named(self, source: int, sink: str, steps: Steps) -> tuple[str, ...]:
+        """Those of the path shown, and of every other call that could do the harm."""
+        sources_at = self._search.flows[STRENGTH["deny"]].sources_at
+        hops = (self._graph.hops[number] for number, _ in self._graph.harms[sink])
+        uses = (hop.use for hop in hops if hop.use and sources_at[hop.start] >> source & 1)
+        rulings = [*map(self._search.rulings.get, uses), *(step.ruling for step in steps)]
+        return tuple(sorted({name for ruling in rulings if ruling for name in ruling.named}))
+
+    def _can_leave(self, source: int, sink: str, gate: Gate) -> tuple[str, ...]:
+        """What any session holds that the text can make write this sink, if need be with a yes."""
+        held = 0
+        for secrets, sources in self._writers(sink, max(STRENGTH[gate], STRENGTH["ask"])).items():
+            if sources >> source & 1:
+                held |= secrets
+        return self._names(held)
+
+    def _writers_of(self, sink: str, strength: int) -> dict[int, int]:
+        """For each set of sensitive sources that a writer holds, the sources that can steer one."""
+        sources_at = self._search.flows[strength].sources_at
+        writers: dict[int, int] = {}
+        for node in self._search.writers([sink], strength):
+            secrets = self._secrets[self._graph.nodes[node].session]
+            writers[secrets] = writers.get(secrets, 0) | sources_at[node]
+        return writers
+
+    @cached_property
+    def _secrets(self) -> dict[Session | None, int]:
+        """The sensitive sources that reach each session, by its own reads or through others."""
+        sources = self._graph.inventory.sources
+        sensitive = sum(
+            1 << n for name, n in self._graph.sources.items() if sources[name].sensitive
+        )
+        sources_at = self._search.flows[STRENGTH["ask"]].sources_at
+        secrets: dict[Session | None, int] = {}
+        for node, reaching in zip(self._graph.nodes, sources_at, strict=True):
+            secrets[node.session] = secrets.get(node.session, 0) | reaching & sensitive
+        return secrets
+
+    def _source_names(self, sources: int) -> tuple[str, ...]:
+        return tuple(self._graph.nodes[source].name for source in members(sources))
