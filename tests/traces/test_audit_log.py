@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 
 from threatmodel.traces.read import read_traces
@@ -138,6 +139,28 @@ def test_a_log_of_decisions_alone_still_passes_on_taint(audit, column):
 def test_a_call_decided_before_the_log_began_taints_but_is_not_counted(audit, column):
     traces = audit(rows(after("webfetch"), decision("bash", "ask", "untrusted")))
     assert column(traces, "copied", "ok", "turn") == [(True, True, 1), (False, False, 2)]
+
+
+def test_holes_in_the_numbering_are_reported(audit):
+    [hole] = audit([row for row in LOG if row["details"]["seq"] != 4]).warnings
+    assert (hole.check, "1 row missing: 4." in hole.message) == ("audit-log-hole", True)
+
+
+@pytest.mark.parametrize("sent", [None, {}])
+def test_an_engine_that_received_no_arguments_is_reported(audit, column, sent):
+    traces = audit(rows(decision("bash"), before("bash", sent), after("bash")))
+    assert [warning.check for warning in traces.warnings] == ["engine-received-no-arguments"]
+    assert column(traces, "args") == [None]
+
+
+def test_one_call_without_arguments_is_no_sign_of_that(audit, column):
+    traces = audit(rows(before("list", {}), before("bash", {"command": "ls"})))
+    assert (column(traces, "args")[0], traces.warnings) == ({}, ())
+
+
+def test_a_dump_may_be_csv(column, tmp_path):
+    pl.DataFrame(map(as_table_dump, LOG)).write_csv(tmp_path / "audit.csv")
+    assert column(read_traces(tmp_path), *FIELDS) == CALLS
 
 
 def test_a_row_with_broken_details_is_skipped(audit):

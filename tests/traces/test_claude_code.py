@@ -125,6 +125,34 @@ def test_history_that_kept_its_old_session_id_is_passed_on_too(read, column):
     ]
 
 
+def test_a_command_that_exits_non_zero_has_finished_but_a_refused_one_has_not(read, column):
+    answers = [result("1", failed=True), result("2", failed=True)]
+    answers[0]["message"]["content"][0]["content"] = "Exit code 1\nboom"
+    assert column(read(use("1"), use("2"), *answers), "ok") == [True, False]
+
+
+def test_a_sub_agent_whose_calls_are_nowhere_is_pointed_out(read):
+    task = use("1", "Task"), result("1", toolUseResult={"agentId": "a1", "totalToolUseCount": 1})
+    assert [warning.check for warning in read(*task).warnings] == ["sub-agent-missing"]
+    assert read(*task, echo(use("2")), echo(result("2"))).warnings == ()
+
+
+def test_stream_json_output_is_read_like_a_transcript(read, column):
+    lines = [use("1", "Task"), use("2", parent_tool_use_id="1")]
+    lines = [{"session_id": line.pop("sessionId"), **line} for line in lines]
+    assert column(read(*lines), "session", "parent_session") == [
+        ("main", None),
+        ("main/agent-1", "main"),
+    ]
+
+
+def test_a_transcript_and_a_hook_log_of_one_session_count_each_call_once(jsonl, column, tmp_path):
+    hook = {"hook_event_name": "PreToolUse", "session_id": "main", "tool_name": "Bash"}
+    jsonl(*({**hook, "tool_use_id": number} for number in "23"), name="hooks.jsonl")
+    jsonl(use("1"), use("2"))
+    assert column(read_traces(tmp_path), "id") == ["1", "2", "3"]
+
+
 def test_odd_records_are_passed_over_and_a_nameless_call_is_counted_as_skipped(read):
     odd = [{"type": "user", "sessionId": "main", "message": m} for m in ("x", {"content": "x"})]
     traces = read(*odd, {"type": "new-kind"}, use("1", name=None), use("2"))

@@ -4,9 +4,18 @@ from collections import Counter
 from threatmodel.traces.read import read_traces
 
 
+def test_all_the_records_of_one_run_count_its_calls_once(shared):
+    runs = sorted((shared / "data/recorded").glob("*/*/"))
+    assert runs
+    for run in runs:
+        fullest = read_traces([*run.glob("export*.json"), *run.glob("session.jsonl")])
+        events = read_traces(run / "events.jsonl")
+        assert read_traces(run).calls["tool"].equals(fullest.calls["tool"]), run
+        assert Counter(events.calls["engine_tool"]) <= Counter(fullest.calls["engine_tool"]), run
+
+
 def test_other_peoples_traces_give_their_known_counts(shared):
     entries = json.loads((shared / "data/trace-counts.json").read_text("utf-8"))
-    entries = [e for e in entries if e["files"][0].startswith(("claude-code", "agentic"))]
     assert entries
     for entry in entries:
         traces = read_traces(shared / "data/traces" / name for name in entry["files"])

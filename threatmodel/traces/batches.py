@@ -12,7 +12,7 @@ import polars as pl
 from threatmodel.runtimes.harness import Harness
 from threatmodel.traces.source import Source
 from threatmodel.traces.table import SCHEMA
-from threatmodel.traces.values import encode_arguments, name_of
+from threatmodel.traces.values import encode_arguments, name_of, object_in
 
 BATCH_ROWS = 20_000
 # In a batch, a turn is any text that neighbouring calls of a session share.
@@ -63,8 +63,8 @@ def batch(columns: Mapping[str, pl.Series | Sequence[Any]]) -> pl.DataFrame:
 
     def column(name: str) -> pl.Expr:
         values = pl.col(name) if name in columns else pl.lit(None, BATCH_SCHEMA[name])
-        if name == "engine_tool" and name not in columns:
-            values = pl.col("tool")
+        if name == "engine_tool":
+            values = values.fill_null(pl.col("tool"))
         if name in _DEFAULTS:
             values = values.fill_null(_DEFAULTS[name])
         return values.cast(BATCH_SCHEMA[name]).alias(name)
@@ -99,9 +99,13 @@ def _checked(call: Call) -> tuple[Call, str, str | None] | None:
     if call.tool is None or call.session is None:
         call.source.skip(f"the call names no {'session' if call.tool else 'tool'}.", call.line)
         return None
-    tool, arguments = call.tool, call.args
+    arguments, cut = object_in(call.args)
+    tool = call.tool
     if call.harness:
         tool, arguments = call.harness.translate(tool, arguments)
+    # A fetch that names several addresses in prose has a url that we cannot state.
+    lacks_url = tool != call.tool and tool == "webfetch" and arguments and "url" not in arguments
+    call.args_cut = arguments is not None and bool(call.args_cut or cut or lacks_url)
     try:
         return call, tool, encode_arguments(arguments)
     except ValueError as error:

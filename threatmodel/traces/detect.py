@@ -1,35 +1,89 @@
 """Telling a file's format from its content."""
 
-from pathlib import Path
+from dataclasses import replace
+from itertools import islice
 
 from threatmodel.core.errors import InputError
 from threatmodel.traces.batches import Format
-from threatmodel.traces.formats import audit_log, claude_code, own
+from threatmodel.traces.fields import REQUIRED
+from threatmodel.traces.formats import (
+    audit_log,
+    claude_code,
+    codex,
+    codex_items,
+    gemini,
+    gemini_events,
+    hooks,
+    message_lists,
+    opencode_events,
+    opencode_export,
+    opencode_store,
+    otel,
+    own,
+)
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
+from threatmodel.traces.tables import tables
 
-# Ours comes last, since its field names are so plain that other records have them too.
-FORMATS = (audit_log.FORMAT, claude_code.FORMAT, own.FORMAT)
+# The order matters twice. A record has the first format that knows it, so those with plain field
+# names come last. And a call that two formats both hold is taken from the earlier, fuller one.
+FORMATS = (
+    claude_code.FORMAT,
+    codex.FORMAT,
+    gemini.FORMAT,
+    opencode_store.FORMAT,
+    opencode_export.FORMAT,
+    opencode_events.FORMAT,
+    gemini_events.FORMAT,
+    hooks.FORMAT,
+    codex_items.FORMAT,
+    otel.FORMAT,
+    audit_log.FORMAT,
+    own.FORMAT,
+    message_lists.FORMAT,
+)
 _RECORDS_TRIED = 1000
 
 
-def detect(path: Path) -> Format:
+def detect(source: Source) -> Format:
     """The format of the first record that any format knows. Raises InputError if there is none."""
-    trial = Source(path, Notes())
-    if not path.is_file():
-        raise InputError("is not a regular file. Save the trace to one first.", trial.place())
-    trial.check_size()
-    for number, record in enumerate(records(trial)):
+    trial = replace(source, notes=Notes())
+    if source.frame is None:
+        _check_file(trial)
+        if opencode_store.is_store(trial):
+            return opencode_store.FORMAT
+    first = None
+    for record in islice(records(trial), _RECORDS_TRIED):
+        first = first or record.value
+        # Our own rows may carry any other field, such as the id of a span.
+        if all(field in record.value for field in REQUIRED):
+            return own.FORMAT
         for known in FORMATS:
             if known.recognises(record.value):
                 return known
-        if number > _RECORDS_TRIED:
-            break
-    if not path.stat().st_size:
-        raise InputError("is empty, so it holds no tool calls.", trial.place())
+    if first is None and tables(source) is not None:
+        reason = f"has no rows that can be read, so no tool calls. {_damage(trial)}"
+        raise InputError(reason.strip(), source.place())
     names = ", ".join(known.name for known in FORMATS)
     reason = f"is not a trace in a format that we read: {names}."
-    for damage in trial.notes.skipped[:1] if path.suffix.lower() in (".json", ".jsonl") else ():
-        reason += f" Line {damage.location and damage.location.line} {damage.message}"
-    raise InputError(reason, trial.place())
+    if first:
+        reason += " Our own needs the fields session and tool."
+    elif ".json" in source.path.name.lower():
+        reason += f" {_damage(trial)}"
+    raise InputError(reason.strip(), source.place())
+
+
+def _check_file(source: Source) -> None:
+    if not source.path.is_file():
+        raise InputError("is not a regular file. Save the trace to one first.", source.place())
+    if not source.start():
+        raise InputError("is empty, so it holds no tool calls.", source.place())
+    source.check_size()
+
+
+def _damage(source: Source) -> str:
+    for problem in source.notes.skipped:
+        if problem.location and problem.location.line:
+            return f"Line {problem.location.line} {problem.message}"
+    return ""

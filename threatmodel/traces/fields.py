@@ -11,7 +11,8 @@ from threatmodel.core.terms import EFFECTS, ORIGINS, PROVENANCES
 from threatmodel.traces.table import LABELS
 from threatmodel.traces.values import name_of
 
-_YES_OR_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_YES = dict.fromkeys(("true", "t", "yes", "y", "1"), True)
+_YES_OR_NO = _YES | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 
 
 def shown(value: Any) -> str:
@@ -65,6 +66,11 @@ SCALARS: dict[str, Callable[[Any], Any]] = {
     "label": _one_of(LABELS),
     "project": _text,
     "service": _text,
+    # With these, a table of calls that was read before can be read again.
+    "engine_tool": _text,
+    "harness": _text,
+    "args_cut": _truth,
+    "copied": _truth,
 }
 FIELDS = (*SCALARS, "time", "args")
 REQUIRED = ("session", "tool")
@@ -82,6 +88,10 @@ _SPELLINGS = {field.replace("_", ""): field for field in FIELDS} | {
 }
 
 
+def field_for(name: str) -> str | None:
+    return _SPELLINGS.get("".join(filter(str.isalnum, name.lower())))
+
+
 @lru_cache(maxsize=1024)
 def fields_for(names: tuple[str, ...]) -> tuple[str | None, ...]:
     """The field that each name means, or None for one of the user's own.
@@ -90,7 +100,7 @@ def fields_for(names: tuple[str, ...]) -> tuple[str | None, ...]:
     """
     fields: list[str | None] = []
     for name in names:
-        field = _SPELLINGS.get("".join(filter(str.isalnum, name.lower())))
+        field = field_for(name)
         taken = field in fields or (field != name and field in names)
         fields.append(None if taken else field)
     absent = [field for field in FIELDS if field not in fields]

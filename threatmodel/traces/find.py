@@ -11,7 +11,9 @@ from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.traces.notes import Notes
 
 # Other programs' bookkeeping. Jupyter's checkpoints are stale copies of the files beside them.
-_NOT_THE_USERS = {".git", ".gitkeep", ".gitignore", ".DS_Store", ".ipynb_checkpoints"}
+_NOT_THE_USERS = re.compile(
+    r"\.(git|gitkeep|gitignore|DS_Store|ipynb_checkpoints)|.*\.db-(wal|shm)"
+)
 
 
 class Found(NamedTuple):
@@ -51,7 +53,7 @@ def _walk(folder: Path, notes: Notes, seen: set[Path]) -> Iterator[Path]:
         return
     seen.add(folder.resolve())
     try:
-        entries = [entry for entry in folder.iterdir() if entry.name not in _NOT_THE_USERS]
+        entries = [entry for entry in folder.iterdir() if not _NOT_THE_USERS.fullmatch(entry.name)]
         entries.sort(key=lambda entry: (entry.is_dir(), _natural(entry)))
     except OSError as error:
         notes.skip(f"cannot be read: {error.strerror}.", Location(str(folder)))

@@ -1,6 +1,7 @@
 """What readers set aside or want to point out, gathered while they read."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from threatmodel.core.errors import InputError, Location, Problem
@@ -14,6 +15,8 @@ class Notes:
         self._skipped_in: Counter[str] = Counter()
         self._first: dict[str, Finding] = {}
         self._times: Counter[str] = Counter()
+        self._expected: dict[str | None, Location] = {}
+        self._seen: set[str | None] = set()
 
     def skip(self, reason: str, place: Location) -> None:
         """Count a line or file that could not be read."""
@@ -28,6 +31,21 @@ class Notes:
         identity = finding.id
         self._first.setdefault(identity, finding)
         self._times[identity] += 1
+
+    def expect_session(self, session: str | None, place: Location) -> None:
+        """A call started this sub-agent, whose own calls should be somewhere in the traces."""
+        self._expected.setdefault(session, place)
+
+    def saw_session(self, session: str | None) -> None:
+        """A session's record was read, though it may have made no call."""
+        self._seen.add(session)
+
+    def warn_of_absent_sessions(self, with_calls: Iterable[str]) -> None:
+        present = self._seen.union(with_calls if self._expected else ())
+        message = "A sub-agent was started, but its own calls are not in these traces."
+        for session, place in self._expected.items():
+            if session not in present:
+                self.warn(Finding("sub-agent-missing", "medium", message, location=place))
 
     @property
     def skipped(self) -> tuple[Problem, ...]:

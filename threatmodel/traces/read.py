@@ -1,81 +1,98 @@
 """From the user's files to one table of calls."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import filterfalse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
 from threatmodel.core.errors import InputError, Problem
+from threatmodel.core.words import listed
 from threatmodel.traces.batches import Format
 from threatmodel.traces.detect import FORMATS, detect
 from threatmodel.traces.find import find_files
+from threatmodel.traces.gather import gather
 from threatmodel.traces.notes import Notes
-from threatmodel.traces.sessions import assemble
 from threatmodel.traces.source import Source
+from threatmodel.traces.stored import StoredTraces
 from threatmodel.traces.table import TraceFile, Traces
 
-TraceSource = str | os.PathLike[str]
+if TYPE_CHECKING:
+    import pandas as pd
+
+TraceSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | pl.DataFrame"
 _REASONS_SHOWN = 10
 
 
-def read_traces(*sources: TraceSource | Iterable[TraceSource]) -> Traces:
-    """Read files, folders and glob patterns, in any mix of the formats that we know.
+def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
+    """Read files, folders, glob patterns and DataFrames, in any mix of the formats that we know.
 
     What cannot be read is listed in `skipped`. Raises InputError for a named file that is no
     trace, and if there is no call at all.
     """
-    reading = Reading(
-        name
-        for source in sources
-        for name in ([source] if isinstance(source, str | os.PathLike) else source)
+    given = [each for source in sources for each in _one_by_one(source)]
+    notes = Notes()
+    by_format = _sort_by_format(given, notes)
+    calls, store = gather(
+        batch.with_columns(rank=pl.lit(rank, pl.UInt8))
+        for rank, (known, files) in enumerate(by_format.items())
+        for batch in known.read(files)
     )
-    batches = [batch for batch in reading.batches() if batch.height]
-    if not batches:
-        raise reading.no_calls()
-    calls = assemble(pl.concat(batches, rechunk=False))
     if calls["copied"].all():
-        raise reading.no_calls()
+        raise _no_calls(given, notes)
+    notes.warn_of_absent_sessions(calls["session"].unique())
     counts = dict(calls.group_by("file").agg((~pl.col("copied")).sum()).iter_rows())
     files = tuple(
         TraceFile(source.name, known.name, counts.get(source.name, 0))
-        for known, sources in reading.sources.items()
-        for source in sources
+        for known, files in by_format.items()
+        for source in files
     )
-    return Traces(calls, reading.notes.skipped, files, reading.notes.warnings)
+    if store:
+        return StoredTraces(calls, notes.skipped, files, notes.warnings, store=store)
+    return Traces(calls, notes.skipped, files, notes.warnings)
 
 
-class Reading:
-    """The user's files, sorted by format and ready to be read a batch at a time."""
+def _one_by_one(source: Any) -> list[Any]:
+    is_one = _is_path(source) or hasattr(source, "columns") or not isinstance(source, Iterable)
+    given = [source] if is_one else list(source)
+    for each in given:
+        if not (_is_path(each) or hasattr(each, "columns")):
+            raise InputError(f"A trace is a path or a DataFrame, not a {type(each).__name__}.")
+    return given
 
-    def __init__(self, names: Iterable[TraceSource]) -> None:
-        self.notes = Notes()
-        self._names = list(names)
-        found: defaultdict[Format, list[Source]] = defaultdict(list)
-        refused: list[Problem] = []
-        for path, named in find_files(self._names, self.notes):
-            source = Source(path, self.notes)
-            try:
-                found[detect(path)].append(source)
-            except InputError as error:
-                if named:
-                    refused += error.problems
-                else:
-                    source.skip(error.problems[0].message)
-        if refused:
-            raise InputError(refused)
-        self.sources = {known: found[known] for known in FORMATS if known in found}
 
-    def batches(self) -> Iterator[pl.DataFrame]:
-        """Batches for `assemble`. A session's calls may be in any number of them."""
-        for known, sources in self.sources.items():
-            yield from known.read(sources)
+def _is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
 
-    def no_calls(self) -> InputError:
-        where = ", ".join(os.fspath(name) for name in self._names)
-        skipped = self.notes.skipped
-        problems = [Problem(f"No tool calls were found in {where}." if where else "Name a trace.")]
-        problems += skipped[:_REASONS_SHOWN]
-        if len(skipped) > _REASONS_SHOWN:
-            problems.append(Problem(f"... and {len(skipped) - _REASONS_SHOWN:,} more like these."))
-        return InputError(problems)
+
+def _sort_by_format(given: list[Any], notes: Notes) -> dict[Format, list[Source]]:
+    paths = find_files(filter(_is_path, given), notes)
+    sources = [(Source(path, notes), named) for path, named in paths]
+    for number, frame in enumerate(filterfalse(_is_path, given), 1):
+        name = "DataFrame" if number == 1 else f"DataFrame {number}"
+        sources.append((Source(Path(name), notes, frame), True))
+    found: dict[Format, list[Source]] = {known: [] for known in FORMATS}
+    refused: list[Problem] = []
+    for source, named in sources:
+        try:
+            found[detect(source)].append(source)
+        except InputError as error:
+            if named:
+                refused += error.problems
+            else:
+                source.skip(error.problems[0].message)
+    if refused:
+        raise InputError(refused)
+    return {known: files for known, files in found.items() if files}
+
+
+def _no_calls(given: list[Any], notes: Notes) -> InputError:
+    where = listed(str(each) if _is_path(each) else "the DataFrame" for each in given)
+    skipped = notes.skipped
+    problems = [Problem(f"No tool calls were found in {where}." if where else "Name a trace.")]
+    problems += skipped[:_REASONS_SHOWN]
+    if len(skipped) > _REASONS_SHOWN:
+        problems.append(Problem(f"... and {len(skipped) - _REASONS_SHOWN:,} more like these."))
+    return InputError(problems)

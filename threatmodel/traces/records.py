@@ -1,4 +1,4 @@
-"""The JSON values in a file, whether it holds one a line, one long list or whole documents."""
+"""The records in a file: JSON objects one a line, in a list or as documents, or a table's rows."""
 
 import json
 import re
@@ -10,13 +10,13 @@ import msgspec
 
 from threatmodel.core.errors import InputError
 from threatmodel.traces.limits import MAX_NESTING, MAX_RECORD
-from threatmodel.traces.source import Source
+from threatmodel.traces.source import NOT_UTF8, Source, is_undecoded
+from threatmodel.traces.tables import tables
 from threatmodel.traces.values import decode_start, objects
 
 _decode_object = msgspec.json.Decoder(dict).decode
 _decode_at = json.JSONDecoder().raw_decode
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 # `opencode export` prints this first, with no line end after it.
 _STATUS = re.compile(r"\s*Exporting session: [\w-]+")
 _OPENS_DOCUMENT = re.compile(
@@ -31,16 +31,29 @@ _WHOLE_LINE = re.compile(r"(?m)^[{\[].*[}\]][ \t\r]*$")
 # Finding each fault in a document takes time in proportion to the document.
 _MAX_FAULTS = 100
 
+_Position = tuple[int, int]
+
 
 class Record(NamedTuple):
     line: int
     value: dict[str, Any]
-    # The line on which the enclosing top-level list opens, if there is one.
-    list_line: int | None = None
+    # Where the enclosing list opens, if there is one.
+    list_at: _Position | None = None
 
 
 def records(source: Source) -> Iterator[Record]:
     """Every object at the top of the file, or of a list there. What is neither is skipped."""
+    found = tables(source)
+    if found is None:
+        return _json_records(source)
+    return (
+        Record(line, dict(zip(table.names, row, strict=True)))
+        for table in found
+        for line, *row in zip(table.lines, *table.columns, strict=True)
+    )
+
+
+def _json_records(source: Source) -> Iterator[Record]:
     for first, text, is_document in stretches(source):
         if is_document:
             yield from records_in(text, first, source)
@@ -105,17 +118,17 @@ class _Scanner:
     def records(self) -> Iterator[Record]:
         if status := _STATUS.match(self._text):
             self._move(status.end())
-        list_line = None
+        list_at = None
         while mark := self._next_mark():
-            if mark == ("]" if list_line else "["):
-                list_line = None if list_line else self._line
+            if mark == ("]" if list_at else "["):
+                list_at = None if list_at else (self._line, self._at)
                 self._move(self._at + 1)
-            elif not (yield from self._value(list_line)):
+            elif not (yield from self._value(list_at)):
                 return
-        if list_line:
+        if list_at:
             self._source.skip("the list is cut off before its end.", self._line)
 
-    def _value(self, list_line: int | None) -> Generator[Record, None, bool]:
+    def _value(self, list_at: _Position | None) -> Generator[Record, None, bool]:
         """Read one value, and say whether reading can go on."""
         line, start = self._line, self._at
         try:
@@ -126,21 +139,21 @@ class _Scanner:
         except ValueError as error:
             if self._pass_fault(error):
                 return True
-            yield from self._give_up(error, list_line)
+            yield from self._give_up(error, list_at)
             return False
         self._move(end)
-        if _UNDECODED.search(self._text, start, end):
-            self._source.skip("is not UTF-8 text. Save the file as UTF-8.", line)
+        if is_undecoded(self._text[start:end]):
+            self._source.skip(NOT_UTF8, line)
         elif isinstance(value, dict):
-            yield Record(line, value, list_line)
+            yield Record(line, value, list_at)
         elif value and isinstance(value, list) and all(isinstance(item, dict) for item in value):
-            yield from (Record(line, item, line) for item in value)
+            yield from (Record(line, item, (line, start)) for item in value)
         else:
             self._source.skip("is not a JSON object.", line)
-            return list_line is not None
+            return list_at is not None
         return True
 
-    def _give_up(self, error: ValueError, list_line: int | None) -> Iterator[Record]:
+    def _give_up(self, error: ValueError, list_at: _Position | None) -> Iterator[Record]:
         reason, line = self._describe(error)
         rest = self._text[self._at :].rstrip()
         start = decode_start(rest)
@@ -151,7 +164,7 @@ class _Scanner:
         # A document's finished items are still worth having. The last may be incomplete.
         key, items = start.popitem() if start else ("", None)
         if isinstance(items, list) and (finished := objects(items[:-1])):
-            yield Record(self._line, {**start, key: finished}, list_line)
+            yield Record(self._line, {**start, key: finished}, list_at)
 
     def _pass_fault(self, error: ValueError) -> bool:
         """Go on at the next object that is indented like the broken one, if there is one."""

@@ -1,6 +1,8 @@
 """Rows in our own format, from any kind of file, checked a column at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice, repeat
 from operator import attrgetter
 from types import NoneType
 from typing import Any
@@ -14,10 +16,13 @@ from threatmodel.traces.batches import BATCH_ROWS, BATCH_SCHEMA, batch
 from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, fields_for, shown
 from threatmodel.traces.limits import MAX_NESTING
 from threatmodel.traces.source import Source
+from threatmodel.traces.tables import Table
 from threatmodel.traces.times import iso_column, microseconds
 from threatmodel.traces.values import encode_arguments
 
 _NULL = msgspec.Raw(b"null")
+_MAX_IGNORED = 100
+_check_json = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 def row_type(ignored: Iterable[str] = ()) -> type[Any]:
@@ -51,33 +56,37 @@ class Rows:
         self._lines += lines
         self._sources += [source] * len(rows)
 
-    def add(self, source: Source, line: int, values: Mapping[str, Any]) -> None:
-        """Add a row whose names may be spelled another way, and whose arguments are decoded."""
-        try:
-            fields = fields_for(tuple(values))
-            pairs = zip(fields, values.values(), strict=True)
-            known = {field: value for field, value in pairs if field}
-            arguments = encode_arguments(known.pop("args", None))
-        except ValueError as error:
-            source.skip(_sentence(str(error)), line)
-            return
-        for name, field in zip(values, fields, strict=True):
-            if field is None and name not in self.ignored:
-                self._ignore(name, source, line)
-        row = _Row(**known, args=msgspec.Raw(arguments) if arguments else _NULL)
-        self.extend(source, [row], [line])
+    def add(self, source: Source, table: Table) -> None:
+        """Add rows whose names may be spelled another way. Raises ValueError for a bad name."""
+        columns: dict[str, Iterable[Any]] = {}
+        for name, field, values in zip(
+            table.names, fields_for(table.names), table.columns, strict=True
+        ):
+            if field:
+                columns[field] = values
+            elif name and name not in self.ignored:
+                self._ignore(name, source, table.lines[0])
+        given = enumerate(columns.pop("args", repeat(None)), len(self._rows))
+        arguments = (self._raw(index, value) for index, value in given)
+        absent = repeat(None)
+        in_order = (columns.get(name, absent) for name in FIELDS if name != "args")
+        rows = list(islice(map(_Row, *in_order, arguments), len(table.lines)))
+        self.extend(source, rows, table.lines)
+
+    def _raw(self, index: int, arguments: Any) -> msgspec.Raw:
+        if isinstance(arguments, str):
+            with suppress(ValueError, RecursionError):
+                return _check_json(arguments)
+        text = self._encode(index, arguments)
+        return msgspec.Raw(text) if text else _NULL
 
     def _ignore(self, name: str, source: Source, line: int) -> None:
-        if len(self.ignored) < 100:
+        if len(self.ignored) < _MAX_IGNORED:
             self.ignored.add(name)
+            message = f"The field {shown(name)} is not part of the trace format, and was ignored."
+            place = source.place(line)
             source.notes.warn(
-                Finding(
-                    "unknown-trace-field",
-                    "low",
-                    f"The field {shown(name)} is not part of the trace format, and was ignored.",
-                    subject=(name,),
-                    location=source.place(line),
-                )
+                Finding("unknown-trace-field", "low", message, (name,), location=place)
             )
 
     def take(self, at_least: int = BATCH_ROWS) -> Iterator[pl.DataFrame]:
@@ -106,7 +115,7 @@ class Rows:
         try:
             distinct = set(values)
             meaning = {value: None if value is None else read(value) for value in distinct}
-            if name != "ok" and distinct & {0, 1} and bool in set(map(type, values)):
+            if kind != pl.Boolean and distinct & {0, 1} and bool in set(map(type, values)):
                 raise TypeError("a set cannot tell true from 1")
         except (ValueError, TypeError):
             values = [self._read(name, read, index, value) for index, value in enumerate(values)]
@@ -139,12 +148,12 @@ class Rows:
         indexes = (~texts.str.starts_with("{") | deep | long.str.contains("[0-9]{99}")).arg_true()
         if indexes.is_empty():
             return texts
-        read = [self._reread(index, raw[index].decode()) for index in indexes]
+        read = [self._encode(index, _unquoted(raw[index].decode())) for index in indexes]
         return texts.scatter(indexes, pl.Series(read, dtype=pl.String))
 
-    def _reread(self, index: int, text: str) -> str | None:
+    def _encode(self, index: int, arguments: Any) -> str | None:
         try:
-            return encode_arguments(decode_json(text) if text.startswith('"') else text)
+            return encode_arguments(arguments)
         except ValueError as error:
             self._bad.setdefault(index, _sentence(str(error)))
             return None
@@ -155,6 +164,11 @@ class Rows:
         except ValueError as error:
             self._bad.setdefault(index, _sentence(f"{name}: {shown(value)} {error}"))
             return None
+
+
+def _unquoted(text: str) -> Any:
+    """Arguments are often saved as a JSON string that holds their JSON."""
+    return decode_json(text) if text.startswith('"') else text
 
 
 def _sentence(text: str) -> str:

@@ -9,8 +9,8 @@ from threatmodel.traces.table import SCHEMA
 
 
 def assemble(calls: pl.DataFrame) -> pl.DataFrame:
-    """The table of calls, from batches in the order read."""
-    return _number_turns(_join_files(calls))
+    """The table of calls, from batches in the order read. `rank` says which format each is from."""
+    return _number_turns(_join_files(calls)).drop("rank")
 
 
 def _join_files(calls: pl.DataFrame) -> pl.DataFrame:
@@ -22,6 +22,8 @@ def _join_files(calls: pl.DataFrame) -> pl.DataFrame:
         return calls
     rows = calls.with_row_index("row")
     spread = _once(rows.filter(is_spread))
+    if spread["rank"].n_unique() > 1:
+        spread = _once_across_formats(spread)
     # Within a file the order of lines holds even where the clock ran backwards.
     reached = pl.col("time").cum_max().forward_fill().backward_fill().over("session", "file")
     spread = spread.select("row", "session", reached=reached).with_columns(
@@ -35,16 +37,32 @@ def _join_files(calls: pl.DataFrame) -> pl.DataFrame:
     )
     still = rows.filter(~is_spread).select("row", slot="row")
     order = pl.concat([still, moved]).sort("slot")["row"]
+    # Only one of a session's files may know its parent, or where it ran.
+    known = pl.col("parent_session", "project", "service")
+    calls = calls.with_columns(known.fill_null(known.drop_nulls().first().over("session")))
     unchanged = len(order) == calls.height and order.is_sorted()
     return calls if unchanged else calls[order]
 
 
 def _once(calls: pl.DataFrame) -> pl.DataFrame:
     """Drop a call that an earlier file also has. With neither id nor time, that is unknowable."""
-    same = ["session", "id", "time", "tool", "args"]
+    same = ["session", "id", "time", "tool", "args", "rank"]
     known = pl.col("id").is_not_null() | pl.col("time").is_not_null()
     nth = pl.int_range(pl.len()).over(*same, "file")
     return calls.with_columns(nth=nth).filter(~known | pl.struct(*same, "nth").is_first_distinct())
+
+
+def _once_across_formats(calls: pl.DataFrame) -> pl.DataFrame:
+    """A session may be both in a transcript and in a log. The fuller format was read first.
+
+    Calls are matched by id, or where one side has none, by their count for each tool.
+    """
+    calls = calls.with_columns(has_ids=pl.col("id").is_not_null().any().over("session", "rank"))
+    shared_id = pl.when(pl.col("has_ids").all().over("session")).then("id")
+    calls = calls.with_columns(key=pl.coalesce(shared_id, "engine_tool"))
+    same = ["session", "key"]
+    nth = pl.int_range(pl.len()).over(*same, "rank")
+    return calls.with_columns(nth=nth).filter(pl.struct(*same, "nth").is_first_distinct())
 
 
 def _number_turns(calls: pl.DataFrame) -> pl.DataFrame:

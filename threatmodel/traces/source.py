@@ -2,10 +2,11 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -19,12 +20,21 @@ from threatmodel.traces.times import microseconds
 
 _GZIP = b"\x1f\x8b"
 _BLOCK = 256 * 1024
+_UNDECODED = re.compile("[\udc80-\udcff]")
+NOT_UTF8 = "is not UTF-8 text. Save the file as UTF-8."
 
 
-@dataclass(frozen=True)
+def is_undecoded(text: str) -> bool:
+    """Whether text from `Source.blocks` holds bytes that were not UTF-8."""
+    return not text.isascii() and _UNDECODED.search(text) is not None
+
+
+@dataclass(frozen=True, eq=False)
 class Source:
     path: Path
     notes: Notes
+    # A DataFrame, which then stands in for the file.
+    frame: Any = None
 
     @cached_property
     def name(self) -> str:
@@ -45,6 +55,24 @@ class Source:
             self.notes.warn(Finding("unreadable-time", "low", message, location=self.place(line)))
             return None
 
+    def start(self) -> bytes:
+        """The first few bytes, which tell binary formats apart."""
+        with replace(self, notes=Notes()).binary() as stream:
+            return stream.read(16)
+
+    def limit_size(self, unpacked: int) -> None:
+        limit = max(MAX_EXPANDED, MAX_EXPANSION * self._size)
+        if unpacked > limit:
+            raise InputError(
+                f"unpacks to more than the limit of {limit:,} bytes for a file of its size. "
+                "If you trust it, unpack it first.",
+                self.place(),
+            )
+
+    @cached_property
+    def _size(self) -> int:
+        return self.path.stat().st_size
+
     def check_size(self) -> None:
         """Unpacking alone is quick, so a file that grows too much is refused before any work."""
         with self.binary() as stream:
@@ -59,7 +87,7 @@ class Source:
                 packed = stream.peek(2).startswith(_GZIP)
                 yield io.BufferedReader(_Unpacked(stream, self)) if packed else stream
         except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}.", self.place()) from None
+            raise InputError(f"cannot be read: {error.strerror or error}.", self.place()) from None
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first.
@@ -89,7 +117,6 @@ class _Unpacked(io.RawIOBase):
     def __init__(self, packed: IO[bytes], source: Source) -> None:
         self._stream = gzip.GzipFile(fileobj=packed)
         self._source = source
-        self._limit = max(MAX_EXPANDED, MAX_EXPANSION * source.path.stat().st_size)
         self._size = 0
         self._damaged = False
 
@@ -104,11 +131,6 @@ class _Unpacked(io.RawIOBase):
             self._damaged = True
             return 0
         self._size += len(data)
-        if self._size > self._limit:
-            raise InputError(
-                f"unpacks to more than the limit of {self._limit:,} bytes for a file of its size. "
-                "If you trust it, unpack it first.",
-                self._source.place(),
-            )
+        self._source.limit_size(self._size)
         buffer[: len(data)] = data
         return len(data)

@@ -1,10 +1,16 @@
 """Taking arguments and names out of decoded JSON whose shape cannot be relied on."""
 
+import ast
 import json
+from contextlib import suppress
 from typing import Any
+from warnings import catch_warnings, simplefilter
 
 from threatmodel.core.json_text import decode_json
 from threatmodel.traces.limits import MAX_NESTING
+
+# Python's parser needs hundreds of bytes for each character.
+_LONGEST_PRINTOUT = 500_000
 
 
 def decode_start(text: str) -> Any:
@@ -17,27 +23,41 @@ def decode_start(text: str) -> Any:
         return None
 
 
-def arguments_from(recorded: Any) -> tuple[dict[str, Any] | None, bool]:
-    """The arguments in an object or in its JSON text, and whether that text was cut off."""
+def object_in(recorded: Any) -> tuple[dict[str, Any] | None, bool]:
+    """The object that was recorded as itself or as text, and whether that text was cut off."""
     if isinstance(recorded, str) and recorded.strip():
         try:
-            recorded = decode_json(recorded)
+            recorded = _decode_text(recorded)
         except (ValueError, RecursionError):
             start = decode_start(recorded)
             return (start, True) if isinstance(start, dict) else (None, False)
     return (recorded if isinstance(recorded, dict) else None), False
 
 
+def _decode_text(text: str) -> Any:
+    """JSON, or a dict as Python prints it, which is what pandas and LangChain write."""
+    try:
+        return decode_json(text)
+    except json.JSONDecodeError:
+        if text.lstrip().startswith("{'") and len(text) <= _LONGEST_PRINTOUT:
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError), catch_warnings():
+                simplefilter("ignore")
+                return ast.literal_eval(text.strip())
+        raise
+
+
 def encode_arguments(arguments: Any) -> str | None:
     """The JSON text of a call's arguments, which are an object or already its text."""
     try:
         if isinstance(arguments, str):
-            arguments = decode_json(arguments) if arguments.strip() else None
+            arguments = _decode_text(arguments) if arguments.strip() else None
         if arguments is None:
             return None
-        text = json.dumps(arguments, default=str)
+        text = json.dumps(arguments, default=_plain)
     except json.JSONDecodeError:
         raise ValueError("the arguments are text that is not valid JSON") from None
+    except TypeError:
+        raise ValueError("the arguments have a name that is not text") from None
     except ValueError:
         raise ValueError("the arguments hold a number with too many digits") from None
     except RecursionError:
@@ -47,6 +67,11 @@ def encode_arguments(arguments: Any) -> str | None:
     if text.count("{") + text.count("[") > MAX_NESTING and _nesting(arguments) > MAX_NESTING:
         raise _too_deep()
     return text
+
+
+def _plain(value: Any) -> Any:
+    """A DataFrame's cells can hold NumPy's numbers and arrays, and dates."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _too_deep() -> ValueError:
@@ -71,6 +96,13 @@ def dig(value: Any, *keys: str) -> Any:
 def objects(value: Any) -> list[dict[str, Any]]:
     """The objects in what should be a list of them."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text_in(content: Any) -> str:
+    """The text of a message or result, which is a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return "".join(str(block.get("text", "")) for block in objects(content))
 
 
 def name_of(value: Any) -> str | None:

@@ -9,10 +9,11 @@ import polars as pl
 
 from threatmodel.core.terms import EFFECTS, PROVENANCES
 from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.formats.audit_gaps import report_holes, report_missing_arguments
 from threatmodel.traces.formats.audit_rows import CALL_ACTIONS, Row, is_row, read_rows
 from threatmodel.traces.results import result_without_call
 from threatmodel.traces.source import Source
-from threatmodel.traces.values import arguments_from, name_of
+from threatmodel.traces.values import name_of, object_in
 
 # The plugin reports a call as soon as it has the decision. A later report is of another call.
 _REPORTED_WITHIN = 30_000_000
@@ -32,6 +33,8 @@ class _Attempt:
 
 def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
     rows = read_rows(sources)
+    report_holes(rows)
+    without_arguments = report_missing_arguments(rows)
     sessions: defaultdict[str, list[tuple[int, Row]]] = defaultdict(list)
     for position, row in enumerate(rows):
         if row.action in CALL_ACTIONS:
@@ -39,6 +42,10 @@ def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
             sessions[session].append((position, row))
     attempts = [attempt for name, own in sessions.items() for attempt in _attempts(name, own)]
     attempts.sort(key=lambda attempt: attempt.began)
+    for attempt in attempts:
+        # The `{}` of a plugin that never sends arguments does not mean that there were none.
+        if attempt.call.agent in without_arguments and not attempt.call.args:
+            attempt.call.args = None
     return batches(attempt.call for attempt in attempts)
 
 
@@ -57,8 +64,8 @@ def _attempts(session: str, rows: Iterable[tuple[int, Row]]) -> list[_Attempt]:
             attempt = _begin(session, row, position, phase)
             attempts.append(attempt)
         call = attempt.call
-        if call.args is None:
-            call.args, call.args_cut = arguments_from(row.details["args_preview"])
+        if not call.args and row.details["args_preview"] is not None:
+            call.args, call.args_cut = object_in(row.details["args_preview"])
         if phase == "before":
             attempt.reported = True
         elif phase == "after":
@@ -106,7 +113,7 @@ def _open_attempt(attempts: list[_Attempt], row: Row, phase: str) -> _Attempt | 
     if phase == "after":
         # The newest, since a call that failed stays open for ever.
         running = [attempt for attempt in reversed(candidates) if not attempt.blocked]
-        arguments, _ = arguments_from(row.details["args_preview"])
+        arguments, _ = object_in(row.details["args_preview"])
         same = [attempt for attempt in running if arguments and attempt.call.args == arguments]
         return next(iter(same or running), None)
     waiting = [

@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 def is_row(record: dict[str, Any]) -> bool:
     named = "entity_name" in record or "target" in record
-    return named and "action" in record and any(key in record for key in _DETAILS)
+    return named and "action" in record and ("created_at" in record or "details" in record)
 
 
 def read_rows(sources: Sequence[Source]) -> list[Row]:

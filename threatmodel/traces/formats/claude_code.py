@@ -1,7 +1,6 @@
 """Claude Code transcripts: a file a session, and one for each of its sub-agents."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -9,10 +8,11 @@ from msgspec.structs import replace
 
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.history import History
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
 from threatmodel.traces.source import Source
-from threatmodel.traces.values import dig, name_of, objects
+from threatmodel.traces.values import dig, name_of, objects, text_in
 
 # A transcript can hold nothing but these.
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "last-prompt")
@@ -20,8 +20,14 @@ _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "last-prompt")
 
 def _recognises(record: dict[str, Any]) -> bool:
     kind = record.get("type")
-    is_message = kind in ("user", "assistant", "progress") and "sessionId" in record
+    is_message = kind in ("user", "assistant", "progress") and _session_id(record) is not None
+    is_message |= kind == "system" and record.get("subtype") == "init"
     return is_message or kind in _BOOKKEEPING or (kind == "summary" and "leafUuid" in record)
+
+
+def is_exit_code(error: Any) -> bool:
+    """Whether an error says only that a command exited non-zero. The engine sees that finish."""
+    return text_in(error).startswith("Exit code ")
 
 
 def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
@@ -33,8 +39,7 @@ def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
 
 class _Transcripts:
     def __init__(self) -> None:
-        self._calls: dict[tuple[str | None, Hashable], Call] = {}
-        self._by_session: defaultdict[str | None, list[tuple[Hashable, Call]]] = defaultdict(list)
+        self._history = History()
         self._results = Results()
         self._ended: dict[str | None, str] = {}
 
@@ -43,8 +48,10 @@ class _Transcripts:
         for line, record, _ in records(source):
             session, parent = _session(record, session_of)
             before = session_of.get(name_of(record.get("parentUuid")))
+            # A resumed session can carry on from records that kept their old session id.
             if before and before != session and not parent:
-                self._continue(before, session)
+                self._history.inherit(session, before)
+            _note_sub_agent(record, source, line)
             if uuid := name_of(record.get("uuid")):
                 session_of[uuid] = session
             place = Call(
@@ -72,7 +79,8 @@ class _Transcripts:
             kind = str(block.get("type"))
             if kind.endswith("tool_result"):
                 key = place.session, name_of(block.get("tool_use_id"))
-                self._results.give(key, block.get("is_error") is not True, place.source, line)
+                ok = block.get("is_error") is not True or is_exit_code(block.get("content"))
+                self._results.give(key, ok, place.source, line)
             elif kind.endswith("tool_use"):
                 message = name_of(dig(record, "message", "id"))
                 own_place = f"{name_of(record.get('uuid')) or (place.source.name, line)}"
@@ -86,45 +94,38 @@ class _Transcripts:
                 )
                 # Models behind a proxy reuse ids such as call_0, so an id alone is no identity.
                 identity = call.id or (own_place, number), call.tool, call.turn
-                if self._add(identity, call):
+                if self._history.add(identity, call):
                     self._results.expect((call.session, call.id), call)
 
-    def _add(self, identity: Hashable, call: Call) -> bool:
-        if (call.session, identity) in self._calls:
-            return False
-        self._calls[call.session, identity] = call
-        self._by_session[call.session].append((identity, call))
-        return True
-
-    def _continue(self, earlier: str, session: str | None) -> None:
-        """A resumed session can carry on from records that kept their old session id."""
-        if session not in self._by_session:
-            for identity, call in self._by_session.get(earlier, ()):
-                self._add(identity, replace(call, session=session, copied=True))
-
     def finish(self) -> Iterator[Call]:
-        """Shared history counts for the session that ended first: the others continued it."""
         self._results.finish()
-        originals: defaultdict[Hashable, list[Call]] = defaultdict(list)
+        return self._history.calls(self._age)
 
-        def age(item: tuple[tuple[str | None, Hashable], Call]) -> tuple[bool, str, str]:
-            call = item[1]
-            main = (call.parent_session or call.session or "").partition("/agent-")[0]
-            return call.parent_session is not None, self._ended.get(main, ""), main
+    def _age(self, call: Call) -> tuple[bool, str, str]:
+        """Shared history counts for the session that ended first: the others continued it."""
+        main = (call.parent_session or call.session or "").partition("/agent-")[0]
+        return call.parent_session is not None, self._ended.get(main, "~"), main
 
-        for (_, identity), call in sorted(self._calls.items(), key=age):
-            if any(call.args == original.args for original in originals[identity]):
-                call.copied = True
-            elif not call.copied:
-                originals[identity].append(call)
-        return iter(self._calls.values())
+
+def _note_sub_agent(record: dict[str, Any], source: Source, line: int) -> None:
+    outcome = record.get("toolUseResult")
+    if dig(outcome, "agentId") and dig(outcome, "totalToolUseCount"):
+        child = _sub_agent(_session_id(record), dig(outcome, "agentId"))
+        source.notes.expect_session(child, source.place(line))
+
+
+def _session_id(record: dict[str, Any]) -> str | None:
+    """`--output-format stream-json` prints the same messages, with snake-case keys."""
+    return name_of(record.get("sessionId") or record.get("session_id"))
 
 
 def _session(
     record: dict[str, Any], session_of: dict[str | None, str | None]
 ) -> tuple[str | None, str | None]:
     """A record's session and that session's parent. A sub-agent's records carry the parent's id."""
-    session = name_of(record.get("sessionId"))
+    session = _session_id(record)
+    if caller := record.get("parent_tool_use_id"):
+        return _sub_agent(session, caller), session
     if not record.get("isSidechain"):
         return session, None
     if agent := record.get("agentId"):
@@ -135,7 +136,7 @@ def _session(
 
 
 def _sub_agent(session: str | None, agent: Any) -> str | None:
-    return session and f"{session}/agent-{name_of(agent)}"
+    return session and harness("claude-code").sub_agent(session, str(name_of(agent)))
 
 
 FORMAT = Format("Claude Code transcript", _recognises, _read)

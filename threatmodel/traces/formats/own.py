@@ -1,4 +1,4 @@
-"""Our own format as JSON: one call a line, or a list of calls."""
+"""Our own format: JSON Lines, a JSON list, CSV, Parquet or a DataFrame."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -7,27 +7,45 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from threatmodel.core.errors import InputError
 from threatmodel.traces.batches import Format
-from threatmodel.traces.fields import REQUIRED, is_foreign
+from threatmodel.traces.fields import REQUIRED, field_for, is_foreign
 from threatmodel.traces.records import records_in, stretches
 from threatmodel.traces.rows import Rows, row_type
 from threatmodel.traces.source import Source
+from threatmodel.traces.tables import Table, tables
 
 
 def _recognises(record: dict[str, Any]) -> bool:
-    return any(name.strip().lower() in REQUIRED for name in record)
+    """Other programs' logs have a session_id and a tool_name too, so those two are not enough."""
+    is_respelled = set(map(field_for, record)) >= {*REQUIRED, "args"}
+    return is_respelled or any(name.strip().lower() in REQUIRED for name in record)
 
 
 def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
     rows = Rows()
     for source in sources:
-        for first, text, is_document in stretches(source):
-            if is_document:
-                yield from _read_slowly(text, first, source, rows)
-            else:
-                yield from _read_lines(text.removesuffix("\n").split("\n"), first, source, rows)
-            yield from rows.take()
+        found = tables(source)
+        yield from _read_json(source, rows) if found is None else _read_tables(found, source, rows)
     yield from rows.take(at_least=1)
+
+
+def _read_tables(found: Iterator[Table], source: Source, rows: Rows) -> Iterator[pl.DataFrame]:
+    for table in found:
+        try:
+            rows.add(source, table)
+        except ValueError as error:
+            raise InputError(f"the column {error}", source.place()) from None
+        yield from rows.take()
+
+
+def _read_json(source: Source, rows: Rows) -> Iterator[pl.DataFrame]:
+    for first, text, is_document in stretches(source):
+        if is_document:
+            yield from _read_slowly(text, first, source, rows)
+        else:
+            yield from _read_lines(text.removesuffix("\n").split("\n"), first, source, rows)
+        yield from rows.take()
 
 
 def _read_lines(lines: list[str], first: int, source: Source, rows: Rows) -> Iterator[pl.DataFrame]:
@@ -44,8 +62,11 @@ def _read_lines(lines: list[str], first: int, source: Source, rows: Rows) -> Ite
 
 
 def _read_slowly(text: str, first: int, source: Source, rows: Rows) -> Iterator[pl.DataFrame]:
-    for record in records_in(text, first, source):
-        rows.add(source, record.line, record.value)
+    for line, record, _ in records_in(text, first, source):
+        try:
+            rows.add(source, Table(tuple(record), [(value,) for value in record.values()], [line]))
+        except ValueError as error:
+            source.skip(str(error), line)
         yield from rows.take()
 
 
@@ -54,4 +75,4 @@ def _decoder(ignored: frozenset[str]) -> Callable[[str], Any]:
     return msgspec.json.Decoder(row_type(filter(is_foreign, sorted(ignored)))).decode
 
 
-FORMAT = Format("threatmodel JSON Lines", _recognises, _read)
+FORMAT = Format("threatmodel calls", _recognises, _read)

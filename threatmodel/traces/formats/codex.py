@@ -1,0 +1,199 @@
+"""Codex CLI rollouts: a file a session. A fork's begins with a copy of its parent's history."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from threatmodel.runtimes.harness import harness
+from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.formats import response_items as items
+from threatmodel.traces.formats.codex_items import call_for, has_failed
+from threatmodel.traces.history import History
+from threatmodel.traces.records import records
+from threatmodel.traces.results import Results
+from threatmodel.traces.source import Source
+from threatmodel.traces.values import dig, name_of, object_in, text_in
+
+# There is no error flag. These are how Codex begins the output of a call that did not run.
+_REFUSED = re.compile(
+    r"apply_patch verification failed|approval request failed|exec_command failed|aborted by user"
+    r"|(exec command|patch) rejected|tool call (error|failed)|user (rejected|cancelled) MCP"
+    r"|failed to parse function arguments|unsupported call|aborted$"
+)
+_USED_IN_SCRIPT = re.compile(r"\btools\.(\w+)\s*\(")
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    kinds = ("session_meta", "response_item", "event_msg", "turn_context")
+    return (record.get("type") in kinds and "payload" in record) or _is_early_header(record)
+
+
+def _is_early_header(record: dict[str, Any]) -> bool:
+    """The first releases wrote items with no envelope, after a line like this."""
+    return {"id", "timestamp", "instructions"} <= record.keys() and "model" not in record
+
+
+def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+    history, results = History(), Results()
+    parents: dict[str | None, str | None] = {}
+    for source in sources:
+        rollout = _Rollout(source, {}, history, results)
+        for line, record, _ in records(source):
+            payload = record.get("payload", record)
+            if not isinstance(payload, dict):
+                source.skip("the record's payload is not an object.", line)
+            elif record.get("type") == "session_meta" or _is_early_header(record):
+                if not rollout.takes_as_ancestor(payload):
+                    rollout = _Rollout(source, payload, history, results)
+                parents[rollout.session] = rollout.parent
+            else:
+                rollout.read(record, payload, line)
+    results.finish()
+    lines = {session: _lineage(session, parents) for session in parents}
+    calls = history.calls(
+        age=lambda call: (len(lines.get(call.session, ())), call.time or 0),
+        family=lambda call: lines.get(call.session, [call.session])[-1],
+    )
+    return batches(calls)
+
+
+def _lineage(session: str | None, parents: dict[str | None, str | None]) -> list[str | None]:
+    line = {session: None}
+    while (session := parents.get(session)) and session not in line:
+        line[session] = None
+    return list(line)
+
+
+def _parent(meta: dict[str, Any]) -> str | None:
+    spawner = dig(meta, "source", "subagent", "thread_spawn", "parent_thread_id")
+    return name_of(meta.get("forked_from_id") or spawner or meta.get("parent_thread_id"))
+
+
+class _Rollout:
+    def __init__(
+        self, source: Source, meta: dict[str, Any], history: History, results: Results
+    ) -> None:
+        self._source, self._meta, self._history, self._results = source, meta, history, results
+        self.session = name_of(meta.get("id")) or source.name
+        self.parent = _parent(meta)
+        self._lineage = {self.session, self.parent}
+        self._has_begun = not meta
+        self._turn = 0
+        self._by_id: dict[str | None, Call] = {}
+        # A call with no id is known by the call before it. Only a fork shares its very first.
+        self._last_id = None if meta.get("forked_from_id") else self.session
+        self._since_id: Counter[str | None] = Counter()
+        self._script: str | None = None
+        self._awaited: defaultdict[str, list[Call]] = defaultdict(list)
+
+    def takes_as_ancestor(self, meta: dict[str, Any]) -> bool:
+        """Whether a later header belongs to copied history, and not to a file joined to this."""
+        name = name_of(meta.get("id"))
+        if self._has_begun and name not in self._lineage:
+            return False
+        if name != self.session:
+            self.parent = self.parent or name
+            self._lineage |= {name, _parent(meta)}
+            self._last_id = self._last_id if self._by_id else None
+        return True
+
+    def read(self, record: dict[str, Any], payload: dict[str, Any], line: int) -> None:
+        self._has_begun = True
+        if record.get("type") == "event_msg":
+            self._event(payload, record.get("timestamp"), line)
+        elif items.is_call(payload):
+            self._call(payload, record.get("timestamp"), line)
+        elif items.is_output(payload):
+            self._turn += 1
+            call_id = name_of(payload.get("call_id"))
+            call = self._by_id.get(call_id)
+            ok = call is None or (call.ok and not _was_refused(call, payload.get("output")))
+            self._results.give((self.session, call_id), ok, self._source, line)
+        elif payload.get("role") == "user":
+            self._turn += 1
+
+    def _call(self, item: dict[str, Any], time: Any, line: int) -> None:
+        tool, arguments = items.tool_and_arguments(item)
+        call = self._new(tool, time, line)
+        call.id, call.args = name_of(item.get("call_id")), arguments
+        call.turn, call.ok = str(self._turn), item.get("status") != "failed"
+        if call.id is None:
+            self._since_id[self._last_id] += 1
+            self._history.add((self._last_id, self._since_id[self._last_id]), call)
+            self._turn += 1
+            return
+        self._last_id = call.id
+        used = _USED_IN_SCRIPT.findall(str(dig(arguments, "input"))) if tool == "exec" else []
+        if tool == "exec":
+            self._script = call.id
+        if used:
+            self._await(used, call, time, line)
+        elif not self._history.add((call.id, tool, str(arguments)), call):
+            return
+        self._by_id[call.id] = call
+        self._results.expect((self.session, call.id), call)
+
+    def _await(self, tools: list[str], script: Call, time: Any, line: int) -> None:
+        """A script stands for the calls that it makes. Events may say what their arguments were."""
+        calls = []
+        for number, tool in enumerate(tools):
+            call = self._new(tool, time, line)
+            if self._history.add((script.id, number, tool), call):
+                calls.append(call)
+        # An event is of the latest script, before it is of a command left running by an older one.
+        for call in reversed(calls):
+            self._awaited[_kind(call.tool)].append(call)
+
+    def _event(self, event: dict[str, Any], time: Any, line: int) -> None:
+        item = event.get("item") if event.get("type") == "item_completed" else None
+        report = item if isinstance(item, dict) else event
+        known = self._by_id.get(name_of(report.get("call_id") or report.get("id")))
+        if known:
+            known.ok = known.ok and not has_failed(report)
+        elif self._script and report is item:
+            self._ran_in_script(report, time, line)
+
+    def _ran_in_script(self, item: dict[str, Any], time: Any, line: int) -> None:
+        ran = call_for(item, self.session, self._source, line)
+        if ran is None:
+            return
+        if waiting := self._awaited.get(_kind(ran.tool)):
+            call = waiting.pop()
+        elif ran.tool == "web_search":
+            return  # The provider's own search, which has a record of its own.
+        else:
+            call = self._new(ran.tool, time, line)
+            self._history.add((self._script, name_of(item.get("id")) or line), call)
+        call.tool, call.args, call.args_cut, call.ok = ran.tool, ran.args, ran.args_cut, ran.ok
+
+    def _new(self, tool: str | None, time: Any, line: int) -> Call:
+        return Call(
+            source=self._source,
+            line=line,
+            session=self.session,
+            parent_session=self.parent,
+            project=name_of(self._meta.get("cwd")),
+            harness=harness("codex"),
+            tool=tool,
+            time=self._source.time(time, line),
+        )
+
+
+def _kind(tool: str) -> str:
+    """What a script's name for a tool has in common with an event's."""
+    return "".join(filter(str.isalnum, harness("codex").translate(tool, None)[0]))
+
+
+def _was_refused(call: Call, output: Any) -> bool:
+    text = text_in(output)
+    if call.tool == "apply_patch":
+        code = dig(object_in(text)[0], "metadata", "exit_code")
+        if code or re.match(r"Exit code: [1-9]", text):
+            return True
+    return bool(_REFUSED.match(text))
+
+
+FORMAT = Format("Codex CLI rollout", _recognises, _read)

@@ -1,0 +1,88 @@
+"""Logs of hook payloads. The events before and after one call may be in different files."""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.formats.hook_events import Event, event_in, payload_in
+from threatmodel.traces.records import records
+from threatmodel.traces.results import call_without_result
+from threatmodel.traces.source import Source
+from threatmodel.traces.turns import mark_turns
+
+
+@dataclass
+class _Placed:
+    """A call, with positions among all the events."""
+
+    call: Call
+    start: int
+    # The start of the call that it follows, which is its own start if that was logged.
+    follows: int
+    # Known only where one file has both events. Otherwise the call is taken to overlap no other.
+    end: int = -1
+
+
+def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+    events = [event for source in sources for event in _events(source)]
+    general = {event.gist for event in events if not event.is_dedicated}
+    events = [event for event in events if not (event.is_dedicated and event.gist in general)]
+    placed = sorted(_pair(list(_once(events))), key=lambda each: (each.follows, each.start))
+    mark_turns((each.call, each.start, each.end) for each in placed)
+    return batches(each.call for each in placed)
+
+
+def _events(source: Source) -> Iterator[Event]:
+    for line, record, _ in records(source):
+        payload = payload_in(record)
+        if payload is None:
+            source.skip("is not a hook payload: it has no hook_event_name.", line)
+        elif event := event_in(payload, source, line):
+            yield event
+
+
+def _key(call: Call) -> Hashable:
+    """What joins the events of one call. Older payloads have no id, only equal arguments."""
+    return call.session, call.tool, call.id or str(call.args)
+
+
+def _once(events: list[Event]) -> Iterator[Event]:
+    """Each hook that is installed logs the event again."""
+    seen = set()
+    for event in events:
+        identity = _key(event.call), event.is_before, str(event.call.args)
+        if event.call.id is None or identity not in seen:
+            seen.add(identity)
+            yield event
+
+
+def _pair(events: list[Event]) -> list[_Placed]:
+    placed = []
+    waiting: defaultdict[Hashable, deque[_Placed]] = defaultdict(deque)
+    for position, event in enumerate(events):
+        if event.is_before:
+            placed.append(_Placed(event.call, position, follows=position))
+            waiting[_key(event.call)].append(placed[-1])
+    logs_both = {each.call.source.name for each in placed}
+    latest: dict[str | None, int] = {}
+    for position, (call, is_before, _) in enumerate(events):
+        if is_before:
+            continue
+        if unanswered := waiting[_key(call)]:
+            begun = unanswered.popleft()
+            begun.call.ok = call.ok
+            if begun.call.source is call.source:
+                begun.end = position
+            latest[call.session] = max(begun.start, latest.get(call.session, -1))
+        else:
+            follows = position if call.source.name in logs_both else latest.get(call.session, -1)
+            placed.append(_Placed(call, len(events) + position, follows))
+    for each in (each for unanswered in waiting.values() for each in unanswered):
+        each.call.source.notes.warn(call_without_result(each.call.source.place(each.call.line)))
+    return placed
+
+
+FORMAT = Format("hook log", lambda record: payload_in(record) is not None, _read)

@@ -1,0 +1,48 @@
+"""What `opencode export` prints: one session, with its messages and their parts."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.formats.opencode_parts import agent_of, call_in, count_copies_once
+from threatmodel.traces.records import records
+from threatmodel.traces.source import Source
+from threatmodel.traces.values import dig, name_of, objects
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    messages = record.get("messages")
+    has_parts = isinstance(messages, list) and all(
+        "parts" in each for each in objects(messages)[:1]
+    )
+    return has_parts and isinstance(record.get("info"), dict)
+
+
+def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+    return batches(count_copies_once([call for source in sources for call in _calls(source)]))
+
+
+def _calls(source: Source) -> Iterator[Call]:
+    for line, export, _ in records(source):
+        if not _recognises(export):
+            source.skip("is not an opencode export.", line)
+            continue
+        info = export["info"]
+        # A secret scrubber can leave every session with the same id.
+        if not name_of(info.get("id")) or "REDACTED" in str(info["id"]):
+            info["id"] = f"{source.name}:{line}"
+        source.notes.saw_session(name_of(info["id"]))
+        step = 0
+        for message in objects(export["messages"]):
+            session = {**info, "agent": agent_of(message.get("info")) or info.get("agent")}
+            step += 1
+            for part in objects(message.get("parts")):
+                # Early releases put several model turns in one message.
+                step += dig(part, "type") == "step-start"
+                if part.get("type") == "tool":
+                    yield call_in(part, session, str(step), source, line)
+
+
+FORMAT = Format("opencode export", _recognises, _read)

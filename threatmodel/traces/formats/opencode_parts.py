@@ -1,0 +1,59 @@
+"""A tool part, which is how opencode records a call in its exports, events and database."""
+
+from typing import Any
+
+from threatmodel.runtimes.harness import harness
+from threatmodel.traces.batches import Call
+from threatmodel.traces.source import Source
+from threatmodel.traces.values import dig, name_of
+
+
+def call_in(
+    part: dict[str, Any],
+    session: dict[str, Any],
+    turn: str | None,
+    source: Source,
+    line: int | None,
+) -> Call:
+    """The call in a tool part. `session` has the keys of an export's `info`."""
+    state = part.get("state")
+    status = dig(state, "status")
+    time = source.time(dig(state, "time", "start"), line)
+    created = source.time(dig(session, "time", "created"), line)
+    parent = name_of(session.get("parentID"))
+    if part.get("tool") == "task" and (child := name_of(dig(state, "metadata", "sessionId"))):
+        source.notes.expect_session(child, source.place(line))
+    return Call(
+        source=source,
+        line=line,
+        session=name_of(session.get("id")),
+        parent_session=parent,
+        # A sub-agent runs under its caller's scope, whatever opencode calls it.
+        agent=None if parent else name_of(session.get("agent")),
+        project=name_of(session.get("directory")),
+        harness=harness("opencode"),
+        id=name_of(part.get("callID")),
+        tool=part.get("tool"),
+        # While a call is pending, the model is still writing its arguments.
+        args=dig(state, "input") or None if status == "pending" else dig(state, "input"),
+        # A command that exits non-zero is `completed`, and the plugin sees it finish.
+        ok=status not in ("error", "pending"),
+        time=time,
+        turn=turn,
+        # Only a fork has calls that are older than itself. See `count_copies_once`.
+        copied=time is not None and created is not None and time < created,
+    )
+
+
+def count_copies_once(calls: list[Call]) -> list[Call]:
+    """A fork's history still counts if the session that it came from is not there."""
+    counted = {(call.id, call.time) for call in calls if not call.copied}
+    for call in calls:
+        if call.copied and (call.id, call.time) not in counted:
+            counted.add((call.id, call.time))
+            call.copied = False
+    return calls
+
+
+def agent_of(message: Any) -> str | None:
+    return name_of(dig(message, "agent") or dig(message, "mode"))
