@@ -1,0 +1,17 @@
+"""An export that displays itself."""
+
+from threatmodel.api.shown import Shown
+from threatmodel.review.export import engine
+from threatmodel.views.blocks import Block
+from threatmodel.views.export import describe
+from threatmodel.workspace.model import Workspace
+
+
+class Export(Shown, engine.Export):
+    def _describe(self) -> list[Block]:
+        return describe(self)
+
+
+def export(workspace: Workspace) -> Export:
+    """The engine's documents and settings for every scope. `.save(folder)` writes them."""
+    return Export.of(engine.export(workspace))

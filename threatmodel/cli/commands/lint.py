@@ -1,0 +1,41 @@
+"""`threatmodel lint`."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from threatmodel.cli import options
+from threatmodel.cli.output import show
+from threatmodel.core.errors import InputError, Location
+
+
+def command(
+    traces: Annotated[
+        list[str] | None,
+        Argument(metavar="[TRACE]...", help="Also find the rules that match none of these calls."),
+    ] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Fail on low findings too, and look for softened denies.")
+    ] = False,
+    folder: options.WorkspaceDir = None,
+    policies: options.Policies = None,
+    taint_sources: options.TaintSources = None,
+    candidate: options.Candidate = None,
+    replaces: options.Replaces = None,
+    add: options.Add = False,
+    mode: options.Mode = None,
+    output_format: options.Format = "text",
+) -> None:
+    """Find mistakes in the rules. Exits 1 on a finding above low."""
+    from threatmodel.review.lint.run import lint
+    from threatmodel.views.lint import describe
+
+    if document := next((name for name in traces or () if name.lower().endswith(".md")), None):
+        raise InputError("is not a trace. To check a policy, use --policy.", Location(document))
+    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
+    if rules.root is None and not (policies or taint_sources or candidate):
+        raise InputError("There is nothing to check. Give a workspace with -w, or --policy FILE.")
+    result = lint(rules, options.open_traces(traces, rules) if traces else None, strict)
+    show(output_format, result.to_json, lambda: describe(result), result.warnings)
+    if result.failing:
+        raise Exit(1)

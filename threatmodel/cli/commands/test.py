@@ -1,0 +1,44 @@
+"""`threatmodel test`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from threatmodel.cli import options
+from threatmodel.cli.output import show, warn
+
+
+def command(
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="[FILE]...", help="Tests in YAML. Default: the workspace's tests/."),
+    ] = None,
+    mutate: Annotated[
+        bool, Option("--mutate", help="Also break each rule, and list what no test notices.")
+    ] = False,
+    folder: options.WorkspaceDir = None,
+    policies: options.Policies = None,
+    taint_sources: options.TaintSources = None,
+    candidate: options.Candidate = None,
+    replaces: options.Replaces = None,
+    add: options.Add = False,
+    mode: options.Mode = None,
+    output_format: Annotated[
+        Literal["text", "json", "junit"],
+        Option("--format", help="How to print it.", case_sensitive=False),
+    ] = "text",
+) -> None:
+    """Check expected decisions and gates. Exits 1 if one fails."""
+    from threatmodel.review.expectations.run import run_tests
+    from threatmodel.views.expectations import describe
+
+    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
+    run = run_tests(rules, files or (), mutating=mutate)
+    if output_format == "junit":
+        warn(run.warnings)
+        print(run.to_junit(), end="")
+    else:
+        show(output_format, run.to_json, lambda: describe(run), run.warnings)
+    if not run.passed:
+        raise Exit(1)

@@ -1,0 +1,1 @@
+"""What a candidate changes: recorded calls, possible calls and paths."""

@@ -1,0 +1,131 @@
+"""The current workspace against one candidate, or against each of several."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from threatmodel.core.findings import Finding, worst_first
+from threatmodel.paths.find import find_paths
+from threatmodel.review.diff.loosenings import Loosening, loosenings
+from threatmodel.review.diff.paths import PathChange, compare_paths
+from threatmodel.workspace.candidates import Candidate
+from threatmodel.workspace.model import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from threatmodel.review.diff.calls import CallChanges
+    from threatmodel.traces.table import Traces
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diff:
+    candidate: str
+    loosenings: tuple[Loosening, ...]
+    recorded: "CallChanges | None"
+    """None without traces."""
+    paths: tuple[PathChange, ...] | None
+    """None without an inventory."""
+    warnings: tuple[Finding, ...] = ()
+
+    @property
+    def opened(self) -> tuple[PathChange, ...]:
+        return tuple(change for change in self.paths or () if change.opened)
+
+    @property
+    def closed(self) -> tuple[PathChange, ...]:
+        return tuple(change for change in self.paths or () if change.closed)
+
+    @property
+    def may_loosen(self) -> bool:
+        """False only if it is proved that the candidate is nowhere looser."""
+        return bool(self.loosenings or self.opened or self.summary()["loosened"])
+
+    def summary(self) -> dict[str, Any]:
+        """`changed`, `loosened` and `tightened` count recorded calls, of `calls` in all."""
+        recorded = self.recorded
+        loosened = recorded.count("loosened") if recorded else 0
+        tightened = recorded.count("tightened") if recorded else 0
+        return {
+            "candidate": self.candidate,
+            "calls": recorded.calls if recorded else 0,
+            "changed": loosened + tightened,
+            "loosened": loosened,
+            "tightened": tightened,
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        paths = {
+            "opened": [change.to_json() for change in self.opened],
+            "closed": [change.to_json() for change in self.closed],
+        }
+        return {
+            **self.summary(),
+            "may_loosen": self.may_loosen,
+            "loosenings": [each.to_json() for each in self.loosenings],
+            **(self.recorded.to_json() if self.recorded else {}),
+            "paths": None if self.paths is None else paths,
+        }
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        """The recorded calls that change, counted by the rule responsible."""
+        import pandas as pd
+
+        rows = [
+            (g.direction, g.cause, g.before.effect, g.after.effect, g.calls, g.sessions)
+            for g in (self.recorded.groups if self.recorded else ())
+        ]
+        columns = ["direction", "cause", "before", "after", "calls", "sessions"]
+        return pd.DataFrame(rows, columns=columns)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diffs:
+    """Several candidates, each against the current workspace alone."""
+
+    diffs: tuple[Diff, ...]
+    warnings: tuple[Finding, ...] = ()
+
+    def __iter__(self) -> Iterator[Diff]:
+        return iter(self.diffs)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [each.to_json() for each in self.diffs]
+
+
+def compare(
+    current: Workspace, candidates: Sequence[Candidate], traces: "Traces | None" = None
+) -> Diffs:
+    changed = [current.with_candidate(candidate) for candidate in candidates]
+    paths = find_paths(current) if current.inventory.agents else None
+    diffs = []
+    for candidate, workspace in zip(candidates, changed, strict=True):
+        recorded, warnings = (
+            _replayed(current, workspace, traces) if traces is not None else (None, ())
+        )
+        diffs.append(
+            Diff(
+                str(candidate.file or candidate.name),
+                loosenings(current, workspace),
+                recorded,
+                None if paths is None else compare_paths(paths, find_paths(workspace)),
+                _once((*workspace.warnings, *current.warnings, *warnings)),
+            )
+        )
+    return Diffs(tuple(diffs), _once([warning for each in diffs for warning in each.warnings]))
+
+
+def _replayed(
+    current: Workspace, changed: Workspace, traces: "Traces"
+) -> tuple["CallChanges", tuple[Finding, ...]]:
+    from threatmodel.replay.run import replay
+    from threatmodel.review.diff.calls import compare_replays
+
+    before, after = replay(traces, current), replay(traces, changed)
+    return compare_replays(before, after), after.warnings
+
+
+def _once(warnings: Sequence[Finding]) -> tuple[Finding, ...]:
+    return worst_first({str(warning): warning for warning in warnings}.values())

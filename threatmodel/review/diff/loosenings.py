@@ -1,0 +1,169 @@
+"""Every way in which one workspace is looser than another, whether or not a trace shows it."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from threatmodel.core.terms import MODES, Provenance
+from threatmodel.core.words import listed
+from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.conditions import OriginIs, ProvenanceIs, ToolFits
+from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.globs import escape
+from threatmodel.policy.proofs.search import Wins, find_call
+from threatmodel.policy.rules import Rule
+from threatmodel.review.diff.proofs import Way, first_of, given, looser_ways, stopped_call
+from threatmodel.review.diff.setup import weaker_setup
+from threatmodel.review.rule_words import decision_json
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import Scope, ScopeKey
+
+Kind = Literal["rule", "fail-closed", "mode", "taint-source", "tool", "setup"]
+
+
+@dataclass(frozen=True)
+class Loosening:
+    kind: Kind
+    message: str
+    witness: Call | None = None
+    """A call that shows it in the first of `scopes`, as it would be made after the change."""
+    before: Decision | None = None
+    after: Decision | None = None
+    certain: bool = True
+    """False if it could be neither shown nor ruled out."""
+    scopes: tuple[Scope, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "message": self.message,
+            "certain": self.certain,
+            "scopes": [scope.name for scope in self.scopes],
+            "witness": self.witness and self.witness.to_json(),
+            "before": self.before and decision_json(self.before),
+            "after": self.after and decision_json(self.after),
+        }
+
+
+def loosenings(current: Workspace, changed: Workspace) -> tuple[Loosening, ...]:
+    """Each once, with all the scopes that it reaches, the widest first."""
+    found: dict[Hashable, Loosening] = {}
+    known: dict[Hashable, list[Loosening]] = {}
+    for key in changed.layers:
+        old, new = current.scope_at(key), changed.scope_at(key)
+        alike = tuple((each.ruleset, each.taint_sources, each.origin) for each in (old, new))
+        if alike not in known:
+            known[alike] = [*_mode(old, new), *_rules(old, new), *_marks(old, new)]
+        setup = (Loosening("setup", message) for message in weaker_setup(current, changed, key))
+        for each in (*known[alike], *_new_tools(current, changed, key), *setup):
+            identity = each.message, each.before, each.after
+            first = found.get(identity, each)
+            if new not in first.scopes:
+                found[identity] = replace(first, scopes=(*first.scopes, new))
+    return tuple(found.values())
+
+
+def _shown(
+    kind: Kind, message: str, old: RuleSet, new: RuleSet, call: Call | None, **formerly: Any
+) -> Loosening:
+    """`formerly` is what was different about the call itself before the change."""
+    if call is None:
+        return Loosening(kind, message, certain=False)
+    before = decide_call(old, replace(call, **formerly))
+    return Loosening(kind, message, call, before, decide_call(new, call))
+
+
+def _mode(old: Scope, new: Scope) -> Iterator[Loosening]:
+    if MODES.index(new.mode) >= MODES.index(old.mode):
+        return
+    message = f"The mode goes from {old.mode} to {new.mode}."
+    found = stopped_call(replace(old.ruleset, problems=()))
+    if found.proved or old.ruleset.problems or (new.ruleset.problems and new.mode != "off"):
+        yield Loosening("mode", message)
+    else:
+        yield _shown("mode", message, old.ruleset, new.ruleset, found.call)
+
+
+def _rules(old: Scope, new: Scope) -> Iterator[Loosening]:
+    if old.ruleset == new.ruleset:
+        return
+    for way in looser_ways(old.ruleset, new.ruleset):
+        kind: Kind = "fail-closed" if way.failed_closed else "rule"
+        message = _change(way, old.ruleset, new.ruleset)
+        yield _shown(kind, message, old.ruleset, new.ruleset, way.call)
+
+
+def _change(way: Way, old: RuleSet, new: RuleSet) -> str:
+    def by(rule: Rule | None, ruleset: RuleSet) -> str:
+        return f"{rule.effect} by {rule.name}" if rule else f"{ruleset.default_effect} by default"
+
+    if way.failed_closed:
+        cause = way.old.name if way.old else "a broken policy"
+        return f"Calls that fail closed because of {cause} are no longer denied outright."
+    return f"From {by(way.old, old)} to {by(way.new, new)}."
+
+
+def _marks(old: Scope, new: Scope) -> Iterator[Loosening]:
+    """Changes to what a call is decided with. Rules can be looser for either provenance."""
+    if "off" in (old.mode, new.mode):
+        return
+    if old.origin != new.origin:
+        yield from _origin(old, new)
+    before, after = (
+        frozenset() if each.origin == "backend" else each.taint_sources for each in (old, new)
+    )
+    if dropped := sorted(before - after):
+        message = f"A session stays trusted after {listed(dropped)}."
+        yield from _provenance(message, new.ruleset, "untrusted", "trusted")
+    if added := sorted(after - before):
+        message = f"A session is untrusted after {listed(added)}, and some rule then allows more."
+        yield from _provenance(message, new.ruleset, "trusted", "untrusted")
+
+
+def _provenance(
+    message: str, ruleset: RuleSet, before: Provenance, after: Provenance
+) -> Iterator[Loosening]:
+    ways = looser_ways(given(ruleset, ProvenanceIs(before)), given(ruleset, ProvenanceIs(after)))
+    if way := _best(ways):
+        call = way.call and replace(way.call, provenance=after)
+        yield _shown("taint-source", message, ruleset, ruleset, call, provenance=before)
+
+
+def _origin(old: Scope, new: Scope) -> Iterator[Loosening]:
+    ruleset = new.ruleset
+    ways = looser_ways(given(ruleset, OriginIs(old.origin)), given(ruleset, OriginIs(new.origin)))
+    if way := _best(ways):
+        message = f"The origin goes from {old.origin} to {new.origin}, where the rules allow more."
+        call = way.call and replace(way.call, origin=new.origin)
+        yield _shown("setup", message, ruleset, ruleset, call, origin=old.origin)
+
+
+def _best(ways: Iterator[Way]) -> Way | None:
+    """One with a witness, the organization's own rules before the baseline's."""
+    return max(
+        ways, key=lambda way: (bool(way.call), bool(way.old and way.old.location)), default=None
+    )
+
+
+def _new_tools(current: Workspace, changed: Workspace, key: ScopeKey) -> Iterator[Loosening]:
+    if key[0] == "agent":
+        had = current.inventory.agents[key[1]].tools
+        for tool in changed.inventory.tools_of(changed.inventory.agents[key[1]]):
+            if tool.name not in had:
+                yield from _new_tool(changed.scope_at(key), tool.name, tool.short_name)
+
+
+def _new_tool(scope: Scope, name: str, tool: str) -> Iterator[Loosening]:
+    """A tool that is denied and blocked, whatever its arguments, adds nothing."""
+    ruleset, call = scope.ruleset, Call(tool, origin=scope.origin)
+    message = f"The tool {name} is added."
+    if (decision := decide_call(ruleset, call)).effect != "deny" or not decision.enforced:
+        yield Loosening("tool", message, call, after=decision)
+        return
+    passing: list[Rule | None] = [None] * (ruleset.default_effect != "deny")
+    passing += [rule for rule in ruleset.rules if rule.effect != "deny"]
+    fixed = (ToolFits((escape(tool),)), OriginIs(scope.origin))
+    found = first_of(find_call(Wins(ruleset, rule), fixed=fixed) for rule in passing)
+    if not found.proved:
+        after = decide_call(ruleset, found.call) if found.call else None
+        yield Loosening("tool", message, found.call, after=after, certain=bool(found.call))

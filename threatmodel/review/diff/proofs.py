@@ -1,0 +1,159 @@
+"""The calls that two sets of rules decide differently, out of all possible calls.
+
+Rules that both sets have in the same order cannot change a decision between them. So where a
+decision changes, a rule that only one set has there made it, or else the default effect changed.
+Each such rule is tried against every rule of the other set that could meet it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import Any
+
+from threatmodel.core.terms import EFFECTS, Effect
+from threatmodel.policy.call import Call
+from threatmodel.policy.conditions import Fault, OriginIs, ProvenanceIs
+from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.proofs.search import Evaluates, FailsClosed, Found, Goal, Wins, find_call
+from threatmodel.policy.rules import Rule
+from threatmodel.review.overlap import around
+
+Compare = Callable[[Effect, Effect], bool]
+
+
+@dataclass(frozen=True)
+class Way:
+    """One way in which a decision changes. None stands for the default effect."""
+
+    old: Rule | None
+    new: Rule | None
+    call: Call | None
+    """None where the change could be neither shown nor ruled out."""
+    failed_closed: bool = False
+    """Whether the old set failed closed, on `old` or on a broken document."""
+
+
+def weaker(before: Effect, after: Effect) -> bool:
+    return EFFECTS.index(after) < EFFECTS.index(before)
+
+
+def is_looser(before: Decision, after: Decision) -> bool:
+    """A weaker effect, or a block that is no longer enforced."""
+    return weaker(before.effect, after.effect) or (before.enforced and not after.enforced)
+
+
+def looser_ways(old: RuleSet, new: RuleSet) -> Iterator[Way]:
+    """Every way in which `new` gives a weaker effect, or stops failing closed. Modes aside."""
+    if "off" in (old.mode, new.mode) or new.problems:
+        return
+    yield from recoveries(old, new)
+    if not old.problems:
+        yield from ways(old, new, weaker)
+
+
+def ways(old: RuleSet, new: RuleSet, compare: Compare) -> Iterator[Way]:
+    """The ways to get two effects that pass `compare`, where neither set fails closed."""
+    removed, added = _changed(old, new)
+    for rule in removed:
+        old_part, new_part = around(old, rule), around(new, rule)
+        for other in () if rule.fault else _deciders(new_part):
+            yield from _pair(old_part, new_part, rule, other, compare)
+    done = set(map(id, removed))
+    for rule in added:
+        old_part, new_part = around(old, rule), around(new, rule)
+        for other in () if rule.fault else _deciders(old_part):
+            if id(other) not in done:
+                yield from _pair(old_part, new_part, other, rule, compare)
+    yield from _pair(old, new, None, None, compare)
+
+
+def stopped_call(ruleset: RuleSet) -> Found:
+    """A call that a rule or the default effect asks about or denies."""
+    strict = (rule for rule in _deciders(ruleset) if _effect(ruleset, rule) != "allow")
+    return first_of(find_call(Wins(around(ruleset, rule), rule)) for rule in strict)
+
+
+def first_of(searches: Iterator[Found]) -> Found:
+    proved = True
+    for found in searches:
+        if found.call:
+            return found
+        proved &= found.proved
+    return Found(proved=proved)
+
+
+def given(ruleset: RuleSet, fact: ProvenanceIs | OriginIs) -> RuleSet:
+    """Rules that treat any call as `ruleset` treats it when `fact` holds."""
+    rules = (
+        replace(rule, steps=tuple(step for step in rule.steps if step != fact))
+        for rule in ruleset.rules
+        if all(step == fact for step in rule.steps if type(step) is type(fact))
+    )
+    return replace(ruleset, rules=tuple(rules))
+
+
+def _changed(old: RuleSet, new: RuleSet) -> tuple[list[Rule], list[Rule]]:
+    """The rules outside a common order, on each side. One that moved is on both."""
+    numbers: dict[object, int] = {}
+    before, after = (
+        [numbers.setdefault((rule.effect, rule.steps), len(numbers)) for rule in each.rules]
+        for each in (old, new)
+    )
+    removed: list[Rule] = []
+    added: list[Rule] = []
+    for edit, start, end, new_start, new_end in SequenceMatcher(
+        None, before, after, autojunk=False
+    ).get_opcodes():
+        if edit != "equal":
+            removed += old.rules[start:end]
+            added += new.rules[new_start:new_end]
+    return removed, added
+
+
+def _pair(
+    old: RuleSet, new: RuleSet, before: Rule | None, after: Rule | None, compare: Compare
+) -> Iterator[Way]:
+    if compare(_effect(old, before), _effect(new, after)):
+        found = _search(Wins(old, before), Wins(new, after))
+        if not found.proved:
+            yield Way(before, after, found.call)
+
+
+def recoveries(old: RuleSet, new: RuleSet) -> Iterator[Way]:
+    """Calls that fail closed today, and that `new` lets through or only asks about."""
+    if old.problems:
+        yield from _recovery(new, None, ())
+        return
+    for rule in _changed(old, new)[0]:
+        for fault in (step for step in rule.steps if isinstance(step, Fault)):
+            fails = FailsClosed(around(old, rule), rule, fault)
+            if not _search(fails, Evaluates(around(new, rule))).proved:
+                yield from _recovery(around(new, rule), rule, (fails,))
+
+
+def _recovery(new: RuleSet, culprit: Rule | None, goals: tuple[Goal, ...]) -> Iterator[Way]:
+    still_blocked = "deny" if new.mode == "enforce" else None
+    passing = (rule for rule in _deciders(new) if _effect(new, rule) != still_blocked)
+    found = first_of(_search(*goals, Wins(new, rule)) for rule in passing)
+    if not found.proved:
+        yield Way(culprit, None, found.call, failed_closed=True)
+
+
+def _deciders(ruleset: RuleSet) -> list[Rule | None]:
+    return [None, *(rule for rule in reversed(ruleset.rules) if not rule.fault)]
+
+
+def _effect(ruleset: RuleSet, rule: Rule | None) -> Effect:
+    return rule.effect if rule else ruleset.default_effect
+
+
+def _search(*goals: Goal) -> Found:
+    # Two rules that are written alike compare equal, yet only the later one can win.
+    return _remembered(goals, tuple(id(goal.rule) for goal in goals if isinstance(goal, Wins)))
+
+
+@lru_cache(maxsize=65536)
+def _remembered(goals: tuple[Any, ...], _rules: tuple[int, ...]) -> Found:
+    """Scopes that inherit one change ask the same questions about it."""
+    return find_call(*goals)

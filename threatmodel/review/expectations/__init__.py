@@ -1,0 +1,1 @@
+"""Tests of a policy: expected decisions and gates, and the mistakes that they would miss."""

@@ -1,0 +1,160 @@
+"""Small mistakes in each rule. Tests that pass with one in place would not have caught it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import ne
+from typing import Any, Literal
+
+from threatmodel.core.progress import progress
+from threatmodel.core.terms import EFFECTS, Effect
+from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.rules import Rule, compile_rule
+from threatmodel.review.diff.proofs import recoveries, ways
+from threatmodel.review.expectations.check import Checker
+from threatmodel.review.expectations.files import Expectation, ExpectedGate
+from threatmodel.review.rule_words import place_of
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import Scope
+
+Fate = Literal["noticed", "unnoticed", "equivalent"]
+Rules = tuple[Rule, ...]
+
+MOST_ITEMS_DROPPED = 8
+
+
+@dataclass(frozen=True)
+class MissingTest:
+    """A test that passes today, and would fail on the mutant."""
+
+    agent: str | None
+    call: Call
+    expect: Effect
+
+    def to_json(self) -> dict[str, Any]:
+        agent = {"agent": self.agent} if self.agent else {}
+        return {**agent, **self.call.to_json(), "expect": self.expect}
+
+
+@dataclass(frozen=True)
+class Mutant:
+    rule: Rule
+    change: str
+    fate: Fate
+    """`equivalent` is proved to change no effect, so no test is owed for it."""
+    missing: MissingTest | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule.id,
+            "location": place_of(self.rule),
+            "change": self.change,
+            "fate": self.fate,
+            "missing_test": self.missing and self.missing.to_json(),
+        }
+
+
+def mutate(workspace: Workspace, expectations: Sequence[Expectation]) -> tuple[Mutant, ...]:
+    """The expectations must pass on the workspace as it is."""
+    # Decisions are the cheaper to check, and one failure is enough.
+    ordered = sorted(expectations, key=lambda each: isinstance(each, ExpectedGate))
+    mutants = []
+    with progress("Mutating rules", sum(len(each.rules) for each in workspace.policies)) as advance:
+        for policy in workspace.policies:
+            for at, rule in enumerate(policy.rules):
+                for change, rules in _variants(policy.rules, at):
+                    changed = _with_policy(workspace, policy, replace(policy, rules=rules))
+                    mutants.append(Mutant(rule, change, *_fate(workspace, changed, ordered)))
+                advance(1)
+    return tuple(mutants)
+
+
+def _variants(rules: Rules, at: int) -> Iterator[tuple[str, Rules]]:
+    before, rule, after = rules[:at], rules[at], rules[at + 1 :]
+    yield "deleted", (*before, *after)
+    for change, raw in () if rule.fault else _relaxed(rule):
+        yield change, (*before, compile_rule(raw, rule.location), *after)
+    if before:
+        yield "moved to the top", (rule, *before, *after)
+    if after:
+        yield "moved to the bottom", (*before, *after, rule)
+
+
+def _relaxed(rule: Rule) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """An allow is relaxed by matching more, and an ask or a deny by matching less."""
+    match = rule.raw["match"]
+    if rule.effect == "allow":
+        matches = _widened(match)
+    else:
+        milder = EFFECTS[EFFECTS.index(rule.effect) - 1]
+        yield f"{milder} in place of {rule.effect}", {**rule.raw, "effect": milder}
+        matches = _narrowed(match)
+    yield from ((change, {**rule.raw, "match": each}) for change, each in matches)
+
+
+def _widened(match: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    for key in ("tool", "provenance", "source", "command"):
+        if key in match:
+            yield f"without its '{key}'", _without(match, key)
+    for name in match.get("args") or ():
+        yield f"whatever '{name}' is", {**match, "args": _without(match["args"], name)}
+
+
+def _narrowed(match: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    if "provenance" not in match:
+        yield "only in untrusted sessions", {**match, "provenance": "untrusted"}
+    for item, rest in _shortened(match.get("tool")):
+        yield f"without the tool '{item}'", {**match, "tool": rest}
+    for name, globs in (match.get("args") or {}).items():
+        for item, rest in _shortened(globs):
+            yield (
+                f"without '{item}' under '{name}'",
+                {**match, "args": {**match["args"], name: rest}},
+            )
+
+
+def _shortened(globs: Any) -> Iterator[tuple[Any, list[Any]]]:
+    if isinstance(globs, list) and len(globs) > 1:
+        for at, item in enumerate(globs[:MOST_ITEMS_DROPPED]):
+            yield item, globs[:at] + globs[at + 1 :]
+
+
+def _without(mapping: Mapping[str, Any], key: str) -> dict[str, Any]:
+    return {name: value for name, value in mapping.items() if name != key}
+
+
+def _with_policy(workspace: Workspace, old: Policy, new: Policy) -> Workspace:
+    def swapped(policies: tuple[Policy, ...]) -> tuple[Policy, ...]:
+        return tuple(new if policy is old else policy for policy in policies)
+
+    layers = {
+        key: replace(layer, policies=swapped(layer.policies), in_place=swapped(layer.in_place))
+        for key, layer in workspace.layers.items()
+    }
+    return replace(workspace, layers=layers)
+
+
+def _fate(
+    workspace: Workspace, changed: Workspace, expectations: Sequence[Expectation]
+) -> tuple[Fate, MissingTest | None]:
+    if not all(each.passed for each in Checker(changed).check(expectations)):
+        return "noticed", None
+    fate: Fate = "equivalent"
+    for scope in _testable_scopes(workspace):
+        old, new = scope.ruleset, changed.scope_at(scope.layers[-1].key).ruleset
+        if old == new:
+            continue
+        if old.mode == "off" or any(recoveries(old, new)) or any(recoveries(new, old)):
+            fate = "unnoticed"
+        for way in ways(old, new, ne):
+            fate = "unnoticed"
+            if way.call:
+                agent = scope.name if scope.kind == "agent" else None
+                return fate, MissingTest(agent, way.call, decide_call(old, way.call).effect)
+    return fate, None
+
+
+def _testable_scopes(workspace: Workspace) -> list[Scope]:
+    """One for each set of rules that some call is decided by."""
+    scopes = [workspace.scope(), *map(workspace.scope, workspace.inventory.agents)]
+    return list({scope.ruleset: scope for scope in reversed(scopes)}.values())[::-1]

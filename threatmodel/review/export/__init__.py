@@ -1,0 +1,1 @@
+"""A workspace in the forms that the engine takes."""

@@ -1,0 +1,70 @@
+"""Rules as a Markdown policy that the engine reads back unchanged."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import yaml
+
+from threatmodel.core.errors import InputError
+from threatmodel.policy.documents import MAX_BLOCK_BYTES, parse_markdown
+from threatmodel.policy.rules import Rule
+
+
+class _Dumper(yaml.SafeDumper):
+    """Keeps every text on one line, where none can end a fence or be split by the engine."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        style = None if text.isprintable() else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def as_markdown(title: str, rules: Sequence[Rule]) -> str:
+    """Raises `InputError` unless the engine would accept the document and find these rules."""
+    heading = " ".join(title.split())
+    blocks = "".join(f"\n```policy\n{block}```\n" for block in _blocks(rules))
+    text = f"# Policy for {heading}\n\nThe last rule that matches a call decides it.\n{blocks}"
+    read = parse_markdown(text)
+    if read.problems:
+        raise InputError(
+            f"The rules of {title} do not fit one of the engine's documents: "
+            f"{read.problems[0].message} The engine gives several documents of one scope no "
+            "order, so shorten the rules or move some to a wider or a narrower scope."
+        )
+    for rule, copy in zip(rules, read.rules, strict=True):
+        if (rule.id, rule.effect, rule.steps) != (copy.id, copy.effect, copy.steps):
+            raise InputError(f"{rule.name} holds a value that cannot be exported.", rule.location)
+    return text
+
+
+def _blocks(rules: Sequence[Rule]) -> Iterator[str]:
+    block: list[str] = []
+    size = 0
+    for rule in rules:
+        text = _as_yaml(rule)
+        if block and size + len(text.encode()) > MAX_BLOCK_BYTES:
+            yield "".join(block)
+            block, size = [], 0
+        block.append(text)
+        size += len(text.encode())
+    yield "".join(block)
+
+
+def _as_yaml(rule: Rule) -> str:
+    try:
+        return yaml.dump(
+            [dict(rule.raw)],
+            Dumper=_Dumper,
+            sort_keys=False,
+            allow_unicode=True,
+            default_flow_style=None,
+            width=sys.maxsize,
+        )
+    except RecursionError:
+        raise InputError(f"{rule.name} is nested too deeply to export.", rule.location) from None

@@ -1,0 +1,1 @@
+"""Mistakes in policies, each with a stable id and a remedy."""

@@ -1,0 +1,92 @@
+"""Mistakes that come from "the last match decides"."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.terms import EFFECTS, Severity
+from threatmodel.core.words import listed
+from threatmodel.policy.baseline import BASELINE
+from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.conditions import ArgumentFits
+from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.globs import literal_text
+from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
+from threatmodel.policy.rules import Rule
+from threatmodel.review.diff.proofs import weaker
+from threatmodel.review.lint.subjects import Subject
+from threatmodel.review.overlap import near
+
+
+def shadowing(subject: Subject) -> Iterator[Finding]:
+    """For a rule that is proved never to decide a call."""
+    rule, ruleset = subject.rule, subject.ruleset
+    taken = list(_taken_from(rule, ruleset))
+    if not taken:
+        if find_call(Matches(rule)).proved:
+            message = f"No call can meet all the conditions of {rule.name}."
+            yield subject.finding("never-matches", "high", message, "Correct them.")
+        return
+    witness, loosest = min(taken, key=lambda each: EFFECTS.index(each[1].effect))
+    severity: Severity = "high" if weaker(rule.effect, loosest.effect) else "medium"
+    remedy = "Move it after them, or narrow them: the last match decides."
+    if all(later.effect == rule.effect for _, later in taken):
+        severity, remedy = "low", "They have the same effect, so remove it."
+    by = listed(f"{later.name} ({later.effect})" for _, later in taken)
+    message = f"{rule.name} ({rule.effect}) never decides: every call that it matches goes to {by}."
+    if len(taken) == 1:
+        remedy = remedy.replace("them", "that rule").replace("They have", "Both have")
+    yield subject.finding("shadowed-rule", severity, message, remedy, witness)
+
+
+def _taken_from(rule: Rule, ruleset: RuleSet) -> Iterator[tuple[Call, Rule]]:
+    """Later rules that between them take all of a rule's calls, each with a call that it takes."""
+    takers: list[Rule] = []
+    while call := find_call(Wins(RuleSet((rule, *takers)), rule), Evaluates(ruleset)).call:
+        taker = decide_call(ruleset, call).rule
+        assert taker
+        assert taker is not rule
+        takers.append(taker)
+        yield call, taker
+
+
+def undoing(subject: Subject, strict: bool) -> Iterator[Finding]:
+    """An allow over the baseline or a wider scope. With `strict`, also an ask over their denies."""
+    effect = subject.rule.effect
+    if effect == "allow":
+        yield from _undone(subject, "undoes-baseline", near(BASELINE, subject.rule))
+        yield from _undone(subject, "undoes-wider-scope", subject.wider)
+    elif effect == "ask" and strict:
+        yield from _undone(subject, "softens-deny", (*near(BASELINE, subject.rule), *subject.wider))
+
+
+def _undone(subject: Subject, check: str, earlier: Sequence[Rule]) -> Iterator[Finding]:
+    rule = subject.rule
+    without = replace(subject.ruleset, rules=tuple(earlier))
+    stricter = [each for each in earlier if weaker(each.effect, rule.effect)]
+    stricter.sort(key=lambda each: each.effect != "deny")
+    searches = [
+        (each, find_call(Wins(subject.ruleset, rule), Wins(without, each))) for each in stricter
+    ]
+    undone = [(each, found.call) for each, found in searches if found.call]
+    if not undone:
+        if unknown := [each.name for each, found in searches if not found.proved]:
+            yield subject.undecided(f"overrides {listed(unknown)}")
+        return
+    worst, witness = undone[0]
+    severity: Severity = "high" if worst.effect == "deny" else "medium"
+    if rule.effect == "ask" or (worst.effect == "ask" and _is_spelt_out(rule)):
+        severity = "low"
+    names = listed(f"{each.name} ({each.effect})" for each, _ in undone)
+    message = f"{rule.name} ({rule.effect}) comes later than {names}, and wins where both match."
+    remedy = "Narrow it, or state the stricter rule again after it."
+    yield subject.finding(check, severity, message, remedy, witness)
+
+
+def _is_spelt_out(rule: Rule) -> bool:
+    """Whether it is an exception for values named in full, which is seldom an accident."""
+    return any(
+        all(literal_text(glob) is not None for glob in (step.key, *step.globs))
+        for step in rule.steps
+        if isinstance(step, ArgumentFits)
+    )

@@ -1,0 +1,56 @@
+"""What traces show about the rules."""
+
+from collections.abc import Iterator
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.terms import PROVENANCES
+from threatmodel.core.words import counted, share
+from threatmodel.policy.columns import CallColumns, TableFacts
+from threatmodel.policy.columns_arrays import to_bits
+from threatmodel.policy.evaluate import RuleSet, decide
+from threatmodel.policy.rules import Rule
+from threatmodel.replay.load import blocked
+from threatmodel.replay.run import Replay
+from threatmodel.review.lint.subjects import Subject
+from threatmodel.traces.stored import slices
+
+
+def unused_rules(replay: Replay, subjects: list[Subject]) -> Iterator[Finding]:
+    matched = set(_matched(replay))
+    calls = counted(len(replay.traces), "recorded call")
+    for subject in subjects:
+        if subject.rule not in matched:
+            yield subject.finding(
+                "unused-rule",
+                "low",
+                f"{subject.rule.name} matches none of the {calls}.",
+                "That is fine for a rule against rare harm. Otherwise check its spelling.",
+            )
+
+
+def blocked_calls(replay: Replay) -> Iterator[Finding]:
+    for group in blocked(replay):
+        yield Finding(
+            "fails-closed",
+            "low",
+            f"{share(group.calls, len(replay.traces))} recorded calls are denied even in dry_run, "
+            f"because {group.reason}.",
+            (group.reason,),
+            remedy="'threatmodel replay' shows examples.",
+        )
+
+
+def _matched(replay: Replay) -> Iterator[Rule]:
+    given = replay.placement.circumstances(replay.calls)
+    rulesets = [
+        RuleSet(tuple(rule for rule in each.rules if not rule.fault)) for each in given.rulesets
+    ]
+    for part in slices(replay.traces):
+        rows = part["row"].to_numpy()
+        columns = CallColumns(part["engine_tool"], part["args"])
+        counts, untrusted = replay.calls.counted[rows], replay.taint.untrusted[rows]
+        for provenance, side in zip(PROVENANCES, (~untrusted, untrusted), strict=True):
+            facts = TableFacts(columns, provenance, to_bits(given.backend[rows]))
+            for place, ruleset in enumerate(rulesets):
+                among = to_bits(counts & side & (given.ruleset[rows] == place))
+                yield from (rule for rule, _ in decide(ruleset, facts, among).matches)

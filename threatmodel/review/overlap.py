@@ -1,0 +1,42 @@
+"""Which rules can meet the same call. Those about different tools never do."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from threatmodel.policy.conditions import ToolFits
+from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.globs import Globs, escape, fits, is_literal
+from threatmodel.policy.rules import Rule
+
+
+def tool_globs(rule: Rule | None) -> Globs:
+    """The tools that a rule, or else the default effect, applies to."""
+    first = rule.steps[0] if rule and rule.steps else None
+    return first.globs if isinstance(first, ToolFits) else ("*",)
+
+
+def near(rules: Iterable[Rule], rule: Rule | None) -> tuple[Rule, ...]:
+    """Those of `rules` that may bear on a call that `rule` applies to."""
+    tools = tool_globs(rule)
+    return tuple(other for other in rules if _may_meet(tools, tool_globs(other)))
+
+
+def around(ruleset: RuleSet, rule: Rule | None) -> RuleSet:
+    """A smaller set that decides alike every call that `rule` applies to."""
+    return replace(ruleset, rules=near(ruleset.rules, rule))
+
+
+@lru_cache(maxsize=1 << 18)
+def _may_meet(first: Globs, second: Globs) -> bool:
+    for names, globs in ((first, second), (second, first)):
+        if all(map(is_literal, names)):
+            return any(fits(globs, name) for name in names)
+    return True
+
+
+def restated(rule: Rule, tool: str) -> dict[str, Any]:
+    """A copy of a rule for one tool, to put after a new rule that would override it."""
+    named = {"id": f"{rule.id.removeprefix('baseline:')}-again-{tool}"} if rule.id else {}
+    return {**named, "match": {**rule.raw["match"], "tool": escape(tool)}, "effect": rule.effect}

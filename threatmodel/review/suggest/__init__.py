@@ -1,0 +1,1 @@
+"""A candidate made from the inventory and honest traces."""

@@ -1,0 +1,176 @@
+"""What it takes to close every confirm and never path: marks, and a guard on each harmful tool."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import networkx as nx
+
+from threatmodel.core.terms import PROVENANCES, SEVERITIES, Effect, Provenance
+from threatmodel.inventory.model import Destination, Inventory, Sink, Write
+from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.graph import Hop, Use
+from threatmodel.paths.order import STRENGTH, meets
+from threatmodel.paths.sessions import shares_scope
+from threatmodel.policy.call import Call, decide_call
+from threatmodel.workspace.candidates import candidate_of
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import Scope
+
+Stop = Literal["ask", "deny"]
+Marks = Mapping[str, list[str]]
+"""The whole list of taint sources, for each agent whose list must grow."""
+
+
+@dataclass(frozen=True)
+class Harmful:
+    """One way in which a stranger's text can use a tool."""
+
+    write: Write
+    sink: Sink
+    """The sink written, or one that follows from it."""
+    provenance: Provenance
+    stopped: bool
+    """Whether the rules already stop it as firmly as the sink requires."""
+
+    @property
+    def needs(self) -> Stop | None:
+        return _needs(self.sink)
+
+
+@dataclass(frozen=True, eq=False)
+class Guard:
+    """A tool in one agent's scope, with all the harm that it can do there."""
+
+    scope: Scope
+    tool: str
+    shell: bool
+    broad: tuple[Harmful, ...]
+    narrow: tuple[Harmful, ...]
+    """Harm that takes arguments which the inventory describes under `when`."""
+
+    @property
+    def provenances(self) -> tuple[Provenance, ...]:
+        """What may never happen is stopped in trusted sessions too."""
+        everywhere = any(e.provenance == "trusted" or e.needs == "deny" for e in self.broad)
+        return PROVENANCES if everywhere else ("untrusted",)
+
+    @cached_property
+    def effect(self) -> Stop:
+        """An ask would loosen a tool that is denied today apart from some exceptions."""
+        denied = all(self._today(each) == "deny" for each in self.provenances)
+        return "deny" if denied or any(each.needs == "deny" for each in self.broad) else "ask"
+
+    @cached_property
+    def relaxes_trusted(self) -> bool:
+        """An untrusted session must not come to be allowed more than a trusted one."""
+        return "trusted" in self.provenances or self._today("trusted") != "allow"
+
+    def _today(self, provenance: Provenance) -> Effect | None:
+        call = Call(self.tool, {}, provenance, self.scope.origin)
+        decision = decide_call(self.scope.ruleset, call)
+        return None if decision.fail_closed else decision.effect
+
+    @property
+    def destination(self) -> Destination | None:
+        """Where the effect goes, if every harm that matters agrees on it."""
+        found = {each.write.destination for each in self.broad if each.needs}
+        usable = len(found) == 1 and not self.shell and self.scope.control.sees_arguments
+        return found.pop() if usable else None
+
+    @property
+    def harm(self) -> int:
+        """Ranks what would be given up with it. A sink whose tier is automatic costs least."""
+        return max((SEVERITIES.index(e.sink.severity) for e in self.broad if e.needs), default=-1)
+
+    @property
+    def can_be_weakened(self) -> bool:
+        vital = any(
+            sink.severity == "critical"
+            or sink.harness_config
+            or sink.credentials
+            or sink.permissions
+            for sink in (each.sink for each in self.broad)
+        )
+        return bool(self.broad) and not vital and not self.shell and self.effect == "ask"
+
+
+def find_marks(workspace: Workspace) -> Marks:
+    """Every tool that can bring outside text into a session, beside those marked today."""
+    analysis = Analysis(workspace)
+    hosts = _hosts(workspace.inventory)
+    marks: dict[str, set[str]] = defaultdict(set)
+    for hop in analysis.graph.hops:
+        brings = hop.step and hop.step.kind in ("read", "report")
+        if hop.use and brings and not hop.use.tool.unbound and _exposed(analysis, hop):
+            for agent in hosts[hop.use.session.agent.name]:
+                marks[agent].add(hop.use.tool.short_name)
+    lists = {}
+    for agent, tools in sorted(marks.items()):
+        scope = workspace.scope(agent)
+        if scope.origin != "backend" and (new := [t for t in tools if not scope.marks(t)]):
+            lists[agent] = [*sorted(new), *sorted(scope.taint_sources)]
+    return lists
+
+
+def find_guards(workspace: Workspace, marks: Marks) -> list[Guard]:
+    changes: dict[str, Any] = {agent: {"taint_sources": tools} for agent, tools in marks.items()}
+    marked = workspace.with_candidate(candidate_of({"agents": changes})).with_mode("enforce")
+    hosts = _hosts(workspace.inventory)
+    found: dict[tuple[str, str], dict[Harmful, bool]] = defaultdict(dict)
+    for use, harmful in _harms(Analysis(marked)):
+        for agent in hosts[use.session.agent.name]:
+            found[agent, use.tool.short_name][harmful] = use.tool.shell
+    guards = []
+    for (agent, tool), harms in sorted(found.items()):
+        scope, shell = marked.scope(agent), any(harms.values())
+        sees = scope.control.sees_arguments and not shell
+        narrow = tuple(each for each in harms if each.write.when and sees)
+        broad = tuple(each for each in harms if each not in narrow)
+        guards.append(Guard(scope, tool, shell, broad, narrow))
+    return guards
+
+
+def _harms(analysis: Analysis) -> Iterator[tuple[Use, Harmful]]:
+    graph, search = analysis.graph, analysis.intact
+    for name, harms in graph.harms.items():
+        sink = graph.inventory.sinks[name]
+        for number, _ in harms:
+            hop = graph.hops[number]
+            if not (use := hop.use) or not use.write or use.tool.unbound:
+                continue
+            if _exposed(analysis, hop):
+                gate = search.rulings[use].gate
+                stopped = meets(gate, sink.tier) and (not sink.harness_config or gate != "open")
+                # What a sandbox keeps from a shell is no reason to deny it.
+                if not (use.tool.shell and gate == "deny"):
+                    yield use, Harmful(use.write, sink, use.provenance, stopped)
+
+
+def _needs(sink: Sink) -> Stop | None:
+    if sink.tier == "never":
+        return "deny"
+    # An agent that can rewrite its own configuration loses every other gate.
+    return "ask" if sink.tier == "confirm" or sink.harness_config else None
+
+
+def _exposed(analysis: Analysis, hop: Hop) -> bool:
+    """Whether outside text gets to the start of a hop. An ask on the way is approved."""
+    flow = analysis.intact.flows[STRENGTH["ask"]]
+    return bool(flow.sources_at[hop.start] & analysis.graph.outside)
+
+
+def _hosts(inventory: Inventory) -> dict[str, list[str]]:
+    """For each agent, those whose rules can decide its calls: a `task` child has its caller's."""
+    callers: nx.DiGraph[str] = nx.DiGraph()
+    callers.add_nodes_from(inventory.agents)
+    for name, agent in inventory.agents.items():
+        for tool in filter(shares_scope, inventory.tools_of(agent)):
+            callers.add_edges_from((child, name) for child in tool.delegates_to)
+    hosts = {name: [name, *sorted(nx.descendants(callers, name))] for name in inventory.agents}
+    # A stand-in has no scope in the engine.
+    return {
+        name: [e for e in own if not inventory.agents[e].unbound] for name, own in hosts.items()
+    }

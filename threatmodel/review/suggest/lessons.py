@@ -1,0 +1,91 @@
+"""What honest calls of a guarded tool teach."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from threatmodel.core.masking import mask
+from threatmodel.inventory.model import Destination, DestinationKind
+from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.globs import escape
+from threatmodel.policy.proofs.gates import weakest
+from threatmodel.policy.proofs.harm import Harm
+from threatmodel.policy.rules import compile_rule
+from threatmodel.review.suggest.spellings import NOBODY, places, spellings
+
+Arguments = Mapping[str, Any]
+
+# A person has to read and confirm the list, and it must fit the engine's 64 KiB block.
+MOST_VALUES = 40
+MOST_CHARACTERS = 200
+MOST_LIST_CHARACTERS = 12_000
+
+_LINKED_HOST = re.compile(r"(?:(?<=://)|\b(?=www\.))[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    destinations: Mapping[str, int]
+    """Each destination that is let through, with the number of calls that went there."""
+    spelt: tuple[str, ...]
+    """All their spellings."""
+    arguments: tuple[str, ...]
+    """The destination's arguments, the most used first."""
+    values: Mapping[str, tuple[str, ...]] | None
+    """For a tool that takes no prose, the values of the arguments that every call had."""
+    hosts: tuple[str, ...]
+    """The hosts that the calls linked to."""
+
+
+def learn(calls: Sequence[Arguments], destination: Destination | None) -> Lesson:
+    names = destination.arguments if destination else ()
+    used = [(name, call[name]) for call in calls for name in names if _is_given(call.get(name))]
+    uses = Counter(name for name, _ in used)
+    destinations: Counter[str] = Counter()
+    spelt: dict[str, None] = {}
+    if destination:
+        by_text = {str(value): value for _, value in used}
+        for text, count in _most_used(str(value) for _, value in used):
+            ways = list(spellings(by_text[text], destination.kind))
+            fits = sum(map(len, (*spelt, *ways))) <= MOST_LIST_CHARACTERS
+            if fits and all(_is_closed(way, destination.kind) for way in ways):
+                spelt |= dict.fromkeys(ways)
+                destinations.update(dict.fromkeys(places(by_text[text], destination.kind), count))
+    texts = {str(value) for call in calls for value in call.values()}
+    return Lesson(
+        destinations,
+        tuple(spelt),
+        tuple(sorted(names, key=lambda name: -uses[name])),
+        None if any(len(text.split(None, 1)) > 1 for text in texts) else _values(calls),
+        tuple(host for host, _ in _most_used(h for t in texts for h in _LINKED_HOST.findall(t))),
+    )
+
+
+def _is_given(value: Any) -> bool:
+    return str(value) not in NOBODY
+
+
+def _values(calls: Sequence[Arguments]) -> dict[str, tuple[str, ...]]:
+    always = [name for name in (calls[0] if calls else ()) if all(name in call for call in calls)]
+    return {
+        name: tuple(text for text, _ in _most_used(str(call[name]) for call in calls))
+        for name in always
+    }
+
+
+def _most_used(texts: Iterable[str]) -> list[tuple[str, int]]:
+    """Without any that holds a credential, which must not end up in a file."""
+    counts = sorted(Counter(texts).items(), key=lambda each: (-each[1], each[0]))
+    short = [each for each in counts if len(each[0]) <= MOST_CHARACTERS and each[0].isprintable()]
+    return [(text, count) for text, count in short[:MOST_VALUES] if mask(text) == text]
+
+
+@lru_cache(maxsize=65536)
+def _is_closed(text: str, kind: DestinationKind) -> bool:
+    """Whether allowing exactly this text is proved to leave a stranger nothing."""
+    allow = compile_rule({"match": {"args": {"to": escape(text)}}, "effect": "allow"})
+    found = weakest(RuleSet((allow,), "enforce", "ask"), "tool", harm=Harm((), (("to",), kind)))
+    return found.effect == "ask"

@@ -1,0 +1,58 @@
+"""The ways in which another model could write a destination that one model was seen to use.
+
+Rules see the `str()` of a value, so an address and a list with only that address differ. Each
+spelling is a whole text with no wildcard, so none lets a further destination through.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import permutations
+from typing import Any
+
+from threatmodel.inventory.model import DestinationKind
+
+NOBODY = ("None", "[]", "")
+"""How an optional destination is left empty."""
+MOST_REORDERED = 3
+
+_ADDRESS = re.compile(r"[\w.+%=-]+@[\w.-]*\w")
+_WEB = re.compile(r"(https?://)?([\w-]+(?:\.[\w-]+)+(?::\d+)?)([/?#].*)?", re.DOTALL)
+
+
+def spellings(value: Any, kind: DestinationKind) -> Iterator[str]:
+    """The text as it was seen, and then its likely variants."""
+    yield str(value)
+    if kind == "url" and isinstance(value, str):
+        yield from _of_url(value)
+    elif kind == "email":
+        yield from _of_group(_ADDRESS.findall(str(value)))
+    elif isinstance(value, list) and all(isinstance(each, str) for each in value):
+        yield from _of_group(value)
+
+
+def places(value: Any, kind: DestinationKind) -> list[str]:
+    """The destinations in a value, as a person would list them."""
+    if kind == "email":
+        return _ADDRESS.findall(str(value)) or [str(value)]
+    return list(map(str, value)) if isinstance(value, list) else [str(value)]
+
+
+def _of_group(members: list[str]) -> Iterator[str]:
+    members = list(dict.fromkeys(members))
+    for member in members:
+        yield from (member, str([member]))
+    if len(members) > MOST_REORDERED:
+        yield str(members)
+        return
+    for size in range(2, len(members) + 1):
+        yield from (str(list(order)) for order in permutations(members, size))
+
+
+def _of_url(url: str) -> Iterator[str]:
+    """A page that was fetched over https is never offered over plain http."""
+    if not (parts := _WEB.fullmatch(url)):
+        return
+    scheme, host, path = parts[1], parts[2], parts[3] or ""
+    schemes = ("https://",) if scheme == "https://" else ("https://", "http://", "")
+    paths = ("", "/") if path in ("", "/") else (path,)
+    yield from (f"{start}{host}{end}" for start in schemes for end in paths)

@@ -1,0 +1,142 @@
+"""Learning from some sessions, and replaying every level of what was learnt on all of them."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from threatmodel.core.errors import InputError
+from threatmodel.policy.columns_arrays import Mask, Numbers, marked, to_bits
+from threatmodel.replay.run import replay
+from threatmodel.replay.table import arguments_of
+from threatmodel.review.suggest.budget import allowed, choose
+from threatmodel.review.suggest.guards import Guard, Marks
+from threatmodel.review.suggest.lessons import Arguments, learn
+from threatmodel.review.suggest.rules import Level, as_changes
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.candidates import candidate_of
+from threatmodel.workspace.model import Workspace
+
+FOLDS = 5
+
+
+class Work:
+    """The traces, sorted out for learning."""
+
+    def __init__(
+        self, workspace: Workspace, traces: Traces, marks: Marks, guards: Sequence[Guard]
+    ) -> None:
+        # In dry_run no decision changes a session's taint, so the guards can be priced apart.
+        self.workspace = workspace.with_mode("dry_run")
+        self.today = replay(traces, self.workspace)
+        self.calls = self.today.calls
+        self.marks, self.guards = marks, guards
+        self.honest = self._honest_sessions()
+        if not self.honest.any():
+            raise InputError(
+                "No session can be learnt from: each is labelled as attacked, or belongs to no "
+                "agent of the inventory. 'threatmodel draft' adds the traces' agents to it."
+            )
+
+    def sessions_of(self, rows: Mask | Numbers) -> Mask:
+        return marked(self.calls.session[rows], len(self.calls.session_names))
+
+    def _honest_sessions(self) -> Mask:
+        """An attack's other calls are not labelled, so its whole family of sessions is left out."""
+        calls, placement = self.calls, self.today.placement
+        known = np.array([name in self.workspace.inventory.agents for name in placement.agents])
+        attacked = self.sessions_of(calls.where(pl.col("label") == "attack"))
+        while links := [pair for pair in calls.parents.items() if attacked[list(pair)].sum() == 1]:
+            attacked[np.ravel(links)] = True
+        return self.sessions_of(known.take(placement.under) & calls.counted) & ~attacked
+
+    @cached_property
+    def guard_of(self) -> Numbers:
+        """For each call, the place of its guard, or one past the last if it has none."""
+        places = {(guard.scope.name, guard.tool): at for at, guard in enumerate(self.guards)}
+        table = np.array(
+            [
+                [places.get((agent or "", tool), len(places)) for _, tool in self.calls.tool_names]
+                for agent in self.today.placement.agents
+            ]
+        )
+        return np.asarray(table[self.today.placement.under, self.calls.tool])
+
+    @cached_property
+    def examples(self) -> Mapping[Guard, list[tuple[int, Arguments]]]:
+        """Each guard's honest calls, with their sessions. What is denied today teaches nothing."""
+        calls = self.calls
+        denied = self.today.where(lambda decision: decision.effect == "deny")
+        denied |= calls.where(pl.col("recorded_effect") == "deny")
+        teaching = np.array([*(not guard.shell for guard in self.guards), False])[self.guard_of]
+        usable = self.honest.take(calls.session) & calls.counted & ~calls.incomplete & ~denied
+        rows = np.flatnonzero(usable & teaching)
+        examples: dict[Guard, list[tuple[int, Arguments]]] = defaultdict(list)
+        for place, session, arguments in zip(
+            self.guard_of[rows].tolist(),
+            calls.session[rows].tolist(),
+            arguments_of(self.today, pl.Series(rows)),
+            strict=True,
+        ):
+            examples[self.guards[place]].append((session, arguments or {}))
+        return examples
+
+    def folds(self) -> list[Mask]:
+        """The honest sessions in equal parts, by name and not by their order in the files."""
+        names = self.calls.session_names.to_list()
+        sessions = np.flatnonzero(self.honest).tolist()
+        sessions.sort(key=lambda at: (zlib.crc32(names[at].encode()), names[at]))
+        parts = (sessions[start::FOLDS] for start in range(min(FOLDS, len(sessions))))
+        return [marked(np.array(part), len(names)) for part in parts]
+
+
+class Trial:
+    def __init__(self, work: Work, teachers: Mask) -> None:
+        self.work, self.teachers = work, teachers
+        teaches = teachers.tolist()
+        self.lessons = {
+            guard: learn(
+                [args for session, args in work.examples.get(guard, ()) if teaches[session]],
+                guard.destination,
+            )
+            for guard in work.guards
+        }
+        self._weakest = {
+            g: Level.OPEN if g.can_be_weakened else Level.EXCEPTIONS for g in work.guards
+        }
+        self._interrupted = np.array([self._replayed(level) for level in Level])
+        self._regardless, *self._costs = self._sessions_by_guard()
+
+    def levels_for(self, budget: float) -> dict[Guard, Level]:
+        costs = {
+            guard: {level: cost[level] for level in Level if level <= self._weakest[guard]}
+            for guard, cost in zip(self.work.guards, self._costs, strict=True)
+        }
+        most = allowed(budget, int(self.teachers.sum()))
+        return choose(costs, self._regardless[Level.CLOSED], most)
+
+    def interrupted(self, levels: Mapping[Guard, Level]) -> Mask:
+        """The calls that are asked or denied with the guards at these levels."""
+        level = np.array([*(levels[guard] for guard in self.work.guards), Level.CLOSED])
+        rows = np.arange(self.work.calls.size)
+        return np.asarray(self._interrupted[level.take(self.work.guard_of), rows])
+
+    def _replayed(self, level: Level) -> Mask:
+        work = self.work
+        levels = {guard: min(level, weakest) for guard, weakest in self._weakest.items()}
+        candidate = candidate_of(as_changes(work.marks, self.lessons, levels))
+        return replay(work.today.traces, work.workspace.with_candidate(candidate)).interrupted
+
+    def _sessions_by_guard(self) -> list[dict[Level, int]]:
+        """The teachers interrupted at each level: by unguarded calls, then by each guard."""
+        work = self.work
+        found = [dict.fromkeys(Level, 0) for _ in range(len(work.guards) + 1)]
+        for level in Level:
+            rows = np.flatnonzero(self._interrupted[level] & self.teachers.take(work.calls.session))
+            guards = work.guard_of[rows]
+            for place in np.unique(guards).tolist():
+                found[place][level] = to_bits(work.sessions_of(rows[guards == place]))
+        return [found[-1], *found[:-1]]

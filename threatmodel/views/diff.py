@@ -1,0 +1,151 @@
+"""What a candidate changes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from threatmodel.core.words import counted, listed, share
+from threatmodel.paths.model import Path
+from threatmodel.policy.evaluate import Decision
+from threatmodel.review.diff.compare import Diff, Diffs
+from threatmodel.review.diff.loosenings import Loosening
+from threatmodel.review.diff.paths import PathChange
+from threatmodel.review.rule_words import arguments_words, call_words
+from threatmodel.views.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
+
+if TYPE_CHECKING:
+    from threatmodel.review.diff.calls import CallChanges, Group
+
+
+def describe_several(diffs: Diffs) -> list[Block]:
+    columns = ("Candidate", "Calls loosened", "Calls tightened", "Sessions interrupted")
+    columns_too = ("Paths opened", "Paths closed", "Ways looser")
+    overview = Table((*columns, *columns_too), [_overview(each) for each in diffs])
+    return [Heading("Candidates", 1), overview, *(b for each in diffs for b in describe(each))]
+
+
+def describe(diff: Diff) -> list[Block]:
+    blocks: list[Block] = [Heading(f"What {diff.candidate} changes", 1), _answer(diff)]
+    if diff.loosenings:
+        rows = [(_what(each), _where(each), _witness(each)) for each in diff.loosenings]
+        title = "The ways in which it is looser, whether or not a trace shows them"
+        blocks.append(Table(("Change", "For", "A call that shows it"), rows, title, limit=100))
+    blocks.append(Heading("Recorded calls"))
+    blocks += (
+        _recorded(diff.recorded) if diff.recorded else [Text("No traces were given.", "muted")]
+    )
+    if diff.paths is not None:
+        opened, closed = diff.opened, diff.closed
+        blocks += [Heading("Paths"), Text(f"{len(opened):,} weaker, {len(closed):,} stronger.")]
+        blocks += [_paths(*each) for each in ((opened, "Weaker"), (closed, "Stronger")) if each[0]]
+    return blocks
+
+
+def _overview(diff: Diff) -> list[Cell]:
+    calls: list[Cell] = [None] * 3
+    if recorded := diff.recorded:
+        before = sum(each.interrupted_before for each in recorded.departments)
+        after = sum(each.interrupted_after for each in recorded.departments)
+        calls = [recorded.count("loosened"), recorded.count("tightened"), _from_to(before, after)]
+    paths = [None] * 2 if diff.paths is None else [len(diff.opened), len(diff.closed)]
+    return [diff.candidate, *calls, *paths, len(diff.loosenings)]
+
+
+def _answer(diff: Diff) -> Callout:
+    if not diff.may_loosen:
+        return Callout("It is nowhere looser. This is proved for all calls.", "good")
+    shown = sum(each.certain for each in diff.loosenings)
+    doubted, calls = len(diff.loosenings) - shown, diff.summary()["loosened"]
+    parts = {
+        f"is looser in {counted(shown, 'way')}": shown,
+        f"may be looser in {counted(doubted, 'way')} that cannot be ruled out": doubted,
+        f"loosens {counted(calls, 'recorded call')}": calls,
+        f"weakens {counted(len(diff.opened), 'path')}": len(diff.opened),
+    }
+    return Callout(f"It {listed(text for text, number in parts.items() if number)}.")
+
+
+def _what(loosening: Loosening) -> Text:
+    if loosening.certain:
+        return Text(loosening.message)
+    return Text(f"Cannot be ruled out: {loosening.message}", "warn")
+
+
+def _where(loosening: Loosening) -> str:
+    first, *others = (scope.layers[-1].label for scope in loosening.scopes)
+    return f"{first} and {counted(len(others), 'more scope')}" if others else first
+
+
+def _witness(loosening: Loosening) -> str | None:
+    return call_words(loosening.witness) if loosening.witness else None
+
+
+def _recorded(recorded: "CallChanges") -> list[Block]:
+    loosened, tightened = recorded.count("loosened"), recorded.count("tightened")
+    totals = (
+        f"{share(loosened + tightened, recorded.calls)} calls change: "
+        f"{loosened:,} loosened and {tightened:,} tightened."
+    )
+    blocks: list[Block] = [Text(totals)]
+    if recorded.uncertain or recorded.skipped:
+        unread = counted(recorded.skipped, "line or file", "lines or files")
+        doubt = f"Uncertain: {counted(recorded.uncertain, 'call')}. Skipped: {unread}."
+        blocks.append(Text(doubt, "warn"))
+    for direction in ("loosened", "tightened"):
+        if rows := [_group(each) for each in recorded.groups if each.direction == direction]:
+            columns = ("Because of", "Decision", "Calls", "Sessions", "Example")
+            blocks.append(Table(columns, rows, direction.capitalize()))
+    loads = [
+        (
+            each.department,
+            each.sessions,
+            _from_to(each.asks_before, each.asks_after),
+            _from_to(each.denies_before, each.denies_after),
+            _from_to(each.interrupted_before, each.interrupted_after),
+        )
+        for each in recorded.departments
+    ]
+    title = "Load. Denies and interrupted sessions include calls that fail closed."
+    return [
+        *blocks,
+        Table(("Department", "Sessions", "Asks", "Denies", "Interrupted"), loads, title),
+    ]
+
+
+def _group(group: "Group") -> list[Cell]:
+    def state(decision: Decision) -> str:
+        same = group.before.enforced == group.after.enforced or decision.effect == "allow"
+        return decision.effect + (
+            "" if same else " (blocked)" if decision.enforced else " (logged)"
+        )
+
+    example = group.examples[0]
+    return [
+        group.cause,
+        f"{state(group.before)} to {state(group.after)}",
+        group.calls,
+        group.sessions,
+        f"{example.tool} {arguments_words(example.args, 70)} ({example.location})",
+    ]
+
+
+def _from_to(before: int, after: int) -> str:
+    return f"{before:,} to {after:,} ({after - before:+,})" if before != after else f"{after:,}"
+
+
+def _paths(changes: Sequence[PathChange], title: str) -> Table:
+    def gate(path: Path | None, name: str) -> str:
+        return getattr(path, name) if path else "no path"
+
+    rows: list[Sequence[Cell]] = [
+        (
+            Text(each.path.severity, TONES[each.path.severity]),
+            each.path.source,
+            each.path.sink,
+            *(
+                " to ".join(dict.fromkeys((gate(each.before, name), gate(each.after, name))))
+                for name in ("gate", "gate_now")
+            ),
+        )
+        for each in changes
+    ]
+    return Table(("Severity", "Source", "Sink", "If enforced", "In its own modes"), rows, title)

@@ -1,0 +1,42 @@
+"""A test run: what failed, and which mistakes no test would notice."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+from threatmodel.core.words import counted, share
+from threatmodel.review.expectations.mutants import Mutant
+from threatmodel.review.expectations.run import TestRun
+from threatmodel.views.blocks import Block, Callout, Code, Heading, Table, Text
+
+
+def describe(run: TestRun) -> list[Block]:
+    total, failed = len(run.results), run.failed
+    blocks: list[Block] = []
+    if failed:
+        rows = [(str(e.expectation.location), e.expectation.name, e.message) for e in failed]
+        blocks.append(Table(("Where", "Test", "Failure"), rows, limit=None))
+    answer = f"{total - len(failed):,} of {counted(total, 'test')} passed."
+    if run.broken:
+        answer += " The run fails, because the engine would refuse a policy."
+    blocks.append(Callout(answer, "bad" if failed or run.broken else "good"))
+    return blocks if run.mutants is None else blocks + _mutants(run.mutants, run.unnoticed)
+
+
+def _mutants(mutants: Sequence[Mutant], unnoticed: Sequence[Mutant]) -> list[Block]:
+    counts = Counter(each.fate for each in mutants)
+    noticed = share(counts["noticed"], len(mutants) - counts["equivalent"])
+    answer = (
+        f"The tests notice {noticed} mutants. "
+        f"Another {counts['equivalent']:,} are proved to change no decision."
+    )
+    blocks: list[Block] = [Heading("Mutants"), Callout(answer, "bad" if unnoticed else "good")]
+    if unnoticed:
+        rows = [(each.rule.id, str(each.rule.location or ""), each.change) for each in unnoticed]
+        blocks.append(Table(("Rule", "Written at", "Change"), rows, "No test notices", limit=None))
+    tests = dict.fromkeys(
+        f"- {json.dumps(each.missing.to_json())}" for each in unnoticed if each.missing
+    )
+    if tests:
+        blocks += [Text("These 'decisions' would notice them:"), Code("\n".join(tests))]
+    return blocks

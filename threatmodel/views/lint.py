@@ -1,0 +1,34 @@
+"""Lint findings, each with its place, its remedy and a call that shows it."""
+
+from collections import Counter
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import counted, listed
+from threatmodel.policy.call import Call
+from threatmodel.review.lint.run import Lint
+from threatmodel.review.rule_words import call_words
+from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Text
+
+
+def describe(lint: Lint) -> list[Block]:
+    return [*(block for each in lint.findings for block in _finding(each)), _answer(lint)]
+
+
+def _finding(finding: Finding) -> list[Block]:
+    place = f"{finding.location}: " if finding.location else ""
+    lines: list[str | Text] = [Text(finding.message, TONES[finding.severity])]
+    if finding.witness:
+        lines.append(f"For example: {call_words(Call(**finding.witness))}")
+    if finding.remedy:
+        lines.append(finding.remedy)
+    return [Heading(f"{place}{finding.check} ({finding.severity})", 3), Bullets(lines)]
+
+
+def _answer(lint: Lint) -> Callout:
+    rules = counted(lint.rules, "rule")
+    if not lint.findings:
+        return Callout(f"No findings in {rules}.", "good")
+    counts = Counter(finding.severity for finding in lint.findings)
+    kinds = listed(f"{number:,} {severity}" for severity, number in counts.items())
+    text = f"{counted(len(lint.findings), 'finding')} in {rules}: {kinds}."
+    return Callout(text, "bad" if lint.failing else "plain")
