@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from threatmodel.workspace.model import Workspace
 
 _RULES = "Which rules"
+_CALLS = "Which calls"
 
 WorkspaceDir = Annotated[
     Path | None,
@@ -75,6 +76,33 @@ TracePaths = Annotated[
         show_default=False,
     ),
 ]
+Agent = Annotated[
+    str | None,
+    Option(
+        "--agent",
+        metavar="NAME",
+        help="Keep this agent's calls. Calls that name no agent are taken for its own.",
+        rich_help_panel=_CALLS,
+    ),
+]
+Since = Annotated[
+    str | None,
+    Option(
+        "--since",
+        metavar="TIME",
+        help="Count calls from this day or time on (UTC unless stated). Earlier ones still taint.",
+        rich_help_panel=_CALLS,
+    ),
+]
+Until = Annotated[
+    str | None,
+    Option(
+        "--until",
+        metavar="TIME",
+        help="Count calls up to this time, or to the end of this day.",
+        rich_help_panel=_CALLS,
+    ),
+]
 
 
 def open_workspace(
@@ -107,9 +135,17 @@ def open_workspace(
     return workspace.with_mode(mode) if mode else workspace
 
 
-def open_traces(sources: list[str] | None, workspace: "Workspace") -> "Traces":
-    """The named traces, or else the workspace's own."""
+def open_traces(
+    sources: list[str] | None,
+    workspace: "Workspace",
+    agent: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+) -> "Traces":
+    """The named traces, or else the workspace's own, under the inventory's agent names."""
     from threatmodel.api.workspace import own_traces
+    from threatmodel.replay.selection import select
     from threatmodel.traces.read import read_traces
 
-    return read_traces(*sources) if sources else own_traces(workspace)
+    found = read_traces(*sources) if sources else own_traces(workspace)
+    return select(found, workspace, agent, since, until)

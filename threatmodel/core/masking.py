@@ -4,25 +4,91 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from threatmodel.core.secret_places import CLUES, PLACES, is_secret_name, placed, secret_part
+from threatmodel.core.secret_shapes import NEWER, OPAQUE, compiled, detector_pattern, shaped
+
 # Control characters other than tab and newline, the marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]{1,200}:)[^\s/@]{1,200}@")
+_OTHERS_NAME = re.compile(r"\.|^(?:get|list|fetch|read|rotate|delete)[_-]", re.IGNORECASE)
+_NUMERIC_NAME = re.compile(r"(?:^pin|password|passcode)$", re.IGNORECASE)
+_KEY = re.compile(r"[A-Za-z0-9+/=_-]{20,}")
+_SCHEMA_KEYS = frozenset(("type", "anyOf", "oneOf", "allOf", "$ref", "enum", "description"))
+_ANY = f"{PLACES}|{NEWER}|{OPAQUE}"
+_SHORTEST = 7
+
+MASKED = "[masked]"
 
 
 def mask(text: str) -> str:
-    """Hide the credentials in `text`."""
-    return _URL_PASSWORD.sub(r"\1[masked]@", text)
+    """Hide the credentials in `text`, and nothing around them."""
+    if len(text) < _SHORTEST:
+        return text
+    plain = text.encode("ascii", "replace")
+    if not compiled(_ANY).search(plain):
+        return text
+    pieces, shown_from = [], 0
+    for start, end in sorted([*placed(text, plain), *shaped(text, plain)]):
+        if start > shown_from or not pieces:
+            pieces += [text[shown_from:start], MASKED]
+        shown_from = max(shown_from, end)
+    return "".join(pieces) + text[shown_from:]
 
 
 def mask_data(data: Any) -> Any:
-    """Hide the credentials anywhere in decoded JSON."""
+    """Hide the credentials anywhere in decoded JSON, also those that only their key gives away."""
+    return _masked(data, secret=False)
+
+
+def credential_clues() -> str:
+    """A pattern for polars. Text or JSON text without it has nothing to mask."""
+    pattern = f"{CLUES}|{NEWER}|{detector_pattern()}".replace(r"\b", "")
+    # Rust's classes are Unicode's, which makes a pattern of this size far slower.
+    return pattern.replace(r"\w", "[[:word:]]").replace(r"\d", "[0-9]")
+
+
+def _masked(data: Any, secret: bool) -> Any:
     if isinstance(data, str):
-        return mask(data)
+        part = secret_part(data) if secret else None
+        return data[: part[0]] + MASKED if part else mask(data)
     if isinstance(data, Mapping):
-        return {mask_data(key): mask_data(value) for key, value in data.items()}
+        return _masked_entries(data, secret)
     if isinstance(data, list | tuple):
-        return [mask_data(item) for item in data]
+        before = [None, *data]
+        return [
+            _masked(item, secret or _is_secret_flag(flag))
+            for flag, item in zip(before, data, strict=False)
+        ]
     return data
+
+
+def _masked_entries(data: Mapping[Any, Any], secret: bool) -> dict[Any, Any]:
+    # Headers and variables are often listed as {name: ..., value: ...}.
+    label = data.get("name") or data.get("key")
+    labelled = isinstance(label, str) and is_secret_name(label)
+    masked: dict[Any, Any] = {}
+    for key, value in data.items():
+        name = key if isinstance(key, str) else ""
+        hidden = secret or (labelled and name == "value") or _holds_secret(name, value)
+        shown = mask(key) if name else key
+        if shown != key and shown in masked:
+            shown = f"{shown} {len(masked)}"
+        masked[shown] = MASKED if hidden and type(value) is int else _masked(value, hidden)
+    return masked
+
+
+def _holds_secret(name: str, value: Any) -> bool:
+    if isinstance(value, str):
+        return is_secret_name(name) or (name.endswith("_KEY") and bool(_KEY.fullmatch(value)))
+    # A count or a record under `get_token` is about a tool, and one with a `type` is a schema.
+    if not is_secret_name(name) or _OTHERS_NAME.search(name):
+        return False
+    if isinstance(value, Mapping):
+        return _SCHEMA_KEYS.isdisjoint(value)
+    return isinstance(value, list | tuple) or bool(_NUMERIC_NAME.search(name[-60:]))
+
+
+def _is_secret_flag(item: Any) -> bool:
+    return isinstance(item, str) and item[:2] == "--" and "=" not in item and is_secret_name(item)
 
 
 def printable(text: str) -> str:

@@ -1,0 +1,107 @@
+"""Which of the inventory's agents made each call, going by their `in_traces` names."""
+
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from threatmodel.core.errors import InputError
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.model import Workspace
+
+_KEPT_EACH = 4
+_ROOTED = re.compile(r"/|[a-z]:")
+# None stands for the key itself, which a weak dictionary's value must not keep alive.
+_DERIVED: WeakKeyDictionary[Traces, dict[Hashable, Traces | None]] = WeakKeyDictionary()
+
+
+def derived(traces: Traces, how: Hashable, derive: Callable[[], Traces]) -> Traces:
+    """The same object whenever the same is asked, since a replay's caches hang on it."""
+    kept = _DERIVED.setdefault(traces, {})
+    if how in kept:
+        kept[how] = kept.pop(how)
+    else:
+        result = derive()
+        kept[how] = None if result is traces else result
+        if len(kept) > _KEPT_EACH:
+            del kept[next(iter(kept))]
+    found = kept[how]
+    return traces if found is None else found
+
+
+def naming(workspace: Workspace) -> Hashable:
+    """All that the workspace says about who is who."""
+    return tuple((name, agent.in_traces) for name, agent in workspace.inventory.agents.items())
+
+
+def with_agents(traces: Traces, workspace: Workspace) -> Traces:
+    """An agent's own name counts first, then its ids, its services and its project folders."""
+    ids, services, projects = (_claims(workspace, k) for k in ("agents", "services", "projects"))
+    if not (ids or services or projects):
+        return traces
+
+    def rename() -> Traces:
+        agent = pl.col("agent")
+        # A session stays with the folder that it began in, wherever its shell goes later.
+        project = pl.col("project").drop_nulls().first().over("session")
+        folders = traces.calls["project"].drop_nulls().unique().to_list()
+        owners = {folder: _owner(folder, projects) for folder in folders}
+        named = pl.coalesce(
+            pl.when(agent.is_in(list(workspace.inventory.agents))).then(agent),
+            _looked_up(agent.str.to_lowercase(), ids),
+            _looked_up(pl.col("service").cast(pl.String).str.to_lowercase(), services),
+            _looked_up(project.cast(pl.String), {k: v for k, v in owners.items() if v}),
+            agent,
+        )
+        calls = traces.calls.with_columns(agent=named)
+        same = calls["agent"].equals(traces.calls["agent"])
+        return traces if same else replace(traces, calls=calls)
+
+    return derived(traces, naming(workspace), rename)
+
+
+def _looked_up(column: pl.Expr, owners: dict[str, str]) -> pl.Expr:
+    if not owners:
+        return pl.lit(None, pl.String)
+    return column.replace_strict(owners, default=None, return_dtype=pl.String)
+
+
+def _claims(workspace: Workspace, kind: str) -> dict[str, str]:
+    """Each name of one kind, with the agent that lists it."""
+    owners: dict[str, str] = {}
+    for agent in workspace.inventory.agents.values():
+        for name in getattr(agent.in_traces, kind):
+            key = _folder(name) if kind == "projects" else name.lower()
+            if owners.setdefault(key, agent.name) != agent.name:
+                raise InputError(
+                    f"'{name}' is under in_traces of both {owners[key]} and {agent.name}, "
+                    "so its calls could be either's. Keep it under one.",
+                    agent.location,
+                )
+    return owners
+
+
+def _folder(path: str) -> str:
+    return path.replace("\\", "/").lower().rstrip("/") or "/"
+
+
+def _owner(project: str, owners: dict[str, str]) -> str | None:
+    """The agent with the nearest folder that holds `project`."""
+    parts = _folder(project).split("/")
+    longest_first = sorted(owners, key=len, reverse=True)
+    for depth in range(len(parts), 0, -1):
+        folder = "/".join(parts[:depth]) or "/"
+        if found := next((each for each in longest_first if _is_folder(folder, each)), None):
+            return owners[found]
+    return None
+
+
+def _is_folder(folder: str, written: str) -> bool:
+    glob = written.replace("[", "[[]")
+    if _ROOTED.match(written):
+        return fnmatchcase(folder, glob)
+    # Each person has another home, so `~/shop` and `shop` fit a folder of that name anywhere.
+    return fnmatchcase(f"/{folder}", "*/" + glob.removeprefix("~/").removeprefix("./"))

@@ -1,0 +1,117 @@
+"""Recorded calls that break their tool's input schema."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from threatmodel.core.errors import Location
+from threatmodel.core.findings import Finding
+from threatmodel.core.json_text import decode_json
+from threatmodel.core.masking import mask
+from threatmodel.core.words import counted, shortened
+from threatmodel.review.trace_tools import uses_of
+from threatmodel.traces.stored import slices
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.model import Workspace
+
+Schema = Mapping[str, Any]
+
+
+class _Unchecked(Exception):
+    """The schema itself cannot be applied."""
+
+
+def broken_schemas(traces: Traces, workspace: Workspace) -> tuple[Finding, ...]:
+    """One finding for each tool and fault, at the first call that has it."""
+    if not any(tool.input_schema for tool in workspace.inventory.tools.values()):
+        return ()
+    uses, places = uses_of(traces, workspace)
+    tools = [next((each for each in use.entries if each.input_schema), None) for use in uses]
+    checks = {tool.name: _checker(tool.input_schema or {}) for tool in tools if tool}
+    names = pl.Series([tool and tool.name for tool in tools], dtype=pl.String)
+    faults: Counter[tuple[str, str, str]] = Counter()
+    first: dict[tuple[str, str, str], Location] = {}
+    for part in slices(traces):
+        distinct = (
+            part.with_columns(entry=names.gather(np.take(places, part["row"].to_numpy())))
+            .filter(~pl.col("copied"), ~pl.col("args_cut"))
+            .drop_nulls(["entry", "args"])
+            .group_by("entry", "args", maintain_order=True)
+            .agg(pl.len(), pl.first("file", "line"))
+        )
+        for name, text, calls, file, line in distinct.iter_rows():
+            try:
+                found = [(name, "breaks-schema", why) for why in checks[name](decode_json(text))]
+            except _Unchecked as error:
+                found = [(name, "schema-unchecked", str(error))]
+            for fault in found:
+                faults[fault] += calls
+                first.setdefault(fault, Location(file, line))
+    return tuple(_finding(*fault, calls, first[fault]) for fault, calls in faults.most_common())
+
+
+def _finding(tool: str, check: str, why: str, calls: int, place: Location) -> Finding:
+    verb = "broke" if check == "breaks-schema" else "could not be checked against"
+    message = f"{counted(calls, 'call')} of {tool} {verb} its input schema: {why}."
+    return Finding(check, "medium", message, subject=(tool, why), location=place)
+
+
+def _checker(schema: Schema) -> Callable[[Any], list[str]]:
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    named = isinstance(schema.get("$schema"), str)
+    dialect = validators.validator_for(schema if named else {}, Draft202012Validator)
+    body = {key: value for key, value in schema.items() if key != "$schema"}
+    try:
+        dialect.check_schema(body, format_checker=None)
+        invalid = None
+    except SchemaError as error:
+        invalid = f"the schema is not valid at {error.json_path}"
+    # An empty registry has no way to retrieve, so a $ref to an address is never fetched.
+    validator = validators.extend(dialect, {"pattern": _pattern})(body, registry=Registry())
+
+    def check(arguments: Any) -> list[str]:
+        if invalid:
+            raise _Unchecked(invalid)
+        try:
+            return sorted(set(map(_reason, validator.iter_errors(arguments))))
+        except Unresolvable as error:
+            raise _Unchecked(f"it refers to {error.ref}, which is never fetched") from None
+        except RecursionError:
+            raise _Unchecked("it refers to itself without end") from None
+
+    return check
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Iterator[Exception]:
+    """A server chooses the pattern and a stranger the value, so matching must be linear."""
+    import re2
+    from jsonschema import ValidationError
+
+    if not isinstance(value, str):
+        return
+    quiet = re2.Options()
+    quiet.log_errors = False
+    try:
+        fits = re2.search(pattern.encode(errors="replace"), value.encode(errors="replace"), quiet)
+    except re2.error:
+        raise _Unchecked("one of its patterns needs backtracking") from None
+    if not fits:
+        yield ValidationError("")
+
+
+def _reason(error: Any) -> str:
+    """What is wrong, without the value: that would split one fault into many, and may be secret."""
+    path = ".".join(part for part in error.absolute_path if isinstance(part, str))
+    if error.validator in ("required", "additionalProperties"):
+        said = f"{path}: {error.message}" if path else error.message
+    elif error.validator == "type":
+        said = f"{path or 'the arguments'} should be of type {error.validator_value}"
+    else:
+        said = f"{path or 'the arguments'} fails its '{error.validator}'"
+    return shortened(mask(said), 120)

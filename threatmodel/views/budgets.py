@@ -1,0 +1,51 @@
+"""What a budget would have stopped."""
+
+from threatmodel.core.words import counted, share
+from threatmodel.replay.budgets import Budget
+from threatmodel.views.blocks import Block, Bullets, Callout, Heading, Table, Text
+
+_CEILINGS = {"calls": ("call", "calls"), "repeats": ("identical call", "identical calls")}
+
+
+def describe(budget: Budget) -> list[Block]:
+    summary = budget.summary()
+    sessions = summary["sessions"]
+    skipped = counted(summary["skipped"], "unreadable line or file", "unreadable lines or files")
+    trials = [
+        (counted(most, *_CEILINGS[kind]), share(stopped, sessions))
+        for kind, most, stopped in budget.trials()
+    ]
+    read = f"{counted(summary['calls'], 'call')} in {counted(sessions, 'session')}"
+    return [
+        Heading("Budget", 1),
+        Text(f"{read}; {skipped} skipped.", "warn" if summary["skipped"] else "plain"),
+        *(_answer(budget) if budget.ceilings else ()),
+        Table(
+            ("At most, in a session", "Sessions stopped"), trials, "Round ceilings, one at a time"
+        ),
+    ]
+
+
+def _answer(budget: Budget) -> list[Block]:
+    summary = budget.summary()
+    ceiling = " and ".join(counted(n, *_CEILINGS[kind]) for kind, n in budget.ceilings.items())
+    blocks: list[Block] = [
+        Callout(
+            f"A ceiling of {ceiling} would have stopped "
+            f"{share(summary['stopped'], summary['sessions'])} sessions, and "
+            f"{share(summary['calls_lost'], summary['calls'])} calls would not have been made.",
+            "plain",
+        )
+    ]
+    if labels := summary.get("labels"):
+        lines = [
+            f"{share(each['stopped'], each['sessions'])} sessions with a call labelled {label} "
+            "would have lost one."
+            for label, each in labels.items()
+        ]
+        blocks.append(Bullets(lines))
+    if summary["stopped"]:
+        rows = budget.stops.select("session", "agent", "ceiling", "at_call", "tool", "calls_lost")
+        columns = ("Session", "Agent", "Ceiling on", "At call", "Tool", "Calls lost")
+        blocks.append(Table(columns, rows.rows(), "Stopped sessions"))
+    return blocks
