@@ -135,3 +135,10 @@ def test_warnings_follow_the_candidate(company, write):
 def test_an_unclear_candidate_is_refused(write, text, options, message):
     with pytest.raises(InputError, match=message):
         read_candidate(write("c.yaml", text), **options)
+
+
+def test_clearing_takes_out_only_the_scopes_own_rules(company):
+    text = f"departments: {{it: {{clear_rules: true, rules: {rule('new')}}}}}"
+    changed = company.with_candidate(parse_candidate(text))
+    assert ids(changed) == ["company", "top", "new"]
+    assert ids(changed, "screener") == ["company", "top", "shared"]

@@ -1,16 +1,21 @@
 """One department's file, checked on its own."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from threatmodel.core.errors import InputError, Problem
+from threatmodel.core.errors import InputError, Location, Problem
+from threatmodel.core.files import encoding_of
+from threatmodel.core.words import listed
 from threatmodel.inventory import schema
 from threatmodel.inventory.document import Document
 from threatmodel.inventory.validation import validate
 from threatmodel.inventory.values import quoted
-from threatmodel.inventory.yaml_reader import read_yaml
+from threatmodel.inventory.yaml_reader import MAX_BYTES, parse_yaml
+from threatmodel.inventory.yaml_writer import to_yaml
 
-READERS = {".yaml": read_yaml, ".yml": read_yaml}
+SUFFIXES = (".yaml", ".yml", ".xlsx")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +29,59 @@ class DepartmentFile:
     """False if nothing is known of its content, so that references into it cannot be checked."""
 
 
-def read_department_file(path: Path) -> DepartmentFile:
-    """Never raises: what is wrong with the file is in its `problems`."""
+def is_workbook(path: Path) -> bool:
+    """Raises `InputError` for a name that is neither a workbook's nor a YAML file's."""
+    if path.suffix.lower() not in SUFFIXES:
+        message = f"is not a department's file, which ends in {listed(SUFFIXES, last='or')}."
+        raise InputError(message, Location(str(path)))
+    return path.suffix.lower() == ".xlsx"
+
+
+def read_department_file(path: Path, content: bytes | None = None) -> DepartmentFile:
+    """Read the file, or `content` as if it were saved there.
+
+    Never raises: what is wrong with it is in its `problems`.
+    """
     try:
-        return check_department(READERS[path.suffix.lower()](path))
+        return check_department(_document(path, content))
     except InputError as error:
         unread = Document(str(path), None)
         return DepartmentFile(path.stem, schema.Department(), unread, error.problems, False)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"is larger than the limit of {limit:,} bytes.", Location(str(path)))
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}.", Location(str(path))) from None
+
+
+def decoded(data: bytes, file: str) -> str:
+    try:
+        return data.decode(encoding_of(data))
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text. Save the file as UTF-8.", Location(file)) from None
+
+
+def _document(path: Path, content: bytes | None) -> Document:
+    workbook = is_workbook(path)
+    content = read_bytes(path, MAX_BYTES) if content is None else content
+    if not workbook:
+        return parse_yaml(decoded(content, str(path)), str(path))
+    # Importing openpyxl takes longer than reading a whole workspace of YAML.
+    from threatmodel.inventory.workbook.reader import parse_workbook
+
+    return parse_workbook(content, str(path))
+
+
+def department_of(data: Mapping[str, Any], file: str = "department.yaml") -> schema.Department:
+    """A department that a program or a form made, in the shape of the YAML file."""
+    checked = check_department(parse_yaml(to_yaml(data), file))
+    if checked.problems:
+        raise InputError(checked.problems)
+    return checked.written
 
 
 def check_department(document: Document) -> DepartmentFile:

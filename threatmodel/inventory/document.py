@@ -2,11 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from threatmodel.core.errors import Location, Problem
+from threatmodel.core.findings import Finding
 
 KeyPath = tuple[str | int, ...]
+
+
+class Comment(NamedTuple):
+    about: KeyPath
+    """Empty for a comment at the end of the file."""
+    text: str
+    """Without the `#`."""
+    beside: bool = False
+    """Whether it stands on the line of what it is about, and not above it."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,11 @@ class Document:
     """The line, or the sheet and cell, of each value."""
     problems: tuple[Problem, ...] = ()
     """What was wrong with the file's form, where the rest could still be read."""
+    notes: tuple[Finding, ...] = ()
+    """What was passed over."""
+    comments: tuple[Comment, ...] = ()
+    """Those of a workbook. A YAML file's are found in its `text`, and only when it is rewritten."""
+    text: str | None = None
 
     def locate(self, *path: str | int) -> Location:
         """The place of a value, or else of the nearest thing that holds it."""

@@ -6,27 +6,31 @@ A question that nobody answered already holds its worse answer here, and is name
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from threatmodel.core.errors import Location
 from threatmodel.core.terms import Origin, Severity, Tier
 
 Writer = Literal["stranger", "partner", "employee", "system"]
 DestinationKind = Literal["email", "url", "name"]
+Route = Literal["file", "apply_patch", "shell", "web", "mcp"]
+"""The ways in which a harness acts. A control may see some and miss others."""
 
-SHELL_STANDS_IN_FOR = (
-    "read",
-    "glob",
-    "grep",
-    "write",
-    "edit",
-    "patch",
-    "apply_patch",
-    "webfetch",
-    "fetch",
-    "websearch",
-)
+ROUTES: tuple[Route, ...] = get_args(Route)
+
+_ROUTE_OF: dict[str, Route] = {
+    **dict.fromkeys(("read", "glob", "grep", "write", "edit"), "file"),
+    **dict.fromkeys(("patch", "apply_patch"), "apply_patch"),
+    **dict.fromkeys(("webfetch", "fetch", "websearch"), "web"),
+}
+
+SHELL_STANDS_IN_FOR = tuple(_ROUTE_OF)
 """The tools whose work any shell can do, whether or not its agent lists them."""
+
+
+def usual_route(tool: str, shell: bool) -> Route:
+    """The route of a tool that does not state one."""
+    return "shell" if shell else _ROUTE_OF.get(tool.lower(), "mcp")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,6 +44,8 @@ class Owned:
     description: str = ""
     unanswered: tuple[str, ...] = ()
     """The keys that nobody answered."""
+    guess: bool = False
+    """Whether it was drafted by a program and nobody has confirmed it."""
 
     @property
     def short_name(self) -> str:
@@ -70,6 +76,8 @@ class Sink(Owned):
     approver: str | None = None
     sends_out: bool = False
     harness_config: bool = False
+    credentials: bool = False
+    permissions: bool = False
     feeds_sources: tuple[str, ...] = ()
     feeds_sinks: tuple[str, ...] = ()
 
@@ -101,6 +109,19 @@ class Tool(Owned):
     delegates_to: tuple[str, ...] = ()
     shell: bool = False
     """True for `bash` too."""
+    route: Route = "mcp"
+    input_schema: Mapping[str, Any] | None = field(default=None, hash=False)
+    unbound: bool = False
+    """True for a stand-in: no real tool has this name, so no rule can be said to guard it."""
+
+
+@dataclass(frozen=True, slots=True)
+class TraceNames:
+    """What traces call an agent, besides its name."""
+
+    agents: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,6 +136,13 @@ class Agent:
     prompt_reads: tuple[str, ...] = ()
     answer_reaches: tuple[str, ...] = ()
     origin: Origin = "workstation"
+    attended: bool = True
+    runtime: str | None = None
+    in_traces: TraceNames = TraceNames()
+    guess: bool = False
+    unbound: bool = False
+    """True for the stand-in of a department that names no agent."""
+    unanswered: tuple[str, ...] = ()
     assumed: tuple[str, ...] = ()
     """The keys that were not stated and hold their default. Results name them as assumptions."""
 
@@ -126,7 +154,10 @@ class Department:
     name: str
     location: Location
     parent: str | None = None
+    owner: str | None = None
     description: str = ""
+    unbound: bool = False
+    """Whether stand-ins take the place of some of its tools or agents."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,12 @@
 """Finds what a name refers to, or says what was probably meant."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Literal
+from typing import Literal, Self, get_args
 
 from threatmodel.core.errors import Problem, did_you_mean
 from threatmodel.inventory.document import Document, KeyPath
-from threatmodel.inventory.values import quoted
+from threatmodel.inventory.model import Inventory
+from threatmodel.inventory.values import loosely, quoted
 
 Kind = Literal["source", "sink", "tool", "agent", "department"]
 
@@ -22,6 +23,11 @@ class References:
         self.unread = unread
         """Departments whose content is unknown. A reference into one is dropped, not blamed."""
         self.problems: list[Problem] = []
+        self._loose: dict[Kind, dict[str, str | None]] = {}
+
+    @classmethod
+    def into(cls, inventory: Inventory, unread: Collection[str] = ()) -> Self:
+        return cls({kind: getattr(inventory, f"{kind}s") for kind in get_args(Kind)}, unread)
 
     def resolve(
         self, kind: Kind, names: Sequence[str], department: str, document: Document, path: KeyPath
@@ -39,7 +45,14 @@ class References:
         # A tool's own name may hold a dot, so the department's own names are tried first.
         if kind in _OWNED and (own := f"{department}.{name}") in self.names[kind]:
             return own
-        return name if name in self.names[kind] else None
+        if name in self.names[kind]:
+            return name
+        # The lead of one department cannot be expected to know how another spells its names.
+        if kind == "department" or (kind in ("source", "sink") and "." in name):
+            if kind not in self._loose:
+                self._loose[kind] = _by_loose_form(self.names[kind])
+            return self._loose[kind].get(loosely(name))
+        return None
 
     def report(
         self, kinds: Sequence[Kind], name: str, department: str, document: Document, path: KeyPath
@@ -52,9 +65,11 @@ class References:
         self.problems.append(Problem(message, document.locate(*path)))
 
     def _may_be_unread(self, kind: Kind, name: str) -> bool:
-        if kind == "agent":
-            return bool(self.unread)
-        return (kind == "department" or "." in name) and name.partition(".")[0] in self.unread
+        if not self.unread or (kind in _OWNED and "." not in name):
+            return False
+        # An unread file's own name need not be that of the department in it.
+        owner = name.partition(".")[0]
+        return kind == "agent" or owner in self.unread or owner not in self.names["department"]
 
     def _hint(self, kinds: Sequence[Kind], name: str, department: str) -> str:
         valid = [known for kind in kinds for known in self.names[kind]]
@@ -69,6 +84,15 @@ class References:
         if dot and owner in self.names["department"]:
             valid = [f"{owner}.{known}" for known in _within(owner, valid)]
         return did_you_mean(name[:100], valid if dot else _within(department, valid))
+
+
+def _by_loose_form(names: Iterable[str]) -> dict[str, str | None]:
+    """A form that two names share stands for neither."""
+    forms: dict[str, str | None] = {}
+    for name in names:
+        form = loosely(name)
+        forms[form] = None if form in forms else name
+    return forms
 
 
 def _within(department: str, names: Iterable[str]) -> list[str]:

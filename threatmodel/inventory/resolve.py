@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from threatmodel.core.errors import Problem
 from threatmodel.inventory import schema
@@ -15,17 +16,22 @@ from threatmodel.inventory.model import (
     Sink,
     Source,
     Tool,
+    TraceNames,
     Write,
+    usual_route,
 )
 from threatmodel.inventory.references import Kind, References
-from threatmodel.inventory.values import Entry
+from threatmodel.inventory.unbound import with_stand_ins
+from threatmodel.inventory.values import Entry, loosely, quoted
+
+_NOBODY = ("", "_", "?", "n/a", "no", "no_one", "nobody", "none", "tbd", "unanswered", "unknown")
 
 
 def resolve(
     files: Sequence[DepartmentFile], unread: Collection[str] = ()
 ) -> tuple[Inventory, list[Problem]]:
     """The inventory, and the problems between files. References into `unread` are left out."""
-    problems = list(_repeats(files))
+    problems = [*_repeats(files), *_repeated_trace_names(files)]
     files = sorted(files, key=lambda file: file.name)
     references = References(_names(files), unread)
     parts = [_Resolver(file, references) for file in files]
@@ -38,6 +44,7 @@ def resolve(
         tools={each.name: each for part in parts for each in part.tools()},
         agents={each.name: each for part in parts for each in part.agents()},
     )
+    inventory = with_stand_ins(inventory, {file.name: file.written for file in files})
     return inventory, problems + references.problems
 
 
@@ -53,9 +60,13 @@ def _names(files: Sequence[DepartmentFile]) -> dict[Kind, Collection[str]]:
 
 def _repeats(files: Sequence[DepartmentFile]) -> Iterator[Problem]:
     departments: dict[str, DepartmentFile] = {}
+    stems: dict[str, DepartmentFile] = {}
     agents: dict[str, DepartmentFile] = {}
     for file in files:
-        if (first := departments.setdefault(file.name.casefold(), file)) is not file:
+        first = departments.setdefault(file.name.casefold(), file)
+        if first is file:
+            first = stems.setdefault(Path(file.document.file).stem.casefold(), file)
+        if first is not file:
             yield Problem(
                 f"The department '{file.name}' is also in {first.document.file}. "
                 "A department is one file: keep one of the two.",
@@ -69,6 +80,20 @@ def _repeats(files: Sequence[DepartmentFile]) -> Iterator[Problem]:
                     "Agents' names must be unique in the workspace, because traces use them.",
                     file.document.locate("agents", name),
                 )
+
+
+def _repeated_trace_names(files: Sequence[DepartmentFile]) -> Iterator[Problem]:
+    owners = {("agents", name): name for file in files for name in file.written.agents}
+    for file in files:
+        for name, agent in file.written.agents.items():
+            for key, values in agent.in_traces or ():
+                for value in values:
+                    if (first := owners.setdefault((key, value), name)) != name:
+                        yield Problem(
+                            f"agents.{name}.in_traces.{key}: {quoted(value)} already stands for "
+                            f"the agent '{first}', and a call can have only one agent.",
+                            file.document.locate("agents", name, "in_traces", key),
+                        )
 
 
 def _break_cycles(
@@ -112,6 +137,7 @@ class _Resolver:
             location=self.document.locate("department"),
             parent=next(iter(parents), None),
             description=self.written.description or "",
+            owner=self.written.owner,
         )
 
     def sources(self) -> Iterator[Source]:
@@ -121,6 +147,7 @@ class _Resolver:
                 department=self.name,
                 location=self.document.locate("sources", name),
                 description=source.description or "",
+                guess=source.guess,
                 unanswered=_unanswered(source, "written_by", "sensitive"),
                 written_by=source.written_by or "stranger",
                 sensitive=source.sensitive is not False,
@@ -135,13 +162,16 @@ class _Resolver:
                 department=self.name,
                 location=self.document.locate("sinks", name),
                 description=sink.description or "",
+                guess=sink.guess,
                 unanswered=_unanswered(sink, "severity", "tier", "sends_out"),
                 outcome=sink.outcome or f"{qualified} is changed",
                 severity=sink.severity or "critical",
                 tier=sink.tier or "never",
-                approver=sink.approver,
+                approver=None if loosely(sink.approver or "") in _NOBODY else sink.approver,
                 sends_out=sink.sends_out is not False,
                 harness_config=sink.harness_config,
+                credentials=sink.credentials,
+                permissions=sink.permissions,
                 feeds_sources=sources,
                 feeds_sinks=sinks,
             )
@@ -149,30 +179,40 @@ class _Resolver:
     def tools(self) -> Iterator[Tool]:
         for name, tool in self.written.tools.items():
             at = ("tools", name)
+            shell = tool.shell or name.lower() == "bash"
             yield Tool(
                 name=f"{self.name}.{name}",
                 department=self.name,
                 location=self.document.locate(*at),
                 description=tool.description or "",
+                guess=tool.guess,
                 reads=self._resolve("source", tool.reads, *at, "reads"),
                 writes=tuple(self._writes(tool.writes, (*at, "writes"))),
                 delegates_to=self._resolve("agent", tool.delegates_to, *at, "delegates_to"),
-                shell=tool.shell or name.lower() == "bash",
+                shell=shell,
+                route=tool.route or usual_route(name, shell),
+                input_schema=tool.input_schema,
             )
 
     def agents(self) -> Iterator[Agent]:
         for name, agent in self.written.agents.items():
             at = ("agents", name)
+            tools = tuple(self.written.tools) if agent.tools is None else agent.tools
             yield Agent(
                 name=name,
                 department=self.name,
                 location=self.document.locate(*at),
                 description=agent.description or "",
-                tools=self._resolve("tool", agent.tools, *at, "tools"),
+                guess=agent.guess,
+                tools=self._resolve("tool", tools, *at, "tools"),
                 prompt_reads=self._resolve("source", agent.prompt_reads, *at, "prompt_reads"),
                 answer_reaches=self._resolve("sink", agent.answer_reaches, *at, "answer_reaches"),
                 origin=agent.origin or "workstation",
-                assumed=_unanswered(agent, "origin"),
+                attended=agent.attended is not False,
+                runtime=agent.runtime,
+                in_traces=TraceNames(**dict(agent.in_traces or ())),
+                unanswered=_unanswered(agent, "tools"),
+                assumed=_unanswered(agent, "origin", "attended"),
             )
 
     def _resolve(self, kind: Kind, names: Sequence[str], *path: str) -> tuple[str, ...]:

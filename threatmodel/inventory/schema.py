@@ -5,13 +5,17 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BeforeValidator, Field, InstanceOf
 
 from threatmodel.core.terms import Effect, Mode, Origin, Severity, Tier
-from threatmodel.inventory.model import DestinationKind, Writer
+from threatmodel.inventory.model import DestinationKind, Route, Writer
 from threatmodel.inventory.values import (
     Answer,
+    AskedNames,
+    Count,
+    Day,
     Entry,
     Flag,
     Globs,
     Names,
+    Share,
     SomeNames,
     StatedNames,
     Text,
@@ -19,10 +23,56 @@ from threatmodel.inventory.values import (
     as_list,
     one_of,
     or_empty,
+    some_of,
 )
 
 _Value = TypeVar("_Value")
 ByName = Annotated[dict[str, _Value], BeforeValidator(or_empty)]
+
+
+Runs = Literal["plugin", "server"]
+Fails = Literal["open", "closed"]
+
+
+class Control(Entry):
+    """Where the rules are applied and how that fails. For each key the nearest scope decides."""
+
+    runs: Annotated[Runs | None, one_of(Runs)] = None
+    """In a plugin, which its user can remove, or on a server."""
+    fails: Annotated[Fails | None, one_of(Fails)] = None
+    """Whether a call goes ahead (open) when the engine cannot be reached."""
+    sees_arguments: Flag | None = None
+    """Whether the engine receives a call's arguments. Assumed unless stated."""
+    covers: Annotated[tuple[Route, ...] | None, some_of(Route)] = None
+    """The routes whose calls reach the engine. All are assumed unless stated."""
+    scans_output: Flag | None = None
+    """Whether answers and outgoing calls are scanned for secrets."""
+
+
+class Sandbox(Entry):
+    """What is out of reach inside the sandbox. The nearest one decides, and `none` lifts it."""
+
+    egress: StatedNames = None
+    """The hosts that can be reached, with their subdomains. Any host if absent."""
+    read_only: Names = ()
+    """Sinks that are mounted read-only."""
+    hides: Names = ()
+    """Sources and sinks that cannot be reached from inside."""
+
+    @classmethod
+    def from_shorthand(cls, value: Any) -> Any:
+        return {} if str(value).strip().lower() in ("none", "no", "false", "off") else value
+
+
+class Thresholds(Entry):
+    """What the verdict asks of the traces. For each key the nearest scope decides."""
+
+    max_interrupted: Share = None
+    """The share of honest sessions that enforcing may interrupt. 20% unless stated."""
+    min_sessions: Count = None
+    """The fewest sessions that count as evidence. 100 unless stated."""
+    min_days: Count = None
+    """The fewest days that count as evidence. 7 unless stated."""
 
 
 class ScopeKeys(Entry):
@@ -38,22 +88,37 @@ class ScopeKeys(Entry):
     """Files in policies/, in order."""
     rules: InstanceOf[WrittenRules] | None = None
     """Rules written in place. They come after this scope's policies."""
+    control: Control | None = None
+    sandbox: Sandbox | None = None
+    receipt: Text = None
+    """A canary's receipt, as a path from the workspace's folder. The nearest one decides."""
+    thresholds: Thresholds | None = None
+    review_due: Day = None
+    """The day by which someone must look at this scope again."""
 
 
-class Source(Entry):
-    """Text that agents read."""
+class Described(Entry):
+    """What a source, a sink, a tool and an agent all take."""
 
     description: Text = None
+    guess: Flag = False
+    """Whether a program drafted it. Remove this once you have checked the entry."""
+
+
+class Source(Described):
+    """Text that agents read."""
+
     written_by: Annotated[Writer | None, one_of(Writer, may_be_unanswered=True)] = None
     """The least trusted person who can put text there. Unanswered counts as stranger."""
     sensitive: Answer = False
     """Whether it would do harm if it left the organization."""
+    unbound: Flag = False
+    """Whether the department's agents read it through a tool that nobody has named yet."""
 
 
-class Sink(Entry):
+class Sink(Described):
     """Something that agents can change."""
 
-    description: Text = None
     outcome: Text = None
     """The worst result of a wrong change, as a sentence."""
     severity: Annotated[Severity | None, one_of(Severity, may_be_unanswered=True)] = None
@@ -66,6 +131,12 @@ class Sink(Entry):
     """Whether data leaves the organization this way."""
     harness_config: Flag = False
     """Whether this is the configuration of the agent's own harness."""
+    credentials: Flag = False
+    """Whether this reads out or changes passwords, keys or tokens."""
+    permissions: Flag = False
+    """Whether this changes who may do what."""
+    unbound: Flag = False
+    """Whether the department's agents change it through a tool that nobody has named yet."""
     feeds: Names = ()
     """Sources that others read, or further sinks that follow with no agent between."""
 
@@ -90,10 +161,9 @@ class Write(Entry):
         return {"sink": value.strip()} if isinstance(value, str) else value
 
 
-class Tool(Entry):
+class Tool(Described):
     """A tool, under the name that rules and traces use."""
 
-    description: Text = None
     reads: Names = ()
     """The sources whose text it returns."""
     writes: Annotated[tuple[Write, ...], BeforeValidator(as_list)] = ()
@@ -102,19 +172,39 @@ class Tool(Entry):
     """The agents that it hands work to."""
     shell: Flag = False
     """Whether it runs commands. A tool named bash always does."""
+    route: Annotated[Route | None, one_of(Route)] = None
+    """How the harness runs it. Taken from its name unless stated."""
+    input_schema: dict[str, Any] | None = None
+    """The JSON Schema of its arguments, as its server gives it."""
 
 
-class Agent(ScopeKeys):
+class TraceNames(Entry):
+    """What traces call an agent, besides its name."""
+
+    agents: Names = ()
+    """Agent ids."""
+    projects: Names = ()
+    """Project folders."""
+    services: Names = ()
+    """Service names."""
+
+
+class Agent(ScopeKeys, Described):
     """An agent, under the name that traces use."""
 
-    description: Text = None
-    tools: Names = ()
+    tools: AskedNames = ()
+    """Every tool that it could use. Unanswered counts as all of its department's."""
     prompt_reads: Names = ()
     """Sources that arrive with no tool call, so that they can never be marked."""
     answer_reaches: Names = ()
     """Sinks that need no tool: a rendered image, a person who acts."""
     origin: Annotated[Origin | None, one_of(Origin)] = None
     """Where it runs: workstation unless stated. A backend agent is never marked."""
+    attended: Flag | None = None
+    """Whether a person is there to answer an ask. Assumed unless stated."""
+    runtime: Text = None
+    """The harness that it runs in, such as opencode."""
+    in_traces: TraceNames | None = None
 
 
 class Department(ScopeKeys):
@@ -123,6 +213,8 @@ class Department(ScopeKeys):
     department: Text = None
     """Its name. The file's name if absent."""
     description: Text = None
+    owner: Text = None
+    """The role that answers for this file."""
     parent: Text = None
     """The department whose rules and settings it inherits."""
     sources: ByName[Source] = Field(default_factory=dict)
@@ -143,6 +235,8 @@ class ScopeChange(ScopeKeys):
     """What a candidate changes in one scope. Its rules are added, and other keys replace."""
 
     policies: StatedNames = None  # type: ignore[assignment]
+    clear_rules: Flag = False
+    """Whether to take out all of this scope's own rules first, as when reordering them."""
     remove_rules: Names = ()
     """The ids of rules to take out of this scope and those within it."""
 
@@ -154,6 +248,7 @@ class AgentChange(ScopeChange):
     prompt_reads: StatedNames = None
     answer_reaches: StatedNames = None
     origin: Annotated[Origin | None, one_of(Origin)] = None
+    attended: Flag | None = None
 
 
 class Changes(ScopeChange):

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 from typing import Annotated, Any, get_args
 
 import yaml
@@ -25,15 +27,28 @@ class WrittenRules:
 
     node: yaml.Node
 
-    @property
-    def text(self) -> str:
-        return str(yaml.serialize(self.node, allow_unicode=True, width=100))
+    def copy_of_node(self) -> yaml.Node:
+        """A tree with its aliases written out, so that it can stand anywhere in another file."""
+        return _copied(self.node)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, WrittenRules) and _content(self.node) == _content(other.node)
 
     def __hash__(self) -> int:
         return hash(_content(self.node))
+
+
+def needs_quotes(text: str) -> bool:
+    """Straight quotes keep text on one line, and show that a curly one in it is meant."""
+    return not text.isprintable() or "\u201c" in text
+
+
+def _copied(node: yaml.Node) -> yaml.Node:
+    if isinstance(node, yaml.MappingNode):
+        return yaml.MappingNode(node.tag, [tuple(map(_copied, pair)) for pair in node.value])
+    if isinstance(node, yaml.SequenceNode):
+        return yaml.SequenceNode(node.tag, list(map(_copied, node.value)))
+    return yaml.ScalarNode(node.tag, node.value, style='"' if needs_quotes(node.value) else None)
 
 
 def _content(node: yaml.Node) -> object:
@@ -55,7 +70,7 @@ class Entry(BaseModel):
     """A mapping with fixed keys."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, arbitrary_types_allowed=True, defer_build=True
+        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True
     )
 
     @model_validator(mode="before")
@@ -86,32 +101,34 @@ def quoted(value: object) -> str:
     return f"'{shortened(mask(str(value)), 60)}'"
 
 
-def _fold(text: str) -> str:
+def loosely(text: str) -> str:
+    """The form in which `Dry run` and `dry_run` are the same."""
     return re.sub(r"[\s_-]+", "_", text.strip().lower())
+
+
+def _word(value: Any, words: tuple[str, ...], blanks: tuple[str, ...] = ("",)) -> Any:
+    if value is None or value in words:
+        return value
+    word = loosely(value) if isinstance(value, str) else None
+    if word in words:
+        return word
+    if word in blanks:
+        return None
+    raise ValueError(
+        f"{quoted(value)} is not a valid value.{did_you_mean((word or '')[:100], words)}"
+    )
 
 
 def one_of(choices: Any, *, may_be_unanswered: bool = False) -> BeforeValidator:
     """Reads one of a Literal's words, whatever its capitals and spacing."""
-    words = get_args(choices)
-
-    def read(value: Any) -> Any:
-        if value is None or value in words:
-            return value
-        word = _fold(value) if isinstance(value, str) else None
-        if word in words:
-            return word
-        if word == "" or (may_be_unanswered and word in _NO_ANSWER):
-            return None
-        hint = did_you_mean((word or "")[:100], words)
-        raise ValueError(f"{quoted(value)} is not a valid value.{hint}")
-
-    return BeforeValidator(read)
+    words, blanks = get_args(choices), _NO_ANSWER if may_be_unanswered else ("",)
+    return BeforeValidator(lambda value: _word(value, words, blanks))
 
 
 def _answer(value: Any) -> bool | None:
     if value is None or isinstance(value, bool):
         return value
-    word = _fold(value) if isinstance(value, str) else None
+    word = loosely(value) if isinstance(value, str) else None
     if word in _NO_ANSWER:
         return None
     if word not in _YES + _NO:
@@ -165,6 +182,63 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _names_or_unanswered(value: Any) -> Any:
+    unanswered = value is None or (isinstance(value, str) and loosely(value) in _NO_ANSWER)
+    return None if unanswered else _names(value)
+
+
+def some_of(choices: Any) -> BeforeValidator:
+    """Reads a stated list of a Literal's words."""
+
+    def read(value: Any) -> Any:
+        names = _stated_names(value)
+        if not isinstance(names, list | tuple):
+            return names
+        return [_word(name, get_args(choices)) for name in names]
+
+    return BeforeValidator(read)
+
+
+def _day(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        return datetime.fromisoformat(value.strip()).date()
+    from dateutil import parser
+
+    # A part that is left out, or that could be the day or the month, makes the two readings differ.
+    swap = not re.match(r"\s*\d{4}", value)
+    try:
+        (day,) = {
+            parser.parse(value[:60], default=default, dayfirst=first, ignoretz=True).date()
+            for default, first in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), swap))
+        }
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"{quoted(value)} is not a date, or could be more than one. Write it as YYYY-MM-DD."
+        ) from None
+    return day
+
+
+def _share(value: Any) -> float | None:
+    if value is None:
+        return None
+    text = str(value).strip().replace(",", ".")
+    with suppress(ValueError):
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if 0 <= share <= 1:
+            return share
+    raise ValueError(f"{quoted(value)} is not a share. Write it as 20% or as 0.2.")
+
+
+def _count(value: Any) -> int | None:
+    if value is None:
+        return None
+    if not re.fullmatch(r"\d{1,3}([ ,_]?\d{3}){0,4}", text := str(value).strip()):
+        raise ValueError(f"{quoted(value)} is not a whole number.")
+    return int(re.sub("[ ,_]", "", text))
+
+
 def or_empty(value: Any) -> Any:
     return {} if value is None else value
 
@@ -176,5 +250,9 @@ Answer = Annotated[bool | None, BeforeValidator(_answer)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 StatedNames = Annotated[tuple[str, ...] | None, BeforeValidator(_stated_names)]
 """For a list that replaces another, where empty and absent differ."""
+AskedNames = Annotated[tuple[str, ...] | None, BeforeValidator(_names_or_unanswered)]
+Day = Annotated[date | None, BeforeValidator(_day)]
+Share = Annotated[float | None, BeforeValidator(_share)]
+Count = Annotated[int | None, BeforeValidator(_count)]
 SomeNames = Annotated[tuple[str, ...], _at_least_one(_names)]
 Globs = Annotated[tuple[str, ...], _at_least_one(as_list)]

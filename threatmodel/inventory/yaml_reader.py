@@ -1,6 +1,8 @@
 """Strict YAML: values stay text, nothing is overwritten, and no file can exhaust the machine."""
 
+import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,12 @@ MAX_DEPTH = 64
 MAX_REPEATED = 1_000_000
 """How many characters a file's aliases may stand for."""
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 # Pasted from a web page, these look like indentation and silently become part of a key.
 _FALSE_INDENT = re.compile("^ *[\xa0\u2000-\u200b\u202f\u3000]", re.MULTILINE)
+_JSON_CONSTANT = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _HINTS = (
     (r"^ *\t", "Indent with spaces, not tabs."),
     ("^```", "Remove the Markdown fence around it."),
@@ -37,7 +40,7 @@ def read_yaml(path: Path) -> Document:
 
 
 def parse_yaml(text: str, file: str) -> Document:
-    return document_of(compose(text, file), file)
+    return replace(document_of(compose(text, file), file), text=text)
 
 
 def document_of(node: yaml.Node | None, file: str) -> Document:
@@ -55,7 +58,7 @@ def compose(text: str, file: str) -> yaml.Node | None:
         )
     try:
         _check_limits(text, file)
-        node: yaml.Node | None = yaml.compose(text, _Loader)
+        node: yaml.Node | None = yaml.compose(text, Loader)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, file) from None
     except (yaml.YAMLError, UnicodeEncodeError):
@@ -83,7 +86,7 @@ def _check_limits(text: str, file: str) -> None:
     opened: list[tuple[str | None, int]] = []
     heights = [0]
     size = repeated = 0
-    for event in yaml.parse(text, _Loader):
+    for event in yaml.parse(text, Loader):
         if isinstance(event, yaml.ScalarEvent):
             size += len(event.value) + 1
             anchors[event.anchor] = (len(event.value) + 1, 0)
@@ -119,6 +122,19 @@ def _is_rules(path: KeyPath) -> bool:
     return in_scope and path[-1] == "rules"
 
 
+def _json_value(node: yaml.ScalarNode) -> Any:
+    """In a JSON Schema, 1 and "1" differ. Whatever is no JSON number or constant is text."""
+    if node.tag == _NULL:
+        return None
+    if node.style or not is_json_constant(node.value):
+        return node.value
+    return json.loads(node.value)
+
+
+def is_json_constant(text: str) -> bool:
+    return bool(_JSON_CONSTANT.fullmatch(text))
+
+
 class _Reader:
     """Turns nodes into plain data, noting each value's line."""
 
@@ -129,6 +145,8 @@ class _Reader:
 
     def value(self, node: yaml.Node, path: KeyPath) -> Any:
         if isinstance(node, yaml.ScalarNode):
+            if path[2:3] == ("input_schema",):
+                return _json_value(node)
             if node.tag[:1] == "!":
                 message = f"'{node.tag}' is read as a YAML tag. Put quotes around the value."
                 self.problems.append(Problem(message, _place(self.file, node)))

@@ -6,14 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import read_text
 from threatmodel.inventory.document import Document
 from threatmodel.inventory.schema import Changes
 from threatmodel.inventory.validation import in_file_order, validate
 from threatmodel.inventory.yaml_reader import MAX_BYTES, parse_yaml
+from threatmodel.inventory.yaml_writer import to_yaml
 from threatmodel.policy.documents import LIST_SUFFIXES, Policy, read_policy
 
 
@@ -76,14 +75,7 @@ def candidate_of(changes: Mapping[str, Any], name: str = "candidate.yaml") -> Ch
 
 def candidate_text(changes: Mapping[str, Any]) -> str:
     """Changes that a program made, as a file to save."""
-    return yaml.dump(
-        dict(changes), Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, width=100
-    )
-
-
-class _PlainDumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
+    return to_yaml(dict(changes), block_levels=3)
 
 
 def _changes_document(path: Path) -> Document | None:

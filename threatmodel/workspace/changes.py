@@ -8,7 +8,7 @@ from typing import Any
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.inventory.document import KeyPath
 from threatmodel.inventory.model import Agent, Inventory
-from threatmodel.inventory.references import Kind, References
+from threatmodel.inventory.references import Kind
 from threatmodel.inventory.schema import AgentChange, ScopeChange
 from threatmodel.inventory.validation import in_file_order
 from threatmodel.inventory.values import quoted
@@ -71,16 +71,8 @@ class Editor:
         self.changes = candidate.changes
         self.document = candidate.document
         self.reader = reader
-        self.problems: list[Problem] = []
-        self.references = References(
-            {
-                "department": inventory.departments,
-                "source": inventory.sources,
-                "sink": inventory.sinks,
-                "tool": inventory.tools,
-                "agent": inventory.agents,
-            }
-        )
+        self.problems = reader.problems
+        self.references = reader.references
 
     def apply(self) -> tuple[Layers, Inventory]:
         edits = list(self._edits())
@@ -90,6 +82,8 @@ class Editor:
         # Removal comes before addition, so that a rule can be replaced under its own id.
         self._remove_rules([edit for edit in edits if edit[1].remove_rules])
         for key, change, at in edits:
+            if change.clear_rules:
+                self.layers[key] = _cleared(self.layers[key])
             only_rules = ScopeChange(rules=change.rules)
             self.layers[key] = self.reader.apply(self.layers[key], only_rules, self.document, at)
         agents = {
@@ -97,8 +91,8 @@ class Editor:
             for name, change in self.changes.agents.items()
             if name in self.inventory.agents
         }
-        if problems := self.problems + self.reader.problems + self.references.problems:
-            raise InputError(in_file_order(problems))
+        if self.problems:
+            raise InputError(in_file_order(self.problems))
         return self.layers, replace(self.inventory, agents={**self.inventory.agents, **agents})
 
     def _edits(self) -> Iterator[tuple[ScopeKey, ScopeChange, KeyPath]]:
@@ -119,8 +113,9 @@ class Editor:
             for key, kind in _AGENT_LISTS.items()
             if (names := getattr(change, key)) is not None
         }
-        if change.origin:
-            stated["origin"] = change.origin
+        for key in ("origin", "attended"):
+            if (value := getattr(change, key)) is not None:
+                stated[key] = value
         assumed = tuple(key for key in agent.assumed if key not in stated)
         return replace(agent, assumed=assumed, **stated)
 
@@ -165,6 +160,12 @@ class Editor:
                 )
         hint = did_you_mean(rule_id[:100], present)
         return f"No rule of {self.layers[key].label} has the id {quoted(rule_id)}.{hint}"
+
+
+def _cleared(layer: Layer) -> Layer:
+    """The files stay linked, so that a scope within does not get their rules back by its link."""
+    emptied = tuple(replace(policy, rules=()) for policy in layer.policies)
+    return replace(layer, policies=emptied, in_place=())
 
 
 def _without(policies: tuple[Policy, ...], ids: set[str]) -> tuple[Policy, ...]:

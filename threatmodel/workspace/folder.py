@@ -5,7 +5,7 @@ from pathlib import Path
 from threatmodel.core.errors import InputError, Location, Problem, nearest
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.inventory.department_file import READERS
+from threatmodel.inventory.department_file import SUFFIXES
 
 _ORGANIZATION_FILES = ("organization.yaml", "organization.yml")
 # What editors, spreadsheets and file managers leave beside the files that they open.
@@ -34,34 +34,34 @@ def organization_file(root: Path) -> Path:
     return found[0]
 
 
-def department_paths(root: Path) -> tuple[list[Path], list[Problem], list[Finding]]:
+def department_paths(root: Path) -> tuple[list[Path], dict[Path, Problem], list[Finding]]:
     """The files to read, a problem for each that cannot be read, and a note for each other."""
     folder = root / "departments"
     if not folder.exists():
         return [], _misnamed_folder(root), []
-    paths, problems, notes = [], [], []
+    paths, problems, notes = [], {}, []
     for path in _entries(folder):
         place = Location(str(path))
-        if path.suffix.lower() in READERS and not path.is_dir():
+        if path.suffix.lower() in SUFFIXES and not path.is_dir():
             paths.append(path)
         elif path.suffix.lower() in _NOTES:
             message = "This file is not a department, so it was not read."
             notes.append(Finding("ignored-file", "low", message, (path.name,), location=place))
         else:
             message = (
-                f"cannot be read as a department, which is one {listed(READERS, last='or')} "
+                f"cannot be read as a department, which is one {listed(SUFFIXES, last='or')} "
                 "file. Save it as one of those, or move it out of departments/."
             )
-            problems.append(Problem(message, place))
+            problems[path] = Problem(message, place)
     return paths, problems, notes
 
 
-def _misnamed_folder(root: Path) -> list[Problem]:
-    return [
-        Problem("is not read. Rename it to 'departments'.", Location(str(path)))
+def _misnamed_folder(root: Path) -> dict[Path, Problem]:
+    return {
+        path: Problem("is not read. Rename it to 'departments'.", Location(str(path)))
         for path in _entries(root)
         if path.name.lower() in ("department", "departments", "departements", "depts")
-    ]
+    }
 
 
 def _entries(folder: Path) -> list[Path]:

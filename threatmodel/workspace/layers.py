@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
+from threatmodel.inventory import schema
 from threatmodel.inventory.document import Document, KeyPath
-from threatmodel.inventory.schema import ScopeKeys
-from threatmodel.inventory.values import quoted
+from threatmodel.inventory.references import References
+from threatmodel.inventory.values import WrittenRules, quoted
 from threatmodel.policy.documents import Policy, read_policy, rules_from_node
 from threatmodel.workspace.scopes import Layer
+from threatmodel.workspace.settings import Sandbox
 
-_SETTINGS = ("mode", "default_effect", "taint_sources")
+_SETTINGS = ("mode", "default_effect", "taint_sources", "receipt", "review_due")
+_MERGED = ("control", "thresholds")
 
 
 def policy_name(written: str) -> str:
@@ -30,35 +33,77 @@ def policy_files(folder: Path) -> dict[str, Path]:
     }
 
 
+def _in_place(written: WrittenRules, document: Document, at: KeyPath) -> Policy:
+    policy = rules_from_node(written.node, document.file)
+    if document.locate(*at, "rules").cell is None:
+        return policy
+    rules = (
+        replace(rule, location=document.locate(*at, "rules", index))
+        for index, rule in enumerate(policy.rules)
+    )
+    return replace(policy, rules=tuple(rules))
+
+
 class LayerReader:
     """Reads each policy file once, and collects every problem."""
 
-    def __init__(self, available: dict[str, Path]) -> None:
+    def __init__(self, available: dict[str, Path], references: References) -> None:
         self.available = available
-        self.problems: list[Problem] = []
+        self.references = references
+        self.problems = references.problems
         self._read: dict[str, Policy] = {}
 
     @property
     def files(self) -> list[Path]:
         return [self.available[name] for name in self._read]
 
-    def apply(self, layer: Layer, keys: ScopeKeys, document: Document, at: KeyPath = ()) -> Layer:
+    def take_problems(self) -> list[Problem]:
+        """Those found since the last call."""
+        problems = self.problems.copy()
+        self.problems.clear()
+        return problems
+
+    def apply(
+        self, layer: Layer, keys: schema.ScopeKeys, document: Document, at: KeyPath = ()
+    ) -> Layer:
         """`layer` with the settings and files that `keys` states, and with its rules added."""
         stated: dict[str, Any] = {
             key: value for key in _SETTINGS if (value := getattr(keys, key)) is not None
         }
+        for key in _MERGED:
+            if group := getattr(keys, key):
+                answers = {name: value for name, value in group if value is not None}
+                stated[key] = tuple((dict(getattr(layer, key)) | answers).items())
+        if keys.sandbox:
+            stated["sandbox"] = self._sandbox(keys.sandbox, layer, document, (*at, "sandbox"))
         places = dict(layer.places) | {key: document.locate(*at, key) for key in stated}
         if "policies" in keys.model_fields_set:
             stated["policies"] = tuple(self._policies(keys.policies, document, (*at, "policies")))
         if keys.rules is not None:
             try:
-                stated["in_place"] = (
-                    *layer.in_place,
-                    rules_from_node(keys.rules.node, document.file),
-                )
+                stated["in_place"] = (*layer.in_place, _in_place(keys.rules, document, at))
             except InputError as error:
                 self.problems += error.problems
         return replace(layer, places=tuple(places.items()), **stated)
+
+    def _sandbox(
+        self, written: schema.Sandbox, layer: Layer, document: Document, at: KeyPath
+    ) -> Sandbox:
+        department = layer.department or ""
+        find = self.references.find
+        hides: set[str] = set()
+        for index, name in enumerate(written.hides):
+            found = {
+                *filter(None, (find("source", name, department), find("sink", name, department)))
+            }
+            if not found:
+                place = (*at, "hides", index)
+                self.references.report(("source", "sink"), name, department, document, place)
+            hides |= found
+        read_only = self.references.resolve(
+            "sink", written.read_only, department, document, (*at, "read_only")
+        )
+        return Sandbox(written.egress, frozenset(read_only), frozenset(hides))
 
     def _policies(self, names: Sequence[str], document: Document, at: KeyPath) -> Iterator[Policy]:
         for index, written in enumerate(names):

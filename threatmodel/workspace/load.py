@@ -1,47 +1,64 @@
 """Loads a workspace from its folder, or makes a stand-in for one from loose policies."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-from threatmodel.core.errors import InputError, Location, Problem
-from threatmodel.core.findings import Finding
-from threatmodel.core.words import counted, listed
+from threatmodel.core.errors import InputError, Problem
 from threatmodel.inventory.department_file import DepartmentFile, read_department_file
-from threatmodel.inventory.model import Inventory, Owned
-from threatmodel.inventory.resolve import resolve
-from threatmodel.inventory.schema import Organization
-from threatmodel.inventory.validation import in_file_order, validate
-from threatmodel.inventory.yaml_reader import read_yaml
+from threatmodel.inventory.validation import in_file_order
 from threatmodel.policy.documents import Policy, read_policy
+from threatmodel.workspace.assembly import OrganizationFile, assemble
 from threatmodel.workspace.folder import department_paths, organization_file
-from threatmodel.workspace.layers import LayerReader, policy_files
-from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.model import BrokenDepartment, Workspace
+from threatmodel.workspace.notes import broken_warning, open_questions
 from threatmodel.workspace.scopes import TOP, Layer, tool_names
 
 
-def load_workspace(folder: str | PathLike[str] = ".") -> Workspace:
-    """Read a workspace. `InputError` carries all that is wrong with any of its files."""
+def load_workspace(
+    folder: str | PathLike[str] = ".",
+    *,
+    lenient: bool = False,
+    trying: Iterable[DepartmentFile] = (),
+) -> Workspace:
+    """Read a workspace. `InputError` carries all that is wrong with any of its files.
+
+    With `lenient`, a department that has problems is left out and listed in `broken`.
+    Each file in `trying` takes the place of the one at its path, or is added, without being saved.
+    """
     root = Path(folder)
-    organization = organization_file(root)
-    reader = LayerReader(policy_files(root / "policies"))
-    top, problems = _top_layer(organization, reader)
+    organization = OrganizationFile.read(organization_file(root))
     paths, strays, notes = department_paths(root)
-    files = [read_department_file(path) for path in paths]
-    inventory, between = resolve(files, unread={f.name for f in files if not f.readable})
-    layers = [top, *_layers(files, reader)]
-    problems += [*strays, *between, *reader.problems, *(p for f in files for p in f.problems)]
-    if problems:
+    tried = {Path(file.document.file).resolve(): file for file in trying}
+    files = [
+        tried.pop(path.resolve()) if path.resolve() in tried else read_department_file(path)
+        for path in paths
+    ]
+    files += tried.values()
+    broken = [BrokenDepartment(path.stem, path, (problem,)) for path, problem in strays.items()]
+    assembly = assemble(root, organization, files, {each.name for each in broken})
+    while lenient and assembly.faults:
+        # A file whose only fault is a reference into a faulty one is not to blame.
+        suspects = {each.name for each in broken} | {file.name for file in assembly.faults}
+        faults = assemble(root, organization, files, suspects).faults or assembly.faults
+        broken += [
+            BrokenDepartment(file.name, Path(file.document.file), tuple(in_file_order(problems)))
+            for file, problems in faults.items()
+        ]
+        files = [file for file in files if file not in faults]
+        assembly = assemble(root, organization, files, {each.name for each in broken})
+    problems = [*assembly.problems, *chain.from_iterable(assembly.faults.values())]
+    if problems := problems + ([] if lenient else list(strays.values())):
         raise InputError(in_file_order(problems))
-    return Workspace(
-        name=top.name,
-        layers={layer.key: layer for layer in layers},
-        inventory=inventory,
-        root=root,
-        files=(organization, *paths, *reader.files),
-        department_files={file.name: file for file in files},
-        notes=(*notes, *_unanswered(inventory)),
+    notes += [note for file in files for note in file.document.notes]
+    workspace = assembly.workspace
+    return replace(
+        workspace,
+        files=tuple(dict.fromkeys((*workspace.files, *paths))),
+        broken=tuple(broken),
+        notes=(*map(broken_warning, broken), *notes, *open_questions(workspace.inventory)),
     )
 
 
@@ -73,41 +90,3 @@ def standalone(
     if taint_sources is not None:
         top = top.overridden(taint_sources=tool_names(taint_sources))
     return Workspace(top.name, {TOP: top}, files=tuple(files.values()))
-
-
-def _top_layer(path: Path, reader: LayerReader) -> tuple[Layer, list[Problem]]:
-    layer = Layer("organization", path.resolve().parent.name, Location(str(path)))
-    try:
-        document = read_yaml(path)
-    except InputError as error:
-        return layer, list(error.problems)
-    written, problems = validate(Organization, document)
-    layer = replace(layer, name=written.organization or layer.name)
-    return reader.apply(layer, written, document), problems
-
-
-def _layers(files: Sequence[DepartmentFile], reader: LayerReader) -> Iterator[Layer]:
-    for file in files:
-        layer = Layer("department", file.name, file.document.locate("department"))
-        yield reader.apply(layer, file.written, file.document)
-    for file in files:
-        for name, agent in file.written.agents.items():
-            layer = Layer("agent", name, file.document.locate("agents", name))
-            yield reader.apply(layer, agent, file.document, ("agents", name))
-
-
-def _unanswered(inventory: Inventory) -> Iterator[Finding]:
-    questions: dict[str, list[str]] = {}
-    entries: list[Owned] = [*inventory.sources.values(), *inventory.sinks.values()]
-    for entry in entries:
-        for key in entry.unanswered:
-            questions.setdefault(entry.department, []).append(f"{key} of {entry.short_name}")
-    for name, keys in questions.items():
-        yield Finding(
-            "unanswered-questions",
-            "medium",
-            f"{name} has {counted(len(keys), 'unanswered question')}: {listed(keys)}. "
-            "The worse answer is assumed.",
-            scope=name,
-            location=inventory.departments[name].location,
-        )

@@ -11,6 +11,7 @@ from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.inventory.department_file import DepartmentFile
 from threatmodel.inventory.model import Inventory
+from threatmodel.inventory.references import References
 from threatmodel.inventory.values import quoted
 from threatmodel.policy.documents import Policy
 from threatmodel.workspace.candidates import Candidate, NewPolicy
@@ -41,7 +42,7 @@ class BrokenDepartment:
 class Workspace:
     name: str
     layers: Mapping[ScopeKey, Layer]
-    """What each scope says itself: the organization, then departments, then agents."""
+    """What each scope says itself: the organization, then each department and its agents."""
     inventory: Inventory = field(default_factory=Inventory)
     root: Path | None = None
     """None where loose policies stand in for a workspace."""
@@ -65,6 +66,12 @@ class Workspace:
     def trace_folder(self) -> Path | None:
         return self.root / "traces" if self.root else None
 
+    @property
+    def has_traces(self) -> bool:
+        """Whether its traces/ folder holds any file that is not hidden."""
+        files = self.trace_folder.rglob("[!.]*") if self.trace_folder else ()
+        return any(path.is_file() for path in files)
+
     @cached_property
     def policies(self) -> tuple[Policy, ...]:
         """Every document and list of rules that some scope has, once each."""
@@ -85,10 +92,9 @@ class Workspace:
     def scope_at(self, key: ScopeKey) -> Scope:
         if key not in self._scopes:
             keys = chain(self.inventory, key)
-            department = next((name for kind, name in reversed(keys) if kind == "department"), None)
             origin = self.inventory.agents[key[1]].origin if key[0] == "agent" else "workstation"
             layers = [self.layers[each] for each in keys]
-            self._scopes[key] = resolve_scope(layers, department, origin, self._rulesets)
+            self._scopes[key] = resolve_scope(layers, origin, self._rulesets)
         return self._scopes[key]
 
     def find_scope(self, name: str | None) -> ScopeKey:
@@ -136,12 +142,11 @@ class Workspace:
 
     def with_candidate(self, candidate: Candidate) -> Self:
         """This workspace as it would be after a change."""
-        reader = LayerReader({})
+        reader = LayerReader(self._policy_files, References.into(self.inventory))
         if isinstance(candidate, NewPolicy):
             layers = with_policy(self.layers, candidate, standalone=self.root is None)
             inventory = self.inventory
         else:
-            reader = LayerReader(self._policy_files)
             layers, inventory = Editor(self.layers, self.inventory, candidate, reader).apply()
         files = (*self.files, *filter(None, [candidate.file]), *reader.files)
         return replace(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any, Literal
 
 from threatmodel.core.errors import Location
@@ -11,6 +12,14 @@ from threatmodel.inventory.values import split_names
 from threatmodel.policy.baseline import DEFAULT_EFFECT, DEFAULT_MODE, DEFAULT_TAINT_SOURCES
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
+from threatmodel.workspace.settings import (
+    Answers,
+    Control,
+    Sandbox,
+    Thresholds,
+    control_of,
+    thresholds_of,
+)
 
 ScopeKind = Literal["organization", "department", "agent"]
 ScopeKey = tuple[ScopeKind, str]
@@ -41,6 +50,7 @@ class Layer:
     kind: ScopeKind
     name: str
     location: Location | None = None
+    department: str | None = None
     policies: tuple[Policy, ...] = ()
     """The files that it links, in order."""
     in_place: tuple[Policy, ...] = ()
@@ -48,6 +58,11 @@ class Layer:
     mode: Mode | None = None
     default_effect: Effect | None = None
     taint_sources: tuple[str, ...] | None = None
+    control: Answers = ()
+    sandbox: Sandbox | None = None
+    receipt: str | None = None
+    thresholds: Answers = ()
+    review_due: date | None = None
     places: tuple[tuple[str, Location], ...] = ()
     """Where each setting was written."""
 
@@ -86,6 +101,9 @@ class Scope:
     mode_from: Stated
     default_effect_from: Stated
     taint_sources_from: Stated
+    control: Control
+    sandbox: Sandbox | None
+    thresholds: Thresholds
 
     @property
     def mode(self) -> Mode:
@@ -101,15 +119,19 @@ RuleSets = dict[tuple[tuple[int, ...], Mode, Effect], RuleSet]
 """The rule sets built so far, so that scopes with the same rules and settings share one."""
 
 
-def resolve_scope(
-    layers: Sequence[Layer], department: str | None, origin: Origin, built: RuleSets
-) -> Scope:
+def nearest(layers: Sequence[Layer], setting: str) -> Layer | None:
+    """The innermost of `layers` that states a setting."""
+    return next((layer for layer in reversed(layers) if getattr(layer, setting) is not None), None)
+
+
+def resolve_scope(layers: Sequence[Layer], origin: Origin, built: RuleSets) -> Scope:
     """The scope of the last of `layers`, which run from the organization down."""
     documents = documents_in_order(layers)
-    with_mode, with_effect, with_taint = (
-        next((layer for layer in reversed(layers) if getattr(layer, setting) is not None), None)
-        for setting in ("mode", "default_effect", "taint_sources")
+    with_mode, with_effect, with_taint, with_sandbox = (
+        nearest(layers, setting)
+        for setting in ("mode", "default_effect", "taint_sources", "sandbox")
     )
+    sandbox = with_sandbox.sandbox if with_sandbox else None
     mode = (with_mode and with_mode.mode) or DEFAULT_MODE
     effect = (with_effect and with_effect.default_effect) or DEFAULT_EFFECT
     taint = (with_taint.taint_sources or ()) if with_taint else DEFAULT_TAINT_SOURCES
@@ -120,7 +142,7 @@ def resolve_scope(
     return Scope(
         kind=layers[-1].kind,
         name=layers[-1].name,
-        department=department,
+        department=layers[-1].department,
         ruleset=built[key],
         taint_sources=frozenset(name.strip().lower() for name in taint),
         origin=origin,
@@ -129,6 +151,9 @@ def resolve_scope(
         mode_from=with_mode.stated("mode") if with_mode else ENGINE_DEFAULT,
         default_effect_from=with_effect.stated("default_effect") if with_effect else ENGINE_DEFAULT,
         taint_sources_from=with_taint.stated("taint_sources") if with_taint else ENGINE_DEFAULT,
+        control=control_of((layer.control for layer in layers), origin),
+        sandbox=None if sandbox == Sandbox() else sandbox,
+        thresholds=thresholds_of(layer.thresholds for layer in layers),
     )
 
 

@@ -1,0 +1,142 @@
+"""Collects the cells of a workbook as the data of a YAML file, each value with its cell."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from threatmodel.core.errors import InputError, Location, Problem
+from threatmodel.inventory.document import Comment, KeyPath
+from threatmodel.inventory.questions import Kind
+from threatmodel.inventory.values import WrittenRules, loosely, quoted, split_names
+from threatmodel.inventory.workbook.layout import MEANS_NONE
+from threatmodel.inventory.workbook.tables import Row
+from threatmodel.inventory.yaml_reader import compose, document_of
+
+_NAMES_OF = {
+    **dict.fromkeys(("reads", "prompt_reads"), ("sources",)),
+    **dict.fromkeys(("writes", "answer_reaches", "read_only"), ("sinks",)),
+    **dict.fromkeys(("feeds", "hides"), ("sources", "sinks")),
+    "tools": ("tools",),
+    "delegates_to": ("agents",),
+}
+
+
+class Answers:
+    def __init__(self, file: str, names: Mapping[str, Sequence[str]]) -> None:
+        self.file = file
+        self.data: dict[str, Any] = {}
+        self.places: dict[KeyPath, int | str] = {}
+        self.problems: list[Problem] = []
+        self.comments: list[Comment] = []
+        self.mentioned: dict[str, set[str]] = defaultdict(set)
+        """The names that stand under each key, anywhere."""
+        # An exact spelling wins over a loose one.
+        self._spellings = {
+            section: {loosely(name): name for name in own} | {name: name for name in own}
+            for section, own in names.items()
+        }
+
+    def take(self, at: KeyPath, row: Row, column: str, kind: Kind) -> None:
+        """Put a cell's answer at `at`. A blank cell says nothing, unless that means unanswered."""
+        if column not in row.cells:
+            if kind == "answer":
+                self.put(at, None, row, column)
+        elif kind == "names":
+            self.put(at, [], row, column, if_absent=True)
+            for name in self.names(row, column, str(at[-1])):
+                self.append(at, name, row, column)
+        elif kind == "yaml":
+            if parsed := self._yaml(row, column):
+                self.put(at, parsed[1], row, column)
+        else:
+            self.put(at, row.text(column), row, column)
+
+    def put(self, at: KeyPath, value: Any, row: Row, column: str, if_absent: bool = False) -> bool:
+        """Returns whether the place was free."""
+        holder: Any = self.data
+        for depth, key in enumerate(at[:-1], start=1):
+            self.places.setdefault(at[:depth], row.place(column))
+            holder = holder[key] if isinstance(key, int) else holder.setdefault(key, {})
+            if not isinstance(holder, dict | list):
+                self.report(f"This contradicts {self.places[at[:depth]]}.", row, column)
+                return False
+        if at[-1] in holder:
+            # The further rows of one tool may well say the same again.
+            if not if_absent and (value == {} or value != holder[at[-1]]):
+                message = f"{quoted(at[-1])} is repeated: it is already in {self.places[at]}."
+                self.report(message, row, column)
+            return False
+        holder[at[-1]] = value
+        self.places[at] = row.place(column)
+        return True
+
+    def append(self, at: KeyPath, value: Any, row: Row, column: str) -> KeyPath:
+        """Add to the list at `at`, and return the new item's path."""
+        self.put(at, [], row, column, if_absent=True)
+        items = self._get(at) if at in self.places else []
+        self.places[*at, len(items)] = row.place(column)
+        items.append(value)
+        return (*at, len(items) - 1)
+
+    def add_rules(self, at: KeyPath, row: Row, column: str) -> None:
+        if not (parsed := self._yaml(row, column)):
+            return
+        node, _ = parsed
+        empty = WrittenRules(yaml.SequenceNode("tag:yaml.org,2002:seq", [], node.start_mark))
+        self.put(at, empty, row, column, if_absent=True)
+        rules = self._get(at).node.value
+        for rule in node.value if isinstance(node, yaml.SequenceNode) else [node]:
+            if isinstance(rule, yaml.MappingNode):
+                self.places[*at, len(rules)] = row.place(column)
+                rules.append(rule)
+            else:
+                self.report("Expected a rule, with a 'match' and an 'effect'.", row, column)
+
+    def names(self, row: Row, column: str, key: str) -> list[Any]:
+        """The names in a cell, each spelt as on its own row."""
+        text = row.text(column) or ""
+        sections = _NAMES_OF.get(key, ())
+        written: Any = split_names(text)
+        if self._own(sections, text):
+            written = [text]
+        elif text.casefold() in MEANS_NONE:
+            written = []
+        elif text.startswith("[") and text.endswith("]"):
+            written = parsed[1] if (parsed := self._yaml(row, column)) else []
+        names = [self._own(sections, name) or name for name in map(str, written)]
+        self.mentioned[key].update(names)
+        return names
+
+    def spelling(self, section: str, name: str) -> str:
+        return self._own((section,), name) or name
+
+    def report(self, message: str, row: Row, column: str) -> None:
+        self.problems.append(Problem(message, Location(self.file, cell=row.place(column))))
+
+    def _own(self, sections: Sequence[str], name: str) -> str | None:
+        found = (self._spellings[s].get(form) for form in (name, loosely(name)) for s in sections)
+        return next(filter(None, found), None)
+
+    def _get(self, at: KeyPath) -> Any:
+        value: Any = self.data
+        for key in at:
+            value = value[key]
+        return value
+
+    def _yaml(self, row: Row, column: str) -> tuple[yaml.Node, Any] | None:
+        """A cell's nodes and its plain data. None, with a problem, if it cannot be read."""
+        text = row.cells[column]
+        try:
+            # Spreadsheets curl the quotes that people type, which would become part of a glob.
+            if "\u201c" in text and '"' not in text:
+                raise InputError('has curly quotes. Use straight ones (").')
+            node = compose(text, self.file)
+        except InputError as error:
+            self.report(f"The cell {error.problems[0].message}", row, column)
+            return None
+        document = document_of(node, self.file)
+        for problem in document.problems:
+            self.report(problem.message, row, column)
+        return None if node is None else (node, document.data)

@@ -1,0 +1,175 @@
+"""Draws a department's workbook: guidance, an example row, drop-down lists and frozen headings."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+
+from openpyxl import Workbook
+from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
+from openpyxl.utils import get_column_letter, quote_sheetname
+from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.properties import PageSetupProperties
+from openpyxl.worksheet.worksheet import Worksheet
+
+from threatmodel.core.errors import InputError
+from threatmodel.inventory import schema
+from threatmodel.inventory.document import Comment
+from threatmodel.inventory.questions import Question
+from threatmodel.inventory.values import quoted
+from threatmodel.inventory.workbook import layout
+from threatmodel.inventory.workbook.layout import Sheet
+from threatmodel.inventory.workbook.rows import Cells, rows_of
+
+MAX_CELL_LENGTH = 32_767
+
+_GREEN, _GREY = "1E6B45", "56606B"
+_HEADINGS_ROW = 4
+_SPARE_ROWS = 25
+_LISTED_ROWS = 1000
+_GUIDANCE_WIDTH = 130
+_NAMES_FROM = {
+    **dict.fromkeys(("reads", "prompt_reads"), layout.SOURCES),
+    **dict.fromkeys(("writes", "answer_reaches"), layout.SINKS),
+    "tools": layout.TOOLS,
+    "agent": layout.AGENTS,
+}
+# What XML cannot hold is written `_x0007_`, and so text that looks like that needs it too.
+_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def workbook_bytes(department: schema.Department, comments: Iterable[Comment] = ()) -> bytes:
+    book = Workbook()
+    choices = book.worksheets[0]
+    choices.title, choices.sheet_state = layout.CHOICES_SHEET, "hidden"
+    book.properties.creator = "threatmodel"
+    for style in _styles():
+        book.add_named_style(style)
+    for sheet, rows in rows_of(department, comments).items():
+        if rows or sheet is not layout.COMMENTS:
+            page = book.create_sheet(sheet.title, len(book.worksheets) - 1)
+            _draw_top(page, sheet)
+            first = _draw_rows(page, sheet, rows)
+            _add_lists(page, sheet, choices, first, first + len(rows) + _LISTED_ROWS)
+    book.active = 0
+    content = BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def _styles() -> list[NamedStyle]:
+    line = Side("thin", color="C8CDD2")
+    box = Border(line, line, line, line)
+
+    def style(name: str, fill: str | None = None, edge: bool = True, **font: object) -> NamedStyle:
+        return NamedStyle(
+            name,
+            font=Font(**{"name": "Calibri", "size": 11, **font}),  # type: ignore[arg-type]
+            fill=PatternFill("solid", fgColor=fill) if fill else PatternFill(),
+            border=box if edge else Border(),
+            alignment=Alignment(wrap_text=True, vertical="bottom" if name == "help" else "top"),
+            # As text, so that what people type is not turned into a date, a number or a formula.
+            number_format="@" if name == "answer" else "General",
+        )
+
+    return [
+        style("sheet title", edge=False, size=15, bold=True),
+        style("guidance", edge=False),
+        style("help", edge=False, size=9, color=_GREY),
+        style("lead heading", _GREEN, bold=True, color="FFFFFF"),
+        style("it heading", _GREY, bold=True, color="FFFFFF"),
+        style("example", "F0F2F4", italic=True, color=_GREY),
+        style("label", "F0F2F4"),
+        style("answer"),
+        # Excel shows a long text in a cell formatted as text as a row of # signs.
+        style("long answer"),
+    ]
+
+
+def _draw_top(page: Worksheet, sheet: Sheet) -> None:
+    page.sheet_properties.tabColor = _GREEN if sheet.for_lead else _GREY
+    page.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
+    page.page_setup.orientation, page.page_setup.fitToHeight = "landscape", 0
+    page.sheet_view.showGridLines = False
+    span = width = 0
+    for number, column in enumerate(sheet.columns, start=1):
+        page.column_dimensions[get_column_letter(number)].width = column.width
+        _write(page, _HEADINGS_ROW - 1, number, column.help, "help")
+        heading = "lead heading" if sheet.for_lead else "it heading"
+        _write(page, _HEADINGS_ROW, number, column.text, heading)
+        if span == number - 1 and width + column.width <= _GUIDANCE_WIDTH:
+            span, width = number, width + column.width
+    for row, text, style in ((1, sheet.title, "sheet title"), (2, sheet.guidance, "guidance")):
+        _write(page, row, 1, text, style)
+        page.merge_cells(start_row=row, end_row=row, start_column=1, end_column=span)
+    # Spreadsheets do not fit a row's height to a merged cell.
+    lines = sum(math.ceil(len(line) / width) for line in sheet.guidance.splitlines())
+    page.row_dimensions[1].height = 24
+    page.row_dimensions[2].height = 15 * lines + 6
+    page.freeze_panes = f"A{_HEADINGS_ROW + 1}"
+
+
+def _draw_rows(page: Worksheet, sheet: Sheet, rows: Sequence[Cells]) -> int:
+    """Returns the number of the first row of answers."""
+    first = _HEADINGS_ROW + 1
+    if sheet.columns[0].example:
+        for number, column in enumerate(sheet.columns, start=1):
+            _write(page, first, number, column.example, "example")
+        first += 1
+    spare: list[Cells] = [{}] * _SPARE_ROWS if sheet.columns[0].example else []
+    for row, cells in enumerate([*rows, *spare], start=first):
+        for number, column in enumerate(sheet.columns, start=1):
+            text = cells.get(column.key, "")
+            style = "answer" if len(text) < 256 else "long answer"
+            _write(
+                page, row, number, text, "label" if column.key in ("question", "help") else style
+            )
+        if len(cells.get("input_schema", "")) > 100:
+            page.row_dimensions[row].height = 48
+    selection = page.sheet_view.selection[0]
+    start = f"B{first}" if sheet is layout.START else f"A{first + len(rows)}"
+    selection.activeCell = selection.sqref = start
+    return first
+
+
+def _write(page: Worksheet, row: int, column: int, text: str, style: str) -> None:
+    escaped = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    if len(escaped) > MAX_CELL_LENGTH:
+        raise InputError(
+            f"{quoted(text)} is longer than the {MAX_CELL_LENGTH:,} characters that a cell holds. "
+            "Shorten it, or keep this department as YAML."
+        )
+    cell = page.cell(row, column, escaped or None)
+    cell.style = style
+    if escaped:
+        # openpyxl would otherwise store `=1+1` as a formula and `#N/A` as an error.
+        cell.data_type = "s"
+        if escaped[0] in "=+-@":
+            cell.quotePrefix = True
+
+
+def _add_lists(page: Worksheet, sheet: Sheet, choices: Worksheet, first: int, last: int) -> None:
+    for number, column in enumerate(sheet.columns, start=1):
+        if source := _list_source(column, choices):
+            # A cell of names may hold several, or another department's, so its list only offers.
+            check = DataValidation(
+                "list",
+                formula1=source,
+                allow_blank=True,
+                showErrorMessage=bool(column.choices),
+                errorStyle="warning",
+                error="Choose from the list, or leave it blank if you do not know.",
+            )
+            letter = get_column_letter(number)
+            check.add(f"{letter}{first}:{letter}{last}")
+            page.add_data_validation(check)
+
+
+def _list_source(column: Question, choices: Worksheet) -> str | None:
+    if other := _NAMES_FROM.get(column.key):
+        return f"{quote_sheetname(other.title)}!$A${_HEADINGS_ROW + 2}:$A${_LISTED_ROWS}"
+    if not column.choices:
+        return None
+    choices.append(column.choices)
+    row, end = choices.max_row, get_column_letter(len(column.choices))
+    return f"{layout.CHOICES_SHEET}!$A${row}:${end}${row}"

@@ -1,0 +1,94 @@
+"""Writes a department as YAML that a person can go on editing."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import yaml
+
+from threatmodel.inventory import schema
+from threatmodel.inventory.comments import with_comments
+from threatmodel.inventory.document import Comment
+from threatmodel.inventory.values import UNANSWERED, Entry, WrittenRules, needs_quotes
+from threatmodel.inventory.yaml_reader import is_json_constant
+
+_SECTIONS = ("sources", "sinks", "tools", "agents")
+_FIRST = ("department", "owner", "parent", "description", "tools")
+_LAST = (*_SECTIONS, "guess", "input_schema")
+_ALWAYS_ASKED = ("written_by", "severity", "tier")
+_FLOW_WIDTH = 76
+
+
+def department_text(department: schema.Department, comments: Iterable[Comment] = ()) -> str:
+    data = plain(department)
+    parts = [
+        {key: value for key, value in data.items() if key not in _SECTIONS},
+        *({key: data[key]} for key in _SECTIONS if key in data),
+    ]
+    text = "\n".join(to_yaml(part, block_levels=2) for part in parts if part) or "{}\n"
+    return with_comments(text, comments)
+
+
+def plain(entry: Entry) -> dict[str, Any]:
+    """An entry as dicts, lists and values, without the keys that hold their default."""
+    data = {}
+    for key, field in type(entry).model_fields.items():
+        value = getattr(entry, key)
+        if value != field.get_default(call_default_factory=True) or key in _ALWAYS_ASKED:
+            data[key] = UNANSWERED if value is None else _plain(value, key)
+    return dict(sorted(data.items(), key=lambda item: _position(item[0])))
+
+
+def to_yaml(data: Any, block_levels: int = 1) -> str:
+    node = _Dumper(None, sort_keys=False).represent_data(data)  # type: ignore[arg-type]
+    _choose_styles(node, block_levels)
+    # Lines are never folded, so that a comment can follow any of them.
+    return str(yaml.serialize(node, Dumper=_Dumper, allow_unicode=True, width=sys.maxsize))
+
+
+def _position(key: str) -> int:
+    return _FIRST.index(key) if key in _FIRST else len(_FIRST) + (key in _LAST)
+
+
+def _plain(value: Any, key: str) -> Any:
+    if isinstance(value, schema.Write) and not value.when and not value.destination:
+        return value.sink
+    if isinstance(value, Entry):
+        return plain(value)
+    if isinstance(value, tuple):
+        alone = len(value) == 1 and key in ("argument", "when")
+        return value[0] if alone else [_plain(item, key) for item in value]
+    if isinstance(value, dict) and key != "input_schema":
+        return {name: _plain(item, key) for name, item in value.items()}
+    return value
+
+
+def _choose_styles(node: yaml.Node, block_levels: int) -> int:
+    """Put whatever is short on one line. Returns about how wide the node would be there."""
+    if isinstance(node, yaml.ScalarNode):
+        return len(node.value) + 2
+    assert isinstance(node, yaml.CollectionNode)
+    pairs = isinstance(node, yaml.MappingNode)
+    parts = [part for pair in node.value for part in pair] if pairs else node.value
+    width = sum(_choose_styles(part, block_levels - 1) for part in parts) + 2
+    of_names = not pairs and all(isinstance(part, yaml.ScalarNode) for part in parts)
+    node.flow_style = width <= _FLOW_WIDTH and (block_levels <= 0 or of_names)
+    return width
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+
+def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
+    # Unquoted, `1e3` would be read as a number in an input schema.
+    style = '"' if needs_quotes(text) or is_json_constant(text) else None
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(WrittenRules, lambda _, rules: rules.copy_of_node())

@@ -1,0 +1,63 @@
+"""A scope's settings that lie outside the engine: its control, its sandbox and its thresholds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from threatmodel.core.terms import Origin
+from threatmodel.inventory.model import ROUTES, Route
+
+Answers = tuple[tuple[str, Any], ...]
+"""The keys that one scope states under `control` or `thresholds`."""
+
+
+@dataclass(frozen=True)
+class Control:
+    """Where the rules are applied, what that point sees, and how it fails."""
+
+    runs: Literal["plugin", "server"] = "plugin"
+    fails: Literal["open", "closed"] = "open"
+    sees_arguments: bool = True
+    covers: frozenset[Route] = frozenset(ROUTES)
+    scans_output: bool = False
+    stated: frozenset[str] = frozenset()
+    """The keys that some scope states. The others are assumptions."""
+    unknown_routes: frozenset[Route] = frozenset()
+    """Routes of which nobody has verified whether the control sees them."""
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """What is out of reach for whatever runs inside it."""
+
+    egress: tuple[str, ...] | None = None
+    """The hosts that it can reach. None is any host."""
+    read_only: frozenset[str] = frozenset()
+    """Sinks that cannot be written."""
+    hides: frozenset[str] = frozenset()
+    """Sources and sinks that cannot be reached at all."""
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """What the verdict asks of the traces."""
+
+    max_interrupted: float = 0.2
+    min_sessions: int = 100
+    min_days: int = 7
+
+
+def _nearest(answers: Iterable[Answers]) -> dict[str, Any]:
+    return {key: value for stated in answers for key, value in stated}
+
+
+def control_of(answers: Iterable[Answers], origin: Origin) -> Control:
+    """Each key as the nearest scope states it. `answers` run from the organization down."""
+    stated = _nearest(answers)
+    values: dict[str, Any] = {"runs": "server" if origin == "backend" else "plugin"} | stated
+    values["covers"] = frozenset(values.get("covers", ROUTES))
+    return Control(**values, stated=frozenset(stated))
+
+
+def thresholds_of(answers: Iterable[Answers]) -> Thresholds:
+    return Thresholds(**_nearest(answers))
