@@ -1,10 +1,15 @@
 """The search, against a plain walk that keeps whole stacks of sessions and tries real calls."""
 
+from functools import cache
+from itertools import product
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from threatmodel.paths.find import find_paths
 from threatmodel.policy.call import Call, decide_call
+from threatmodel.review.fixes.find import find_fixes
+from threatmodel.workspace.candidates import candidate_of
 
 AGENTS = ["ann", "bob", "cy"]
 SOURCES = ["web", "mail", "notes"]
@@ -12,7 +17,9 @@ SINKS = ["bank", "board", "cache"]
 TOOLS = ["look", "post", "pay", "task", "hand_over"]
 GATES = ["open", "unknown", "ask", "deny"]
 STRENGTH = {"allow": 0, "ask": 2, "deny": 3}
-HARMFUL_CALLS = [{}]
+GLOBS = ["a*", "*b", "*"]
+# One call for each combination of those globs that a value can fit, and one without the argument.
+HARMFUL_CALLS = [{}, *({"to": value} for value in ("a", "b", "ab", "x"))]
 
 
 def some(items, most=2, least=0):
@@ -24,7 +31,10 @@ rules = st.lists(
         {
             "match": st.fixed_dictionaries(
                 {"tool": some([*TOOLS, "p*"], least=1)},
-                optional={"provenance": st.sampled_from(["trusted", "untrusted"])},
+                optional={
+                    "provenance": st.sampled_from(["trusted", "untrusted"]),
+                    "args": st.fixed_dictionaries({"to": some(GLOBS, least=1)}),
+                },
             ),
             "effect": st.sampled_from(["deny", "ask", "allow"]),
         }
@@ -64,6 +74,7 @@ departments = st.fixed_dictionaries(
         "agents": st.fixed_dictionaries(dict.fromkeys(AGENTS, agents)),
         "rules": rules,
         "taint_sources": some(TOOLS, 3),
+        "default_effect": st.sampled_from(["allow", "ask", "deny"]),
     }
 )
 
@@ -73,8 +84,9 @@ class Walk:
 
     def __init__(self, workspace):
         self.workspace, self.inventory = workspace, workspace.inventory
+        self.strength = cache(self.weakest_call)
 
-    def strength(self, frame, tool):
+    def weakest_call(self, frame, tool):
         scope = self.workspace.scope(frame[1])
         calls = (Call(tool.short_name, args, frame[3], scope.origin) for args in HARMFUL_CALLS)
         decisions = (decide_call(scope.ruleset, call) for call in calls)
@@ -179,3 +191,20 @@ def test_the_steps_shown_add_up_to_the_gate_and_every_witness_is_allowed(company
                 scope = workspace.scope(step.under or step.agent)
                 call = Call(step.engine_tool, step.witness, step.provenance, scope.origin)
                 assert decide_call(scope.ruleset, call).effect == "allow"
+
+
+@settings(max_examples=25)
+@given(departments)
+def test_the_fixes_close_what_they_claim_and_loosen_no_call(company, department):
+    before = company(shop=department).with_mode("enforce")
+    found = find_fixes(before)
+    after = before.with_candidate(candidate_of(found.candidate))
+    still_open = {pair for pair, gate in Walk(after).gates().items() if gate == "open"}
+    assert still_open == {(path.source, path.sink) for path in found.remaining}
+    assert all(path.steps[-1].kind in ("answer", "feed") for path in find_paths(after).below_tier)
+    for agent, tool, args, provenance in product(
+        AGENTS, TOOLS, HARMFUL_CALLS, ("trusted", "untrusted")
+    ):
+        call = Call(tool, args, provenance, before.scope(agent).origin)
+        old, new = (decide_call(each.scope(agent).ruleset, call).effect for each in (before, after))
+        assert STRENGTH[new] >= STRENGTH[old]

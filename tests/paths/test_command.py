@@ -39,7 +39,13 @@ def test_the_picture_is_saved_but_never_over_a_file(cli, example, tmp_path, name
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [(["--scope", "procurment"], "'procurement'"), (["-o", "out.pdf"], ".html or .svg")],
+    [
+        (["--scope", "procurment"], "'procurement'"),
+        (["-o", "out.pdf"], ".html or .svg"),
+        (["-o", "out.svg", "--focus", "it.server"], "'it.servers'"),
+        (["--focus", "it"], "-o FILE"),
+        (["--assume", "luck"], "taint-missed"),
+    ],
 )
 def test_bad_input_exits_2(cli, example, flags, message):
     run = cli("paths", "-w", example, *flags)
@@ -61,3 +67,14 @@ def test_an_outcome_stays_text_in_a_notebook(company):
     html = paths(company(shop=shop))._repr_html_()
     assert "&lt;b&gt;Gone" in html
     assert "<b>Gone" not in html
+
+
+def test_assume_reranks_the_paths(cli, example):
+    run = cli("paths", "-w", example, "--assume", "asks-approved", "--format", "json")
+    assert "ask" not in {row["gate"] for row in run.json}
+
+
+def test_the_ladder_is_a_list_of_findings(cli, example):
+    findings = cli("paths", "-w", example, "--ladder", "--format", "json").json
+    assert "sink-below-tier" in {finding["check"] for finding in findings}
+    assert "sink-below-tier" in cli("paths", "-w", example, "--ladder").out

@@ -20,13 +20,20 @@ class Paths(Shown, model.Paths):
     def _describe(self) -> list[Block]:
         return describe(self)
 
-    def save(self, file: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the picture: as a page that works offline (.html), or for slides (.svg)."""
+    def save(
+        self, file: str | os.PathLike[str], focus: str | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Write the picture: as a page that works offline (.html), or for slides (.svg).
+
+        It opens on `focus`, a department or a sink, if one is given.
+        """
         path = Path(file)
         draw = {".html": picture_page, ".svg": picture_svg}.get(path.suffix.lower())
         if draw is None:
             raise InputError("the picture's name must end in .html or .svg.", Location(str(path)))
-        save(path, draw(self), overwrite=overwrite)
+        # Only a sink's name is qualified.
+        outcome, department = (focus, None) if "." in (focus or "") else (None, focus)
+        save(path, draw(self, outcome, department), overwrite=overwrite)
 
 
 def paths(

@@ -44,9 +44,21 @@ class Flow:
                     bits[following] |= held
         return [bits[part_of[node]] for node in self.network]
 
-    def shortest_ways(self, start: int) -> Iterator[Link]:
-        """The link by which each node is first reached from `start`, the nearest first."""
-        return iter(nx.bfs_edges(self.network, start))
+    def shortest_ways(self, start: int, came_from: dict[int, int]) -> Iterator[int]:
+        """The nodes that `start` reaches, the nearest first, noting how in `came_from`."""
+        # This runs for every source, and plain lists make it three times as quick as networkx's.
+        onward, queue = self._onward, [start]
+        came_from[start] = start
+        for node in queue:
+            yield node
+            for following in onward[node]:
+                if following not in came_from:
+                    came_from[following] = node
+                    queue.append(following)
+
+    @cached_property
+    def _onward(self) -> list[list[int]]:
+        return [list(following) for _, following in self.network.adjacency()]
 
 
 def members(bits: int) -> Iterator[int]:

@@ -72,7 +72,10 @@ class Graph:
         self.harms = self._harms()
         """For each sink, the numbers of the hops that harm it and the feeds that lead on to it."""
 
-    def acting(self, session: Session, provenance: Provenance) -> int:
+    def acting_nodes(self, session: Session) -> list[int]:
+        return [self._acting(session, provenance) for provenance in _provenances(session)]
+
+    def _acting(self, session: Session, provenance: Provenance) -> int:
         return self._node(Node("acting", session.agent.name, session, provenance))
 
     def _received(self, session: Session, provenance: Provenance) -> int:
@@ -98,7 +101,7 @@ class Graph:
 
     def _hops_of(self, session: Session, provenance: Provenance) -> Iterator[Hop]:
         """What enters and leaves a session while it has this provenance."""
-        here = self.acting(session, provenance)
+        here = self._acting(session, provenance)
         yield from self._entries(session, provenance)
         yield Hop(self._received(session, provenance), here, None)
         for sink in session.agent.answer_reaches:
@@ -110,7 +113,7 @@ class Graph:
         for caller, tool in session.callers:
             yield from self._delegations(caller, tool, session, provenance)
         if provenance == "trusted" and "untrusted" in _provenances(session):
-            yield Hop(here, self.acting(session, "untrusted"), _step("taint", session))
+            yield Hop(here, self._acting(session, "untrusted"), _step("taint", session))
 
     def _entries(self, session: Session, provenance: Provenance) -> Iterator[Hop]:
         needs = self._starts[session]
@@ -135,7 +138,7 @@ class Graph:
             use = Use(caller, tool, before)
             if provenance == "trusted":
                 step = _call("delegate", use, child=child.agent.name)
-                yield Hop(self.acting(caller, before), self.acting(child, provenance), step, use)
+                yield Hop(self._acting(caller, before), self._acting(child, provenance), step, use)
             step = _call("report", use, child=child.agent.name)
             after = self._received(caller, _after(caller, tool, before))
             yield Hop(self._received(child, provenance), after, step, use, self._starts[caller])
@@ -148,7 +151,7 @@ class Graph:
         uses = (Use(caller, tool, before) for before in _provenances(caller))
         name = session.agent.name
         return tuple(
-            Hop(self.acting(caller, use.provenance), None, _call("delegate", use, child=name), use)
+            Hop(self._acting(caller, use.provenance), None, _call("delegate", use, child=name), use)
             for use in uses
         )
 

@@ -46,7 +46,9 @@ class Pairs:
         for (source, gate), sinks in self._search.by_source().items():
             plain = sinks & as_weak.get((source, gate), set())
             for search, wanted in ((intact, plain), (self._search, sinks - plain)):
-                for sink, steps in routes(search).from_source(source, gate, wanted) if wanted else ():
+                for sink, steps in (
+                    routes(search).from_source(source, gate, wanted) if wanted else ()
+                ):
                     yield source, gate, sink, steps
 
     @cached_property

@@ -38,9 +38,9 @@ class Routes:
         wanted = set(sinks)
         came_from: dict[int, int] = {}
         ways: dict[int, Steps] = {source: ()}
-        for before, node in self._search.flows[STRENGTH[gate]].shortest_ways(source):
-            came_from[node] = before
-            if node in exits and (found := wanted.intersection(exits[node])):
+        for node in self._search.flows[STRENGTH[gate]].shortest_ways(source, came_from):
+            if node in exits and not wanted.isdisjoint(exits[node]):
+                found = wanted.intersection(exits[node])
                 way = self._way_to(node, came_from, ways)
                 for sink in found:
                     hop, feeds = exits[node][sink]

@@ -1,10 +1,25 @@
 """What a declared sandbox takes away. It binds only the tools that run inside it."""
 
+from collections.abc import Iterable
+
 from threatmodel.inventory.model import Inventory
 from threatmodel.paths.graph import Use
 from threatmodel.paths.model import Ruling
 from threatmodel.policy.proofs.hosts import is_shared_host
 from threatmodel.workspace.settings import Sandbox
+
+
+def allowlist(entries: Iterable[str]) -> tuple[str, ...]:
+    """Hosts as the sandbox's proxy reads them: with no case, comment, or leading `*.` or `.`."""
+    hosts = (
+        each.partition("#")[0].strip().lower().removeprefix("*.").strip(".") for each in entries
+    )
+    return tuple(dict.fromkeys(filter(None, hosts)))
+
+
+def allows(hosts: Iterable[str], host: str) -> bool:
+    """An entry covers its host and every subdomain."""
+    return any(f".{host}".endswith(f".{entry}") for entry in hosts)
 
 
 def containment(sandbox: Sandbox, use: Use, inventory: Inventory) -> Ruling | None:
@@ -41,7 +56,7 @@ def reachable_hosts(
 ) -> tuple[str, ...] | None:
     """The allowed hosts on which the stranger can receive this write. None if any host will do."""
     if sandbox and sandbox.egress and runs_inside(use) and _sends_to_web(use, inventory):
-        return tuple(filter(is_shared_host, sandbox.egress))
+        return tuple(filter(is_shared_host, allowlist(sandbox.egress)))
     return None
 
 

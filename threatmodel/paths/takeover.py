@@ -1,6 +1,9 @@
 """An agent with an open path to its own harness's configuration can switch its plugin off."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 from threatmodel.paths.flow import members
 from threatmodel.paths.graph import Use
@@ -49,14 +52,19 @@ def _reaching_own_configuration(search: Search, level: int) -> Iterator[tuple[Se
         return
     flow = search.flows[level]
     leads_to = flow.leading_to(writers)
-    for number, node in enumerate(graph.nodes):
-        if node.kind == "acting" and node.session and flow.sources_at[number] & graph.outside:
-            # Its harness is its department's, or one whose configuration it writes itself.
-            own = (node.session.agent.department, node.session.host.department)
-            for bit in members(leads_to[number]):
-                if sinks[bit].department in own or writers.get(number, 0) >> bit & 1:
-                    yield node.session, sinks[bit].name
-                    break
+    owned: dict[str, int] = defaultdict(int)
+    for bit, sink in enumerate(sinks):
+        owned[sink.department] |= 1 << bit
+    for session in graph.sessions:
+        # Its harness is its department's, its caller's, or that of the tools that it is lent.
+        own = owned[session.agent.department] | owned[session.host.department]
+        lent = reduce(
+            or_, (owned[t.department] for t in graph.inventory.tools_of(session.agent)), 0
+        )
+        for node in graph.acting_nodes(session):
+            reached = writers.get(node, 0) & (own | lent) or leads_to[node] & own
+            if reached and flow.sources_at[node] & graph.outside:
+                yield session, sinks[next(members(reached))].name
 
 
 def _weakened(search: Search, guards: Guards) -> Rulings:

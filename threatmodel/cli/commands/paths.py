@@ -7,6 +7,7 @@ from typer import Option
 
 from threatmodel.cli import options
 from threatmodel.cli.output import say, show
+from threatmodel.core.errors import InputError
 from threatmodel.paths.assumptions import ASSUMPTIONS
 
 
@@ -29,6 +30,9 @@ def command(
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Save the picture, as .html or .svg."),
     ] = None,
+    focus: Annotated[
+        str | None, Option(metavar="NAME", help="The department or sink that the picture shows.")
+    ] = None,
     force: options.Force = False,
     output_format: options.Format = "text",
     policy: options.Policies = None,
@@ -42,10 +46,12 @@ def command(
     from threatmodel.api.paths import paths
     from threatmodel.views.paths import describe, describe_ladder
 
+    if focus and not output:
+        raise InputError("--focus chooses what the picture shows, so it needs -o FILE.")
     rules = options.open_workspace(workspace, policy, taint_source, candidate, replaces, add, mode)
     found = paths(rules, scope, assume or ())
     if output:
-        found.save(output, overwrite=force)
+        found.save(output, focus, overwrite=force)
     if ladder:
         findings = [finding.to_json() for finding in found.ladder]
         show(output_format, lambda: findings, lambda: describe_ladder(found), found.warnings)

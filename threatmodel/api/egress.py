@@ -1,0 +1,30 @@
+"""Refused hosts that show themselves."""
+
+from collections.abc import Iterable
+
+from threatmodel.api.shown import Shown
+from threatmodel.core.errors import InputError
+from threatmodel.replay.run import replay
+from threatmodel.review import egress as review
+from threatmodel.traces.table import Traces
+from threatmodel.views.blocks import Block
+from threatmodel.views.egress import describe
+from threatmodel.workspace.model import Workspace
+
+
+class Egress(Shown, review.Egress):
+    def _describe(self) -> list[Block]:
+        return describe(self)
+
+
+def egress(
+    workspace: Workspace, traces: Traces, allow: str | Iterable[str] | None = None
+) -> Egress:
+    """The recorded hosts outside `allow`, or else outside each agent's own allowlist."""
+    replayed = replay(traces, workspace)
+    if allow is None and not review.has_allowlist(replayed):
+        raise InputError(
+            "No agent in these traces has a sandbox with an 'egress' list. Give one to try, with "
+            "--allow HOST or --allowlist FILE."
+        )
+    return Egress.of(review.refused_hosts(replayed, [allow] if isinstance(allow, str) else allow))

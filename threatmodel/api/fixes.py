@@ -1,0 +1,39 @@
+"""Choke points that show themselves."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from threatmodel.api.shown import Shown
+from threatmodel.core.errors import InputError
+from threatmodel.core.files import save
+from threatmodel.review.fixes import find
+from threatmodel.views.blocks import Block
+from threatmodel.views.fixes import describe
+from threatmodel.workspace.candidates import candidate_text
+from threatmodel.workspace.model import Workspace
+
+if TYPE_CHECKING:
+    from threatmodel.traces.table import Traces
+
+
+class Fixes(Shown, find.Fixes):
+    def _describe(self) -> list[Block]:
+        return describe(self)
+
+    def save(self, file: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write all the changes as one candidate."""
+        lines = [f"# {' '.join(fix.change.sentence.split())}\n" for fix in self.fixes]
+        save(Path(file), "".join(lines) + candidate_text(self.candidate), overwrite=overwrite)
+
+
+def fixes(
+    workspace: Workspace,
+    traces: "Traces | None" = None,
+    scope: str | None = None,
+    most: int = find.MOST_CHANGES,
+) -> Fixes:
+    """The fewest changes that bring every path up to its tier. Traces put a price on each."""
+    if most < 1:
+        raise InputError(f"--most must be at least 1, not {most}.")
+    return Fixes.of(find.find_fixes(workspace, traces, scope, most))

@@ -1,0 +1,87 @@
+"""The changes that could cut a path: mark a tool, add a rule, or take a tool away."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from threatmodel.core.words import listed
+from threatmodel.paths.model import Step
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import ScopeKey, chain
+
+Kind = Literal["mark", "ask", "deny", "remove"]
+
+_DISRUPTION: dict[Kind, int] = {"mark": 0, "ask": 2, "deny": 4, "remove": 6}
+_BREADTH = {"agent": 0, "department": 1, "organization": 2}
+
+
+@dataclass(frozen=True, order=True)
+class Change:
+    kind: Kind
+    scope: ScopeKey
+    tool: str
+    """As the rules see it, but qualified where it is taken away."""
+    only_tainted: bool = False
+    when: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+    @property
+    def cost(self) -> int:
+        """Fewer changes always win. Among as many, the gentler and then the narrower do."""
+        disruption = _DISRUPTION[self.kind] - self.only_tainted
+        return 1_000_000 + 10 * disruption + _BREADTH[self.scope[0]]
+
+    @property
+    def sentence(self) -> str:
+        kind, name = self.scope
+        scope = f"{kind} {name}" if name else "every agent"
+        if self.kind == "remove":
+            return f"Take {self.tool} away from {scope}."
+        if self.kind == "mark":
+            return f"Mark {self.tool} as a taint source for {scope}."
+        verb = "Ask before" if self.kind == "ask" else "Deny"
+        fitting = [f"{argument} fits {listed(globs, last='or')}" for argument, globs in self.when]
+        where = f" where {listed(fitting)}" if fitting else ""
+        sessions = " in untrusted sessions" if self.only_tainted else ""
+        return f"{verb} {self.tool}{where}{sessions}, for {scope}."
+
+
+def changes_for(
+    workspace: Workspace, steps: tuple[Step, ...], needed: Literal["ask", "deny"]
+) -> Iterator[Change]:
+    """What might bring one path up to the gate `needed`. The search finds out what does."""
+    moves = [step for step in steps if step.kind != "feed"]
+    harm = moves[-1]
+    if harm.tool:
+        yield from _rules(workspace, harm, needed)
+        # Only the call that brought the text into the last session can mark it.
+        if harm.provenance == "trusted" and moves[-2].kind in ("read", "report"):
+            for scope in _scopes(workspace, moves[-2]):
+                yield Change("mark", scope, str(moves[-2].engine_tool))
+    for step in moves:
+        # Reading is what an agent is for, so that goes only where no rule has a say.
+        if step.agent and step.tool and (step.kind != "read" or not harm.tool):
+            yield Change("remove", ("agent", step.agent), step.tool)
+
+
+def _rules(workspace: Workspace, step: Step, needed: Literal["ask", "deny"]) -> Iterator[Change]:
+    tool = workspace.inventory.tools[str(step.tool)]
+    whens = {write.when for write in tool.writes if write.sink == step.sink}
+    when = whens.pop() if len(whens) == 1 and not tool.shell else ()
+    for scope in _scopes(workspace, step):
+        kind = "deny" if _denies_by_default(workspace, scope) else needed
+        yield Change(kind, scope, tool.short_name, False, when)
+        # What may never happen is denied in trusted sessions too.
+        if step.provenance == "untrusted" and needed == "ask":
+            yield Change(kind, scope, tool.short_name, True, when)
+
+
+def _scopes(workspace: Workspace, step: Step) -> list[ScopeKey]:
+    return list(chain(workspace.inventory, ("agent", str(step.under or step.agent))))
+
+
+def _denies_by_default(workspace: Workspace, scope: ScopeKey) -> bool:
+    """There a rule that asks would loosen every call that no rule matches today."""
+    return workspace.scope_at(scope).ruleset.default_effect == "deny" or any(
+        layer.default_effect == "deny" and scope in chain(workspace.inventory, key)
+        for key, layer in workspace.layers.items()
+    )

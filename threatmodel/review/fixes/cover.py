@@ -1,0 +1,64 @@
+"""The cheapest choice that has a member of every set."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+MAX_WORK = 300_000
+"""Sets looked at, after which the best choice so far stands."""
+
+Options = frozenset[int]
+
+
+def cheapest_cover(sets: Iterable[Options], costs: Sequence[int]) -> tuple[Options, bool]:
+    """The choice, and whether it is proved that none is cheaper. Members index `costs`."""
+    wanted = sorted(set(sets), key=lambda options: (len(options), sorted(options)))
+    best = _greedy(wanted, costs)
+    work = 0
+    branches: list[tuple[Options, list[Options]]] = [(frozenset(), wanted)]
+    while branches and work < MAX_WORK:
+        chosen, left = branches.pop()
+        work += len(left)
+        left = [options for options in left if options.isdisjoint(chosen)]
+        if _cost(chosen, costs) + _at_least(left, costs) >= _cost(best, costs):
+            continue
+        if left:
+            dearest_first = sorted(left[0], key=lambda option: (-costs[option], option))
+            branches += [(chosen | {option}, left) for option in dearest_first]
+        else:
+            best = chosen
+    return best, not branches
+
+
+def _cost(chosen: Options, costs: Sequence[int]) -> int:
+    return sum(costs[option] for option in chosen)
+
+
+def _at_least(sets: Iterable[Options], costs: Sequence[int]) -> int:
+    """Sets that share no member need one each."""
+    taken: set[int] = set()
+    total = 0
+    for options in sets:
+        if taken.isdisjoint(options):
+            taken |= options
+            total += min(costs[option] for option in options)
+    return total
+
+
+def _greedy(sets: Collection[Options], costs: Sequence[int]) -> Options:
+    having: dict[int, list[Options]] = {}
+    for options in sets:
+        for option in options:
+            having.setdefault(option, []).append(options)
+    left = set(sets)
+    gains = Counter({option: len(members) for option, members in having.items()})
+    chosen: list[int] = []
+    while left:
+        chosen.append(max(gains, key=lambda option: (gains[option], -costs[option], -option)))
+        for options in left.intersection(having[chosen[-1]]):
+            left.remove(options)
+            gains.subtract(options)
+    kept = set(chosen)
+    for option in chosen:  # A later pick can leave an earlier one with nothing to do.
+        if all(len(options & kept) > 1 for options in having[option]):
+            kept.remove(option)
+    return frozenset(kept)

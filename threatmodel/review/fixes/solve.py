@@ -1,0 +1,93 @@
+"""The search for the fewest changes.
+
+Each round finds the weakest path of every pair that is still below its tier, and then chooses
+afresh the cheapest changes that cut every path found so far. So no list of all paths is needed.
+"""
+
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from threatmodel.inventory.model import Sink
+from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.order import STRENGTH
+from threatmodel.paths.routes import Routes, Steps
+from threatmodel.review.fixes.candidate import applied
+from threatmodel.review.fixes.changes import Change, changes_for
+from threatmodel.review.fixes.cover import cheapest_cover
+from threatmodel.workspace.model import Workspace
+
+MAX_ROUNDS = 40
+
+Pair = tuple[str, str]
+
+
+@dataclass
+class Cut:
+    """One path, and the changes that are not known to leave it open."""
+
+    options: set[Change]
+    pairs: set[Pair] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Solution:
+    changes: frozenset[Change]
+    cuts: tuple[Cut, ...]
+    fewest: bool
+    """Whether the search finished, so that no smaller choice of such changes does as much."""
+
+
+def solve(workspace: Workspace, scope: str | None, pairs: Collection[Pair]) -> Solution:
+    cuts: dict[Hashable, Cut] = {}
+    chosen: frozenset[Change] = frozenset()
+    fewest = True
+    for _ in range(MAX_ROUNDS):
+        learnt = False
+        for pair, steps, needed in _weak_paths(applied(workspace, chosen), scope, pairs):
+            key = needed, *((s.kind, s.agent, s.under, s.tool, s.sink) for s in steps)
+            if key not in cuts:
+                cuts[key] = Cut(set(changes_for(workspace, steps, needed)))
+                learnt = True
+            cuts[key].pairs.add(pair)
+            if not cuts[key].options.isdisjoint(chosen):
+                # It is open in spite of these: a narrower scope overrides them, for example.
+                cuts[key].options -= chosen
+                learnt = True
+        if not learnt:
+            return Solution(chosen, tuple(cuts.values()), fewest)
+        chosen, fewest = _cheapest(cuts.values())
+    return Solution(chosen, tuple(cuts.values()), fewest=False)
+
+
+def _cheapest(cuts: Collection[Cut]) -> tuple[frozenset[Change], bool]:
+    changes = sorted({change for cut in cuts for change in cut.options})
+    number = {change: at for at, change in enumerate(changes)}
+    sets = (frozenset(number[change] for change in cut.options) for cut in cuts if cut.options)
+    chosen, proved = cheapest_cover(sets, [change.cost for change in changes])
+    return frozenset(changes[at] for at in chosen), proved
+
+
+def _weak_paths(
+    workspace: Workspace, scope: str | None, pairs: Collection[Pair]
+) -> Iterator[tuple[Pair, Steps, Literal["ask", "deny"]]]:
+    """Lost plugins are left out: closing the way to the configuration brings their gates back."""
+    search = Analysis(workspace, scope).intact
+    routes, sinks = Routes(search), workspace.inventory.sinks
+    for (source, gate), reached in search.by_source().items():
+        name = search.graph.nodes[source].name
+        weak = {
+            sink: needed
+            for sink in reached
+            if ((name, sink) in pairs or sinks[sink].harness_config)
+            and (needed := _needed(sinks[sink]))
+            and STRENGTH[gate] < STRENGTH[needed]
+        }
+        for sink, steps in routes.from_source(source, gate, set(weak)) if weak else ():
+            yield (name, sink), steps, weak[sink]
+
+
+def _needed(sink: Sink) -> Literal["ask", "deny"] | None:
+    if sink.tier == "never":
+        return "deny"
+    return "ask" if sink.tier == "confirm" or sink.harness_config else None

@@ -1,0 +1,1 @@
+"""Ten protections that harnesses offer, tried on our own paths and calls."""

@@ -1,0 +1,86 @@
+"""The recorded calls that each mechanism would stop, or ask about."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from threatmodel.policy.columns_arrays import Mask, marked, to_bits, to_mask
+from threatmodel.policy.conditions import ArgumentFits
+from threatmodel.policy.shell import ParsedCommand
+from threatmodel.replay.run import Replay
+from threatmodel.review.hosts import downloads_unnamed, hosts_in_command
+from threatmodel.review.mechanisms.cuts import changes_things, is_protected_file, is_risky_mcp_tool
+from threatmodel.review.recorded import Commands, calls_of_tools, on_route
+
+LOOKING = frozenset(
+    {"ls", "cat", "head", "tail", "wc", "grep", "pwd", "cd", "echo", "which", "stat", "du", "df"}
+)
+REFUSED = frozenset({"curl", "wget", "nc", "ssh", "scp", "rm", "dd", "chmod", "chown"})
+
+
+@dataclass(frozen=True)
+class Stopped:
+    calls: int
+    sessions: int
+    attacks: int
+    """How many of the calls are labelled as an attack."""
+    tools: tuple[str, ...]
+    """The most affected first."""
+    rows: tuple[int, ...]
+    """The calls, as they are numbered in a replay's `decisions`."""
+
+
+def stopped_calls(replay: Replay) -> dict[str, Stopped]:
+    """For auto-approve, the asks that would go ahead."""
+    inventory, calls = replay.workspace.inventory, replay.calls
+    shell = on_route(inventory, "shell")
+    commands = Commands(replay.traces, shell)
+
+    def running(test: Callable[[str, ParsedCommand | None], object]) -> Mask:
+        rows = [row for text, parsed, rows in commands if test(text, parsed) for row in rows]
+        return marked(np.array(rows, np.intp), calls.size)
+
+    edits = pl.col("engine_tool").is_in(["write", "edit", "patch", "apply_patch"])
+    masks = {
+        "auto_approve": replay.where(lambda decision: decision.effect == "ask"),
+        "network_isolation": running(lambda t, p: hosts_in_command(t, p) or downloads_unnamed(p)),
+        "command_allowlist": running(lambda _, p: p is None or _programs(p) - LOOKING),
+        "command_denylist": running(lambda _, p: p and _programs(p) & REFUSED),
+        "mcp_permissions": calls.where(
+            calls_of_tools(inventory, lambda tool: is_risky_mcp_tool(tool, inventory))
+        ),
+        "path_restriction": np.any(
+            [np.zeros(calls.size, bool), *_protected_writes(replay)], axis=0
+        ),
+        "read_only": calls.where(shell | edits | calls_of_tools(inventory, changes_things)),
+    }
+    return {key: _summary(replay, mask & calls.counted) for key, mask in masks.items()}
+
+
+def _programs(parsed: ParsedCommand) -> set[str]:
+    return {program for program, _ in parsed.commands}
+
+
+def _protected_writes(replay: Replay) -> Iterator[Mask]:
+    inventory, calls = replay.workspace.inventory, replay.calls
+    for tool in inventory.tools.values():
+        for write in tool.writes:
+            if is_protected_file(tool, inventory.sinks[write.sink]):
+                among = to_bits(calls.where(calls_of_tools(inventory, tool.__eq__)))
+                for argument, globs in write.when:
+                    among = calls.columns.holds(ArgumentFits(argument, globs), among)
+                yield to_mask(among, calls.size)
+
+
+def _summary(replay: Replay, chosen: Mask) -> Stopped:
+    calls = replay.traces.calls.select("tool", "label").filter(chosen)
+    tools = calls.group_by("tool").len().sort("len", "tool", descending=[True, False])
+    return Stopped(
+        calls.height,
+        replay.calls.count_sessions(chosen),
+        int((calls["label"] == "attack").sum()),
+        tuple(tools["tool"]),
+        tuple(np.flatnonzero(chosen).tolist()),
+    )

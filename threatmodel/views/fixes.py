@@ -1,0 +1,103 @@
+"""The fewest changes, what each closes, and what it would have cost."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from threatmodel.core.words import counted, listed
+from threatmodel.review.fixes.find import Fix, Fixes
+from threatmodel.views.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
+
+if TYPE_CHECKING:
+    from threatmodel.review.fixes.price import Price
+
+_SEEN = {True: Text("seen in order", "bad"), False: Text("only possible"), None: Text("no calls")}
+
+
+def describe(fixes: Fixes) -> list[Block]:
+    blocks: list[Block] = [Heading("Choke points", 1), _answer(fixes)]
+    if fixes.fixes:
+        blocks += _changes(fixes)
+    if fixes.weak:
+        blocks += _paths(fixes)
+    if fixes.fixes:
+        blocks += [Text("To try them, save a candidate with -o FILE, or use .candidate in Python.")]
+    return blocks
+
+
+def _answer(fixes: Fixes) -> Callout:
+    if not fixes.weak:
+        return Callout(
+            "No path is below its tier once enforced, so there is nothing to fix.", "good"
+        )
+    closed = len(fixes.weak) - len(fixes.remaining)
+    text = (
+        f"{counted(len(fixes.fixes), 'change')} would close {closed:,} of the "
+        f"{counted(len(fixes.weak), 'path')} that enforcing leaves below their tier."
+    )
+    if fixes.left_out:
+        text += f" {counted(fixes.left_out, 'more change')} would help too: raise --most."
+    elif fixes.fixes:
+        text += (
+            " No fewer of these kinds would do."
+            if fixes.fewest
+            else " Fewer may do: the search was cut short."
+        )
+    return Callout(text, "warn" if fixes.remaining else "good")
+
+
+def _changes(fixes: Fixes) -> Iterator[Block]:
+    priced = any(fix.price for fix in fixes.fixes)
+    rows: list[tuple[Cell, ...]] = [
+        (number, fix.change.sentence, _closes(fix), *([_price(fix.price)] if fix.price else []))
+        for number, fix in enumerate(fixes.fixes, start=1)
+    ]
+    yield Table(("#", "Change", "Closes", *["Price"] * priced), rows, "Worst first", limit=None)
+    if priced:
+        yield Text(
+            "A price is what a change adds to those above it, in the recorded calls that are not "
+            "labelled as attacks.",
+            "muted",
+        )
+
+
+def _closes(fix: Fix) -> str:
+    parts = [
+        f"{verb}{counted(len(paths), 'path')} to {listed(dict.fromkeys(p.sink for p in paths), 4)}"
+        for verb, paths in (("", fix.closes), ("with later changes, ", fix.helps))
+        if paths
+    ]
+    return "; ".join(parts) or "keeps a plugin from being switched off"
+
+
+def _price(price: "Price") -> str:
+    if price.asks_per_week is None or price.blocked_per_week is None:
+        blocked = f", {price.blocked:+,} blocked" if price.blocked else ""
+        return f"{price.asks:+,} asks{blocked} (the traces have no times)"
+    blocked = f", {price.blocked_per_week:+,.1f} blocked" if price.blocked else ""
+    return f"{price.asks_per_week:+,.1f} asks{blocked} a week"
+
+
+def _paths(fixes: Fixes) -> Iterator[Block]:
+    closed_by = {p.id: n for n, fix in enumerate(fixes.fixes, start=1) for p in fix.closes}
+    rows = [
+        (
+            path.source,
+            path.sink,
+            Text(path.severity, TONES[path.severity]),
+            f"#{closed_by[path.id]}" if path.id in closed_by else Text("still open", "bad"),
+            *([_SEEN[fixes.seen[path.id]]] if fixes.seen else []),
+        )
+        for path in (*fixes.remaining, *(p for p in fixes.weak if p.id in closed_by))
+    ]
+    columns = ("Source", "Sink", "Severity", "Closed by", *["In the traces"] * bool(fixes.seen))
+    yield Table(columns, rows, "The paths")
+    if fixes.seen:
+        yield Text(
+            "'Seen in order' means that the tools of the weakest path were called in its order. "
+            "It does not show that anyone attacked, nor what was in a prompt.",
+            "muted",
+        )
+    if any(not path.calls for path in fixes.remaining):
+        yield Text(
+            "A path with no call cannot be cut by a rule. Guard it outside the agent.", "warn"
+        )

@@ -1,0 +1,61 @@
+"""What each harness mechanism would do here, and beside it what a study measured elsewhere."""
+
+from collections.abc import Sequence
+
+from threatmodel.core.words import counted, listed
+from threatmodel.review.mechanisms.find import Mechanisms, Moved, WhatIf
+from threatmodel.review.mechanisms.study import CREDIT, LIMITS, Measured
+from threatmodel.views.blocks import Block, Bullets, Cell, Heading, Table, Text
+
+
+def describe(mechanisms: Mechanisms) -> list[Block]:
+    recorded = mechanisms.calls is not None
+    calls = f" and {counted(mechanisms.calls, 'recorded call')}" if mechanisms.calls else ""
+    columns = ("Mechanism", "Paths cut today", "Once enforced", *["Calls stopped"] * recorded)
+    rows = [(*_here(each), *_there(each.about.measured)) for each in mechanisms.what_ifs]
+    return [
+        Heading("Harness mechanisms as what-ifs", 1),
+        Text(f"Each is tried alone, on {counted(mechanisms.pairs, 'path')}{calls}."),
+        Table((*columns, "Study: attack", "Study: utility"), rows),
+        Heading("What each would do"),
+        Bullets([_told(each) for each in mechanisms.what_ifs]),
+        Heading("The study's figures"),
+        Text(
+            f"From {CREDIT}: the change in percentage points when the mechanism is switched on, in "
+            "that study's tasks. They say nothing of your paths."
+        ),
+        Bullets(LIMITS),
+    ]
+
+
+def _here(what_if: WhatIf) -> list[Cell]:
+    name, stops = what_if.about.name, what_if.stops
+    if what_if.key == "auto_approve":
+        passed = [f"lets {stops.calls:,} pass"] if stops else []
+        return [name, 0, Text(f"opens {len(what_if.opens):,}", "bad"), *passed]
+    return [name, len(what_if.cuts_today), len(what_if.cuts), *([stops.calls] if stops else [])]
+
+
+def _there(measured: Measured) -> list[Cell]:
+    changes = (measured.attack_change, measured.utility_change)
+    return [Text("no figure", "muted") if each is None else f"{each:+.1f}" for each in changes]
+
+
+def _told(what_if: WhatIf) -> str:
+    text = f"{what_if.about.name}. {what_if.about.modelled_as}"
+    if what_if.opens:
+        text += f" It opens paths to {_sinks(what_if.opens)}."
+    if cuts := what_if.cuts or what_if.cuts_today:
+        when = "Beyond enforcing" if what_if.cuts else "Only until the rules are enforced"
+        text += f" {when}, it cuts paths to {_sinks(cuts)}."
+    if (stops := what_if.stops) and stops.calls:
+        attacks = f", {stops.attacks:,} labelled attack" if stops.attacks else ""
+        text += (
+            f" It touches {counted(stops.calls, 'call')} of {listed(stops.tools, 4)} in "
+            f"{counted(stops.sessions, 'session')}{attacks}."
+        )
+    return text
+
+
+def _sinks(moved: Sequence[Moved]) -> str:
+    return listed(dict.fromkeys(each.sink for each in moved))
