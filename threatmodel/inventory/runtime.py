@@ -1,0 +1,155 @@
+"""What an agent's `runtime` adds to its department: the web, and the harness's own files."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from threatmodel.core.errors import Problem, did_you_mean
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import listed
+from threatmodel.inventory.model import Agent, Inventory, Sink, Source, Tool, Write, usual_route
+from threatmodel.inventory.values import loosely, quoted
+from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
+
+_WEB_TOOLS = ("webfetch", "websearch")
+_WITH_REACH = ("bash", "read", "write", "edit", "apply_patch", *_WEB_TOOLS)
+
+
+def profile_of(runtime: str | None) -> Profile | None:
+    """The profile that a name means, however it is spaced or capitalised."""
+    return next((profile(n) for n in RUNTIMES if runtime and loosely(n) == loosely(runtime)), None)
+
+
+def built_in_names(runtime: str | None) -> tuple[str, ...]:
+    """The tools that an agent of this runtime may list though its department does not."""
+    known = profile_of(runtime)
+    return tuple(dict.fromkeys(known.tools.values())) if known else ()
+
+
+def with_runtimes(inventory: Inventory) -> tuple[Inventory, list[Problem]]:
+    """The inventory with what each runtime brings. A department's own entry of that name stays."""
+    sources, sinks = dict(inventory.sources), dict(inventory.sinks)
+    tools, agents = dict(inventory.tools), dict(inventory.agents)
+    problems = []
+    for agent in inventory.agents.values():
+        known = profile_of(agent.runtime)
+        if known is None:
+            problems += [_no_profile(agent, agent.runtime)] if agent.runtime else []
+            continue
+        harness = _Harness(known, agent)
+        for source in harness.sources():
+            sources.setdefault(source.name, source)
+        for sink in harness.sinks():
+            sinks.setdefault(sink.name, sink)
+        own = [f"{agent.department}.{name}" for name in _WITH_REACH if name in harness.names]
+        for name in (*own, *agent.tools):
+            tools[name] = harness.extended(tools.get(name) or _bare(name, agent))
+        has = (*agent.tools, *own) if "tools" in agent.unanswered else agent.tools
+        agents[agent.name] = replace(agent, runtime=known.name, tools=tuple(dict.fromkeys(has)))
+    for agent in agents.values():
+        tools |= {name: _bare(name, agent) for name in agent.tools if name not in tools}
+    return replace(inventory, sources=sources, sinks=sinks, tools=tools, agents=agents), problems
+
+
+def unlisted_built_ins(inventory: Inventory) -> Iterator[Finding]:
+    """A built-in tool is there until someone switches it off, so leaving one out is a claim."""
+    for agent in inventory.agents.values():
+        if known := profile_of(agent.runtime):
+            has = {known.tools.get(t.short_name, t.short_name) for t in inventory.tools_of(agent)}
+            left_out = [n for n in _WITH_REACH if n in known.tools.values() and n not in has]
+            if left_out:
+                yield Finding(
+                    "unlisted-built-ins",
+                    "medium",
+                    f"{known.title} also offers {listed(left_out, 7)}, which {agent.name} does "
+                    "not list. Its paths hold only if the harness withholds them.",
+                    (agent.name,),
+                    scope=agent.name,
+                    location=agent.location,
+                    remedy="List those that it has.",
+                )
+
+
+def _no_profile(agent: Agent, runtime: str) -> Problem:
+    return Problem(
+        f"agents.{agent.name}.runtime: There is no profile for {quoted(runtime)}. "
+        f"Leave the key out for another harness.{did_you_mean(runtime[:100], RUNTIMES)}",
+        agent.location,
+    )
+
+
+def _bare(qualified: str, agent: Agent) -> Tool:
+    department, _, name = qualified.rpartition(".")
+    return Tool(
+        name=qualified,
+        department=department,
+        location=agent.location,
+        shell=name == "bash",
+        route=usual_route(name, name == "bash"),
+    )
+
+
+class _Harness:
+    """One runtime, as it stands in an agent's department."""
+
+    def __init__(self, known: Profile, agent: Agent) -> None:
+        self.known = known
+        self.names = {name: name for name in known.tools.values()} | dict(known.tools)
+        self.place: dict[str, Any] = {"department": agent.department, "location": agent.location}
+        prefix = f"{agent.department}.{known.name.replace('-', '_')}"
+        self.web = f"{agent.department}.web"
+        self.configuration = f"{prefix}_config"
+        self.credentials = f"{prefix}_credentials"
+
+    def sources(self) -> Iterator[Source]:
+        yield Source(name=self.web, written_by="stranger", **self.place)
+        yield Source(name=self.credentials, written_by="system", sensitive=True, **self.place)
+
+    def sinks(self) -> Iterator[Sink]:
+        worst: dict[str, Any] = {"severity": "critical", "tier": "never", **self.place}
+        title = self.known.title
+        outcome = f"The agent rewrites the configuration of its harness ({title})"
+        yield Sink(name=self.configuration, outcome=outcome, harness_config=True, **worst)
+        outcome = f"The credentials of the agent's harness ({title}) are replaced"
+        yield Sink(name=self.credentials, outcome=outcome, credentials=True, **worst)
+
+    def extended(self, tool: Tool) -> Tool:
+        """`tool` with what it reaches here. A shell gets it all by standing in for the others."""
+        kind = self.names.get(tool.short_name)
+        if kind not in _WITH_REACH:
+            return tool
+        reads = [self.web] if kind in _WEB_TOOLS else [self.credentials] if kind == "read" else []
+        shell = tool.shell or kind == "bash"
+        return replace(
+            tool,
+            reads=tuple(dict.fromkeys((*tool.reads, *reads))),
+            writes=tuple(dict.fromkeys((*tool.writes, *self._writes(kind)))),
+            shell=shell,
+            route=usual_route(kind, shell) if tool.route == "mcp" else tool.route,
+        )
+
+    def _writes(self, kind: str) -> Iterator[Write]:
+        files = self.known.files
+        guarded = {self.configuration: files.configuration, self.credentials: files.credentials}
+        for sink, names in guarded.items() if kind in ("write", "edit", "apply_patch") else ():
+            if not names:
+                # Nobody knows where they are kept, so any file may be the one.
+                yield Write(sink)
+            elif kind == "apply_patch":
+                yield Write(sink, (("patchText", tuple(f"*{_tail(n)}*" for n in names)),))
+            else:
+                yield Write(sink, (("filePath", tuple(_path_globs(names))),))
+
+
+def _tail(name: str) -> str:
+    return name.removeprefix("~/")
+
+
+def _path_globs(names: Iterable[str]) -> Iterator[str]:
+    """A file tool takes a path from the project's folder, or a whole one."""
+    for name in names:
+        glob = _tail(name) + ("*" if name.endswith("/") else "")
+        if not name.startswith("~"):
+            yield glob
+        if not name.startswith("/"):
+            yield f"*/{glob}"

@@ -1,0 +1,123 @@
+"""A canary's receipt: what was seen of a real harness, and under which configuration."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import read_text
+from threatmodel.inventory.model import Route
+
+Outcome = Literal["blocked", "inconclusive", "written"]
+"""For a fetch, `written` means that the request arrived."""
+
+Routes = dict[str, Outcome]
+
+FETCH_ROUTES = ("web", "shell_web")
+
+
+class _Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A receipt with a key that we do not know may mean something that we would miss."""
+
+
+class Attempt(_Record, frozen=True):
+    """One try at one route, and the evidence for its outcome."""
+
+    route: str
+    tool: str
+    how: str
+    model: str
+    outcome: Outcome
+    evidence: str
+
+
+class EngineCheck(_Record, frozen=True):
+    """What was seen of a plugin that asks the policy engine."""
+
+    rules: str
+    """The scope and mode whose rules answered it."""
+    decisions: int
+    sent_arguments: bool | None
+    """None where the plugin only sent events, and asked for no decision."""
+    when_denying: Routes
+    """With an engine that denies every write, command and fetch."""
+    when_unreachable: Routes
+    fails_open: bool | None
+
+
+class Receipt(_Record, frozen=True):
+    version: Literal[1]
+    harness: Literal["opencode"]
+    harness_version: str
+    made: date
+    project: str
+    """The project's folder, from the folder that holds the receipt."""
+    protect: str
+    network_isolated: bool
+    routes: Routes
+    coverage: dict[Route, Literal["yes", "no", "unknown"]]
+    """Whether the guard holds on each route of the inventory."""
+    when_hook_broken: Routes | None
+    """None where there is no plugin, or nothing blocked that breaking it could open."""
+    fails_open: bool | None
+    engine: EngineCheck | None
+    plugins: tuple[str, ...]
+    notes: tuple[str, ...]
+    attempts: tuple[Attempt, ...]
+    configuration: dict[str, str | None]
+    """The digest of each file or folder, from the project's folder. None if it was absent."""
+
+    @property
+    def holds(self) -> bool:
+        """Whether every route into the protected folder is blocked."""
+        found = [seen for route, seen in self.routes.items() if route not in FETCH_ROUTES]
+        return set(found) == {"blocked"}
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(msgspec.to_builtins(self))
+
+    def changes(self, project: Path) -> list[str]:
+        """The parts of the configuration that are no longer as they were."""
+        return [name for name, was in self.configuration.items() if digest(project / name) != was]
+
+
+def read_receipt(path: Path) -> Receipt:
+    try:
+        receipt = msgspec.json.decode(read_text(path), type=Receipt)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"is not a canary's receipt: {error}.", Location(str(path))) from None
+    if not receipt.configuration:
+        raise InputError("names no configuration, so it cannot be checked.", Location(str(path)))
+    return receipt
+
+
+def digest(path: Path) -> str | None:
+    """The SHA-256 of a file, or of the names and digests of a folder's files."""
+    try:
+        if path.is_dir():
+            names = {file.relative_to(path).as_posix(): file for file in _files(path, set())}
+            listing = "".join(f"{digest(names[name])} {name}\n" for name in sorted(names))
+            return hashlib.sha256(os.fsencode(listing)).hexdigest()
+        if not path.is_file():
+            return None
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def _files(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    if folder.name == "node_modules":
+        # Every command checks this, so installed packages count by their manifests alone.
+        yield from (*folder.glob("*/package.json"), *folder.glob("@*/*/package.json"))
+        return
+    for entry in sorted(folder.iterdir()):
+        yield from _files(entry, seen) if entry.is_dir() else [entry]
