@@ -12,11 +12,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from threatmodel.api.policy import read_policy
     from threatmodel.api.replay import replay
+    from threatmodel.api.traces import read_traces
     from threatmodel.api.workspace import Workspace, load
     from threatmodel.core.errors import InputError
-    from threatmodel.policy.documents import read_policy
-    from threatmodel.traces.read import read_traces
 
 __all__ = ["InputError", "Workspace", "load", "read_policy", "read_traces", "replay"]
 
@@ -25,8 +25,8 @@ _HOMES = {
     "InputError": "core.errors",
     "Workspace": "api.workspace",
     "load": "api.workspace",
-    "read_policy": "policy.documents",
-    "read_traces": "traces.read",
+    "read_policy": "api.policy",
+    "read_traces": "api.traces",
     "replay": "api.replay",
 }
 

@@ -1,6 +1,6 @@
 """The object that a notebook starts from. Each question imports what it needs when it is asked."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from os import PathLike
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from threatmodel.api.shown import Shown
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
-from threatmodel.core.terms import Mode
+from threatmodel.core.terms import Mode, Origin, Provenance
 from threatmodel.policy.documents import Policy
 from threatmodel.views.blocks import Block
 from threatmodel.views.workspace import describe
@@ -18,10 +18,24 @@ from threatmodel.workspace.load import load_workspace
 from threatmodel.workspace.model import Workspace as Model
 
 if TYPE_CHECKING:
+    from threatmodel.api.diff import Diff, Diffs
+    from threatmodel.api.egress import Egress
+    from threatmodel.api.expectations import TestRun
+    from threatmodel.api.explain import Explanation
+    from threatmodel.api.export import Export
+    from threatmodel.api.fixes import Fixes
     from threatmodel.api.inventory import Inventories
+    from threatmodel.api.lint import Lint
+    from threatmodel.api.mechanisms import Mechanisms
     from threatmodel.api.paths import Paths
     from threatmodel.api.replay import Replay
-    from threatmodel.traces.table import Traces
+    from threatmodel.api.suggest import Suggestion
+    from threatmodel.api.traces import Given, Traces
+    from threatmodel.traces import table
+    from threatmodel.views.widgets.explorer import Explorer
+    from threatmodel.views.widgets.form import Form
+    from threatmodel.views.widgets.simulator import Simulator
+    from threatmodel.views.widgets.uploader import Uploader
 
 File = str | PathLike[str]
 Change = File | Mapping[str, Any] | Policy | Candidate
@@ -30,10 +44,13 @@ Change = File | Mapping[str, Any] | Policy | Candidate
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Workspace(Shown):
-    """A workspace as it was when loaded. Load it again to see what has been edited since."""
+    """A workspace as it was when loaded. Load it again to see what has been edited since.
+
+    Wherever `traces` is left out, those in the workspace's traces/ folder are meant.
+    """
 
     model: Model
-    _own_traces: Callable[[], "Traces"]
+    _own_traces: Callable[[], "table.Traces"]
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
@@ -55,39 +72,143 @@ class Workspace(Shown):
 
         return inventory(self.model)
 
-    def replay(
-        self, traces: "Traces | File | None" = None, *, recorded_provenance: bool = False
-    ) -> "Replay":
-        """Which recorded calls the rules ask about or deny. By default, those in traces/."""
+    def traces(self, traces: "Given | None" = None) -> "Traces":
+        """What was read. Its `select` narrows it to an agent or a period."""
+        from threatmodel.api import traces as api
+
+        return api.traces(self._own_traces() if traces is None else traces, self.model)
+
+    def replay(self, traces: "Given | None" = None, **options: Any) -> "Replay":
+        """Which recorded calls the rules ask about or deny. The options are `tm.replay`'s."""
         from threatmodel.api.replay import replay
 
-        return replay(self._traces(traces), self.model, recorded_provenance=recorded_provenance)
+        return replay(self._own_traces() if traces is None else traces, self.model, **options)
 
-    def paths(self, scope: str | None = None) -> "Paths":
+    def paths(self, scope: str | None = None, assume: Iterable[str] = ()) -> "Paths":
         """The worst that a stranger's text can cause with `scope`, or every scope, enforced."""
         from threatmodel.api.paths import paths
 
-        return paths(self.model, scope)
+        return paths(self.model, scope, assume)
 
-    def _traces(self, given: "Traces | File | None") -> "Traces":
-        from threatmodel.traces.read import read_traces
-        from threatmodel.traces.table import Traces
+    def fixes(self, traces: "Given | None" = None, scope: str | None = None) -> "Fixes":
+        """The fewest changes that bring every path up to its tier, priced in asks."""
+        from threatmodel.api.fixes import fixes
 
-        if given is None:
-            return self._own_traces()
-        return given if isinstance(given, Traces) else read_traces(given)
+        return fixes(self.model, self._traces_if_any(traces), scope)
+
+    def mechanisms(self, traces: "Given | None" = None) -> "Mechanisms":
+        """What each of ten harness mechanisms would cut, and what it would stop."""
+        from threatmodel.api.mechanisms import mechanisms
+
+        return mechanisms(self.model, self._traces_if_any(traces))
+
+    def egress(self, traces: "Given | None" = None, allow: Iterable[str] | None = None) -> "Egress":
+        """The recorded hosts that `allow`, or else each agent's allowlist, would refuse."""
+        from threatmodel.api.egress import egress
+
+        return egress(self.model, self._traces(traces), allow)
+
+    def diff(
+        self,
+        change: Change,
+        traces: "Given | None" = None,
+        replaces: str | None = None,
+        add: bool = False,
+    ) -> "Diff":
+        """What a change loosens and tightens: possible calls, recorded calls and paths."""
+        from threatmodel.api.diff import diff
+
+        return diff(self.model, as_candidate(change, replaces, add), self._traces_if_any(traces))
+
+    def compare(self, changes: Iterable[Change], traces: "Given | None" = None) -> "Diffs":
+        """Several changes side by side."""
+        from threatmodel.api.diff import compare
+
+        return compare(self.model, list(map(as_candidate, changes)), self._traces_if_any(traces))
+
+    def explain(
+        self,
+        tool: str,
+        args: Mapping[str, Any] | None = None,
+        *,
+        agent: str | None = None,
+        provenance: Provenance = "trusted",
+        origin: Origin = "workstation",
+    ) -> "Explanation":
+        """Why the rules decide a call as they do."""
+        from threatmodel.api.explain import explain
+
+        return explain(self.model, tool, args, agent=agent, provenance=provenance, origin=origin)
+
+    def lint(self, traces: "Given | None" = None, *, strict: bool = False) -> "Lint":
+        """Mistakes in the rules. Only if `traces` is given, also the rules never hit."""
+        from threatmodel.api.lint import lint
+
+        return lint(self.model, None if traces is None else self._traces(traces), strict=strict)
+
+    def test(self, *files: File, mutate: bool = False) -> "TestRun":
+        """Check the expected decisions and gates in these files, or else in tests/."""
+        from threatmodel.api.expectations import run_tests
+
+        return run_tests(self.model, *files, mutate=mutate)
+
+    def suggest(self, traces: "Given | None" = None, budget: float = 0.1) -> "Suggestion":
+        """A candidate that closes the paths and interrupts at most `budget` of honest sessions."""
+        from threatmodel.api.suggest import suggest
+
+        return suggest(self.model, self._traces(traces), budget)
+
+    def export(self) -> "Export":
+        """The documents and settings to give the engine."""
+        from threatmodel.api.export import export
+
+        return export(self.model)
+
+    def explorer(self, scope: str | None = None) -> "Explorer":
+        """A widget: the picture, over a table of the paths through whatever is clicked."""
+        from threatmodel.api.widgets import explorer
+
+        return explorer(self, scope)
+
+    def simulator(self, traces: "Given | None" = None) -> "Simulator":
+        """A widget: edit rules, marks and modes, and see the asks and the paths change."""
+        from threatmodel.api.widgets import simulator
+
+        return simulator(self, traces)
+
+    def form(self, department: str | None = None) -> "Form":
+        """A widget that edits and saves the departments' files."""
+        from threatmodel.api.widgets import form
+
+        return form(self, department)
+
+    def uploader(self) -> "Uploader":
+        """A widget that takes workbooks and traces into the workspace's folder."""
+        from threatmodel.api.widgets import uploader
+
+        return uploader(self)
+
+    def _traces(self, given: "Given | None") -> "table.Traces":
+        return self.traces(given).model
+
+    def _traces_if_any(self, given: "Given | None") -> "table.Traces | None":
+        return self._traces(given) if given is not None or self.model.has_traces else None
 
     def _describe(self) -> list[Block]:
         return describe(self.model)
 
 
-def load(folder: File = ".") -> Workspace:
-    """Read a workspace. Its traces are read when they are first needed, and only once."""
-    model = load_workspace(folder)
+def load(folder: File = ".", *, lenient: bool = False) -> Workspace:
+    """Read a workspace. Its traces are read when they are first needed, and only once.
+
+    With `lenient`, a broken department does not stop the others, and each result says that it is
+    missing. That is for a room of people who are all editing at once.
+    """
+    model = load_workspace(folder, lenient=lenient)
     return Workspace(model, cache(lambda: own_traces(model)))
 
 
-def own_traces(model: Model) -> "Traces":
+def own_traces(model: Model) -> "table.Traces":
     from threatmodel.traces.read import read_traces
 
     if model.trace_folder is None or not model.trace_folder.exists():

@@ -41,6 +41,9 @@ class InputError(ValueError):
     def __str__(self) -> str:
         return "\n".join(printable(str(problem)) for problem in self.problems)
 
+    def __repr__(self) -> str:
+        return f"InputError({str(self)!r})"
+
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows this in place of a traceback, which would only hide the message."""
         return str(self).splitlines()

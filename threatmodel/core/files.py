@@ -26,6 +26,10 @@ def open_text(stream: io.BufferedReader | Any) -> IO[str]:
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """The whole of a text file of at most `limit` bytes, with its line ends as they are."""
+    return decoded(read_bytes(path, limit), str(path))
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)
@@ -33,10 +37,14 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"cannot be read: {error.strerror}.", Location(str(path))) from None
     if len(data) > limit:
         raise InputError(f"is larger than the limit of {limit:,} bytes.", Location(str(path)))
+    return data
+
+
+def decoded(data: bytes, file: str) -> str:
     try:
         return data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
-        place = Location(str(path), data.count(b"\n", 0, error.start) + 1)
+        place = Location(file, data.count(b"\n", 0, error.start) + 1)
         raise InputError("is not UTF-8 text. Save the file as UTF-8.", place) from None
 
 
