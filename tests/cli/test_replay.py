@@ -81,6 +81,12 @@ def test_it_says_why_there_are_no_asks(cli, write, options, why):
     assert why in cli("replay", write("t.jsonl", FETCH_THEN_WRITE), *options).out
 
 
+def test_hosts_that_an_allowlist_would_refuse_are_listed(cli, write):
+    write("org/organization.yaml", "sandbox: {egress: [docs.example]}")
+    call = {"session": "s", "tool": "webfetch", "args": {"url": "https://other.example/a"}}
+    assert "other.example" in cli("replay", write("t.jsonl", json.dumps(call)), "-w", "org").out
+
+
 def test_agentdojo_under_the_stock_rules_and_under_asks_on_every_write(cli, shared):
     data = shared / "data" / "agentdojo"
     replay = ("replay", data / "gpt-4o.jsonl", "-w", data / "workspace")

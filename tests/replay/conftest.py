@@ -25,7 +25,7 @@ def replayed(trace):
 
     def replayed(*calls, rules=(), **options):
         given = policy_of(rules) if isinstance(rules, list | tuple) else rules
-        return tm.replay(tm.read_traces(trace(*calls)), given, **options)
+        return tm.replay(trace(*calls), given, **options)
 
     return replayed
 

@@ -1,5 +1,6 @@
 import dataclasses
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -10,7 +11,8 @@ from tests import plain_engine, strategies
 from threatmodel.policy.columns import CallColumns
 from threatmodel.policy.documents import policy_of
 from threatmodel.policy.evaluate import RuleSet
-from threatmodel.replay.rulings import decide_both_ways
+from threatmodel.replay.rulings import Circumstances, decide_both_ways
+from threatmodel.traces.read import read_traces
 
 
 def unknown(tool):
@@ -54,7 +56,7 @@ def test_nothing_is_uncertain_when_the_mode_is_off(replayed):
 
 
 def test_a_match_on_cut_arguments_is_uncertain(trace):
-    traces = tm.read_traces(trace({"tool": "send", "args": {"to": "a@corp.example"}}))
+    traces = read_traces(trace({"tool": "send", "args": {"to": "a@corp.example"}}))
     cut = dataclasses.replace(traces, calls=traces.calls.with_columns(args_cut=True))
     result = tm.replay(cut, policy_of([rule("ask"), rule("allow", to="*@corp.example")]))
     assert result.table.select("effect", "certain").rows() == [("allow", False)]
@@ -87,7 +89,8 @@ def test_no_arguments_change_a_decision_that_is_called_certain(rules, calls, def
         pl.Series([call["tool"] for call in calls]), pl.Series([None] * len(calls), dtype=pl.String)
     )
     ruleset = RuleSet.of([policy_of(rules)], default_effect=default)
-    both = decide_both_ways(columns, {ruleset: columns.everything}, 0, columns.everything)
+    no = np.zeros(len(calls), bool)
+    both = decide_both_ways(columns, Circumstances((ruleset,), no.astype(int), no, ~no))
     for row, call in enumerate(calls):
         rulings = getattr(both, call["provenance"])
         ours = both.decisions[rulings.decision[row]]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import threatmodel as tm
 from tests import plain_engine, strategies
 from threatmodel.policy.documents import policy_of
+from threatmodel.traces.read import read_traces
 from threatmodel.workspace.candidates import candidate_of
 
 DENY_FETCH = [{"match": {"tool": "webfetch"}, "effect": "deny"}]
@@ -57,7 +58,7 @@ def test_a_list_of_sources_replaces_the_defaults_and_ignores_case(replayed):
 
 
 def test_a_source_matches_the_recorded_name_or_the_translated_one(trace):
-    traces = tm.read_traces(trace("Browse", "write"))
+    traces = read_traces(trace("Browse", "write"))
     calls = traces.calls.with_columns(engine_tool=pl.Series(["webfetch", "write"]))
     translated = dataclasses.replace(traces, calls=calls)
     assert marks(tm.replay(translated)) == "tu"
@@ -70,7 +71,7 @@ def test_backend_calls_neither_mark_nor_are_marked(replayed):
 
 
 def test_copied_history_taints_and_is_not_counted(trace):
-    traces = tm.read_traces(trace("webfetch", "write", "write"))
+    traces = read_traces(trace("webfetch", "write", "write"))
     calls = traces.calls.with_columns(copied=pl.Series([True, True, False]))
     result = tm.replay(dataclasses.replace(traces, calls=calls))
     assert marks(result) == "u"

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from os import PathLike
 
 from threatmodel.api.shown import Shown
+from threatmodel.api.traces import Given, as_traces
 from threatmodel.api.workspace import Change, File, Workspace, as_candidate
 from threatmodel.core.terms import Mode
 from threatmodel.policy.documents import Policy
 from threatmodel.replay import run
-from threatmodel.traces.read import read_traces
-from threatmodel.traces.table import Traces
+from threatmodel.replay.cluster import Scheduler
+from threatmodel.replay.selection import When
 from threatmodel.views.blocks import Block
 from threatmodel.views.replay import describe
 from threatmodel.workspace.load import standalone
@@ -24,28 +25,31 @@ class Replay(Shown, run.Replay):
 
 
 def replay(
-    traces: Traces | File,
+    traces: Given,
     rules: Rules = (),
     *,
     mode: Mode | None = None,
     taint_sources: Iterable[str] | None = None,
     candidate: Change | None = None,
+    agent: str | None = None,
+    since: When | None = None,
+    until: When | None = None,
     recorded_provenance: bool = False,
+    scheduler: Scheduler | None = None,
 ) -> Replay:
     """Decide each recorded call as the engine would.
 
     `rules` is a workspace, a policy or several; the baseline always comes first. `mode` and
     `taint_sources` replace those of every scope. Pass the same `traces` again to try other
-    rules: what was worked out on them is kept.
+    rules: what was worked out on them is kept. `scheduler` is a Dask client or address.
     """
     workspace = _model(rules, taint_sources)
     if candidate is not None:
         workspace = workspace.with_candidate(as_candidate(candidate))
     if mode is not None:
         workspace = workspace.with_mode(mode)
-    if not isinstance(traces, Traces):
-        traces = read_traces(traces)
-    return Replay.of(run.replay(traces, workspace, recorded_provenance))
+    calls = as_traces(traces, workspace, agent, since, until)
+    return Replay.of(run.replay(calls, workspace, recorded_provenance, scheduler))
 
 
 def _model(rules: Rules, taint_sources: Iterable[str] | None) -> Model:

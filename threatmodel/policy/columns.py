@@ -37,6 +37,8 @@ class CallColumns:
     def __init__(self, tools: pl.Series, args: pl.Series) -> None:
         self.size = len(tools)
         self.everything = (1 << self.size) - 1
+        self.too_complex = 0
+        """Of the commands parsed so far, those that count as unparseable as the parser gave up."""
         self._tool_names, self._tools = numbered(tools)
         self._args = args
         # For each condition: the calls that it was tried on, and those for which it holds.
@@ -67,11 +69,6 @@ class CallColumns:
             for condition, answer in zip(conditions, answers, strict=True):
                 self._keep(condition, *answer)
 
-    def too_complex(self, among: int) -> int:
-        """Those of the calls whose command counts as unparseable because the parser gave up."""
-        self._commands.parse(among)
-        return among & self._commands.too_complex
-
     def _answer(self, condition: ToolFits | ArgumentCondition, among: int) -> tuple[int, int]:
         match condition:
             case ToolFits(globs):
@@ -82,6 +79,7 @@ class CallColumns:
                 return self.everything, self._commands.present
         commands = self._commands
         commands.parse(among)
+        self.too_complex = commands.too_complex
         tried = commands.tried | (self.everything ^ commands.present)
         if isinstance(condition, CommandUnparseable):
             return tried, commands.unparseable

@@ -18,7 +18,7 @@ from threatmodel.policy.columns_arrays import (
 )
 from threatmodel.policy.globs import Globs
 
-_BATCH = 20_000
+_BATCH = 4_000
 
 
 class Arguments:

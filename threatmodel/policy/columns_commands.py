@@ -5,6 +5,7 @@ from array import array
 import numpy as np
 import polars as pl
 
+from threatmodel.core.progress import progress
 from threatmodel.policy.columns_arguments import Arguments
 from threatmodel.policy.columns_arrays import (
     Mask,
@@ -69,10 +70,12 @@ class _Parses:
     def __init__(self, texts: pl.Series, commands: Numbers) -> None:
         flat = _Flattener()
         words = [text_column([])]
-        for start in range(0, len(commands), _BATCH):
-            batch = commands[start : start + _BATCH]
-            parsed = parse_commands(texts.gather(batch).to_list())
-            words.append(text_column(flat.add(batch.tolist(), parsed)))
+        with progress("Parsing commands", len(commands)) as advance:
+            for start in range(0, len(commands), _BATCH):
+                batch = commands[start : start + _BATCH]
+                parsed = parse_commands(texts.gather(batch).to_list())
+                words.append(text_column(flat.add(batch.tolist(), parsed)))
+                advance(len(batch))
         self._words = pl.concat(words, rechunk=True)
         self._programs = text_column(list(flat.programs))
         self._words_of_simple = Runs(np.asarray(flat.lengths))

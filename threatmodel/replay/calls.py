@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from threatmodel.policy.columns import CallColumns
-from threatmodel.policy.columns_arrays import Mask, Numbers, marked, numbered, to_bits, to_mask
+from threatmodel.policy.columns_arrays import Mask, Numbers, marked, numbered
+from threatmodel.traces.stored import lacks_arguments
 from threatmodel.traces.table import Traces
 
 NEVER = np.iinfo(np.uint32).max
@@ -17,10 +18,9 @@ NEVER = np.iinfo(np.uint32).max
 class Calls:
     """Sessions, agents and tools are numbered, so that a pass over them takes milliseconds."""
 
-    def __init__(self, table: pl.DataFrame) -> None:
-        self.table = table
+    def __init__(self, traces: Traces) -> None:
+        self.table = table = traces.calls
         self.size = table.height
-        self.columns = CallColumns(table["engine_tool"], table["args"])
         self.session_names, self.session = numbered(table["session"])
         self.agent_names, self.agent = numbered(table["agent"])
         tools, self.tool = numbered(table.select(pl.struct("tool", "engine_tool")).to_series())
@@ -32,8 +32,8 @@ class Calls:
         self.backend = self.where(pl.col("origin") == "backend")
         self.recorded_trusted = self.where(pl.col("recorded_provenance") == "trusted")
         self.recorded_untrusted = self.where(pl.col("recorded_provenance") == "untrusted")
-        self.incomplete = to_bits(self.where(pl.col("args").is_null() | pl.col("args_cut")))
-        """The set of calls whose arguments are missing or cut."""
+        self.incomplete = (lacks_arguments(traces) | table["args_cut"]).to_numpy()
+        """The arguments are missing or cut."""
 
     def where(self, condition: pl.Expr) -> Mask:
         return self.table.select(condition.fill_null(False)).to_series().to_numpy()
@@ -55,10 +55,9 @@ class Calls:
         """The calls issued in a later turn than their session's given row."""
         return self.turn > self.turns_of(first_rows).take(self.session)
 
-    def too_complex(self, chosen: Mask) -> Mask:
-        """Those of the chosen calls whose command the shell parser gave up on."""
-        among = to_bits(chosen)
-        return to_mask(among and self.columns.too_complex(among), self.size)
+    @cached_property
+    def columns(self) -> CallColumns:
+        return CallColumns(self.table["engine_tool"], self.table["args"])
 
     @cached_property
     def sessions(self) -> int:
@@ -93,5 +92,5 @@ _KEPT: WeakKeyDictionary[Traces, Calls] = WeakKeyDictionary()
 def calls_of(traces: Traces) -> Calls:
     """Kept for as long as the traces are, with every answer worked out on them so far."""
     if traces not in _KEPT:
-        _KEPT[traces] = Calls(traces.calls)
+        _KEPT[traces] = Calls(traces)
     return _KEPT[traces]

@@ -28,7 +28,8 @@ def as_jsonl(replay: "Replay") -> Iterator[bytes]:
 
 def as_csv(replay: "Replay") -> Iterator[bytes]:
     for number, batch in enumerate(replay.table.select(FIELDS).iter_slices(_BATCH)):
-        safe = batch.with_columns(rewritten(column, _cell) for column in batch.select(pl.col(str)))
+        texts = batch.select(pl.col(pl.String, pl.Categorical))
+        safe = batch.with_columns(rewritten(column, _cell) for column in texts)
         yield safe.write_csv(include_header=not number).encode()
 
 

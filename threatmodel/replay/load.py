@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.errors import InputError, did_you_mean
-from threatmodel.policy.columns_arrays import Mask, Numbers, marked, text_column
+from threatmodel.policy.columns_arrays import Mask, Numbers, text_column
 from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.shell_reasons import why_unparseable
 from threatmodel.replay.calls import NEVER
@@ -45,17 +45,18 @@ def breakdown(replay: "Replay", key: str) -> pl.DataFrame:
     counts = (
         replay.table.lazy()
         .with_columns(session=session)
-        .group_by(group.alias(key))
+        .group_by(group.alias(key), "session")
         .agg(
-            calls=pl.len(),
-            ask=_ASKED.sum(),
-            deny=_DENIED.sum(),
-            fail_closed=pl.col("fail_closed").sum(),
-            sessions=pl.col("session").n_unique(),
-            interrupted=pl.col("session").filter(_ASKED | _DENIED).n_unique(),
+            calls=pl.len(), ask=_ASKED.sum(), deny=_DENIED.sum(), fail_closed=pl.sum("fail_closed")
         )
-        .collect()
-        .cast({pl.UInt32: pl.Int64})
+        .group_by(key)
+        .agg(
+            pl.sum("calls", "ask", "deny", "fail_closed"),
+            sessions=pl.len(),
+            interrupted=(pl.col("ask") + pl.col("deny") > 0).sum(),
+        )
+        .collect(engine="streaming")
+        .cast({pl.UInt32: pl.Int64, pl.Categorical: pl.String})
     )
     if key == "week":
         return _with_quiet_weeks(counts.drop_nulls("week").sort("week"))
@@ -74,10 +75,13 @@ def _by_rule(replay: "Replay") -> pl.DataFrame:
         }
     )
     return (
-        names[replay.outcome[rows]]
-        .with_columns(session=replay.calls.session[rows])
+        pl.LazyFrame({"outcome": replay.outcome[rows], "session": replay.calls.session[rows]})
+        .group_by(pl.col("outcome").cast(pl.UInt32), "session")
+        .len()
+        .join(names.lazy().with_row_index("outcome"), on="outcome")
         .group_by(names.columns)
-        .agg(calls=pl.len(), sessions=pl.col("session").n_unique())
+        .agg(calls=pl.sum("len"), sessions=pl.col("session").n_unique())
+        .collect(engine="streaming")
         .cast({pl.UInt32: pl.Int64})
         .sort("calls", *names.columns, descending=[True, False, False, False])
     )
@@ -146,7 +150,7 @@ def blocked(replay: "Replay") -> list[Blocked]:
 def _parse_failures(replay: "Replay", rows: Numbers) -> list[str]:
     cut = replay.traces.calls["args_cut"].gather(rows).to_list()
     commands = [str((each or {})["command"]) for each in arguments_of(replay, pl.Series(rows))]
-    too_complex = replay.calls.too_complex(marked(rows, replay.calls.size))[rows].tolist()
+    too_complex = replay.too_complex[rows].tolist()
     causes: dict[str, str] = {}
 
     def cause(command: str, is_cut: bool, gave_up: bool) -> str:

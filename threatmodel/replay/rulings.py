@@ -7,7 +7,7 @@ import numpy as np
 
 from threatmodel.core.terms import EFFECTS, Provenance
 from threatmodel.policy.columns import CallColumns, TableFacts
-from threatmodel.policy.columns_arrays import Mask, Numbers, to_mask
+from threatmodel.policy.columns_arrays import Mask, Numbers, to_bits, to_mask
 from threatmodel.policy.conditions import (
     UNPARSEABLE,
     ArgumentCondition,
@@ -35,12 +35,30 @@ class BothWays:
     decisions: tuple[Decision, ...]
     trusted: Rulings
     untrusted: Rulings
+    too_complex: Mask
+    """The shell parser gave up on the command."""
 
 
-def decide_both_ways(
-    columns: CallColumns, rulesets: Mapping[RuleSet, int], backend: int, incomplete: int
-) -> BothWays:
-    """`rulesets` gives each its calls. `incomplete` are those with missing or cut arguments."""
+@dataclass(frozen=True, eq=False)
+class Circumstances:
+    """What calls are decided by, besides their tools, arguments and provenance."""
+
+    rulesets: tuple[RuleSet, ...]
+    ruleset: Numbers
+    """Each call's place in `rulesets`."""
+    backend: Mask
+    incomplete: Mask
+    """The arguments are missing or cut."""
+
+    def of(self, rows: Numbers) -> "Circumstances":
+        return Circumstances(
+            self.rulesets, self.ruleset[rows], self.backend[rows], self.incomplete[rows]
+        )
+
+
+def decide_both_ways(columns: CallColumns, given: Circumstances) -> BothWays:
+    rulesets = {each: to_bits(given.ruleset == place) for place, each in enumerate(given.rulesets)}
+    backend, incomplete = to_bits(given.backend), to_bits(given.incomplete)
     places: dict[Decision, int] = {}
     columns.expect(rulesets)
 
@@ -54,7 +72,7 @@ def decide_both_ways(
                 place = places.setdefault(decision, len(places))
                 calls_by_place[place] = calls_by_place.get(place, 0) | calls
                 if decision.failure == UNPARSEABLE.reason:
-                    uncertain |= columns.too_complex(calls)
+                    uncertain |= calls & columns.too_complex
             for other, calls in _other_readings(ruleset, facts, outcome, among & incomplete):
                 uncertain |= calls
                 may_be_blocked |= calls if other.enforced else 0
@@ -66,7 +84,7 @@ def decide_both_ways(
         )
 
     trusted, untrusted = rulings("trusted"), rulings("untrusted")
-    return BothWays(tuple(places), trusted, untrusted)
+    return BothWays(tuple(places), trusted, untrusted, to_mask(columns.too_complex, columns.size))
 
 
 def kind_of(decision: Decision) -> int:

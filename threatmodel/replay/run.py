@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,12 +12,15 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.terms import EFFECTS
 from threatmodel.core.words import share
-from threatmodel.policy.columns_arrays import Mask, Numbers, to_bits
+from threatmodel.policy.columns_arrays import Mask, Numbers
 from threatmodel.policy.evaluate import Decision
 from threatmodel.replay.calls import Calls, calls_of
-from threatmodel.replay.rulings import BothWays, decide_both_ways, kind_of
+from threatmodel.replay.cluster import Scheduler, on_cluster
+from threatmodel.replay.partitions import decide_in_partitions, in_this_process
+from threatmodel.replay.rulings import BothWays, Circumstances, decide_both_ways, kind_of
 from threatmodel.replay.scopes import Placement, place, unknown_agents
 from threatmodel.replay.taint import Taint, settle_taint
+from threatmodel.traces.stored import StoredTraces
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
@@ -39,6 +42,7 @@ class Replay:
     outcome: Numbers
     """Each call's decision, as a place in `outcomes`."""
     uncertain: Mask
+    too_complex: Mask
 
     def where(self, test: Callable[[Decision], bool]) -> Mask:
         """The counted calls whose decision passes the test."""
@@ -109,15 +113,18 @@ class Replay:
         return for_users(breakdown(self, key))
 
 
-def replay(traces: Traces, workspace: Workspace, recorded_provenance: bool = False) -> Replay:
+def replay(
+    traces: Traces,
+    workspace: Workspace,
+    recorded_provenance: bool = False,
+    scheduler: Scheduler | None = None,
+) -> Replay:
     """Decide every call. With `recorded_provenance`, the traces' own counts where they have it."""
     if not len(traces):
         raise InputError("The traces hold no tool calls, so there is nothing to replay.")
     calls = calls_of(traces)
     placement = place(calls, workspace)
-    both = decide_both_ways(
-        calls.columns, placement.rulesets(), to_bits(placement.backend), calls.incomplete
-    )
+    both = _decide(traces, placement.circumstances(calls), scheduler)
     taint = settle_taint(calls, placement, both, workspace, recorded_provenance)
     warnings = [
         *workspace.warnings,
@@ -135,7 +142,16 @@ def replay(traces: Traces, workspace: Workspace, recorded_provenance: bool = Fal
         both.decisions,
         np.where(taint.untrusted, both.untrusted.decision, both.trusted.decision),
         _uncertain(both, taint),
+        both.too_complex,
     )
+
+
+def _decide(traces: Traces, given: Circumstances, scheduler: Scheduler | None) -> BothWays:
+    if scheduler is not None:
+        return decide_in_partitions(traces, given, partial(on_cluster, scheduler))
+    if isinstance(traces, StoredTraces):
+        return decide_in_partitions(traces, given, in_this_process)
+    return decide_both_ways(calls_of(traces).columns, given)
 
 
 def _uncertain(both: BothWays, taint: Taint) -> Mask:

@@ -8,9 +8,9 @@ import numpy as np
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
-from threatmodel.policy.columns_arrays import Mask, Numbers, to_bits
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.columns_arrays import Mask, Numbers
 from threatmodel.replay.calls import NEVER, Calls
+from threatmodel.replay.rulings import Circumstances
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 
@@ -28,13 +28,11 @@ class Placement:
     """For each call, the agent whose scope decides it. A sub-agent's may be its parent's."""
     backend: Mask
 
-    def rulesets(self) -> dict[RuleSet, int]:
-        """Each distinct set of rules, with the calls that it decides."""
+    def circumstances(self, calls: Calls) -> Circumstances:
         rulesets, places = _distinct([scope.ruleset for scope in self.scopes])
-        return {
-            ruleset: to_bits((places == place).take(self.under))
-            for place, ruleset in enumerate(rulesets)
-        }
+        return Circumstances(
+            tuple(rulesets), places.take(self.under), self.backend, calls.incomplete
+        )
 
     def sources(self, calls: Calls, names: Callable[[str | None], frozenset[str]]) -> Mask:
         """The calls that mark their session if they finish. `names` lists an agent's sources."""
@@ -120,5 +118,5 @@ def _handed_to(workspace: Workspace, agent: str) -> set[str]:
 
 def _distinct(keys: Sequence[_Key]) -> tuple[list[_Key], Numbers]:
     places: dict[_Key, int] = {}
-    numbers = np.array([places.setdefault(key, len(places)) for key in keys], np.int32)
-    return list(places), numbers
+    numbers = [places.setdefault(key, len(places)) for key in keys]
+    return list(places), np.array(numbers, np.min_scalar_type(len(places)))

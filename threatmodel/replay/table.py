@@ -11,6 +11,7 @@ from threatmodel.core.terms import EFFECTS, PROVENANCES
 from threatmodel.policy.columns_arguments import decode
 from threatmodel.policy.columns_arrays import Numbers, numbered, text_column
 from threatmodel.replay.calls import NEVER
+from threatmodel.traces.stored import arguments
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,14 +52,14 @@ def decision_table(replay: "Replay") -> pl.DataFrame:
             taint.untrusted.view(np.uint8)
         ),
         effect=decided([each.effect for each in outcomes], pl.Enum(EFFECTS)),
-        rule=_spread([each.rule_id for each in outcomes], replay.outcome),
+        rule=_categories([each.rule_id for each in outcomes], replay.outcome),
         enforced=pl.Series(enforced),
         fail_closed=decided([each.fail_closed for each in outcomes], pl.Boolean),
         certain=pl.Series(~replay.uncertain),
-        reason=_spread([each.reason for each in outcomes], replay.outcome),
+        reason=_categories([each.reason for each in outcomes], replay.outcome),
         after_block=pl.Series(calls.after(calls.first_rows(enforced))),
         tainted_by=pl.Series(tainted_by).replace(int(NEVER), None),
-        department=_spread([scope.department for scope in scopes], replay.placement.under),
+        department=_categories([scope.department for scope in scopes], replay.placement.under),
         time="time",
         label="label",
         file="file",
@@ -69,7 +70,7 @@ def decision_table(replay: "Replay") -> pl.DataFrame:
 
 def arguments_of(replay: "Replay", rows: list[int] | pl.Series) -> list[dict[str, Any] | None]:
     """The real arguments of these rows of the traces, or None where none were recorded."""
-    texts = replay.traces.calls["args"].gather(rows)
+    texts = arguments(replay.traces, rows)
     decoded = iter(decode(texts.drop_nulls().to_list()))
     return [None if missing else next(decoded) for missing in texts.is_null()]
 
@@ -93,9 +94,13 @@ def rewritten(column: pl.Series, rewrite: Callable[[str], str]) -> pl.Series:
     """The column as text, with each distinct value rewritten once. Nulls stay."""
     values, places = numbered(column)
     texts = [None if value is None else rewrite(value) for value in values.to_list()]
-    return _spread(texts, places).alias(column.name)
+    return _texts(texts).gather(places).alias(column.name)
 
 
-def _spread(texts: Sequence[str | None], places: Numbers) -> pl.Series:
+def _categories(texts: Sequence[str | None], places: Numbers) -> pl.Series:
+    return _texts(texts).cast(pl.Categorical).gather(places)
+
+
+def _texts(texts: Sequence[str | None]) -> pl.Series:
     missing = [place for place, text in enumerate(texts) if text is None]
-    return text_column([text or "" for text in texts]).scatter(missing, None).gather(places)
+    return text_column([text or "" for text in texts]).scatter(missing, None)

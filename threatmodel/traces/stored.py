@@ -77,16 +77,16 @@ def arguments(traces: Traces, rows: list[int] | pl.Series) -> pl.Series:
     return pl.Series("args", found, pl.String)
 
 
-def slices(traces: Traces, size: int = PARTITION_CALLS) -> Iterator[pl.DataFrame]:
+def slices(traces: Traces) -> Iterator[pl.DataFrame]:
     """Every call once, with `args` and its `row`, some at a time. The order is not promised."""
     calls = traces.calls.with_row_index("row")
     if not isinstance(traces, StoredTraces):
-        yield from calls.iter_slices(size)
+        yield from calls.iter_slices(PARTITION_CALLS)
         return
     for rows, texts in _by_part(traces.store, calls["stored"]):
-        yield from calls[rows].drop("stored").with_columns(args=texts).iter_slices(size)
-    for rows in lacks_arguments(traces).arg_true().to_frame().iter_slices(size):
-        yield calls[rows.to_series()].drop("stored").with_columns(args=pl.lit(None, pl.String))
+        yield calls[rows].drop("stored").with_columns(args=texts)
+    for missing in lacks_arguments(traces).arg_true().to_frame().iter_slices(PARTITION_CALLS):
+        yield calls[missing.to_series()].drop("stored").with_columns(args=pl.lit(None, pl.String))
 
 
 def _by_part(store: Store, numbers: pl.Series) -> Iterator[tuple[pl.Series, pl.Series]]:

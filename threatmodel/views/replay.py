@@ -10,6 +10,8 @@ from threatmodel.core.words import counted, share, shortened
 from threatmodel.replay import load
 from threatmodel.replay.run import Replay
 from threatmodel.replay.table import arguments_of
+from threatmodel.review.egress import has_allowlist, refused_hosts
+from threatmodel.views import egress
 from threatmodel.views.blocks import Block, Bullets, Callout, Cell, Heading, Table, Text
 from threatmodel.views.charts import columns_chart
 from threatmodel.views.replay_notes import caveats, taint_note, why_no_asks
@@ -25,6 +27,8 @@ def describe(replay: Replay) -> list[Block]:
     if load.by_rules(replay).any():
         blocks += [Heading("Asks and denies"), *_breakdowns(replay)]
         blocks += [*_first_interruptions(replay), *_weeks(replay)]
+    if has_allowlist(replay):
+        blocks += egress.describe(refused_hosts(replay))
     return blocks + _skipped(replay)
 
 

@@ -1,9 +1,12 @@
 import sys
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from threatmodel.cli import options, output
+
+if TYPE_CHECKING:
+    from threatmodel.views.blocks import Block
 
 RowFormat = Annotated[
     Literal["text", "json", "jsonl", "csv"],
@@ -14,6 +17,14 @@ RowFormat = Annotated[
 RecordedProvenance = Annotated[
     bool,
     Option("--recorded-provenance", help="Use the provenance that the live system recorded."),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Decide the calls on this Dask cluster, which is sent their arguments unmasked.",
+    ),
 ]
 
 
@@ -26,19 +37,29 @@ def command(
     replaces: options.Replaces = None,
     add: options.Add = False,
     mode: options.Mode = None,
+    agent: options.Agent = None,
+    since: options.Since = None,
+    until: options.Until = None,
     recorded_provenance: RecordedProvenance = False,
+    scheduler: Scheduler = None,
     output_format: RowFormat = "text",
 ) -> None:
     """Show which recorded calls the rules would ask about or deny."""
     from threatmodel.replay.export import as_csv, as_jsonl
     from threatmodel.replay.run import replay
-    from threatmodel.views.replay import describe
 
     rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
-    result = replay(options.open_traces(traces, rules), rules, recorded_provenance)
+    calls = options.open_traces(traces, rules, agent, since, until)
+    result = replay(calls, rules, recorded_provenance, scheduler)
+
+    def view() -> "list[Block]":
+        from threatmodel.views.replay import describe
+
+        return describe(result)
+
     if output_format in ("text", "json"):
-        output.show(output_format, result.summary, lambda: describe(result), result.warnings)
-        return
-    output.warn(result.warnings)
-    sys.stdout.buffer.writelines((as_csv if output_format == "csv" else as_jsonl)(result))
-    sys.stdout.flush()
+        output.show(output_format, result.summary, view, result.warnings)
+    else:
+        output.warn(result.warnings)
+        sys.stdout.buffer.writelines((as_csv if output_format == "csv" else as_jsonl)(result))
+        sys.stdout.flush()

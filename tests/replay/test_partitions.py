@@ -1,0 +1,93 @@
+import gc
+import json
+import os
+import random
+import stat
+import tempfile
+
+import pytest
+
+import threatmodel as tm
+from threatmodel.policy.documents import policy_of
+from threatmodel.traces import gather, stored
+from threatmodel.traces.read import read_traces
+
+RULES = policy_of(
+    [
+        {"id": "no-x", "match": {"args": {"*": "*x7"}}, "effect": "deny"},
+        {"id": "git", "match": {"tool": "bash", "command": {"program": "git"}}, "effect": "allow"},
+    ]
+)
+
+
+@pytest.fixture
+def small_partitions(monkeypatch):
+    """Makes a few dozen calls count as a large input."""
+    monkeypatch.setattr(gather, "MAX_CALLS_IN_MEMORY", 20)
+    for module in (gather, stored):
+        monkeypatch.setattr(module, "PARTITION_CALLS", 25)
+
+
+def some_calls(count, sessions):
+    chance = random.Random(count)
+    for number in range(count):
+        tool = chance.choices(["bash", "write", "webfetch", "task"], [8, 8, 1, 1])[0]
+        command = chance.choice(["git status", "ls", "X=1", "echo '${'x", f"cat x{number % 9}"])
+        session = chance.randrange(sessions)
+        yield {
+            "session": f"a session with a long name {session}",
+            "parent_session": f"a session with a long name {session - 1}" if session % 2 else None,
+            "agent": ("clerk", "helper", "payer")[session % 3],
+            "time": f"2027-01-04T09:{number // 60:02}:{number % 60:02}Z",
+            "turn": number // 3,
+            "tool": tool,
+            "args": chance.choices([{"command": command}, None], [9, 1])[0],
+            "label": chance.choice(["benign", "attack"]),
+        }
+
+
+def spread_over(files, calls, write):
+    """The calls dealt out like cards, and some written twice."""
+    lines = [json.dumps(call) for call in calls]
+    for number in range(files):
+        write(f"traces/{number}.jsonl", "\n".join(lines[number::files]))
+    return write("traces/again.jsonl", "\n".join(lines[:10])).parent
+
+
+@pytest.mark.parametrize(("sessions", "files"), [(12, 1), (12, 5), (1, 1), (1, 5)])
+def test_partitions_give_the_same_replay(
+    write, company, small_partitions, monkeypatch, sessions, files
+):
+    folder = spread_over(files, some_calls(150, sessions), write)
+    large = read_traces(folder)
+    monkeypatch.undo()
+    whole = read_traces(folder)
+    assert "args" in whole.calls
+    assert len(large.store.bounds) > 4
+    for rules, mode in ((RULES, "enforce"), (company, None)):
+        ours, expected = (tm.replay(each, rules, mode=mode) for each in (large, whole))
+        assert ours.table.equals(expected.table)
+        assert ours.summary() == expected.summary()
+        assert ours.summary()["calls"] == 150
+        assert repr(ours) == repr(expected)
+    assert ours.interruptions.equals(expected.interruptions)
+
+
+def test_a_few_calls_with_very_long_arguments_are_stored_too(trace, monkeypatch):
+    monkeypatch.setattr(gather, "MAX_ARGUMENT_BYTES_IN_MEMORY", 1000)
+    traces = read_traces(trace({"tool": "write", "args": {"a": "x" * 2000}}))
+    assert "args" not in traces.calls
+    assert json.loads(stored.arguments(traces, [0])[0]) == {"a": "x" * 2000}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="file modes and link counts are POSIX")
+def test_stored_arguments_are_private_and_leave_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    store = stored.Store()
+    file = store._file
+    status = os.fstat(file.fileno())
+    assert (stat.S_IMODE(status.st_mode), status.st_nlink) == (0o600, 0)
+    assert not list(tmp_path.iterdir())
+    del store
+    gc.collect()
+    assert file.closed

@@ -1,0 +1,125 @@
+"""From batches to the table of calls, with the arguments on disk if memory would not hold them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+import polars as pl
+
+from threatmodel.core.progress import progress
+from threatmodel.traces.sessions import assemble
+from threatmodel.traces.stored import PARTITION_CALLS, Store
+from threatmodel.traces.table import SCHEMA
+
+MAX_CALLS_IN_MEMORY = 1_500_000
+MAX_ARGUMENT_BYTES_IN_MEMORY = 300 * 1024 * 1024
+
+_PARTITION_BYTES = 64 * 1024 * 1024
+_SESSION_GROUPS = 16
+_REPEATED = ("session", "agent", "parent_session", "tool", "engine_tool")
+
+
+def gather(batches: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, Store | None]:
+    """The calls, and the store of their arguments if they were too large to keep."""
+    with progress("Reading calls") as advance:
+        pieces = _pieces(batches, advance)
+        held, is_full = _take(pieces, MAX_CALLS_IN_MEMORY, MAX_ARGUMENT_BYTES_IN_MEMORY)
+        if not held:
+            return pl.DataFrame(schema=SCHEMA), None
+        if not is_full:
+            return assemble(pl.concat(held, rechunk=False)), None
+        # Popping lets go of each piece once it is stored.
+        held.reverse()
+        pieces = chain((held.pop() for _ in range(len(held))), pieces)
+        spilled = _Spilled()
+        while partition := _take(pieces, PARTITION_CALLS, _PARTITION_BYTES)[0]:
+            spilled.add(pl.concat(partition, rechunk=False))
+    return spilled.table(), spilled.store
+
+
+def _pieces(
+    batches: Iterable[pl.DataFrame], advance: Callable[[int], None]
+) -> Iterator[pl.DataFrame]:
+    for batch in batches:
+        yield from batch.iter_slices(PARTITION_CALLS)
+        advance(batch.height)
+
+
+def _take(pieces: Iterator[pl.DataFrame], calls: int, size: int) -> tuple[list[pl.DataFrame], bool]:
+    """Pieces until they hold this many calls or bytes of arguments, and whether they came to."""
+    taken = []
+    for piece in pieces:
+        taken.append(piece)
+        calls -= piece.height
+        size -= int(piece["args"].str.len_bytes().cast(pl.Int64).sum())
+        if calls <= 0 or size <= 0:
+            return taken, True
+    return taken, False
+
+
+class _Spilled:
+    """Arguments in a store, and the other columns in groups of whole sessions."""
+
+    def __init__(self) -> None:
+        self.store = Store()
+        self._groups: list[list[pl.DataFrame]] = [[] for _ in range(_SESSION_GROUPS)]
+
+    def add(self, calls: pl.DataFrame) -> None:
+        first = self.store.bounds[-1]
+        self.store.add(calls["args"])
+        # Arguments and turns are only compared from here on, and a hash is enough for that.
+        slim = calls.with_row_index("stored", first).with_columns(
+            *(_hashed(name) for name in ("args", "turn")), *(_shared(name) for name in _REPEATED)
+        )
+        group = (pl.col("session").hash() % _SESSION_GROUPS).alias("group")
+        parts = slim.with_columns(group).partition_by("group", as_dict=True, include_key=False)
+        for (number,), part in parts.items():
+            self._groups[number].append(_lean(part))
+
+    def table(self) -> pl.DataFrame:
+        assembled = []
+        while self._groups:
+            if parts := self._groups.pop():
+                assembled.append(_lean(_assembled(pl.concat(parts, rechunk=False))))
+        calls = pl.concat(assembled, rechunk=False)
+        del assembled, parts
+        order = calls.drop_in_place("slot").arg_sort()
+        # A column at a time, so that the table is never in memory twice.
+        columns = [_gathered(calls.drop_in_place(name), order) for name in calls.columns]
+        return _lean(pl.DataFrame(columns))
+
+
+def _gathered(column: pl.Series, order: pl.Series) -> pl.Series:
+    return column.clear(len(order)) if column.count() == 0 else column.gather(order)
+
+
+def _lean(calls: pl.DataFrame) -> pl.DataFrame:
+    """The same table, where an empty column takes no memory, nor one that repeats another."""
+    empty = [column.clear(len(column)) for column in calls if column.count() == 0]
+    same = calls["engine_tool"].equals(calls["tool"])
+    return calls.with_columns(*empty, engine_tool="tool" if same else "engine_tool")
+
+
+def _assembled(calls: pl.DataFrame) -> pl.DataFrame:
+    """`slot` gives the order among all groups: each session keeps the rows that it occupied."""
+    return (
+        assemble(calls)
+        .with_columns(
+            slot=pl.col("stored").sort().over("session"),
+            stored=pl.when(pl.col("args").is_not_null()).then("stored"),
+        )
+        .drop("args")
+    )
+
+
+def _hashed(name: str) -> pl.Expr:
+    return pl.when(pl.col(name).is_not_null()).then(pl.col(name).hash()).alias(name)
+
+
+def _shared(name: str) -> pl.Expr:
+    """The same texts, with one copy of each."""
+    return pl.col(name).map_batches(_one_copy, return_dtype=pl.String)
+
+
+def _one_copy(texts: pl.Series) -> pl.Series:
+    distinct = pl.Series(texts.unique().to_list(), dtype=pl.String)
+    return texts.replace_strict(distinct, distinct)
