@@ -90,3 +90,14 @@ def test_an_unclear_setting_is_an_error(errors, text, message):
 def test_a_word_for_no_one_is_no_approver(load, text):
     sinks = load(it=f"sinks: {{s: {{approver: {text}}}}}").inventory.sinks
     assert sinks["it.s"].approver is None
+
+
+def test_a_runtime_brings_its_tools_and_its_coverage(load):
+    workspace = load(it="agents: {coder: {runtime: Codex, tools: [bash]}}")
+    assert workspace.inventory.tools["it.bash"].shell
+    assert "web" not in workspace.scope("coder").control.covers
+
+
+def test_a_missing_receipt_is_an_error_where_it_is_cited(errors):
+    (only,) = errors(it="receipt: absent.json")
+    assert only.startswith("departments/it.yaml:1: receipt: absent.json")

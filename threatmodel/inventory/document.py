@@ -36,6 +36,12 @@ class Document:
     """Those of a workbook. A YAML file's are found in its `text`, and only when it is rewritten."""
     text: str | None = None
 
+    def problem(self, cause: str, *path: str | int) -> Problem:
+        """In YAML a message starts with its keys. In a workbook, the cell says enough."""
+        place = self.locate(*path)
+        keys = "" if place.cell else ".".join(part for part in path if isinstance(part, str))
+        return Problem(f"{keys}: {cause}" if keys else cause, place)
+
     def locate(self, *path: str | int) -> Location:
         """The place of a value, or else of the nearest thing that holds it."""
         while path and path not in self.places:

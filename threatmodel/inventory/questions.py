@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from threatmodel.core.terms import ORIGINS, SEVERITIES, TIERS
 from threatmodel.inventory.model import ROUTES, DestinationKind, Writer
+from threatmodel.runtimes.profile import RUNTIMES
 
 Kind = Literal["text", "choice", "answer", "tick", "names", "yaml"]
 """An `answer` left blank is unanswered. A `tick` left blank is no."""
@@ -137,7 +138,7 @@ AGENTS = (
     _names("answer_reaches", "Its answer reaches", "What it changes with no tool call."),
     _choice("origin", "Runs on", "Blank is workstation.", "", ORIGINS),
     Question("attended", "Is a person there?", "Blank is yes.", "", "choice", YES_NO, 15),
-    Question("runtime", "Harness", "Optional: opencode, for one.", width=16),
+    _choice("runtime", "Harness", "Blank for any other.", "", RUNTIMES),
     _DESCRIPTION,
     _GUESS,
 )

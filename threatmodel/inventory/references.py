@@ -59,10 +59,11 @@ class References:
     ) -> None:
         if self._may_be_unread(kinds[0], name):
             return
-        keys = ".".join(part for part in path if isinstance(part, str))
         hint = self._hint(kinds, name, department) if len(self.problems) < _MAX_HINTS else ""
-        message = f"{keys}: There is no {' or '.join(kinds)} named {quoted(name)}.{hint}"
-        self.problems.append(Problem(message, document.locate(*path)))
+        if document.locate(*path).cell:
+            hint += " If its row was renamed or deleted, change or clear this cell too."
+        cause = f"There is no {' or '.join(kinds)} named {quoted(name)}.{hint}"
+        self.problems.append(document.problem(cause, *path))
 
     def _may_be_unread(self, kind: Kind, name: str) -> bool:
         if not self.unread or (kind in _OWNED and "." not in name):

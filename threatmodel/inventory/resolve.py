@@ -21,6 +21,7 @@ from threatmodel.inventory.model import (
     usual_route,
 )
 from threatmodel.inventory.references import Kind, References
+from threatmodel.inventory.runtime import built_in_names, with_runtimes
 from threatmodel.inventory.unbound import with_stand_ins
 from threatmodel.inventory.values import Entry, loosely, quoted
 
@@ -45,7 +46,8 @@ def resolve(
         agents={each.name: each for part in parts for each in part.agents()},
     )
     inventory = with_stand_ins(inventory, {file.name: file.written for file in files})
-    return inventory, problems + references.problems
+    inventory, of_runtimes = with_runtimes(inventory)
+    return inventory, [*problems, *references.problems, *of_runtimes]
 
 
 def _names(files: Sequence[DepartmentFile]) -> dict[Kind, Collection[str]]:
@@ -53,9 +55,14 @@ def _names(files: Sequence[DepartmentFile]) -> dict[Kind, Collection[str]]:
         "department": dict.fromkeys(f.name for f in files),
         "source": dict.fromkeys(f"{f.name}.{name}" for f in files for name in f.written.sources),
         "sink": dict.fromkeys(f"{f.name}.{name}" for f in files for name in f.written.sinks),
-        "tool": dict.fromkeys(f"{f.name}.{name}" for f in files for name in f.written.tools),
+        "tool": dict.fromkeys(f"{f.name}.{name}" for f in files for name in _tool_names(f.written)),
         "agent": dict.fromkeys(name for f in files for name in f.written.agents),
     }
+
+
+def _tool_names(department: schema.Department) -> list[str]:
+    runtimes = dict.fromkeys(agent.runtime for agent in department.agents.values())
+    return [*department.tools, *(name for each in runtimes for name in built_in_names(each))]
 
 
 def _repeats(files: Sequence[DepartmentFile]) -> Iterator[Problem]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -35,7 +36,7 @@ def validate(model: type[_Model], document: Document) -> tuple[_Model, list[Prob
         except ValidationError as failure:
             errors = failure.errors(include_url=False)
         if first:
-            problems += [Problem(_message(e), document.locate(*e["loc"])) for e in errors]
+            problems += [_problem(error, document) for error in errors]
         data, first = _without(data, [error["loc"] for error in errors]), False
 
 
@@ -49,20 +50,19 @@ def in_file_order(problems: Iterable[Problem]) -> list[Problem]:
     return sorted(dict.fromkeys(problems), key=position)
 
 
-def _message(error: ErrorDetails) -> str:
-    keys = [part for part in error["loc"] if isinstance(part, str)]
-    value = error["input"]
+def _problem(error: ErrorDetails, document: Document) -> Problem:
+    path, value = error["loc"], error["input"]
     if isinstance(value, KnownKeys):
-        key = keys.pop()
+        key = str(path[-1])
         cause = f"{quoted(key)} is not a known key.{did_you_mean(key[:100], value.keys)}"
-    elif error["type"] == "missing":
-        cause = f"'{keys.pop()}' is needed."
-    elif error["type"] == "value_error":
-        cause = str(error["ctx"]["error"])
-    else:
-        expected = _EXPECTED.get(error["type"]) or error.get("ctx", {}).get("expected")
-        cause = f"Expected {expected}, found {quoted(value)}." if expected else f"{error['msg']}."
-    return f"{'.'.join(keys)}: {cause}" if keys else cause
+        return replace(document.problem(cause, *path[:-1]), location=document.locate(*path))
+    if error["type"] == "missing":
+        return document.problem(f"'{path[-1]}' is needed.", *path[:-1])
+    if error["type"] == "value_error":
+        return document.problem(str(error["ctx"]["error"]), *path)
+    expected = _EXPECTED.get(error["type"]) or error.get("ctx", {}).get("expected")
+    cause = f"Expected {expected}, found {quoted(value)}." if expected else f"{error['msg']}."
+    return document.problem(cause, *path)
 
 
 def _without(data: Any, paths: list[KeyPath]) -> Any:

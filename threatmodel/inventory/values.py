@@ -1,6 +1,7 @@
 """The kinds of value that workspace files hold, each read as a person means it."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -103,13 +104,13 @@ def quoted(value: object) -> str:
 
 def loosely(text: str) -> str:
     """The form in which `Dry run` and `dry_run` are the same."""
-    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).strip().lower())
 
 
 def _word(value: Any, words: tuple[str, ...], blanks: tuple[str, ...] = ("",)) -> Any:
     if value is None or value in words:
         return value
-    word = loosely(value) if isinstance(value, str) else None
+    word = loosely(value).removesuffix(".") if isinstance(value, str) else None
     if word in words:
         return word
     if word in blanks:

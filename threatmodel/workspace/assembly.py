@@ -50,7 +50,7 @@ def assemble(
     for problem in between:
         by_file[problem.location.file if problem.location else ""].append(problem)
 
-    reader = LayerReader(policy_files(root / "policies"), References.into(inventory, unread))
+    reader = LayerReader(root, policy_files(root / "policies"), References.into(inventory, unread))
     name = top.written.organization or root.resolve().name
     layer = Layer("organization", name, top.document.locate())
     layers = {TOP: reader.apply(layer, top.written, top.document)}

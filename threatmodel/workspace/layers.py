@@ -12,10 +12,11 @@ from threatmodel.inventory.document import Document, KeyPath
 from threatmodel.inventory.references import References
 from threatmodel.inventory.values import WrittenRules, quoted
 from threatmodel.policy.documents import Policy, read_policy, rules_from_node
+from threatmodel.workspace.coverage import Citation, cite
 from threatmodel.workspace.scopes import Layer
 from threatmodel.workspace.settings import Sandbox
 
-_SETTINGS = ("mode", "default_effect", "taint_sources", "receipt", "review_due")
+_SETTINGS = ("mode", "default_effect", "taint_sources", "review_due")
 _MERGED = ("control", "thresholds")
 
 
@@ -45,17 +46,19 @@ def _in_place(written: WrittenRules, document: Document, at: KeyPath) -> Policy:
 
 
 class LayerReader:
-    """Reads each policy file once, and collects every problem."""
+    """Reads each policy and receipt once, and collects every problem."""
 
-    def __init__(self, available: dict[str, Path], references: References) -> None:
+    def __init__(self, root: Path, available: dict[str, Path], references: References) -> None:
+        self.root = root
         self.available = available
         self.references = references
         self.problems = references.problems
         self._read: dict[str, Policy] = {}
+        self._cited: dict[Path, Citation] = {}
 
     @property
     def files(self) -> list[Path]:
-        return [self.available[name] for name in self._read]
+        return [*(self.available[name] for name in self._read), *self._cited]
 
     def take_problems(self) -> list[Problem]:
         """Those found since the last call."""
@@ -76,6 +79,8 @@ class LayerReader:
                 stated[key] = tuple((dict(getattr(layer, key)) | answers).items())
         if keys.sandbox:
             stated["sandbox"] = self._sandbox(keys.sandbox, layer, document, (*at, "sandbox"))
+        if keys.receipt:
+            stated["receipt"] = self._receipt(keys.receipt, document, (*at, "receipt"))
         places = dict(layer.places) | {key: document.locate(*at, key) for key in stated}
         if "policies" in keys.model_fields_set:
             stated["policies"] = tuple(self._policies(keys.policies, document, (*at, "policies")))
@@ -85,6 +90,15 @@ class LayerReader:
             except InputError as error:
                 self.problems += error.problems
         return replace(layer, places=tuple(places.items()), **stated)
+
+    def _receipt(self, written: str, document: Document, at: KeyPath) -> Citation | None:
+        path = self.root / written.replace("\\", "/")
+        try:
+            if path not in self._cited:
+                self._cited[path] = cite(path)
+        except InputError as error:
+            self.problems += [document.problem(str(each), *at) for each in error.problems]
+        return self._cited.get(path)
 
     def _sandbox(
         self, written: schema.Sandbox, layer: Layer, document: Document, at: KeyPath

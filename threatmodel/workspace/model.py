@@ -12,7 +12,8 @@ from threatmodel.core.terms import MODES, Mode
 from threatmodel.inventory.department_file import DepartmentFile
 from threatmodel.inventory.model import Inventory
 from threatmodel.inventory.references import References
-from threatmodel.inventory.values import quoted
+from threatmodel.inventory.runtime import unlisted_built_ins
+from threatmodel.inventory.values import loosely, quoted
 from threatmodel.policy.documents import Policy
 from threatmodel.workspace.candidates import Candidate, NewPolicy
 from threatmodel.workspace.changes import Editor, with_policy
@@ -82,7 +83,14 @@ class Workspace:
     def warnings(self) -> tuple[Finding, ...]:
         """What to know before trusting any result from this workspace."""
         from_policies = (warning for policy in self.policies for warning in policy.warnings)
-        every = (*self.notes, *from_policies, *self._unlinked_policies())
+        receipts = filter(None, (layer.receipt for layer in self.layers.values()))
+        every = (
+            *self.notes,
+            *from_policies,
+            *self._unlinked_policies(),
+            *(warning for receipt in receipts for warning in receipt.warnings),
+            *unlisted_built_ins(self.inventory),
+        )
         return worst_first({(each.id, str(each)): each for each in every}.values())
 
     def scope(self, agent: str | None = None) -> Scope:
@@ -92,9 +100,9 @@ class Workspace:
     def scope_at(self, key: ScopeKey) -> Scope:
         if key not in self._scopes:
             keys = chain(self.inventory, key)
-            origin = self.inventory.agents[key[1]].origin if key[0] == "agent" else "workstation"
+            agent = self.inventory.agents[key[1]] if key[0] == "agent" else None
             layers = [self.layers[each] for each in keys]
-            self._scopes[key] = resolve_scope(layers, origin, self._rulesets)
+            self._scopes[key] = resolve_scope(layers, agent, self._rulesets)
         return self._scopes[key]
 
     def find_scope(self, name: str | None) -> ScopeKey:
@@ -110,6 +118,11 @@ class Workspace:
                     return key
         if name in (self.name, "organization"):
             return TOP
+        if (
+            len(alike := [d for d in self.inventory.departments if loosely(d) == loosely(name)])
+            == 1
+        ):
+            return "department", alike[0]
         hint = did_you_mean(name[:100], {layer.name for layer in self.layers.values()})
         raise InputError(f"There is no department or agent named {quoted(name)}.{hint}")
 
@@ -142,7 +155,9 @@ class Workspace:
 
     def with_candidate(self, candidate: Candidate) -> Self:
         """This workspace as it would be after a change."""
-        reader = LayerReader(self._policy_files, References.into(self.inventory))
+        reader = LayerReader(
+            self.root or Path(), self._policy_files, References.into(self.inventory)
+        )
         if isinstance(candidate, NewPolicy):
             layers = with_policy(self.layers, candidate, standalone=self.root is None)
             inventory = self.inventory

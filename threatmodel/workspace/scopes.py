@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from threatmodel.core.errors import Location
 from threatmodel.core.terms import Effect, Mode, Origin
-from threatmodel.inventory.model import Inventory
+from threatmodel.inventory.model import Agent, Inventory
 from threatmodel.inventory.values import split_names
 from threatmodel.policy.baseline import DEFAULT_EFFECT, DEFAULT_MODE, DEFAULT_TAINT_SOURCES
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
+from threatmodel.workspace.coverage import Citation, control_for
 from threatmodel.workspace.settings import (
     Answers,
     Control,
@@ -60,7 +61,7 @@ class Layer:
     taint_sources: tuple[str, ...] | None = None
     control: Answers = ()
     sandbox: Sandbox | None = None
-    receipt: str | None = None
+    receipt: Citation | None = None
     thresholds: Answers = ()
     review_due: date | None = None
     places: tuple[tuple[str, Location], ...] = ()
@@ -124,12 +125,19 @@ def nearest(layers: Sequence[Layer], setting: str) -> Layer | None:
     return next((layer for layer in reversed(layers) if getattr(layer, setting) is not None), None)
 
 
-def resolve_scope(layers: Sequence[Layer], origin: Origin, built: RuleSets) -> Scope:
+def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets) -> Scope:
     """The scope of the last of `layers`, which run from the organization down."""
     documents = documents_in_order(layers)
     with_mode, with_effect, with_taint, with_sandbox = (
         nearest(layers, setting)
         for setting in ("mode", "default_effect", "taint_sources", "sandbox")
+    )
+    origin = agent.origin if agent else "workstation"
+    with_receipt = nearest(layers, "receipt")
+    control = control_for(
+        control_of((layer.control for layer in layers), origin),
+        agent.runtime if agent else None,
+        with_receipt.receipt if with_receipt else None,
     )
     sandbox = with_sandbox.sandbox if with_sandbox else None
     mode = (with_mode and with_mode.mode) or DEFAULT_MODE
@@ -151,7 +159,7 @@ def resolve_scope(layers: Sequence[Layer], origin: Origin, built: RuleSets) -> S
         mode_from=with_mode.stated("mode") if with_mode else ENGINE_DEFAULT,
         default_effect_from=with_effect.stated("default_effect") if with_effect else ENGINE_DEFAULT,
         taint_sources_from=with_taint.stated("taint_sources") if with_taint else ENGINE_DEFAULT,
-        control=control_of((layer.control for layer in layers), origin),
+        control=control,
         sandbox=None if sandbox == Sandbox() else sandbox,
         thresholds=thresholds_of(layer.thresholds for layer in layers),
     )

@@ -24,6 +24,10 @@ class Control:
     """The keys that some scope states. The others are assumptions."""
     unknown_routes: frozenset[Route] = frozenset()
     """Routes of which nobody has verified whether the control sees them."""
+    basis: str | None = None
+    """Where the coverage comes from, in words, if from a profile or a receipt."""
+    ask_proceeds: bool = False
+    """Whether the harness lets a call go ahead when its hook answers ask."""
 
 
 @dataclass(frozen=True)

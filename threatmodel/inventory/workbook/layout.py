@@ -61,7 +61,7 @@ SOURCES = Sheet(
 SINKS = Sheet(
     "What agents change",
     "One row for each thing that your agents can pay, send, publish, edit or delete, even if they "
-    "rarely do. Start below the example. The last six columns are optional.",
+    "rarely do. Start below the example. The first six columns matter most.",
     questions.SINKS,
     for_lead=True,
 )

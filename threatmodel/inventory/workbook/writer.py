@@ -1,9 +1,11 @@
 """Draws a department's workbook: guidance, an example row, drop-down lists and frozen headings."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from io import BytesIO
+from itertools import accumulate
+from textwrap import wrap
 
 from openpyxl import Workbook
 from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
@@ -25,9 +27,11 @@ MAX_CELL_LENGTH = 32_767
 
 _GREEN, _GREY = "1E6B45", "56606B"
 _HEADINGS_ROW = 4
-_SPARE_ROWS = 25
+_SPARE_ROWS = 15
 _LISTED_ROWS = 1000
 _GUIDANCE_WIDTH = 130
+_LINE_HEIGHT = 15
+_MOST_LINES = 10
 _NAMES_FROM = {
     **dict.fromkeys(("reads", "prompt_reads"), layout.SOURCES),
     **dict.fromkeys(("writes", "answer_reaches"), layout.SINKS),
@@ -47,6 +51,8 @@ def workbook_bytes(department: schema.Department, comments: Iterable[Comment] = 
         book.add_named_style(style)
     for sheet, rows in rows_of(department, comments).items():
         if rows or sheet is not layout.COMMENTS:
+            if sheet in (layout.SOURCES, layout.SINKS) and not any(r.get("guess") for r in rows):
+                sheet = replace(sheet, columns=tuple(q for q in sheet.columns if q.key != "guess"))
             page = book.create_sheet(sheet.title, len(book.worksheets) - 1)
             _draw_top(page, sheet)
             first = _draw_rows(page, sheet, rows)
@@ -91,45 +97,54 @@ def _draw_top(page: Worksheet, sheet: Sheet) -> None:
     page.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
     page.page_setup.orientation, page.page_setup.fitToHeight = "landscape", 0
     page.sheet_view.showGridLines = False
-    span = width = 0
     for number, column in enumerate(sheet.columns, start=1):
         page.column_dimensions[get_column_letter(number)].width = column.width
-        _write(page, _HEADINGS_ROW - 1, number, column.help, "help")
-        heading = "lead heading" if sheet.for_lead else "it heading"
-        _write(page, _HEADINGS_ROW, number, column.text, heading)
-        if span == number - 1 and width + column.width <= _GUIDANCE_WIDTH:
-            span, width = number, width + column.width
+    widths = [w for w in accumulate(each.width for each in sheet.columns) if w <= _GUIDANCE_WIDTH]
     for row, text, style in ((1, sheet.title, "sheet title"), (2, sheet.guidance, "guidance")):
         _write(page, row, 1, text, style)
-        page.merge_cells(start_row=row, end_row=row, start_column=1, end_column=span)
-    # Spreadsheets do not fit a row's height to a merged cell.
-    lines = sum(math.ceil(len(line) / width) for line in sheet.guidance.splitlines())
+        page.merge_cells(start_row=row, end_row=row, start_column=1, end_column=len(widths))
     page.row_dimensions[1].height = 24
-    page.row_dimensions[2].height = 15 * lines + 6
+    page.row_dimensions[2].height = _LINE_HEIGHT * _lines(sheet.guidance, widths[-1]) + 6
+    _draw_row(page, _HEADINGS_ROW - 1, sheet, {q.key: q.help for q in sheet.columns}, "help")
+    heading = "lead heading" if sheet.for_lead else "it heading"
+    _draw_row(page, _HEADINGS_ROW, sheet, {q.key: q.text for q in sheet.columns}, heading)
     page.freeze_panes = f"A{_HEADINGS_ROW + 1}"
 
 
 def _draw_rows(page: Worksheet, sheet: Sheet, rows: Sequence[Cells]) -> int:
     """Returns the number of the first row of answers."""
     first = _HEADINGS_ROW + 1
+    spare: list[Cells] = []
     if sheet.columns[0].example:
-        for number, column in enumerate(sheet.columns, start=1):
-            _write(page, first, number, column.example, "example")
+        _draw_row(page, first, sheet, {q.key: q.example for q in sheet.columns}, "example")
         first += 1
-    spare: list[Cells] = [{}] * _SPARE_ROWS if sheet.columns[0].example else []
-    for row, cells in enumerate([*rows, *spare], start=first):
-        for number, column in enumerate(sheet.columns, start=1):
-            text = cells.get(column.key, "")
-            style = "answer" if len(text) < 256 else "long answer"
-            _write(
-                page, row, number, text, "label" if column.key in ("question", "help") else style
-            )
-        if len(cells.get("input_schema", "")) > 100:
-            page.row_dimensions[row].height = 48
+        spare = [{}] * _SPARE_ROWS
+    for number, cells in enumerate([*rows, *spare], start=first):
+        _draw_row(page, number, sheet, cells, "answer")
     selection = page.sheet_view.selection[0]
     start = f"B{first}" if sheet is layout.START else f"A{first + len(rows)}"
     selection.activeCell = selection.sqref = start
     return first
+
+
+def _draw_row(page: Worksheet, row: int, sheet: Sheet, cells: Cells, style: str) -> None:
+    scale = 0.82 if style == "help" else 1
+    lines = 1
+    for number, column in enumerate(sheet.columns, start=1):
+        text, own_style = cells.get(column.key, ""), style
+        if style == "answer" and column.key in ("question", "help"):
+            own_style = "label"
+        elif style == "answer" and len(text) > 255:
+            own_style = "long answer"
+        _write(page, row, number, text, own_style)
+        lines = max(lines, _lines(text[:2000], int(column.width / scale)))
+    # LibreOffice does not fit the rows of a file that it opens.
+    if lines > 1:
+        page.row_dimensions[row].height = _LINE_HEIGHT * scale * min(lines, _MOST_LINES) + 2
+
+
+def _lines(text: str, width: int) -> int:
+    return sum(len(wrap(line, width - 1)) for line in text.splitlines())
 
 
 def _write(page: Worksheet, row: int, column: int, text: str, style: str) -> None:
