@@ -37,7 +37,7 @@ def command(
     from threatmodel.views.suggest import describe
 
     try:
-        most = TypeAdapter[float](Share).validate_python(budget)
+        most = TypeAdapter[float | None](Share).validate_python(budget) or 0.0
     except ValueError:
         raise InputError(f"--budget: '{budget}' is not a share. Write it as 10% or 0.1.") from None
     rules = options.open_workspace(folder, None, None, candidate, replaces, add, mode)

@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
-from typing import Any
 
 from threatmodel.core.terms import EFFECTS, Effect
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import Fault, OriginIs, ProvenanceIs
 from threatmodel.policy.evaluate import Decision, RuleSet
-from threatmodel.policy.proofs.search import Evaluates, FailsClosed, Found, Goal, Wins, find_call
+from threatmodel.policy.proofs.search import Evaluates, FailsClosed, Found, Wins, find_call
 from threatmodel.policy.rules import Rule
 from threatmodel.review.overlap import around
 
+Question = Wins | FailsClosed | Evaluates
 Compare = Callable[[Effect, Effect], bool]
 
 
@@ -132,7 +132,7 @@ def recoveries(old: RuleSet, new: RuleSet) -> Iterator[Way]:
                 yield from _recovery(around(new, rule), rule, (fails,))
 
 
-def _recovery(new: RuleSet, culprit: Rule | None, goals: tuple[Goal, ...]) -> Iterator[Way]:
+def _recovery(new: RuleSet, culprit: Rule | None, goals: tuple[Question, ...]) -> Iterator[Way]:
     still_blocked = "deny" if new.mode == "enforce" else None
     passing = (rule for rule in _deciders(new) if _effect(new, rule) != still_blocked)
     found = first_of(_search(*goals, Wins(new, rule)) for rule in passing)
@@ -148,12 +148,12 @@ def _effect(ruleset: RuleSet, rule: Rule | None) -> Effect:
     return rule.effect if rule else ruleset.default_effect
 
 
-def _search(*goals: Goal) -> Found:
+def _search(*goals: Question) -> Found:
     # Two rules that are written alike compare equal, yet only the later one can win.
     return _remembered(goals, tuple(id(goal.rule) for goal in goals if isinstance(goal, Wins)))
 
 
 @lru_cache(maxsize=65536)
-def _remembered(goals: tuple[Any, ...], _rules: tuple[int, ...]) -> Found:
+def _remembered(goals: tuple[Question, ...], _rules: tuple[int, ...]) -> Found:
     """Scopes that inherit one change ask the same questions about it."""
     return find_call(*goals)

@@ -37,7 +37,8 @@ def choose(costs: Costs, regardless: int, most: int) -> dict[Guard, Level]:
             levels[guard] = level
     # A step is taken back if the later ones have made it needless, the most harmful first.
     enough = max(most, interrupted())
-    for guard, before, level in sorted(taken[::-1], key=lambda step: -step[0].harm):
+    taken.sort(key=lambda step: step[0].harm)
+    for guard, before, level in reversed(taken):
         if levels[guard] == level:
             levels[guard] = before
             if interrupted() > enough:

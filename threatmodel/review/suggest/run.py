@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
-from threatmodel.core.words import share
+from threatmodel.core.words import listed, share
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Path
@@ -164,7 +164,9 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
         tuple(_weakenings(trial, levels)),
         tuple(path for path in weak if at_start.get((path.source, path.sink), True)),
         tuple(path for path in weak if not at_start.get((path.source, path.sink), True)),
-        _warnings(curve[budget], budget, (*work.today.warnings, *paths.warnings)),
+        _warnings(
+            curve[budget], budget, (*work.today.warnings, *paths.warnings, *_basis(workspace))
+        ),
     )
 
 
@@ -216,6 +218,12 @@ def _weakenings(trial: Trial, levels: Levels) -> Iterator[Weakening]:
             allows = "text with no link"
         if level >= Level.MILD:
             yield Weakening(guard.scope.name, guard.tool, allows)
+
+
+def _basis(workspace: Workspace) -> Iterator[Finding]:
+    if workspace.candidates:
+        message = f"The suggestion builds on {listed(workspace.candidates)}, and does not hold it."
+        yield Finding("builds-on-candidate", "high", message, remedy="Make that change first.")
 
 
 def _warnings(result: Point, budget: float, others: Sequence[Finding]) -> tuple[Finding, ...]:

@@ -4,6 +4,7 @@ Rules see the `str()` of a value, so an address and a list with only that addres
 spelling is a whole text with no wildcard, so none lets a further destination through.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from itertools import permutations
@@ -41,10 +42,9 @@ def _of_group(members: list[str]) -> Iterator[str]:
     members = list(dict.fromkeys(members))
     for member in members:
         yield from (member, str([member]))
-    if len(members) > MOST_REORDERED:
-        yield str(members)
-        return
-    for size in range(2, len(members) + 1):
+    if members:
+        yield from (str(members), json.dumps(members), ", ".join(members))
+    for size in range(2, len(members) + 1) if len(members) <= MOST_REORDERED else ():
         yield from (str(list(order)) for order in permutations(members, size))
 
 
