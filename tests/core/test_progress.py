@@ -1,4 +1,6 @@
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 from threatmodel.core import progress as module
 from threatmodel.core.progress import progress
@@ -54,3 +56,15 @@ def test_an_interrupt_gives_the_cursor_back(terminal, slow, capsys):
         advance(1)
         raise KeyboardInterrupt
     assert "\x1b[?25h" in capsys.readouterr().err
+
+
+def test_a_notebook_gets_the_bar_as_a_widget():
+    cell = nbformat.v4.new_code_cell(
+        "from threatmodel.core import progress\n"
+        "progress._QUIET_SECONDS = 0\n"
+        "with progress.progress('Counting', 2) as advance:\n"
+        "    advance(1)"
+    )
+    NotebookClient(nbformat.v4.new_notebook(cells=[cell]), startup_timeout=120).execute()
+    assert "application/vnd.jupyter.widget-view+json" in cell.outputs[0]["data"]
+    assert all(output.output_type != "stream" for output in cell.outputs)

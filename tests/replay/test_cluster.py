@@ -95,7 +95,13 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(cli, calls, monkeypatch):
         not_listening.bind(("127.0.0.1", 0))
         run = cli("replay", calls, "--scheduler", f"127.0.0.1:{not_listening.getsockname()[1]}")
     assert (run.code, run.out) == (2, "")
-    assert "No Dask scheduler answers" in run.err
+    assert "Cannot reach a Dask scheduler" in run.err
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:8786", "tls://127.0.0.1:1", "127.0.0.1", ""])
+def test_an_unusable_address_is_bad_input(cli, calls, address):
+    run = cli("replay", calls, "--scheduler", address)
+    assert (run.code, run.out) == (2, "")
 
 
 def test_without_dask_it_says_what_to_install(cli, calls, monkeypatch):

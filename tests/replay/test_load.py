@@ -85,3 +85,11 @@ def test_interruptions_show_arguments_with_credentials_masked(replayed):
     (args,) = result.interruptions["args"]
     assert "host.example" in args["url"]
     assert "fakefake" not in args["url"]
+
+
+def test_a_replay_leads_on_to_timelines_explanations_and_the_live_decisions(replayed):
+    result = replayed("webfetch", {"tool": "write", "recorded_effect": "allow"})
+    assert "webfetch" in repr(result.timeline("s"))
+    assert "baseline:untrusted-high-risk" in repr(result.explain("s", 2))
+    assert result.against_recorded().summary()["disagree"] == 1
+    assert "Against the live system" in repr(result)

@@ -5,6 +5,7 @@ import random
 import stat
 import tempfile
 
+import polars as pl
 import pytest
 
 import threatmodel as tm
@@ -71,6 +72,15 @@ def test_partitions_give_the_same_replay(
         assert ours.summary()["calls"] == 150
         assert repr(ours) == repr(expected)
     assert ours.interruptions.equals(expected.interruptions)
+
+
+def test_real_traces_of_every_format_are_the_same_when_stored(shared, monkeypatch):
+    whole = read_traces(shared / "data" / "traces")
+    monkeypatch.setattr(gather, "MAX_CALLS_IN_MEMORY", 20)
+    large = read_traces(shared / "data" / "traces")
+    restored = pl.concat(stored.slices(large)).sort("row")
+    assert isinstance(large, stored.StoredTraces)
+    assert restored.select(whole.calls.columns).equals(whole.calls)
 
 
 def test_a_few_calls_with_very_long_arguments_are_stored_too(trace, monkeypatch):

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from os import PathLike
+from typing import TYPE_CHECKING
 
+from threatmodel.api.recorded import Comparison, against_recorded
 from threatmodel.api.shown import Shown
 from threatmodel.api.traces import Given, as_traces
 from threatmodel.api.workspace import Change, File, Workspace, as_candidate
@@ -16,10 +18,29 @@ from threatmodel.views.replay import describe
 from threatmodel.workspace.load import standalone
 from threatmodel.workspace.model import Workspace as Model
 
+if TYPE_CHECKING:
+    from threatmodel.api.explain import Explanation, Timeline
+
 Rules = Workspace | Model | Policy | File | Iterable[Policy | File]
 
 
 class Replay(Shown, run.Replay):
+    def timeline(self, session: str) -> "Timeline":
+        """One session's calls in order, with their decisions."""
+        from threatmodel.api.explain import timeline
+
+        return timeline(self, session)
+
+    def explain(self, session: str, call: int) -> "Explanation":
+        """Why one call of a session was decided as it was. Its number is in the timeline."""
+        from threatmodel.api.explain import explain_recorded
+
+        return explain_recorded(self, session, call)
+
+    def against_recorded(self) -> Comparison:
+        """Where these decisions differ from those that the live system recorded."""
+        return against_recorded(self)
+
     def _describe(self) -> list[Block]:
         return describe(self)
 

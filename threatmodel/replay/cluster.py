@@ -13,11 +13,11 @@ from threatmodel.core.errors import InputError
 from threatmodel.replay.partitions import Decided, Partition, decide_partition
 
 Scheduler = Any
-"""A scheduler's address, or a `distributed.Client`."""
+"""A scheduler's address, or a Dask client or cluster."""
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 60
-_LOOK_SECONDS = 1
+_LOOK_SECONDS = 0.1
 _QUEUED_PER_THREAD = 2
 _SAME_EVERYWHERE = ("threatmodel", "bashlex", "polars")
 
@@ -34,10 +34,7 @@ def on_cluster(scheduler: Scheduler, partitions: Iterable[Partition]) -> Iterato
                 running.update(_submit(client, each) for each in islice(waiting, max(room, 0)))
                 if not running:
                     return
-                try:
-                    _dask().wait(running, timeout=_LOOK_SECONDS, return_when="FIRST_COMPLETED")
-                except TimeoutError:
-                    continue
+                time.sleep(_LOOK_SECONDS)
                 for task in [task for task in running if task.done()]:
                     running.remove(task)
                     yield task.result()
@@ -46,31 +43,39 @@ def on_cluster(scheduler: Scheduler, partitions: Iterable[Partition]) -> Iterato
             running.clear()
 
 
-def _dask() -> Any:
+@contextmanager
+def _connected(scheduler: Scheduler) -> Iterator[Any]:
     try:
         import distributed
     except ImportError:
         raise InputError("A scheduler needs Dask: install the extra threatmodel[dask].") from None
-    return distributed
-
-
-@contextmanager
-def _connected(scheduler: Scheduler) -> Iterator[Any]:
-    distributed = _dask()
     connect = partial(distributed.Client, timeout=_CONNECT_SECONDS, set_as_default=False)
-    ours = isinstance(scheduler, str)
+    ours = not isinstance(scheduler, distributed.Client)
     try:
+        if isinstance(scheduler, str):
+            _check_address(scheduler)
         client = connect(scheduler) if ours else scheduler
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at '{scheduler}': {error}.") from None
+        raise InputError(f"Cannot reach a Dask scheduler at '{scheduler}': {error}.") from None
     try:
-        with client.as_current():
-            yield client
+        yield client
     except (OSError, distributed.KilledWorker, distributed.CancelledError) as error:
         raise InputError(f"The cluster could not finish the replay: {error}") from None
     finally:
         if ours:
             client.close()
+
+
+def _check_address(address: str) -> None:
+    """A client that is given an unusable address fails, and then hangs when the program ends."""
+    from distributed.comm.addressing import get_address_host_port, resolve_address
+    from distributed.security import Security
+
+    get_address_host_port(resolve_address(address))
+    if address.startswith(("tls:", "wss:")):
+        settings: Any = Security
+        if not settings().get_connection_args("client")["ssl_context"]:
+            raise ValueError("TLS needs certificates in Dask's configuration")
 
 
 def _submit(client: Any, partition: Partition) -> Any:

@@ -8,10 +8,12 @@ import polars as pl
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, share, shortened
 from threatmodel.replay import load
+from threatmodel.replay.recorded import compare_recorded, has_recorded
 from threatmodel.replay.run import Replay
 from threatmodel.replay.table import arguments_of
+from threatmodel.review.credentials import carried_credentials
 from threatmodel.review.egress import has_allowlist, refused_hosts
-from threatmodel.views import egress
+from threatmodel.views import credentials, egress, recorded
 from threatmodel.views.blocks import Block, Bullets, Callout, Cell, Heading, Table, Text
 from threatmodel.views.charts import columns_chart
 from threatmodel.views.replay_notes import caveats, taint_note, why_no_asks
@@ -27,9 +29,16 @@ def describe(replay: Replay) -> list[Block]:
     if load.by_rules(replay).any():
         blocks += [Heading("Asks and denies"), *_breakdowns(replay)]
         blocks += [*_first_interruptions(replay), *_weeks(replay)]
-    if has_allowlist(replay):
-        blocks += egress.describe(refused_hosts(replay))
-    return blocks + _skipped(replay)
+    return [*blocks, *_other_evidence(replay), *_skipped(replay)]
+
+
+def _other_evidence(replay: Replay) -> list[Block]:
+    carried = carried_credentials(replay.traces, replay.workspace)
+    return [
+        *(recorded.describe(compare_recorded(replay)) if has_recorded(replay) else ()),
+        *(egress.describe(refused_hosts(replay)) if has_allowlist(replay) else ()),
+        *credentials.describe(carried, len(replay.traces)),
+    ]
 
 
 def totals(replay: Replay) -> list[Block]:
