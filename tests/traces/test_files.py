@@ -83,7 +83,7 @@ def test_a_missing_file_is_an_error_even_beside_a_good_one(write, tmp_path):
 @pytest.mark.parametrize("content", [b"# Notes\n", b'{"name": "x"}', b"\x89PNG\x00\xff", b"[1, 2]"])
 def test_what_is_no_trace_is_refused_by_name_and_listed_inside_a_folder(write, tmp_path, content):
     other = write("other.json", content)
-    with pytest.raises(InputError, match=r"other\.json: is not a trace.*Claude Code"):
+    with pytest.raises(InputError, match=r"(?s)other\.json: is not a trace.*Claude Code"):
         read_traces(write("a.jsonl", LINES), other)
     assert [problem.location.file for problem in read_traces(tmp_path).skipped] == [str(other)]
 
@@ -95,9 +95,21 @@ def test_an_empty_file_or_folder_is_bad_input(write, tmp_path):
         read_traces(write("a.jsonl", ""))
 
 
-def test_jupyters_stale_copies_are_left_out(write, tmp_path):
+def test_records_of_another_format_in_the_same_file_are_not_lost_silently(read):
+    use = {"type": "tool_use", "id": "1", "name": "Bash", "input": {}}
+    traces = read({"type": "assistant", "sessionId": "s", "message": {"content": [use]}}, FIRST)
+    assert [(p.location.line, "another format" in p.message) for p in traces.skipped] == [(2, True)]
+
+
+def test_our_own_rows_may_carry_fields_that_other_formats_have(read):
+    traces = read({"session": "s", "tool": "t", "span_id": "1", "role": "x", "content": "y"})
+    assert [file.format for file in traces.files] == ["threatmodel calls"]
+
+
+def test_stale_copies_and_saved_results_are_left_out(write, tmp_path):
     write("a.jsonl", LINES)
     write(".ipynb_checkpoints/a-checkpoint.jsonl", LINES)
+    write("session/tool-results/page.txt", LINES)
     assert len(read_traces(tmp_path)) == 2
 
 

@@ -77,5 +77,10 @@ def test_cursor_running_claude_codes_hooks_is_still_cursor(write, column):
     assert column(traces, "engine_tool", "project") == [("bash", "/project")]
 
 
+def test_an_unknown_event_about_a_tool_is_counted_as_skipped(read):
+    traces = read(pre(), hook("PermissionRequest"), hook("MidToolUse"))
+    assert (len(traces), [problem.location.line for problem in traces.skipped]) == (1, [3])
+
+
 def test_a_script_may_wrap_the_payload_and_add_the_time(read):
     assert read({"timestamp": "2027-01-01T00:00:00Z", "data": pre()}).calls["time"][0].year == 2027

@@ -94,7 +94,7 @@ def test_numpy_values_in_arguments_become_plain(column):
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        (b's,t,{"a": 1, "b": 2},x,y\n', "more cells than the header"),
+        (b"s,t,{'a': 1, 'b': 2},true\n", "more cells than the header"),
         (b"s,t,,maybe\n", "neither true nor false"),
         (b"s,caf\xe9,,\n", "not UTF-8"),
         (b's,t,"{""a', "not valid CSV"),

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
-from threatmodel.core.errors import InputError
+from threatmodel.core.errors import InputError, Problem
 from threatmodel.traces.batches import Format
 from threatmodel.traces.fields import REQUIRED
 from threatmodel.traces.formats import (
@@ -65,13 +66,24 @@ def detect(source: Source) -> Format:
     if first is None and tables(source) is not None:
         reason = f"has no rows that can be read, so no tool calls. {_damage(trial)}"
         raise InputError(reason.strip(), source.place())
-    names = ", ".join(known.name for known in FORMATS)
-    reason = f"is not a trace in a format that we read: {names}."
-    if first:
-        reason += " Our own needs the fields session and tool."
-    elif ".json" in source.path.name.lower():
-        reason += f" {_damage(trial)}"
-    raise InputError(reason.strip(), source.place())
+    damage = _damage(trial) if first is None and ".json" in source.path.name.lower() else ""
+    raise InputError(
+        [
+            Problem(f"is not a trace in a format that we read. {damage}".strip(), source.place()),
+            Problem(f"We read: {', '.join(known.name for known in FORMATS)}."),
+            Problem(
+                "Our own calls need the fields session and tool, in JSON Lines, CSV or Parquet."
+            ),
+        ]
+    )
+
+
+def stray_format(expected: Format, record: dict[str, Any]) -> str | None:
+    """The other format that knows a record. Bare messages are parts of too many to tell."""
+    if expected.recognises(record):
+        return None
+    others = (known for known in FORMATS if known is not message_lists.FORMAT)
+    return next((known.name for known in others if known.recognises(record)), None)
 
 
 def _check_file(source: Source) -> None:

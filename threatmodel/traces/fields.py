@@ -11,6 +11,7 @@ from threatmodel.core.terms import EFFECTS, ORIGINS, PROVENANCES
 from threatmodel.traces.table import LABELS
 from threatmodel.traces.values import name_of
 
+_BLANKS = {"", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null", "\\n"}
 _YES = dict.fromkeys(("true", "t", "yes", "y", "1"), True)
 _YES_OR_NO = _YES | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 
@@ -26,15 +27,27 @@ def shown(value: Any) -> str:
 def _text(value: Any) -> str | None:
     if isinstance(value, str):
         return name_of(value.strip())
+    if value != value:
+        return None
     if (name := name_of(value)) is None:
         raise ValueError("is neither text nor a number")
     return name
 
 
+def is_blank(value: Any) -> bool:
+    """Whether this is how R, pandas or a database writes a missing value."""
+    return isinstance(value, str | float) and str(value).strip().lower() in _BLANKS
+
+
+def _optional(value: Any) -> str | None:
+    """Read as text, a column of NA would put every call in one turn, and so hide all taint."""
+    return None if is_blank(value) else _text(value)
+
+
 def _truth(value: Any) -> bool | None:
     if isinstance(value, bool):
         return value
-    word = _text(value)
+    word = _optional(value)
     if word and word.lower() not in _YES_OR_NO:
         raise ValueError("is neither true nor false")
     return _YES_OR_NO[word.lower()] if word else None
@@ -42,7 +55,7 @@ def _truth(value: Any) -> bool | None:
 
 def _one_of(words: Sequence[str]) -> Callable[[Any], str | None]:
     def read(value: Any) -> str | None:
-        word = _text(value)
+        word = _optional(value)
         if word and word.lower() not in words:
             raise ValueError(f"is not known.{did_you_mean(word, words)}")
         return word and word.lower()
@@ -55,19 +68,19 @@ SCALARS: dict[str, Callable[[Any], Any]] = {
     "session": _text,
     "tool": _text,
     "agent": _text,
-    "id": _text,
-    "parent_session": _text,
-    "turn": _text,
+    "id": _optional,
+    "parent_session": _optional,
+    "turn": _optional,
     "ok": _truth,
     "origin": _one_of(ORIGINS),
     "recorded_provenance": _one_of(PROVENANCES),
     "recorded_effect": _one_of(EFFECTS),
-    "recorded_rule": _text,
+    "recorded_rule": _optional,
     "label": _one_of(LABELS),
     "project": _text,
     "service": _text,
     # With these, a table of calls that was read before can be read again.
-    "engine_tool": _text,
+    "engine_tool": _optional,
     "harness": _text,
     "args_cut": _truth,
     "copied": _truth,

@@ -11,8 +11,9 @@ from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.traces.notes import Notes
 
 # Other programs' bookkeeping. Jupyter's checkpoints are stale copies of the files beside them.
+# Claude Code keeps long results in tool-results: strangers' text, which may look like a trace.
 _NOT_THE_USERS = re.compile(
-    r"\.(git|gitkeep|gitignore|DS_Store|ipynb_checkpoints)|.*\.db-(wal|shm)"
+    r"\.(git|gitkeep|gitignore|DS_Store|ipynb_checkpoints)|.*\.db-(wal|shm)|tool-results"
 )
 
 

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -11,7 +13,7 @@ import polars as pl
 from threatmodel.core.errors import InputError, Problem
 from threatmodel.core.words import listed
 from threatmodel.traces.batches import Format
-from threatmodel.traces.detect import FORMATS, detect
+from threatmodel.traces.detect import FORMATS, detect, stray_format
 from threatmodel.traces.find import find_files
 from threatmodel.traces.gather import gather
 from threatmodel.traces.notes import Notes
@@ -77,14 +79,15 @@ def _sort_by_format(given: list[Any], notes: Notes) -> dict[Format, list[Source]
     refused: list[Problem] = []
     for source, named in sources:
         try:
-            found[detect(source)].append(source)
+            known = detect(source)
+            found[known].append(replace(source, stray=partial(stray_format, known)))
         except InputError as error:
             if named:
                 refused += error.problems
             else:
                 source.skip(error.problems[0].message)
     if refused:
-        raise InputError(refused)
+        raise InputError(sorted(dict.fromkeys(refused), key=lambda problem: not problem.location))
     return {known: files for known, files in found.items() if files}
 
 

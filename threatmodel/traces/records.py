@@ -45,12 +45,27 @@ def records(source: Source) -> Iterator[Record]:
     """Every object at the top of the file, or of a list there. What is neither is skipped."""
     found = tables(source)
     if found is None:
-        return _json_records(source)
+        return _without_strays(_json_records(source), source)
     return (
         Record(line, dict(zip(table.names, row, strict=True)))
         for table in found
         for line, *row in zip(table.lines, *table.columns, strict=True)
     )
+
+
+def _without_strays(found: Iterator[Record], source: Source) -> Iterator[Record]:
+    """Readers pass over records that they do not know, which must not hide another trace."""
+    verdicts: dict[tuple[str, ...], str | None] = {}
+    for record in found:
+        shape = (str(record.value.get("type")), *record.value)
+        if source.stray and shape not in verdicts:
+            verdicts[shape] = source.stray(record.value)
+        if other := verdicts.get(shape):
+            source.skip(
+                f"is in another format than the file ({other}). Save it apart.", record.line
+            )
+        else:
+            yield record
 
 
 def _json_records(source: Source) -> Iterator[Record]:

@@ -13,7 +13,7 @@ import polars as pl
 from threatmodel.core.findings import Finding
 from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import BATCH_ROWS, BATCH_SCHEMA, batch
-from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, fields_for, shown
+from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, fields_for, is_blank, shown
 from threatmodel.traces.limits import MAX_NESTING
 from threatmodel.traces.source import Source
 from threatmodel.traces.tables import Table
@@ -153,7 +153,7 @@ class Rows:
 
     def _encode(self, index: int, arguments: Any) -> str | None:
         try:
-            return encode_arguments(arguments)
+            return None if is_blank(arguments) else encode_arguments(arguments)
         except ValueError as error:
             self._bad.setdefault(index, _sentence(str(error)))
             return None
@@ -162,6 +162,8 @@ class Rows:
         try:
             return None if value is None else read(value)
         except ValueError as error:
+            if is_blank(value):
+                return None
             self._bad.setdefault(index, _sentence(f"{name}: {shown(value)} {error}"))
             return None
 

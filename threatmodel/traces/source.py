@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,6 +35,8 @@ class Source:
     notes: Notes
     # A DataFrame, which then stands in for the file.
     frame: Any = None
+    # Names the other format that a record is in, if it is not in this file's own.
+    stray: Callable[[dict[str, Any]], str | None] | None = None
 
     @cached_property
     def name(self) -> str:

@@ -11,6 +11,7 @@ from threatmodel.traces.values import dig, name_of, object_in
 _BEFORE = {"pretooluse", "beforetool"}
 _AFTER = {"posttooluse", "aftertool"}
 _FAILED = {"posttoolusefailure", "permissiondenied"}
+_ABOUT_A_CALL = {"permissionrequest", "notification"}
 # Cursor fires these as well for the same call, with no id: the tool, and the telling argument.
 _DEDICATED = {
     "beforeshellexecution": ("Shell", "command"),
@@ -44,12 +45,14 @@ def payload_in(record: dict[str, Any]) -> dict[str, Any] | None:
 
 def event_in(payload: dict[str, Any], source: Source, line: int) -> Event | None:
     """The event, if it is about a tool call."""
-    name = str(payload["hook_event_name"]).lower()
+    name = str(payload["hook_event_name"]).strip().lower()
     tool, arguments = payload.get("tool_name"), payload.get("tool_input")
     if name in _DEDICATED:
         tool, key = _DEDICATED[name]
         arguments = {key: payload.get(key)}
     elif name not in _BEFORE | _AFTER | _FAILED | _DEDICATED_TO_MCP:
+        if tool and name not in _ABOUT_A_CALL:
+            source.skip("is about a tool, in a hook event that we do not know.", line)
         return None
     sender = _sender(payload)
     session = name_of(payload.get("conversation_id") or payload.get("session_id")) or source.name
