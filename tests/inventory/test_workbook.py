@@ -26,10 +26,15 @@ SMALL = {
 }
 
 
+@pytest.fixture(scope="module")
+def content():
+    return workbook_bytes(department_of(SMALL))
+
+
 @pytest.fixture
-def book():
+def book(content):
     """Its answers start in row 6, under the headings in row 4 and the example in row 5."""
-    return load_workbook(BytesIO(workbook_bytes(department_of(SMALL))))
+    return load_workbook(BytesIO(content))
 
 
 def read(book):
@@ -144,6 +149,7 @@ def test_notes_of_ones_own_are_kept_and_other_sheets_reported(book):
         ({f"{TOOLS}!D7": "to"}, f"{TOOLS}!D7", "'kind' is needed"),
         ({f"{TOOLS}!E6": "url"}, f"{TOOLS}!C6", "needs a name here"),
         ({f"{TOOLS}!L6": "{"}, f"{TOOLS}!L6", "not valid JSON"),
+        ({f"{TOOLS}!L6": "[" * 100 + "]" * 100}, f"{TOOLS}!L6", "nested too deeply"),
         ({"IT settings!A6": "mod"}, "IT settings!A6", "Did you mean 'mode'?"),
         ({"IT settings!C6": "paier"}, "IT settings!C6", "Did you mean 'payer'?"),
         ({"IT settings!B6": None}, "IT settings!B6", "has no value"),
@@ -169,6 +175,12 @@ def test_a_file_that_is_no_workbook_of_ours_is_refused():
     assert "unpacks to more than the limit" in problem(large.getvalue())
     assert "cannot be opened as a workbook" in problem(b"name,written_by\n")
     assert "no sheet has the template's headings" in read(Workbook()).problems[0].message
+
+
+def test_text_that_many_cells_share_counts_towards_the_limit(book):
+    book[READ]["D7"] = "x" * 30_000
+    book[READ].merge_cells("D7:D600")
+    assert "limit of 16,000,000 characters" in read(book).problems[0].message
 
 
 def test_a_workbook_guides_its_user_and_holds_no_formula(every_key):

@@ -73,7 +73,7 @@ def test_an_unanswered_question_counts_as_the_worse_answer(load):
         "never",
         ("severity", "tier"),
     )
-    assert "4 unanswered questions: written_by of mail" in workspace.warnings[0].message
+    assert "4 unanswered questions: who writes mail" in workspace.warnings[0].message
 
 
 def test_all_errors_of_all_files_come_together(errors, write):

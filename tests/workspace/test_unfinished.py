@@ -36,8 +36,10 @@ def checks(workspace):
 @pytest.mark.parametrize("tools", ["", "tools: {pay: {reads: invoices, writes: payments}}"])
 def test_a_department_with_no_agent_gets_a_stand_in(load, tools):
     workspace = load(finance=LEADS_HALF + tools)
-    assert reach(workspace) == {"unbound_finance_agent": ["finance.invoices", "finance.payments"]}
-    assert workspace.scope("unbound_finance_agent").department == "finance"
+    assert reach(workspace) == {
+        "the unbound agent of finance": ["finance.invoices", "finance.payments"]
+    }
+    assert workspace.scope("the unbound agent of finance").department == "finance"
     assert checks(workspace) == ["unbound-department"]
 
 
@@ -51,6 +53,13 @@ def test_a_department_that_only_holds_what_others_use_is_not_unbound(load):
     workspace = load(shared=LEADS_HALF, it=user)
     assert reach(workspace) == {"a": ["shared.invoices", "shared.payments"]}
     assert checks(workspace) == []
+
+
+def test_no_rule_closes_a_path_through_a_stand_in(load, cli):
+    load("mode: enforce\ndefault_effect: deny", finance=LEADS_HALF)
+    assert [pair["gate"] for pair in cli("paths", "--format", "json").json] == ["unknown"]
+    findings = cli("inventory", "--format", "json").json["findings"]
+    assert {each["remedy"] for each in findings} == {"Ask IT which tool that really is."}
 
 
 def test_an_agent_whose_tools_are_unanswered_has_them_all(load):
@@ -73,7 +82,7 @@ def test_a_lead_gets_from_a_blank_workbook_to_a_path(load, cli):
     assert (pair["source"], pair["sink"]) == ("finance.Supplier invoices", "finance.Payments")
     assert pair["gate"] in ("open", "unknown")
     assert "finance is unbound" in run.err
-    assert "written_by of Supplier invoices" in run.err
+    assert "who writes Supplier invoices" in run.err
 
 
 def test_a_workbooks_references_and_rules_know_their_cells(load, errors):
@@ -123,3 +132,9 @@ def test_a_file_can_be_tried_before_it_is_saved(load):
     added = read_department_file(Path("departments/hr.yaml"), b"agents: {screener: }")
     assert list(load_workspace(".", trying=[edited, added]).inventory.agents) == ["screener", "new"]
     assert list(load().inventory.agents) == ["old"]
+
+
+def test_guesses_are_reported_until_someone_confirms_them(load):
+    (warning,) = load(it="tools: {a: {guess: yes}, b: }\nagents: {c: {guess: no}}").warnings
+    assert (warning.check, warning.scope) == ("unconfirmed-guesses", "it")
+    assert "1 guess that nobody has confirmed: a." in warning.message

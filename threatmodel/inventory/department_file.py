@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from threatmodel.core.errors import InputError, Location, Problem
-from threatmodel.core.files import encoding_of
+from threatmodel.core.files import decoded, read_bytes
 from threatmodel.core.words import listed
 from threatmodel.inventory import schema
 from threatmodel.inventory.document import Document
@@ -47,22 +47,6 @@ def read_department_file(path: Path, content: bytes | None = None) -> Department
     except InputError as error:
         unread = Document(str(path), None)
         return DepartmentFile(path.stem, schema.Department(), unread, error.problems, False)
-
-
-def read_bytes(path: Path, limit: int) -> bytes:
-    try:
-        if path.stat().st_size > limit:
-            raise InputError(f"is larger than the limit of {limit:,} bytes.", Location(str(path)))
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}.", Location(str(path))) from None
-
-
-def decoded(data: bytes, file: str) -> str:
-    try:
-        return data.decode(encoding_of(data))
-    except UnicodeDecodeError:
-        raise InputError("is not UTF-8 text. Save the file as UTF-8.", Location(file)) from None
 
 
 def _document(path: Path, content: bytes | None) -> Document:

@@ -203,7 +203,7 @@ class Agent(ScopeKeys, Described):
     attended: Flag | None = None
     """Whether a person is there to answer an ask. Assumed unless stated."""
     runtime: Text = None
-    """The harness that it runs in, such as opencode."""
+    """The harness that it runs in, such as opencode. That brings its built-in tools."""
     in_traces: TraceNames | None = None
 
 

@@ -21,18 +21,19 @@ def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department
     for name, department in written.items():
         own_tools = [f"{name}.{tool}" for tool in department.tools]
         idle = not department.agents and _nobody_uses(name, department, used)
-        stand_ins = [
-            _stand_in(getattr(inventory, section)[f"{name}.{entry}"])
+        entries = [
+            getattr(inventory, section)[f"{name}.{entry}"]
             for section, entry in unmentioned(name, department)
             if getattr(department, section)[entry].unbound or (idle and not own_tools)
         ]
+        stand_ins = [_stand_in(entry, number) for number, entry in enumerate(entries, start=1)]
         if not stand_ins and not (idle and own_tools):
             continue
         tools |= {tool.name: tool for tool in stand_ins}
         departments[name] = replace(departments[name], unbound=True)
         users = [agents[agent] for agent in department.agents] or [
             Agent(
-                name=f"unbound_{name}_agent",
+                name=f"the unbound agent of {name}",
                 department=name,
                 location=departments[name].location,
                 tools=tuple(own_tools),
@@ -87,10 +88,10 @@ def _used(inventory: Inventory) -> set[Use]:
     return used
 
 
-def _stand_in(entry: Source | Sink) -> Tool:
+def _stand_in(entry: Source | Sink, number: int) -> Tool:
     reads = isinstance(entry, Source)
     return Tool(
-        name=f"{entry.department}.unbound_{'read' if reads else 'change'}_{entry.short_name}",
+        name=f"{entry.department}.unbound tool {number}",
         department=entry.department,
         location=entry.location,
         reads=(entry.name,) if reads else (),

@@ -66,6 +66,7 @@ class Inventories:
                 "written_by": source.written_by,
                 "sensitive": source.sensitive,
                 "unanswered": list(source.unanswered),
+                "guess": source.guess,
                 "read_by": read_by[source.name],
             }
             for source in self.inventory.sources.values()
@@ -95,6 +96,7 @@ class Inventories:
                 "sends_out": sink.sends_out,
                 "feeds": list(dict.fromkeys(sink.feeds_sources + sink.feeds_sinks)),
                 "unanswered": list(sink.unanswered),
+                "guess": sink.guess,
                 "reached_by": reached_by[sink.name],
             }
             for sink in self.inventory.sinks.values()

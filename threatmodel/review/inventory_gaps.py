@@ -9,6 +9,8 @@ from threatmodel.inventory.model import Inventory, Source
 from threatmodel.review.inventory_uses import Reading, Writing
 from threatmodel.workspace.model import Workspace
 
+_BIND_FIRST = "Ask IT which tool that really is."
+
 
 def find_gaps(
     workspace: Workspace, readings: Sequence[Reading], writings: Sequence[Writing]
@@ -40,6 +42,7 @@ def _unmarked_sources(inventory: Inventory, readings: Sequence[Reading]) -> Iter
         else:
             message = f"{reaches} through {short}, which does not mark the session."
             remedy = f"Add {short} to taint_sources, beside the tools marked now."
+            remedy = _BIND_FIRST if inventory.tools[tool].unbound else remedy
             yield _source_gap("unmarked-source", source, message, remedy, tool)
 
 
@@ -74,7 +77,9 @@ def _unnamed_sinks(workspace: Workspace, writings: Sequence[Writing]) -> Iterato
                 f"{listed(agents)} can change {name} with {short}, which no ask or deny rule names."
             )
             remedy = f"Add a rule that {'denies' if sink.tier == 'never' else 'asks for'} {short}."
-            if all(workspace.scope(agent).ruleset.default_effect != "allow" for agent in agents):
+            if workspace.inventory.tools[tool].unbound:
+                remedy = _BIND_FIRST
+            elif all(workspace.scope(agent).ruleset.default_effect != "allow" for agent in agents):
                 minor, remedy = True, "Only the default effect guards it."
         yield Finding(
             "unnamed-sink" if tool else "answer-sink",

@@ -58,7 +58,9 @@ def writings(workspace: Workspace) -> Iterator[Writing]:
                 for write in role.writes:
                     sinks.setdefault(write.sink, in_place_of)
             if sinks:
-                rules = tuple(name for each in guards for name in each.naming(tool.short_name))
+                # No rule can be said to name a tool whose real name is unknown.
+                asked = [] if tool.unbound else guards
+                rules = tuple(name for each in asked for name in each.naming(tool.short_name))
                 yield from (Writing(s, agent.name, tool.name, rules, by) for s, by in sinks.items())
         for sink in agent.answer_reaches:
             yield Writing(sink, agent.name, None)

@@ -123,4 +123,6 @@ def _through(inventory: Inventory, use: Reading | Writing, without_tool: str) ->
 
 def _answer(entry: Owned, key: str) -> str:
     value = str(getattr(entry, key))
-    return f"unanswered, so {value}" if key in entry.unanswered else value
+    if key in entry.unanswered:
+        return f"unanswered, so {value}"
+    return f"{value} (a guess)" if entry.guess else value

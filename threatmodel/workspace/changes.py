@@ -117,7 +117,8 @@ class Editor:
             if (value := getattr(change, key)) is not None:
                 stated[key] = value
         assumed = tuple(key for key in agent.assumed if key not in stated)
-        return replace(agent, assumed=assumed, **stated)
+        unanswered = tuple(key for key in agent.unanswered if key not in stated)
+        return replace(agent, assumed=assumed, unanswered=unanswered, **stated)
 
     def _remove_rules(self, edits: list[tuple[ScopeKey, ScopeChange, KeyPath]]) -> None:
         """Take each id out of its scope and of the scopes within it."""

@@ -6,8 +6,17 @@ from collections.abc import Iterator
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.model import Agent, Inventory, Owned
+from threatmodel.inventory.model import Agent, Department, Inventory, Owned, Tool
 from threatmodel.workspace.model import BrokenDepartment
+
+_ASKS = {
+    "written_by": "who writes {}",
+    "sensitive": "whether {} is sensitive",
+    "severity": "how severe {} is",
+    "tier": "whether an agent may change {}",
+    "sends_out": "whether {} sends data out",
+    "tools": "which tools {} has",
+}
 
 
 def broken_warning(broken: BrokenDepartment) -> Finding:
@@ -25,37 +34,43 @@ def broken_warning(broken: BrokenDepartment) -> Finding:
 
 
 def open_questions(inventory: Inventory) -> Iterator[Finding]:
-    questions: dict[str, list[str]] = defaultdict(list)
-    unbound: dict[str, list[str]] = defaultdict(list)
-    entries: list[Owned | Agent] = [
-        *inventory.sources.values(),
-        *inventory.sinks.values(),
-        *inventory.agents.values(),
-    ]
-    for entry in entries:
-        name = entry.short_name if isinstance(entry, Owned) else entry.name
-        questions[entry.department] += [f"{key} of {name}" for key in entry.unanswered]
-    for tool in inventory.tools.values():
-        if tool.unbound:
-            unbound[tool.department] += [*tool.reads, *(write.sink for write in tool.writes)]
+    """For each department: what is unanswered, what is guessed, and what is bound to no tool."""
+    entries: dict[str, list[Owned | Agent]] = defaultdict(list)
+    for group in (inventory.sources, inventory.sinks, inventory.tools, inventory.agents):
+        for entry in group.values():
+            entries[entry.department].append(entry)
     for name, department in inventory.departments.items():
-        if keys := questions[name]:
+        for check, message, remedy in _open_in(department, entries[name]):
             yield Finding(
-                "unanswered-questions",
-                "medium",
-                f"{name} has {counted(len(keys), 'unanswered question')}: {listed(keys)}. "
-                "The worse answer is assumed.",
-                scope=name,
-                location=department.location,
+                check, "medium", message, scope=name, location=department.location, remedy=remedy
             )
-        if department.unbound:
-            lack = f"no tool is named for {listed(unbound[name], 4)}" if unbound[name] else ""
-            yield Finding(
-                "unbound-department",
-                "medium",
-                f"{name} is unbound: {lack or 'it names no agent'}. Its paths show what could "
-                "happen if one agent can do all of it, and not what the rules would stop.",
-                scope=name,
-                location=department.location,
-                remedy="Ask IT to fill in the tools and agents.",
-            )
+
+
+def _open_in(
+    department: Department, entries: list[Owned | Agent]
+) -> Iterator[tuple[str, str, str]]:
+    name = department.name
+    if asked := [_ASKS[key].format(_name(each)) for each in entries for key in each.unanswered]:
+        message = f"{name} has {counted(len(asked), 'unanswered question')}: {listed(asked)}."
+        yield "unanswered-questions", message, "The worse answer is assumed."
+    if guesses := [_name(each) for each in entries if each.guess]:
+        number = counted(len(guesses), "guess", "guesses")
+        message = f"{name} has {number} that nobody has confirmed: {listed(guesses)}."
+        yield "unconfirmed-guesses", message, "Check each one, and then clear its 'guess'."
+    if department.unbound:
+        unbound = [
+            qualified.removeprefix(f"{name}.")
+            for tool in entries
+            if isinstance(tool, Tool) and tool.unbound
+            for qualified in (*tool.reads, *(write.sink for write in tool.writes))
+        ]
+        lack = f"no tool is named for {listed(unbound, 4)}" if unbound else "it names no agent"
+        message = (
+            f"{name} is unbound: {lack}. Its paths show what could happen if one agent can do "
+            "all of it, and not what the rules would stop."
+        )
+        yield "unbound-department", message, "Ask IT to fill in the tools and agents."
+
+
+def _name(entry: Owned | Agent) -> str:
+    return entry.short_name if isinstance(entry, Owned) else entry.name

@@ -5,15 +5,17 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time
+from functools import cached_property
 from io import BytesIO
 from typing import Any
 
-from openpyxl import load_workbook
+from openpyxl import Workbook, load_workbook
 from openpyxl.utils import range_boundaries
 
 from threatmodel.core.errors import InputError, Location
 
 MAX_UNPACKED_BYTES = 32 * 1024 * 1024
+MAX_CHARACTERS = 16_000_000
 MAX_SHEETS = 50
 MAX_ROWS = 20_000
 MAX_COLUMNS = 64
@@ -21,6 +23,7 @@ MAX_COLUMNS = 64
 Grid = dict[int, dict[int, str]]
 """The cells that are not blank, by row and then column. Both count from 1."""
 
+_LAST_ROW = 2**20
 # Only what must be escaped: openpyxl has already undone the escape of a typed `_x0041_`, at times.
 _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
 _MERGED = re.compile(rb"mergeCell [^>]*?ref=[\"']([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})")
@@ -35,7 +38,7 @@ def read_cells(content: bytes, file: str) -> dict[str, Grid]:
             raise InputError(message, Location(file))
         # openpyxl warns of every style or extension that it does not know, and none matters here.
         with warnings.catch_warnings(action="ignore"):
-            return _grids(content, file)
+            return _Reader(content, file).grids()
     except InputError:
         raise
     except Exception:
@@ -45,60 +48,82 @@ def read_cells(content: bytes, file: str) -> dict[str, Grid]:
         ) from None
 
 
-def _grids(content: bytes, file: str) -> dict[str, Grid]:
-    sheets = load_workbook(BytesIO(content), read_only=True).worksheets
-    if len(sheets) > MAX_SHEETS:
-        raise InputError(f"has more than the limit of {MAX_SHEETS} sheets.", Location(file))
-    grids, calculated = {}, None
-    for sheet in sheets:
+class _Reader:
+    def __init__(self, content: bytes, file: str) -> None:
+        self.content = content
+        self.file = file
+        # Many cells can share one stored text, so the file's size does not bound this.
+        self.characters = 0
+
+    def grids(self) -> dict[str, Grid]:
+        sheets = load_workbook(BytesIO(self.content), read_only=True).worksheets
+        if len(sheets) > MAX_SHEETS:
+            message = f"has more than the limit of {MAX_SHEETS} sheets."
+            raise InputError(message, Location(self.file))
+        return {sheet.title: self._grid(sheet) for sheet in sheets}
+
+    @cached_property
+    def _calculated(self) -> Workbook:
+        return load_workbook(BytesIO(self.content), read_only=True, data_only=True)
+
+    def _grid(self, sheet: Any) -> Grid:
         grid: Grid = {}
         formulas = set()
-        for cell in _filled(sheet, file):
-            grid.setdefault(cell.row, {})[cell.column] = _text(cell.value)
+        for cell, text in self._filled(sheet):
+            grid.setdefault(cell.row, {})[cell.column] = text
             if cell.data_type == "f":
                 formulas.add(cell.coordinate)
-        if formulas:
-            # A formula with no usable result was meant as text, and stays as it was typed.
-            calculated = calculated or load_workbook(
-                BytesIO(content), read_only=True, data_only=True
-            )
-            for cell in _filled(calculated[sheet.title], file):
-                if cell.coordinate in formulas and cell.data_type != "e":
-                    grid[cell.row][cell.column] = _text(cell.value)
-        _spread_merged(sheet, grid, file)
-        grids[sheet.title] = dict(sorted(grid.items()))
-    return grids
+        # A formula with no usable result was meant as text, and stays as it was typed.
+        for cell, text in self._filled(self._calculated[sheet.title]) if formulas else ():
+            if cell.coordinate in formulas and cell.data_type != "e":
+                grid[cell.row][cell.column] = text
+        self._spread_merged(sheet, grid)
+        return dict(sorted(grid.items()))
 
+    def _filled(self, sheet: Any) -> Iterator[tuple[Any, str]]:
+        # The size that a sheet declares may be wrong, and would then cut rows off.
+        sheet.reset_dimensions()
+        previous = None
+        for number, row in enumerate(sheet.iter_rows(max_col=MAX_COLUMNS), start=1):
+            # Rows that the file leaves out all come as one and the same object.
+            cells = [] if row is previous else [cell for cell in row if cell.value is not None]
+            previous = row
+            if number > MAX_ROWS and (cells or number > _LAST_ROW):
+                raise self._refusal(
+                    f"lies past the limit of {MAX_ROWS:,} rows.", sheet, f"A{number}"
+                )
+            for cell in cells:
+                text = _text(cell.value)
+                self._count(len(text))
+                if text.strip():
+                    yield cell, text
 
-def _filled(sheet: Any, file: str) -> Iterator[Any]:
-    # The size that a sheet declares may be wrong, and would then cut rows off.
-    sheet.reset_dimensions()
-    previous = None
-    for number, row in enumerate(sheet.iter_rows(max_col=MAX_COLUMNS), start=1):
-        # Rows that the file leaves out all come as one and the same object.
-        cells = [] if row is previous else [c for c in row if _text(c.value).strip()]
-        previous = row
-        if number > MAX_ROWS and (cells or number > 2**20):
-            place = Location(file, cell=f"{sheet.title}!A{number}")
-            raise InputError(f"lies past the limit of {MAX_ROWS:,} rows.", place)
-        yield from cells
+    def _spread_merged(self, sheet: Any, grid: Grid) -> None:
+        """A cell merged over several rows answers for each of them."""
+        # In read-only mode, which alone has bounded memory, openpyxl does not list merged cells.
+        with sheet._get_source() as source:
+            ranges = [cells.decode() for cells in _MERGED.findall(source.read())]
+        spread = 0
+        for cells in ranges:
+            left, top, _, bottom = (edge or 0 for edge in range_boundaries(cells))
+            if bottom > top and (text := grid.get(top, {}).get(left)):
+                spread += bottom - top
+                if spread > MAX_ROWS:
+                    raise self._refusal(
+                        f"is merged over more than {MAX_ROWS:,} rows.", sheet, cells
+                    )
+                self._count(len(text) * (bottom - top))
+                for row in range(top + 1, bottom + 1):
+                    grid.setdefault(row, {})[left] = text
 
+    def _count(self, characters: int) -> None:
+        self.characters += characters
+        if self.characters > MAX_CHARACTERS:
+            message = f"holds more than the limit of {MAX_CHARACTERS:,} characters."
+            raise InputError(message, Location(self.file))
 
-def _spread_merged(sheet: Any, grid: Grid, file: str) -> None:
-    """A cell merged over several rows answers for each of them."""
-    # In read-only mode, which alone has bounded memory, openpyxl does not list merged cells.
-    with sheet._get_source() as source:
-        ranges = _MERGED.findall(source.read())
-    spread = 0
-    for cells in ranges:
-        left, top, _, bottom = (edge or 0 for edge in range_boundaries(cells.decode()))
-        if text := grid.get(top, {}).get(left):
-            spread += bottom - top
-            if spread > MAX_ROWS:
-                place = Location(file, cell=f"{sheet.title}!{cells.decode()}")
-                raise InputError(f"Cells are merged over more than {MAX_ROWS:,} rows.", place)
-            for row in range(top + 1, bottom + 1):
-                grid.setdefault(row, {})[left] = text
+    def _refusal(self, message: str, sheet: Any, cell: str) -> InputError:
+        return InputError(message, Location(self.file, cell=f"{sheet.title}!{cell}"))
 
 
 def _text(value: Any) -> str:

@@ -16,6 +16,7 @@ from threatmodel.inventory.workbook.answers import Answers
 from threatmodel.inventory.workbook.cells import read_cells
 from threatmodel.inventory.workbook.layout import Sheet, folded
 from threatmodel.inventory.workbook.tables import Row, find_table
+from threatmodel.inventory.yaml_reader import MAX_DEPTH
 
 _ENTRIES = {"sources": layout.SOURCES, "sinks": layout.SINKS, "agents": layout.AGENTS}
 _OF_A_WRITE = ("argument", "kind", "when")
@@ -140,7 +141,17 @@ def _read_schema(answers: Answers, at: KeyPath, rows: Sequence[Row]) -> None:
         except (ValueError, RecursionError) as error:
             answers.report(f"This is not valid JSON: {error}.", parts[0], "input_schema")
         else:
-            answers.put(at, value, parts[0], "input_schema")
+            if _nested_deeper(value, MAX_DEPTH - len(at)):
+                answers.report("The schema is nested too deeply.", parts[0], "input_schema")
+            else:
+                answers.put(at, value, parts[0], "input_schema")
+
+
+def _nested_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_nested_deeper(each, levels - 1) for each in inner)
 
 
 def _read_settings(answers: Answers, rows: Iterable[Row]) -> None:
