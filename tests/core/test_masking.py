@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from threatmodel.core.masking import credential_clues, mask, mask_data, printable
+from threatmodel.core.masking import mask, mask_data, may_hold_credentials, printable
 
 FAKE = "Fake0" * 20
 WORD = "not" + "Real9"
@@ -148,10 +148,20 @@ def test_the_clues_miss_nothing_that_is_masked():
     texts = [*SHAPES, *(place.format(WORD) for place in PLACES)]
     values = [*({"a": f"x\n {text}"} for text in texts), *(data for data, _ in DATA)]
     column = pl.Series([json.dumps(value) for value in values])
-    assert column.filter(~column.str.contains(credential_clues())).to_list() == []
+    assert column.filter(~may_hold_credentials(column)).to_list() == []
 
 
 PIECES = ["token", "password", "=", ": ", '"', "'", "\\", " ", "\n", "--", "://", "@", "$", WORD]
+
+
+@given(st.lists(st.lists(st.sampled_from([*PIECES, "\t", "a", "é"])).map("".join), min_size=20))
+def test_the_clues_hold_for_any_text_inside_json(texts):
+    found = may_hold_credentials(pl.Series([json.dumps({"a": text}) for text in texts]))
+    assert all(clue or mask(text) == text for text, clue in zip(texts, found, strict=True))
+
+
+def test_a_password_may_hold_any_letter():
+    assert mask("ftp://me:" + "größe@files.example") == "ftp://me:[masked]@files.example"
 
 
 @given(st.lists(st.sampled_from([*PIECES, *SHAPES[:3], "\x1b", "\ud800", "é"])).map("".join))

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.secret_places import CLUES, PLACES, is_secret_name, placed, secret_part
 from threatmodel.core.secret_shapes import NEWER, OPAQUE, compiled, detector_pattern, shaped
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # Control characters other than tab and newline, the marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -13,6 +16,8 @@ _OTHERS_NAME = re.compile(r"\.|^(?:get|list|fetch|read|rotate|delete)[_-]", re.I
 _NUMERIC_NAME = re.compile(r"(?:^pin|password|passcode)$", re.IGNORECASE)
 _KEY = re.compile(r"[A-Za-z0-9+/=_-]{20,}")
 _SCHEMA_KEYS = frozenset(("type", "anyOf", "oneOf", "allOf", "$ref", "enum", "description"))
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_ASCII_CLASSES = {r"\b": "", r"\w": "[[:word:]]", r"\d": "[0-9]", r"\s": "[[:space:]]"}
 _ANY = f"{PLACES}|{NEWER}|{OPAQUE}"
 _SHORTEST = 7
 
@@ -23,10 +28,11 @@ def mask(text: str) -> str:
     """Hide the credentials in `text`, and nothing around them."""
     if len(text) < _SHORTEST:
         return text
-    plain = text.encode("ascii", "replace")
+    plain = (text if text.isascii() else _NOT_ASCII.sub("~", text)).encode()
     if not compiled(_ANY).search(plain):
         return text
-    pieces, shown_from = [], 0
+    pieces: list[str] = []
+    shown_from = 0
     for start, end in sorted([*placed(text, plain), *shaped(text, plain)]):
         if start > shown_from or not pieces:
             pieces += [text[shown_from:start], MASKED]
@@ -39,11 +45,18 @@ def mask_data(data: Any) -> Any:
     return _masked(data, secret=False)
 
 
-def credential_clues() -> str:
-    """A pattern for polars. Text or JSON text without it has nothing to mask."""
-    pattern = f"{CLUES}|{NEWER}|{detector_pattern()}".replace(r"\b", "")
-    # Rust's classes are Unicode's, which makes a pattern of this size far slower.
-    return pattern.replace(r"\w", "[[:word:]]").replace(r"\d", "[0-9]")
+def may_hold_credentials(column: "pl.Series") -> "pl.Series":
+    """False for each text or JSON text that has nothing to mask. Far quicker than masking."""
+    # Joined into one pattern, or with Unicode's classes, these are many times slower in Rust.
+    patterns = map(_in_ascii, (CLUES, NEWER, detector_pattern()))
+    named, newer, detected = map(column.str.contains, patterns)
+    return (named | newer | detected).fill_null(False)
+
+
+def _in_ascii(pattern: str) -> str:
+    for unicode, plain in _ASCII_CLASSES.items():
+        pattern = pattern.replace(unicode, plain)
+    return pattern
 
 
 def _masked(data: Any, secret: bool) -> Any:

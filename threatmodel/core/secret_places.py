@@ -82,9 +82,10 @@ _ALL_CAPTURED = (*_CAPTURED, _KEY_BODY)
 PLACES = "|".join(f"(?:{each})" for each in (_ASSIGNED, _BEFORE_VALUE, *_ALL_CAPTURED))
 """Text without this has nothing for `placed` to find."""
 CLUES = (
-    rf"""(?i:(?:{_WORDS}|api key|pass|auth|pin)(?:s|[_-]?value|_?\d)?\\*["']?\]?[ \t]*[:=>",])"""
+    rf"""(?i:(?:{_WORDS}|api key|pass|auth|pin)(?:s|[_-]?value|_?\d)?\\*["']?\]?[ \t]*[:=>",\\])"""
     rf"|{PLACES}|(?i:bearer|PRIVATE KEY|curl\b.*-(?:[a-z]*u|user)|(?:mysql|mariadb|sshpass).*-p)"
-    r"|[A-Z]_KEY"
+    rf"|[A-Z]_KEY|(?i:-{_NAME}[ \t]|(?:login|config|configure|redis-cli|identified)[ \\])"
+    r"|\\/|\\u00[2-7]"
 )
 """The same for JSON text, in which names are keys and quotes and line ends are escaped."""
 

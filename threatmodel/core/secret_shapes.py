@@ -53,10 +53,10 @@ def detector_patterns() -> tuple[str, ...]:
     """The patterns of detect-secrets. Its checks against the issuers' servers are never run."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
-    plugins = get_mapping_from_secret_type_to_class().values()
+    plugins: dict[str, type] = get_mapping_from_secret_type_to_class()
     found = [
         pattern
-        for plugin in plugins
+        for plugin in plugins.values()
         if not plugin.__module__.rpartition(".")[2].startswith(_UNUSED)
         for pattern in getattr(plugin(), "denylist", ())
     ]

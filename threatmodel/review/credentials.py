@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 import polars as pl
 
 from threatmodel.core.json_text import decode_json
-from threatmodel.core.masking import credential_clues, mask_data
-from threatmodel.inventory.model import usual_route
+from threatmodel.core.masking import mask_data, may_hold_credentials
+from threatmodel.review.draft.catalogue import LOCAL_TOOLS
 from threatmodel.review.trace_tools import Use, uses_of
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
@@ -18,7 +18,6 @@ _NETWORK = (
     r"|ftp|telnet|dig|nslookup|mail|sendmail|gh|aws|gcloud|az|kubectl|psql|mysql|redis-cli|twine"
     r"|push|publish|login|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\b"
 )
-_LOCAL = ("task", "todowrite", "todoread", "list", "lsp", "question", "skill", "plan_exit")
 _FOUND: WeakKeyDictionary[Traces, pl.DataFrame] = WeakKeyDictionary()
 
 
@@ -49,12 +48,14 @@ def carried_credentials(traces: Traces, workspace: Workspace) -> Carried:
         sends = [_sends_out(use, workspace) for use in uses]
         each = zip(places[found["row"].to_numpy()].tolist(), found["networked"], strict=True)
         outward = [networked if sends[use] is None else sends[use] for use, networked in each]
-    return Carried(found.drop("networked").with_columns(outward=pl.Series(outward, dtype=bool)))
+    return Carried(
+        found.drop("networked").with_columns(outward=pl.Series(outward, dtype=pl.Boolean))
+    )
 
 
 def _with_credentials(calls: pl.DataFrame) -> pl.DataFrame:
     """A call carries a credential if masking would hide something in its arguments."""
-    likely = calls.filter(pl.col("args").str.contains(credential_clues()) & ~pl.col("copied"))
+    likely = calls.filter(may_hold_credentials(calls["args"]) & ~calls["copied"])
     texts = [
         text
         for text in likely["args"].unique().to_list()
@@ -71,8 +72,7 @@ def _sends_out(use: Use, workspace: Workspace) -> bool | None:
     if use.engine_tool == "bash" or any(tool.shell for tool in use.entries):
         return None
     if not use.entries:
-        route = usual_route(use.engine_tool, shell=False)
-        return route in ("web", "mcp") and use.engine_tool not in _LOCAL
+        return use.engine_tool not in LOCAL_TOOLS
     sinks = workspace.inventory.sinks
     return any(
         tool.route == "web"

@@ -24,14 +24,23 @@ class _Unchecked(Exception):
     """The schema itself cannot be applied."""
 
 
-def broken_schemas(traces: Traces, workspace: Workspace) -> tuple[Finding, ...]:
-    """One finding for each tool and fault, at the first call that has it."""
-    if not any(tool.input_schema for tool in workspace.inventory.tools.values()):
+def broken_schemas(
+    traces: Traces, workspace: Workspace, drafted: Mapping[str, Schema] | None = None
+) -> tuple[Finding, ...]:
+    """One finding for each tool and fault, at the first call that has it.
+
+    `drafted` holds schemas by tool name, to use in place of the inventory's.
+    """
+    tools = workspace.inventory.tools
+    kept = {name: tool.input_schema for name, tool in tools.items() if tool.input_schema}
+    schemas = kept if drafted is None else drafted
+    if not schemas:
         return ()
     uses, places = uses_of(traces, workspace)
-    tools = [next((each for each in use.entries if each.input_schema), None) for use in uses]
-    checks = {tool.name: _checker(tool.input_schema or {}) for tool in tools if tool}
-    names = pl.Series([tool and tool.name for tool in tools], dtype=pl.String)
+    spellings = ((*(each.name for each in use.entries), use.engine_tool, use.tool) for use in uses)
+    used = [next((name for name in each if name in schemas), None) for each in spellings]
+    checks = {name: _checker(schemas[name]) for name in set(used) if name}
+    names = pl.Series(used, dtype=pl.String)
     faults: Counter[tuple[str, str, str]] = Counter()
     first: dict[tuple[str, str, str], Location] = {}
     for part in slices(traces):
@@ -65,15 +74,16 @@ def _checker(schema: Schema) -> Callable[[Any], list[str]]:
     from referencing.exceptions import Unresolvable
 
     named = isinstance(schema.get("$schema"), str)
-    dialect = validators.validator_for(schema if named else {}, Draft202012Validator)
+    dialect: Any = validators.validator_for(schema if named else {}, Draft202012Validator)
     body = {key: value for key, value in schema.items() if key != "$schema"}
     try:
         dialect.check_schema(body, format_checker=None)
         invalid = None
     except SchemaError as error:
         invalid = f"the schema is not valid at {error.json_path}"
+    linear = validators.extend(dialect, {"pattern": _pattern})  # type: ignore[no-untyped-call]
     # An empty registry has no way to retrieve, so a $ref to an address is never fetched.
-    validator = validators.extend(dialect, {"pattern": _pattern})(body, registry=Registry())
+    validator = linear(body, registry=Registry())
 
     def check(arguments: Any) -> list[str]:
         if invalid:

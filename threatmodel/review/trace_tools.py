@@ -39,7 +39,7 @@ def uses_of(traces: Traces, workspace: Workspace) -> tuple[list[Use], Numbers]:
 
     def use(agent: str | None, names: tuple[str, str]) -> Use:
         named = [tool for name in dict.fromkeys(names) for tool in by_name.get(name, ())]
-        allowed = inventory.agents[agent].tools if agent in inventory.agents else ()
+        allowed = inventory.agents[agent].tools if agent and agent in inventory.agents else ()
         own = [tool for tool in named if tool.name in allowed]
         return Use(agent, *names, tuple(own or named), bool(own))
 

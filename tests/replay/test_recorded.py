@@ -1,0 +1,38 @@
+from threatmodel.api.recorded import against_recorded
+
+CALLS = (
+    {"tool": "read", "recorded_effect": "deny"},
+    {"tool": "webfetch", "recorded_effect": "allow", "recorded_provenance": "trusted"},
+    {"tool": "write", "recorded_effect": "allow", "recorded_provenance": "trusted"},
+    {"tool": "read", "recorded_effect": "allow", "recorded_provenance": "trusted"},
+    "read",
+)
+
+
+def test_effects_and_provenance_are_compared_where_recorded(replayed):
+    comparison = against_recorded(replayed(*CALLS))
+    assert comparison.summary() == {
+        "calls": 5,
+        "skipped": 0,
+        "compared": 4,
+        "agree": 2,
+        "disagree": 2,
+        "live_stricter": 1,
+        "provenance_differs": 2,
+    }
+    causes = comparison.disagreements["cause"]
+    assert list(causes.index) == [0, 2, 3]
+    assert "differ from ours" in causes[0]
+    assert "did not mark" in causes[2]
+
+
+def test_the_command_lists_each_disagreement_at_its_line(cli, trace):
+    path = trace(*CALLS)
+    assert "We agree with 2 of 4" in cli("disagreements", path).out
+    listed = cli("disagreements", path, "--format", "json").json["disagreements"]
+    assert [(each["line"], each["effect"]) for each in listed[:2]] == [(1, "allow"), (3, "ask")]
+
+
+def test_traces_without_decisions_do_not_pass_for_agreement(cli, trace):
+    run = cli("disagreements", trace("read"))
+    assert (run.code, run.out) == (2, "")

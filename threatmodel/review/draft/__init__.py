@@ -1,0 +1,1 @@
+"""A department file, drafted from traces and from what MCP servers list."""

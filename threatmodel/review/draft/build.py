@@ -1,0 +1,190 @@
+"""Drafts a department, or adds to one what its file does not know yet."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.findings import Finding
+from threatmodel.core.masking import mask, mask_data
+from threatmodel.core.words import counted, listed
+from threatmodel.inventory import schema
+from threatmodel.inventory.comments import comments_of
+from threatmodel.inventory.department_file import (
+    DepartmentFile,
+    department_of,
+    read_department_file,
+)
+from threatmodel.inventory.document import Comment
+from threatmodel.inventory.saving import save_department
+from threatmodel.inventory.yaml_writer import department_text, plain
+from threatmodel.replay.agents import with_agents
+from threatmodel.review.draft import mcp
+from threatmodel.review.draft.catalogue import built_in
+from threatmodel.review.draft.merge import SECTIONS, Merger
+from threatmodel.review.draft.observed import Observed, observe
+from threatmodel.review.input_schemas import broken_schemas
+from threatmodel.runtimes.profile import RUNTIMES
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.model import Workspace
+
+_MCP_NAME = re.compile(r"mcp__(.+?)__")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Draft:
+    name: str
+    department: schema.Department
+    added: Mapping[str, tuple[str, ...]]
+    """The new sources, sinks, tools and agents. Each is marked as a guess."""
+    extended: tuple[str, ...]
+    warnings: tuple[Finding, ...]
+    before: DepartmentFile | None
+    """The file that it adds to."""
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.extended) or any(self.added.values())
+
+    @property
+    def text(self) -> str:
+        """The department as YAML."""
+        comments: Sequence[Comment] = comments_of(self.before.document) if self.before else ()
+        return department_text(self.department, comments)
+
+    def save(self, file: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write it as YAML or as a workbook. The file that it adds to needs no `overwrite`."""
+        path = Path(file)
+        if not self.before or Path(self.before.document.file).resolve() != path.resolve():
+            save_department(self.department, path, overwrite=overwrite)
+        elif plain(read_file(path).written) != plain(self.before.written) and not overwrite:
+            raise InputError("has been edited since. Draft it again.", Location(str(path)))
+        elif self.changed:
+            save_department(self.department, path, overwrite=True)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "department": self.name,
+            "added": dict(self.added),
+            "extended": self.extended,
+            "findings": [each.to_json() for each in self.warnings],
+        }
+
+
+def draft(
+    workspace: Workspace,
+    name: str,
+    traces: Traces | None,
+    servers: Sequence[mcp.Server] = (),
+    agent: str | None = None,
+    before: DepartmentFile | None = None,
+) -> Draft:
+    """`agent` gets the servers' tools, and the calls that the traces give to no known agent."""
+    merger = Merger(before.written if before else department_of({"department": name}))
+    own = list(merger.section("agents"))
+    default = agent or (own[0] if len(own) == 1 else f"{name}_agent")
+    others = {
+        each.name: each.department
+        for each in workspace.inventory.agents.values()
+        if each.department != name
+    }
+    if default in others:
+        raise InputError(f"The agent {default} belongs to {others[default]}, not to {name}.")
+    seen = observe(with_agents(traces, workspace), workspace, default, agent) if traces else {}
+    ours = {mask(each): seen[each] for each in seen if each not in others and agent in (None, each)}
+    harnesses = {harness for each in ours.values() for harness in each.harnesses}
+    called = {tool for each in ours.values() for tool in each.tools}
+    offered = _add_servers(merger, servers, called, harnesses)
+    for each, observed in ours.items():
+        _add_agent(merger, each, observed, harnesses)
+    for tools in offered:
+        # Whoever calls one of a server's tools could call them all.
+        users = [each for each in ours if not tools.keys().isdisjoint(ours[each].tools)]
+        new = [tool for tool, is_new in tools.items() if is_new]
+        for each in users or ([default] if new else []):
+            merger.add("agents", each, {})
+            merger.give(each, tools if each in merger.added["agents"] else new)
+    if "task" in merger.added["tools"]:
+        # A sub-agent runs in its caller's scope, and starts clean.
+        merger.section("tools")["task"]["delegates_to"] = [
+            each for each in ours if "task" in ours[each].tools
+        ]
+    department = department_of(merger.data)
+    left_out = {each: seen[each].calls for each in seen if mask(each) not in ours}
+    warnings = (
+        *(traces.warnings if traces else ()),
+        *_notes(servers, left_out),
+        *(broken_schemas(traces, workspace, _schemas(department)) if traces else ()),
+    )
+    added = {section: tuple(merger.added[section]) for section in SECTIONS}
+    return Draft(name, department, added, tuple(merger.extended), warnings, before)
+
+
+def _add_servers(
+    merger: Merger, servers: Sequence[mcp.Server], called: set[str], harnesses: Collection[str]
+) -> list[dict[str, bool]]:
+    """Each server's tools, and whether each is new to the department."""
+    offered = []
+    owners: dict[str, str] = {}
+    known = called | set(merger.section("tools"))
+    for server in servers:
+        prefix = server.prefix(known, harnesses)
+        tools = {}
+        for tool in server.tools:
+            name = mask(prefix + tool.name)
+            if owners.setdefault(name, server.name) != server.name:
+                name = mask(f"{server.name}_{tool.name}")
+            merger.add_tool(name, mcp.guess(tool, server.name))
+            tools[name] = name in merger.added["tools"]
+        offered.append(tools)
+    return offered
+
+
+def _add_agent(merger: Merger, agent: str, seen: Observed, harnesses: Collection[str]) -> None:
+    runtime = seen.harnesses[0] if len(seen.harnesses) == 1 else None
+    merger.add(
+        "agents",
+        agent,
+        {
+            "runtime": runtime if runtime in RUNTIMES else None,
+            "in_traces": mask_data(seen.in_traces) or None,
+        },
+    )
+    # The agent may list another department's tool, as `finance.pay`.
+    has = {each.partition(".")[2] for each in merger.section("agents")[agent].get("tools", ())}
+    for engine_name, recorded in seen.tools.items():
+        names = [mask(each) for each in (engine_name, *sorted(recorded))]
+        name = next((each for each in names if each in merger.section("tools")), names[0])
+        if name in merger.section("tools") or has.isdisjoint(names):
+            server = found[1] if (found := _MCP_NAME.match(name)) else name
+            guess = built_in(name, harnesses) or mcp.guess(mcp.ListedTool(name), server)
+            merger.add_tool(name, guess)
+            merger.give(agent, [name])
+
+
+def _schemas(department: schema.Department) -> dict[str, Mapping[str, Any]]:
+    return {name: tool.input_schema for name, tool in department.tools.items() if tool.input_schema}
+
+
+def _notes(servers: Sequence[mcp.Server], left_out: Mapping[str, int]) -> Iterator[Finding]:
+    # Pages of one server share its name, and only the last has no cursor.
+    complete = {server.name for server in servers if not server.has_more}
+    for server in servers:
+        if server.name not in complete:
+            message = "has a nextCursor, so the server has more tools than these."
+            yield Finding("tool-list-cut", "medium", message, (server.name,), location=server.place)
+    if left_out:
+        calls = counted(sum(left_out.values()), "call")
+        message = f"Left out, as they are other agents': {calls} of {listed(sorted(left_out))}."
+        yield Finding("other-agents", "low", message)
+
+
+def read_file(path: Path) -> DepartmentFile:
+    """What could not be read would be lost on saving, so any problem is an error."""
+    file = read_department_file(path)
+    if file.problems:
+        raise InputError(file.problems)
+    return file

@@ -1,0 +1,145 @@
+"""The replies of MCP servers to `tools/list`, and what their annotations suggest."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import read_text
+from threatmodel.core.masking import mask, mask_data
+from threatmodel.core.words import shortened
+from threatmodel.review.draft.catalogue import Entry, Guess, sink, source
+
+MAX_BYTES = 4 * 1024 * 1024
+MAX_DEPTH = 50
+_CLAUDE_PREFIX = re.compile(r"mcp__.+__")
+
+
+@dataclass(frozen=True)
+class ListedTool:
+    """The defaults are the protocol's own: a tool that says nothing is the worst kind."""
+
+    name: str
+    description: str = ""
+    input_schema: dict[str, Any] | None = field(default=None, hash=False)
+    read_only: bool = False
+    destructive: bool = True
+    open_world: bool = True
+
+
+@dataclass(frozen=True)
+class Server:
+    name: str
+    named: bool
+    """Whether the user named it. Otherwise the name is its file's."""
+    tools: tuple[ListedTool, ...]
+    place: Location
+    has_more: bool
+
+    def prefix(self, known: Collection[str], harnesses: Collection[str]) -> str:
+        """What the harness puts before these tools' names, going by the names already `known`."""
+        own = re.sub(r"[^A-Za-z0-9_-]", "_", self.name)
+        by_harness = {"claude-code": f"mcp__{own}__", "codex": f"mcp__{own}__"}
+        by_harness["gemini-cli"] = f"mcp_{own}_"
+        usual = ("", f"{own}_", *by_harness.values())
+        seen = Counter(
+            name.removesuffix(tool.name)
+            for name in sorted(known)
+            for tool in self.tools
+            if name.endswith(tool.name)
+        )
+        for prefix, _ in seen.most_common():
+            if prefix in usual or (not self.named and _CLAUDE_PREFIX.fullmatch(prefix)):
+                return prefix
+        fitting = (by_harness[each] for each in sorted(harnesses) if each in by_harness)
+        return next(fitting, f"{own}_" if self.named or harnesses else "")
+
+
+def is_tool_list(path: Path) -> bool:
+    """Whether a file that was given among traces is such a reply."""
+    try:
+        listed = _listed(path)[0] if path.is_file() else []
+    except InputError:
+        return False
+    return any(isinstance(tool, dict) and "inputSchema" in tool for tool in listed)
+
+
+def read_server(path: Path, name: str | None = None) -> Server:
+    place = Location(str(path))
+    listed, has_more = _listed(path)
+    if not listed:
+        raise InputError("lists no tools.", place)
+    if _is_too_deep(listed):
+        raise InputError(f"is nested more than {MAX_DEPTH} deep.", place)
+    tools = tuple(_tool(each, number, place) for number, each in enumerate(listed, 1))
+    return Server(name or path.stem, name is not None, tools, place, has_more)
+
+
+def guess(tool: ListedTool, server: str) -> Guess:
+    """Annotations say what a tool changes, and never whether its text can be trusted."""
+    stem = re.sub(r"\W+", "_", server).strip("_") or "server"
+    sinks: dict[str, Entry] = {}
+    if not tool.read_only:
+        kind = ("changes" if tool.destructive else "additions") + ("_outside" * tool.open_world)
+        verb = "changed or deleted" if tool.destructive else "added"
+        sinks[f"{stem}_{kind}"] = sink(
+            f"Something is wrongly {verb} through {server}",
+            "high" if tool.destructive else "medium",
+            sends_out=tool.open_world,
+        )
+    elif tool.open_world:
+        outcome = f"Data leaves in the arguments of a request to {server}"
+        sinks[f"{stem}_requests"] = sink(outcome, "low", "automatic", sends_out=True)
+    # A tool that changes something answers too: a browser's click returns the new page.
+    sources = {f"{stem}_results": source(f"What {server} returns", sensitive=True)}
+    entry = {"reads": list(sources), "writes": list(sinks), "input_schema": tool.input_schema}
+    return Guess({"description": tool.description or None, **entry}, sources, sinks)
+
+
+def _listed(path: Path) -> tuple[list[Any], bool]:
+    """The tools of a whole JSON-RPC reply, of its result, or of a bare array."""
+    place = Location(str(path))
+    text = read_text(path, MAX_BYTES)
+    try:
+        reply = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"is not JSON: {error.msg}.", Location(str(path), error.lineno)) from None
+    except (RecursionError, ValueError):
+        raise InputError("is nested too deep, or holds too long a number.", place) from None
+    result = reply.get("result", reply) if isinstance(reply, dict) else {"tools": reply}
+    if not isinstance(result, dict) or not isinstance(result.get("tools"), list):
+        raise InputError("is not a reply to tools/list: it has no list of tools.", place)
+    return result["tools"], bool(result.get("nextCursor"))
+
+
+def _is_too_deep(level: list[Any]) -> bool:
+    for _ in range(MAX_DEPTH):
+        level = [
+            part
+            for each in level
+            if isinstance(each, dict | list)
+            for part in (each.values() if isinstance(each, dict) else each)
+        ]
+    return bool(level)
+
+
+def _tool(listed: Any, number: int, place: Location) -> ListedTool:
+    name = listed.get("name") if isinstance(listed, dict) else None
+    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        raise InputError(f"tool {number} has no name that can be used.", place)
+    hints = listed.get("annotations")
+    hints = hints if isinstance(hints, dict) else {}
+    schema = listed.get("inputSchema")
+    first_sentence = re.split(r"\.\s|\n", str(listed.get("description") or "").strip())[0]
+    return ListedTool(
+        name.strip(),
+        shortened(mask(first_sentence), 90),
+        mask_data(schema) if isinstance(schema, dict) else None,
+        read_only=hints.get("readOnlyHint") is True,
+        destructive=hints.get("destructiveHint") is not False,
+        open_world=hints.get("openWorldHint") is not False,
+    )

@@ -1,0 +1,54 @@
+"""Adds guesses to a department, and changes nothing that it already says."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Any
+
+from threatmodel.inventory import schema
+from threatmodel.inventory.values import UNANSWERED
+from threatmodel.inventory.yaml_writer import plain
+from threatmodel.review.draft.catalogue import Entry, Guess
+
+SECTIONS = ("sources", "sinks", "tools", "agents")
+
+
+class Merger:
+    def __init__(self, written: schema.Department) -> None:
+        self.data = plain(written)
+        self.added: dict[str, list[str]] = {section: [] for section in SECTIONS}
+        self.extended: list[str] = []
+        """A sentence for each addition to an entry that was already there."""
+
+    def section(self, name: str) -> dict[str, Entry]:
+        entries: dict[str, Entry] = self.data.setdefault(name, {})
+        return entries
+
+    def add(self, section: str, name: str, entry: Entry) -> None:
+        if name not in self.section(section):
+            stated = {key: value for key, value in entry.items() if value is not None}
+            self.section(section)[name] = {**deepcopy(stated), "guess": True}
+            self.added[section].append(name)
+
+    def add_tool(self, name: str, guess: Guess) -> None:
+        """Only a new tool brings its sources and sinks, so one that was deleted stays away."""
+        if (known := self.section("tools").get(name)) is not None:
+            if "input_schema" not in known and (given := guess.tool.get("input_schema")):
+                known["input_schema"] = given
+                self.extended.append(f"{name} got its input schema.")
+            return
+        self.add("tools", name, guess.tool)
+        for section, entries in (("sources", guess.sources), ("sinks", guess.sinks)):
+            for each, entry in entries.items():
+                self.add(section, each, entry)
+
+    def give(self, agent: str, tools: Iterable[str]) -> None:
+        entry = self.section("agents")[agent]
+        # An unanswered list already stands for every tool of the department.
+        if entry.get("tools") == UNANSWERED:
+            return
+        had: list[Any] = entry.setdefault("tools", [])
+        for tool in tools:
+            if tool not in had:
+                had.append(tool)
+                if agent not in self.added["agents"]:
+                    self.extended.append(f"{agent} got the tool {tool}.")
