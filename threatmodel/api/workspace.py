@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from threatmodel.views.widgets.explorer import Explorer
     from threatmodel.views.widgets.form import Form
     from threatmodel.views.widgets.simulator import Simulator
-    from threatmodel.views.widgets.uploader import Uploader
+    from threatmodel.views.widgets.upload import Uploader
 
 File = str | PathLike[str]
 Change = File | Mapping[str, Any] | Policy | Candidate
