@@ -10,7 +10,11 @@ from threatmodel.traces.table import SCHEMA
 
 def assemble(calls: pl.DataFrame) -> pl.DataFrame:
     """The table of calls, from batches in the order read. `rank` says which format each is from."""
-    return _number_turns(_join_files(calls)).drop("rank")
+    # Whole-frame operations would copy every batch's arguments into one block.
+    columns = {column.name: column for column in _join_files(calls)}
+    del columns["rank"]
+    columns["turn"] = _turn_numbers(pl.DataFrame([columns["session"], columns["turn"]]))
+    return pl.DataFrame(columns)
 
 
 def _join_files(calls: pl.DataFrame) -> pl.DataFrame:
@@ -65,10 +69,10 @@ def _once_across_formats(calls: pl.DataFrame) -> pl.DataFrame:
     return calls.with_columns(nth=nth).filter(pl.struct(*same, "nth").is_first_distinct())
 
 
-def _number_turns(calls: pl.DataFrame) -> pl.DataFrame:
+def _turn_numbers(calls: pl.DataFrame) -> pl.Series:
     """Only neighbours share a turn, so numbering that starts again hides no taint."""
     turn = pl.col("turn")
     is_new = (turn != turn.shift()).fill_null(True)
     if calls["turn"].null_count() == calls.height:
         is_new = turn.is_null()
-    return calls.with_columns(is_new.cum_sum().over("session").cast(SCHEMA["turn"]))
+    return calls.select(is_new.cum_sum().over("session").cast(SCHEMA["turn"])).to_series()

@@ -155,7 +155,8 @@ def _place(call: Call, ancestry: list[_Node], trace_session: str | None) -> bool
             break
         caller = node if node.call else caller
     # A harness that sends no span for the sub-agent names it on the call.
-    if call.harness and not call.parent_session and (child := ancestry[-1].agent_id):
+    child = ancestry[-1].agent_id
+    if call.harness and not call.parent_session and child and child != named:
         call.parent_session, call.session = named, call.harness.sub_agent(named, child)
     return not (
         caller and caller.call and (caller.call.tool, caller.call.args) == (call.tool, call.args)
