@@ -88,7 +88,7 @@ def test_an_outcome_or_a_department_can_be_put_in_focus():
 
 
 def test_no_paths_is_said_in_words():
-    assert "No path leads" in picture_svg(paths())
+    assert "has no path" in picture_svg(paths())
 
 
 def test_the_witness_and_rule_are_told():

@@ -1,11 +1,11 @@
 """Which paths share a screen: the worst, as many as stay readable, and a count of the rest."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from threatmodel.core.errors import InputError, did_you_mean
-from threatmodel.core.words import counted
+from threatmodel.core.words import counted, listed
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.order import is_open
 from threatmodel.views.picture.layout import rows_needed
@@ -17,6 +17,11 @@ ROWS = 7
 _MOST_PAGES, _MOST_OTHER_PAGES, _MOST_FOCUSES = 12, 3, 30
 # Bounds on the further paths that a page tries to fit in, and takes.
 _MOST_TRIED, _MOST_ROUTES = 60, 24
+_CAVEATS = {
+    "broken-department": "Left out as broken",
+    "broken-policy": "Denying every call because it is broken",
+    "unbound-department": "Unbound, so drawn with stand-in tools",
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,21 @@ def views_of(
     return list(distinct.values())
 
 
+def changes_view(paths: Paths, before: Paths, rows: int) -> View | None:
+    """The paths with another gate than `before`. The count of the rest covers all `paths`."""
+    changed = [
+        path
+        for path in paths
+        if not (old := before.pair(path.source, path.sink))
+        or (old.gate, old.gate_now) != (path.gate, path.gate_now)
+    ]
+    if not changed:
+        return None
+    groups = list(_by_sink(changed).values())
+    pages = _pages(paths, groups, "Changed outcome", _MOST_PAGES, rows)
+    return View("changes", "", "What changed", pages)
+
+
 def _by_sink(pairs: Sequence[Path]) -> dict[str, list[Path]]:
     groups: dict[str, list[Path]] = {}
     for path in pairs:
@@ -90,7 +110,8 @@ def _overview(paths: Paths, department: str | None, most: int, rows: int) -> Vie
 
 
 def _outcome_view(paths: Paths, pairs: list[Path], most: int, rows: int) -> View:
-    pages = _pages(paths, [[path] for path in pairs], "Source", most, rows)
+    groups = [[path] for path in pairs]
+    pages = _pages(replace(paths, pairs=tuple(pairs)), groups, "Source", most, rows)
     return View(
         plain(f"outcome {pairs[0].sink}"), "One outcome", plain(pairs[0].outcome, 90), pages
     )
@@ -100,20 +121,33 @@ def _pages(
     paths: Paths, groups: list[list[Path]], noun: str, most: int, rows: int
 ) -> tuple[Page, ...]:
     """Every group is drawn by its first path at least, which is its weakest."""
+    caveat = _caveat(paths)
     if not groups:
-        return (Page(compose(()), "No path leads from a stranger's or partner's text to a sink."),)
-    total = sum(map(len, groups))
-    total_open = sum(is_open(path.gate) for group in groups for path in group)
-    enforced = plain(f"with {paths.scope or 'every scope'} enforced")
+        note = "The inventory has no path from a stranger's or a partner's text to a sink."
+        return (Page(compose(()), note + caveat),)
+    total_open = sum(is_open(path.gate) for path in paths)
+    assumed = f", assuming {listed(paths.assumed)}" if paths.assumed else ""
+    enforced = plain(f"with {paths.scope or 'every scope'} enforced{assumed}")
     pages = []
     for start, end, routes in islice(_screens(groups, rows), most):
         span = f"{noun} {end:,}" if end == start + 1 else f"{noun}s {start + 1:,} to {end:,}"
         note = f"{span} of {len(groups):,}, worst first, {enforced}."
-        if hidden := total - len(routes):
+        if hidden := len(paths) - len(routes):
             hidden_open = total_open - sum(is_open(route.gate) for route in routes)
             note += f" Not shown here: {counted(hidden, 'path')}, {hidden_open:,} open."
-        pages.append(Page(compose(routes), note))
+        pages.append(Page(compose(routes), note + caveat))
     return tuple(pages)
+
+
+def _caveat(paths: Paths) -> str:
+    """A saved picture travels without the result's warnings, so it names the gravest itself."""
+    caveat = ""
+    for check, words in _CAVEATS.items():
+        if names := [
+            each.scope or each.subject[0] for each in paths.warnings if each.check == check
+        ]:
+            caveat += f" {words}: {plain(listed(dict.fromkeys(names), 3))}."
+    return caveat
 
 
 def _screens(groups: list[list[Path]], rows: int) -> Iterator[tuple[int, int, list[Route]]]:

@@ -33,17 +33,13 @@ def picture(paths: Paths, outcome: str | None = None, department: str | None = N
     return Figure(partial(_frame, paths, outcome, department))
 
 
-def height_of(views: Sequence[View]) -> int:
-    """The pixels that the tallest page needs."""
-    return round(max(page.scene.height for view in views for page in view.pages)) + _AROUND_SCENE
-
-
 def _frame(paths: Paths, outcome: str | None, department: str | None) -> str:
     views = views_of(paths, outcome, department)
+    tallest = max(page.scene.height for view in views for page in view.pages)
     return Markup(
         '<iframe sandbox="allow-scripts" title="Paths from outside text to outcomes" '
         'style="width: 100%; height: {}px; border: 0" srcdoc="{}"></iframe>'
-    ).format(height_of(views), _page(views, whole=False))
+    ).format(round(tallest) + _AROUND_SCENE, _page(views, whole=False))
 
 
 def _page(views: Sequence[View], whole: bool) -> str:

@@ -32,7 +32,10 @@ class Picture {
     const bar = element(root, "div", "tm-bar");
     this.chooser = element(bar, "select");
     this.chooser.setAttribute("aria-label", "Focus");
-    this.chooser.onchange = () => this.open(0, true);
+    this.chooser.onchange = () => {
+      this.chosen = this.views[this.chooser.selectedIndex].key;
+      this.open(0, true);
+    };
     this.showPage = stepper(bar, "page", (step) => this.open(this.page + step, true));
     this.addLegend(element(bar, "span", "tm-legend"));
     this.note = element(root, "p", "tm-note");
@@ -74,10 +77,9 @@ class Picture {
     this.themeWatch.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
   }
 
-  // Keeps the focus and the page that the reader chose, where the new views still have them.
+  // Keeps the focus that the reader chose, where the new views still have it.
   show(views) {
-    const chosen = this.views[this.chooser.selectedIndex]?.key;
-    const kept = views.findIndex((view) => view.key === chosen);
+    const kept = views.findIndex((view) => view.key === this.chosen);
     this.views = views;
     this.chooser.replaceChildren();
     const groups = { "": this.chooser };
@@ -94,6 +96,8 @@ class Picture {
     Object.assign(this, { page, scene: pages[page].scene, box: null });
     this.note.textContent = pages[page].note;
     this.showPage(page, pages.length);
+    this.stage.style.aspectRatio = this.scene.width / this.scene.height;
+    this.stage.style.setProperty("--tm-height", `${this.scene.height}px`);
     const nodes = this.scene.boxes.map((box, id) => ({
       id,
       x: box.x + box.width / 2,
@@ -114,7 +118,7 @@ class Picture {
   fit() {
     const { clientWidth: across, clientHeight: down } = this.stage;
     if (!this.scene || !across || !down) return;
-    const scale = Math.min(across / this.scene.width, down / this.scene.height, 1.4);
+    const scale = Math.min(across / this.scene.width, down / this.scene.height);
     this.network.moveTo({ scale, position: { x: this.scene.width / 2, y: down / scale / 2 } });
   }
 

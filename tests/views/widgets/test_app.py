@@ -1,0 +1,30 @@
+from threatmodel.api import widgets
+
+
+def test_one_broken_department_is_named_and_the_rest_still_work(shop, write):
+    write("shop/departments/legal.yaml", "sources: [")
+    app = widgets.app(shop)
+    assert len(app.pages["Paths"].listed) == 2
+    assert "Left out as broken: legal" in app.pages["Paths"].graph.views[0]["pages"][0]["note"]
+    app.switch_to("Simulator")
+    assert "legal did not load" in app.pages["Simulator"].alarms.value
+    assert app.pages["Simulator"].replay.summary()["ask"] == 1
+
+
+def test_a_tab_follows_the_files_and_the_simulator_keeps_its_edits(shop, write):
+    app = widgets.app(shop)
+    app.switch_to("Simulator")
+    app.pages["Simulator"].editor.rewrite("{match: {tool: pay}, effect: ask}")
+    write("shop/traces/more.jsonl", '{"session": "new", "agent": "clerk", "tool": "pay"}')
+    app.switch_to("Simulator")
+    assert app.pages["Simulator"].replay.summary()["ask"] == 4
+
+
+def test_a_broken_organization_file_is_explained_and_the_app_recovers(shop, write, said):
+    write("shop/organization.yaml", "mode: enforse")
+    app = widgets.app(shop)
+    assert "Did you mean 'enforce'?" in said(app.status)
+    write("shop/organization.yaml", "mode: enforce\n")
+    app.switch_to("Paths")
+    assert not app.status.blocks
+    assert len(app.pages["Paths"].listed) == 2

@@ -1,0 +1,142 @@
+import pytest
+
+import threatmodel as tm
+from threatmodel.api import widgets
+from threatmodel.inventory.department_file import read_department_file
+from threatmodel.inventory.saving import convert
+
+
+@pytest.fixture
+def form(shop):
+    return widgets.form(shop)
+
+
+def field(form, section, name, *keys):
+    form.section.value = section
+    form.entries.value = name
+    return form.fields[section, name, *keys]
+
+
+def add(form, section, name):
+    form.section.value, form.new_name.value = section, name
+    form.add()
+
+
+def inventory(shop):
+    return tm.load(shop).model.inventory
+
+
+def test_an_answer_is_saved_and_is_there_when_the_form_is_opened_again(form, shop):
+    field(form, "sinks", "payments", "approver").control.value = "Owner: #1, 店長"
+    form.save()
+    assert field(widgets.form(shop), "sinks", "payments", "approver").control.value == (
+        "Owner: #1, 店長"
+    )
+
+
+@pytest.mark.parametrize("suffix", [".yaml", ".xlsx"])
+def test_saving_keeps_all_that_was_not_edited(shop, suffix):
+    path = shop / "departments/shop.yaml"
+    if suffix == ".xlsx":
+        convert(path, path.with_suffix(suffix))
+        path.unlink()
+    before = read_department_file(path.with_suffix(suffix)).written
+    form = widgets.form(shop)
+    for section in ("sources", "sinks", "tools", "agents"):
+        form.section.value = section
+    form.section.value = ""
+    form.fields["owner",].control.value = "Shop lead"
+    form.save()
+    after = read_department_file(path.with_suffix(suffix)).written
+    assert dict(after) == dict(before) | {"owner": "Shop lead"}
+
+
+def test_saving_keeps_comments(form, shop):
+    field(form, "sources", "mail", "written_by").control.value = "partner"
+    form.save()
+    text = (shop / "departments/shop.yaml").read_text("utf-8")
+    assert all(part in text for part in ("partner", "# Anyone can write", "# Written by the shop"))
+
+
+def test_a_mistake_is_shown_by_its_question_and_nothing_is_saved(form, shop, said):
+    before = (shop / "departments/shop.yaml").read_bytes()
+    reads = field(form, "tools", "read_mail", "reads")
+    reads.control.value = "mial"
+    assert "Did you mean 'mail'?" in said(reads.remark)
+    assert form.entries.label == "⚠ read_mail"
+    form.save()
+    assert "Not saved" in said(form.status)
+    assert (shop / "departments/shop.yaml").read_bytes() == before
+    form.section.value = "sinks"
+    assert "mial" in said(form.others)
+
+
+def test_a_sink_that_stays_keeps_its_destination(form, shop):
+    field(form, "tools", "send", "writes").control.value = "payments, letters"
+    field(form, "tools", "send", "writes", 0, "when").control.value = 'kind: ["refund*", x]'
+    form.save()
+    payments, letters = inventory(shop).tools["shop.send"].writes
+    assert payments.when == (("kind", ("refund*", "x")),)
+    assert letters.destination.arguments == ("to", "cc")
+
+
+def test_a_new_department_with_no_answers_counts_as_the_worst_case(form, shop):
+    form.new_department.value = "legal"
+    form.create()
+    add(form, "sources", "letters")
+    add(form, "sinks", "contracts")
+    form.save()
+    path = tm.load(shop).paths().pair("legal.letters", "legal.contracts")
+    assert (path.gate, path.severity, path.tier) == ("open", "critical", "never")
+
+
+def test_renaming_keeps_the_answers_and_shows_what_still_uses_the_old_name(form, said):
+    form.new_name.value = "inbox"
+    form.rename()
+    assert form.fields["sources", "inbox", "written_by"].control.value == "stranger"
+    assert "tools.read_mail.reads" in said(form.others)
+
+
+def test_unsaved_edits_survive_a_look_at_another_department(shop, write):
+    other = write("shop/departments/legal.yaml", "department: legal")
+    form = widgets.form(shop, "shop")
+    own = form.department.value
+    field(form, "sinks", "payments", "approver").control.value = "Owner"
+    form.department.value = other
+    form.department.value = own
+    assert field(form, "sinks", "payments", "approver").control.value == "Owner"
+    form.discard()
+    assert field(form, "sinks", "payments", "approver").control.value == ""
+
+
+def test_what_someone_else_saved_meanwhile_is_not_overwritten(form, shop, said):
+    other = widgets.form(shop)
+    field(other, "sinks", "letters", "approver").control.value = "Clerk"
+    other.save()
+    field(form, "sinks", "payments", "approver").control.value = "Owner"
+    form.save()
+    assert "changed by someone else" in said(form.status)
+    assert inventory(shop).sinks["shop.letters"].approver == "Clerk"
+
+
+def test_removing_what_another_department_uses_is_refused(shop, write, said):
+    write("shop/departments/legal.yaml", "agents: {lawyer: {tools: [shop.send]}}")
+    form = widgets.form(shop, "shop")
+    field(form, "agents", "clerk", "tools").control.value = "read_mail, pay"
+    field(form, "tools", "send", "reads")
+    form.remove()
+    form.save()
+    assert "would break" in said(form.others)
+    assert "shop.send" in inventory(shop).tools
+
+
+def test_a_broken_file_is_shown_as_broken_and_the_others_can_be_edited(shop, write, said):
+    broken = write("shop/departments/legal.yaml", "sinks: {a: {severty: high}}")
+    form = widgets.form(shop, "legal")
+    assert form.department.label == "legal (broken)"
+    assert "Did you mean 'severity'?" in said(form.status)
+    form.department.value = shop / "departments/shop.yaml"
+    field(form, "sinks", "payments", "approver").control.value = "Owner"
+    form.save()
+    assert "Saved" in said(form.status)
+    assert broken.read_text("utf-8") == "sinks: {a: {severty: high}}"

@@ -1,0 +1,126 @@
+"""The widgets in real JupyterLab and Voilà, started by our own commands."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+import threatmodel as tm
+
+PATIENCE = 120
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture
+def serve(shop, tmp_path):
+    """Starts a command on the shop, and gives the address that it prints, with its token."""
+    log, started = tmp_path / "server.log", []
+
+    def serve(*command):
+        folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+        with log.open("wb") as stream:
+            started.append(
+                subprocess.Popen(
+                    [sys.executable, "-m", "threatmodel", *command, "-w", shop, "--no-browser"],
+                    env=os.environ | {name: str(tmp_path / name) for name in folders},
+                    stdin=subprocess.DEVNULL,
+                    stderr=stream,
+                )
+            )
+        deadline = time.monotonic() + PATIENCE
+        address = r"(http://127\.0\.0\.1:\d+/)\S*\?token=(\w+)\s"
+        while not (found := re.search(address, text := log.read_text("utf-8"))):
+            assert started[0].poll() is None and time.monotonic() < deadline, text
+            time.sleep(0.1)
+        return found.groups()
+
+    yield serve
+    for process in started:
+        process.terminate()
+        process.wait(PATIENCE)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def edit_a_rule_and_see_the_count_change(page):
+    asks = page.locator(".tm-tile b").first
+    expect(asks).to_have_text("1")
+    page.wait_for_selector(".tm-picture[data-drawn='9']")
+    page.locator(".tm-code textarea").fill("{id: ask-pay, match: {tool: pay}, effect: ask}")
+    press(page, "Apply")
+    expect(asks).to_have_text("3")
+    expect(page.locator(".tm-sentence")).to_contain_text("ask Money is lost")
+
+
+def save_a_department(page):
+    press(page, "What agents change")
+    approver(page).fill("Shop owner")
+    approver(page).blur()
+    press(page, "Save changes")
+    expect(page.get_by_text("Saved departments/shop.yaml")).to_be_visible()
+
+
+def approver(page):
+    return page.locator(".tm-field", has_text="Who approves?").locator("input")
+
+
+def test_the_widgets_work_in_jupyterlab_with_no_network(page, serve, shop, write):
+    code = "from threatmodel.api import widgets\nimport threatmodel as tm\nshop = tm.load('..')\n"
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    notebook = {
+        "cells": [cell | {"source": code + "display(widgets.simulator(shop), widgets.form(shop))"}],
+        "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+        "nbformat": 4,
+        "nbformat_minor": 4,
+    }
+    write("shop/notebooks/widgets.ipynb", json.dumps(notebook))
+    address, token = serve("lab", "--allow-root")
+    page.goto(f"{address}?token={token}")
+    page.get_by_text("| Idle").wait_for()
+    page.locator(".jp-Cell .cm-content").press("Control+Enter")
+
+    edit_a_rule_and_see_the_count_change(page)
+    save_a_department(page)
+    assert tm.load(shop).model.inventory.sinks["shop.payments"].approver == "Shop owner"
+    assert page.outside == []
+
+
+def test_the_app_needs_its_token_and_works_with_no_network(page, serve, shop):
+    address, token = serve("app")
+    refused = []
+    page.on("requestfailed", lambda sent: sent.failure == "csp" and refused.append(sent.url))
+    assert "/login" in page.request.get(address, max_redirects=0).headers["location"]
+
+    page.goto(f"{address}?token={token}")
+    canvas = page.locator(".tm-picture[data-drawn='9'] canvas")
+    expect(page.locator("caption")).to_contain_text("2 of 2 paths")
+    size = canvas.bounding_box()
+    canvas.click(position={"x": size["width"] * 0.85, "y": size["height"] * 0.35})  # An outcome.
+    expect(page.locator("caption")).to_contain_text("1 of 2 paths")
+
+    press(page, "Simulator")
+    edit_a_rule_and_see_the_count_change(page)
+    press(page, "Departments")
+    save_a_department(page)
+
+    page.reload()
+    press(page, "Departments")
+    press(page, "What agents change")
+    expect(approver(page)).to_have_value("Shop owner")
+
+    press(page, "Upload")
+    with page.expect_file_chooser() as asked:
+        page.get_by_role("button", name="Upload traces").click()
+    trace = b'{"session": "new", "tool": "pay"}\n'
+    asked.value.set_files({"name": "new.jsonl", "mimeType": "text/plain", "buffer": trace})
+    expect(page.get_by_text("Saved traces/new.jsonl")).to_be_visible()
+    assert (shop / "traces/new.jsonl").read_bytes() == trace
+    # Voilà's own stylesheet links are stopped in the browser, before any connection is made.
+    assert set(page.outside) <= set(refused)

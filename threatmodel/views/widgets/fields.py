@@ -1,0 +1,96 @@
+"""One question of the form: its control, its help, and the place for what is wrong with it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import ipywidgets as ui
+import yaml
+
+from threatmodel.core.errors import InputError
+from threatmodel.core.masking import printable
+from threatmodel.inventory.questions import YES_NO, Question
+from threatmodel.inventory.values import UNANSWERED, as_list, split_names
+from threatmodel.inventory.yaml_reader import parse_yaml
+from threatmodel.views.blocks import Text
+from threatmodel.views.picture.lettering import plain
+from threatmodel.views.widgets.parts import Panel, column, row, styled
+
+_NONE = "none"
+
+
+class Field:
+    """`changed` is given the answer as the file holds it, or None for no answer."""
+
+    def __init__(
+        self,
+        question: Question,
+        value: Any,
+        changed: Callable[[Any], None],
+        names: Sequence[str] = (),
+    ) -> None:
+        self.question = question
+        self.control = _control(question, value)
+        self.control.observe(lambda change: changed(_answer(question, change.new)), "value")
+        self.remark = Panel()
+        label = ui.Label(plain(question.text))
+        if question.kind == "tick":
+            self.box = styled(column(self.control, self.remark), "tm-field", "tm-tick")
+        else:
+            inputs = row(self.control, *([self._picker(names)] if names else ()))
+            self.box = styled(column(label, inputs, self.remark), "tm-field")
+
+    def show(self, problems: Sequence[str]) -> None:
+        help_text = "" if self.question.kind == "tick" else self.question.help
+        self.remark.show(
+            [Text(each, "bad") for each in problems] or [Text(help_text, "muted")] * bool(help_text)
+        )
+        (self.box.add_class if problems else self.box.remove_class)("tm-wrong")
+
+    def _picker(self, names: Sequence[str]) -> ui.Widget:
+        picker = ui.Dropdown(options=[("Add…", ""), *((plain(name), name) for name in names)])
+
+        def add(_: object) -> None:
+            if name := picker.value:
+                before = [each for each in split_names(self.control.value) if each != _NONE]
+                self.control.value = ", ".join(dict.fromkeys([*before, name]))
+                picker.index = 0
+
+        picker.observe(add, "value")
+        return styled(picker, "tm-picker")
+
+
+def _control(question: Question, value: Any) -> ui.Widget:
+    if question.kind == "tick":
+        return ui.Checkbox(bool(value), description=question.text, indent=False)
+    if not question.choices:
+        return ui.Text(printable(_typed(question, value)), continuous_update=False)
+    if isinstance(value, bool) or (value is None and question.kind == "answer"):
+        value = YES_NO[not value]
+    options = [("(no answer)", ""), *((each, each) for each in question.choices)]
+    return ui.Dropdown(options=options, value=value if value in question.choices else "")
+
+
+def _typed(question: Question, value: Any) -> str:
+    if question.key == "tools" and not value:
+        return _NONE
+    if question.kind == "names":
+        return "" if value == UNANSWERED else ", ".join(as_list(value))
+    if isinstance(value, dict):
+        return yaml.safe_dump(value, default_flow_style=True, width=10_000).strip()[1:-1]
+    return "" if value is None else str(value)
+
+
+def _answer(question: Question, typed: Any) -> Any:
+    if question.kind == "tick":
+        return typed
+    if not (typed := typed.strip()):
+        return UNANSWERED if question.kind == "answer" or question.key == "tools" else None
+    if question.kind == "names":
+        return [] if typed.lower() == _NONE else list(split_names(typed))
+    if question.kind == "yaml":
+        # Text that is no mapping is kept as typed, and validation then says what is expected.
+        with suppress(InputError):
+            document = parse_yaml(f"{{{typed}}}", "")
+            return typed if document.problems else document.data
+    return typed

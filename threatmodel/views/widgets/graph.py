@@ -1,0 +1,42 @@
+"""The picture as a widget, whose clicks reach Python."""
+
+import anywidget
+import msgspec
+import traitlets
+
+from threatmodel.paths.model import Paths
+from threatmodel.views.picture import assets
+from threatmodel.views.picture.focus import changes_view, views_of
+
+_RENDER = """
+export default {
+  render({ model, el }) {
+    const picture = new Picture(element(el, "div"), STYLE, (selected) => {
+      model.set("selected", selected);
+      model.save_changes();
+    });
+    const show = () => model.get("views").length && picture.show(model.get("views"));
+    model.on("change:views", show);
+    show();
+    return () => picture.close();
+  },
+};
+"""
+
+
+class Graph(anywidget.AnyWidget):
+    _esm = assets.script() + _RENDER
+    _css = assets.css()
+
+    views = traitlets.List().tag(sync=True)
+    selected = traitlets.Dict().tag(sync=True)
+    """The `kind` and `name` of the box that was clicked, or empty."""
+
+    def draw(self, paths: Paths, rows: int, before: Paths | None = None) -> None:
+        """The paths whose gate is not what it was `before` get a view of their own, first."""
+        views = views_of(paths, rows=rows)
+        if before and (changed := changes_view(paths, before, rows)):
+            views.insert(0, changed)
+        with self.hold_sync():
+            self.views = msgspec.to_builtins(views)
+            self.selected = {}

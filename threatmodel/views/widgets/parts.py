@@ -1,0 +1,119 @@
+"""What the widgets are built from. A `Panel` is the only part that takes markup."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import ipywidgets as ui
+
+from threatmodel.core.errors import InputError
+from threatmodel.views.blocks import Block, Callout, Tone
+from threatmodel.views.html import templates, to_html
+
+_MOST_PROBLEMS = 12
+
+
+class Panel(ui.HTML):  # type: ignore[misc]
+    """Blocks in a widget, escaped and masked like every other page."""
+
+    blocks: tuple[Block, ...] = ()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.show(())
+
+    def show(self, blocks: Iterable[Block]) -> None:
+        self.blocks = tuple(blocks)
+        self.value = str(to_html(self.blocks)) if self.blocks else ""
+        self.layout.display = None if self.blocks else "none"
+
+    def say(self, text: str, tone: Tone = "good") -> None:
+        self.show([Callout(text, tone)])
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Shows what goes wrong inside, since nobody would see an error raised by a handler."""
+        self.show(())
+        try:
+            yield
+        except InputError as error:
+            self.show(problem_callouts([str(problem) for problem in error.problems]))
+        except Exception as error:
+            self.say(f"That failed, and what is shown may be out of date: {error!r}", "bad")
+            raise
+
+
+class Frame(ui.VBox):  # type: ignore[misc]
+    """The outermost box of a widget, which brings the styles."""
+
+    def __init__(self, *children: ui.Widget) -> None:
+        super().__init__([ui.HTML(_styles(), layout={"display": "none"}), *children])
+        styled(self, "tm-widget", "mathjax_ignore")
+
+
+class Controls:
+    """Connects controls to handlers, which hear only of what a person did."""
+
+    def __init__(self) -> None:
+        self._filling = False
+
+    @contextmanager
+    def filling(self) -> Iterator[None]:
+        """Inside, values are set by the program."""
+        before, self._filling = self._filling, True
+        try:
+            yield
+        finally:
+            self._filling = before
+
+    def watch(self, control: ui.Widget, handler: Callable[[Any], object]) -> Any:
+        control.observe(lambda change: self._filling or handler(change.new), "value")
+        return control
+
+
+def problem_callouts(problems: list[str]) -> list[Block]:
+    blocks: list[Block] = [Callout(problem, "bad") for problem in problems[:_MOST_PROBLEMS]]
+    if (more := len(problems) - _MOST_PROBLEMS) > 0:
+        blocks.append(Callout(f"... and {more:,} more.", "bad"))
+    return blocks
+
+
+def button(text: str, action: Callable[[], object], tooltip: str = "", main: bool = False) -> Any:
+    made = ui.Button(description=text, tooltip=tooltip, button_style="primary" if main else "")
+    made.on_click(lambda _: action())
+    return made
+
+
+def row(*children: ui.Widget) -> Any:
+    return styled(ui.HBox(children), "tm-row")
+
+
+def column(*children: ui.Widget) -> Any:
+    return styled(ui.VBox(children), "tm-column")
+
+
+def styled(widget: ui.Widget, *classes: str) -> Any:
+    for name in classes:
+        widget.add_class(name)
+    return widget
+
+
+def discard(*widgets: ui.Widget) -> None:
+    """Close widgets and all within them, which the kernel and the browser would otherwise keep."""
+    for widget in widgets:
+        discard(*getattr(widget, "children", ()))
+        widget.close()
+
+
+def file_in(folder: Path, name: str) -> Path:
+    """The file of a typed or uploaded name, which cannot lead out of `folder` on any system."""
+    if not name or name.startswith(".") or PureWindowsPath(name).name != name or "\0" in name:
+        raise InputError(f"'{name}' is not a plain file name." if name else "Type a name first.")
+    return folder / name
+
+
+@cache
+def _styles() -> str:
+    return f"<style>{templates().get_template('widgets.css').render()}</style>"

@@ -1,0 +1,120 @@
+"""One scope's rules: the ordered list, and the text of the chosen rule."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+
+import ipywidgets as ui
+import yaml
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.masking import printable
+from threatmodel.core.terms import EFFECTS
+from threatmodel.policy.syntax import UnreadableError, decode
+from threatmodel.views.picture.lettering import plain
+from threatmodel.views.widgets.parts import Controls, Panel, button, column, row, styled
+from threatmodel.views.widgets.trial import RawRule
+
+
+class RuleEditor:
+    """`changed` is given the whole new list. If it raises, the list stays as it was."""
+
+    def __init__(self, changed: Callable[[list[RawRule]], None], status: Panel) -> None:
+        self._changed, self._status = changed, status
+        self._rules: list[RawRule] = []
+        self._controls = controls = Controls()
+        self.list = controls.watch(ui.Select(rows=7), lambda _: self._show_chosen())
+        self.text = controls.watch(ui.Textarea(continuous_update=False), self.rewrite)
+        self.effect = controls.watch(ui.ToggleButtons(options=EFFECTS), self.set_effect)
+        self._needing_a_rule = [
+            button("↑", lambda: self.move(-1), "Earlier: later rules override it"),
+            button("↓", lambda: self.move(1), "Later: it overrides earlier rules"),
+            button("Remove", self.remove),
+        ]
+        # Leaving the text box applies it, so this button only has to take the focus.
+        apply = button("Apply", lambda: None, "Try the rule as typed")
+        self.boxes = (
+            column(
+                ui.Label("Rules: the last match decides"),
+                styled(self.list, "tm-fill"),
+                row(button("Add", self.add), *self._needing_a_rule),
+            ),
+            column(
+                ui.Label("The chosen rule"),
+                styled(self.text, "tm-fill", "tm-code"),
+                row(self.effect, apply),
+            ),
+        )
+
+    def show(self, rules: Sequence[RawRule], chosen: int = 0) -> None:
+        self._rules = list(rules)
+        with self._controls.filling():
+            self.list.options = [(_summary(at, rule), at) for at, rule in enumerate(rules)]
+            self.list.value = min(chosen, len(rules) - 1) if rules else None
+        self._show_chosen()
+
+    def rewrite(self, text: str) -> None:
+        with self._status.reporting():
+            self._replace_chosen(_parsed(text))
+
+    def set_effect(self, effect: str) -> None:
+        with self._status.reporting():
+            self._replace_chosen({**self._rules[self.list.value], "effect": effect})
+
+    def add(self) -> None:
+        """A last rule that matches nothing yet, so that adding it changes no result."""
+        taken = {str(rule.get("id")) for rule in self._rules}
+        name = next(name for n in count(1) if (name := f"new-rule-{n}") not in taken)
+        rule = {"id": name, "match": {"tool": "name_of_a_tool"}, "effect": "ask"}
+        with self._status.reporting():
+            self._apply([*self._rules, rule], len(self._rules))
+
+    def remove(self) -> None:
+        at = self.list.value
+        with self._status.reporting():
+            self._apply([*self._rules[:at], *self._rules[at + 1 :]], at)
+
+    def move(self, step: int) -> None:
+        at, rules = self.list.value, list(self._rules)
+        if 0 <= at + step < len(rules):
+            rules.insert(at + step, rules.pop(at))
+            with self._status.reporting():
+                self._apply(rules, at + step)
+
+    def _replace_chosen(self, rule: RawRule) -> None:
+        at = self.list.value
+        self._apply([*self._rules[:at], rule, *self._rules[at + 1 :]], at)
+
+    def _apply(self, rules: list[RawRule], chosen: int) -> None:
+        self._changed(rules)
+        self.show(rules, chosen)
+
+    def _show_chosen(self) -> None:
+        rule = None if self.list.value is None else self._rules[self.list.value]
+        with self._controls.filling():
+            self.text.value = "" if rule is None else printable(_written(rule))
+            self.effect.value = rule["effect"] if rule and rule.get("effect") in EFFECTS else None
+        for control in (self.text, self.effect, *self._needing_a_rule):
+            control.disabled = rule is None
+
+
+def _summary(position: int, rule: RawRule) -> str:
+    return plain(f"{position + 1}. {rule.get('effect')}: {rule.get('id') or rule.get('match')}", 60)
+
+
+def _written(rule: RawRule) -> str:
+    return yaml.safe_dump(dict(rule), sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
+def _parsed(text: str) -> RawRule:
+    try:
+        decoded = decode(text, Location("the rule"))
+    except UnreadableError as error:
+        raise InputError(f"Not applied: line {error.line + 1} cannot be read: {error}.") from None
+    rule = decoded.value
+    if isinstance(rule, list) and len(rule) == 1:  # As pasted from a policy.
+        rule = rule[0]
+    if not isinstance(rule, dict):
+        raise InputError("Not applied: expected one rule, with a 'match' and an 'effect'.")
+    for key, line in decoded.repeated_keys:
+        raise InputError(f"Not applied: line {line + 1} repeats '{key}'.")
+    return rule
