@@ -9,10 +9,11 @@ sub-agents join its departments in cycles, so nearly every source reaches nearly
 import argparse
 import json
 import random
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 from typing import TypeVar
 
 from benchmarks.plain_loop import plain_loop
@@ -102,12 +103,13 @@ def _rules(prefix: str, count: int, tools: list[str], chance: random.Random) -> 
 
 
 def timed(work: Callable[[], _T]) -> tuple[_T, float]:
-    start = perf_counter()
-    return work(), perf_counter() - start
+    """All of it runs on one core, and processor time is not upset by other work."""
+    start = process_time()
+    return work(), process_time() - start
 
 
 def measure(folder: Path, divisions: int, yardstick: float) -> float:
-    write_company(folder, divisions, seed=divisions)
+    write_company(folder, divisions)
     workspace, loading = timed(lambda: load_workspace(folder))
     paths, finding = timed(lambda: find_paths(workspace))
     steps = sum(len(path.steps) for path in paths)
@@ -135,6 +137,7 @@ def main() -> None:
         if times:
             large = measure(folder / "large", times, yardstick)
             print(f"  {times} times the size took {large / small:.1f} times as long")
+    sys.exit(small > yardstick)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,24 @@ def test_a_control_guards_only_what_it_sees(company, control, reason):
     assert reason in path.steps[-1].sentence
 
 
+def test_a_read_that_the_control_does_not_see_marks_nothing(company):
+    (path,) = find_paths(guarded(company, control={"covers": ["mcp"]}))
+    assert (path.gate, path.steps[-1].provenance) == ("open", "trusted")
+
+
+@pytest.mark.parametrize(
+    ("runtime", "effect", "gate"),
+    [("codex", "ask", "open"), ("codex", "deny", "deny"), ("cursor-cloud", "deny", "unknown")],
+)
+def test_a_runtimes_profile_says_what_its_hook_is_worth(company, runtime, effect, gate):
+    shop = SHOP.replace("{tools:", f"{{runtime: {runtime}, tools:")
+    found = find_paths(
+        company({"rules": [{"match": {"tool": "pay"}, "effect": effect}]}, shop=shop)
+    )
+    assert found.pair("shop.web", "shop.bank").gate == gate
+    assert any(line.startswith("The coverage of buyer is from") for line in found.assumptions)
+
+
 def test_only_unstated_settings_are_named_as_assumptions(company):
     assumed = " ".join(find_paths(guarded(company, control={"sees_arguments": True})).assumptions)
     assert "covers every route" in assumed

@@ -83,6 +83,7 @@ def test_a_malformed_rule_blocks_today_but_not_in_mode_off(company):
     broken = "rules: [{match: {tool: pay}, effect: Deny}]"
     path = only(company(broken, shop=SHOP))
     assert (path.gate, path.gate_now) == ("deny", "deny")
+    assert "only by a fault in the policy" in path.sentence
     assert "malformed" in path.deciding_step.sentence
     assert only(company(f"mode: 'off'\n{broken}", shop=SHOP)).gate_now == "open"
 
@@ -110,8 +111,8 @@ def test_paths_below_their_tier_come_first_and_then_by_severity(company):
     agents: {clerk: {tools: [change, pay]}}
     """
     found = find_paths(company("rules: [{match: {tool: pay}, effect: ask}]", shop=shop))
-    assert [path.sink[5] for path in found] == list("dcab")
-    assert list(found.table["gate"]) == ["open", "open", "open", "ask"]
+    assert [path.sink[5] for path in found] == list("dcba")
+    assert list(found.table["gate"]) == ["open", "open", "ask", "open"]
     assert found.summary()["below_tier"] == 2
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.model import ROUTES, Inventory
+from threatmodel.inventory.model import Inventory
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.workspace.model import Workspace
 
@@ -30,13 +30,13 @@ def _defaults(workspace: Workspace) -> Iterator[str]:
     controls = {name: workspace.scope(name).control for name in agents}
     unstated = {
         "runs on a workstation": [n for n, a in agents.items() if "origin" in a.assumed],
-        "is attended, so that someone can be asked": [
+        "has a person to ask": [
             name for name, agent in agents.items() if "attended" in agent.assumed
         ],
         "has a control that covers every route": [
             name
             for name, control in controls.items()
-            if "covers" not in control.stated and control.covers.issuperset(ROUTES)
+            if "covers" not in control.stated and not control.basis
         ],
         "has a control that sees the arguments": [
             name
@@ -49,6 +49,9 @@ def _defaults(workspace: Workspace) -> Iterator[str]:
             who = "every agent" if len(names) == len(agents) > 1 else listed(names)
             each = "each of " if 1 < len(names) < len(agents) else ""
             yield f"Nothing says otherwise, so {each}{who} {default}."
+    for basis in dict.fromkeys(control.basis for control in controls.values() if control.basis):
+        names = [name for name, control in controls.items() if control.basis == basis]
+        yield f"The coverage of {listed(names)} is from {basis}."
 
 
 def blind_spots(inventory: Inventory) -> Iterator[Finding]:

@@ -45,7 +45,8 @@ def gate_of(
 def _ruling(decision: Decision, arguments: Mapping[str, Any] | None) -> Ruling:
     """What a decision means for the harmful call that got it."""
     if decision.fail_closed:
-        return Ruling("deny", reason=f"it is denied, but only because {decision.failure}")
+        reason = f"it is denied, but only because {decision.failure}"
+        return Ruling("deny", reason=reason, fail_closed=True)
     rule = decision.rule.name if decision.rule else None
     if decision.enforced:
         return Ruling(GATE_OF[decision.effect], rule)

@@ -190,7 +190,10 @@ def _provenances(session: Session) -> tuple[Provenance, ...]:
 
 
 def _after(session: Session, tool: Tool, before: Provenance) -> Provenance:
-    return "untrusted" if session.scope.marks(tool.short_name) else before
+    """A control cannot mark what it does not see."""
+    control = session.scope.control
+    seen = tool.route in control.covers and tool.route not in control.unknown_routes
+    return "untrusted" if seen and session.scope.marks(tool.short_name) else before
 
 
 def _step(

@@ -35,9 +35,9 @@ class Guards:
         if "plugin-removed" in self.assumed:
             plugin_lost = ASSUMPTIONS["plugin-removed"]
         ruling = self._of_control(scope, use, plugin_lost)
-        if ruling.gate == "ask" and "asks-approved" in self.assumed:
-            approved = f"{for_ruling(ruling)}, and the ask is approved"
-            ruling = self._unguarded(scope, use, approved)
+        if ruling.gate == "ask" and (scope.control.ask_proceeds or "asks-approved" in self.assumed):
+            why = "the harness goes ahead" if scope.control.ask_proceeds else "the ask is approved"
+            ruling = self._unguarded(scope, use, f"{for_ruling(ruling)}, but {why}")
         native = self.mechanism(use) if self.mechanism else None
         return max(ruling, native, key=strength) if native else ruling
 

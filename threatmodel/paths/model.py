@@ -36,6 +36,8 @@ class Ruling:
     """Why, as a clause, when a rule is not the whole story."""
     named: tuple[str, ...] = ()
     """The destinations or commands that are let through, and taken to be harmless."""
+    fail_closed: bool = False
+    """Whether it is denied only because the rules cannot be evaluated."""
     unmarked: bool = False
     """Whether the call is decided as trusted because the session's mark is missed."""
 
@@ -174,6 +176,12 @@ class Path:
         return calls[-1] if calls else None
 
     @property
+    def fails_closed(self) -> bool:
+        """Whether the path shown is blocked by a fault in the policy, and not by a rule."""
+        step = self.deciding_step if self.gate == "deny" else None
+        return bool(step and step.ruling and step.ruling.fail_closed)
+
+    @property
     def id(self) -> str:
         """Stays the same for as long as the source and the sink keep their names."""
         return _digest("pair", [self.source, self.sink])
@@ -189,20 +197,23 @@ class Path:
         return sentences.for_path(self)
 
     def rank(self) -> tuple[bool, bool, int, int, str, str]:
-        """Sorts the worst first: below its tier, then not stopped, then by the harm."""
+        """Sorts the worst first: below its tier, and of those the open ones, then by the harm."""
         harm = -SEVERITIES.index(self.severity)
-        stopped = not is_open(self.gate)
+        stopped = self.meets_tier or not is_open(self.gate)
         return self.meets_tier, stopped, harm, STRENGTH[self.gate], self.sink, self.source
 
-    def to_json(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
+        """All of the JSON form but the steps."""
         return {
             "id": self.id,
             **{name: getattr(self, name) for name in _COLUMNS},
             "would_not_survive": list(self.would_not_survive),
             "named_destinations": list(self.named_destinations),
             "can_leave": list(self.can_leave),
-            "steps": [step.to_json() for step in self.steps],
         }
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.summary(), "steps": [step.to_json() for step in self.steps]}
 
 
 _COLUMNS = (

@@ -68,4 +68,4 @@ def _obstacle(path: "Path") -> str:
     if path.gate == "ask":
         asked = f"but {path.end.approver or 'someone'} is asked first"
         return asked if path.meets_tier else f"{asked}, though it should never be possible"
-    return "but it is blocked"
+    return "but it is blocked" + (", though only by a fault in the policy" * path.fails_closed)

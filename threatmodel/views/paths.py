@@ -63,11 +63,14 @@ def _answer(paths: Paths) -> Callout:
     if paths.assumed:
         enforced += f", and if {listed(ASSUMPTIONS[name] for name in paths.assumed)}"
     today = f"In today's modes nothing is known to stop {share(counts['open_now'], len(paths))}."
+    if faulty := sum(path.fails_closed for path in paths):
+        today += f" A fault in the policy is what blocks {faulty:,}: repair it and look again."
     if not weak:
+        exposed = any(is_open(path.gate_now) and path.tier != "automatic" for path in paths)
         return Callout(
             f"{enforced}, no path of {len(paths):,} is guarded less than its sink's tier requires. "
             + today,
-            "warn" if any(is_open(p.gate_now) and p.tier != "automatic" for p in paths) else "good",
+            "warn" if exposed or faulty else "good",
         )
     return Callout(
         f"{enforced}, {weak:,} of {counted(len(paths), 'path')} would be guarded less than the "

@@ -1,12 +1,13 @@
 """`threatmodel paths`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from threatmodel.cli import options
-from threatmodel.cli.output import say, show
+from threatmodel.cli.output import say, show, warn
 from threatmodel.core.errors import InputError
 from threatmodel.paths.assumptions import ASSUMPTIONS
 
@@ -45,6 +46,7 @@ def command(
     """Show the worst that a stranger's text can cause, and what stands in the way."""
     from threatmodel.api.paths import paths
     from threatmodel.views.paths import describe, describe_ladder
+    from threatmodel.views.paths_json import as_json_text
 
     if focus and not output:
         raise InputError("--focus chooses what the picture shows, so it needs -o FILE.")
@@ -55,6 +57,9 @@ def command(
     if ladder:
         findings = [finding.to_json() for finding in found.ladder]
         show(output_format, lambda: findings, lambda: describe_ladder(found), found.warnings)
+    elif output_format == "json":
+        warn(found.warnings)
+        sys.stdout.writelines(as_json_text(found))
     else:
         show(output_format, found.to_json, lambda: describe(found, everything), found.warnings)
     if output:

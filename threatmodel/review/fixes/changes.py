@@ -81,7 +81,7 @@ def _scopes(workspace: Workspace, step: Step) -> list[ScopeKey]:
 
 def _denies_by_default(workspace: Workspace, scope: ScopeKey) -> bool:
     """There a rule that asks would loosen every call that no rule matches today."""
-    return workspace.scope_at(scope).ruleset.default_effect == "deny" or any(
-        layer.default_effect == "deny" and scope in chain(workspace.inventory, key)
-        for key, layer in workspace.layers.items()
-    )
+    if workspace.scope_at(scope).ruleset.default_effect == "deny":
+        return True
+    stating = (key for key, layer in workspace.layers.items() if layer.default_effect == "deny")
+    return any(scope in chain(workspace.inventory, key) for key in stating)

@@ -8,11 +8,12 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding
+from threatmodel.core.progress import progress
 from threatmodel.core.terms import SEVERITIES
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Path
-from threatmodel.paths.order import meets
+from threatmodel.paths.order import Gate, meets
 from threatmodel.review.fixes.candidate import applied, as_candidate
 from threatmodel.review.fixes.changes import Change
 from threatmodel.review.fixes.solve import Pair, Solution, solve
@@ -102,14 +103,16 @@ def find_fixes(
     """With `scope`, only that scope is switched, and only the paths that touch it count."""
     paths = find_paths(workspace, scope)
     weak = {(p.source, p.sink): p for p in (paths.touching(scope) if scope else paths).below_tier}
-    solution = solve(workspace, scope, weak) if weak else Solution(frozenset(), (), fewest=True)
+    solution = (
+        solve(workspace, scope, list(weak)) if weak else Solution(frozenset(), (), fewest=True)
+    )
     changes = list(_worst_first(solution, workspace, most))
     prices, seen, warnings = _from_traces(traces, workspace, scope, changes, weak)
     fixes = []
     left = dict(weak)
-    for count, (change, price) in enumerate(zip(changes, prices, strict=True), start=1):
-        # Each claim is checked on the changed workspace, and not taken from the search.
-        gates = Analysis(applied(workspace, changes[:count]), scope).enforced.gates()
+    for change, price, gates in zip(
+        changes, prices, _gates(workspace, scope, changes), strict=True
+    ):
         closed = [pair for pair, path in left.items() if meets(gates.get(pair, "deny"), path.tier)]
         closes = tuple(map(left.pop, closed))
         cut = {pair for each in solution.cuts if change in each.options for pair in each.pairs}
@@ -125,6 +128,16 @@ def find_fixes(
         seen,
         (*paths.warnings, *(each for each in warnings if each not in paths.warnings)),
     )
+
+
+def _gates(
+    workspace: Workspace, scope: str | None, changes: list[Change]
+) -> Iterator[dict[Pair, Gate]]:
+    """After each change in turn. Claims rest on these, and not on the search that chose them."""
+    with progress("Checking changes", len(changes)) as advance:
+        for count in range(1, len(changes) + 1):
+            yield Analysis(applied(workspace, changes[:count]), scope).enforced.gates()
+            advance(1)
 
 
 def _worst_first(solution: Solution, workspace: Workspace, most: int) -> Iterator[Change]:

@@ -4,7 +4,7 @@ Each round finds the weakest path of every pair that is still below its tier, an
 afresh the cheapest changes that cut every path found so far. So no list of all paths is needed.
 """
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -18,6 +18,10 @@ from threatmodel.review.fixes.cover import cheapest_cover
 from threatmodel.workspace.model import Workspace
 
 MAX_ROUNDS = 40
+MAX_PAIRS = 2_000
+"""Past this many, only the worst are worked on."""
+MAX_AGENT_ROUNDS = 5_000
+"""A round takes time for each agent, so a large company gets fewer."""
 
 Pair = tuple[str, str]
 
@@ -38,11 +42,14 @@ class Solution:
     """Whether the search finished, so that no smaller choice of such changes does as much."""
 
 
-def solve(workspace: Workspace, scope: str | None, pairs: Collection[Pair]) -> Solution:
+def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solution:
+    """`weak` has the pairs that are below their tier, the worst first."""
+    pairs = set(weak[:MAX_PAIRS])
+    rounds = min(MAX_ROUNDS, 3 + MAX_AGENT_ROUNDS // len(workspace.inventory.agents))
     cuts: dict[Hashable, Cut] = {}
     chosen: frozenset[Change] = frozenset()
     fewest = True
-    for _ in range(MAX_ROUNDS):
+    for _ in range(rounds):
         learnt = False
         for pair, steps, needed in _weak_paths(applied(workspace, chosen), scope, pairs):
             key = needed, *((s.kind, s.agent, s.under, s.tool, s.sink) for s in steps)
@@ -55,7 +62,7 @@ def solve(workspace: Workspace, scope: str | None, pairs: Collection[Pair]) -> S
                 cuts[key].options -= chosen
                 learnt = True
         if not learnt:
-            return Solution(chosen, tuple(cuts.values()), fewest)
+            return Solution(chosen, tuple(cuts.values()), fewest and len(pairs) == len(weak))
         chosen, fewest = _cheapest(cuts.values())
     return Solution(chosen, tuple(cuts.values()), fewest=False)
 
@@ -74,15 +81,18 @@ def _weak_paths(
     """Lost plugins are left out: closing the way to the configuration brings their gates back."""
     search = Analysis(workspace, scope).intact
     routes, sinks = Routes(search), workspace.inventory.sinks
-    for (source, gate), reached in search.by_source().items():
+    configurations = {name for name, sink in sinks.items() if sink.harness_config}
+    for (source, gate), reached in sorted(search.by_source().items()):
         name = search.graph.nodes[source].name
+        # Any source can lose an agent its plugin. One for each configuration is enough for a round.
         weak = {
             sink: needed
-            for sink in reached
-            if ((name, sink) in pairs or sinks[sink].harness_config)
+            for sink in sorted(reached)
+            if ((name, sink) in pairs or sink in configurations)
             and (needed := _needed(sinks[sink]))
             and STRENGTH[gate] < STRENGTH[needed]
         }
+        configurations -= weak.keys()
         for sink, steps in routes.from_source(source, gate, set(weak)) if weak else ():
             yield (name, sink), steps, weak[sink]
 
