@@ -33,6 +33,9 @@ PLACES = [
     "PGPASSWORD='{}' psql",
     'API_KEY="{}" make',
     "password: {}",
+    "SECRET_KEY_2={}",
+    "API key: {}",
+    "token: '{}' and more",
     "client_secret: {}\nother: 1",
     '{{"apiKey": "{}", "n": 1}}',
     r'-d "{{\"password\": \"{}\"}}"',
@@ -132,7 +135,8 @@ def test_a_key_gives_its_value_away(data, masked):
 def test_counts_flags_schemas_and_globs_under_such_keys_stay():
     data = {
         "get_token": 3,
-        "credentials": True,
+        "credentials": {"calls": 3, "rows": [{"tool": "send"}]},
+        "secret": True,
         "password": {"type": "string"},
         "token": "*",
         "pageToken": "abc123",
@@ -161,6 +165,7 @@ def test_the_clues_hold_for_any_text_inside_json(texts):
 
 
 def test_a_password_may_hold_any_letter():
+    assert mask("s3://me:" + "Fake/Fake@bucket") == "s3://me:[masked]@bucket"
     assert mask("ftp://me:" + "größe@files.example") == "ftp://me:[masked]@files.example"
 
 

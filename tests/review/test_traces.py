@@ -90,4 +90,5 @@ def test_the_rules_see_the_real_value(cli, write):
     path = write("calls.jsonl", lines({"tool": "send", "args": {"body": TOKEN}}))
     policy = write("p.yaml", "- {id: x, match: {args: {body: 'ghp_*'}}, effect: deny}")
     assert cli("replay", path, "--policy", policy, "--format", "json").json["deny"] == 1
+    assert cli("traces", path, "--format", "json").json["credentials"]["outward"] == 1
     assert "carried a credential to an outward tool" in cli("replay", path).out

@@ -68,7 +68,7 @@ def _masked(data: Any, secret: bool) -> Any:
     if isinstance(data, list | tuple):
         before = [None, *data]
         return [
-            _masked(item, secret or _is_secret_flag(flag))
+            _masked(item, isinstance(item, str) and (secret or _is_secret_flag(flag)))
             for flag, item in zip(before, data, strict=False)
         ]
     return data
@@ -81,7 +81,9 @@ def _masked_entries(data: Mapping[Any, Any], secret: bool) -> dict[Any, Any]:
     masked: dict[Any, Any] = {}
     for key, value in data.items():
         name = key if isinstance(key, str) else ""
-        hidden = secret or (labelled and name == "value") or _holds_secret(name, value)
+        own = (labelled and name == "value") or _holds_secret(name, value)
+        # Under `secrets`, each text is one. Counts and further records speak for themselves.
+        hidden = own or (secret and isinstance(value, str))
         shown = mask(key) if name else key
         if shown != key and shown in masked:
             shown = f"{shown} {len(masked)}"

@@ -12,13 +12,14 @@ from threatmodel.core.secret_shapes import Span, compiled
 _KEYS = "api|access|account|app|auth|client|db|encryption|license|master|priv|private|secret"
 _WORDS = (
     "password|passwd|passwort|passphrase|passcode|pwd|secret|token|credential|authorization|cookie|"
-    f"(?:{_KEYS}|service|session|shared|signing|subscription)[_-]?key|secret_key_base|[_.-]pass|"
+    f"(?:{_KEYS}|service|session|shared|signing|subscription)[_-]?key|api key|secret_key_base|[_.-]pass|"
     "[_-]auth|_pw|_pat"
 )
-_NAME = rf"[\w.-]*(?:{_WORDS})"
+_ENDING = r"(?:[_-]?(?:value|hash|prod|production|staging|dev|\d))?"
+_NAME = rf"[\w.-]*(?:{_WORDS}){_ENDING}"
 _SECRET_NAME = re.compile(
-    rf"(?:{_WORDS.replace('[_-]?key', '[ _-]?key')}|^pass|^auth|^pin|secrets|credentials|cookies"
-    r"|passwords|api[_-]?keys)(?:[_-]?value|_?\d)?$",
+    rf"(?:{_WORDS}|^pass|^auth|^pin|secrets|credentials|cookies"
+    rf"|passwords|api[_-]?keys){_ENDING}$",
     re.IGNORECASE,
 )
 _HARMLESS_NAME = re.compile(
@@ -32,7 +33,7 @@ _STANDS_FOR_ONE = re.compile(
     r"\$[({]|\$[A-Za-z_]{1,60}(?![\w$!@#])|\$[A-Z][A-Z\d_]{1,60}(?![\w$!@#])|\$env:|%\w{1,60}%"
     r"|`|\{\{|\{\w{1,60}\}|<[\w -]{1,60}>|\*[^\w]|\*[\w.-]{0,60}\*|\*\Z|\[ma|\.\.\.|~/|\./"
     r"|/(?:home|Users|etc|run|var|tmp|opt|root|mnt)\b|(?:os|process|self|settings|config)\.[a-z]"
-    r"|[A-Za-z_][\w.]{0,60}[(\[](?:[\"')]|[a-z_]{1,30}[,.)])"
+    r"|[a-z_][\w.]{0,60}[(\[](?:[\"')]|[a-z_]{1,30}[,.)])"
     r"|(?i:true|false|null|none|undefined|str|string|await|new)(?![^\s,;)}\]\"'\\])"
 )
 _SCHEME = re.compile(r"(?:bearer|basic|token|bot|apikey|negotiate|ntlm) {1,9}", re.IGNORECASE)
@@ -44,7 +45,7 @@ _QUOTED = {
 }
 _BARE = re.compile(r"(?![\[{(=])(?:[^\s\"'`&;|<>\\]|&(?=\w)(?![\w.-]{1,40}[= ]))*+")
 _LINE = re.compile(r"[^\n\"'\\]*+")
-_SENTENCE = re.compile(r"[A-Za-z][a-z]{0,14},? [\w'\"(]|'[^'\n]{0,80}' [a-z]")
+_SENTENCE = re.compile(r"[A-Za-z][a-z]{0,14},? [\w'\"(]|'[^'\n]{0,80}' (?:is|was|cannot) ")
 _SHORTEST = 3
 
 _ASSIGNED = rf"""(?i)({_NAME}|\bpass)\\*["']?\]?[ \t]*(:=|=>|=|:)[ \t]*"""
@@ -62,6 +63,7 @@ _BEFORE_VALUE = "|".join(
 )
 _CAPTURED = (
     r"://[^\s/:@\"']*:([^\s/\"'?]{2,})@",
+    r"://[\w.-]+:(\d*[A-Za-z+][A-Za-z0-9+/=]+)@",
     r"://([A-Za-z0-9_-]{20,})(?::[\w-]*)?@",
     rf"\bcurl{_SAME_COMMAND}(?:-[A-Za-z]*u|--(?:proxy-)?user)[ =]*\\?[\"']?[^\s:]*:([^\s\"'\\]+)",
     r"\b[Bb]earer[ \t]+([\w.~+/-]{16,}=*)",
@@ -82,7 +84,7 @@ _ALL_CAPTURED = (*_CAPTURED, _KEY_BODY)
 PLACES = "|".join(f"(?:{each})" for each in (_ASSIGNED, _BEFORE_VALUE, *_ALL_CAPTURED))
 """Text without this has nothing for `placed` to find."""
 CLUES = (
-    rf"""(?i:(?:{_WORDS}|api key|pass|auth|pin)(?:s|[_-]?value|_?\d)?\\*["']?\]?[ \t]*[:=>",\\])"""
+    rf"""(?i:(?:{_WORDS}|pass|"auth|"pin)s?{_ENDING}\\*["']?\]?[ \t]*[:=>",\\])"""
     rf"|{PLACES}|(?i:bearer|PRIVATE KEY|curl\b.*-(?:[a-z]*u|user)|(?:mysql|mariadb|sshpass).*-p)"
     rf"|[A-Z]_KEY|(?i:-{_NAME}[ \t]|(?:login|config|configure|redis-cli|identified)[ \\])"
     r"|\\/|\\u00[2-7]"
