@@ -191,3 +191,9 @@ def test_the_ci_option_fails_on_a_loosening_that_no_trace_shows(cli, write, outp
     assert run("--fail-on-loosening") == 0
     assert run("--candidate", "looser.yaml") == 0
     assert run("--candidate", "looser.yaml", "--fail-on-loosening", "--mode", "enforce") == 1
+
+
+def test_a_weaker_mode_is_not_shown_by_a_call_that_now_fails_closed():
+    today, changed = alone(DENY).with_mode("enforce"), alone(DENY, {"match": {}})
+    (only,) = loosenings(today, changed)
+    assert (only.kind, only.witness) == ("mode", None)

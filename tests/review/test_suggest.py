@@ -198,3 +198,8 @@ def test_on_agentdojo_it_stops_most_attacks_that_it_never_saw(shared, write):
     assert attack["interrupted"] >= 0.9 * attack["sessions"]
     assert result.within_budget
     assert not any(path.severity == "critical" for path in result.given_up)
+
+
+def test_a_policy_that_fails_closed_is_not_taken_for_protection(run, write):
+    with pytest.raises(InputError, match="malformed"):
+        run([MAIL], workspace=office(write, {"rules": [{"match": {}}]}))

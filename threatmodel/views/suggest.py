@@ -1,12 +1,15 @@
 """A suggestion: its cost, what it gives up, and what other budgets would buy."""
 
 from collections.abc import Iterator, Sequence
+from math import dist
 
 from threatmodel.core.words import counted, share
 from threatmodel.paths.model import Path
 from threatmodel.review.suggest.run import Point, Suggestion
 from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
 from threatmodel.views.charts import curve_chart
+
+_LABEL_ROOM = 0.08
 
 
 def describe(suggestion: Suggestion) -> list[Block]:
@@ -36,7 +39,7 @@ def describe(suggestion: Suggestion) -> list[Block]:
             Text("Each is a guess: a log can hold an attack that nobody labelled.", "warn"),
             Table(("Agent", "Tool", "Destination", "Calls"), guesses, limit=None),
         ]
-    return [*blocks, Heading("Protection against interruptions"), *_curve(suggestion.curve)]
+    return [*blocks, Heading("Protection against interruptions"), *_curve(suggestion.curve, result)]
 
 
 def _estimates(result: Point) -> Iterator[str | Text]:
@@ -60,7 +63,7 @@ def _paths(paths: Sequence[Path], title: str) -> Table:
     return Table(("Severity", "Source", "Sink", "Outcome"), rows, title, limit=None)
 
 
-def _curve(curve: Sequence[Point]) -> list[Block]:
+def _curve(curve: Sequence[Point], chosen: Point) -> list[Block]:
     def label(point: Point) -> str:
         return "no exceptions" if point.budget is None else f"{point.budget * 100:g}%"
 
@@ -68,9 +71,13 @@ def _curve(curve: Sequence[Point]) -> list[Block]:
         held_out = point.held_out_interrupted
         return point.interrupted if held_out is None else held_out
 
-    # Budgets that buy the same share one point, under the smallest.
-    places = {(expected(p) / p.sessions, p.paths_closed / (p.paths or 1)): label(p) for p in curve}
-    points = [(name, *place) for place, name in places.items()]
+    places = {p: (expected(p) / p.sessions, p.paths_closed / (p.paths or 1)) for p in curve}
+    # Where labels would overlap, the budget that was asked for keeps its own.
+    named = [chosen]
+    for point in curve:
+        if all(dist(places[point], places[other]) > _LABEL_ROOM for other in named):
+            named.append(point)
+    points = [(label(p) if p in named else "", *places[p]) for p in curve]
     columns = ["Budget", "Paths closed", "Sessions interrupted", "When held out"]
     columns += ["Attacks interrupted"] * bool(curve[0].attacked)
     rows = [

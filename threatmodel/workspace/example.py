@@ -8,6 +8,8 @@ from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import save
 from threatmodel.workspace.folder import is_workspace
 
+BLANK = "blank.yaml"
+
 
 def example_files() -> dict[Path, Path]:
     """Each file of the example workspace, with the bundled file that it is a copy of."""
@@ -15,16 +17,21 @@ def example_files() -> dict[Path, Path]:
     company = templates / "company"
     folders = [
         ("departments", templates, "*.yaml"),
+        ("templates", templates, "*.xlsx"),
+        ("incidents", templates / "incidents", "**/*.yaml"),
         ("policies", company / "policies", "*.md"),
         ("candidates", company / "candidates", "*.yaml"),
+        ("tests", company / "tests", "*.yaml"),
         ("traces", bundled("sample_traces"), "*.jsonl"),
         ("notebooks", bundled("notebooks"), "*.ipynb"),
     ]
     files = {
-        Path(name, original.name): original
+        Path(name, original.relative_to(folder)): original
         for name, folder, pattern in folders
         for original in sorted(folder.glob(pattern))
     }
+    # The blank one is there to be copied. In departments/ it would count as a department.
+    files[Path("templates", BLANK)] = files.pop(Path("departments", BLANK))
     # This file makes a folder a workspace. It comes last, so that a copy cut short is not one.
     return files | {Path("organization.yaml"): company / "organization.yaml"}
 

@@ -77,11 +77,10 @@ def _mode(old: Scope, new: Scope) -> Iterator[Loosening]:
     if MODES.index(new.mode) >= MODES.index(old.mode):
         return
     message = f"The mode goes from {old.mode} to {new.mode}."
-    found = stopped_call(replace(old.ruleset, problems=()))
-    if found.proved or old.ruleset.problems or (new.ruleset.problems and new.mode != "off"):
-        yield Loosening("mode", message)
+    if call := stopped_call(old.ruleset, new.ruleset).call:
+        yield _shown("mode", message, old.ruleset, new.ruleset, call)
     else:
-        yield _shown("mode", message, old.ruleset, new.ruleset, found.call)
+        yield Loosening("mode", message)
 
 
 def _rules(old: Scope, new: Scope) -> Iterator[Loosening]:

@@ -68,10 +68,10 @@ def ways(old: RuleSet, new: RuleSet, compare: Compare) -> Iterator[Way]:
     yield from _pair(old, new, None, None, compare)
 
 
-def stopped_call(ruleset: RuleSet) -> Found:
-    """A call that a rule or the default effect asks about or denies."""
-    strict = (rule for rule in _deciders(ruleset) if _effect(ruleset, rule) != "allow")
-    return first_of(find_call(Wins(around(ruleset, rule), rule)) for rule in strict)
+def stopped_call(old: RuleSet, new: RuleSet) -> Found:
+    """A call that `old` asks about or denies, and that fails closed in neither."""
+    strict = (rule for rule in _deciders(old) if _effect(old, rule) != "allow")
+    return first_of(find_call(Wins(around(old, rule), rule), Evaluates(new)) for rule in strict)
 
 
 def first_of(searches: Iterator[Found]) -> Found:

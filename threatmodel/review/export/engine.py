@@ -13,6 +13,7 @@ from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
 from threatmodel.review.export.markdown import as_markdown
+from threatmodel.review.refusals import refuse_broken
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope, ScopeKey
 
@@ -78,8 +79,7 @@ class Export:
 
 def export(workspace: Workspace) -> Export:
     """One document a scope, because the engine gives several of one scope no order."""
-    if problems := list(_refusals(workspace)):
-        raise InputError(problems)
+    refuse_broken(workspace)
     documents: dict[str, str] = {}
     names: dict[ScopeKey, str] = {}
     for key, layer in workspace.layers.items():
@@ -97,16 +97,6 @@ def export(workspace: Workspace) -> Export:
         if scope.kind != "agent" or not workspace.inventory.agents[scope.name].unbound
     )
     return Export(scopes, documents, (*workspace.warnings, *_left_out(workspace)))
-
-
-def _refusals(workspace: Workspace) -> Iterator[Problem]:
-    for policy in workspace.policies:
-        for problem in policy.problems:
-            yield Problem(f"{problem.message} The engine would refuse it.", problem.location)
-        for rule in policy.rules:
-            if rule.fault:
-                message = f"{rule.name} is malformed: {rule.fault.reason}."
-                yield Problem(f"{message} The engine would refuse it.", rule.location)
 
 
 def _file_name(key: ScopeKey, taken: Mapping[str, str]) -> str:

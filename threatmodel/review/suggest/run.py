@@ -15,6 +15,7 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Path
 from threatmodel.paths.order import meets
+from threatmodel.review.refusals import refuse_broken
 from threatmodel.review.suggest.budget import allowed
 from threatmodel.review.suggest.guards import Guard, find_guards, find_marks
 from threatmodel.review.suggest.rules import Level, as_changes
@@ -125,6 +126,8 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
     """`budget` is the share of honest sessions that the rules may interrupt."""
     if not 0 <= budget <= 1:
         raise InputError(f"The budget is a share from 0 to 1, such as 0.1, and not {budget}.")
+    # A policy that fails closed would make every path look closed already.
+    refuse_broken(workspace)
     marks = find_marks(workspace)
     work = Work(workspace, traces, marks, find_guards(workspace, marks))
     trial = Trial(work, work.honest)
