@@ -12,8 +12,8 @@ from threatmodel.core.secret_shapes import Span, compiled
 _KEYS = "api|access|account|app|auth|client|db|encryption|license|master|priv|private|secret"
 _WORDS = (
     "password|passwd|passwort|passphrase|passcode|pwd|secret|token|credential|authorization|cookie|"
-    f"(?:{_KEYS}|service|session|shared|signing|subscription)[_-]?key|api key|secret_key_base|[_.-]pass|"
-    "[_-]auth|_pw|_pat"
+    f"(?:{_KEYS}|service|session|shared|signing|subscription)[_-]?key|api key|"
+    "secret_key_base|[_.-]pass|[_-]auth|_pw|_pat"
 )
 _ENDING = r"(?:[_-]?(?:value|hash|prod|production|staging|dev|\d))?"
 _NAME = rf"[\w.-]*(?:{_WORDS}){_ENDING}"
