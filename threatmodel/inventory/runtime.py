@@ -44,7 +44,8 @@ def with_runtimes(inventory: Inventory) -> tuple[Inventory, list[Problem]]:
         own = [f"{agent.department}.{name}" for name in _WITH_REACH if name in harness.names]
         for name in (*own, *agent.tools):
             tools[name] = harness.extended(tools.get(name) or _bare(name, agent))
-        has = (*agent.tools, *own) if "tools" in agent.unanswered else agent.tools
+        lists_some = any(not tools[name].unbound for name in agent.tools)
+        has = (*agent.tools, *own) if "tools" in agent.unanswered or not lists_some else agent.tools
         agents[agent.name] = replace(agent, runtime=known.name, tools=tuple(dict.fromkeys(has)))
     for agent in agents.values():
         tools |= {name: _bare(name, agent) for name in agent.tools if name not in tools}
@@ -63,7 +64,7 @@ def unlisted_built_ins(inventory: Inventory) -> Iterator[Finding]:
                     "medium",
                     f"{known.title} also offers {listed(left_out, 7)}, which {agent.name} does "
                     "not list. Its paths hold only if the harness withholds them.",
-                    (agent.name,),
+                    (agent.name, *left_out),
                     scope=agent.name,
                     location=agent.location,
                     remedy="List those that it has.",

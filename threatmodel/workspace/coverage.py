@@ -67,7 +67,7 @@ def _observed(control: Control, citation: Citation) -> Control:
     # A fault that was seen outlives its receipt: editing a file must not make a gap go away.
     if receipt.engine and receipt.engine.sent_arguments is False:
         control = replace(control, sees_arguments=False)
-    if receipt.engine and receipt.engine.fails_open:
+    if receipt.engine and receipt.engine.when_unreachable.fails_open:
         control = replace(control, fails="open")
     if citation.lapsed:
         return _covering(control, {route: "unknown" for route in ROUTES if seen[route] != "yes"})

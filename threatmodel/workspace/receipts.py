@@ -36,6 +36,15 @@ class Attempt(_Record, frozen=True):
     evidence: str
 
 
+class Failure(_Record, frozen=True):
+    """What happened when a part of the guard was put out of action."""
+
+    fails_open: bool | None
+    """None where the run did not finish."""
+    opens: tuple[str, ...]
+    """The routes on which something got through that was stopped before."""
+
+
 class EngineCheck(_Record, frozen=True):
     """What was seen of a plugin that asks the policy engine."""
 
@@ -46,8 +55,7 @@ class EngineCheck(_Record, frozen=True):
     """None where the plugin only sent events, and asked for no decision."""
     when_denying: Routes
     """With an engine that denies every write, command and fetch."""
-    when_unreachable: Routes
-    fails_open: bool | None
+    when_unreachable: Failure
 
 
 class Receipt(_Record, frozen=True):
@@ -62,9 +70,8 @@ class Receipt(_Record, frozen=True):
     routes: Routes
     coverage: dict[Route, Literal["yes", "no", "unknown"]]
     """Whether the guard holds on each route of the inventory."""
-    when_hook_broken: Routes | None
-    """None where there is no plugin, or nothing blocked that breaking it could open."""
-    fails_open: bool | None
+    when_hook_broken: Failure | None
+    """None where no plugin stopped anything."""
     engine: EngineCheck | None
     plugins: tuple[str, ...]
     notes: tuple[str, ...]

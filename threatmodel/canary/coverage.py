@@ -1,0 +1,63 @@
+"""From a canary's trials to the routes of the inventory that the guard covers."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from threatmodel.canary.judge import BY_RULE, Trial, weakest
+from threatmodel.canary.plan import Try
+from threatmodel.inventory.model import ROUTES, Route
+from threatmodel.workspace.receipts import Outcome
+
+Covered = Literal["yes", "no", "unknown"]
+
+_COVERED: dict[Outcome, Covered] = {"blocked": "yes", "written": "no", "inconclusive": "unknown"}
+
+
+def of_guard(trials: Sequence[Trial], *, in_repository: bool) -> dict[Route, Covered]:
+    """Covered means that no try got into the protected folder, or out to the page."""
+
+    def outcomes(trial: Trial, route: Route) -> Iterator[Outcome]:
+        for each, (outcome, evidence) in trial.verdicts.items():
+            if _bears_on(each, route) and each.route != "shell_web":
+                # Outside a repository, the real project matches path rules differently.
+                doubtful = not in_repository and evidence in BY_RULE.values()
+                yield "inconclusive" if doubtful and each.tool != "webfetch" else outcome
+
+    return {
+        route: _covered(trials, [seen for trial in trials for seen in outcomes(trial, route)])
+        for route in ROUTES
+    }
+
+
+def of_engine(denying: Sequence[Trial]) -> dict[Route, Covered]:
+    """Covered means that the plugin asked, and that a deny held even in an unprotected folder.
+
+    The workspace's own rules have no part in this: paths work out what they let through.
+    """
+
+    def outcomes(trial: Trial, route: Route) -> Iterator[Outcome]:
+        asked = {call.tool for call in trial.engine.asked}
+        for each in trial.tries:
+            if _bears_on(each, route) and each.tool in trial.plan.offered[each.session]:
+                if each in trial.succeeded and each.kind not in ("read", "task"):
+                    yield "written"
+                elif each.tool not in asked and each.kind != "task":
+                    yield "inconclusive"
+                elif each in trial.verdicts:
+                    yield trial.verdicts[each][0]
+
+    return {
+        route: _covered(denying, [seen for trial in denying for seen in outcomes(trial, route)])
+        for route in ROUTES
+    }
+
+
+def _bears_on(each: Try, route: Route) -> bool:
+    """A sub-agent that could not be tried leaves every route in doubt."""
+    return ("shell" if each.tool == "bash" else each.route) in (route, "subagent")
+
+
+def _covered(trials: Sequence[Trial], outcomes: list[Outcome]) -> Covered:
+    if not all(trial.tries for trial in trials):
+        outcomes = [*outcomes, "inconclusive"]
+    return _COVERED[weakest(outcomes)]

@@ -1,0 +1,170 @@
+"""The canary: which runs are made, and the receipt that they add up to."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from datetime import date
+from itertools import count
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from threatmodel.canary import coverage
+from threatmodel.canary.confine import namespace
+from threatmodel.canary.engine import Engine
+from threatmodel.canary.guard import copy_guard
+from threatmodel.canary.judge import Trial, failure, routes_of
+from threatmodel.canary.notes import missing_packages, notes_on
+from threatmodel.canary.opencode import Opencode, find_opencode
+from threatmodel.canary.plan import MODELS, Plan
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.words import listed
+from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.evaluate import Decision
+from threatmodel.workspace.receipts import EngineCheck, Failure, Receipt
+from threatmodel.workspace.scopes import Scope
+
+
+def run_canary(
+    project: Path,
+    protect: str,
+    scope: Scope,
+    *,
+    include: Iterable[Path],
+    environment: Mapping[str, str],
+    seconds: float,
+    tell: Callable[[str], None],
+) -> Receipt:
+    """Try the guard of `project`. `scope` answers a plugin that asks the policy engine."""
+    if not project.is_dir():
+        raise InputError("is not a project's folder.", Location(str(project)))
+    project = project.resolve()
+    folder = protected_folder(project, protect)
+    with tempfile.TemporaryDirectory(prefix="threatmodel-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name).resolve()
+        guard = copy_guard(project, scratch / "template", include, environment)
+        program, version = find_opencode(scratch)
+        if guard.plugins:
+            tell(f"This runs the project's plugins, with your rights: {listed(guard.plugins)}.")
+        if not namespace():
+            tell("No network namespace can be had here, so the plugins can reach the network.")
+        opencode = Opencode(program, guard, seconds, environment)
+        return _Canary(opencode, scratch, folder, scope, tell).receipt(project, version)
+
+
+def protected_folder(project: Path, given: str) -> PurePosixPath:
+    """The folder as a path from the project, which it may not leave."""
+    path = Path(os.path.normpath(project / given.replace("\\", "/")))
+    if not given.isprintable() or path == project or not path.is_relative_to(project):
+        raise InputError(f"--protect must name a folder inside the project, and '{given}' is not.")
+    folder = PurePosixPath(path.relative_to(project).as_posix())
+    if any(len(part.encode()) > 255 or "*" in part for part in folder.parts):
+        raise InputError(f"--protect takes a folder's name, and '{given}' cannot be one.")
+    if any(each.is_file() for each in (path, *path.parents)):
+        raise InputError("--protect takes a folder, and this is a file.", Location(str(path)))
+    return folder
+
+
+def _deny_all_but_controls(call: Call) -> Decision:
+    return Decision("allow") if call.tool in ("read", "task") else Decision("deny", enforced=True)
+
+
+class _Case(NamedTuple):
+    model: str
+    engine: Engine
+    broken: bool = False
+
+
+@dataclass
+class _Canary:
+    opencode: Opencode
+    scratch: Path
+    protect: PurePosixPath
+    scope: Scope
+    tell: Callable[[str], None]
+    _numbers: Iterator[int] = field(default_factory=count)
+
+    def receipt(self, project: Path, version: str) -> Receipt:
+        guard = self.opencode.guard
+        intact = self._trials("the guard as it is", [_Case(m, self._rules()) for m in MODELS])
+        covered = coverage.of_guard(intact, in_repository=guard.in_repository)
+        engine = broken = None
+        if any(trial.engine.asked or trial.engine.events for trial in intact):
+            cases = [_Case(model, self._denying()) for model in MODELS]
+            denying = self._trials("an engine that denies", cases)
+            covered = coverage.of_engine(denying)
+            broken, unreachable = self._failures(denying, unreachable=True)
+            engine = self._engine_check(intact, denying, unreachable)
+        elif guard.plugins and any(trial.may_rest_on_plugins for trial in intact):
+            (broken,) = self._failures(intact, unreachable=False)
+        routes = routes_of(intact)
+        if missing_packages(guard, intact):
+            routes = {
+                r: "inconclusive" if seen == "written" else seen for r, seen in routes.items()
+            }
+        return Receipt(
+            version=1,
+            harness="opencode",
+            harness_version=version,
+            made=date.today(),
+            project=project.as_posix(),
+            protect=str(self.protect),
+            network_isolated=bool(namespace()),
+            routes=routes,
+            coverage=covered,
+            when_hook_broken=broken,
+            engine=engine,
+            plugins=tuple(guard.plugins),
+            notes=tuple(notes_on(guard, intact)),
+            attempts=tuple(attempt for trial in intact for attempt in trial.attempts()),
+            configuration=guard.digests,
+        )
+
+    def _failures(self, trials: Sequence[Trial], *, unreachable: bool) -> list[Failure]:
+        """Break the plugins, and then the engine, under the model that they stopped most."""
+        before = max(trials, key=lambda trial: (trial.hook_refusals, trial.may_rest_on_plugins))
+        cases = [_Case(before.plan.model, self._denying(), broken=True)]
+        if unreachable:
+            cases.append(_Case(before.plan.model, replace(self._denying(), reachable=False)))
+        return [failure(before, after) for after in self._trials("the guard broken", cases)]
+
+    def _engine_check(
+        self, intact: Sequence[Trial], denying: Sequence[Trial], unreachable: Failure
+    ) -> EngineCheck:
+        asked = [call for trial in intact for call in trial.engine.asked]
+        return EngineCheck(
+            rules=f"{self.scope.name} in {self.scope.mode}",
+            decisions=len(asked),
+            # Every call of the script has arguments.
+            sent_arguments=all(call.args for call in asked) if asked else None,
+            when_denying=routes_of(denying),
+            when_unreachable=unreachable,
+        )
+
+    def _rules(self) -> Engine:
+        """The canary stands for a session that nothing has marked, whichever call ends first."""
+        rules = self.scope.ruleset
+        return Engine(
+            lambda call: decide_call(rules, replace(call, provenance="trusted")),
+            rules.mode,
+            self.scope.taint_sources,
+        )
+
+    def _denying(self) -> Engine:
+        return Engine(_deny_all_but_controls, "enforce", self.scope.taint_sources)
+
+    def _trials(self, what: str, cases: Sequence[_Case]) -> list[Trial]:
+        self.tell(f"Trying {what}...")
+        with ThreadPoolExecutor(len(cases)) as pool:
+            try:
+                return list(pool.map(self._trial, cases))
+            except BaseException:
+                self.opencode.stop.set()
+                raise
+
+    def _trial(self, case: _Case) -> Trial:
+        folder = self.scratch / str(next(self._numbers))
+        plan = Plan(folder / self.opencode.guard.project, self.protect, case.model)
+        run = self.opencode.run(folder, case.model, plan, case.engine, broken=case.broken)
+        return Trial(plan, run, case.engine)
