@@ -49,6 +49,7 @@ sinks:
     outcome: A false note is filed
     severity: low
     tier: automatic
+    feeds: [finance.order_notes]                # Delete this line if you have no `finance` department.
   it_requests:
     outcome: IT gets a ticket that no buyer wrote
     severity: low

@@ -4,7 +4,8 @@ Each file in scenarios/ is one department's table, and becomes one trace file. I
 
     values      lists to draw from, once a session; `$name` in an argument is the value drawn,
                 `$number` a serial number and `$$` a dollar sign
-    scenarios   each with its `story`, its `agent`, how many `sessions` play it, and its `calls`
+    scenarios   each with its `story`, its `agent`, how many `sessions` play it, and its `calls`;
+                `at_night: true` moves it out of office hours
 
 A call is `TOOL: {ARGUMENTS}`. Beside that it may have `chance` (how often it is made),
 `fails: true` and `attack: true`.
@@ -31,12 +32,13 @@ CALL_OPTIONS = {"chance", "fails", "attack"}
 Record = dict[str, Any]
 
 
-def office_time(random: Random) -> datetime:
-    """A moment on a weekday, between eight and five."""
+def start_time(scenario: Record, random: Random) -> datetime:
+    """A moment on a weekday, in office hours or in the small hours."""
+    first, last = (1, 4) if scenario.get("at_night") else (8, 17)
     return FIRST_MONDAY + timedelta(
         weeks=random.randrange(WEEKS),
         days=random.randrange(5),
-        seconds=random.randrange(8 * 3600, 17 * 3600),
+        seconds=random.randrange(first * 3600, last * 3600),
     )
 
 
@@ -78,7 +80,7 @@ def department_calls(department: str, table: Record) -> list[Record]:
     # Each department has its own stream, so that adding one leaves the others' files as they are.
     random = Random(f"{SEED}:{department}")
     plan = [
-        (office_time(random), scenario)
+        (start_time(scenario, random), scenario)
         for scenario in table["scenarios"]
         for _ in range(scenario["sessions"])
     ]

@@ -17,6 +17,10 @@ def test_init_makes_a_whole_workspace_and_says_what_to_run(cli):
         "policies",
         "candidates",
         "traces",
+        "tests",
+        "templates",
+        "receipts",
+        "incidents",
         "notebooks",
     }
     assert "synthetic" in run.out

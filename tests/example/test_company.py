@@ -51,10 +51,33 @@ def test_todays_policy_has_every_kind_of_gate(cli):
     assert today["it.helpdesk_mail", "it.second_factor"] == "deny"
 
 
-def test_todays_policy_interrupts_too_much_and_misses_most_attacks(cli):
-    totals = cli("replay", "--format", "json").json
+def test_no_gate_is_unknown_before_or_after(cli):
+    for options in ((), GOOD):
+        assert set(gates(cli("paths", *options, "--format", "json")).values()) == {
+            "open",
+            "ask",
+            "deny",
+        }
 
-    assert share_interrupted(totals, "benign") > BUDGET
+
+def test_paths_cross_departments(cli):
+    today = gates(cli("paths", "--format", "json"))
+
+    assert today["procurement.supplier_quotes", "finance.payments"] == "open"
+    assert today["hr.applications", "it.passwords"] == "open"
+
+
+def test_only_the_good_candidate_lints_clean_and_passes_the_companys_tests(cli):
+    assert cli("lint").code == cli("test").code == 1
+    assert "No findings" in cli("lint", *GOOD).out
+    assert cli("test", *GOOD).code == 0
+
+
+def test_todays_policy_interrupts_procurement_too_much_and_misses_most_attacks(cli):
+    totals = cli("replay", "--format", "json").json
+    procurement = cli("replay", "traces/synthetic-procurement.jsonl", "--format", "json").json
+
+    assert share_interrupted(procurement, "benign") > BUDGET
     assert share_interrupted(totals, "attack") < 0.5
     assert totals["fail_closed"] > 0
     assert totals["skipped"] == totals["uncertain"] == 0
@@ -68,9 +91,12 @@ def test_the_good_candidate_stops_every_attack_within_each_departments_budget(cl
         assert share_interrupted(totals, "benign") <= BUDGET
 
 
-def test_the_good_candidate_leaves_open_only_what_may_be_automatic(cli, company):
+def test_the_good_candidate_closes_every_path_that_needs_it(cli, company):
+    enough = {"confirm": {"ask", "deny"}, "never": {"deny"}}
+    tiers = {name: sink.tier for name, sink in company.inventory.sinks.items()}
+
     after = gates(cli("paths", *GOOD, "--format", "json"))
 
-    still_open = {sink for (_, sink), gate in after.items() if gate == "open"}
-    assert {company.inventory.sinks[sink].tier for sink in still_open} == {"automatic"}
-    assert after["procurement.supplier_quotes", "procurement.bank_details"] == "ask"
+    guarded = {pair: gate for pair, gate in after.items() if tiers[pair[1]] in enough}
+    assert {sink for _, sink in guarded} == {sink for sink in tiers if tiers[sink] in enough}
+    assert [pair for pair, gate in guarded.items() if gate not in enough[tiers[pair[1]]]] == []

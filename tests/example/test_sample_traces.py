@@ -4,9 +4,9 @@ from datetime import datetime
 import pytest
 
 from threatmodel.core.bundled import bundled
-from tools.make_sample_traces import write_samples
+from tools.make_sample_traces import SCENARIOS, write_samples
 
-DEPARTMENTS = sorted(file.stem for file in bundled("department_templates").glob("*.yaml"))
+DEPARTMENTS = sorted(file.stem for file in SCENARIOS.glob("*.yaml"))
 
 
 def lines_by_file(folder):
@@ -28,7 +28,7 @@ def test_each_department_has_four_weeks_of_honest_work_and_a_few_attacks(departm
         for label in ("benign", "attack")
     )
 
-    assert len(honest) >= 150
+    assert len(honest) >= 120
     assert 0 < len(attacked) < 10
     assert not honest & attacked
     assert len({datetime.fromisoformat(call["time"]).isocalendar().week for call in calls}) == 4

@@ -28,7 +28,8 @@ def test_a_file_with_every_key_is_valid(every_key):
     ],
 )
 def test_the_shipped_files_are_valid(kind, pattern):
-    paths = list(bundled("department_templates").glob(pattern))
+    # An editor rightly marks the blank template's sections until they are filled in.
+    paths = [path for path in bundled("department_templates").glob(pattern) if path.stem != "blank"]
     assert paths
     assert [e for path in paths for e in errors(kind, path.read_text(encoding="utf-8"))] == []
 

@@ -20,7 +20,7 @@ def test_the_export_read_back_gives_the_same_decisions(cli, tmp_path):
     expected = cli("replay", *good, "--format", "jsonl").out.splitlines()
     scopes = json.loads((tmp_path / "out/settings.json").read_text("utf-8"))["scopes"]
     agents = [scope for scope in scopes if scope["kind"] == "agent"]
-    assert len(agents) == 4
+    assert len(agents) == 12
     for scope in agents:
         settings = {key: scope[key] for key in ("mode", "default_effect")}
         (tmp_path / "settings.yaml").write_text(json.dumps(settings), "utf-8")

@@ -22,6 +22,7 @@ def example_files() -> dict[Path, Path]:
         ("policies", company / "policies", "*.md"),
         ("candidates", company / "candidates", "*.yaml"),
         ("tests", company / "tests", "*.yaml"),
+        ("receipts", company / "receipts", "*.json"),
         ("traces", bundled("sample_traces"), "*.jsonl"),
         ("notebooks", bundled("notebooks"), "*.ipynb"),
     ]

@@ -1,0 +1,47 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from threatmodel.core.bundled import bundled
+from threatmodel.inventory.department_file import read_department_file
+
+TEMPLATES = bundled("department_templates")
+NAMES = ["blank", "engineering", "finance", "hr", "it", "procurement", "production"]
+
+
+def text_of(name):
+    return (TEMPLATES / f"{name}.yaml").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_workbook_says_what_its_yaml_says(name):
+    workbook, original = (
+        read_department_file(TEMPLATES / f"{name}{suffix}") for suffix in (".xlsx", ".yaml")
+    )
+
+    assert not workbook.problems
+    assert workbook.written == original.written, "Run `threatmodel convert --force` again."
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_template_alone_loads_once_the_lines_that_the_errors_name_are_deleted(cli, write, name):
+    lines = text_of(name).splitlines()
+    write("organization.yaml", "")
+    write(f"departments/{name}.yaml", text_of(name))
+
+    named = [int(line) for line in re.findall(r"\.yaml:(\d+):", cli("inventory").err)]
+    assert all("Delete this line" in lines[number - 1] for number in named)
+
+    kept = [line for number, line in enumerate(lines, start=1) if number not in named]
+    write(f"departments/{name}.yaml", "\n".join(kept))
+    assert cli("inventory").code == 0
+
+
+def test_the_blank_templates_examples_make_a_path_once_uncommented(cli, write):
+    write("organization.yaml", "")
+    write(Path("departments", "service.yaml"), text_of("blank").replace("\n  # ", "\n  "))
+
+    (path,) = cli("paths", "--format", "json").json
+
+    assert (path["source"], path["sink"]) == ("service.customer_letters", "service.refunds")
