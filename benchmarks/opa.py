@@ -13,7 +13,7 @@ from benchmarks.workload import Json
 from threatmodel.policy import conditions as c
 from threatmodel.policy.globs import Globs, is_literal, regex
 from threatmodel.policy.rules import Rule
-from threatmodel.policy.shell import ParsedCommand, parse_commands
+from threatmodel.policy.shell.parse import ParsedCommand, parse_commands
 
 _HEAD = """\
 package rules

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from benchmarks.workload import Json
 from tests.plain_engine import decide
 from threatmodel.policy.baseline import DEFAULT_TAINT_SOURCES
-from threatmodel.policy.shell_programs import ParsedCommand, TooComplex
-from threatmodel.policy.shell_tree import parse_with_bashlex
+from threatmodel.policy.shell.programs import ParsedCommand, TooComplex
+from threatmodel.policy.shell.tree import parse_with_bashlex
 
 
 def plain_loop(calls: Iterable[Json], rules: list[Json]) -> Iterator[Json]:

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from threatmodel.policy.baseline import BASELINE
-from threatmodel.policy.shell import parse_command
+from threatmodel.policy.shell.parse import parse_command
 
 BASELINE_RULES = [rule.raw for rule in BASELINE]
 

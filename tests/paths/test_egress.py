@@ -3,7 +3,7 @@ import json
 import pytest
 
 from threatmodel.api.egress import egress
-from threatmodel.policy.shell import parse_command
+from threatmodel.policy.shell.parse import parse_command
 from threatmodel.review.hosts import hosts_in_command
 from threatmodel.traces.read import read_traces
 

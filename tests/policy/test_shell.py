@@ -8,10 +8,10 @@ import bashlex
 import pytest
 from msgspec import json as fast_json
 
-from threatmodel.policy.shell import MAX_LENGTH, TooComplex, parse_command, parse_commands
-from threatmodel.policy.shell_quick import Unsure, parse_quickly
-from threatmodel.policy.shell_reasons import why_unparseable
-from threatmodel.policy.shell_tree import parse_with_bashlex
+from threatmodel.policy.shell.parse import MAX_LENGTH, TooComplex, parse_command, parse_commands
+from threatmodel.policy.shell.quick import Unsure, parse_quickly
+from threatmodel.policy.shell.reasons import why_unparseable
+from threatmodel.policy.shell.tree import parse_with_bashlex
 
 ENDLESS = "echo a'${'"
 
@@ -170,6 +170,6 @@ def test_other_users_of_bashlex_are_not_limited():
 
 
 def test_bashlex_is_not_imported_until_a_command_is_parsed():
-    code = "import sys, threatmodel.policy.shell_reasons, threatmodel.policy.shell as shell\n"
+    code = "import sys, threatmodel.policy.shell.reasons, threatmodel.policy.shell.parse as shell\n"
     code += "print('bashlex' in sys.modules, shell.parse_command('a') and 'bashlex' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False", b"True"]

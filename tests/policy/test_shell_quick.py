@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from threatmodel.policy.shell import parse_command
-from threatmodel.policy.shell_quick import Unsure, parse_quickly
-from threatmodel.policy.shell_tree import parse_with_bashlex
+from threatmodel.policy.shell.parse import parse_command
+from threatmodel.policy.shell.quick import Unsure, parse_quickly
+from threatmodel.policy.shell.tree import parse_with_bashlex
 
 INERT = ["a", "b/c", "X", "env", "x=", "x+=", "é=", "1", "²", "-", "~", "$a", "${a}", "$$", "\xa0"]
 SPECIAL = [*"'\"\\`$#{}()<>! \t\r", "\\\n", "\\'", "$(a)", "$(a | b)", "`a`", "${", "$[", "$'"]

@@ -9,7 +9,7 @@ import msgspec
 from threatmodel.core.terms import Mode, Provenance
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.evaluate import Decision, RuleSet
-from threatmodel.policy.shell import TooComplex
+from threatmodel.policy.shell.parse import TooComplex
 
 
 class Question(msgspec.Struct):

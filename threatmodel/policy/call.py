@@ -21,7 +21,7 @@ from threatmodel.policy.conditions import (
 )
 from threatmodel.policy.evaluate import Decision, RuleSet, decide
 from threatmodel.policy.globs import fits
-from threatmodel.policy.shell import ParsedCommand, parse_command
+from threatmodel.policy.shell.parse import ParsedCommand, parse_command
 
 
 @dataclass(frozen=True)

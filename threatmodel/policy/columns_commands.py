@@ -19,7 +19,7 @@ from threatmodel.policy.columns_arrays import (
     to_mask,
 )
 from threatmodel.policy.conditions import AnyProgram, PipesInto, ProgramFits
-from threatmodel.policy.shell import ParsedCommand, TooComplex, parse_commands
+from threatmodel.policy.shell.parse import ParsedCommand, TooComplex, parse_commands
 
 _BATCH = 10_000
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from threatmodel.policy.shell import ParsedCommand
+from threatmodel.policy.shell.parse import ParsedCommand
 
 _URL = re.compile(r"\b(?:https?|ftp|wss?|ssh|git)://[^\s\"'<>`]+", re.IGNORECASE)
 _LOGIN = re.compile(r"[\w.-]+@([\w-]+(?:\.[\w-]+)+)(?::|\Z)")

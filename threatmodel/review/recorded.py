@@ -8,7 +8,7 @@ import polars as pl
 
 from threatmodel.core.json_text import decode_json
 from threatmodel.inventory.model import SHELL_STANDS_IN_FOR, Inventory, Route, Tool, usual_route
-from threatmodel.policy.shell import ParsedCommand, parse_commands
+from threatmodel.policy.shell.parse import ParsedCommand, parse_commands
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.evaluate import Decision
-from threatmodel.policy.shell_reasons import why_unparseable
+from threatmodel.policy.shell.reasons import why_unparseable
 from threatmodel.review.explain.call import Explanation
 from threatmodel.review.rule_words import call_words, place_of
 from threatmodel.views.blocks import Block, Bullets, Callout, Code, Heading, Table, Text

@@ -30,7 +30,7 @@ from threatmodel.policy.proofs.programs import (
 )
 from threatmodel.policy.proofs.texts import find_text, guesses
 from threatmodel.policy.proofs.wanted import ANY_TEXT, TooHard
-from threatmodel.policy.shell import ParsedCommand
+from threatmodel.policy.shell.parse import ParsedCommand
 
 MAX_GUESSES = 12
 MAX_BRANCHES = 200

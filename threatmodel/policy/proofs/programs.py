@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from threatmodel.policy.globs import Globs, fits, literal_text
 from threatmodel.policy.proofs.wanted import Filler, Language, Wanted
-from threatmodel.policy.shell import parse_command
+from threatmodel.policy.shell.parse import parse_command
 
 PROGRAM = "stranger-program"
 # The name means nothing, so a rule against it must not look like protection.

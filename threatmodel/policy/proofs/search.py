@@ -15,7 +15,7 @@ from threatmodel.policy.evaluate import Decision, Facts, RuleSet, decide
 from threatmodel.policy.proofs.drafts import draft
 from threatmodel.policy.proofs.harm import EVERY_CALL, Demand, Harm
 from threatmodel.policy.rules import Rule
-from threatmodel.policy.shell import TooComplex
+from threatmodel.policy.shell.parse import TooComplex
 
 MAX_DRAFTS = 300
 

@@ -8,7 +8,7 @@ from typing import Any
 from threatmodel.core.words import listed
 from threatmodel.paths.order import STRENGTH, Gate
 from threatmodel.policy.call import decide_call
-from threatmodel.policy.shell import TooComplex
+from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.review.expectations.files import Expectation, ExpectedDecision, ExpectedGate
 from threatmodel.review.rule_words import decider
 from threatmodel.workspace.model import Workspace

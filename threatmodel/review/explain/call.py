@@ -7,7 +7,7 @@ from threatmodel.core.errors import InputError, Location, did_you_mean
 from threatmodel.core.findings import Finding
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.evaluate import Decision
-from threatmodel.policy.shell import TooComplex
+from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.review.explain.rules import Result, Trial, trials
 from threatmodel.review.rule_words import decision_json
 from threatmodel.workspace.model import Workspace

@@ -15,7 +15,7 @@ from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.programs import runs_placeholder
 from threatmodel.policy.proofs.search import Wins, find_call
 from threatmodel.policy.rules import Rule
-from threatmodel.policy.shell_programs import WRAPPERS
+from threatmodel.policy.shell.programs import WRAPPERS
 from threatmodel.review.lint.subjects import Subject
 
 

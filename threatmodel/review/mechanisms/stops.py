@@ -8,7 +8,7 @@ import polars as pl
 
 from threatmodel.policy.columns_arrays import Mask, marked, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentFits
-from threatmodel.policy.shell import ParsedCommand
+from threatmodel.policy.shell.parse import ParsedCommand
 from threatmodel.replay.run import Replay
 from threatmodel.review.hosts import downloads_unnamed, hosts_in_command
 from threatmodel.review.mechanisms.cuts import changes_things, is_protected_file, is_risky_mcp_tool

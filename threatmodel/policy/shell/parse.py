@@ -1,9 +1,9 @@
-"""Shell commands, parsed as the engine parses them."""
+"""The way in: the quick parser where it is sure, and bashlex elsewhere."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from threatmodel.policy.shell_programs import ParsedCommand, TooComplex
+from threatmodel.policy.shell.programs import ParsedCommand, TooComplex
 
 __all__ = ["MAX_LENGTH", "ParsedCommand", "TooComplex", "parse_command", "parse_commands"]
 
@@ -37,8 +37,8 @@ def parse_commands(texts: Iterable[str]) -> list[ParsedCommand | TooComplex | No
 @cache
 def _parser() -> Callable[[str], ParsedCommand | None]:
     # Importing bashlex builds its grammar, which work without shell commands should not wait for.
-    from threatmodel.policy.shell_quick import Unsure, parse_quickly
-    from threatmodel.policy.shell_tree import parse_with_bashlex
+    from threatmodel.policy.shell.quick import Unsure, parse_quickly
+    from threatmodel.policy.shell.tree import parse_with_bashlex
 
     def parse(text: str) -> ParsedCommand | None:
         try:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from threatmodel.policy.shell_limits import Refused, parse_within_limits
-from threatmodel.policy.shell_programs import ParsedCommand, Stage, Step, assemble, make_stage
+from threatmodel.policy.shell.limits import Refused, parse_within_limits
+from threatmodel.policy.shell.programs import ParsedCommand, Stage, Step, assemble, make_stage
 
 
 def parse_with_bashlex(text: str) -> ParsedCommand | None:

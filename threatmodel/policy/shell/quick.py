@@ -8,9 +8,9 @@ substitution. So its grammar, with all its quirks, is not written a second time.
 import re
 from functools import lru_cache
 
-from threatmodel.policy import shell_syntax as syntax
-from threatmodel.policy.shell_limits import Refused, parse_within_limits
-from threatmodel.policy.shell_programs import (
+from threatmodel.policy.shell import syntax
+from threatmodel.policy.shell.limits import Refused, parse_within_limits
+from threatmodel.policy.shell.programs import (
     ParsedCommand,
     Stage,
     Step,
@@ -18,7 +18,7 @@ from threatmodel.policy.shell_programs import (
     assemble,
     make_stage,
 )
-from threatmodel.policy.shell_tree import Outline, substitutions
+from threatmodel.policy.shell.tree import Outline, substitutions
 
 # Keeps the work on all the pieces of a command in proportion to its length.
 _STEPS_PER_CHARACTER = 20

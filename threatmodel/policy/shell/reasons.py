@@ -2,7 +2,7 @@
 
 import re
 
-from threatmodel.policy.shell_programs import TooComplex
+from threatmodel.policy.shell.programs import TooComplex
 
 _QUOTED_HERE_DOCUMENT = "a here-document with a quoted delimiter"
 _NO_PROGRAM = "no program"
@@ -36,8 +36,8 @@ def why_unparseable(text: str) -> str:
     The answer is one of a few fixed phrases. It never quotes the command, which may hold a secret.
     """
     # Importing bashlex builds its grammar, which work without shell commands should not wait for.
-    from threatmodel.policy.shell_limits import Refused, parse_within_limits
-    from threatmodel.policy.shell_quick import has_endless_here_document
+    from threatmodel.policy.shell.limits import Refused, parse_within_limits
+    from threatmodel.policy.shell.quick import has_endless_here_document
 
     if all(line.lstrip()[:1] in ("", "#") for line in text.split("\n")):
         return _NO_PROGRAM

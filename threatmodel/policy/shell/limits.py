@@ -13,7 +13,7 @@ from typing import Any, SupportsIndex
 
 import bashlex
 
-from threatmodel.policy.shell_programs import TooComplex
+from threatmodel.policy.shell.programs import TooComplex
 
 MAX_STEPS = 500_000
 """A step is one character read. Text inside a substitution is read once more for each level."""

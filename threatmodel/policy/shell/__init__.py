@@ -1,0 +1,1 @@
+"""Shell commands, parsed as the engine parses them."""
