@@ -1,5 +1,6 @@
 """The object that a notebook starts from. Each question imports what it needs when it is asked."""
 
+import datetime
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,7 +19,9 @@ from threatmodel.workspace.load import load_workspace
 from threatmodel.workspace.model import Workspace as Model
 
 if TYPE_CHECKING:
+    from threatmodel.api.check import Check
     from threatmodel.api.diff import Diff, Diffs
+    from threatmodel.api.draft import Draft, ToolLists
     from threatmodel.api.egress import Egress
     from threatmodel.api.expectations import TestRun
     from threatmodel.api.explain import Explanation
@@ -90,6 +93,27 @@ class Workspace(Shown):
 
         return paths(self.model, scope, assume)
 
+    def check(
+        self,
+        traces: "Given | None" = None,
+        *,
+        scope: str | None = None,
+        date: datetime.date | str | None = None,
+        earlier: File | None = None,
+    ) -> "Check":
+        """May `scope`, or else every scope, be enforced? `earlier` is a check saved as .json."""
+        from threatmodel.api.check import check
+
+        return check(self.model, self._traces_if_any(traces), scope, date, earlier)
+
+    def report(
+        self, file: File, traces: "Given | None" = None, *, overwrite: bool = False, **options: Any
+    ) -> "Check":
+        """Save a check, with the same options, as .html, .md, .sarif, .xlsx or .otm.json."""
+        result = self.check(traces, **options)
+        result.save(file, overwrite=overwrite)
+        return result
+
     def fixes(self, traces: "Given | None" = None, scope: str | None = None) -> "Fixes":
         """The fewest changes that bring every path up to its tier, priced in asks."""
         from threatmodel.api.fixes import fixes
@@ -157,6 +181,18 @@ class Workspace(Shown):
         from threatmodel.api.suggest import suggest
 
         return suggest(self.model, self._traces(traces), budget)
+
+    def draft(
+        self,
+        department: str | None = None,
+        traces: "Given | None" = None,
+        mcp: "ToolLists" = (),
+        **options: Any,
+    ) -> "Draft":
+        """A department's entries for whatever the traces and the servers show and it lacks."""
+        from threatmodel.api.draft import draft
+
+        return draft(self.model, department, traces, mcp, **options)
 
     def export(self) -> "Export":
         """The documents and settings to give the engine."""

@@ -200,7 +200,7 @@ def some_of(choices: Any) -> BeforeValidator:
     return BeforeValidator(read)
 
 
-def _day(value: Any) -> Any:
+def read_day(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     with suppress(ValueError):
@@ -252,7 +252,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 StatedNames = Annotated[tuple[str, ...] | None, BeforeValidator(_stated_names)]
 """For a list that replaces another, where empty and absent differ."""
 AskedNames = Annotated[tuple[str, ...] | None, BeforeValidator(_names_or_unanswered)]
-Day = Annotated[date | None, BeforeValidator(_day)]
+Day = Annotated[date | None, BeforeValidator(read_day)]
 Share = Annotated[float | None, BeforeValidator(_share)]
 Count = Annotated[int | None, BeforeValidator(_count)]
 SomeNames = Annotated[tuple[str, ...], _at_least_one(_names)]

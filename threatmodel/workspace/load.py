@@ -14,6 +14,7 @@ from threatmodel.workspace.assembly import OrganizationFile, assemble
 from threatmodel.workspace.folder import department_paths, organization_file
 from threatmodel.workspace.model import BrokenDepartment, Workspace
 from threatmodel.workspace.notes import broken_warning, open_questions
+from threatmodel.workspace.receipts import digest
 from threatmodel.workspace.scopes import TOP, Layer, tool_names
 
 
@@ -54,9 +55,11 @@ def load_workspace(
         raise InputError(in_file_order(problems))
     notes += [note for file in files for note in file.document.notes]
     workspace = assembly.workspace
+    digests = {file: digest(file) for file in (*workspace.files, *paths)}
     return replace(
         workspace,
-        files=tuple(dict.fromkeys((*workspace.files, *paths))),
+        files=tuple(digests),
+        digests=digests,
         broken=tuple(broken),
         notes=(*map(broken_warning, broken), *notes, *open_questions(workspace.inventory)),
     )
@@ -89,4 +92,5 @@ def standalone(
     top = Layer("organization", "organization", policies=tuple(documents.values()))
     if taint_sources is not None:
         top = top.overridden(taint_sources=tool_names(taint_sources))
-    return Workspace(top.name, {TOP: top}, files=tuple(files.values()))
+    digests = {file: digest(file) for file in files.values()}
+    return Workspace(top.name, {TOP: top}, files=tuple(digests), digests=digests)

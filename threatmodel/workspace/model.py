@@ -18,6 +18,7 @@ from threatmodel.policy.documents import Policy
 from threatmodel.workspace.candidates import Candidate, NewPolicy
 from threatmodel.workspace.changes import Editor, with_policy
 from threatmodel.workspace.layers import LayerReader, policy_files
+from threatmodel.workspace.receipts import digest
 from threatmodel.workspace.scopes import (
     TOP,
     Layer,
@@ -49,6 +50,8 @@ class Workspace:
     """None where loose policies stand in for a workspace."""
     files: tuple[Path, ...] = ()
     """Every file that was read to make it, candidates included."""
+    digests: Mapping[Path, str | None] = field(default_factory=dict)
+    """The SHA-256 that each of them had then."""
     department_files: Mapping[str, DepartmentFile] = field(default_factory=dict)
     """Each department as it is written, before any candidate."""
     broken: tuple[BrokenDepartment, ...] = ()
@@ -169,6 +172,7 @@ class Workspace:
             layers=layers,
             inventory=inventory,
             files=tuple(dict.fromkeys(files)),
+            digests={file: self.digests.get(file) or digest(file) for file in files},
             candidates=(*self.candidates, candidate.name),
             base=self.before_candidates,
         )

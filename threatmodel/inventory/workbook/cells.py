@@ -19,6 +19,7 @@ MAX_CHARACTERS = 16_000_000
 MAX_SHEETS = 50
 MAX_ROWS = 20_000
 MAX_COLUMNS = 64
+MAX_CELLS = 20_000_000
 
 Grid = dict[int, dict[int, str]]
 """The cells that are not blank, by row and then column. Both count from 1."""
@@ -54,6 +55,7 @@ class _Reader:
         self.file = file
         # Many cells can share one stored text, so the file's size does not bound this.
         self.characters = 0
+        self.cells = 0
 
     def grids(self) -> dict[str, Grid]:
         sheets = load_workbook(BytesIO(self.content), read_only=True).worksheets
@@ -83,11 +85,9 @@ class _Reader:
     def _filled(self, sheet: Any) -> Iterator[tuple[Any, str]]:
         # The size that a sheet declares may be wrong, and would then cut rows off.
         sheet.reset_dimensions()
-        previous = None
-        for number, row in enumerate(sheet.iter_rows(max_col=MAX_COLUMNS), start=1):
-            # Rows that the file leaves out all come as one and the same object.
-            cells = [] if row is previous else [cell for cell in row if cell.value is not None]
-            previous = row
+        for number, row in enumerate(sheet.iter_rows(), start=1):
+            self._count_cells(len(row))
+            cells = [cell for cell in row if cell.value is not None]
             if number > MAX_ROWS and (cells or number > _LAST_ROW):
                 raise self._refusal(
                     f"lies past the limit of {MAX_ROWS:,} rows.", sheet, f"A{number}"
@@ -96,6 +96,9 @@ class _Reader:
                 text = _text(cell.value)
                 self._count(len(text))
                 if text.strip():
+                    if cell.column > MAX_COLUMNS:
+                        message = f"lies past the limit of {MAX_COLUMNS} columns."
+                        raise self._refusal(message, sheet, cell.coordinate)
                     yield cell, text
 
     def _spread_merged(self, sheet: Any, grid: Grid) -> None:
@@ -120,6 +123,13 @@ class _Reader:
         self.characters += characters
         if self.characters > MAX_CHARACTERS:
             message = f"holds more than the limit of {MAX_CHARACTERS:,} characters."
+            raise InputError(message, Location(self.file))
+
+    def _count_cells(self, cells: int) -> None:
+        """A row is padded up to its last cell, which may be a blank one far to the right."""
+        self.cells += cells
+        if self.cells > MAX_CELLS:
+            message = f"has more than the limit of {MAX_CELLS:,} cells, blank ones included."
             raise InputError(message, Location(self.file))
 
     def _refusal(self, message: str, sheet: Any, cell: str) -> InputError:

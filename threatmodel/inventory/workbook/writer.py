@@ -43,12 +43,9 @@ _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}
 
 
 def workbook_bytes(department: schema.Department, comments: Iterable[Comment] = ()) -> bytes:
-    book = Workbook()
+    book = styled_workbook()
     choices = book.worksheets[0]
     choices.title, choices.sheet_state = layout.CHOICES_SHEET, "hidden"
-    book.properties.creator = "threatmodel"
-    for style in _styles():
-        book.add_named_style(style)
     for sheet, rows in rows_of(department, comments).items():
         if rows or sheet is not layout.COMMENTS:
             if sheet in (layout.SOURCES, layout.SINKS) and not any(r.get("guess") for r in rows):
@@ -61,6 +58,14 @@ def workbook_bytes(department: schema.Department, comments: Iterable[Comment] = 
     content = BytesIO()
     book.save(content)
     return content.getvalue()
+
+
+def styled_workbook() -> Workbook:
+    book = Workbook()
+    book.properties.creator = "threatmodel"
+    for style in _styles():
+        book.add_named_style(style)
+    return book
 
 
 def _styles() -> list[NamedStyle]:
@@ -101,10 +106,10 @@ def _draw_top(page: Worksheet, sheet: Sheet) -> None:
         page.column_dimensions[get_column_letter(number)].width = column.width
     widths = [w for w in accumulate(each.width for each in sheet.columns) if w <= _GUIDANCE_WIDTH]
     for row, text, style in ((1, sheet.title, "sheet title"), (2, sheet.guidance, "guidance")):
-        _write(page, row, 1, text, style)
+        write_cell(page, row, 1, text, style)
         page.merge_cells(start_row=row, end_row=row, start_column=1, end_column=len(widths))
     page.row_dimensions[1].height = 24
-    page.row_dimensions[2].height = _LINE_HEIGHT * _lines(sheet.guidance, widths[-1]) + 6
+    page.row_dimensions[2].height = _LINE_HEIGHT * line_count(sheet.guidance, widths[-1]) + 6
     _draw_row(page, _HEADINGS_ROW - 1, sheet, {q.key: q.help for q in sheet.columns}, "help")
     heading = "lead heading" if sheet.for_lead else "it heading"
     _draw_row(page, _HEADINGS_ROW, sheet, {q.key: q.text for q in sheet.columns}, heading)
@@ -136,18 +141,18 @@ def _draw_row(page: Worksheet, row: int, sheet: Sheet, cells: Cells, style: str)
             own_style = "label"
         elif style == "answer" and len(text) > 255:
             own_style = "long answer"
-        _write(page, row, number, text, own_style)
-        lines = max(lines, _lines(text[:2000], int(column.width / scale)))
+        write_cell(page, row, number, text, own_style)
+        lines = max(lines, line_count(text[:2000], int(column.width / scale)))
     # LibreOffice does not fit the rows of a file that it opens.
     if lines > 1:
         page.row_dimensions[row].height = _LINE_HEIGHT * scale * min(lines, _MOST_LINES) + 2
 
 
-def _lines(text: str, width: int) -> int:
+def line_count(text: str, width: int) -> int:
     return sum(len(wrap(line, width - 1)) for line in text.splitlines())
 
 
-def _write(page: Worksheet, row: int, column: int, text: str, style: str) -> None:
+def write_cell(page: Worksheet, row: int, column: int, text: str, style: str) -> None:
     escaped = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
     if len(escaped) > MAX_CELL_LENGTH:
         raise InputError(

@@ -1,0 +1,1 @@
+"""May we enforce? The paths and the replay, joined into one answer."""

@@ -1,0 +1,108 @@
+"""The question put to a check, and the paths and the replay that every part of it reads."""
+
+import datetime
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from threatmodel.inventory.model import Agent
+from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.find import find_paths
+from threatmodel.paths.model import Path, Paths
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain
+
+if TYPE_CHECKING:
+    from threatmodel.review.verdict.traffic import Traffic
+    from threatmodel.traces.table import Traces
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    workspace: Workspace
+    traces: "Traces | None"
+    scope: str | None
+    """The one scope to switch. None switches every scope."""
+    date: datetime.date
+
+    @cached_property
+    def key(self) -> ScopeKey:
+        return self.workspace.find_scope(self.scope)
+
+    @property
+    def name(self) -> str:
+        return self.workspace.layers[self.key].name
+
+    @cached_property
+    def enforced(self) -> Workspace:
+        return self.workspace.with_mode("enforce", self.scope)
+
+    @cached_property
+    def within(self) -> tuple[Layer, ...]:
+        """The scope and every scope inside it."""
+        inventory = self.workspace.inventory
+        layers = self.workspace.layers.values()
+        return tuple(layer for layer in layers if self.key in chain(inventory, layer.key))
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        """Those, after the scopes that it lies in."""
+        return (*self.workspace.scope_at(self.key).layers[:-1], *self.within)
+
+    @cached_property
+    def agents(self) -> tuple[str, ...]:
+        return tuple(layer.name for layer in self.within if layer.kind == "agent")
+
+    @cached_property
+    def switched(self) -> tuple[str, ...]:
+        """The agents that end up in enforce. One that sets its own mode keeps it."""
+        return tuple(name for name in self.agents if self.enforced.scope(name).mode == "enforce")
+
+    @cached_property
+    def paths(self) -> Paths | None:
+        """Those that start, pass or end in the scope. None in a workspace with no agent."""
+        if not self.workspace.inventory.agents:
+            return None
+        paths = find_paths(self.workspace, self.scope)
+        return paths.touching(self.scope) if self.scope and self.key != TOP else paths
+
+    @property
+    def pairs(self) -> tuple[Path, ...]:
+        return self.paths.pairs if self.paths else ()
+
+    def unenforced_on(self, path: Path) -> Agent | None:
+        """The agent whose rules decide a path's last call, if it stays out of enforce."""
+        name = next((step.under or step.agent for step in reversed(path.calls)), None)
+        enforced = self.enforced.scope(name).mode == "enforce"
+        return None if enforced or not name else self.workspace.inventory.agents[name]
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return Analysis(self.workspace, self.scope)
+
+    @cached_property
+    def involved(self) -> tuple[str, ...]:
+        """The scope's agents, and the others on its paths."""
+        on_paths = (agent for path in self.pairs for agent in path.agents)
+        return tuple(dict.fromkeys((*self.agents, *on_paths)))
+
+    @cached_property
+    def departments(self) -> frozenset[str]:
+        """Those whose files the answer rests on."""
+        agents = self.workspace.inventory.agents
+        return frozenset(
+            (
+                *(layer.department for layer in self.within if layer.department),
+                *(agents[name].department for name in self.involved),
+                *(end.department for path in self.pairs for end in (path.start, path.end)),
+            )
+        )
+
+    @cached_property
+    def traffic(self) -> "Traffic | None":
+        """None without a single recorded call."""
+        if not self.traces:
+            return None
+        from threatmodel.review.verdict.traffic import Traffic
+
+        return Traffic(self.traces, self.enforced, self.workspace, self.key, self.agents)

@@ -1,0 +1,144 @@
+"""What even a ready verdict does not promise."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import counted, listed, share
+from threatmodel.review.verdict.case import Case
+
+if TYPE_CHECKING:
+    from threatmodel.review.verdict.traffic import Traffic
+
+_OLD = timedelta(days=90)
+
+
+def caveats(case: Case) -> Iterator[Finding]:
+    if case.traffic:
+        yield from _of_calls(case.traffic)
+        yield from _of_traces(case, case.traffic)
+    yield from _of_modes(case)
+    yield from _of_gates(case)
+    yield from _of_controls(case)
+    yield Finding(
+        "ask-aborts",
+        "low",
+        "An enforced ask aborts the call. The engine has no approval flow, so the approver must "
+        "be reached some other way.",
+    )
+    if not any(layer.review_due for layer in case.layers):
+        message = "No review date is set, so nothing will say when this answer has gone stale."
+        yield Finding("no-review-date", "low", message, remedy="Set review_due.")
+
+
+def _of_calls(traffic: "Traffic") -> Iterator[Finding]:
+    result, calls, total = traffic.replay, traffic.replay.calls, int(traffic.own.sum())
+    if blocked := int(traffic.blocked_today.sum()):
+        sessions = counted(calls.count_sessions(traffic.blocked_today), "session")
+        message = (
+            f"{share(blocked, total)} calls, in {sessions}, are blocked already in dry_run because "
+            "the engine cannot evaluate them. They are not counted against the budget."
+        )
+        remedy = "'threatmodel replay' lists the causes."
+        yield Finding("blocked-in-dry-run", "high", message, remedy=remedy)
+    if calls.labelled:
+        attacks = calls.labelled["attack"] & traffic.own
+        attacked = calls.count_sessions(attacks)
+        stopped = calls.count_sessions(attacks & result.interrupted & traffic.switched)
+        if stopped < attacked:
+            message = (
+                f"In {share(attacked - stopped, attacked)} attacked sessions, no call labelled as "
+                "an attack would be asked or denied."
+            )
+            remedy = "Check that the inventory has what those calls change, at the right tier."
+            yield Finding("attacks-get-through", "high", message, remedy=remedy)
+    uncertain, skipped = int((result.uncertain & traffic.own).sum()), len(traffic.traces.skipped)
+    if uncertain:
+        message = f"{share(uncertain, total)} calls lack arguments that could change the decision."
+        yield Finding("uncertain-calls", "medium", message)
+    if skipped:
+        lines = counted(skipped, "line or file", "lines or files")
+        yield Finding("skipped-lines", "medium", f"{lines} of the traces could not be read.")
+
+
+def _of_traces(case: Case, traffic: "Traffic") -> Iterator[Finding]:
+    from threatmodel.replay.recorded import compare_recorded, has_recorded
+
+    own = traffic.traces.calls.select("harness", "time").filter(traffic.own)
+    if others := sorted(set(own["harness"].drop_nulls().unique()) - {"opencode"}):
+        message = (
+            f"Calls recorded in {listed(others)} were translated for the rules. This engine does "
+            "not run there, so enforcing it changes nothing for those sessions."
+        )
+        yield Finding("translated-traces", "medium", message)
+    last = own.select("time").max().item()
+    if last and last.date() + _OLD < case.date:
+        message = f"The traces end on {last:%Y-%m-%d}, and the work may have changed since."
+        yield Finding("old-traces", "medium", message, remedy="Add recent ones.")
+    if has_recorded(traffic.replay):
+        rows = compare_recorded(traffic.today).differing["row"].to_numpy()
+        if differing := int(traffic.own[rows].sum()):
+            message = (
+                f"For {counted(differing, 'call')} the live system recorded another effect or "
+                "provenance than today's rules give, so it may not run what this workspace says."
+            )
+            remedy = "See 'threatmodel disagreements'."
+            yield Finding("live-system-differs", "high", message, remedy=remedy)
+
+
+def _of_modes(case: Case) -> Iterator[Finding]:
+    if kept := [name for name in case.agents if name not in case.switched]:
+        message = (
+            f"Switching {case.name} does not reach {listed(kept)}, where a nearer scope sets the "
+            "mode. Their paths count as unguarded, and their sessions are left out."
+        )
+        yield Finding("keeps-own-mode", "medium", message)
+    own = [each.name for each in case.within[1:] if each.mode not in (None, "enforce")]
+    if own and case.scope is None:
+        message = f"The answer holds only if the modes set in {listed(own)} are switched too."
+        yield Finding("sets-own-mode", "medium", message)
+    if candidates := case.workspace.candidates:
+        message = f"The answer holds only once {listed(candidates)} is in place."
+        yield Finding("needs-candidate", "medium", message)
+
+
+def _of_gates(case: Case) -> Iterator[Finding]:
+    guarded = [path for path in case.pairs if path.meets_tier and path.tier != "automatic"]
+    if marked := sum("taint-missed" in path.tier_fails_if for path in guarded):
+        message = (
+            f"{share(marked, len(guarded))} guarded paths rest on the taint mark, which misses "
+            "pasted text and is lost when a session is resumed."
+        )
+        yield Finding("rests-on-taint", "medium", message)
+    if named := [path for path in guarded if "destination-hijacked" in path.tier_fails_if]:
+        names = sorted({name for path in named for name in path.named_destinations})
+        message = (
+            f"{share(len(named), len(guarded))} guarded paths rest on these not being a "
+            f"stranger's: {listed(names) or 'the allowed hosts'}."
+        )
+        yield Finding("rests-on-destinations", "medium", message)
+
+
+def _of_controls(case: Case) -> Iterator[Finding]:
+    controls = {name: case.workspace.scope(name).control for name in case.agents}
+    for check, fault, names in (
+        (
+            "soft-control",
+            "is a plugin, which its user can remove",
+            [name for name, control in controls.items() if control.runs == "plugin"],
+        ),
+        (
+            "fails-open",
+            "lets calls through when the engine cannot be reached",
+            [name for name, control in controls.items() if control.fails == "open"],
+        ),
+        (
+            "no-output-scanning",
+            "does not scan answers or outgoing calls for secrets",
+            [name for name, control in controls.items() if not control.scans_output],
+        ),
+    ):
+        if names:
+            whose = "" if len(names) == len(controls) else f" of {listed(names, 4)}"
+            yield Finding(check, "low", f"The control{whose} {fault}.")

@@ -1,0 +1,57 @@
+"""How many honest sessions enforcing would interrupt, and how sure that number is."""
+
+from dataclasses import asdict, dataclass
+from math import sqrt
+from statistics import NormalDist
+from typing import Any
+
+from threatmodel.core.words import share
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Load:
+    sessions: int = 0
+    """Those with no call labelled as an attack."""
+    days: int = 0
+    interrupted: int = 0
+    fewest: int = 0
+    most: int = 0
+    """The ends that `interrupted` could have, had every call been recorded in full."""
+
+    @property
+    def share(self) -> float | None:
+        return self.interrupted / self.sessions if self.sessions else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval, which stays sound at none and at all."""
+        hits, total = self.interrupted, self.sessions
+        if not total:
+            return 0.0, 1.0
+        middle = hits + _Z**2 / 2
+        spread = _Z * sqrt(hits * (total - hits) / total + _Z**2 / 4)
+        width = total + _Z**2
+        return max(0.0, (middle - spread) / width), min(1.0, (middle + spread) / width)
+
+    def __str__(self) -> str:
+        if not self.sessions:
+            return "unknown"
+        low, high = self.interval
+        counts = share(self.interrupted, self.sessions).removesuffix(")")
+        return f"{counts}; 95% interval {low:.0%} to {high:.0%})"
+
+    def briefly(self) -> str:
+        """For a table's cell: `21 of 160 (8% to 19%)`."""
+        low, high = self.interval
+        figures = f"of {self.sessions:,} ({low:.0%} to {high:.0%})"
+        return f"{self.interrupted:,} {figures}" if self.sessions else "unknown"
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "share": self.share, "interval": list(self.interval)}
+
+
+def percent(fraction: float) -> str:
+    """A threshold, as it was written."""
+    return f"{fraction * 100:g}%"

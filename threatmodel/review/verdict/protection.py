@@ -1,0 +1,120 @@
+"""Would enforcing protect: the weak paths, and what the strong ones need to be true."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import counted, listed
+from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.model import Path
+from threatmodel.paths.order import NEEDS, meets
+from threatmodel.review.verdict.case import Case
+from threatmodel.review.verdict.ways import WeakWays
+
+
+def weak_paths(case: Case) -> Iterator[tuple[Finding, Path]]:
+    if weak := [path for path in case.pairs if not path.meets_tier]:
+        ways = WeakWays(case.analysis.enforced)
+        yield from ((_weak_path(case, path, ways.of(path)), path) for path in weak)
+
+
+def _weak_path(case: Case, path: Path, ways: tuple[str, ...]) -> Finding:
+    inventory, step = case.workspace.inventory, path.deciding_step
+    stand_in = any(inventory.tools[each.tool or ""].unbound for each in path.calls)
+    witness = None
+    if step and step.witness is not None:
+        witness = {"tool": step.engine_tool, "args": step.witness, "provenance": step.provenance}
+    # Whatever makes the risk another or a worse one makes another id.
+    stakes = json.dumps([path.gate, path.severity, path.tier, path.start.written_by])
+    return Finding(
+        "unbound-path" if stand_in else "path-below-tier",
+        path.severity,
+        path.sentence,
+        (path.source, path.sink, stakes, *sorted(path.can_leave), *ways),
+        scope=path.end.department,
+        location=path.end.location,
+        remedy="Ask IT to name the tools that do this." if stand_in else _remedy(case, path),
+        witness=witness,
+    )
+
+
+def _remedy(case: Case, path: Path) -> str:
+    last = next(step for step in reversed(path.steps) if step.kind != "feed")
+    if not last.ruling:
+        return "No rule sees an agent's answer. Guard it where it is used, or accept the risk."
+    if agent := case.unenforced_on(path):
+        return f"{agent.name} would not be enforced. Switch it too, or accept the risk."
+    if last.ruling.reason:
+        return f"On its last call, {last.ruling.reason}. Mend that, or accept the risk."
+    verb = "Deny" if NEEDS[path.tier] == "deny" else "Ask before"
+    return f"{verb} {last.engine_tool} for {last.agent}, or accept the risk."
+
+
+def protection_findings(case: Case) -> Iterator[Finding]:
+    yield from _missing_approvers(case)
+    yield from _unconfirmed_arguments(case)
+    for layer in case.layers:
+        if layer.review_due and layer.review_due < case.date:
+            yield Finding(
+                "review-overdue",
+                "high",
+                f"The review of {layer.label} was due on {layer.review_due}.",
+                (layer.kind,),
+                scope=layer.name,
+                location=layer.stated("review_due").location,
+                remedy="Go through its inventory and rules, and then set the next review_due.",
+            )
+
+
+def _missing_approvers(case: Case) -> Iterator[Finding]:
+    sinks = [path.end for path in case.pairs if path.gate == "ask"]
+    if traffic := case.traffic:
+        asked = (traffic.sinks_of(use) for use, _ in traffic.count_uses(traffic.asked))
+        sinks += (sink for each in asked for sink in each if sink.tier == "confirm")
+    for sink in dict.fromkeys(sinks):
+        if sink.tier != "automatic" and not sink.approver:
+            yield Finding(
+                "no-approver",
+                "high",
+                f"An ask guards {sink.name}, and nobody is named to answer it.",
+                (sink.name,),
+                scope=sink.department,
+                location=sink.location,
+                remedy="Name a role as its approver.",
+            )
+
+
+def _unconfirmed_arguments(case: Case) -> Iterator[Finding]:
+    resting = [p for p in case.pairs if p.meets_tier and "arguments-unseen" in p.tier_fails_if]
+    if not resting or not (doubted := _agents_in_doubt(case)):
+        return
+    layers = dict(case.workspace.layers)
+    for name in doubted:
+        layer = layers["agent", name]
+        layers[layer.key] = replace(layer, control=(*layer.control, ("sees_arguments", False)))
+    gates = Analysis(replace(case.workspace, layers=layers), case.scope).enforced.gates()
+    if falling := [p for p in resting if not meets(gates[p.source, p.sink], p.tier)]:
+        yield Finding(
+            "arguments-unconfirmed",
+            "high",
+            "Nothing confirms that the engine receives the calls' arguments, and without them "
+            f"{counted(len(falling), 'path')} to "
+            f"{listed(dict.fromkeys(path.sink for path in falling), 4)} would be too weak.",
+            location=falling[0].end.location,
+            remedy="Add the engine's audit log to the traces, cite a canary's receipt, or state "
+            "'control: {sees_arguments: true}' once you have checked.",
+        )
+
+
+def _agents_in_doubt(case: Case) -> set[str]:
+    """The engine's own log outweighs a setting, either way."""
+    workspace, traffic = case.workspace, case.traffic
+    doubted = {
+        name
+        for name in workspace.inventory.agents
+        if "sees_arguments" not in workspace.scope(name).control.stated
+    }
+    seen = traffic.arguments_seen() if traffic else {}
+    doubted.update(seen.keys() & workspace.inventory.agents.keys())
+    return {name for name in doubted if not seen.get(name)}

@@ -1,0 +1,248 @@
+"""The verdict: every finding sorted into reasons, accepted risks and caveats."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.findings import Finding, worst_first
+from threatmodel.core.masking import mask, mask_data
+from threatmodel.core.words import counted
+from threatmodel.paths import model
+from threatmodel.paths.order import meets
+from threatmodel.review.verdict import saved
+from threatmodel.review.verdict.case import Case
+from threatmodel.review.verdict.caveats import caveats
+from threatmodel.review.verdict.gaps import gap_findings
+from threatmodel.review.verdict.kinds import KINDS, VERDICTS, Half, Verdict, verdict_of
+from threatmodel.review.verdict.load import Load
+from threatmodel.review.verdict.protection import protection_findings, weak_paths
+from threatmodel.review.verdict.tags import tags_of
+from threatmodel.review.verdict.work import work_findings
+from threatmodel.workspace.accepted import FILE_NAME, Acceptance, read_accepted
+from threatmodel.workspace.model import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from threatmodel.traces.table import Traces
+
+MOST_ORDERED = 12
+"""Each department takes a check of its own. With more than this, only a report pays for that."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check:
+    case: Case
+    reasons: tuple[Finding, ...]
+    """Why the verdict is not ready. Those that decide it come first."""
+    caveats: tuple[Finding, ...]
+    accepted: tuple[Finding, ...]
+    acceptances: Mapping[str, Acceptance]
+    """All of accepted.yaml by id, whether or not it applies."""
+    path_of: Mapping[str, model.Path]
+    """The path that a finding is about, by its id."""
+    load: Load
+    earlier: saved.Earlier | None = None
+    files: tuple[Path, ...] = ()
+    """What was read besides the workspace and the traces."""
+    selection: tuple[tuple[str, str], ...] = ()
+    """The options that narrowed the traces."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.reasons)
+
+    def reasons_in(self, half: Half) -> tuple[Finding, ...]:
+        return tuple(each for each in self.reasons if KINDS[each.check].half == half)
+
+    @cached_property
+    def closed(self) -> int:
+        """How many paths are below their tier today, and would not be."""
+        return sum(p.meets_tier and not meets(p.gate_now, p.tier) for p in self.case.pairs)
+
+    @property
+    def helps_already(self) -> bool:
+        """Whether weak paths are all that is wrong, and enforcing would close others."""
+        return self.closed > 0 and {each.check for each in self.reasons} == {"path-below-tier"}
+
+    @cached_property
+    def waits_for(self) -> tuple[str, ...]:
+        """The other departments that make the last call of a weak path, and are not enforced."""
+        agents = filter(None, map(self.case.unenforced_on, self.path_of.values()))
+        return tuple(sorted({a.department for a in agents if a.name not in self.case.agents}))
+
+    @cached_property
+    def departments(self) -> tuple["Check", ...]:
+        """Each inner department's check if it alone were switched, in the order to switch them."""
+        checks = (
+            _judge(replace(self.case, scope=f"department:{layer.name}"), self.acceptances)
+            for layer in self.case.within[1:]
+            if layer.kind == "department"
+        )
+        return tuple(sorted(checks, key=_turn))
+
+    @property
+    def order(self) -> tuple["Check", ...]:
+        """`departments`, where they are few enough to check at once."""
+        count = sum(layer.kind == "department" for layer in self.case.within[1:])
+        return self.departments if 1 < count <= MOST_ORDERED else ()
+
+    @cached_property
+    def changes(self) -> tuple[Finding, ...]:
+        """What differs from the earlier result."""
+        if self.earlier is None:
+            return ()
+        return worst_first(saved.changes(self.case, self._state, self.load, self.earlier))
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return (*self.reasons, *self.accepted, *self.caveats, *self.changes)
+
+    def status(self, finding: Finding) -> str:
+        """The verdict that it leads to, or else `accepted`, `caveat` or `change`."""
+        return self._statuses.get(finding.id) or KINDS[finding.check].verdict
+
+    def tags(self, finding: Finding) -> tuple[str, ...]:
+        return tags_of(finding, self.path_of.get(finding.id), self.case.workspace.inventory)
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        columns = ["id", "status", "severity", "scope", "message", "remedy", "location"]
+        return pd.DataFrame(mask_data(self._json(self.findings)), columns=columns)
+
+    def to_json(self) -> dict[str, Any]:
+        case = self.case
+        return {
+            "version": saved.VERSION,
+            "verdict": self.verdict,
+            "scope": _scope(case),
+            "date": case.date.isoformat(),
+            "reasons": self._json(self.reasons),
+            "caveats": self._json(self.caveats),
+            "accepted": self._json(self.accepted),
+            "changes": self._json(self.changes),
+            "paths": {**case.paths.summary(), "closed": self.closed} if case.paths else None,
+            "load": self.load.to_json(),
+            "thresholds": asdict(case.workspace.scope_at(case.key).thresholds),
+            "helps_already": self.helps_already,
+            "order": [{"scope": each.case.name, "verdict": each.verdict} for each in self.order],
+            "state": msgspec.to_builtins(self._state),
+        }
+
+    def _json(self, findings: Iterable[Finding]) -> list[dict[str, Any]]:
+        rows = []
+        for each in findings:
+            row = {**each.to_json(), "status": self.status(each), "tags": list(self.tags(each))}
+            if kind := KINDS.get(each.check):
+                row["half"] = kind.half
+            if path := self.path_of.get(each.id):
+                row |= {"source": path.source, "sink": path.sink, "gate": path.gate}
+            if row["status"] == "accepted":
+                row |= self.acceptances[each.id].to_json()
+            rows.append(row)
+        return rows
+
+    @cached_property
+    def _statuses(self) -> dict[str, str]:
+        groups = {"accepted": self.accepted, "caveat": self.caveats, "change": self.changes}
+        return {each.id: status for status, group in groups.items() for each in group}
+
+    @cached_property
+    def _state(self) -> saved.State:
+        risks = (self.acceptances[each.id] for each in self.accepted)
+        until = {risk.id: f"{risk.owner} until {risk.expires or 'revoked'}" for risk in risks}
+        return saved.state_of(self.case, until)
+
+
+def check(
+    workspace: Workspace,
+    traces: "Traces | None",
+    date: datetime.date,
+    scope: str | None = None,
+    earlier: Path | None = None,
+) -> Check:
+    """May `scope`, or else every scope, be switched to enforce on this day?"""
+    case = Case(workspace, traces, scope, date)
+    before = saved.read_earlier(earlier) if earlier else None
+    if before and before.scope != _scope(case):
+        message = f"is a check of {before.scope or 'every scope'}, so it cannot be compared."
+        raise InputError(message, Location(str(earlier)))
+    accepted = workspace.root / FILE_NAME if workspace.root else None
+    result = _judge(case, read_accepted(accepted) if accepted else {})
+    files = tuple(file for file in (accepted, earlier) if file and file.exists())
+    return replace(result, earlier=before, files=files)
+
+
+def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
+    weak = list(weak_paths(case))
+    others = (*protection_findings(case), *work_findings(case), *gap_findings(case), *caveats(case))
+    found = [*(finding for finding, _ in weak), *{(f.id, str(f)): f for f in others}.values()]
+    reasons, accepted, notes = [], [], []
+    for finding in found:
+        kind = KINDS.get(finding.check)
+        risk = acceptances.get(finding.id) if kind and kind.acceptable else None
+        if kind is None:
+            notes.append(finding)
+        elif risk is None:
+            reasons.append(finding)
+        elif risk.holds(case.date):
+            accepted.append(finding)
+        else:
+            lapse = f"Its acceptance by {risk.owner} expired on {risk.expires}."
+            reasons.append(replace(finding, message=f"{finding.message} {lapse}"))
+    notes += _idle_acceptances(case, acceptances, found)
+    return Check(
+        case,
+        tuple(sorted(worst_first(reasons), key=lambda f: KINDS[f.check].verdict != "not_ready")),
+        worst_first(notes),
+        worst_first(accepted),
+        acceptances,
+        {finding.id: path for finding, path in weak},
+        case.traffic.load() if case.traffic else Load(),
+    )
+
+
+def _idle_acceptances(
+    case: Case, acceptances: Mapping[str, Acceptance], found: Iterable[Finding]
+) -> Iterator[Finding]:
+    kinds = {each.id: KINDS.get(each.check) for each in found} if acceptances else {}
+    unmatched = [risk for risk in acceptances.values() if risk.id not in kinds]
+    for risk in acceptances.values():
+        if risk.id in kinds and not ((kind := kinds[risk.id]) and kind.acceptable):
+            message = f"{risk.id} is not a kind of finding that can be accepted."
+            yield Finding("not-acceptable", "medium", message, (risk.id,), location=risk.location)
+    if case.scope is None:
+        for risk in unmatched:
+            yield Finding(
+                "unmatched-acceptance",
+                "medium",
+                f"{risk.owner} accepted {risk.id}, which matches no finding: the risk is gone, "
+                "or has changed and has a new id.",
+                (risk.id,),
+                location=risk.location,
+                remedy="Delete it, unless the check of a single scope needs it.",
+            )
+    elif unmatched:
+        message = (
+            f"No finding of {case.name} matches {counted(len(unmatched), 'accepted risk')}, "
+            "which may belong to other scopes."
+        )
+        yield Finding("unmatched-acceptance", "low", message, location=unmatched[0].location)
+
+
+def _scope(case: Case) -> str | None:
+    return None if case.scope is None else mask(case.name)
+
+
+def _turn(result: Check) -> tuple[int, int, int, float]:
+    """The ready first, then those that wait for no other and close the most paths."""
+    place = VERDICTS.index(result.verdict)
+    return place, len(result.waits_for), -result.closed, result.load.share or 0

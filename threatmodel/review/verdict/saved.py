@@ -1,0 +1,120 @@
+"""What a result keeps for later, and what has changed since an earlier one."""
+
+import datetime
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import read_text
+from threatmodel.core.findings import Finding
+from threatmodel.core.masking import mask
+from threatmodel.core.words import listed
+from threatmodel.paths.order import STRENGTH, Gate
+from threatmodel.review.verdict.case import Case
+from threatmodel.review.verdict.kinds import Verdict
+from threatmodel.review.verdict.load import Load, percent
+
+VERSION: Literal[1] = 1
+_MOST_BYTES = 512 * 1024 * 1024
+_SOON = datetime.timedelta(days=30)
+
+
+class State(msgspec.Struct, frozen=True):
+    """Names are masked, as they are in a saved file."""
+
+    entries: dict[str, dict[str, str]]
+    """For each kind of entry, each name with what matters about it, in words."""
+    gates: dict[str, Gate]
+
+
+class Earlier(msgspec.Struct, frozen=True):
+    """The part of a check's JSON that a later check reads."""
+
+    version: Literal[1]
+    date: datetime.date
+    scope: str | None
+    verdict: Verdict
+    load: Load
+    state: State
+
+
+def read_earlier(path: Path) -> Earlier:
+    try:
+        return msgspec.json.decode(read_text(path, _MOST_BYTES), type=Earlier)
+    except (msgspec.DecodeError, RecursionError) as error:
+        message = f"is not a result of version {VERSION} from 'check --save': {error}."
+        raise InputError(message, Location(str(path))) from None
+
+
+def state_of(case: Case, accepted: Mapping[str, str]) -> State:
+    """`accepted` has a few words for each accepted finding's id."""
+    inventory = case.workspace.inventory
+    agents = [inventory.agents[name] for name in case.agents]
+    limits = case.workspace.scope_at(case.key).thresholds
+    entries: dict[str, Mapping[str, str]] = {
+        "agent": {agent.name: agent.origin for agent in agents},
+        "tool": {f"{tool} of {agent.name}": "listed" for agent in agents for tool in agent.tools},
+        "source": {
+            name: f"written by {source.written_by}"
+            for name, source in inventory.sources.items()
+            if source.department in case.departments
+        },
+        "sink": {
+            name: f"{sink.severity}, tier {sink.tier}"
+            for name, sink in inventory.sinks.items()
+            if sink.department in case.departments
+        },
+        "threshold": {
+            "max_interrupted": percent(limits.max_interrupted),
+            "min_sessions": str(limits.min_sessions),
+            "min_days": str(limits.min_days),
+        },
+        "review": {each.label: f"due {each.review_due}" for each in case.layers if each.review_due},
+        "acceptance": accepted,
+    }
+    return State(
+        {kind: {mask(k): mask(v) for k, v in each.items()} for kind, each in entries.items()},
+        {f"{mask(path.source)} to {mask(path.sink)}": path.gate for path in case.pairs},
+    )
+
+
+def changes(case: Case, now: State, load: Load, earlier: Earlier) -> Iterator[Finding]:
+    for name, gate in now.gates.items():
+        was = earlier.state.gates.get(name)
+        if was is None and STRENGTH[gate] < STRENGTH["ask"]:
+            yield Finding(
+                "path-opened", "high", f"The path from {name} is new, and {gate}.", (name,)
+            )
+        elif was and gate != was:
+            weaker = STRENGTH[gate] < STRENGTH[was]
+            check = "path-opened" if weaker else "path-tightened"
+            message = f"The path from {name} went from {was} to {gate}."
+            yield Finding(check, "high" if weaker else "low", message, (name,))
+    for kind, entries in now.entries.items():
+        yield from _entries(kind, earlier.state.entries.get(kind, {}), entries)
+    if load.share != earlier.load.share:
+        message = f"Interrupted sessions went from {earlier.load} to {load}."
+        rose = (load.share or 0) > earlier.load.interval[1]
+        yield Finding("load-moved", "medium" if rose else "low", message)
+    for layer in case.layers:
+        if layer.review_due and layer.review_due <= case.date + _SOON:
+            message = f"The review of {layer.label} falls due on {layer.review_due}."
+            yield Finding("review-due", "medium", message, (layer.label,))
+
+
+def _entries(kind: str, before: dict[str, str], now: dict[str, str]) -> Iterator[Finding]:
+    for change, names in {
+        "added": [name for name in now if name not in before],
+        "removed": [name for name in before if name not in now],
+        "changed": [
+            f"{name} (was {before[name]}; now {value})"
+            for name, value in now.items()
+            if before.get(name, value) != value
+        ],
+    }.items():
+        if names:
+            message = f"{kind.capitalize()}s {change}: {listed(names, 30)}."
+            yield Finding(f"{kind}s-{change}", "medium", message)

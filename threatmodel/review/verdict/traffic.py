@@ -1,0 +1,180 @@
+"""The recorded calls of one scope, replayed as if it were enforced."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from threatmodel.inventory.model import Sink
+from threatmodel.policy.columns_arrays import Mask, Numbers, marked
+from threatmodel.replay.run import Replay, replay
+from threatmodel.review.trace_tools import Use, uses_of
+from threatmodel.review.verdict.load import Load
+from threatmodel.traces.formats import audit_log
+from threatmodel.traces.stored import lacks_arguments
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import TOP, ScopeKey
+
+_STRAYS_ONE_IN = 50
+
+
+class Traffic:
+    """Masks have an entry for each row of the traces."""
+
+    def __init__(
+        self,
+        traces: Traces,
+        enforced: Workspace,
+        workspace: Workspace,
+        key: ScopeKey,
+        agents: Collection[str],
+    ) -> None:
+        self.traces = traces
+        self.replay = replay(traces, enforced)
+        self._workspace = workspace
+        self._uses, self._use = uses_of(traces, workspace)
+        calls, placement = self.replay.calls, self.replay.placement
+        inside = np.array([key == TOP or name in agents for name in placement.agents])
+        enforcing = np.array([scope.mode == "enforce" for scope in placement.scopes])
+        self.own: Mask = inside.take(placement.under) & calls.counted
+        # An agent that stays out of enforce is never interrupted, and would water the share down.
+        self.switched: Mask = self.own & enforcing.take(placement.under)
+
+    @cached_property
+    def today(self) -> Replay:
+        return replay(self.traces, self._workspace.before_candidates)
+
+    @cached_property
+    def blocked_today(self) -> Mask:
+        """The calls that fail closed now and still would, so that enforcing does not add them."""
+        failing = self.replay.where(lambda decision: decision.fail_closed) & self.own
+        return failing & self.today.where(lambda d: d.fail_closed) if failing.any() else failing
+
+    @cached_property
+    def asked(self) -> Mask:
+        return self.replay.where(lambda decision: decision.effect == "ask") & self.switched
+
+    @cached_property
+    def unlisted(self) -> Mask:
+        """The calls of tools that their agents list neither today nor with the candidate."""
+        return self.own & ~self._listed & ~self._listed_today
+
+    def count_uses(self, chosen: Mask) -> Iterator[tuple[Use, int]]:
+        counts = np.bincount(self._use[chosen], minlength=len(self._uses)).tolist()
+        return ((use, count) for use, count in zip(self._uses, counts, strict=True) if count)
+
+    def agents_of(self, chosen: Mask) -> set[str]:
+        return {use.agent for use, _ in self.count_uses(chosen) if use.agent}
+
+    def sinks_of(self, use: Use) -> list[Sink]:
+        sinks = self._workspace.inventory.sinks
+        return [sinks[write.sink] for tool in use.entries for write in tool.writes if use.listed]
+
+    def asks_by_approver(self) -> Counter[str | None]:
+        """An ask goes to the approver of each sink that its tool writes. None is nobody."""
+        asks: Counter[str | None] = Counter()
+        for use, count in self.count_uses(self.asked):
+            named = dict.fromkeys(sink.approver for sink in self.sinks_of(use) if sink.approver)
+            asks.update(dict.fromkeys(named or [None], count))
+        return asks
+
+    def arguments_seen(self) -> dict[str, bool]:
+        """For each agent of which the engine's own log tells, whether it received arguments."""
+        logs = [file.path for file in self.traces.files if file.format == audit_log.FORMAT.name]
+        if not logs:
+            return {}
+        calls = self.replay.calls
+        # A backend call leaves no arguments in the log, whatever the engine saw.
+        logged = calls.where(pl.col("file").cast(pl.String).is_in(logs)) & ~calls.backend
+        blind = any(each.check == "engine-received-no-arguments" for each in self.traces.warnings)
+        shown = self.agents_of(logged & ~lacks_arguments(self.traces).to_numpy())
+        return {name: name in shown for name in (self.agents_of(logged) if blind else shown)}
+
+    def by_week(self) -> pl.DataFrame:
+        """Each week's Monday, with the asks and the denies that enforcing adds in it."""
+        denied = self.replay.interrupted & ~self.asked & ~self.blocked_today
+        week = self.traces.calls["time"].dt.truncate("1w").dt.date()
+        calls = pl.DataFrame({"week": week, "asks": self.asked, "denies": denied})
+        weeks = calls.filter(self.switched).drop_nulls().group_by("week").sum().sort("week")
+        return weeks.upsample("week", every="1w").fill_null(0) if weeks.height else weeks
+
+    def load(self, agents: Collection[str] | None = None) -> Load:
+        """That of the whole scope, or of some of its agents."""
+        rows = self._honest_sessions
+        if agents is not None:
+            rows = rows.filter(pl.col("agent").is_in(list(agents)))
+        sessions = rows.group_by("session").agg(pl.col("hit", "sure", "maybe").any(), pl.min("day"))
+        hit, sure, maybe = (int(sessions[name].sum()) for name in ("hit", "sure", "maybe"))
+        # Any line that could not be read may be what interrupts one more session.
+        most = min(sessions.height, maybe + len(self.traces.skipped))
+        return Load(sessions.height, _days(sessions["day"]), hit, sure, most)
+
+    @cached_property
+    def honest_agents(self) -> set[str]:
+        """Those with a call in an honest session, under their own rules or a caller's."""
+        named = self.traces.calls["agent"].filter(self._honest).unique()
+        return self.agents_of(self._honest) | set(named.drop_nulls())
+
+    @cached_property
+    def _session(self) -> Numbers:
+        calls = self.replay.calls
+        return _first_ancestors(calls.parents, len(calls.session_names)).take(calls.session)
+
+    @cached_property
+    def _honest(self) -> Mask:
+        calls = self.replay.calls
+        attacks = self._session[calls.where(pl.col("label") == "attack")]
+        return self.switched & ~marked(attacks, len(calls.session_names)).take(self._session)
+
+    @cached_property
+    def _listed(self) -> Mask:
+        return np.array([use.listed for use in self._uses]).take(self._use)
+
+    @cached_property
+    def _listed_today(self) -> Mask:
+        if self._workspace.base is None:
+            return self._listed
+        uses, places = uses_of(self.traces, self._workspace.base)
+        return np.array([use.listed for use in uses]).take(places)
+
+    @cached_property
+    def _honest_sessions(self) -> pl.DataFrame:
+        """A row for each session and each agent at work in it."""
+        result, calls = self.replay, self.replay.calls
+        taken_away = self._listed_today & ~self._listed
+        added = result.interrupted & ~self.blocked_today
+        rows = {
+            "session": self._session,
+            "agent": result.placement.under,
+            "day": self.traces.calls["time"].dt.date(),
+            "hit": taken_away | added,
+            "sure": taken_away | (added & ~result.uncertain),
+            "maybe": taken_away | added | result.uncertain,
+        }
+        sessions = (
+            pl.DataFrame(rows)
+            .filter(self._honest)
+            .group_by("session", "agent")
+            .agg(pl.col("hit", "sure", "maybe").any(), pl.min("day"))
+        )
+        return sessions.with_columns(agent=calls.agent_names.gather(sessions["agent"]))
+
+
+def _first_ancestors(parents: dict[int, int], count: int) -> Numbers:
+    """A sub-agent's session is part of the one that started it, and no further evidence."""
+    top = np.arange(count)
+    top[list(parents)] = list(parents.values())
+    for _ in range(count.bit_length() if parents else 0):
+        top = top[top]
+    return top
+
+
+def _days(starts: pl.Series) -> int:
+    """The calendar days that sessions span. A stray or two at either end do not make a week."""
+    days = starts.drop_nulls().sort().to_physical()
+    strays = len(starts) // _STRAYS_ONE_IN
+    span = days[-1 - strays] - days[strays] + 1 if len(days) > 2 * strays else 0
+    return int(max(span, days.n_unique()))

@@ -1,0 +1,177 @@
+"""The report: a first page to sign, and then its evidence."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from threatmodel.core.errors import Location
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import counted, listed
+from threatmodel.review.verdict.kinds import KINDS
+from threatmodel.review.verdict.load import percent
+from threatmodel.review.verdict.run import Check
+from threatmodel.views import verdict
+from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
+from threatmodel.views.html import templates, to_html
+from threatmodel.workspace.receipts import digest
+
+_ON_FIRST_PAGE = 5
+_MOST_FINDINGS = 500
+_NEVER_EXAMINED = (
+    "Whatever the inventory leaves out, unless the traces happen to show it.",
+    "Whether the live engine has these rules, and whether anyone reads an ask before approving it.",
+    "Harm by an insider, or by a model's own mistake with no outside text.",
+    "Flaws in the tools, the harness or the engine themselves.",
+)
+
+
+def report_html(check: Check) -> str:
+    """One file with no script, and nothing to fetch."""
+    from threatmodel.views.report_evidence import evidence
+
+    case = check.case
+    department = case.workspace.inventory.departments.get(case.within[0].department or "")
+    answers = {text: verdict.half_answer(check, half) for half, text in verdict.QUESTIONS.items()}
+    return (
+        templates()
+        .get_template("report.html")
+        .render(
+            name=case.name,
+            organization=case.workspace.name,
+            date=case.date.isoformat(),
+            label=verdict.LABELS[check.verdict],
+            tone=verdict.VERDICT_TONES[check.verdict],
+            summary=verdict.summary(check),
+            answers=answers,
+            owner=department and department.owner,
+            first_page=to_html(_first_page(check)),
+            evidence=to_html([*evidence(check), *_findings(check), *_record(check)]),
+        )
+    )
+
+
+def _first_page(check: Check) -> Iterator[Block]:
+    yield from (Callout(each.message) for each in verdict.loud_caveats(check)[:2])
+    if check.departments:
+        yield Heading("By department, in the order to switch")
+        yield verdict.departments_table(check.departments)
+    weak = [each for each in check.reasons if each.id in check.path_of]
+    others = [each for each in check.reasons if each.id not in check.path_of]
+    yield from _briefly(check, "The worst that could still happen", weak)
+    yield from _briefly(check, "What else to settle" if weak else "What to settle", others)
+    yield from _briefly(check, "Risks that were accepted", list(check.accepted))
+    if not weak:
+        guarded = [
+            path for path in check.case.pairs if path.meets_tier and path.tier != "automatic"
+        ]
+        worst = {path.sink: path for path in reversed(guarded)}
+        sentences = [worst[sink].sentence for sink in dict.fromkeys(p.sink for p in guarded)]
+        if sentences:
+            yield from (Heading("The worst that enforcing guards against"), Bullets(sentences[:3]))
+    if check.verdict == "ready":
+        quiet = [f.message for f in check.caveats if f not in verdict.loud_caveats(check)[:2]]
+        yield from (Heading("Caveats"), Text(" ".join(quiet)))
+
+
+def _briefly(check: Check, title: str, findings: list[Finding]) -> Iterator[Block]:
+    rows = []
+    for each, more in verdict.one_for_each_outcome(check, findings):
+        others = f" So can {counted(more, 'other source')}." if more else ""
+        risk = check.acceptances[each.id] if check.status(each) == "accepted" else None
+        step = f"{risk.owner}: {risk.reason}" if risk else each.remedy
+        rows.append((Text(each.severity, TONES[each.severity]), each.message + others, step))
+    if rows:
+        last = "Accepted by" if findings[0] in check.accepted else "Next step"
+        yield from (
+            Heading(title),
+            Table(("Severity", "Finding", last), rows, limit=_ON_FIRST_PAGE),
+        )
+
+
+def _findings(check: Check) -> Iterator[Block]:
+    """The other reasons come before the paths, which may be too many to print."""
+    reasons = sorted(check.reasons, key=lambda each: each.id in check.path_of)
+    yield Heading("Findings")
+    for title, findings in (("Reasons", reasons), ("Caveats", check.caveats)):
+        rows = [
+            (
+                Text(each.severity, TONES[each.severity]),
+                " ".join(filter(None, (each.message, each.remedy))),
+                Text("\n".join(_references(check, each)), "muted"),
+            )
+            for each in findings
+        ]
+        if rows:
+            yield Table(("Severity", "Finding", "Reference"), rows, title, _MOST_FINDINGS)
+    yield from (*verdict.accepted_risks(check), *verdict.changes(check))
+
+
+def _references(check: Check, finding: Finding) -> Iterator[str]:
+    kind = KINDS.get(finding.check)
+    name = finding.id if kind and kind.acceptable else finding.check
+    return filter(None, (name, place_in(check, finding.location), " ".join(check.tags(finding))))
+
+
+def _record(check: Check) -> Iterator[Block]:
+    case = check.case
+    left_out = []
+    if others := sorted(case.workspace.inventory.departments.keys() - case.departments):
+        left_out.append(f"Departments that share no path with {case.name}: {listed(others, 20)}.")
+    if not case.traces:
+        left_out.append("Any recorded call, since no traces were given.")
+    elif skipped := case.traces.skipped:
+        places = listed(place_in(check, each.location) for each in skipped)
+        left_out.append(f"Lines or files of the traces that could not be read: {places}.")
+    yield from (Heading("What was not examined"), Bullets([*left_out, *_NEVER_EXAMINED]))
+    if case.paths:
+        yield from (Heading("What was assumed", 3), Bullets(case.paths.assumptions))
+    yield Heading("How this report was made")
+    yield Table(("Setting", "Value"), settings(check), limit=None)
+    yield Table(("Input", "SHA-256"), inputs(check), limit=None)
+
+
+def settings(check: Check) -> list[tuple[str, str]]:
+    case = check.case
+    rows = [
+        ("Made by", f"threatmodel {version('threatmodel')}"),
+        ("Date", case.date.isoformat()),
+        ("Switched to enforce", "every scope" if case.scope is None else case.within[0].label),
+        ("Candidates", listed(Path(name).name for name in case.workspace.candidates) or "none"),
+    ]
+    for layer in case.within:
+        if layer.key == case.key or layer.mode or layer.thresholds or layer.review_due:
+            scope = case.workspace.scope_at(layer.key)
+            limits, due = scope.thresholds, layer.review_due
+            rows.append(
+                (
+                    layer.name,
+                    f"mode {scope.mode}; at most {percent(limits.max_interrupted)} interrupted; at "
+                    f"least {counted(limits.min_sessions, 'session')} and "
+                    f"{counted(limits.min_days, 'day')}" + (f"; review due {due}" if due else ""),
+                )
+            )
+    return [*rows, *check.selection]
+
+
+def inputs(check: Check) -> list[tuple[str, str]]:
+    """Every file that was read, with its SHA-256."""
+    traces = check.case.traces
+    names = [] if traces is None else [file.path for file in traces.files]
+    names += (each.location.file for each in getattr(traces, "skipped", ()) if each.location)
+    files = dict.fromkeys((*check.files, *map(Path, names)))
+    digests = {**check.case.workspace.digests, **{file: digest(file) for file in files}}
+    return sorted(
+        (place_in(check, Location(str(file))), value or "not a file")
+        for file, value in digests.items()
+    )
+
+
+def place_in(check: Check, location: Location | None) -> str:
+    """Named from the workspace's folder, so that a copy of it elsewhere gives the same report."""
+    if location is None:
+        return ""
+    file, root = Path(location.file), check.case.workspace.root
+    if root and file.absolute().is_relative_to(root.absolute()):
+        file = file.absolute().relative_to(root.absolute())
+    return str(replace(location, file=file.as_posix()))

@@ -1,0 +1,122 @@
+"""The middle of the report: the paths, the load and the inventories of the scope in question."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from threatmodel.core.words import counted, listed, share
+from threatmodel.review.inventory_uses import readings, writings
+from threatmodel.review.verdict.case import Case
+from threatmodel.review.verdict.run import Check
+from threatmodel.views.blocks import TONES, Block, Heading, Table, Text
+from threatmodel.views.charts import columns_chart
+from threatmodel.views.paths import GATE_TONES, _controls
+from threatmodel.views.picture.svg import still_picture
+
+if TYPE_CHECKING:
+    from threatmodel.review.verdict.traffic import Traffic
+
+_MOST_ROWS = 300
+_MOST_WEEKS = 52
+
+
+def evidence(check: Check) -> Iterator[Block]:
+    case = check.case
+    if case.paths:
+        yield Heading("The paths")
+        yield still_picture(case.paths)
+        yield _outcomes(case)
+    if case.traffic and check.load.sessions:
+        yield from (Heading("The load"), *_load(check, case.traffic))
+    if case.paths is not None:
+        yield from (Heading("The inventories"), *_inventories(case))
+        own = (each for each in case.paths.controls if set(each.agents) & set(case.involved))
+        yield _controls(replace(case.paths, controls=tuple(own)))
+
+
+def _outcomes(case: Case) -> Table:
+    sources = defaultdict(list)
+    for path in case.pairs:
+        sources[path.end, path.gate, path.gate_now, path.meets_tier].append(path.source)
+    rows = [
+        (
+            sink.outcome,
+            Text(sink.severity, TONES[sink.severity]),
+            listed(names, 3),
+            sink.tier,
+            Text(gate, "plain" if enough else GATE_TONES[gate]),
+            today,
+        )
+        for (sink, gate, today, enough), names in sources.items()
+    ]
+    columns = ("Outcome", "Severity", "From", "Tier", "Enforced", "Today")
+    return Table(columns, rows, "Every outcome that outside text can reach", _MOST_ROWS)
+
+
+def _load(check: Check, traffic: "Traffic") -> Iterator[Block]:
+    calls, asks = int(traffic.switched.sum()), int(traffic.asked.sum())
+    yield Text(
+        f"{counted(calls, 'recorded call')} were decided again as if enforced, and "
+        f"{share(asks, calls)} would be asks. The counts of asks include attacked sessions."
+    )
+    if weeks := traffic.by_week().tail(_MOST_WEEKS).rows():
+        labels, asked, denied = zip(*weeks, strict=True)
+        series = {"Asks": asked, "Denies": denied}
+        yield columns_chart("Asks and denies per week", list(map(str, labels)), series)
+    days = check.load.days
+    approvers = [
+        (name or Text("nobody is named", "warn"), count, count * 7 / days if days >= 7 else None)
+        for name, count in traffic.asks_by_approver().most_common()
+    ]
+    if approvers:
+        yield Table(("Approver", "Asks", "A week"), approvers, "By approver", _MOST_ROWS)
+    agents = [(name, traffic.load([name]).briefly()) for name in check.case.switched[:_MOST_ROWS]]
+    yield Table(
+        ("Agent", "Honest sessions interrupted (95% interval)"), agents, "By agent", _MOST_ROWS
+    )
+
+
+def _inventories(case: Case) -> Iterator[Table]:
+    inventory = case.workspace.inventory
+    readers: dict[str, dict[str, bool]] = defaultdict(dict)
+    writers: dict[str, dict[str, None]] = defaultdict(dict)
+    for read in readings(case.workspace):
+        way = inventory.tools[read.tool].short_name if read.tool else "the prompt"
+        readers[read.source][way] = readers[read.source].get(way, True) and read.marked
+    for write in writings(case.workspace):
+        writers[write.sink][
+            inventory.tools[write.tool].short_name if write.tool else "an answer"
+        ] = None
+    sources = [
+        (
+            name,
+            source.written_by + ", sensitive" * source.sensitive,
+            listed(way for way, marks in readers[name].items() if marks) or None,
+            Text(unmarked, "bad" if source.outside else "plain") if unmarked else None,
+        )
+        for name, source in inventory.sources.items()
+        if source.department in case.departments
+        for unmarked in [listed(way for way, marks in readers[name].items() if not marks)]
+    ]
+    sinks = [
+        (name, Text(sink.severity, TONES[sink.severity]), sink.tier, sink.approver, tools or None)
+        for name, sink in inventory.sinks.items()
+        if sink.department in case.departments
+        for tools in [listed(writers[name])]
+    ]
+    agents = [
+        (
+            agent.name,
+            agent.department,
+            case.workspace.scope(agent.name).mode,
+            agent.attended,
+            listed((tool.short_name for tool in inventory.tools_of(agent)), 30) or None,
+        )
+        for agent in map(inventory.agents.__getitem__, case.involved)
+    ]
+    columns: tuple[str, ...] = ("Source", "Written by", "Read with a mark", "Read without one")
+    yield Table(columns, sources, "What the agents read", _MOST_ROWS)
+    columns = ("Sink", "Severity", "Tier", "Approver", "Changed with")
+    yield Table(columns, sinks, "What they can change", _MOST_ROWS)
+    yield Table(("Agent", "Department", "Mode", "Attended", "Tools"), agents, "Agents", _MOST_ROWS)

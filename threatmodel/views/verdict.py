@@ -1,0 +1,173 @@
+"""The verdict in two halves, each reason with its evidence and its next step."""
+
+from collections.abc import Iterator, Sequence
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import counted, listed, share
+from threatmodel.paths.order import meets
+from threatmodel.policy.call import Call
+from threatmodel.review.rule_words import call_words
+from threatmodel.review.verdict.kinds import KINDS, Half, Verdict, verdict_of
+from threatmodel.review.verdict.load import percent
+from threatmodel.review.verdict.run import Check
+from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text, Tone
+
+LABELS: dict[Verdict, str] = {
+    "ready": "Ready",
+    "not_ready": "Not ready",
+    "not_enough_evidence": "Not enough evidence",
+}
+VERDICT_TONES: dict[Verdict, Tone] = {
+    "ready": "good",
+    "not_ready": "bad",
+    "not_enough_evidence": "warn",
+}
+QUESTIONS: dict[Half, str] = {
+    "protection": "Would enforcing protect us?",
+    "honest_work": "Would it stop honest work?",
+}
+_ANSWERS: dict[Half, dict[Verdict, str]] = {
+    "protection": {"ready": "Yes.", "not_ready": "Not enough."},
+    "honest_work": {"ready": "No more than the budget allows.", "not_ready": "Yes, some."},
+}
+_MOST_TOLD = 12
+
+
+def describe(check: Check) -> list[Block]:
+    blocks: list[Block] = [
+        Heading(f"May we enforce {check.case.name}?", 1),
+        Callout(f"{LABELS[check.verdict]}. {summary(check)}", VERDICT_TONES[check.verdict]),
+        *(Callout(str(each)) for each in loud_caveats(check)),
+    ]
+    for half, question in QUESTIONS.items():
+        blocks += [Heading(question), half_answer(check, half)]
+        blocks += _reasons(check, check.reasons_in(half))
+    if check.order:
+        blocks += [Heading("The order to switch in"), departments_table(check.order)]
+    blocks += [*changes(check), *accepted_risks(check)]
+    quiet = [str(each) for each in check.caveats if each not in loud_caveats(check)]
+    return [*blocks, Heading("Caveats"), Bullets(quiet)]
+
+
+def summary(check: Check) -> str:
+    """What follows from the verdict, in a sentence or two."""
+    if check.verdict == "ready":
+        risks = counted(len(check.accepted), "accepted risk")
+        return (
+            f"It may be enforced, with {f'{risks} and ' * bool(check.accepted)}the caveats below."
+        )
+    if check.helps_already:
+        return (
+            f"{counted(len(check.reasons), 'path')} would stay too weak. Enforcing now would "
+            f"already help: it closes {counted(check.closed, 'other')}, within the budget."
+        )
+    deciding = sum(KINDS[each.check].verdict == "not_ready" for each in check.reasons)
+    parts = {
+        counted(deciding, "finding") + " against enforcing": deciding,
+        counted(gaps := len(check.reasons) - deciding, "gap") + " in the evidence": gaps,
+    }
+    return f"To settle first: {listed(words for words, count in parts.items() if count)}."
+
+
+def loud_caveats(check: Check) -> list[Finding]:
+    return [each for each in check.caveats if TONES[each.severity] == "bad"]
+
+
+def half_answer(check: Check, half: Half) -> Text:
+    verdict = verdict_of(check.reasons_in(half))
+    figures = _guarded(check) if half == "protection" else _interrupted(check)
+    answer = _ANSWERS[half].get(verdict, "We cannot tell yet.")
+    return Text(f"{answer} {figures}", VERDICT_TONES[verdict])
+
+
+def _guarded(check: Check) -> str:
+    if not (needed := [path for path in check.case.pairs if path.tier != "automatic"]):
+        return "The inventory has no path that needs a gate."
+    guarded = sum(path.meets_tier for path in needed)
+    today = sum(meets(path.gate_now, path.tier) for path in needed)
+    return (
+        f"{share(guarded, len(needed))} paths that need a gate would have it, against "
+        f"{today:,} today."
+    )
+
+
+def _interrupted(check: Check) -> str:
+    load, case = check.load, check.case
+    if not load.sessions:
+        return "No honest session is recorded."
+    budget = percent(case.workspace.scope_at(case.key).thresholds.max_interrupted)
+    days = f" over {counted(load.days, 'day')}" if load.days else ""
+    return f"In all it would interrupt {load} honest sessions{days}. The budget is {budget}."
+
+
+def one_for_each_outcome(check: Check, findings: Sequence[Finding]) -> list[tuple[Finding, int]]:
+    """The first path to each sink and every other finding, with how many more it stands for."""
+    groups: dict[object, list[Finding]] = {}
+    for position, each in enumerate(findings):
+        path = check.path_of.get(each.id)
+        groups.setdefault(path.sink if path else position, []).append(each)
+    return [(first, len(rest)) for first, *rest in groups.values()]
+
+
+def _reasons(check: Check, reasons: Sequence[Finding]) -> Iterator[Block]:
+    """Among many, one path speaks for each outcome, and paths never crowd out other reasons."""
+    told = reasons
+    if len(reasons) > _MOST_TOLD:
+        firsts = [first for first, _ in one_for_each_outcome(check, reasons)]
+        on_paths = [each for each in firsts if each.id in check.path_of]
+        told = [*on_paths[:_MOST_TOLD], *(f for f in firsts if f.id not in check.path_of)][:60]
+    for each in told:
+        name = each.id if KINDS[each.check].acceptable else each.check
+        lines: list[str | Text] = [each.message]
+        if each.witness:
+            lines.append(f"This gets through: {call_words(Call(**each.witness))}")
+        if each.remedy:
+            lines.append(f"Next: {each.remedy}")
+        yield Heading(f"{name} ({each.severity}){f', {each.location}' * bool(each.location)}", 3)
+        yield Bullets(lines)
+    if rest := len(reasons) - len(told):
+        yield Text(f"... and {rest:,} more. The JSON form and the report have them.", "muted")
+
+
+def departments_table(checks: Sequence[Check]) -> Table:
+    rows = [
+        (
+            each.case.name,
+            Text(LABELS[each.verdict], VERDICT_TONES[each.verdict]),
+            each.closed,
+            each.load.briefly(),
+            "; ".join(_obstacles(each)) or None,
+        )
+        for each in checks
+    ]
+    columns = ("Department", "Switched alone", "Paths closed", "Sessions interrupted", "In the way")
+    return Table(columns, rows, limit=None)
+
+
+def _obstacles(check: Check) -> Iterator[str]:
+    if weak := sum(each.id in check.path_of for each in check.reasons):
+        first = f" (switch {listed(check.waits_for, 3)} first)" if check.waits_for else ""
+        yield counted(weak, "weak path") + first
+    others = (each.check for each in check.reasons if each.id not in check.path_of)
+    yield from (name.replace("-", " ") for name in dict.fromkeys(others))
+
+
+def changes(check: Check) -> list[Block]:
+    if not (earlier := check.earlier):
+        return []
+    rows = [(Text(each.severity, TONES[each.severity]), each.message) for each in check.changes]
+    return [
+        Heading(f"Since {earlier.date}"),
+        Text(f"The verdict then: {LABELS[earlier.verdict].lower()}."),
+        Table(("Severity", "Change"), rows, limit=100) if rows else Text("Nothing has changed."),
+    ]
+
+
+def accepted_risks(check: Check) -> list[Block]:
+    risks = ((each, check.acceptances[each.id]) for each in check.accepted)
+    rows = [
+        (each.message, risk.owner, risk.reason, str(risk.expires or "no end"))
+        for each, risk in risks
+    ]
+    table = Table(("Risk", "Accepted by", "Why", "Until"), rows, limit=None)
+    return [Heading("Accepted risks"), table] if rows else []
