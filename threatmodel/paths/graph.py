@@ -68,7 +68,9 @@ class Graph:
             for session in sessions:
                 if provenance in _provenances(session):
                     self.hops += self._hops_of(session, provenance)
-        self.uses = [hop.use for hop in chain(self.hops, *self._starts.values()) if hop.use]
+        uses = (hop.use for hop in chain(self.hops, *self._starts.values()) if hop.use)
+        self.uses = sorted(uses, key=lambda use: use.session.host.department)
+        """A department at a time, so that the prover's caches hold what is asked next."""
         self.harms = self._harms()
         """For each sink, the numbers of the hops that harm it and the feeds that lead on to it."""
 
