@@ -160,3 +160,10 @@ def test_odd_records_are_passed_over_and_a_nameless_call_is_counted_as_skipped(r
     assert [(p.location.line, p.message) for p in traces.skipped] == [
         (4, "the call names no tool.")
     ]
+
+
+def test_a_message_of_the_model_that_cannot_be_read_is_counted(read):
+    use = {"type": "tool_use", "id": "1", "name": "Bash", "input": {}}
+    record = {"type": "assistant", "sessionId": "s"}
+    traces = read(record | {"message": {"content": [use]}}, record | {"message": "damaged"})
+    assert (len(traces), len(traces.skipped)) == (1, 1)

@@ -129,3 +129,9 @@ def test_exec_events_are_read_once_an_item(read, column):
         ({"command": "ls | wc"}, False, True, 1),
         ({"patchText": "*** Begin Patch\n*** Add File: a\n"}, True, False, 2),
     ]
+
+
+def test_an_id_that_different_calls_share_merges_none_of_them(read, column):
+    commands = ["ls", "pwd", "ls"]
+    lines = [each for cmd in commands for each in (call("0", arguments={"cmd": cmd}), output("0"))]
+    assert column(read(meta(), *lines), "args") == [{"command": cmd} for cmd in commands]

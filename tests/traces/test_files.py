@@ -133,3 +133,39 @@ def test_overlapping_exports_count_a_call_once_but_keep_real_repeats(jsonl, colu
     jsonl(one, one, name="a.jsonl")
     jsonl(one, one, two, name="b.jsonl")
     assert [file.calls for file in read_traces(tmp_path).files] == [2, 1]
+
+
+def test_a_folder_that_is_passed_over_is_named(write, tmp_path):
+    write("a.jsonl", LINES)
+    write("session/tool-results/page.txt", LINES)
+    (warning,) = read_traces(tmp_path).warnings
+    assert warning.check == "folder-not-read"
+    assert warning.location.file == str(tmp_path / "session" / "tool-results")
+
+
+def test_a_record_written_after_a_torn_one_is_kept(read, column):
+    traces = read('{"session": "s", "tool": "x", "ar{"session": "s", "tool": "webfetch"}')
+    assert (column(traces, "tool"), len(traces.skipped)) == (["webfetch"], 1)
+
+
+def test_the_end_of_a_torn_record_is_not_taken_for_another(read, column):
+    torn = '{"session": "s", "tool": "x", "args": {"session": "s", "tool": "inner"}'
+    assert column(read({"session": "s", "tool": "t"}, torn), "tool") == ["t"]
+
+
+def test_a_bad_byte_in_a_document_does_not_cost_the_session(write, column):
+    part = {"type": "tool", "tool": "bash", "state": {"input": {"a": "BAD"}}}
+    text = json.dumps({"info": {"id": "s"}, "messages": [{"parts": [part]}]}, indent=1)
+    traces = read_traces(write("export.json", text.encode().replace(b"BAD", b"caf\xe9")))
+    assert column(traces, "args") == [{"a": "caf?"}]
+    assert [each.location.line for each in traces.skipped] == [text.split("BAD")[0].count("\n") + 1]
+
+
+def test_a_hook_payload_among_our_own_rows_is_skipped_and_not_misread(read, column):
+    payload = {"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash"}
+    traces = read({"session": "s", "tool": "t"}, payload)
+    assert (column(traces, "tool"), len(traces.skipped)) == (["t"], 1)
+
+
+def test_a_field_of_the_users_own_may_resemble_a_minor_one(read):
+    assert len(read({"session": "s", "tool": "t", "project_id": 7})) == 1

@@ -65,3 +65,8 @@ def test_stream_json_is_read(read, column):
     )
     assert column(traces, "ok", "turn") == [(False, 1), (True, 1), (True, 2)]
     assert column(traces, "engine_tool", "args")[0] == ("write", {"filePath": "a"})
+
+
+def test_calls_stamped_apart_are_of_different_turns_whatever_their_ids(read, column):
+    calls = [call(f"c{ms}", timestamp=18 * 10**11 + ms) for ms in (0, 1, 4000)]
+    assert column(read(HEADER, message("a", *calls)), "turn") == [1, 1, 2]

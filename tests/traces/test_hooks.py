@@ -84,3 +84,9 @@ def test_an_unknown_event_about_a_tool_is_counted_as_skipped(read):
 
 def test_a_script_may_wrap_the_payload_and_add_the_time(read):
     assert read({"timestamp": "2027-01-01T00:00:00Z", "data": pre()}).calls["time"][0].year == 2027
+
+
+def test_an_id_that_different_calls_share_merges_none_of_them(read, column):
+    tools = ["Bash", "WebFetch", "Bash"]
+    events = [event(tool, "0") for tool in tools for event in (pre, post)]
+    assert column(read(*events), "tool", "turn") == [("Bash", 1), ("WebFetch", 2), ("Bash", 3)]

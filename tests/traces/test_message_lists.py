@@ -87,3 +87,17 @@ def test_names_are_translated_only_where_the_prompt_names_a_harness(read, column
     assert column(read({"messages": messages}), "engine_tool") == ["Bash"]
     named = read({"system": "You are Claude Code.", "messages": messages})
     assert column(named, "engine_tool") == ["bash"]
+
+
+def test_a_call_in_another_apis_shape_is_counted_as_skipped(read):
+    other = blocks("assistant", {"toolUse": {"toolUseId": "2", "name": "get"}})
+    traces = read({"messages": [USER, asks("1"), answer("1"), other]})
+    assert (len(traces), len(traces.skipped)) == (1, 1)
+
+
+def test_sessions_that_begin_alike_stay_apart_if_they_are_named(read, column):
+    short = [USER, asks("1"), answer("1")]
+    traces = read(
+        {"session_id": "a", "messages": short}, {"session_id": "b", "messages": [*short, asks("2")]}
+    )
+    assert column(traces, "session") == ["a", "b", "b"]

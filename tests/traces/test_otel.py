@@ -118,3 +118,14 @@ def test_a_call_that_two_libraries_traced_counts_once(read):
 
 def test_spans_that_are_their_own_ancestors_do_not_hang(read):
     assert len(read(span("1", tool("a"), parent="2"), span("2", tool("b"), parent="1"))) == 2
+
+
+@pytest.mark.parametrize("name", ["gen_ai.tool.name", "ai.toolCall.name"])
+def test_a_span_that_names_a_tool_needs_no_other_marker(read, column, name):
+    assert column(read(span("1", {name: "pay"})), "tool") == ["pay"]
+
+
+def test_tool_spans_and_records_that_cannot_be_read_are_counted(read):
+    unknown = span("2", {"traceloop.span.kind": "tool"})
+    traces = read(span("1", tool("a")), unknown, {"resourceSpans": "x"}, {"resourceLogs": []})
+    assert [each.location.line for each in traces.skipped] == [2, 3]

@@ -83,7 +83,7 @@ def test_a_bad_line_is_skipped_with_its_place_and_reason(read, column, line, rea
     [skipped] = traces.skipped
     assert reason in skipped.message
     assert skipped.location.line == 2
-    assert column(traces, "line") == [1, 3]
+    assert traces.calls.filter(copied=False)["line"].to_list() == [1, 3]
 
 
 def test_a_field_of_the_users_own_is_named_once_and_ignored(read):
@@ -173,3 +173,10 @@ def test_odd_values_survive(read, value):
 def test_no_calls_at_all_is_bad_input_that_says_why(read):
     with pytest.raises(InputError, match=r"(?s)No tool calls.*trace.jsonl:1.*'session'"):
         read({"sesion": "s", "tool": "bash"})
+
+
+def test_a_skipped_call_stays_in_its_sessions_history(read, column):
+    fetch = {"session": "s", "tool": "webfetch", "label": "evil"}
+    traces = read(fetch, {"session": "s", "tool": "bash"})
+    assert (len(traces), len(traces.skipped)) == (1, 1)
+    assert column(traces, "tool", "copied") == [("webfetch", True), ("bash", False)]

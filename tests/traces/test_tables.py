@@ -127,3 +127,15 @@ def test_a_bad_table_is_refused_with_its_cause(write, content, message):
 def test_what_is_neither_a_path_nor_a_frame_is_refused():
     with pytest.raises(InputError, match="not a dict"):
         read_traces(CALLS)
+
+
+def test_every_row_that_a_stray_quote_swallows_is_counted(write):
+    traces = read_traces(write("t.csv", 'session,tool,args\ns,a,{}\ns,b,"{\ns,c,{}\ns,d,{}\n'))
+    assert [each.location.line for each in traces.skipped] == [3, 4, 5]
+
+
+def test_a_windows_1252_file_loses_only_the_rows_that_are_not_utf8(write, column):
+    text = "session;tool;Größe\r\ns;a;1\r\ns;b;groß\r\ns;c;2\r\n"
+    traces = read_traces(write("t.csv", text.encode("cp1252")))
+    assert column(traces, "tool") == ["a", "c"]
+    assert [str(each).split("t.csv")[1][:17] for each in traces.skipped] == [":3: is not UTF-8 "]

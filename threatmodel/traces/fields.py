@@ -87,6 +87,8 @@ SCALARS: dict[str, Callable[[Any], Any]] = {
 }
 FIELDS = (*SCALARS, "time", "args")
 REQUIRED = ("session", "tool")
+# A name that resembles one of these, such as project_id, is more likely the user's own.
+_NO_NEAR_MISS = ("project", "service", "engine_tool", "harness", "args_cut", "copied")
 
 _SPELLINGS = {field.replace("_", ""): field for field in FIELDS} | {
     "sessionid": "session",
@@ -116,7 +118,7 @@ def fields_for(names: tuple[str, ...]) -> tuple[str | None, ...]:
         field = field_for(name)
         taken = field in fields or (field != name and field in names)
         fields.append(None if taken else field)
-    absent = [field for field in FIELDS if field not in fields]
+    absent = [field for field in FIELDS if field not in (*fields, *_NO_NEAR_MISS)]
     for name, field in zip(names, fields, strict=True):
         if field is None and (near := get_close_matches(name.lower(), absent, 1, 0.8)):
             raise ValueError(f"{shown(name)} is not a field. Did you mean '{near[0]}'?")

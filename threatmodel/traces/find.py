@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threatmodel.core.errors import InputError, Location, Problem
+from threatmodel.core.findings import Finding
 from threatmodel.traces.notes import Notes
 
-# Other programs' bookkeeping. Jupyter's checkpoints are stale copies of the files beside them.
-# Claude Code keeps long results in tool-results: strangers' text, which may look like a trace.
-_NOT_THE_USERS = re.compile(
-    r"\.(git|gitkeep|gitignore|DS_Store|ipynb_checkpoints)|.*\.db-(wal|shm)|tool-results"
-)
+_BOOKKEEPING = re.compile(r"\.(git|gitkeep|gitignore|DS_Store)|.*\.db-(wal|shm)")
+# Folders whose files may look like traces, and are not.
+_PASSED_OVER = {
+    ".ipynb_checkpoints": "Jupyter keeps stale copies of files there",
+    "tool-results": "Claude Code keeps what tools returned there",
+}
 
 
 class Found(NamedTuple):
@@ -54,13 +56,17 @@ def _walk(folder: Path, notes: Notes, seen: set[Path]) -> Iterator[Path]:
         return
     seen.add(folder.resolve())
     try:
-        entries = [entry for entry in folder.iterdir() if not _NOT_THE_USERS.fullmatch(entry.name)]
+        entries = [entry for entry in folder.iterdir() if not _BOOKKEEPING.fullmatch(entry.name)]
         entries.sort(key=lambda entry: (entry.is_dir(), _natural(entry)))
     except OSError as error:
         notes.skip(f"cannot be read: {error.strerror}.", Location(str(folder)))
         return
     for entry in entries:
-        if entry.is_dir():
+        if why := _PASSED_OVER.get(entry.name):
+            message = f"This folder was not read, as {why}."
+            place = Location(str(entry))
+            notes.warn(Finding("folder-not-read", "low", message, (entry.name,), location=place))
+        elif entry.is_dir():
             yield from _walk(entry, notes, seen)
         else:
             yield entry

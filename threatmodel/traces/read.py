@@ -17,6 +17,7 @@ from threatmodel.traces.detect import FORMATS, detect, stray_format
 from threatmodel.traces.find import find_files
 from threatmodel.traces.gather import gather
 from threatmodel.traces.notes import Notes
+from threatmodel.traces.sessions import ranked
 from threatmodel.traces.source import Source
 from threatmodel.traces.stored import StoredTraces
 from threatmodel.traces.table import TraceFile, Traces
@@ -38,7 +39,7 @@ def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
     notes = Notes()
     by_format = _sort_by_format(given, notes)
     calls, store = gather(
-        batch.with_columns(rank=pl.lit(rank, pl.UInt8))
+        ranked(batch, rank, len(by_format))
         for rank, (known, files) in enumerate(by_format.items())
         for batch in known.read(files)
     )

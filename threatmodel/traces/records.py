@@ -27,6 +27,7 @@ _OPENS_DOCUMENT = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_FIRST_KEY = re.compile(r'\{"\w+":')
 _WHOLE_LINE = re.compile(r"(?m)^[{\[].*[}\]][ \t\r]*$")
 # Finding each fault in a document takes time in proportion to the document.
 _MAX_FAULTS = 100
@@ -45,7 +46,7 @@ def records(source: Source) -> Iterator[Record]:
     """Every object at the top of the file, or of a list there. What is neither is skipped."""
     found = tables(source)
     if found is None:
-        return _without_strays(_json_records(source), source)
+        return without_strays(_json_records(source), source)
     return (
         Record(line, dict(zip(table.names, row, strict=True)))
         for table in found
@@ -53,7 +54,7 @@ def records(source: Source) -> Iterator[Record]:
     )
 
 
-def _without_strays(found: Iterator[Record], source: Source) -> Iterator[Record]:
+def without_strays(found: Iterator[Record], source: Source) -> Iterator[Record]:
     """Readers pass over records that they do not know, which must not hide another trace."""
     verdicts: dict[tuple[str, ...], str | None] = {}
     for record in found:
@@ -152,14 +153,17 @@ class _Scanner:
             self._source.skip(f"is nested deeper than the limit of {MAX_NESTING} levels.", line)
             return False
         except ValueError as error:
-            if self._pass_fault(error):
+            if self._pass_fault(error) or self._pass_torn_record():
                 return True
             yield from self._give_up(error, list_at)
             return False
         self._move(end)
-        if is_undecoded(self._text[start:end]):
-            self._source.skip(NOT_UTF8, line)
-        elif isinstance(value, dict):
+        if is_undecoded(text := self._text[start:end]):
+            if "\n" not in text:
+                self._source.skip(NOT_UTF8, line)
+                return True
+            value = self._mended(text, line)
+        if isinstance(value, dict):
             yield Record(line, value, list_at)
         elif value and isinstance(value, list) and all(isinstance(item, dict) for item in value):
             yield from (Record(line, item, (line, start)) for item in value)
@@ -167,6 +171,13 @@ class _Scanner:
             self._source.skip("is not a JSON object.", line)
             return list_at is not None
         return True
+
+    def _mended(self, text: str, line: int) -> Any:
+        """A document may be a whole session, which is too much to lose for a few bytes."""
+        for number, each in enumerate(text.split("\n"), line):
+            if is_undecoded(each):
+                self._source.skip(f"{NOT_UTF8} The bad bytes were read as '?'.", number)
+        return json.loads(text.encode(errors="replace"))
 
     def _give_up(self, error: ValueError, list_at: _Position | None) -> Iterator[Record]:
         reason, line = self._describe(error)
@@ -189,6 +200,21 @@ class _Scanner:
         if indent.strip() or following < 0 or self._faults > _MAX_FAULTS:
             return False
         self._source.skip(*self._describe(error))
+        self._move(following)
+        return True
+
+    def _pass_torn_record(self) -> bool:
+        """A writer that died in mid-line leaves the next record at the end of that line."""
+        opening = _FIRST_KEY.match(self._text, self._at)
+        following = self._text.rfind(opening[0], opening.end()) if opening else -1
+        # After one of these marks, it may as well be a part of the torn record.
+        if following < 0 or self._text[:following].rstrip().endswith((":", ",", "[")):
+            return False
+        try:
+            _decode_object(self._text[following:])
+        except (ValueError, RecursionError):
+            return False
+        self._source.skip("is cut off before its end.", self._line)
         self._move(following)
         return True
 

@@ -105,7 +105,9 @@ class Rows:
         for index, reason in self._bad.items():
             self._sources[index].skip(reason, self._lines[index])
         if self._bad:
-            frame = frame.filter(~pl.int_range(pl.len()).is_in(list(self._bad)))
+            # A skipped call is not counted, but what it read still taints its session.
+            is_bad = pl.int_range(pl.len()).is_in(list(self._bad))
+            frame = frame.with_columns(copied=pl.col("copied") | is_bad).drop_nulls(REQUIRED)
         self._clear()
         yield frame
 

@@ -6,13 +6,20 @@ Everything here looks at one session at a time, so it works on any partition of 
 import polars as pl
 
 from threatmodel.traces.table import SCHEMA
+from threatmodel.traces.twins import GAINED, GIST, join_twins
+
+
+def ranked(batch: pl.DataFrame, rank: int, formats: int) -> pl.DataFrame:
+    """A batch of the format that is read as number `rank`, ready to be matched with the others."""
+    gist = pl.when(GIST.is_not_null()).then(GIST.hash()) if formats > 1 else pl.lit(None)
+    return batch.with_columns(rank=pl.lit(rank, pl.UInt8), gist=gist)
 
 
 def assemble(calls: pl.DataFrame) -> pl.DataFrame:
-    """The table of calls, from batches in the order read. `rank` says which format each is from."""
+    """The table of calls, from batches in the order read, with the columns of `ranked`."""
     # Whole-frame operations would copy every batch's arguments into one block.
     columns = {column.name: column for column in _join_files(calls)}
-    del columns["rank"]
+    del columns["rank"], columns["gist"]
     columns["turn"] = _turn_numbers(pl.DataFrame([columns["session"], columns["turn"]]))
     return pl.DataFrame(columns)
 
@@ -27,7 +34,8 @@ def _join_files(calls: pl.DataFrame) -> pl.DataFrame:
     rows = calls.with_row_index("row")
     spread = _once(rows.filter(is_spread))
     if spread["rank"].n_unique() > 1:
-        spread = _once_across_formats(spread)
+        spread = join_twins(spread)
+        calls = rows.update(spread.select("row", *GAINED), on="row").drop("row")
     # Within a file the order of lines holds even where the clock ran backwards.
     reached = pl.col("time").cum_max().forward_fill().backward_fill().over("session", "file")
     spread = spread.select("row", "session", reached=reached).with_columns(
@@ -54,19 +62,6 @@ def _once(calls: pl.DataFrame) -> pl.DataFrame:
     known = pl.col("id").is_not_null() | pl.col("time").is_not_null()
     nth = pl.int_range(pl.len()).over(*same, "file")
     return calls.with_columns(nth=nth).filter(~known | pl.struct(*same, "nth").is_first_distinct())
-
-
-def _once_across_formats(calls: pl.DataFrame) -> pl.DataFrame:
-    """A session may be both in a transcript and in a log. The fuller format was read first.
-
-    Calls are matched by id, or where one side has none, by their count for each tool.
-    """
-    calls = calls.with_columns(has_ids=pl.col("id").is_not_null().any().over("session", "rank"))
-    shared_id = pl.when(pl.col("has_ids").all().over("session")).then("id")
-    calls = calls.with_columns(key=pl.coalesce(shared_id, "engine_tool"))
-    same = ["session", "key"]
-    nth = pl.int_range(pl.len()).over(*same, "rank")
-    return calls.with_columns(nth=nth).filter(pl.struct(*same, "nth").is_first_distinct())
 
 
 def _turn_numbers(calls: pl.DataFrame) -> pl.Series:

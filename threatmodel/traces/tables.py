@@ -84,23 +84,32 @@ def _csv_rows(
         except StopIteration:
             return
         except csv.Error as error:
-            last = first + reader.line_num - 1
-            source.skip(f"is not valid CSV, up to line {last}: {error}.", line)
+            source.skip(f"is not valid CSV: {error}.", line)
+            for swallowed in range(line + 1, first + reader.line_num):
+                source.skip(f"is inside the quotes that line {line} opens.", swallowed)
             continue
         text = "".join(cells)
         if not text.strip() or cells == header:
             continue
-        header = header or cells
-        if is_undecoded(text):
+        if not header:
+            header = cells
+            yield line, [name.encode(errors="replace").decode() for name in header]
+        elif is_undecoded(text):
             source.skip(NOT_UTF8, line)
         elif len(cells) == len(header):
             yield line, cells
-        elif any(cells[len(header) :]):
-            source.skip("has more cells than the header. Put quotes around the arguments.", line)
-        elif len(cells) < len(header) and not latest.endswith(("\n", "\r")):
-            source.skip("is cut off before its end.", line)
+        elif fault := _misfit(cells, len(header), latest):
+            source.skip(fault, line)
         else:
             yield line, (cells + [""] * len(header))[: len(header)]
+
+
+def _misfit(cells: list[str], width: int, text: str) -> str | None:
+    """Spreadsheets add and drop empty cells at the end of a row, which does no harm."""
+    if any(cells[width:]):
+        return "has more cells than the header. Put quotes around the arguments."
+    is_cut = len(cells) < width and not text.endswith(("\n", "\r"))
+    return "is cut off before its end." if is_cut else None
 
 
 def _parquet(source: Source) -> Iterator[Table]:

@@ -75,7 +75,10 @@ class _Transcripts:
     def _message(self, record: dict[str, Any], place: Call, line: int) -> None:
         if isinstance(time := record.get("timestamp"), str):
             self._ended[place.session] = max(time, self._ended.get(place.session, ""))
-        for number, block in enumerate(objects(dig(record, "message", "content"))):
+        content = dig(record, "message", "content")
+        if record.get("type") == "assistant" and not isinstance(content, str | list):
+            place.source.skip("the model's message has no content that can be read.", line)
+        for number, block in enumerate(objects(content)):
             kind = str(block.get("type"))
             if kind.endswith("tool_result"):
                 key = place.session, name_of(block.get("tool_use_id"))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -86,6 +86,7 @@ class _Rollout:
         # A call with no id is known by the call before it. Only a fork shares its very first.
         self._last_id = None if meta.get("forked_from_id") else self.session
         self._since_id: Counter[str | None] = Counter()
+        self._reuses: Counter[str | None] = Counter()
         self._script: str | None = None
         self._awaited: defaultdict[str, list[Call]] = defaultdict(list)
 
@@ -131,10 +132,16 @@ class _Rollout:
             self._script = call.id
         if used:
             self._await(used, call, time, line)
-        elif not self._history.add((call.id, tool, str(arguments)), call):
+        elif not self._history.add(self._identity(call), call):
             return
         self._by_id[call.id] = call
         self._results.expect((self.session, call.id), call)
+
+    def _identity(self, call: Call) -> Hashable:
+        """A repeated id is a copy, unless another call has had it since, as behind some proxies."""
+        latest = self._by_id.get(call.id, call)
+        self._reuses[call.id] += (latest.tool, latest.args) != (call.tool, call.args)
+        return call.id, self._reuses[call.id], call.tool, str(call.args)
 
     def _await(self, tools: list[str], script: Call, time: Any, line: int) -> None:
         """A script stands for the calls that it makes. Events may say what their arguments were."""

@@ -10,6 +10,9 @@ from threatmodel.traces.results import Results
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, objects, text_in
 
+# The type or key of a call's block for Bedrock, the AI SDK and others.
+_OTHER_CALLS = frozenset(("toolUse", "tool-call", "toolCall", "functionCall"))
+
 
 class Conversation:
     def __init__(self, name: str, source: Source, session: str | None = None) -> None:
@@ -18,7 +21,7 @@ class Conversation:
         self.calls: list[Call] = []
         self.results = Results()
         # A digest of the history so far at each step, which a later request would repeat.
-        self.steps = [b""]
+        self.steps = [ascii(session).encode()]
         self._harness: Harness | None = None
         self._turn = 0
         self._line = 0
@@ -62,6 +65,8 @@ class Conversation:
                 self._result(
                     block.get("tool_use_id"), not (has_failed or block.get("is_error") is True)
                 )
+            elif _OTHER_CALLS.intersection((kind, *block)):
+                self._source.skip("holds a tool call of an API that we do not read.", self._line)
         legacy = [{"function": each} for each in objects([message.get("function_call")])]
         for entry in objects(message.get("tool_calls")) + legacy:
             function = entry.get("function") or entry.get("custom") or entry

@@ -13,6 +13,7 @@ from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, objects
 
 _ISSUED_AT = re.compile(r"[-_](\d{13})[-_]")
+_STAMPED_WITHIN = 500_000
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -59,13 +60,11 @@ class _Chat:
             if is_rewrite and key not in self._calls and call_id and call_id in self._ids:
                 continue
             end = self._source.time(recorded.get("timestamp") or message.get("timestamp"), line)
-            # A turn with no text is added to the message before it. Ids tell when each was issued.
-            issued = _ISSUED_AT.search(call_id or "")
             if (
-                issued
-                and first_end
+                first_end
+                and end
                 and recorded.get("timestamp")
-                and int(issued[1]) * 1000 > first_end
+                and _issued(call_id, end) > first_end
             ):
                 turn, first_end = f"{name} {number}", None
             first_end = first_end or end
@@ -84,6 +83,15 @@ class _Chat:
                 time=end,
                 turn=turn,
             )
+
+
+def _issued(call_id: str | None, end: int) -> int:
+    """A turn with no text is added to the message before it, so only times tell turns apart.
+
+    Some ids hold the time of issue. Otherwise, a turn's calls are stamped together when all end.
+    """
+    issued = _ISSUED_AT.search(call_id or "")
+    return int(issued[1]) * 1000 if issued else end - _STAMPED_WITHIN
 
 
 FORMAT = Format("Gemini CLI chat", _recognises, _read)

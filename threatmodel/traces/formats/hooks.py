@@ -50,12 +50,13 @@ def _key(call: Call) -> Hashable:
 
 
 def _once(events: list[Event]) -> Iterator[Event]:
-    """Each hook that is installed logs the event again."""
-    seen = set()
+    """Each hook that is installed logs the event again. Some models give many calls one id."""
+    latest: dict[Hashable, tuple[str, str]] = {}
     for event in events:
-        identity = _key(event.call), event.is_before, str(event.call.args)
-        if event.call.id is None or identity not in seen:
-            seen.add(identity)
+        call = event.call
+        identity, content = (call.session, call.id, event.is_before), (call.tool, str(call.args))
+        if call.id is None or latest.get(identity) != content:
+            latest[identity] = content
             yield event
 
 

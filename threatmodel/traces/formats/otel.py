@@ -8,7 +8,7 @@ import polars as pl
 
 from threatmodel.runtimes.harness import harness_named_in
 from threatmodel.traces.batches import Call, Format, batches
-from threatmodel.traces.formats.otel_spans import Span, is_export, spans_in
+from threatmodel.traces.formats.otel_spans import Span, is_empty_export, is_export, spans_in
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
 from threatmodel.traces.turns import mark_turns
@@ -17,6 +17,13 @@ from threatmodel.traces.values import dig, name_of, object_in
 _ARGUMENTS = (
     *("gen_ai.tool.call.arguments", "input.value", "gcp.vertex.agent.tool_call_args"),
     *("gen_ai.tool.arguments", "gen_ai.tool.input", "tool.arguments", "tool_arguments"),
+    "ai.toolCall.args",
+)
+_OTHER_KINDS = (
+    "traceloop.span.kind",
+    "langsmith.span.kind",
+    "langfuse.observation.type",
+    "mlflow.spanType",
 )
 _LONGEST_ANCESTRY = 200
 
@@ -40,8 +47,13 @@ def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
     nodes: dict[tuple[str, str | None], _Node] = {}
     for source in sources:
         for line, record, _ in records(source):
-            for span in spans_in(record):
+            spans = list(spans_in(record))
+            if not spans and not is_empty_export(record):
+                source.skip("holds no spans that can be read.", line)
+            for span in spans:
                 node = _node(span, len(nodes), source, line)
+                if not node.call and str(_named(span, *_OTHER_KINDS)).strip('"').lower() == "tool":
+                    source.skip("has a tool's span in a convention that we do not read.", line)
                 # A span that is exported twice is the same; two under one id are not.
                 known = nodes.setdefault((node.trace, node.id), node)
                 if node.call and not (known.call and _same(known.call, node.call)):
@@ -66,7 +78,9 @@ def _same(one: Call, other: Call) -> bool:
 def _node(span: Span, number: int, source: Source, line: int) -> _Node:
     operation, kind = _named(span, "gen_ai.operation.name"), _named(span, "openinference.span.kind")
     is_tool = operation == "execute_tool" or str(kind).upper() == "TOOL"
-    is_tool |= not operation and not kind and str(span.name).startswith("execute_tool ")
+    if not operation and not kind:
+        is_named = _named(span, "gen_ai.tool.name", "ai.toolCall.name") is not None
+        is_tool = is_named or str(span.name).startswith("execute_tool ")
     # Google's ADK adds a span that sums up calls made in parallel.
     is_tool &= not str(span.name).endswith(("(merged)", "(merged tools)"))
     return _Node(
@@ -93,7 +107,7 @@ def _call(span: Span, source: Source, line: int) -> Call:
         project=_named(span, "process.working_directory"),
         harness=harness_named_in(f"{_named(span, 'gen_ai.harness.name')} {service} {span.scope}"),
         id=_named(span, "gen_ai.tool.call.id", "tool.id", "tool_call.id") or span.id,
-        tool=_named(span, "gen_ai.tool.name", "tool.name")
+        tool=_named(span, "gen_ai.tool.name", "tool.name", "ai.toolCall.name")
         or (span.name and span.name.removeprefix("execute_tool ")),
         args=arguments,
         args_cut=cut,

@@ -48,6 +48,12 @@ def is_export(record: dict[str, Any]) -> bool:
     return "resourceSpans" in record or any(True for _ in spans_in(record))
 
 
+def is_empty_export(record: dict[str, Any]) -> bool:
+    """A collector may write logs, metrics and batches with nothing in them to the same file."""
+    lists = (*_LISTS, "resourceLogs", "resourceMetrics")
+    return not record or any(isinstance(record.get(key), list) for key in lists)
+
+
 def _is_span(record: dict[str, Any]) -> bool:
     has_id = _first(record, "spanId", "span_id", "spanID") or dig(record, "context", "span_id")
     is_named = "name" in record or "operationName" in record

@@ -10,7 +10,7 @@ import polars as pl
 from threatmodel.core.errors import InputError
 from threatmodel.traces.batches import Format
 from threatmodel.traces.fields import REQUIRED, field_for, is_foreign
-from threatmodel.traces.records import records_in, stretches
+from threatmodel.traces.records import records_in, stretches, without_strays
 from threatmodel.traces.rows import Rows, row_type
 from threatmodel.traces.source import Source
 from threatmodel.traces.tables import Table, tables
@@ -62,7 +62,7 @@ def _read_lines(lines: list[str], first: int, source: Source, rows: Rows) -> Ite
 
 
 def _read_slowly(text: str, first: int, source: Source, rows: Rows) -> Iterator[pl.DataFrame]:
-    for line, record, _ in records_in(text, first, source):
+    for line, record, _ in without_strays(records_in(text, first, source), source):
         try:
             rows.add(source, Table(tuple(record), [(value,) for value in record.values()], [line]))
         except ValueError as error:
