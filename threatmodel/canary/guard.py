@@ -108,8 +108,8 @@ class _Copier:
         self.guard.installable.update(declared_packages(own / "package.json", "dependencies"))
 
     def bring(self, path: Path) -> None:
-        self.watch(path)
         self.mirror.bring(path)
+        self.watch(path)
 
     def watch(self, path: Path) -> None:
         name = relative(path, self.project)

@@ -137,19 +137,17 @@ class _Harness:
                 # Nobody knows where they are kept, so any file may be the one.
                 yield Write(sink)
             elif kind == "apply_patch":
-                yield Write(sink, (("patchText", tuple(f"*{_tail(n)}*" for n in names)),))
+                # A patch names each file after a colon, as in "*** Add File: path".
+                globs = (f"*[: ]{glob.rstrip('*')}*" for glob in _path_globs(names))
+                yield Write(sink, (("patchText", tuple(globs)),))
             else:
                 yield Write(sink, (("filePath", tuple(_path_globs(names))),))
-
-
-def _tail(name: str) -> str:
-    return name.removeprefix("~/")
 
 
 def _path_globs(names: Iterable[str]) -> Iterator[str]:
     """A file tool takes a path from the project's folder, or a whole one."""
     for name in names:
-        glob = _tail(name) + ("*" if name.endswith("/") else "")
+        glob = name.removeprefix("~/") + ("*" if name.endswith("/") else "")
         if not name.startswith("~"):
             yield glob
         if not name.startswith("/"):

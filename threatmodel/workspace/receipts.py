@@ -107,7 +107,9 @@ def digest(path: Path) -> str | None:
     """The SHA-256 of a file, or of the names and digests of a folder's files."""
     try:
         if path.is_dir():
-            names = {file.relative_to(path).as_posix(): file for file in _files(path, set())}
+            # A link back up must not take in everything around the folder.
+            files = _files(path, seen=set(path.resolve().parents))
+            names = {file.relative_to(path).as_posix(): file for file in files}
             listing = "".join(f"{digest(names[name])} {name}\n" for name in sorted(names))
             return hashlib.sha256(os.fsencode(listing)).hexdigest()
         if not path.is_file():
