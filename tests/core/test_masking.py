@@ -57,6 +57,28 @@ PLACES = [
     "Server=db;Pwd={};Database=x",
     "ALTER USER a WITH PASSWORD '{}';",
     "<password>{}</password>",
+    "the password is {}.",
+    "My API key for staging is '{}', thanks",
+    "**Password:** {}",
+    "token: `{}`",
+    "setx API_KEY {}",
+    'setx GITHUB_TOKEN "{}" /M',
+    "set -gx DB_PASSWORD {}",
+    "ENV API_KEY {}",
+    '[Environment]::SetEnvironmentVariable("API_KEY", "{}")',
+    "ConvertTo-SecureString '{}' -AsPlainText",
+    "echo {} | sudo -S ls",
+    'echo "{}" | docker login -u a --password-stdin',
+    "gh secret set DEPLOY --body {}",
+    "sqlcmd -U sa -P {}",
+    "openssl enc -pass pass:{} -in a",
+    "keytool -storepass {}",
+    "- name: DB_PASSWORD\n  value: {}",
+    '{{"name": "API_KEY", "value": "{}"}}',
+    "password: |\n  {}\nother: 1",
+    "get(url, auth=('me', '{}'))",
+    'password: str = "{}"',
+    "SECRET_KEY = b'{}'",
     "größe \ud800 SECRET={} é",
 ]
 ORDINARY = [
@@ -88,6 +110,9 @@ ORDINARY = [
     "https://a.example:8080/x?to=a@b.example",
     "ssh://git@git.example/a.git",
     "203.0.113.9",
+    "The password is incorrect, and the token is missing.",
+    "echo $TOKEN | docker login --password-stdin",
+    "ssh -p 2222 host && unzip -p a.zip",
 ]
 
 
@@ -123,6 +148,9 @@ DATA = [
     ({"secrets": {"db": WORD}}, {"secrets": {"db": "[masked]"}}),
     ({"STRIPE_KEY": FAKE}, {"STRIPE_KEY": "[masked]"}),
     ([{"name": "API_TOKEN", "value": WORD}], [{"name": "API_TOKEN", "value": "[masked]"}]),
+    ({"Name": "API_KEY", "Value": WORD}, {"Name": "API_KEY", "Value": "[masked]"}),
+    ([["Authorization", WORD]], [["Authorization", "[masked]"]]),
+    ({"element": "Password box", "text": WORD}, {"element": "Password box", "text": "[masked]"}),
     (["run", "--token", WORD, "now"], ["run", "--token", "[masked]", "now"]),
 ]
 

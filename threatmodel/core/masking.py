@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _OTHERS_NAME = re.compile(r"\.|^(?:get|list|fetch|read|rotate|delete)[_-]", re.IGNORECASE)
 _NUMERIC_NAME = re.compile(r"(?:^pin|password|passcode)$", re.IGNORECASE)
+_FLAG_OR_HEADER = re.compile(r"--[^=]*|Authorization|Cookie|[Xx]-[\w-]+")
 _KEY = re.compile(r"[A-Za-z0-9+/=_-]{20,}")
 _SCHEMA_KEYS = frozenset(("type", "anyOf", "oneOf", "allOf", "$ref", "enum", "description"))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
@@ -75,13 +76,11 @@ def _masked(data: Any, secret: bool) -> Any:
 
 
 def _masked_entries(data: Mapping[Any, Any], secret: bool) -> dict[Any, Any]:
-    # Headers and variables are often listed as {name: ..., value: ...}.
-    label = data.get("name") or data.get("key")
-    labelled = isinstance(label, str) and is_secret_name(label)
+    labelled = any(_is_secret_label(key, value) for key, value in data.items())
     masked: dict[Any, Any] = {}
     for key, value in data.items():
         name = key if isinstance(key, str) else ""
-        own = (labelled and name == "value") or _holds_secret(name, value)
+        own = (labelled and name.lower() in ("value", "text")) or _holds_secret(name, value)
         # Under `secrets`, each text is one. Counts and further records speak for themselves.
         hidden = own or (secret and isinstance(value, str))
         shown = mask(key) if name else key
@@ -89,6 +88,15 @@ def _masked_entries(data: Mapping[Any, Any], secret: bool) -> dict[Any, Any]:
             shown = f"{shown} {len(masked)}"
         masked[shown] = MASKED if hidden and type(value) is int else _masked(value, hidden)
     return masked
+
+
+def _is_secret_label(key: Any, value: Any) -> bool:
+    """Headers and variables are often listed by name and value, and so is what a form is given."""
+    if not (isinstance(key, str) and isinstance(value, str)):
+        return False
+    if key.lower() in ("name", "key"):
+        return is_secret_name(value)
+    return key in ("element", "selector", "label") and "password" in value.lower()
 
 
 def _holds_secret(name: str, value: Any) -> bool:
@@ -103,7 +111,8 @@ def _holds_secret(name: str, value: Any) -> bool:
 
 
 def _is_secret_flag(item: Any) -> bool:
-    return isinstance(item, str) and item[:2] == "--" and "=" not in item and is_secret_name(item)
+    """Whether the next item of a list is a credential: after a flag, or a header's name."""
+    return isinstance(item, str) and bool(_FLAG_OR_HEADER.fullmatch(item)) and is_secret_name(item)
 
 
 def printable(text: str) -> str:

@@ -13,9 +13,9 @@ _KEYS = "api|access|account|app|auth|client|db|encryption|license|master|priv|pr
 _WORDS = (
     "password|passwd|passwort|passphrase|passcode|pwd|secret|token|credential|authorization|cookie|"
     f"(?:{_KEYS}|service|session|shared|signing|subscription)[_-]?key|api key|"
-    "secret_key_base|[_.-]pass|[_-]auth|_pw|_pat"
+    "secret_key_base|(?:[_.-]|db|store|key)pass|[_-]auth|_pw|_pat|secret-string"
 )
-_ENDING = r"(?:[_-]?(?:value|hash|prod|production|staging|dev|\d))?"
+_ENDING = r"(?:[_-]?(?:value|hash|prod|production|staging|dev|confirm|confirmation|\d))?"
 _NAME = rf"[\w.-]*(?:{_WORDS}){_ENDING}"
 _SECRET_NAME = re.compile(
     rf"(?:{_WORDS}|^pass|^auth|^pin|secrets|credentials|cookies"
@@ -50,22 +50,34 @@ _SHORTEST = 3
 
 _ASSIGNED = rf"""(?i)({_NAME}|\bpass)\\*["']?\]?[ \t]*(:=|=>|=|:)[ \t]*"""
 _SAME_COMMAND = r"\b[^\n|;&]*?[ \t]"
+_Q = r"""\\*["']"""
+_SETTERS = "(?i:setx|(?:configure|config) set)|setenv|set -[A-Za-z]+|ENV"
+# Programs, and the flag of theirs that takes a credential.
+_FLAGS = {
+    r"(?:mysql|mariadb)\w*|7za?": "-p",
+    r"sshpass|mongo(?:sh|dump|restore)?|(?:docker|podman|az|oc) login": r"-p[ \t]*",
+    "redis-cli": r"-a[ \t]+",
+    "sqlcmd|bcp|zip|unzip": "-P +",
+    "ldap(?:search|add|modify|delete)": "-w +",
+    "gh secret set": "(?:-b|--body)[ =]+",
+    "openssl": "pass:",
+    "smbclient": r"-U ?[^\s%]+%",
+}
 _BEFORE_VALUE = "|".join(
     (
         rf"(?i:(?:^|[\s\"'])-{_NAME}[ \t]+)",
-        rf"\b(?:mysql|mariadb)\w*{_SAME_COMMAND}-p",
-        rf"\b(?:sshpass|(?:docker|podman|az|oc) login){_SAME_COMMAND}-p[ \t]*",
-        rf"\bredis-cli{_SAME_COMMAND}-a[ \t]+",
-        rf"(?i:\b(?:configure|config) set \S*(?:{_WORDS})[ \t]+)",
+        *(rf"\b(?:{programs}){_SAME_COMMAND}{flag}" for programs, flag in _FLAGS.items()),
+        rf"\b(?:{_SETTERS}) \S*(?i:{_WORDS})[ \t]+",
+        r"(?i:\bConvertTo-SecureString(?: -String)? +)|\bvault login +",
         r"\blogin \S+\s+password[ \t]+",
         r"(?i:\b(?:identified by|(?:with|encrypted|login) password)[ \t]+)",
+        rf"""(?i:\b(?:name|key)[\\"': ]+{_NAME}(?:[\s"',]|\\+[nr"])+value[\\"']*: *)""",
     )
 )
-_CAPTURED = (
+_MARKED = (
     r"://[^\s/:@\"']*:([^\s/\"'?]{2,})@",
     r"://[\w.-]+:(\d*[A-Za-z+][A-Za-z0-9+/=]+)@",
     r"://([A-Za-z0-9_-]{20,})(?::[\w-]*)?@",
-    rf"\bcurl{_SAME_COMMAND}(?:-[A-Za-z]*u|--(?:proxy-)?user)[ =]*\\?[\"']?[^\s:]*:([^\s\"'\\]+)",
     r"\b[Bb]earer[ \t]+([\w.~+/-]{16,}=*)",
     r"(?i:[?&](?:key|sig|(?:x-amz-|x-goog-)?signature)=)([\w%+/=-]{20,})",
     r"\b[A-Z][A-Z\d_]*_KEY ?= ?\\?[\"']?([A-Za-z0-9+/=_-]{20,})",
@@ -74,22 +86,42 @@ _CAPTURED = (
     rf"(?i:<{_NAME}>)([^<\s]+)</",
     r"Private-Lines: \d+((?:(?:\s|\\+[nr])+[A-Za-z0-9+/=]{16,})+)",
 )
+_IN_CODE = (
+    rf"\bcurl{_SAME_COMMAND}(?:-[A-Za-z]*u|--(?:proxy-)?user)[ =]*\\?[\"']?[^\s:]*:([^\s\"'\\]+)",
+    rf"(?i:{_NAME}(?:: ?\w+ = [bfru]?| ?= ?[bfru])){_Q}([^\s\"'\\]{{3,}})",
+    rf"(?i:\b(?:set|put)\w*\({_Q}{_NAME}{_Q}, ?){_Q}([^\"'\\\n]{{3,}})",
+    rf"\bauth ?= ?\w*\([^,()\n]+, ?{_Q}([^\"'\\\n]{{3,}})",
+    rf"(?i:{_NAME}): [|>]-?(?:\s|\\+[nr])+([^\s\\]+)",
+    r"\b(?:echo|printf)(?: -n)? [\\\"']*([^\s\"'\\|]+)[\\\"']* *\| *"
+    r"(?:sudo -S|(?:sudo )?chpasswd|gh secret set|[^\n|;&]*--(?:password-stdin|with-token))",
+)
 # A key may be cut short, so its body is whatever looks like one, up to the closing line.
 _KEY_BODY = (
     r"BEGIN[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)? ?-+(?:\s|\\+[nr])*"
     r"((?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*|[A-Za-z0-9+/=\s\\\",'])*)"
 )
-_ALL_CAPTURED = (*_CAPTURED, _KEY_BODY)
+# In prose a plain word may follow, as in "the password is wrong". See _NO_PLAIN_WORD.
+_TOLD = (
+    r"(?i:(?:password|passphrase|passcode|api[ _-]?key|token|secret)"
+    r"(?:(?: (?:for|to) \S+)? is:? +|:?\*\*:? +|: `))[\\\"'`]*([^\s\"'`\\]*[^\s\"'`\\.,;)])"
+)
+_NO_PLAIN_WORD = re.compile(r"(?=.{6})(?:.*\d|.*[a-z][A-Z]|.*[!@#%^&+].)")
+_ALL_CAPTURED = (*_MARKED, *_IN_CODE, _KEY_BODY, _TOLD)
 
 PLACES = "|".join(f"(?:{each})" for each in (_ASSIGNED, _BEFORE_VALUE, *_ALL_CAPTURED))
 """Text without this has nothing for `placed` to find."""
-CLUES = (
-    rf"""(?i:(?:{_WORDS}|pass|"auth|"pin)s?{_ENDING}\\*["']?\]?[ \t]*[:=>",\\])"""
-    rf"|{PLACES}|(?i:bearer|PRIVATE KEY|curl\b.*-(?:[a-z]*u|user)|(?:mysql|mariadb|sshpass).*-p)"
-    rf"|[A-Z]_KEY|(?i:-{_NAME}[ \t]|(?:login|config|configure|redis-cli|identified)[ \\])"
-    r"|\\/|\\u00[2-7]"
+CLUES = "|".join(
+    (
+        rf"""(?i:(?:{_WORDS}|pass|"auth|"pin)s?{_ENDING}\\*["']?\]?[ \t]*[:=>",\\*])""",
+        rf"(?i:-{_NAME}[ \t]|(?:{_WORDS}) (?:is|for|to)[: ]|password|bearer|PRIVATE KEY)",
+        r"(?i:(?:login|config|configure|identified)[ \\]|SecureString)",
+        r"curl.*-(?:[A-Za-z]*u|user)|auth ?=|sudo -S|chpasswd|with-token|[A-Z]_KEY",
+        r"\\/|\\u00[2-7]",
+        *(rf"(?:^|[^A-Za-z]|\\[nrt])(?:{programs})[ \\]" for programs in (*_FLAGS, _SETTERS)),
+        *_MARKED,
+    )
 )
-"""The same for JSON text, in which names are keys and quotes and line ends are escaped."""
+"""The same for JSON text, where names are keys. It is looser, which keeps it quick on columns."""
 
 
 @lru_cache(maxsize=4096)
@@ -120,6 +152,8 @@ def placed(text: str, plain: bytes) -> Iterator[Span]:
             start, end = found.span(1)
             if pattern == _KEY_BODY:
                 end = start + len(text[start:end].replace("\\n", "  ").rstrip(" \t\r\n\"',\\"))
+            if pattern == _TOLD and not _NO_PLAIN_WORD.match(text, start, end):
+                continue
             if start < end and not _STANDS_FOR_ONE.match(text, start, end):
                 yield start, end
 
