@@ -14,6 +14,7 @@ TOOLS = [
     {"name": "search", "annotations": {"readOnlyHint": True}},
     {"name": "add", "annotations": {"destructiveHint": False, "readOnlyHint": "true"}},
 ]
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 FILE = "departments/it.yaml"
 
 
@@ -122,10 +123,14 @@ def test_calls_that_break_a_schema_are_reported_by_draft_and_by_traces(cli, list
         ({"type": 7}, "not valid"),
         ({"properties": {"a": {"pattern": "(?=a)"}}}, "backtracking"),
         ({"properties": {"a": {"pattern": "^(a+)+$"}}}, "fails its 'pattern'"),
+        ({"patternProperties": {"^(a+)+$": {"type": "integer"}}}, "a should be of type integer"),
+        ({"patternProperties": {"^(a+)+$": {}}, "additionalProperties": False}, "not allowed"),
+        ({"patternProperties": {"^(a+)+$": {}}, "unevaluatedProperties": False}, "backtracking"),
+        ({"allOf": [{"$schema": DRAFT_7, "patternProperties": {"^(a+)+$": {}}}]}, "backtracking"),
     ],
 )
 def test_a_troublesome_schema_ends_in_a_finding(listing, calls, schema, said):
-    path = calls(("t", {"a": "a" * 50 + "!"}))
+    path = calls(("t", {"a": "a" * 50 + "!", "a" * 50 + "!": 1}))
     result = draft(standalone([]), "it", path, listing([{"name": "t", "inputSchema": schema}]))
     assert said in result.warnings[0].message
 

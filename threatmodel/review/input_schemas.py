@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
 Schema = Mapping[str, Any]
+Errors = Iterator[Exception]
 
 
 class _Unchecked(Exception):
@@ -81,7 +83,20 @@ def _checker(schema: Schema) -> Callable[[Any], list[str]]:
         invalid = None
     except SchemaError as error:
         invalid = f"the schema is not valid at {error.json_path}"
-    linear = validators.extend(dialect, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+    inner = set(_keys_in(body))
+    # jsonschema would run these patterns with `re`: an inner $schema brings its own validator.
+    if {"patternProperties", "unevaluatedProperties"} <= inner or (
+        "$schema" in inner and inner & {"pattern", "patternProperties"}
+    ):
+        invalid = "its patterns cannot be run without backtracking"
+    keywords = {
+        "pattern": _pattern,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": partial(
+            _other_properties, dialect.VALIDATORS["additionalProperties"]
+        ),
+    }
+    linear = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
     # An empty registry has no way to retrieve, so a $ref to an address is never fetched.
     validator = linear(body, registry=Registry())
 
@@ -98,21 +113,48 @@ def _checker(schema: Schema) -> Callable[[Any], list[str]]:
     return check
 
 
-def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Iterator[Exception]:
-    """A server chooses the pattern and a stranger the value, so matching must be linear."""
+def _fits(pattern: str, text: str) -> bool:
+    """A server chooses the pattern and a stranger the text, so matching must be linear."""
     import re2
-    from jsonschema import ValidationError
 
-    if not isinstance(value, str):
-        return
     quiet = re2.Options()
     quiet.log_errors = False
     try:
-        fits = re2.search(pattern.encode(errors="replace"), value.encode(errors="replace"), quiet)
+        found = re2.search(pattern.encode(errors="replace"), text.encode(errors="replace"), quiet)
     except re2.error:
         raise _Unchecked("one of its patterns needs backtracking") from None
-    if not fits:
+    return found is not None
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Errors:
+    from jsonschema import ValidationError
+
+    if isinstance(value, str) and not _fits(pattern, value):
         yield ValidationError("")
+
+
+def _pattern_properties(validator: Any, patterns: Schema, value: Any, schema: Schema) -> Errors:
+    for name in value if isinstance(value, dict) else ():
+        for pattern, part in patterns.items():
+            if _fits(pattern, name):
+                yield from validator.descend(value[name], part, path=name, schema_path=pattern)
+
+
+def _other_properties(stock: Any, validator: Any, other: Any, value: Any, schema: Schema) -> Errors:
+    """The stock check would match names with `re`, so it is given those that fit."""
+    patterns = schema.get("patternProperties", ())
+    if patterns and isinstance(value, dict):
+        fitting = [name for name in value if any(_fits(each, name) for each in patterns)]
+        schema = {"properties": dict.fromkeys((*schema.get("properties", ()), *fitting))}
+    yield from stock(validator, other, value, schema)
+
+
+def _keys_in(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield from value
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _keys_in(item)
 
 
 def _reason(error: Any) -> str:
