@@ -166,5 +166,6 @@ def test_the_saved_candidate_closes_the_example(cli, tmp_path):
     still_weak = {row["id"] for row in after if not row["meets_tier"]}
     assert closed == {row["id"] for row in before if not row["meets_tier"]} - still_weak
     assert closed
+    assert run.json["fewest"]
     assert still_weak == set(run.json["remaining"])
     assert "a week" in cli("fixes", "-w", "example", "--most", "2").out

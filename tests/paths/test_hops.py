@@ -149,6 +149,20 @@ def test_the_shell_stands_in_for_tools_that_the_agent_does_not_list(company):
     assert "stranger-program" in path.steps[-1].witness["command"]
 
 
+@pytest.mark.parametrize(("denied", "gate"), [("*", "deny"), ("curl *", "open")])
+def test_a_shell_reads_only_by_running_a_command(company, denied, gate):
+    ops = """
+    sources: [web]
+    sinks: [bank]
+    tools: {webfetch: {reads: [web]}, pay: {writes: [bank]}, bash: {}}
+    agents: {fixer: {tools: [bash, pay]}}
+    """
+    (path,) = find_paths(
+        company({"rules": [rule("bash", "deny", args={"command": denied})]}, ops=ops)
+    )
+    assert path.gate == gate
+
+
 DESK = """
 sources: [mail]
 sinks: {bank: , config: {harness_config: true, tier: never}}

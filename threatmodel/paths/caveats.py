@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.model import Inventory
+from threatmodel.inventory.unused import unused_tools
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.workspace.model import Workspace
 
@@ -63,6 +64,7 @@ def blind_spots(inventory: Inventory) -> Iterator[Finding]:
             "No source is written by a stranger or a partner, so no path can start.",
             remedy="List the mail, documents, tickets and web pages that agents read.",
         )
+    yield from unused_tools(inventory)
     used = {t.name: t for agent in inventory.agents.values() for t in inventory.tools_of(agent)}
     idle = [
         name

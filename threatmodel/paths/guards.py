@@ -16,6 +16,9 @@ from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 from threatmodel.workspace.settings import Sandbox
 
+_ANY_COMMAND = Harm((("command", ("?*",)),))
+"""A shell reads nothing without a command."""
+
 Mechanism = Callable[[Use], Ruling | None]
 """A protection of the harness's own, and what it would do to a use."""
 
@@ -81,7 +84,7 @@ class Guards:
 
     def _harm(self, scope: Scope, use: Use) -> Harm:
         if use.write is None:
-            return EVERY_CALL
+            return _ANY_COMMAND if use.tool.shell else EVERY_CALL
         when, to = use.write.when, use.write.destination
         if use.tool.shell:
             # The other tool's arguments mean nothing to a shell that does its work.

@@ -32,7 +32,7 @@ def describe(paths: Paths, everything: bool = False) -> list[Block]:
     if paths.pairs:
         blocks += [picture(paths), *_worst(paths, everything), _table(paths, everything)]
         blocks += _fragile(paths)
-    blocks += [_controls(paths)]
+    blocks += [controls_table(paths)]
     if paths.ladder:
         names = dict.fromkeys(finding.subject[0] for finding in paths.ladder)
         blocks += [
@@ -144,7 +144,7 @@ def _fragile(paths: Paths) -> Iterator[Block]:
         yield Text(f"These destinations are taken not to be a stranger's: {listed(names, 30)}.")
 
 
-def _controls(paths: Paths) -> Table:
+def controls_table(paths: Paths) -> Table:
     rows = [
         (
             listed(each.agents, 4),

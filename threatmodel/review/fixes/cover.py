@@ -1,7 +1,9 @@
 """The cheapest choice that has a member of every set."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+
+from networkx.utils import UnionFind
 
 MAX_WORK = 300_000
 """Sets looked at, after which the best choice so far stands."""
@@ -12,6 +14,18 @@ Options = frozenset[int]
 def cheapest_cover(sets: Iterable[Options], costs: Sequence[int]) -> tuple[Options, bool]:
     """The choice, and whether it is proved that none is cheaper. Members index `costs`."""
     wanted = sorted(set(sets), key=lambda options: (len(options), sorted(options)))
+    # Sets that are not linked by members are separate puzzles, and each is far smaller.
+    linked: UnionFind[int] = UnionFind()
+    for options in wanted:
+        linked.union(*options)
+    parts: dict[int, list[Options]] = defaultdict(list)
+    for options in wanted:
+        parts[linked[min(options)]].append(options)
+    covers = [_cover(part, costs) for part in parts.values()]
+    return frozenset().union(*(chosen for chosen, _ in covers)), all(done for _, done in covers)
+
+
+def _cover(wanted: list[Options], costs: Sequence[int]) -> tuple[Options, bool]:
     best = _greedy(wanted, costs)
     work = 0
     branches: list[tuple[Options, list[Options]]] = [(frozenset(), wanted)]
