@@ -12,13 +12,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from threatmodel.api.canary import read_receipt, run_canary
     from threatmodel.api.policy import read_policy
     from threatmodel.api.replay import replay
+    from threatmodel.api.runtimes import runtime_matrix
     from threatmodel.api.traces import read_traces
     from threatmodel.api.workspace import Workspace, load
     from threatmodel.core.errors import InputError
 
-__all__ = ["InputError", "Workspace", "load", "read_policy", "read_traces", "replay"]
+__all__ = [
+    "InputError",
+    "Workspace",
+    "load",
+    "read_policy",
+    "read_receipt",
+    "read_traces",
+    "replay",
+    "run_canary",
+    "runtime_matrix",
+]
 
 # Each name is imported on first use, so that the command line starts without them.
 _HOMES = {
@@ -26,8 +38,11 @@ _HOMES = {
     "Workspace": "api.workspace",
     "load": "api.workspace",
     "read_policy": "api.policy",
+    "read_receipt": "api.canary",
     "read_traces": "api.traces",
     "replay": "api.replay",
+    "run_canary": "api.canary",
+    "runtime_matrix": "api.runtimes",
 }
 
 # `replay` is both a package and a function. Python binds a package to its parent's name on the

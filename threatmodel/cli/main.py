@@ -1,16 +1,41 @@
 """The `threatmodel` program. Exit 0 is fine, 1 a failed check, 2 bad input."""
 
 import io
-import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from threatmodel.cli import commands
 from threatmodel.cli.output import say
 from threatmodel.core.errors import InputError
+
+# Each is a module in cli/commands, under the heading that it has in the help.
+COMMANDS = {
+    "Start": ("init", "lab", "app"),
+    "The three answers": ("inventory", "replay", "paths"),
+    "May we enforce?": ("check", "report", "fixes", "mechanisms", "canary", "runtimes"),
+    "Work on rules": ("diff", "explain", "lint", "test", "suggest", "export"),
+    "Look into traces": ("traces", "disagreements", "budget", "egress"),
+    "Department files": ("draft", "convert", "schema"),
+}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"threatmodel {version('threatmodel')}")
+        raise typer.Exit
+
+
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Options that come before the command."""
 
 
 def build_app() -> typer.Typer:
@@ -21,9 +46,11 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(lambda: None)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+    app.callback()(_common)
+    for heading, names in COMMANDS.items():
+        for name in names:
+            module = import_module(f"threatmodel.cli.commands.{name}")
+            app.command(name, rich_help_panel=heading)(module.command)
     return app
 
 
