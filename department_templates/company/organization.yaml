@@ -11,3 +11,7 @@ policies: [company.md]
 
 # Which tools mark a session as untrusted? With no `taint_sources` here, only the engine's own
 # list does: its web fetch and web search tools.
+
+# Does the engine receive each call's arguments? Some plugin versions send none, and then no rule
+# on arguments ever fires. Say yes only once you have seen them in its audit log.
+control: {sees_arguments: true}

@@ -156,6 +156,7 @@ def test_notes_of_ones_own_are_kept_and_other_sheets_reported(book):
         ({"IT settings!A6": "rules"}, "IT settings!B6", "Expected a rule"),
         ({"Start here!B9": "01/02/2030"}, "Start here!B9", "YYYY-MM-DD"),
         ({f"{READ}!A900000": "far"}, f"{READ}!A900000", "limit of 20,000 rows"),
+        ({f"{READ}!BM7": "wide"}, f"{READ}!BM7", "limit of 64 columns"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, Self, get_args
 
-from threatmodel.core.errors import Problem, did_you_mean
+from threatmodel.core.errors import Problem, did_you_mean, nearest
 from threatmodel.inventory.document import Document, KeyPath
 from threatmodel.inventory.model import Inventory
 from threatmodel.inventory.values import loosely, quoted
@@ -84,6 +84,8 @@ class References:
         owner, dot, _ = name.partition(".")
         if dot and owner in self.names["department"]:
             valid = [f"{owner}.{known}" for known in _within(owner, valid)]
+        elif dot and not nearest(owner[:100], self.names["department"]):
+            return f" There is no department {quoted(owner)}: add its file, or delete this link."
         return did_you_mean(name[:100], valid if dot else _within(department, valid))
 
 

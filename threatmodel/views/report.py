@@ -1,9 +1,11 @@
 """The report: a first page to sign, and then its evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+
+from markupsafe import escape
 
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
@@ -16,7 +18,6 @@ from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Ta
 from threatmodel.views.html import templates, to_html
 from threatmodel.workspace.receipts import digest
 
-_ON_FIRST_PAGE = 5
 _MOST_FINDINGS = 500
 _NEVER_EXAMINED = (
     "Whatever the inventory leaves out, unless the traces happen to show it.",
@@ -33,11 +34,11 @@ def report_html(check: Check) -> str:
     case = check.case
     department = case.workspace.inventory.departments.get(case.within[0].department or "")
     answers = {text: verdict.half_answer(check, half) for half, text in verdict.QUESTIONS.items()}
-    return (
+    page = (
         templates()
         .get_template("report.html")
         .render(
-            name=case.name,
+            title=verdict.title(check),
             organization=case.workspace.name,
             date=case.date.isoformat(),
             label=verdict.LABELS[check.verdict],
@@ -49,44 +50,58 @@ def report_html(check: Check) -> str:
             evidence=to_html([*evidence(check), *_findings(check), *_record(check)]),
         )
     )
+    return portable(check, page, escape)
 
 
 def _first_page(check: Check) -> Iterator[Block]:
-    yield from (Callout(each.message) for each in verdict.loud_caveats(check)[:2])
+    """What a lead needs in order to sign, cut to fit one sheet."""
+    loud = verdict.loud_caveats(check)[:4]
+    yield from (Callout(each.message) for each in loud)
     if check.departments:
         yield Heading("By department, in the order to switch")
         yield verdict.departments_table(check.departments)
     weak = [each for each in check.reasons if each.id in check.path_of]
+    own = {layer.department for layer in check.case.within}
+    weak.sort(key=lambda each: each.scope not in own)
     others = [each for each in check.reasons if each.id not in check.path_of]
-    yield from _briefly(check, "The worst that could still happen", weak)
-    yield from _briefly(check, "What else to settle" if weak else "What to settle", others)
-    yield from _briefly(check, "Risks that were accepted", list(check.accepted))
-    if not weak:
-        guarded = [
-            path for path in check.case.pairs if path.meets_tier and path.tier != "automatic"
-        ]
-        worst = {path.sink: path for path in reversed(guarded)}
-        sentences = [worst[sink].sentence for sink in dict.fromkeys(p.sink for p in guarded)]
-        if sentences:
-            yield from (Heading("The worst that enforcing guards against"), Bullets(sentences[:3]))
+    sections = {
+        "The worst that could still happen": _told(check, weak),
+        "What else to settle" if weak else "What to settle": _told(check, others),
+        "Risks that were accepted": _told(check, check.accepted),
+        "The worst that enforcing guards against": [] if weak else _guarded(check),
+    }
+    most = 3 if check.departments or sum(map(bool, sections.values())) > 2 else 5
+    for title, lines in sections.items():
+        yield from _section(title, lines, most)
     if check.verdict == "ready":
-        quiet = [f.message for f in check.caveats if f not in verdict.loud_caveats(check)[:2]]
-        yield from (Heading("Caveats"), Text(" ".join(quiet)))
+        yield from _section("Caveats", [f.message for f in check.caveats if f not in loud], 10)
 
 
-def _briefly(check: Check, title: str, findings: list[Finding]) -> Iterator[Block]:
-    rows = []
+def _section(title: str, lines: list[str], most: int) -> Iterator[Block]:
+    if lines:
+        rest = [Text(f"... and {len(lines) - most:,} more, on the pages that follow.", "muted")]
+        yield Heading(title)
+        yield Bullets([*lines[:most], *(rest if len(lines) > most else ())])
+
+
+def _told(check: Check, findings: Sequence[Finding]) -> list[str]:
+    lines = []
     for each, more in verdict.one_for_each_outcome(check, findings):
-        others = f" So can {counted(more, 'other source')}." if more else ""
-        risk = check.acceptances[each.id] if check.status(each) == "accepted" else None
-        step = f"{risk.owner}: {risk.reason}" if risk else each.remedy
-        rows.append((Text(each.severity, TONES[each.severity]), each.message + others, step))
-    if rows:
-        last = "Accepted by" if findings[0] in check.accepted else "Next step"
-        yield from (
-            Heading(title),
-            Table(("Severity", "Finding", last), rows, limit=_ON_FIRST_PAGE),
-        )
+        line = each.message + (f" So can {counted(more, 'other source')}." if more else "")
+        if check.status(each) == "accepted":
+            line += f" Accepted by {check.acceptances[each.id].owner}."
+        elif each.id not in check.path_of and each.remedy:
+            line += f" {each.remedy}"
+        lines.append(line)
+    return lines
+
+
+def _guarded(check: Check) -> list[str]:
+    worst: dict[str, str] = {}
+    for path in check.case.pairs:
+        if path.meets_tier and path.tier != "automatic" and path.sink not in worst:
+            worst[path.sink] = path.sentence
+    return list(worst.values())
 
 
 def _findings(check: Check) -> Iterator[Block]:
@@ -110,7 +125,7 @@ def _findings(check: Check) -> Iterator[Block]:
 def _references(check: Check, finding: Finding) -> Iterator[str]:
     kind = KINDS.get(finding.check)
     name = finding.id if kind and kind.acceptable else finding.check
-    return filter(None, (name, place_in(check, finding.location), " ".join(check.tags(finding))))
+    return filter(None, (name, place_in(check, finding.location)))
 
 
 def _record(check: Check) -> Iterator[Block]:
@@ -165,6 +180,14 @@ def inputs(check: Check) -> list[tuple[str, str]]:
         (place_in(check, Location(str(file))), value or "not a file")
         for file, value in digests.items()
     )
+
+
+def portable(check: Check, text: str, spelled: Callable[[str], str] = str) -> str:
+    """`text` with `place_in`'s names for files. A rule with no id is named by its file."""
+    for file in check.case.workspace.files:
+        if (name := spelled(str(file))) in text:
+            text = text.replace(name, spelled(place_in(check, Location(str(file)))))
+    return text
 
 
 def place_in(check: Check, location: Location | None) -> str:

@@ -11,7 +11,7 @@ from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.run import Check
 from threatmodel.views.blocks import TONES, Block, Heading, Table, Text
 from threatmodel.views.charts import columns_chart
-from threatmodel.views.paths import GATE_TONES, _controls
+from threatmodel.views.paths import GATE_TONES, controls_table
 from threatmodel.views.picture.svg import still_picture
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def evidence(check: Check) -> Iterator[Block]:
     if case.paths is not None:
         yield from (Heading("The inventories"), *_inventories(case))
         own = (each for each in case.paths.controls if set(each.agents) & set(case.involved))
-        yield _controls(replace(case.paths, controls=tuple(own)))
+        yield controls_table(replace(case.paths, controls=tuple(own)))
 
 
 def _outcomes(case: Case) -> Table:
@@ -79,6 +79,8 @@ def _load(check: Check, traffic: "Traffic") -> Iterator[Block]:
 
 def _inventories(case: Case) -> Iterator[Table]:
     inventory = case.workspace.inventory
+    own = {layer.department for layer in case.within}
+    on_paths = {name for path in case.pairs for name in (path.source, path.sink)}
     readers: dict[str, dict[str, bool]] = defaultdict(dict)
     writers: dict[str, dict[str, None]] = defaultdict(dict)
     for read in readings(case.workspace):
@@ -96,13 +98,13 @@ def _inventories(case: Case) -> Iterator[Table]:
             Text(unmarked, "bad" if source.outside else "plain") if unmarked else None,
         )
         for name, source in inventory.sources.items()
-        if source.department in case.departments
+        if source.department in own or name in on_paths
         for unmarked in [listed(way for way, marks in readers[name].items() if not marks)]
     ]
     sinks = [
         (name, Text(sink.severity, TONES[sink.severity]), sink.tier, sink.approver, tools or None)
         for name, sink in inventory.sinks.items()
-        if sink.department in case.departments
+        if sink.department in own or name in on_paths
         for tools in [listed(writers[name])]
     ]
     agents = [

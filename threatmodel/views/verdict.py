@@ -35,7 +35,7 @@ _MOST_TOLD = 12
 
 def describe(check: Check) -> list[Block]:
     blocks: list[Block] = [
-        Heading(f"May we enforce {check.case.name}?", 1),
+        Heading(title(check), 1),
         Callout(f"{LABELS[check.verdict]}. {summary(check)}", VERDICT_TONES[check.verdict]),
         *(Callout(str(each)) for each in loud_caveats(check)),
     ]
@@ -49,13 +49,19 @@ def describe(check: Check) -> list[Block]:
     return [*blocks, Heading("Caveats"), Bullets(quiet)]
 
 
+def title(check: Check) -> str:
+    layer = check.case.within[0]
+    kind = "" if layer.kind == "organization" else f"{layer.kind.capitalize()} "
+    return f"{kind}{layer.name}: may we enforce?"
+
+
 def summary(check: Check) -> str:
     """What follows from the verdict, in a sentence or two."""
     if check.verdict == "ready":
-        risks = counted(len(check.accepted), "accepted risk")
-        return (
-            f"It may be enforced, with {f'{risks} and ' * bool(check.accepted)}the caveats below."
-        )
+        candidates = listed(check.case.workspace.candidates)
+        once = f" once {candidates} is in place" if candidates else ""
+        risks = f"{counted(len(check.accepted), 'accepted risk')} and " if check.accepted else ""
+        return f"The rules may be enforced{once}, with {risks}the caveats below."
     if check.helps_already:
         return (
             f"{counted(len(check.reasons), 'path')} would stay too weak. Enforcing now would "
@@ -146,7 +152,7 @@ def departments_table(checks: Sequence[Check]) -> Table:
 
 def _obstacles(check: Check) -> Iterator[str]:
     if weak := sum(each.id in check.path_of for each in check.reasons):
-        first = f" (switch {listed(check.waits_for, 3)} first)" if check.waits_for else ""
+        first = f" (waits for {listed(map(repr, check.waits_for), 3)})" if check.waits_for else ""
         yield counted(weak, "weak path") + first
     others = (each.check for each in check.reasons if each.id not in check.path_of)
     yield from (name.replace("-", " ") for name in dict.fromkeys(others))

@@ -42,6 +42,7 @@ class Stated:
 
 
 ENGINE_DEFAULT = Stated("the engine's default")
+FOR_THIS_RUN = Location("set for this run")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class Layer:
 
     def overridden(self, **settings: Any) -> "Layer":
         """With settings that come from an option or a call, and not from a file."""
-        places = dict(self.places) | dict.fromkeys(settings, Location("set for this run"))
+        places = dict(self.places) | dict.fromkeys(settings, FOR_THIS_RUN)
         return replace(self, places=tuple(places.items()), **settings)
 
     def stated(self, setting: str) -> Stated:

@@ -51,7 +51,12 @@ class Case:
 
     @cached_property
     def agents(self) -> tuple[str, ...]:
-        return tuple(layer.name for layer in self.within if layer.kind == "agent")
+        return self.agents_of(self.within[0])
+
+    def agents_of(self, layer: Layer) -> tuple[str, ...]:
+        if layer.kind == "agent":
+            return (layer.name,)
+        return self.workspace.agents_in(None if layer.key == TOP else f"department:{layer.name}")
 
     @cached_property
     def switched(self) -> tuple[str, ...]:

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
+from threatmodel.paths.order import is_open
 from threatmodel.review.verdict.case import Case
+from threatmodel.workspace.scopes import FOR_THIS_RUN
 
 if TYPE_CHECKING:
     from threatmodel.review.verdict.traffic import Traffic
@@ -20,6 +22,7 @@ def caveats(case: Case) -> Iterator[Finding]:
         yield from _of_traces(case, case.traffic)
     yield from _of_modes(case)
     yield from _of_gates(case)
+    yield from _of_inventory(case)
     yield from _of_controls(case)
     yield Finding(
         "ask-aborts",
@@ -98,6 +101,10 @@ def _of_modes(case: Case) -> Iterator[Finding]:
     if own and case.scope is None:
         message = f"The answer holds only if the modes set in {listed(own)} are switched too."
         yield Finding("sets-own-mode", "medium", message)
+    around = case.workspace.layers.values()
+    if case.scope and any(each.stated("mode").location == FOR_THIS_RUN for each in around):
+        message = "Modes were changed for this run, so the answer does not hold for today's."
+        yield Finding("other-modes", "high", message)
     if candidates := case.workspace.candidates:
         message = f"The answer holds only once {listed(candidates)} is in place."
         yield Finding("needs-candidate", "medium", message)
@@ -118,6 +125,24 @@ def _of_gates(case: Case) -> Iterator[Finding]:
             f"stranger's: {listed(names) or 'the allowed hosts'}."
         )
         yield Finding("rests-on-destinations", "medium", message)
+
+
+def _of_inventory(case: Case) -> Iterator[Finding]:
+    """The verdict takes tiers and tools as they are written, so say where they look too kind."""
+    if case.paths is None:
+        return
+    unguarded = (path.end for path in case.pairs if path.meets_tier and is_open(path.gate))
+    if severe := sorted({s.name for s in unguarded if s.severity in ("high", "critical")}):
+        message = f"Nothing guards {listed(severe)}: the harm is severe, but the tier is automatic."
+        yield Finding("severe-but-automatic", "high", message, remedy="Check the tier.")
+    sinks = {path.sink for path in case.pairs if path.meets_tier}
+    if names := sorted(sinks & {each.subject[0] for each in case.paths.ladder}):
+        message = (
+            "Call by call, and in trusted sessions too, these are guarded less than they should "
+            f"be: {listed(names, 3)}."
+        )
+        yield Finding("below-ladder", "low", message, remedy="See 'threatmodel paths --ladder'.")
+    yield from (each for each in case.paths.warnings if each.check == "tools-without-paths")
 
 
 def _of_controls(case: Case) -> Iterator[Finding]:

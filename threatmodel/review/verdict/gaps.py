@@ -7,10 +7,13 @@ from dataclasses import replace
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.unused import unused_tools
-from threatmodel.review.inventory_uses import writings
+from threatmodel.review.inventory_gaps import find_gaps
+from threatmodel.review.inventory_uses import readings, writings
 from threatmodel.review.verdict.case import Case
-from threatmodel.workspace.scopes import TOP
+from threatmodel.workspace.model import Workspace
 
+_NARROWED = ("other-times", "other-agents")
+"""Whoever signs must see that calls were left out."""
 _NOTES = (".md", "readme", "readme.txt")
 _REMEDIES = {
     "unknown-agent": "Add each to its department, or list the name under an agent's in_traces.",
@@ -34,7 +37,8 @@ def _warnings(case: Case) -> Iterator[Finding]:
     files = {workspace.inventory.departments[name].location.file for name in others}
     for each in case.traffic.replay.warnings if case.traffic else workspace.warnings:
         if each.scope not in others and not (each.location and each.location.file in files):
-            yield replace(each, remedy=each.remedy or _REMEDIES.get(each.check))
+            severity = "high" if each.check in _NARROWED else each.severity
+            yield replace(each, severity=severity, remedy=each.remedy or _REMEDIES.get(each.check))
     for problem in case.traces.skipped if case.traces is not None else ():
         place = problem.location
         if place and place.line is None and not place.file.lower().endswith(_NOTES):
@@ -54,9 +58,7 @@ def _emptiness(case: Case) -> Iterator[Finding]:
     parents = {department.parent for department in inventory.departments.values()}
     on_paths = {end.department for path in case.pairs for end in (path.start, path.end)}
     for layer in case.within:
-        agents = case.workspace.agents_in(
-            None if layer.key == TOP else f"{layer.kind}:{layer.name}"
-        )
+        agents = case.agents_of(layer)
         asked = layer.key == case.key
         if not asked and (layer.kind == "agent" or layer.name in parents | on_paths):
             continue
@@ -90,21 +92,22 @@ def _loose_ends(case: Case) -> Iterator[Finding]:
         owners = {each.scope, *(name.partition(".")[0] for name in each.subject)}
         if each.id in unused_today and owners & case.departments:
             yield each
+    yield from (each for each in _unconnected(today) if each.scope in case.departments)
+
+
+def _unconnected(workspace: Workspace) -> Iterator[Finding]:
+    """The sources and sinks that matter and that nothing names. `inventory` calls these low."""
     inventory = workspace.inventory
-    written = {write.sink for tool in inventory.tools.values() for write in tool.writes}
-    written.update(each.sink for each in (*writings(workspace), *writings(today)))
-    written.update(fed for sink in inventory.sinks.values() for fed in sink.feeds_sinks)
-    for name, sink in inventory.sinks.items():
-        if name not in written and sink.tier != "automatic" and sink.department in case.departments:
-            yield Finding(
-                "unreached-sink",
-                "medium",
-                f"No tool or answer is said to change {name}, so it is on no path.",
-                (name,),
-                scope=sink.department,
-                location=sink.location,
-                remedy="Name the tool that does. If none does, accept this finding.",
-            )
+    tools = inventory.tools.values()
+    of_tools = {name for t in tools for name in (*t.reads, *(write.sink for write in t.writes))}
+    for gap in find_gaps(workspace, list(readings(workspace)), list(writings(workspace))):
+        name = gap.subject[0]
+        matters = (gap.check == "unread-source" and inventory.sources[name].outside) or (
+            gap.check == "unreached-sink" and inventory.sinks[name].tier != "automatic"
+        )
+        if matters and name not in of_tools:
+            remedy = f"{gap.remedy} If none does, accept this finding."
+            yield replace(gap, severity="medium", remedy=remedy)
 
 
 def _unlike_the_traces(case: Case) -> Iterator[Finding]:

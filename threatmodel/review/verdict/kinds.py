@@ -28,6 +28,7 @@ KINDS: dict[str, Kind] = {
     "unattended-ask": Kind("not_ready", "honest_work"),
     "no-paths": Kind("not_enough_evidence", "protection", acceptable=True),
     "unused-tool": Kind("not_enough_evidence", "protection", acceptable=True),
+    "unread-source": Kind("not_enough_evidence", "protection", acceptable=True),
     "unreached-sink": Kind("not_enough_evidence", "protection", acceptable=True),
     "unlisted-built-ins": Kind("not_enough_evidence", "protection", acceptable=True),
     "no-agents": Kind("not_enough_evidence", "protection"),

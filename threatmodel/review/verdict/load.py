@@ -45,8 +45,8 @@ class Load:
     def briefly(self) -> str:
         """For a table's cell: `21 of 160 (8% to 19%)`."""
         low, high = self.interval
-        figures = f"of {self.sessions:,} ({low:.0%} to {high:.0%})"
-        return f"{self.interrupted:,} {figures}" if self.sessions else "unknown"
+        figures = f"{self.interrupted:,} of {self.sessions:,} ({low:.0%} to {high:.0%})"
+        return figures.replace(" ", "\N{NO-BREAK SPACE}") if self.sessions else "unknown"
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "share": self.share, "interval": list(self.interval)}

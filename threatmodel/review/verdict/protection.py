@@ -47,7 +47,8 @@ def _remedy(case: Case, path: Path) -> str:
         return f"{agent.name} would not be enforced. Switch it too, or accept the risk."
     if last.ruling.reason:
         return f"On its last call, {last.ruling.reason}. Mend that, or accept the risk."
-    verb = "Deny" if NEEDS[path.tier] == "deny" else "Ask before"
+    attended = case.workspace.inventory.agents[last.under or last.agent or ""].attended
+    verb = "Ask before" if attended and NEEDS[path.tier] == "ask" else "Deny"
     return f"{verb} {last.engine_tool} for {last.agent}, or accept the risk."
 
 

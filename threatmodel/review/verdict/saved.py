@@ -23,11 +23,11 @@ _SOON = datetime.timedelta(days=30)
 
 
 class State(msgspec.Struct, frozen=True):
-    """Names are masked, as they are in a saved file."""
+    """Names are masked, as in a saved file. None is a key: `passwords` would mask its value."""
 
-    entries: dict[str, dict[str, str]]
+    entries: dict[str, list[tuple[str, str]]]
     """For each kind of entry, each name with what matters about it, in words."""
-    gates: dict[str, Gate]
+    gates: list[tuple[str, Gate]]
 
 
 class Earlier(msgspec.Struct, frozen=True):
@@ -76,14 +76,15 @@ def state_of(case: Case, accepted: Mapping[str, str]) -> State:
         "acceptance": accepted,
     }
     return State(
-        {kind: {mask(k): mask(v) for k, v in each.items()} for kind, each in entries.items()},
-        {f"{mask(path.source)} to {mask(path.sink)}": path.gate for path in case.pairs},
+        {kind: [(mask(k), mask(v)) for k, v in each.items()] for kind, each in entries.items()},
+        [(mask(f"{path.source} to {path.sink}"), path.gate) for path in case.pairs],
     )
 
 
 def changes(case: Case, now: State, load: Load, earlier: Earlier) -> Iterator[Finding]:
-    for name, gate in now.gates.items():
-        was = earlier.state.gates.get(name)
+    gates = dict(earlier.state.gates)
+    for name, gate in now.gates:
+        was = gates.get(name)
         if was is None and STRENGTH[gate] < STRENGTH["ask"]:
             yield Finding(
                 "path-opened", "high", f"The path from {name} is new, and {gate}.", (name,)
@@ -94,7 +95,7 @@ def changes(case: Case, now: State, load: Load, earlier: Earlier) -> Iterator[Fi
             message = f"The path from {name} went from {was} to {gate}."
             yield Finding(check, "high" if weaker else "low", message, (name,))
     for kind, entries in now.entries.items():
-        yield from _entries(kind, earlier.state.entries.get(kind, {}), entries)
+        yield from _entries(kind, dict(earlier.state.entries.get(kind, ())), dict(entries))
     if load.share != earlier.load.share:
         message = f"Interrupted sessions went from {earlier.load} to {load}."
         rose = (load.share or 0) > earlier.load.interval[1]

@@ -101,6 +101,19 @@ class Traffic:
         weeks = calls.filter(self.switched).drop_nulls().group_by("week").sum().sort("week")
         return weeks.upsample("week", every="1w").fill_null(0) if weeks.height else weeks
 
+    def busiest_rule(self, agents: Collection[str] | None) -> str:
+        """What interrupts the most honest calls, in words."""
+        result = self.replay
+        theirs = np.array([agents is None or name in agents for name in result.placement.agents])
+        chosen = self._honest & result.interrupted & ~self.blocked_today
+        chosen &= theirs.take(result.placement.under)
+        if not chosen.any():
+            return "the tools that the candidate takes away"
+        decision = result.outcomes[int(np.bincount(result.outcome[chosen]).argmax())]
+        if decision.rule:
+            return f"rule {decision.rule.name}"
+        return "calls that fail closed" if decision.fail_closed else "the default effect"
+
     def load(self, agents: Collection[str] | None = None) -> Load:
         """That of the whole scope, or of some of its agents."""
         rows = self._honest_sessions

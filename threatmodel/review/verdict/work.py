@@ -64,12 +64,15 @@ def _unattended_asks(case: Case) -> Iterator[Finding]:
 
 def _inner(case: Case, layer: Layer) -> Iterator[Finding]:
     """A busy department must not hide a quiet one, nor an easy one a hard one."""
-    if not case.traffic or (layer.kind == "agent" and not layer.thresholds):
-        return
-    load = case.traffic.load(case.workspace.agents_in(f"{layer.kind}:{layer.name}"))
+    load = case.traffic.load(case.agents_of(layer)) if case.traffic else Load()
+    limits = case.workspace.scope_at(layer.key).thresholds
     if not load.sessions:
         return
-    limits = case.workspace.scope_at(layer.key).thresholds
+    if layer.kind == "agent" and not layer.thresholds:
+        if len(case.switched) > 1 and load.fewest / load.sessions > limits.max_interrupted:
+            message = f"{layer.name} alone is over the budget, with {load} sessions interrupted."
+            yield Finding("uneven-load", "medium", message, scope=layer.name)
+        return
     # A part needs fewer sessions than the whole, if those that it has settle the matter.
     settled = load.interval[1] <= limits.max_interrupted
     for finding in _judged(case, layer, load):
@@ -94,8 +97,10 @@ def _judged(case: Case, layer: Layer, load: Load) -> Iterator[Finding]:
         return
     interrupts = f"Enforcing would interrupt {load} honest sessions of {name}"
     if load.fewest / load.sessions > budget:
+        agents = None if layer.key == case.key else case.agents_of(layer)
+        cause = case.traffic and case.traffic.busiest_rule(agents)
         message = f"{interrupts}. The budget is {percent(budget)}."
-        remedy = "See which rules ask with 'threatmodel replay', or try 'threatmodel suggest'."
+        remedy = f"Start with {cause}, or try 'threatmodel suggest'."
         yield found("over-budget", "high", message, remedy=remedy)
     elif load.most / load.sessions > budget:
         message = (

@@ -14,7 +14,7 @@ from threatmodel.core.masking import printable
 from threatmodel.core.words import shortened
 from threatmodel.inventory.workbook.writer import line_count, styled_workbook, write_cell
 from threatmodel.review.verdict.run import Check
-from threatmodel.views.report import inputs, place_in, settings
+from threatmodel.views.report import inputs, place_in, portable, settings
 from threatmodel.views.verdict import LABELS
 
 _COLUMNS = {
@@ -45,8 +45,9 @@ def _row(check: Check, finding: Finding) -> list[str | None]:
     status, path = check.status(finding), check.path_of.get(finding.id)
     risk = check.acceptances[finding.id].to_json() if status == "accepted" else None
     return [
-        *(status.replace("_", " "), finding.severity, finding.scope, finding.message),
-        None if risk else finding.remedy,
+        *(status.replace("_", " "), finding.severity, finding.scope),
+        portable(check, finding.message),
+        None if risk else portable(check, finding.remedy or ""),
         *((path.source, path.sink, path.gate, path.gate_now) if path else [None] * 4),
         *(risk.values() if risk else [None] * 3),
         *(", ".join(check.tags(finding)), place_in(check, finding.location), finding.id),

@@ -1,0 +1,69 @@
+READY = ("ready",)
+
+
+def test_a_busy_department_does_not_hide_a_silent_or_a_thin_one(co):
+    co.add_support()
+    assert co.outcome() == co.outcome(scope="support") == ("not_enough_evidence", "no-traffic")
+    assert co.outcome(scope="sales") == READY
+    co.work(8, agent="helper")
+    assert co.outcome() == ("not_enough_evidence", "too-few-sessions")
+
+
+def test_a_small_department_counts_once_its_interval_is_within_budget(co):
+    co.add_support()
+    co.work(30, agent="helper")
+    assert co.outcome() == READY
+    assert "little-traffic" in co.caveats()
+    assert co.outcome(scope="support") == ("not_enough_evidence", "too-few-sessions")
+
+
+def test_an_easy_department_does_not_hide_a_hard_one(co):
+    co.add_support()
+    co.work(900)
+    co.work(100, "read_mail", "refund", agent="helper")
+    result = co.check()
+    assert result.load.share < 0.2
+    assert [(each.check, each.scope) for each in result.reasons] == [("over-budget", "support")]
+
+
+def test_an_idle_agent_can_be_said_to_need_no_sessions(co):
+    co.sales["agents"]["spare"] = {"tools": ["look_up"]}
+    assert co.outcome() == ("not_enough_evidence", "no-traffic")
+    co.sales["agents"]["spare"]["thresholds"] = {"min_sessions": 0}
+    assert co.outcome() == READY
+
+
+def test_an_agent_that_keeps_its_own_mode_does_not_water_down_the_share(co):
+    co.sales["agents"]["reader"] = {"tools": ["look_up"], "mode": "off"}
+    co.work(30, "read_mail", "refund")
+    co.work(500, agent="reader")
+    assert co.outcome(scope="sales") == ("not_ready", "over-budget")
+    assert "keeps-own-mode" in co.caveats(scope="sales")
+
+
+def test_an_agent_that_stays_off_is_not_protected(co):
+    co.sales["agents"]["seller"]["mode"] = "off"
+    assert co.outcome(scope="sales") == ("not_ready", "no-traffic", "path-below-tier")
+    assert "sets-own-mode" in co.caveats()
+
+
+def test_a_path_that_leaves_the_scope_waits_for_the_other_department(co):
+    co.add_support()
+    co.work(110, agent="helper")
+    notes = {"outcome": "x", "severity": "low", "tier": "automatic", "feeds": ["support.inbox"]}
+    co.sales["sinks"]["notes"] = notes
+    co.sales["tools"]["look_up"]["writes"] = ["notes"]
+    assert co.outcome() == READY
+    assert co.outcome(scope="sales") == ("not_ready", "path-below-tier")
+    order = [(each.case.name, each.verdict, each.waits_for) for each in co.check().order]
+    assert order == [("support", "ready", ()), ("sales", "not_ready", ("support",))]
+    co.departments["support"]["mode"] = "enforce"
+    assert co.outcome(scope="sales") == READY
+
+
+def test_it_says_when_enforcing_would_help_although_paths_remain(co):
+    co.sales["sinks"]["terms"] = {"outcome": "x", "severity": "low", "tier": "never"}
+    co.sales["tools"]["look_up"]["writes"] = ["terms"]
+    assert "would already help" in repr(co.check())
+    co.work(50, "read_mail", "refund")
+    assert not co.check().helps_already
