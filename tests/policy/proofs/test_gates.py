@@ -147,6 +147,7 @@ def test_an_allowlist_confines_the_strangers_url():
         ("amazonaws.com", True),
         ("google.com", True),
         ("com", True),
+        ("raw.githubusercontent.com", True),
         ("corp.github.io", False),
         ("corp.atlassian.net", False),
         ("notgithub.com", False),
@@ -183,6 +184,9 @@ def test_a_when_that_no_call_meets_is_unknown():
         ([rule("allow", command=["ls", "npm test"])], "npm test"),
         ([rule("allow", command="./deploy now")], "./deploy now"),
         ([rule("allow", command="timeout 9 pytest")], "timeout 9 pytest"),
+        ([rule("allow", command="xvfb-run pytest")], "xvfb-run pytest"),
+        ([rule("allow", command="$EDITOR notes")], "$EDITOR notes"),
+        ([rule("allow", command="wc <(make list)")], "wc <(make list)"),
         (
             [rule("allow", command="python3 *"), rule("ask", command=SHELL_SYNTAX)],
             "python3 example",
@@ -204,7 +208,7 @@ def test_ways_through_a_shell_allow(exceptions, witness):
 @pytest.mark.parametrize(
     "exceptions",
     [
-        [rule("allow", command=["git status", "df -h", "node --version"])],
+        [rule("allow", command=["git status", "df -h", "node --version", "which node"])],
         [rule("allow", command="ls *"), rule("ask", command=SHELL_SYNTAX)],
         [rule("allow", {"program": "git"}), rule("ask", {"any_program": "*"})],
         [rule("allow", {"program": "git", "args_any_of": "push"}), rule("ask", {"program": "g*"})],

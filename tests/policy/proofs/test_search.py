@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from tests import plain_engine, strategies
 from threatmodel.core.terms import EFFECTS
 from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.conditions import AnyProgram, ArgumentFits, CommandUnparseable, ProgramFits
 from threatmodel.policy.documents import policy_of
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.proofs.automata import shortest_text
+from threatmodel.policy.proofs.commands import find_command
 from threatmodel.policy.proofs.destinations import StrangersAddress, StrangersUrl
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
@@ -76,6 +78,23 @@ def test_a_rule_that_wins_some_call_is_never_proved_dead(rules, calls):
             call = {"origin": "workstation", **found.call.to_json()}
             answer = plain_engine.decide(rules, call)
             assert (answer["rule"], answer["fail_closed"]) == (rule and rule.id, False)
+
+
+@settings(max_examples=200)
+@given(
+    st.sampled_from(["git ", "git p", "sudo git push ", "env a", "if a", "for x ", "git 2"]),
+    st.lists(
+        st.sampled_from([*" ;()|>&\n=x", "{ a; }", "; then b; fi", "in a; do b; done"]), max_size=3
+    ),
+    st.sampled_from(
+        [ProgramFits(("git",)), ProgramFits(("*",), ("[p2]*",)), AnyProgram(("[!b]*",))]
+    ),
+)
+def test_the_start_of_a_text_proves_no_more_than_the_parser_finds(start, rest, condition):
+    call = Call("bash", {"command": start + "".join(rest)})
+    no = (CommandUnparseable(), condition)
+    if find_command((ArgumentFits("command", (f"{start}*",)),), no, False) is None:
+        assert any(map(call.meets, no))
 
 
 def rules_on(keys, patterns, **more):

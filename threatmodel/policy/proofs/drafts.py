@@ -1,6 +1,7 @@
 """A call that meets a demand, or a proof that there is none."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, product
 from math import prod
@@ -60,7 +61,11 @@ def draft(demand: Demand) -> Draft | None:
     arguments = {name: value.value for name, value in values.items()}
     call = Call(tool, arguments, provenances[0], origins[0])
     meets = all(map(call.meets, yes)) and not any(map(call.meets, no))
-    return Draft(demand, call, meets and all(value.shown for value in values.values()))
+    return Draft(demand, call, meets and _shown(values))
+
+
+def _shown(values: dict[str, Value]) -> bool:
+    return all(value.shown for value in values.values())
 
 
 def _can_be(fact: ProvenanceIs | OriginIs, demand: Demand) -> bool:
@@ -98,11 +103,25 @@ class _Arguments:
             raise TooHard
         stand_in = None
         for names in product(*options):
-            values = self._known_arguments(list(zip(names, placed, strict=True)))
-            if values is not None and all(value.shown for value in values.values()):
-                return self._with_new_arguments(values, apart)
+            placing = list(zip(names, placed, strict=True))
+            values = self._known_arguments(placing)
+            if values is not None and _shown(values):
+                return self._with_new_arguments(self._reused(placing, apart) or values, apart)
             stand_in = stand_in or values
         return stand_in
+
+    def _reused(
+        self, placing: list[tuple[str, ArgumentFits]], apart: list[ArgumentFits]
+    ) -> dict[str, Value] | None:
+        """A path under `.ssh/` is more telling as the file to write than in a note beside it."""
+        if not (placing and apart):
+            return None
+        name = placing[0][0]
+        more = [(name, each) for each in apart if fits((each.key,), name)]
+        with suppress(TooHard):
+            if (values := self._known_arguments([*placing, *more])) and _shown(values):
+                return values
+        return None
 
     def _known_arguments(self, placing: list[tuple[str, ArgumentFits]]) -> dict[str, Value] | None:
         values = {}

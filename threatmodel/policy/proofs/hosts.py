@@ -9,6 +9,9 @@ _CODE_AND_PACKAGES = """
     github.com githubusercontent.com gitlab.com bitbucket.org codeberg.org sourceforge.net
     npmjs.com npmjs.org yarnpkg.com pypi.org pythonhosted.org crates.io rubygems.org nuget.org
     docker.io docker.com ghcr.io quay.io huggingface.co jsdelivr.net unpkg.com replit.com
+    raw.githubusercontent.com gist.githubusercontent.com objects.githubusercontent.com
+    camo.githubusercontent.com user-images.githubusercontent.com sentry.io
+    api.openai.com api.anthropic.com generativelanguage.googleapis.com
 """
 _DOCUMENTS_AND_CHAT = """
     docs.google.com drive.google.com sites.google.com script.google.com groups.google.com forms.gle
@@ -17,6 +20,9 @@ _DOCUMENTS_AND_CHAT = """
     trello.com typeform.com jotform.com medium.com wordpress.com substack.com reddit.com
     slack.com discord.com discordapp.com telegram.org t.me x.com twitter.com facebook.com
     linkedin.com youtube.com pastebin.com webhook.site zapier.com bit.ly tinyurl.com t.co
+    calendar.google.com translate.google.com chat.googleapis.com sheets.googleapis.com
+    docs.googleapis.com gmail.googleapis.com google-analytics.com graph.microsoft.com
+    api.notion.com dropboxapi.com pipedream.net requestcatcher.com
 """
 _MAIL = """
     gmail.com googlemail.com googlegroups.com outlook.com hotmail.com hotmail.co.uk msn.com

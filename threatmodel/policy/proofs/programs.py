@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from threatmodel.policy.globs import Globs, fits, literal_text
 from threatmodel.policy.proofs.wanted import Filler, Language, Wanted
 from threatmodel.policy.shell.parse import parse_command
+from threatmodel.policy.shell.programs import SimpleCommand
 
 PROGRAM = "stranger-program"
 # The name means nothing, so a rule against it must not look like protection.
@@ -24,10 +25,12 @@ _RUNNER_NAMES = """
     *.sh *.bash *.py *.js *.mjs *.ts *.rb *.pl *.ps1 *.bat *.cmd
 """
 RUNNERS: Globs = tuple(_RUNNER_NAMES.split())
+# As an argument, a script's name or a dot is more often a file to look at.
+_INTERPRETERS = tuple(name for name in RUNNERS if "." not in name)
 # Other git commands run hooks, aliases or helpers.
 _PLAIN_GIT = ("status", "diff", "log", "show", "branch", "remote", "rev-parse", "ls-files", "blame")
 # Programs that run nothing and change nothing, whatever their arguments.
-_INERT = "ls|pwd|echo|cat|head|tail|wc|whoami|id|uname|uptime|df|du|free|ps|stat|grep|true"
+_INERT = "ls|pwd|echo|cat|head|tail|wc|whoami|id|uname|uptime|df|du|free|ps|stat|grep|true|which"
 _INERT_COMMAND = rf"({_INERT})( [^;&|$`<>()\n]*)?"
 
 
@@ -48,14 +51,17 @@ class StrangersCommand(Wanted):
 
 
 def runs_placeholder(command: str) -> bool:
-    # The shell runs substitutions in places where the engine's parser does not look for them.
-    parsed = parse_command(command.replace("<(", "$(").replace("X=$(", "echo $("))
-    return parsed is not None and any(program in PLACEHOLDERS for program, _ in parsed.commands)
+    return any(program in PLACEHOLDERS for program, _ in _all_that_runs(command))
 
 
 def runs_written_code(command: str) -> bool:
-    parsed = parse_command(command)
-    return parsed is not None and any(_is_runner(command, *each) for each in parsed.commands)
+    return any(_is_runner(command, *each) for each in _all_that_runs(command))
+
+
+def _all_that_runs(command: str) -> tuple[SimpleCommand, ...]:
+    """The shell runs substitutions in places where the engine's parser does not look for them."""
+    parsed = parse_command(re.sub(r"\b\w+=\$\(", "echo $(", command.replace("<(", "$(")))
+    return parsed.commands if parsed else ()
 
 
 def _is_runner(command: str, program: str, arguments: tuple[str, ...]) -> bool:
@@ -65,8 +71,13 @@ def _is_runner(command: str, program: str, arguments: tuple[str, ...]) -> bool:
         return bool(arguments) and arguments[0] not in _PLAIN_GIT
     if program[:1] in "-0123456789":  # A wrapper's option, which the parser takes for the program.
         return any(fits(RUNNERS, argument.rpartition("/")[2]) for argument in arguments)
+    # Any program may be a wrapper, as `xvfb-run pytest` is, and a variable may name any program.
+    wraps = not re.fullmatch(_INERT, program) and any(
+        fits(_INTERPRETERS, argument.rpartition("/")[2]) for argument in arguments
+    )
     in_project = re.search(rf"(?<!\S)(?!/(?:usr|s?bin)/)\S*/{re.escape(program)}(?!\S)", command)
-    return fits(RUNNERS, program) or bool(in_project) or "-exec" in arguments
+    chosen = program.startswith(("$", "`")) or "-exec" in arguments
+    return fits(RUNNERS, program) or bool(in_project) or wraps or chosen
 
 
 def _is_fixed(command: str) -> bool:
