@@ -110,6 +110,41 @@ def test_a_link_seen_in_honest_work_is_allowed_before_every_link_is(run):
     assert effect(changed, "post", text="Read https://stranger.example/") == "ask"
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("See www.news.example.", "allow"),
+        ("Both (https://www.news.example) and http://my-wiki.example, I think", "allow"),
+        ("See www.news.example and www.stranger.example", "ask"),
+        ("See https://www.news.example.stranger.example", "ask"),
+        ("See https://www.news.example\u3002stranger.example", "ask"),
+        ("See https://www.news.example!@stranger.example", "ask"),
+        ("See https://stranger.example?www.news.example", "ask"),
+        ("See https://myxwiki.example", "ask"),
+        ("See WWW.stranger.example", "ask"),
+        ("See www.news.ex", "ask"),
+        ("See https://webhook.site?stranger", "ask"),
+    ],
+)
+def test_a_mild_step_allows_the_sites_that_the_agent_knows_and_no_new_one(run, text, expected):
+    links = "At www.news.example, https://my-wiki.example and https://webhook.site"
+    _, changed = run([POST, [READ, ("send", {"to": ANN, "body": links})]], 0)
+    assert effect(changed, "post", text=text) == expected
+
+
+def test_a_sink_is_given_up_mildly_for_all_its_tools_or_for_none(run, write):
+    tools = [*OFFICE["agents"]["clerk"]["tools"], "amend"]
+    workspace = office(write, clerk={"tools": tools}, tools={"amend": {"writes": ["notes"]}})
+    amend = [READ, ("amend", {"text": "Call again"})]
+    result, _ = run([NOTE, NOTE, amend, *QUIET * 7], 0.1, workspace)
+    assert [each.tool for each in result.weakenings] == ["amend", "note"]
+
+
+def test_a_list_passes_in_lower_case_and_reordered_with_its_repeats(run):
+    _, changed = run([[READ, ("send", {"to": [ANN.title(), BOB, BOB]})]])
+    assert effect(changed, "send", to=[BOB, ANN, BOB]) == "allow"
+
+
 def test_a_tool_that_takes_no_prose_is_opened_for_the_values_seen(run):
     _, changed = run([[READ, ("note", {"id": 7})]], 0)
     assert (effect(changed, "note", id="7"), effect(changed, "note", id=8)) == ("allow", "ask")

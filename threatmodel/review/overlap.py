@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from threatmodel.policy.conditions import ToolFits
+from threatmodel.policy.conditions import ArgumentCondition, ToolFits
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import Globs, escape, fits, is_literal
 from threatmodel.policy.rules import Rule
@@ -15,6 +15,11 @@ def tool_globs(rule: Rule | None) -> Globs:
     """The tools that a rule, or else the default effect, applies to."""
     first = rule.steps[0] if rule and rule.steps else None
     return first.globs if isinstance(first, ToolFits) else ("*",)
+
+
+def is_particular(rule: Rule) -> bool:
+    """Whether it looks at a call's arguments."""
+    return any(isinstance(step, ArgumentCondition) for step in rule.steps)
 
 
 def near(rules: Iterable[Rule], rule: Rule | None) -> tuple[Rule, ...]:

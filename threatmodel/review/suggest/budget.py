@@ -1,5 +1,6 @@
 """How far each guard must be weakened to meet a budget."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from math import floor
@@ -10,6 +11,7 @@ from threatmodel.review.suggest.rules import Level
 
 Costs = Mapping[Guard, Mapping[Level, int]]
 """The set of sessions that each guard interrupts at each level that it may have."""
+_Step = tuple[list[Guard], Level]
 
 
 def allowed(budget: float, sessions: int) -> int:
@@ -29,30 +31,38 @@ def choose(costs: Costs, regardless: int, most: int) -> dict[Guard, Level]:
         return reduce(or_, (costs[each][levels[each]] for each in costly), regardless).bit_count()
 
     taken = []
-    for guard, level in _steps(costs, costly):
+    for guards, level in _steps(costs, costly):
         if interrupted() <= most:
             break
-        if costs[guard][levels[guard]] & ~costs[guard][level]:
-            taken.append((guard, levels[guard], level))
-            levels[guard] = level
+        before = {g: levels[g] for g in guards if costs[g][levels[g]] & ~costs[g][level]}
+        if before:
+            taken.append((guards[0].harm, before, level))
+            levels |= dict.fromkeys(before, level)
     # A step is taken back if the later ones have made it needless, the most harmful first.
     enough = max(most, interrupted())
-    taken.sort(key=lambda step: step[0].harm)
-    for guard, before, level in reversed(taken):
-        if levels[guard] == level:
-            levels[guard] = before
+    for _, before, level in reversed(sorted(taken, key=lambda step: step[0])):
+        if all(levels[guard] == level for guard in before):
+            levels |= before
             if interrupted() > enough:
-                levels[guard] = level
+                levels |= dict.fromkeys(before, level)
     return levels
 
 
-def _steps(costs: Costs, guards: Sequence[Guard]) -> list[tuple[Guard, Level]]:
-    """Every mild step before any other, the least harm first, and then the largest saving."""
+def _steps(costs: Costs, guards: Sequence[Guard]) -> list[_Step]:
+    """Every mild step before any other, the least harm first, and then the largest saving.
 
-    def rank(step: tuple[Guard, Level]) -> tuple[bool, int, Level, int]:
-        guard, level = step
-        saving = (costs[guard][Level.EXCEPTIONS] & ~costs[guard][level]).bit_count()
-        return level > Level.MILD, guard.harm, level, -saving
+    A mild step is taken for a whole sink: asking about one of its tools would close no path.
+    """
 
-    steps = ((guard, level) for guard in guards for level in costs[guard] if level >= Level.MILD)
+    def rank(step: _Step) -> tuple[bool, int, Level, int]:
+        together, level = step
+        saved = reduce(or_, (costs[g][Level.EXCEPTIONS] & ~costs[g][level] for g in together))
+        return level > Level.MILD, together[0].harm, level, -saved.bit_count()
+
+    weakenable = [guard for guard in guards if Level.MILD in costs[guard]]
+    by_sinks = defaultdict(list)
+    for guard in weakenable:
+        by_sinks[guard.protects].append(guard)
+    steps = [(together, Level.MILD) for together in by_sinks.values()]
+    steps += [([guard], level) for guard in weakenable for level in Level if level > Level.MILD]
     return sorted(steps, key=rank)

@@ -86,6 +86,11 @@ class Guard:
         return max((SEVERITIES.index(e.sink.severity) for e in self.broad if e.needs), default=-1)
 
     @property
+    def protects(self) -> tuple[str, frozenset[str]]:
+        """Guards that agree on this stand on the same paths."""
+        return self.scope.name, frozenset(each.sink.name for each in self.broad if each.needs)
+
+    @property
     def can_be_weakened(self) -> bool:
         vital = any(
             sink.severity == "critical"

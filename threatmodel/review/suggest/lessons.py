@@ -1,6 +1,5 @@
 """What honest calls of a guarded tool teach."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,12 +7,15 @@ from functools import lru_cache
 from typing import Any
 
 from threatmodel.core.masking import mask
+from threatmodel.core.words import listed
 from threatmodel.inventory.model import Destination, DestinationKind
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import escape
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
+from threatmodel.policy.proofs.hosts import open_to_all
 from threatmodel.policy.rules import compile_rule
+from threatmodel.review.suggest.links import linked_hosts
 from threatmodel.review.suggest.spellings import NOBODY, places, spellings
 
 Arguments = Mapping[str, Any]
@@ -22,8 +24,8 @@ Arguments = Mapping[str, Any]
 MOST_VALUES = 40
 MOST_CHARACTERS = 200
 MOST_LIST_CHARACTERS = 12_000
-
-_LINKED_HOST = re.compile(r"(?:(?<=://)|\b(?=www\.))[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
+# Each site takes about twenty globs to tell from all others.
+MOST_SITES = 8
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,17 @@ class Lesson:
     """For a tool that takes no prose, the values of the arguments that every call had."""
     hosts: tuple[str, ...]
     """The hosts that the calls linked to."""
+    sites: tuple[str, ...]
+    """Those that any guarded tool of the agent did, since text cites the pages that it read."""
+
+    @property
+    def but_known_sites(self) -> str:
+        return f" other than {listed(self.sites, most=MOST_SITES, last='or')}" if self.sites else ""
 
 
-def learn(calls: Sequence[Arguments], destination: Destination | None) -> Lesson:
+def learn(
+    calls: Sequence[Arguments], destination: Destination | None, sites: tuple[str, ...]
+) -> Lesson:
     names = destination.arguments if destination else ()
     used = [(name, call[name]) for call in calls for name in names if _is_given(call.get(name))]
     uses = Counter(name for name, _ in used)
@@ -54,14 +64,27 @@ def learn(calls: Sequence[Arguments], destination: Destination | None) -> Lesson
             if fits and all(_is_closed(way, destination.kind) for way in ways):
                 spelt |= dict.fromkeys(ways)
                 destinations.update(dict.fromkeys(places(by_text[text], destination.kind), count))
-    texts = {str(value) for call in calls for value in call.values()}
+    texts = _texts(calls)
     return Lesson(
         destinations,
         tuple(spelt),
         tuple(sorted(names, key=lambda name: -uses[name])),
         None if any(len(text.split(None, 1)) > 1 for text in texts) else _values(calls),
-        tuple(host for host, _ in _most_used(h for t in texts for h in _LINKED_HOST.findall(t))),
+        _hosts(texts),
+        sites,
     )
+
+
+def known_sites(calls: Iterable[Arguments]) -> tuple[str, ...]:
+    return tuple(host for host in _hosts(_texts(calls)) if not open_to_all(host))[:MOST_SITES]
+
+
+def _texts(calls: Iterable[Arguments]) -> set[str]:
+    return {str(value) for call in calls for value in call.values()}
+
+
+def _hosts(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(host for host, _ in _most_used(h for text in texts for h in linked_hosts(text)))
 
 
 def _is_given(value: Any) -> bool:

@@ -7,14 +7,12 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from threatmodel.core.terms import Effect
-from threatmodel.policy.conditions import ArgumentCondition
 from threatmodel.policy.globs import escape, fits
-from threatmodel.review.overlap import restated, tool_globs
+from threatmodel.review.overlap import is_particular, restated, tool_globs
 from threatmodel.review.suggest.guards import Guard, Marks
 from threatmodel.review.suggest.lessons import Lesson
+from threatmodel.review.suggest.links import new_links
 from threatmodel.review.suggest.spellings import NOBODY
-
-LINKS = ["*://*", "*[Ww][Ww][Ww].*", "*.[a-z][a-z]/*", "*.[a-z][a-z][a-z]/*"]
 
 
 class Level(IntEnum):
@@ -119,8 +117,9 @@ def _relaxing(guard: Guard, lesson: Lesson, level: Level) -> Iterator[_Draft]:
         yield _Draft(_Stage.GIVEN_UP, "given-up", "allow", f"{given_up}.")
         return
     if _lets_most_through(lesson, level):
-        yield _Draft(_Stage.GIVEN_UP, "allow-text", "allow", f"{given_up}, apart from links.")
-        yield _Draft(_Stage.LINK, "ask-links", "ask", "It carries a link.", {"*": LINKS})
+        yield _Draft(_Stage.GIVEN_UP, "allow-text", "allow", f"{given_up}, apart from new links.")
+        reason = f"It carries a link{lesson.but_known_sites}."
+        yield _Draft(_Stage.LINK, "ask-new-links", "ask", reason, {"*": new_links(lesson.sites)})
         if level == Level.KNOWN_LINKS and lesson.hosts:
             hosts = {"*": [f"*{escape(host)}*" for host in lesson.hosts]}
             reason = f"{given_up}, for text that names a site seen in honest work."
@@ -152,7 +151,7 @@ def _overridden(guard: Guard, effects: set[Effect]) -> Iterator[dict[str, Any]]:
     for rule in guard.scope.ruleset.rules:
         if rule.fault or not fits(tool_globs(rule), guard.tool):
             continue
-        particular = any(isinstance(step, ArgumentCondition) for step in rule.steps)
+        particular = is_particular(rule)
         if rule.effect == "deny" and effects - {"deny"} and (particular or guard.effect == "ask"):
             yield restated(rule, guard.tool)
         if rule.effect == "ask" and "allow" in effects and particular:

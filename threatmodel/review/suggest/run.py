@@ -211,14 +211,15 @@ def _guesses(trial: Trial, levels: Levels) -> Iterator[Guess]:
 
 def _weakenings(trial: Trial, levels: Levels) -> Iterator[Weakening]:
     for guard, level in levels.items():
+        lesson = trial.lessons[guard]
         if level == Level.OPEN:
             allows = "every call"
-        elif trial.lessons[guard].values is not None:
+        elif lesson.values is not None:
             allows = "the values seen in honest work"
         elif level == Level.KNOWN_LINKS:
-            allows = "text with no link, or that names a site seen in honest work"
+            allows = "text with no new link, or that names a site seen in honest work"
         else:
-            allows = "text with no link"
+            allows = f"text with no link{lesson.but_known_sites}"
         if level >= Level.MILD:
             yield Weakening(guard.scope.name, guard.tool, allows)
 

@@ -26,7 +26,9 @@ def spellings(value: Any, kind: DestinationKind) -> Iterator[str]:
     if kind == "url" and isinstance(value, str):
         yield from _of_url(value)
     elif kind == "email":
-        yield from _of_group(_ADDRESS.findall(str(value)))
+        addresses = _ADDRESS.findall(str(value))
+        yield from _of_group(addresses)
+        yield from _of_group([address.lower() for address in addresses])
     elif isinstance(value, list) and all(isinstance(each, str) for each in value):
         yield from _of_group(value)
 
@@ -38,14 +40,16 @@ def places(value: Any, kind: DestinationKind) -> list[str]:
     return list(map(str, value)) if isinstance(value, list) else [str(value)]
 
 
-def _of_group(members: list[str]) -> Iterator[str]:
-    members = list(dict.fromkeys(members))
+def _of_group(seen: list[str]) -> Iterator[str]:
+    members = list(dict.fromkeys(seen))
     for member in members:
         yield from (member, str([member]))
     if members:
         yield from (str(members), json.dumps(members), ", ".join(members))
     for size in range(2, len(members) + 1) if len(members) <= MOST_REORDERED else ():
         yield from (str(list(order)) for order in permutations(members, size))
+    if len(members) < len(seen) <= MOST_REORDERED + 1:
+        yield from (str(list(order)) for order in permutations(seen))
 
 
 def _of_url(url: str) -> Iterator[str]:

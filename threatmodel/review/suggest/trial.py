@@ -14,7 +14,7 @@ from threatmodel.replay.run import replay
 from threatmodel.replay.table import arguments_of
 from threatmodel.review.suggest.budget import allowed, choose
 from threatmodel.review.suggest.guards import Guard, Marks
-from threatmodel.review.suggest.lessons import Arguments, learn
+from threatmodel.review.suggest.lessons import Arguments, known_sites, learn
 from threatmodel.review.suggest.rules import Level, as_changes
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.candidates import candidate_of
@@ -97,12 +97,17 @@ class Trial:
     def __init__(self, work: Work, teachers: Mask) -> None:
         self.work, self.teachers = work, teachers
         teaches = teachers.tolist()
-        self.lessons = {
-            guard: learn(
-                [args for session, args in work.examples.get(guard, ()) if teaches[session]],
-                guard.destination,
-            )
+        calls = {
+            guard: [args for session, args in work.examples.get(guard, ()) if teaches[session]]
             for guard in work.guards
+        }
+        by_agent: dict[str, list[Arguments]] = defaultdict(list)
+        for guard, own in calls.items():
+            by_agent[guard.scope.name] += own
+        sites = {agent: known_sites(own) for agent, own in by_agent.items()}
+        self.lessons = {
+            guard: learn(own, guard.destination, sites[guard.scope.name])
+            for guard, own in calls.items()
         }
         self._weakest = {
             g: Level.OPEN if g.can_be_weakened else Level.EXCEPTIONS for g in work.guards
