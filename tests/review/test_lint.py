@@ -48,6 +48,10 @@ CASES = {
         alone(rule("root", "deny", "bash", command={"any_program": ["su", "sudo"]})),
         alone(rule("root", "deny", "bash", command={"any_program": "su"})),
     ),
+    "misread-value": (
+        alone(rule("force", "deny", "push", args={"force": "true"})),
+        alone(rule("force", "deny", "push", args={"force": ["true", "True"], "data": "{*, *}"})),
+    ),
     "ignored-key": (alone(rule("all", "deny", tools="send")), alone(ASK)),
     "never-matches": (
         alone(rule("dead", "deny", "send", provenance="Untrusted")),
@@ -106,6 +110,57 @@ def test_a_rule_can_be_shadowed_by_several_together():
     assert "clean (allow)" in finding.message
     assert "marked (ask)" in finding.message
     assert decided(workspace, finding.witness).rule_id == "clean"
+
+
+@pytest.mark.parametrize(
+    "match",
+    [
+        {"tool": "bash|write"},
+        {"tool": "bash, write"},
+        {"args": {"command": "^rm .*"}},
+        {"args": {"filePath": "*.{pem,key}"}},
+    ],
+)
+def test_another_syntax_than_globs_is_found_without_an_inventory(match):
+    assert found(alone(rule("other", "deny", **match)), "misread-value")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "shadowed"),
+    [
+        ({"args": {"command": "git push*"}}, {"command": GIT}, True),
+        ({"args": {"command": "sudo git push *"}}, {"command": GIT}, True),
+        ({"args": {"command": "git push*"}}, {"command": GIT | {"args_any_of": "push"}}, False),
+        ({"args": {"command": "*git push*"}}, {"command": GIT}, False),
+        ({"command": GIT}, {"args": {"command": "*git*"}}, False),
+    ],
+)
+def test_rules_on_a_commands_text_and_on_its_parse_are_compared(first, second, shadowed):
+    workspace = alone(rule("a", "deny", "bash", **first), rule("b", "deny", "bash", **second))
+    assert [each.check for each in lint(workspace).findings] == ["shadowed-rule"] * shadowed
+
+
+def test_a_witness_has_no_more_arguments_than_it_needs():
+    (finding,) = found(CASES["undoes-baseline"][0], "undoes-baseline")
+    ssh = alone(rule("docs", "allow", "write", provenance="trusted", args={"filePath": "docs/*"}))
+    assert list(finding.witness["args"]) == ["filePath"]
+    assert "/.ssh/" in found(ssh, "undoes-baseline")[0].witness["args"]["filePath"]
+
+
+@pytest.mark.parametrize(("allowed", "crosses"), [("app/*", True), ("*.env.sample", False)])
+def test_strict_finds_an_allow_that_cuts_across_a_deny_of_its_own_scope(allowed, crosses):
+    workspace = alone(
+        rule("secrets", "deny", "read", args={"filePath": "*.env*"}),
+        rule("late", "allow", "read", args={"filePath": allowed}),
+    )
+    assert not lint(workspace).findings
+    assert bool(found(workspace, "softens-deny", strict=True)) == crosses
+
+
+def test_findings_come_as_sarif_with_the_same_exit_code(cli, write):
+    write("rules.yaml", "- {match: {tool: Bash}, effect: deny}")
+    done = cli("lint", "--policy", "rules.yaml", "--format", "sarif")
+    assert (done.code, done.json["runs"][0]["results"][0]["ruleId"]) == (1, "tool-case")
 
 
 def test_a_repeated_rule_is_only_advice():

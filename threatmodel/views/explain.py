@@ -59,7 +59,7 @@ def _answer(explanation: Explanation) -> str:
         return f"deny, failing closed: {decision.failure}"
     if scope.mode == "off":
         return "allow: the mode is off, so no rule is tried"
-    return f"{decision.effect}: no rule matches. The default comes from {scope.default_effect_from}"
+    return f"{decision.effect}: no rule matches, so that follows from {scope.default_effect_from}"
 
 
 def _circumstances(explanation: Explanation) -> Iterator[str | Text]:

@@ -29,7 +29,9 @@ def command(
     arg: Annotated[
         list[str] | None, _typed(metavar="NAME=TEXT", help="One argument. Repeatable.")
     ] = None,
-    agent: Annotated[str | None, _typed(metavar="NAME", help="Whose rules decide.")] = None,
+    agent: Annotated[
+        str | None, Option(metavar="NAME", help="Whose rules decide, if no trace says.")
+    ] = None,
     provenance: Annotated[Provenance | None, _typed(help="Default: trusted.")] = None,
     origin: Annotated[Origin | None, _typed(help="Default: the agent's.")] = None,
     session: Annotated[str | None, _recorded(metavar="ID", help="Show its timeline.")] = None,
@@ -50,8 +52,8 @@ def command(
 
     if [tool, session, at].count(None) != 2:
         raise InputError("Give one of --tool NAME, --session ID and --at FILE:LINE.")
-    if tool is None and (args or arg or agent or provenance or origin):
-        raise InputError("--args, --arg, --agent, --provenance and --origin go with --tool.")
+    if tool is None and (args or arg or provenance or origin):
+        raise InputError("--args, --arg, --provenance and --origin go with --tool.")
     if (call is not None and session is None) or (traces and tool is not None):
         raise InputError("--call goes with --session, and traces with --session or --at.")
     rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
@@ -64,7 +66,7 @@ def command(
     from threatmodel.review.explain.session import call_at, explain_recorded, timeline
     from threatmodel.views.timeline import describe
 
-    replayed = replay(options.open_traces(traces, rules), rules)
+    replayed = replay(options.open_traces(traces, rules, agent), rules)
     name, number = (session, call) if session is not None else call_at(replayed, at or "")
     if number is None:
         story = timeline(replayed, name)

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from threatmodel.cli import options
-from threatmodel.cli.output import show
+from threatmodel.cli import options, verdict
 from threatmodel.core.errors import InputError, Location
 
 
@@ -24,11 +23,13 @@ def command(
     replaces: options.Replaces = None,
     add: options.Add = False,
     mode: options.Mode = None,
-    output_format: options.Format = "text",
+    output_format: verdict.Format = "text",
 ) -> None:
     """Find mistakes in the rules. Exits 1 on a finding above low."""
     from threatmodel.review.lint.run import lint
+    from threatmodel.views.exports.sarif import findings_sarif
     from threatmodel.views.lint import describe
+    from threatmodel.workspace.scopes import TOP
 
     if document := next((name for name in traces or () if name.lower().endswith(".md")), None):
         raise InputError("is not a trace. To check a policy, use --policy.", Location(document))
@@ -36,6 +37,12 @@ def command(
     if rules.root is None and not (policies or taint_sources or candidate):
         raise InputError("There is nothing to check. Give a workspace with -w, or --policy FILE.")
     result = lint(rules, options.open_traces(traces, rules) if traces else None, strict)
-    show(output_format, result.to_json, lambda: describe(result), result.warnings)
+    verdict.show_findings(
+        output_format,
+        result.to_json,
+        lambda: findings_sarif(result.findings, rules.layers[TOP].location),
+        lambda: describe(result),
+        result.warnings,
+    )
     if result.failing:
         raise Exit(1)

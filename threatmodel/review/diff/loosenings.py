@@ -46,7 +46,7 @@ class Loosening:
 
 
 def loosenings(current: Workspace, changed: Workspace) -> tuple[Loosening, ...]:
-    """Each once, with all the scopes that it reaches, the widest first."""
+    """Each once, with all the scopes that it reaches, the widest first. The uncertain come last."""
     found: dict[Hashable, Loosening] = {}
     known: dict[Hashable, list[Loosening]] = {}
     for key in changed.layers:
@@ -56,11 +56,13 @@ def loosenings(current: Workspace, changed: Workspace) -> tuple[Loosening, ...]:
             known[alike] = [*_mode(old, new), *_rules(old, new), *_marks(old, new)]
         setup = (Loosening("setup", message) for message in weaker_setup(current, changed, key))
         for each in (*known[alike], *_new_tools(current, changed, key), *setup):
-            identity = each.message, each.before, each.after
+            # Two rules may share an id, and so a message.
+            rules = (decision and decision.rule for decision in (each.before, each.after))
+            identity = (each.message, *rules) if each.kind == "rule" else each.message
             first = found.get(identity, each)
             if new not in first.scopes:
                 found[identity] = replace(first, scopes=(*first.scopes, new))
-    return tuple(found.values())
+    return tuple(sorted(found.values(), key=lambda each: not each.certain))
 
 
 def _shown(

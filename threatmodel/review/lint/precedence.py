@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import EFFECTS, Severity
@@ -15,7 +16,7 @@ from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
 from threatmodel.policy.rules import Rule
 from threatmodel.review.diff.proofs import weaker
 from threatmodel.review.lint.subjects import Subject
-from threatmodel.review.overlap import near
+from threatmodel.review.overlap import is_particular, near
 
 
 def shadowing(subject: Subject) -> Iterator[Finding]:
@@ -51,13 +52,24 @@ def _taken_from(rule: Rule, ruleset: RuleSet) -> Iterator[tuple[Call, Rule]]:
 
 
 def undoing(subject: Subject, strict: bool) -> Iterator[Finding]:
-    """An allow over the baseline or a wider scope. With `strict`, also an ask over their denies."""
+    """An allow over the baseline or a wider scope. `strict` looks for more that softens a deny."""
     effect = subject.rule.effect
     if effect == "allow":
         yield from _undone(subject, "undoes-baseline", near(BASELINE, subject.rule))
         yield from _undone(subject, "undoes-wider-scope", subject.wider)
+        if strict:
+            yield from _undone(subject, "softens-deny", list(_crossed(subject)))
     elif effect == "ask" and strict:
         yield from _undone(subject, "softens-deny", (*near(BASELINE, subject.rule), *subject.wider))
+
+
+def _crossed(subject: Subject) -> Iterator[Rule]:
+    """The scope's own earlier denies of particular arguments, to which it is no mere exception."""
+    rule, theirs = subject.rule, set(map(id, (*BASELINE, *subject.wider)))
+    for each in takewhile(lambda other: other is not rule, subject.ruleset.rules):
+        own = each.effect == "deny" and id(each) not in theirs and is_particular(each)
+        if own and find_call(Wins(RuleSet((rule, each)), rule)).call:
+            yield each
 
 
 def _undone(subject: Subject, check: str, earlier: Sequence[Rule]) -> Iterator[Finding]:

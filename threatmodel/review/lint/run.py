@@ -14,6 +14,7 @@ from threatmodel.review.lint.names import ToolNames
 from threatmodel.review.lint.precedence import shadowing, undoing
 from threatmodel.review.lint.shell import chained_commands, unseen_programs
 from threatmodel.review.lint.subjects import Subject, subjects
+from threatmodel.review.lint.values import misread_values
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     findings += (each for each in workspace.warnings if each.check == "unlinked-policy")
     dead = {(each.rule, each.location) for each in findings if each.check == "never-matches"}
     for subject in checked:
-        findings += (*names.in_rule(subject), *unseen_programs(subject))
+        findings += (*names.in_rule(subject), *unseen_programs(subject), *misread_values(subject))
         if (subject.rule.id, subject.rule.location) not in dead:
             findings += (*_proved(subject, strict), *unparseable_commands(subject, shells))
     findings += (*names.in_taint_lists(), *document_order(workspace))
