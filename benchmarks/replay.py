@@ -71,8 +71,10 @@ def cold(calls: Path, rules: Path) -> Cold:
     start = time.perf_counter()
     with subprocess.Popen([*command, "--format", "json"], stdout=subprocess.PIPE) as process:
         # The summary fits in the pipe, so it can wait there until the process has ended.
-        _, _, usage = os.wait4(process.pid, 0)
+        _, status, usage = os.wait4(process.pid, 0)
         output, _ = process.communicate()
+    if status:
+        sys.exit(f"The replay of {calls} failed.")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Cold(json.loads(output), time.perf_counter() - start, peak)
 

@@ -119,7 +119,11 @@ inner_globs = st.text("ab*?", min_size=3, max_size=6).map("*{}".format)
 
 @settings(max_examples=40)
 @given(
-    st.lists(st.lists(inner_globs | st.just("*aba*"), max_size=2), min_size=6, max_size=10),
+    st.lists(
+        st.lists(inner_globs | st.sampled_from(["*aba*", "ab*", "b"]), max_size=2),
+        min_size=6,
+        max_size=10,
+    ),
     st.lists(st.text("ab", max_size=8), min_size=1, max_size=20),
 )
 def test_globs_searched_for_together_fit_what_each_fits_alone(drawn, texts):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from threatmodel.policy.globs import Globs, fits, parse, regex
+from threatmodel.policy.globs import Globs, Star, fits, parse, regex
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.integer[Any]]
@@ -78,6 +78,11 @@ def text_column(texts: Sequence[str]) -> pl.Series:
 
 def fitting(texts: pl.Series, globs: Globs) -> Mask:
     """Which of the texts some glob fits."""
+    match [parse(glob) for glob in globs]:
+        case []:
+            return np.zeros(len(texts), np.bool_)
+        case [(str(start), Star())] if start.isascii():
+            return _tested(texts, pl.first().str.starts_with(start))
     try:
         return _tested(texts, pl.first().str.contains(regex(globs)))
     except pl.exceptions.ComputeError:
@@ -91,26 +96,23 @@ def fitting_each(texts: pl.Series, wanted: list[Globs]) -> Iterator[Numbers]:
     A glob that starts with a star has to read every text to its end. Where there are several,
     one search for all their literal parts first sets aside the texts that have none.
     """
-    clues = {globs: found for globs in wanted if (found := _clues(globs))}
+    clues = {glob: clue for globs in wanted for glob in globs if (clue := _clue(glob))}
     if len(clues) < _WORTH_ONE_SEARCH:
         yield from (np.flatnonzero(fitting(texts, globs)) for globs in wanted)
         return
-    every = text_column([clue for found in clues.values() for clue in found])
-    likely = np.flatnonzero(_tested(texts, pl.first().str.contains_any(every.to_list())))
+    likely = np.flatnonzero(_tested(texts, pl.first().str.contains_any(list(clues.values()))))
     few = texts.gather(likely)
     for globs in wanted:
-        yield (
-            likely[fitting(few, globs)] if globs in clues else np.flatnonzero(fitting(texts, globs))
-        )
+        found = fitting(texts, tuple(glob for glob in globs if glob not in clues)).copy()
+        found[likely[fitting(few, tuple(glob for glob in globs if glob in clues))]] = True
+        yield np.flatnonzero(found)
 
 
-def _clues(globs: Globs) -> list[str]:
-    """Text of which a match must hold some, if each glob starts with a star and has any."""
-    if not all(glob.startswith("*") for glob in globs):
-        return []
-    literals = ([token for token in parse(glob) if isinstance(token, str)] for glob in globs)
-    clues = [max(each, key=len, default="") for each in literals]
-    return clues if all(len(clue) >= _SHORTEST_CLUE for clue in clues) else []
+def _clue(glob: str) -> str | None:
+    """Text that every match holds, if the glob starts with a star and has enough of it."""
+    longest = max((token for token in parse(glob) if isinstance(token, str)), key=len, default="")
+    usable = glob.startswith("*") and len(longest) >= _SHORTEST_CLUE
+    return longest if usable and not _SURROGATE.search(longest) else None
 
 
 def _tested(texts: pl.Series, test: pl.Expr) -> Mask:
