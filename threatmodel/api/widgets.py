@@ -20,7 +20,7 @@ def explorer(workspace: Workspace, scope: str | None = None) -> Explorer:
 
 
 def simulator(workspace: Workspace, traces: Given | None = None) -> Simulator:
-    """Edit rules, marks and modes, and see the asks and the paths change. No file is touched."""
+    """Edit rules, marks and modes, and see the asks and the paths change."""
     if traces is None:
         return Simulator(workspace.model, lambda: workspace.traces().model)
     named = as_traces(traces, workspace.model)

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 import threatmodel as tm
 
 PATIENCE = 120
+MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -93,7 +94,11 @@ def test_the_widgets_work_in_jupyterlab_with_no_network(page, serve, shop, write
 
 
 def test_the_app_needs_its_token_and_works_with_no_network(page, serve, shop):
+    for file, name in (("departments/shop.yaml", "letters"), ("policies/rules.yaml", "ask-send")):
+        text = (shop / file).read_text("utf-8")
+        (shop / file).write_text(text.replace(name, f'"{MARKUP}"'), "utf-8")
     address, token = serve("app")
+    page.add_init_script("window.alert = () => (localStorage.ran = 'yes')")
     refused = []
     page.on("requestfailed", lambda sent: sent.failure == "csp" and refused.append(sent.url))
     assert "/login" in page.request.get(address, max_redirects=0).headers["location"]
@@ -109,6 +114,7 @@ def test_the_app_needs_its_token_and_works_with_no_network(page, serve, shop):
     edit_a_rule_and_see_the_count_change(page)
     press(page, "Departments")
     save_a_department(page)
+    expect(page.locator(".tm-entries select")).to_contain_text(MARKUP)
 
     page.reload()
     press(page, "Departments")
@@ -122,5 +128,6 @@ def test_the_app_needs_its_token_and_works_with_no_network(page, serve, shop):
     asked.value.set_files({"name": "new.jsonl", "mimeType": "text/plain", "buffer": trace})
     expect(page.get_by_text("Saved traces/new.jsonl")).to_be_visible()
     assert (shop / "traces/new.jsonl").read_bytes() == trace
+    assert page.evaluate("localStorage.ran") is None
     # Voilà's own stylesheet links are stopped in the browser, before any connection is made.
     assert set(page.outside) <= set(refused)

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from heapq import nsmallest
 from itertools import islice
 
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.words import counted, listed
 from threatmodel.paths.model import Path, Paths
-from threatmodel.paths.order import is_open
+from threatmodel.paths.order import STRENGTH, is_open
 from threatmodel.views.picture.layout import rows_needed
 from threatmodel.views.picture.lettering import plain
 from threatmodel.views.picture.routes import Route, route_of
 from threatmodel.views.picture.scene import Scene, compose
 
 ROWS = 7
-_MOST_PAGES, _MOST_OTHER_PAGES, _MOST_FOCUSES = 12, 3, 30
+_MOST_PAGES, _MOST_OTHER_PAGES, _MOST_FOCUSES = 12, 2, 30
 # Bounds on the further paths that a page tries to fit in, and takes.
-_MOST_TRIED, _MOST_ROUTES = 60, 24
+_MOST_TRIED, _MOST_ROUTES = 24, 14
 _CAVEATS = {
     "broken-department": "Left out as broken",
     "broken-policy": "Denying every call because it is broken",
@@ -120,7 +121,7 @@ def _outcome_view(paths: Paths, pairs: list[Path], most: int, rows: int) -> View
 def _pages(
     paths: Paths, groups: list[list[Path]], noun: str, most: int, rows: int
 ) -> tuple[Page, ...]:
-    """Every group is drawn by its first path at least, which is its weakest."""
+    """Every group is drawn by its weakest path at least."""
     caveat = _caveat(paths)
     if not groups:
         note = "The inventory has no path from a stranger's or a partner's text to a sink."
@@ -154,14 +155,20 @@ def _screens(groups: list[list[Path]], rows: int) -> Iterator[tuple[int, int, li
     end = 0
     while end < len(groups):
         start, end = end, end + 1
-        routes = [route_of(groups[start][0])]
+        routes = [route_of(min(groups[start], key=_danger))]
         room = max(rows, rows_needed(routes))
-        while end < len(groups) and _admit(routes, groups[end][0], room):
+        while end < len(groups) and _admit(routes, min(groups[end], key=_danger), room):
             end += 1
-        further = (path for group in groups[start:end] for path in group[1:_MOST_TRIED])
-        for path in sorted(further, key=Path.rank)[:_MOST_TRIED]:
+        drawn = {id(route.path) for route in routes}
+        further = (path for group in groups[start:end] for path in group if id(path) not in drawn)
+        for path in nsmallest(_MOST_TRIED, further, key=_danger):
             _admit(routes, path, room)
         yield start, end, routes
+
+
+def _danger(path: Path) -> tuple[int, int]:
+    """The weakest first. Among equals the shortest, which also leaves room for others."""
+    return STRENGTH[path.gate], len(path.steps)
 
 
 def _admit(routes: list[Route], path: Path, rows: int) -> bool:

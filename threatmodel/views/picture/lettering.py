@@ -2,20 +2,24 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from threatmodel.core.masking import printable
 from threatmodel.core.words import shortened
 
 _PIECE = re.compile(r"[^ _./-]*[ _./-]*")
 _MOST_CHARACTERS = 240
+# The same names come up on page after page.
+_REMEMBERED = 20_000
 
 
+@lru_cache(_REMEMBERED)
 def plain(text: str, most: int = _MOST_CHARACTERS) -> str:
     """`text` masked and on one line. Masking comes first, as half a credential would be missed."""
     return shortened(printable(text), most)
 
 
+@lru_cache(_REMEMBERED)
 def width(text: str, size: float, bold: bool = False) -> float:
     """About how wide `text` is in Arial."""
     return sum(map(_ems, text)) * size * (1.07 if bold else 1)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, listed
@@ -31,8 +31,7 @@ _LONGEST_CHAIN = 5
 _LONGEST_FACT = 900
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     """A box. Equal nodes are drawn once. Its text is masked; `name` is what a click reports."""
 
     kind: Kind
@@ -51,13 +50,19 @@ class Node:
 @dataclass(frozen=True)
 class Route:
     nodes: tuple[Node, ...]
-    gate: Gate
-    sentence: str
-    facts: tuple[tuple[str, str], ...]
+    path: Path
 
     @property
-    def strength(self) -> int:
-        return STRENGTH[self.gate]
+    def gate(self) -> Gate:
+        return self.path.gate
+
+    @property
+    def sentence(self) -> str:
+        return plain(self.path.sentence, _LONGEST_FACT)
+
+    @property
+    def facts(self) -> tuple[tuple[str, str], ...]:
+        return tuple((name, plain(text, _LONGEST_FACT)) for name, text in _facts(self.path))
 
 
 def route_of(path: Path) -> Route:
@@ -74,8 +79,7 @@ def route_of(path: Path) -> Route:
         *sink_nodes,
         _outcome(path),
     )
-    facts = tuple((name, plain(text, _LONGEST_FACT)) for name, text in _facts(path))
-    return Route(nodes, path.gate, plain(path.sentence, _LONGEST_FACT), facts)
+    return Route(nodes, path)
 
 
 def _node(kind: Kind, name: str, title: str, caption: str, hint: str, grade: str = "") -> Node:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from threatmodel.paths.order import STRENGTH
 from threatmodel.views.blocks import TONES
 from threatmodel.views.picture import lettering
 from threatmodel.views.picture.layout import place
@@ -79,7 +80,7 @@ def compose(routes: Sequence[Route]) -> Scene:
     rows = place(routes)
     boxes = {node: _box(node, row) for node, row in rows.items()}
     gates: dict[tuple[Node, Node], str] = {}
-    for route in sorted(routes, key=lambda route: route.strength):
+    for route in sorted(routes, key=lambda route: STRENGTH[route.gate]):
         for pair in pairwise(route.nodes):
             gates.setdefault(pair, route.gate)
     # The weakest wires come last, so that they are painted on top.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 
 import ipywidgets as ui
 
@@ -25,8 +24,7 @@ class Explorer(Frame):
         self.paths = self.drawn = paths
         self.listed = paths.pairs
         """The paths in the table."""
-        self._plain = cache(plain)
-        self._names = {self._plain(name) for path in paths for _, name in _places(path)}
+        self._names = {plain(name) for path in paths for _, name in _places(path)}
         controls = Controls()
         self.search = ui.Combobox(
             description="Only through",
@@ -72,7 +70,7 @@ class Explorer(Frame):
 
     def _passes(self, path: Path, kind: str | None, name: str) -> bool:
         return any(
-            kind in (None, its_kind) and self._plain(its_name) == name
+            kind in (None, its_kind) and plain(its_name) == name
             for its_kind, its_name in _places(path)
         )
 

@@ -35,10 +35,12 @@ class Field:
         self.remark = Panel()
         label = ui.Label(plain(question.text))
         if question.kind == "tick":
-            self.box = styled(column(self.control, self.remark), "tm-field", "tm-tick")
+            self.box = styled(column(self.control, self.remark), "tm-field")
         else:
             inputs = row(self.control, *([self._picker(names)] if names else ()))
             self.box = styled(column(label, inputs, self.remark), "tm-field")
+        if question.key in ("outcome", "tools"):
+            self.box.add_class("tm-long")
 
     def show(self, problems: Sequence[str]) -> None:
         help_text = "" if self.question.kind == "tick" else self.question.help

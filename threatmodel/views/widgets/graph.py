@@ -32,9 +32,11 @@ class Graph(anywidget.AnyWidget):
     selected = traitlets.Dict().tag(sync=True)
     """The `kind` and `name` of the box that was clicked, or empty."""
 
-    def draw(self, paths: Paths, rows: int, before: Paths | None = None) -> None:
+    def draw(
+        self, paths: Paths, rows: int, before: Paths | None = None, department: str | None = None
+    ) -> None:
         """The paths whose gate is not what it was `before` get a view of their own, first."""
-        views = views_of(paths, rows=rows)
+        views = views_of(paths, department=department, rows=rows)
         if before and (changed := changes_view(paths, before, rows)):
             views.insert(0, changed)
         with self.hold_sync():

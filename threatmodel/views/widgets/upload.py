@@ -73,7 +73,7 @@ class Uploader(Frame):
             if each.scope == file.name or each not in before.warnings
         )
         if file.name in after.inventory.departments:
-            self.graph.draw(find_paths(after).touching(file.name), _ROWS)
+            self.graph.draw(find_paths(after), _ROWS, department=file.name)
             self.graph.layout.display = None
         return blocks
 
