@@ -57,9 +57,9 @@ def _first_page(check: Check) -> Iterator[Block]:
     """What a lead needs in order to sign, cut to fit one sheet."""
     loud = verdict.loud_caveats(check)[:4]
     yield from (Callout(each.message) for each in loud)
-    if check.departments:
+    if check.order:
         yield Heading("By department, in the order to switch")
-        yield verdict.departments_table(check.departments)
+        yield verdict.departments_table(check.order)
     weak = [each for each in check.reasons if each.id in check.path_of]
     own = {layer.department for layer in check.case.within}
     weak.sort(key=lambda each: each.scope not in own)
@@ -70,7 +70,7 @@ def _first_page(check: Check) -> Iterator[Block]:
         "Risks that were accepted": _told(check, check.accepted),
         "The worst that enforcing guards against": [] if weak else _guarded(check),
     }
-    most = 3 if check.departments or sum(map(bool, sections.values())) > 2 else 5
+    most = 3 if check.order or sum(map(bool, sections.values())) > 2 else 5
     for title, lines in sections.items():
         yield from _section(title, lines, most)
     if check.verdict == "ready":

@@ -30,7 +30,8 @@ def evidence(check: Check) -> Iterator[Block]:
     if case.traffic and check.load.sessions:
         yield from (Heading("The load"), *_load(check, case.traffic))
     if case.paths is not None:
-        yield from (Heading("The inventories"), *_inventories(case))
+        yield Heading("The inventories")
+        yield from _inventories(case)
         own = (each for each in case.paths.controls if set(each.agents) & set(case.involved))
         yield controls_table(replace(case.paths, controls=tuple(own)))
 

@@ -1,5 +1,6 @@
 """The verdict in two halves, each reason with its evidence and its next step."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from threatmodel.core.findings import Finding
@@ -9,6 +10,7 @@ from threatmodel.policy.call import Call
 from threatmodel.review.rule_words import call_words
 from threatmodel.review.verdict.kinds import KINDS, Half, Verdict, verdict_of
 from threatmodel.review.verdict.load import percent
+from threatmodel.review.verdict.order import Standing
 from threatmodel.review.verdict.run import Check
 from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text, Tone
 
@@ -135,27 +137,28 @@ def _reasons(check: Check, reasons: Sequence[Finding]) -> Iterator[Block]:
         yield Text(f"... and {rest:,} more. The JSON form and the report have them.", "muted")
 
 
-def departments_table(checks: Sequence[Check]) -> Table:
+def departments_table(order: Sequence[Standing]) -> Table:
     rows = [
         (
-            each.case.name,
+            each.name,
             Text(LABELS[each.verdict], VERDICT_TONES[each.verdict]),
             each.closed,
             each.load.briefly(),
             "; ".join(_obstacles(each)) or None,
         )
-        for each in checks
+        for each in order
     ]
-    columns = ("Department", "Switched alone", "Paths closed", "Sessions interrupted", "In the way")
+    switched = "Switched alone" if order[0].alone else "Switched with the rest"
+    columns = ("Department", switched, "Paths closed", "Sessions interrupted", "In the way")
     return Table(columns, rows, limit=None)
 
 
-def _obstacles(check: Check) -> Iterator[str]:
-    if weak := sum(each.id in check.path_of for each in check.reasons):
-        first = f" (waits for {listed(map(repr, check.waits_for), 3)})" if check.waits_for else ""
-        yield counted(weak, "weak path") + first
-    others = (each.check for each in check.reasons if each.id not in check.path_of)
-    yield from (name.replace("-", " ") for name in dict.fromkeys(others))
+def _obstacles(standing: Standing) -> Iterator[str]:
+    kinds = Counter(each.check for each in standing.reasons)
+    if weak := kinds.pop("path-below-tier", 0):
+        others = listed(map(repr, standing.waits_for), 3)
+        yield counted(weak, "weak path") + (f" (waits for {others})" if others else "")
+    yield from (name.replace("-", " ") for name in kinds)
 
 
 def changes(check: Check) -> list[Block]:

@@ -55,10 +55,23 @@ def test_a_path_that_leaves_the_scope_waits_for_the_other_department(co):
     co.sales["tools"]["look_up"]["writes"] = ["notes"]
     assert co.outcome() == READY
     assert co.outcome(scope="sales") == ("not_ready", "path-below-tier")
-    order = [(each.case.name, each.verdict, each.waits_for) for each in co.check().order]
+    order = [(each.name, each.verdict, each.waits_for) for each in co.check().order]
     assert order == [("support", "ready", ()), ("sales", "not_ready", ("support",))]
     co.departments["support"]["mode"] = "enforce"
     assert co.outcome(scope="sales") == READY
+
+
+def test_many_departments_are_judged_as_switched_together(co):
+    co.add_support()["sinks"]["refunds"]["tier"] = "never"
+    co.work(110, agent="helper")
+    co.departments |= {f"d{number}": {} for number in range(11)}
+    order = co.check().order
+    assert [(each.name, each.verdict) for each in (order[0], order[1], order[-1])] == [
+        ("sales", "ready"),
+        ("d0", "not_enough_evidence"),
+        ("support", "not_ready"),
+    ]
+    assert "Switched with the rest" in repr(co.check())
 
 
 def test_it_says_when_enforcing_would_help_although_paths_remain(co):

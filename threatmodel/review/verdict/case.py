@@ -9,6 +9,7 @@ from threatmodel.inventory.model import Agent
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Path, Paths
+from threatmodel.paths.order import meets
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain
 
@@ -44,6 +45,10 @@ class Case:
         layers = self.workspace.layers.values()
         return tuple(layer for layer in layers if self.key in chain(inventory, layer.key))
 
+    @property
+    def inner_departments(self) -> list[Layer]:
+        return [layer for layer in self.within[1:] if layer.kind == "department"]
+
     @cached_property
     def layers(self) -> tuple[Layer, ...]:
         """Those, after the scopes that it lies in."""
@@ -74,6 +79,11 @@ class Case:
     @property
     def pairs(self) -> tuple[Path, ...]:
         return self.paths.pairs if self.paths else ()
+
+    @cached_property
+    def closed(self) -> tuple[Path, ...]:
+        """The paths that are below their tier today, and would not be."""
+        return tuple(p for p in self.pairs if p.meets_tier and not meets(p.gate_now, p.tier))
 
     def unenforced_on(self, path: Path) -> Agent | None:
         """The agent whose rules decide a path's last call, if it stays out of enforce."""

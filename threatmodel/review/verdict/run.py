@@ -14,13 +14,13 @@ from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import counted
 from threatmodel.paths import model
-from threatmodel.paths.order import meets
 from threatmodel.review.verdict import saved
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.caveats import caveats
 from threatmodel.review.verdict.gaps import gap_findings
-from threatmodel.review.verdict.kinds import KINDS, VERDICTS, Half, Verdict, verdict_of
+from threatmodel.review.verdict.kinds import KINDS, Half, Verdict, verdict_of
 from threatmodel.review.verdict.load import Load
+from threatmodel.review.verdict.order import Standing, switching_order
 from threatmodel.review.verdict.protection import protection_findings, weak_paths
 from threatmodel.review.verdict.tags import tags_of
 from threatmodel.review.verdict.work import work_findings
@@ -31,9 +31,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from threatmodel.traces.table import Traces
-
-MOST_ORDERED = 12
-"""Each department takes a check of its own. With more than this, only a report pays for that."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,10 +58,10 @@ class Check:
     def reasons_in(self, half: Half) -> tuple[Finding, ...]:
         return tuple(each for each in self.reasons if KINDS[each.check].half == half)
 
-    @cached_property
+    @property
     def closed(self) -> int:
         """How many paths are below their tier today, and would not be."""
-        return sum(p.meets_tier and not meets(p.gate_now, p.tier) for p in self.case.pairs)
+        return len(self.case.closed)
 
     @property
     def helps_already(self) -> bool:
@@ -72,26 +69,15 @@ class Check:
         return self.closed > 0 and {each.check for each in self.reasons} == {"path-below-tier"}
 
     @cached_property
-    def waits_for(self) -> tuple[str, ...]:
-        """The other departments that make the last call of a weak path, and are not enforced."""
-        agents = filter(None, map(self.case.unenforced_on, self.path_of.values()))
-        return tuple(sorted({a.department for a in agents if a.name not in self.case.agents}))
+    def departments(self) -> tuple["Check", ...]:
+        """The check of each department in the scope, if it alone were switched."""
+        scopes = (f"department:{layer.name}" for layer in self.case.inner_departments)
+        return tuple(_judge(replace(self.case, scope=each), self.acceptances) for each in scopes)
 
     @cached_property
-    def departments(self) -> tuple["Check", ...]:
-        """Each inner department's check if it alone were switched, in the order to switch them."""
-        checks = (
-            _judge(replace(self.case, scope=f"department:{layer.name}"), self.acceptances)
-            for layer in self.case.within[1:]
-            if layer.kind == "department"
-        )
-        return tuple(sorted(checks, key=_turn))
-
-    @property
-    def order(self) -> tuple["Check", ...]:
-        """`departments`, where they are few enough to check at once."""
-        count = sum(layer.kind == "department" for layer in self.case.within[1:])
-        return self.departments if 1 < count <= MOST_ORDERED else ()
+    def order(self) -> tuple[Standing, ...]:
+        """The departments in the order to switch them, if there is more than one."""
+        return switching_order(self) if len(self.case.inner_departments) > 1 else ()
 
     @cached_property
     def changes(self) -> tuple[Finding, ...]:
@@ -133,7 +119,9 @@ class Check:
             "load": self.load.to_json(),
             "thresholds": asdict(case.workspace.scope_at(case.key).thresholds),
             "helps_already": self.helps_already,
-            "order": [{"scope": each.case.name, "verdict": each.verdict} for each in self.order],
+            "order": [
+                {"scope": s.name, "verdict": s.verdict, "alone": s.alone} for s in self.order
+            ],
             "state": msgspec.to_builtins(self._state),
         }
 
@@ -240,9 +228,3 @@ def _idle_acceptances(
 
 def _scope(case: Case) -> str | None:
     return None if case.scope is None else mask(case.name)
-
-
-def _turn(result: Check) -> tuple[int, int, int, float]:
-    """The ready first, then those that wait for no other and close the most paths."""
-    place = VERDICTS.index(result.verdict)
-    return place, len(result.waits_for), -result.closed, result.load.share or 0

@@ -1,5 +1,6 @@
 """Facts about every way from a source to a sink, where a `Path` holds only the weakest."""
 
+import hashlib
 from collections import defaultdict
 from functools import cache
 
@@ -20,6 +21,10 @@ class WeakWays:
         self._graph = search.graph
         self._nodes = cache(self._nodes_at)
         self._agents = cache(self._agents_of)
+        self._nodes_of: dict[str, int] = defaultdict(int)
+        for number, node in enumerate(self._graph.nodes):
+            if node.session:
+                self._nodes_of[node.session.agent.name] |= 1 << number
 
     def of(self, path: Path) -> tuple[str, ...]:
         search, graph = self._search, self._graph
@@ -33,7 +38,7 @@ class WeakWays:
             if search.last(hop) <= strength and sources_at[hop.start] >> source & 1
         }
         after, before = self._nodes(strength)
-        return (*self._agents(after[source] & before[path.sink]), *sorted(calls))
+        return self._agents(after[source] & before[path.sink]), *sorted(calls)
 
     def _nodes_at(self, strength: int) -> tuple[dict[int, int], dict[str, int]]:
         """As bits: the sessions' nodes that each source reaches, and that reach each sink."""
@@ -49,9 +54,10 @@ class WeakWays:
                     before[sinks[sink]] |= 1 << number
         return after, before
 
-    def _agents_of(self, nodes: int) -> list[str]:
-        sessions = (self._graph.nodes[number].session for number in members(nodes))
-        return sorted({session.agent.name for session in sessions if session})
+    def _agents_of(self, nodes: int) -> str:
+        """As a digest, since a pair may pass hundreds."""
+        names = sorted(name for name, own in self._nodes_of.items() if own & nodes)
+        return hashlib.sha256(ascii(names).encode()).hexdigest()
 
 
 def asking_tools(search: Search) -> dict[str, set[str]]:
