@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from threading import Lock
 from typing import Any
 
 import msgspec
@@ -10,6 +11,9 @@ from threatmodel.core.terms import Mode, Provenance
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.evaluate import Decision, RuleSet
 from threatmodel.policy.shell.parse import TooComplex
+
+# Calls of one turn are asked about at once, and the shell parser is not made for threads.
+_DECIDING = Lock()
 
 
 class Question(msgspec.Struct):
@@ -40,12 +44,13 @@ class Engine:
         call = Call(question.tool, question.args or {}, question.provenance)
         self.asked.append(call)
         try:
-            decision = self.decide(call)
+            with _DECIDING:
+                decision = self.decide(call)
         except TooComplex as error:
             decision = Decision("deny", enforced=True, failure=str(error))
         return {
             "effect": decision.effect,
-            "reason": decision.failure or (decision.rule and decision.rule.reason) or "",
+            "reason": decision.reason,
             "matched_rule": decision.rule_id,
             "mode": self.mode,
             "enforced": decision.enforced,

@@ -77,5 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
+        # Unless told, opencode reuses the closed connection, and a plugin takes that for an outage.
+        self.send_header("Connection", "close")
         self.end_headers()
         self.wfile.write(body)
