@@ -76,3 +76,4 @@ def test_lab_runs_the_notebook_on_loopback_behind_a_token(page, server, tmp_path
 
     page.locator(".jp-OutputArea iframe").first.wait_for(state="attached")
     assert page.outside == []
+    assert page.get_by_text("Jupyter news").count() == 0

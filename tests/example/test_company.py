@@ -73,6 +73,11 @@ def test_only_the_good_candidate_lints_clean_and_passes_the_companys_tests(cli):
     assert cli("test", *GOOD).code == 0
 
 
+def test_the_good_candidate_turns_the_verdict_from_not_ready_to_ready(cli):
+    assert cli("check", "--format", "json").json["verdict"] == "not_ready"
+    assert cli("check", *GOOD, "--format", "json").json["verdict"] == "ready"
+
+
 def test_todays_policy_interrupts_procurement_too_much_and_misses_most_attacks(cli):
     totals = cli("replay", "--format", "json").json
     procurement = cli("replay", "traces/synthetic-procurement.jsonl", "--format", "json").json

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -20,6 +21,23 @@ def test_notebooks_are_saved_without_outputs_and_have_short_cells(notebook):
     for cell in code_cells(notebook):
         assert (cell["outputs"], cell["execution_count"]) == ([], None)
         assert len(cell["source"]) <= 8
+
+
+def test_the_seven_lessons_each_have_an_aim_and_together_take_ninety_minutes():
+    lessons = [n.read_text(encoding="utf-8") for n in NOTEBOOKS if n.name[0] in "1234567"]
+
+    assert ["**Aim:**" in text for text in lessons] == [True] * 7
+    assert sum(int(re.search(r"Time:\*\* (\d+) minutes", text)[1]) for text in lessons) == 90
+
+
+def test_every_link_leads_to_a_file_of_the_workspace(tmp_path):
+    create_example(tmp_path)
+    text = "".join(notebook.read_text(encoding="utf-8") for notebook in NOTEBOOKS)
+
+    links = set(re.findall(r"\]\(([^)]+)\)", text))
+
+    missing = {link for link in links if not (tmp_path / "notebooks" / link).exists()}
+    assert missing == {"../workshop-report.html"}  # The cell below this link writes it.
 
 
 def test_every_cell_runs_in_a_new_workspace(tmp_path):

@@ -13,7 +13,7 @@ _NEXT_STEPS = {
     "inventory": "what the agents read and can change",
     "replay": "which asks the rules would fire",
     "paths": "the worst that a stranger's text can cause",
-    "lab": "the same three answers in a notebook",
+    "lab": "the same three answers in a notebook, and the workshop",
 }
 
 
@@ -37,6 +37,7 @@ def command(
     for name, answer in _NEXT_STEPS.items():
         print(f"  threatmodel {name:<11} # {answer}")
     print("\nTo make it yours, edit departments/ and policies/, and replace the files in traces/.")
+    print("Department leads can fill in the Excel workbooks in templates/.")
 
 
 def _quoted(folder: Path) -> str:

@@ -1,6 +1,6 @@
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import quote
 
 from typer import Option
@@ -41,8 +41,15 @@ def command(
             "--LabApp.news_url=None",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
             "--LabApp.extension_manager=readonly",
-        ]
+        ],
+        tornado_settings={"page_config_hook": _without_news_prompt},
     )
+
+
+def _without_news_prompt(_handler: object, page: dict[str, Any]) -> dict[str, Any]:
+    """With no news to fetch, JupyterLab still offers some, in a box that covers the results."""
+    prompt = "@jupyterlab/apputils-extension:announcements"
+    return page | {"disabledExtensions": [*page.get("disabledExtensions", ()), prompt]}
 
 
 def choose_workspace(folder: Path | None) -> Path:
