@@ -207,6 +207,19 @@ def test_no_deny_of_today_is_softened(run, write, top):
     assert [each.message for each in softened if "allow-known" not in each.message] == []
 
 
+def test_a_rule_of_today_that_it_overrides_is_named(run, write):
+    today = office(write, {"rules": [rule("confirm-mail", "ask", "send")]})
+    (warning,) = [w for w in run([MAIL], 1, today)[0].warnings if w.check == "overrides-rules"]
+    assert "confirm-mail" in warning.message
+    assert "overrides-rules" not in [each.check for each in run([MAIL])[0].warnings]
+
+
+def test_without_an_inventory_there_is_nothing_to_suggest(cli, write):
+    trace(write, MAIL)
+    done = cli("suggest", "calls.jsonl")
+    assert (done.code, "needs an inventory" in done.err) == (2, True)
+
+
 def test_traces_of_no_known_agent_are_refused(write):
     with pytest.raises(InputError, match="no agent of the inventory"):
         suggest(office(write), read_traces(trace(write, MAIL, agent="other")))

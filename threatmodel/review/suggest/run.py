@@ -15,6 +15,7 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Path
 from threatmodel.paths.order import meets
+from threatmodel.review.diff.loosenings import loosenings
 from threatmodel.review.refusals import refuse_broken
 from threatmodel.review.suggest.budget import allowed
 from threatmodel.review.suggest.guards import Guard, find_guards, find_marks
@@ -126,6 +127,10 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
     """`budget` is the share of honest sessions that the rules may interrupt."""
     if not 0 <= budget <= 1:
         raise InputError(f"The budget is a share from 0 to 1, such as 0.1, and not {budget}.")
+    if not workspace.inventory.agents:
+        raise InputError(
+            "A suggestion needs an inventory with agents. 'threatmodel draft' starts one."
+        )
     # A policy that fails closed would make every path look closed already.
     refuse_broken(workspace)
     marks = find_marks(workspace)
@@ -156,7 +161,9 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
 
     curve = {each: point(each) for each in (None, *sorted({*BUDGETS, budget}, reverse=True))}
     levels, at_start = _levels(trial, budget), changed.meeting(_levels(trial, None))
-    paths = find_paths(changed.workspace(levels))
+    suggested = changed.workspace(levels)
+    paths = find_paths(suggested)
+    notes = (*_overrides(workspace, suggested), *_basis(workspace))
     weak = paths.below_tier
     return Suggestion(
         as_changes(marks, trial.lessons, levels),
@@ -167,9 +174,7 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
         tuple(_weakenings(trial, levels)),
         tuple(path for path in weak if at_start.get((path.source, path.sink), True)),
         tuple(path for path in weak if not at_start.get((path.source, path.sink), True)),
-        _warnings(
-            curve[budget], budget, (*work.today.warnings, *paths.warnings, *_basis(workspace))
-        ),
+        _warnings(curve[budget], budget, (*notes, *work.today.warnings, *paths.warnings)),
     )
 
 
@@ -222,6 +227,16 @@ def _weakenings(trial: Trial, levels: Levels) -> Iterator[Weakening]:
             allows = f"text with no link{lesson.but_known_sites}"
         if level >= Level.MILD:
             yield Weakening(guard.scope.name, guard.tool, allows)
+
+
+def _overrides(today: Workspace, suggested: Workspace) -> Iterator[Finding]:
+    """Someone wrote those rules on purpose, so undoing them must not pass unseen."""
+    undone = (each.before.rule for each in loosenings(today, suggested) if each.before)
+    if names := sorted({rule.name for rule in undone if rule and rule.location}):
+        message = f"The suggestion lets through some calls that {listed(names)} would stop today."
+        yield Finding(
+            "overrides-rules", "medium", message, remedy="'threatmodel diff' shows which."
+        )
 
 
 def _basis(workspace: Workspace) -> Iterator[Finding]:
