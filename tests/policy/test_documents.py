@@ -59,7 +59,7 @@ def test_examples_and_prose_are_left_alone():
         ({"match": {"provenance": "Untrusted"}}, "never-matches", "'Untrusted'"),
         ({"match": {"tool": []}}, "never-matches", "empty list"),
         ({"match": {"tool": "a", "args": {"n": 1}}}, "malformed-rule", "gets that far"),
-        ({"match": {}, "effect": "Deny"}, "malformed-rule", "Did you mean 'deny'"),
+        ({"match": {}, "effect": "Deny"}, "malformed-rule", "(allow, ask or deny)"),
     ],
 )
 def test_what_the_engine_passes_over_in_a_rule_is_pointed_out(rule, check, words):

@@ -193,6 +193,12 @@ def test_the_ci_option_fails_on_a_loosening_that_no_trace_shows(cli, write, outp
     assert run("--candidate", "looser.yaml", "--fail-on-loosening", "--mode", "enforce") == 1
 
 
+def test_a_weaker_mode_is_listed_once_whatever_shows_it_in_each_scope(write):
+    today = office(write, {"mode": "enforce"}, rules=[DENY])
+    (found,) = loosenings(today, today.with_candidate(candidate_of({"mode": "dry_run"})))
+    assert (found.kind, len(found.scopes)) == ("mode", 3)
+
+
 def test_a_weaker_mode_is_not_shown_by_a_call_that_now_fails_closed():
     today, changed = alone(DENY).with_mode("enforce"), alone(DENY, {"match": {}})
     (only,) = loosenings(today, changed)

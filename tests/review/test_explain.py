@@ -49,6 +49,14 @@ def test_a_recorded_call_names_the_call_that_tainted_its_session(cli, workspace)
     assert cli("explain", "--at", "calls.jsonl:3", "--format", "json").json["tainted_by"] is None
 
 
+def test_a_recorded_call_that_names_no_agent_is_decided_as_the_one_given(cli, workspace, write):
+    write("bare.jsonl", '{"session": "s", "tool": "send", "args": {}}')
+    done = cli(
+        "explain", "bare.jsonl", "--at", "bare.jsonl:1", "--agent", "clerk", "--format", "json"
+    )
+    assert done.json["scope"] == "clerk"
+
+
 def test_a_timeline_shows_where_the_session_turns(cli, workspace):
     moments = cli("explain", "--session", "s1", "--format", "json").json
     assert [(each["provenance"], each["taints"]) for each in moments] == [

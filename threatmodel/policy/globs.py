@@ -30,7 +30,6 @@ Token = str | Star | OneOf
 """A `str` token is literal text."""
 
 STAR = Star()
-ANY_CHARACTER = OneOf(((0, sys.maxunicode),))
 
 # A "]" straight after "[" or "[!" is a member. A "[" that nothing closes is literal.
 _WILDCARD = re.compile(r"(\*+|\?|\[!?+\]?+[^\]]*+\])")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from threatmodel.core.errors import Location, did_you_mean
+from threatmodel.core.errors import Location
 from threatmodel.core.terms import EFFECTS, Effect
 from threatmodel.policy.conditions import (
     UNPARSEABLE,
@@ -83,8 +83,7 @@ def _steps(raw: Mapping[Any, Any]) -> Iterator[Step]:
         if key not in raw:
             raise _MalformedError(f"it has no '{key}'")
     if raw["effect"] not in EFFECTS:
-        hint = did_you_mean(str(raw["effect"]), EFFECTS).rstrip(".?")
-        raise _MalformedError(f"'{raw['effect']}' is not an effect.{hint}")
+        raise _MalformedError(f"'{raw['effect']}' is not an effect (allow, ask or deny)")
     match = _object(raw["match"], "match")
     if "tool" in match:
         yield ToolFits(_globs(match["tool"], "tool"))

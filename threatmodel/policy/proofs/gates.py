@@ -12,7 +12,7 @@ from threatmodel.policy.evaluate import Decision, RuleSet
 from threatmodel.policy.globs import escape, fits
 from threatmodel.policy.proofs.harm import EVERY_CALL, Demand, Harm
 from threatmodel.policy.proofs.reach import narrowed
-from threatmodel.policy.proofs.search import Evaluates, Found, Goal, Wins, search
+from threatmodel.policy.proofs.search import Evaluates, Found, Goal, Wins, first_of, search
 from threatmodel.policy.rules import Rule
 
 
@@ -92,12 +92,7 @@ def _goals(ruleset: RuleSet, effect: Effect) -> list[list[Goal]]:
 
 
 def _first(cases: Sequence[Demand], ways: Sequence[Sequence[Goal]]) -> Found:
-    proved = True
-    for found in (search(case, goals) for case in cases for goals in ways):
-        if found.call:
-            return found
-        proved &= found.proved
-    return Found(proved=proved)
+    return first_of(search(case, goals) for case in cases for goals in ways)
 
 
 def _named(rules: Sequence[Rule], harm: Harm, effect: Effect) -> Iterator[str]:

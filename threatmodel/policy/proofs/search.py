@@ -103,9 +103,13 @@ class Evaluates:
 def find_call(*goals: Goal, harm: Harm = EVERY_CALL, fixed: Iterable[Condition] = ()) -> Found:
     """A harmful call that meets every goal and the conditions in `fixed`."""
     fixed = tuple(fixed)
+    return first_of(search(replace(case, yes=case.yes + fixed), goals) for case in harm.cases())
+
+
+def first_of(searches: Iterable[Found]) -> Found:
+    """The first call found. That there is none is proved only if every search proves it."""
     proved = True
-    for case in harm.cases():
-        found = search(replace(case, yes=case.yes + fixed), goals)
+    for found in searches:
         if found.call:
             return found
         proved &= found.proved

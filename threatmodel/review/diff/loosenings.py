@@ -10,9 +10,9 @@ from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.conditions import OriginIs, ProvenanceIs, ToolFits
 from threatmodel.policy.evaluate import Decision, RuleSet
 from threatmodel.policy.globs import escape
-from threatmodel.policy.proofs.search import Wins, find_call
+from threatmodel.policy.proofs.search import Wins, find_call, first_of
 from threatmodel.policy.rules import Rule
-from threatmodel.review.diff.proofs import Way, first_of, given, looser_ways, stopped_call
+from threatmodel.review.diff.proofs import Way, given, looser_ways, stopped_call
 from threatmodel.review.diff.setup import weaker_setup
 from threatmodel.review.rule_words import decision_json
 from threatmodel.workspace.model import Workspace

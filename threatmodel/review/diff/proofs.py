@@ -14,7 +14,14 @@ from threatmodel.core.terms import EFFECTS, Effect
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import Fault, OriginIs, ProvenanceIs
 from threatmodel.policy.evaluate import Decision, RuleSet
-from threatmodel.policy.proofs.search import Evaluates, FailsClosed, Found, Wins, find_call
+from threatmodel.policy.proofs.search import (
+    Evaluates,
+    FailsClosed,
+    Found,
+    Wins,
+    find_call,
+    first_of,
+)
 from threatmodel.policy.rules import Rule
 from threatmodel.review.overlap import around
 
@@ -72,15 +79,6 @@ def stopped_call(old: RuleSet, new: RuleSet) -> Found:
     """A call that `old` asks about or denies, and that fails closed in neither."""
     strict = (rule for rule in _deciders(old) if _effect(old, rule) != "allow")
     return first_of(find_call(Wins(around(old, rule), rule), Evaluates(new)) for rule in strict)
-
-
-def first_of(searches: Iterator[Found]) -> Found:
-    proved = True
-    for found in searches:
-        if found.call:
-            return found
-        proved &= found.proved
-    return Found(proved=proved)
 
 
 def given(ruleset: RuleSet, fact: ProvenanceIs | OriginIs) -> RuleSet:

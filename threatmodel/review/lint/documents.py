@@ -40,12 +40,10 @@ def _compared(layer: Layer, first: Policy, second: Policy) -> Iterator[Finding]:
         return
     both = f"{first.name} and {second.name}"
     if way.call and way.old and way.new:
-        check, message = (
-            "document-order",
-            (
-                f"The engine loads {both} in no fixed order, and that order decides between "
-                f"{way.old.name} ({way.old.effect}) and {way.new.name} ({way.new.effect})."
-            ),
+        check = "document-order"
+        message = (
+            f"The engine loads {both} in no fixed order, and that order decides between "
+            f"{way.old.name} ({way.old.effect}) and {way.new.name} ({way.new.effect})."
         )
     else:
         check = "undecided"
