@@ -19,9 +19,9 @@ def ask():
         connection.request("POST", "/policy/decide", json.dumps(question))
         return connection.getresponse()
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        with Server(listener, model, engine).serving():
-            yield post
+    listener = socket.create_server(("127.0.0.1", 0))
+    with listener, Server(listener, model, engine).serving():
+        yield post
 
 
 def test_a_decision_has_the_engines_fields_and_ends_its_connection(ask):
