@@ -70,3 +70,8 @@ def test_stream_json_is_read(read, column):
 def test_calls_stamped_apart_are_of_different_turns_whatever_their_ids(read, column):
     calls = [call(f"c{ms}", timestamp=18 * 10**11 + ms) for ms in (0, 1, 4000)]
     assert column(read(HEADER, message("a", *calls)), "turn") == [1, 1, 2]
+
+
+def test_calls_that_are_not_a_list_are_counted_as_skipped(read):
+    traces = read(HEADER, message("a", call("1")), message("b") | {"toolCalls": "[...]"})
+    assert [each.location.line for each in traces.skipped] == [3]

@@ -137,5 +137,5 @@ def test_every_row_that_a_stray_quote_swallows_is_counted(write):
 def test_a_windows_1252_file_loses_only_the_rows_that_are_not_utf8(write, column):
     text = "session;tool;Größe\r\ns;a;1\r\ns;b;groß\r\ns;c;2\r\n"
     traces = read_traces(write("t.csv", text.encode("cp1252")))
-    assert column(traces, "tool") == ["a", "c"]
+    assert column(traces, "tool", "copied") == [("a", False), ("b", True), ("c", False)]
     assert [str(each).split("t.csv")[1][:17] for each in traces.skipped] == [":3: is not UTF-8 "]

@@ -61,7 +61,23 @@ def test_without_ids_or_times_only_calls_that_look_alike_are_one(both, column):
     ]
     traces = both([export(("ls", 0), ("pwd", 9))], rows)
     assert [(args["command"], label) for args, label in column(traces, "args", "label")] == [
+        ("rm x", "attack"),
         ("ls", None),
         ("pwd", "attack"),
-        ("rm x", "attack"),
     ]
+
+
+def test_records_that_are_merged_are_counted(both):
+    (warning,) = both([export(("ls", 0))], [export(("ls", 0), ("pwd", 9))]).warnings
+    assert (warning.check, warning.message[-9:]) == ("recorded-twice", "1 record.")
+
+
+def test_a_call_that_only_an_untimed_record_has_keeps_its_place(both, column):
+    rows = [
+        {"session": "s", "tool": "bash", "args": {"command": command}}
+        for command in ("first", "ls", "between", "pwd")
+    ]
+    commands = [
+        each["command"] for each in column(both([export(("ls", 0), ("pwd", 9))], rows), "args")
+    ]
+    assert commands == ["first", "ls", "between", "pwd"]

@@ -1,7 +1,7 @@
 """From the user's files to one table of calls."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import filterfalse
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import polars as pl
 
 from threatmodel.core.errors import InputError, Problem
-from threatmodel.core.words import listed
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import counted, listed
 from threatmodel.traces.batches import Format
 from threatmodel.traces.detect import FORMATS, detect, stray_format
 from threatmodel.traces.find import find_files
@@ -38,11 +39,18 @@ def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
     given = [each for source in sources for each in _one_by_one(source)]
     notes = Notes()
     by_format = _sort_by_format(given, notes)
-    calls, store = gather(
-        ranked(batch, rank, len(by_format))
-        for rank, (known, files) in enumerate(by_format.items())
-        for batch in known.read(files)
-    )
+    sizes = []
+
+    def batches() -> Iterator[pl.DataFrame]:
+        for rank, (known, files) in enumerate(by_format.items()):
+            for batch in known.read(files):
+                sizes.append(batch.height)
+                yield ranked(batch, rank, len(by_format))
+
+    calls, store = gather(batches())
+    if repeats := sum(sizes) - calls.height:
+        message = f"Left out, as another file has the same call: {counted(repeats, 'record')}."
+        notes.warn(Finding("recorded-twice", "low", message))
     if calls["copied"].all():
         raise _no_calls(given, notes)
     notes.warn_of_absent_sessions(calls["session"].unique())

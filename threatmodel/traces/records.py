@@ -11,7 +11,7 @@ import msgspec
 from threatmodel.core.errors import InputError
 from threatmodel.traces.limits import MAX_NESTING, MAX_RECORD
 from threatmodel.traces.source import NOT_UTF8, Source, is_undecoded
-from threatmodel.traces.tables import tables
+from threatmodel.traces.tables import Table, tables
 from threatmodel.traces.values import decode_start, objects
 
 _decode_object = msgspec.json.Decoder(dict).decode
@@ -47,11 +47,16 @@ def records(source: Source) -> Iterator[Record]:
     found = tables(source)
     if found is None:
         return without_strays(_json_records(source), source)
-    return (
-        Record(line, dict(zip(table.names, row, strict=True)))
-        for table in found
-        for line, *row in zip(table.lines, *table.columns, strict=True)
-    )
+    return _table_records(found, source)
+
+
+def _table_records(found: Iterator[Table], source: Source) -> Iterator[Record]:
+    for table in found:
+        for line, *row in zip(table.lines, *table.columns, strict=True):
+            if line in table.undecoded:
+                source.skip(NOT_UTF8, line)
+            else:
+                yield Record(line, dict(zip(table.names, row, strict=True)))
 
 
 def without_strays(found: Iterator[Record], source: Source) -> Iterator[Record]:

@@ -15,7 +15,7 @@ from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import BATCH_ROWS, BATCH_SCHEMA, batch
 from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, fields_for, is_blank, shown
 from threatmodel.traces.limits import MAX_NESTING
-from threatmodel.traces.source import Source
+from threatmodel.traces.source import NOT_UTF8, Source
 from threatmodel.traces.tables import Table
 from threatmodel.traces.times import iso_column, microseconds
 from threatmodel.traces.values import encode_arguments
@@ -66,6 +66,9 @@ class Rows:
                 columns[field] = values
             elif name and name not in self.ignored:
                 self._ignore(name, source, table.lines[0])
+        for index, line in enumerate(table.lines if table.undecoded else (), len(self._rows)):
+            if line in table.undecoded:
+                self._bad[index] = NOT_UTF8
         given = enumerate(columns.pop("args", repeat(None)), len(self._rows))
         arguments = (self._raw(index, value) for index, value in given)
         absent = repeat(None)

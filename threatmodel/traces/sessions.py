@@ -32,18 +32,18 @@ def _join_files(calls: pl.DataFrame) -> pl.DataFrame:
     if not is_spread.any():
         return calls
     rows = calls.with_row_index("row")
-    spread = _once(rows.filter(is_spread))
+    spread = _once(rows.filter(is_spread)).with_columns(follows="row")
     if spread["rank"].n_unique() > 1:
         spread = join_twins(spread)
         calls = rows.update(spread.select("row", *GAINED), on="row").drop("row")
     # Within a file the order of lines holds even where the clock ran backwards.
     reached = pl.col("time").cum_max().forward_fill().backward_fill().over("session", "file")
-    spread = spread.select("row", "session", reached=reached).with_columns(
+    spread = spread.select("row", "session", "follows", reached=reached).with_columns(
         reached=pl.when(~pl.col("reached").is_null().any().over("session")).then("reached")
     )
     moved = pl.DataFrame(
         {
-            "row": spread.sort("session", "reached", "row")["row"],
+            "row": spread.sort("session", "reached", "follows", "row")["row"],
             "slot": spread.sort("session", "row")["row"],
         }
     )

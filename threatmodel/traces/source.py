@@ -17,6 +17,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.traces.limits import MAX_EXPANDED, MAX_EXPANSION, MAX_RECORD
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.times import microseconds
+from threatmodel.traces.values import objects
 
 _GZIP = b"\x1f\x8b"
 _BLOCK = 256 * 1024
@@ -47,6 +48,14 @@ class Source:
 
     def skip(self, reason: str, line: int | None = None) -> None:
         self.notes.skip(reason, self.place(line))
+
+    def objects(self, record: dict[str, Any], key: str, line: int) -> list[dict[str, Any]]:
+        """The objects in a list that may hold calls. Anything else there counts as skipped."""
+        given = record.get(key) or []
+        found = objects(given)
+        if found != given:
+            self.skip(f"'{key}' is not a list of objects, so calls may be missing.", line)
+        return found
 
     def time(self, value: Any, line: int | None) -> int | None:
         """A time that a harness recorded. Its call is worth having even if it is unreadable."""

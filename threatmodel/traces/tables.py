@@ -2,14 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from threatmodel.core.errors import InputError
 from threatmodel.traces.fields import REQUIRED, field_for
 from threatmodel.traces.limits import MAX_RECORD
-from threatmodel.traces.source import NOT_UTF8, Source, is_undecoded
+from threatmodel.traces.source import Source, is_undecoded
 
 _ROWS = 5_000
 _LINES_ABOVE_HEADER = 20
@@ -23,6 +23,8 @@ class Table(NamedTuple):
     names: tuple[str, ...]
     columns: Sequence[Sequence[Any]]
     lines: Sequence[int]
+    # The lines among them that are not UTF-8. Their bad bytes stand as `?`.
+    undecoded: Collection[int] = ()
 
 
 def tables(source: Source) -> Iterator[Table] | None:
@@ -56,10 +58,15 @@ def _is_header(cells: list[str]) -> bool:
 def _csv(source: Source, lines: Iterator[str], first: int, separator: str) -> Iterator[Table]:
     rows = _csv_rows(source, lines, first, separator)
     _, header = next(rows, (first, []))
-    names = tuple(name.strip() for name in header)
-    while some := list(islice(rows, _ROWS)):
-        numbers, cells = zip(*some, strict=True)
-        yield Table(names, list(zip(*cells, strict=True)), numbers)
+    names = tuple(_mended(name.strip()) for name in header)
+    while some := dict(islice(rows, _ROWS)):
+        undecoded = {line for line, cells in some.items() if is_undecoded("".join(cells))}
+        some |= {line: list(map(_mended, some[line])) for line in undecoded}
+        yield Table(names, list(zip(*some.values(), strict=True)), list(some), undecoded)
+
+
+def _mended(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def _csv_rows(
@@ -88,15 +95,10 @@ def _csv_rows(
             for swallowed in range(line + 1, first + reader.line_num):
                 source.skip(f"is inside the quotes that line {line} opens.", swallowed)
             continue
-        text = "".join(cells)
-        if not text.strip() or cells == header:
+        if not "".join(cells).strip() or cells == header:
             continue
-        if not header:
-            header = cells
-            yield line, [name.encode(errors="replace").decode() for name in header]
-        elif is_undecoded(text):
-            source.skip(NOT_UTF8, line)
-        elif len(cells) == len(header):
+        header = header or cells
+        if len(cells) == len(header):
             yield line, cells
         elif fault := _misfit(cells, len(header), latest):
             source.skip(fault, line)

@@ -32,7 +32,10 @@ class _Call(NamedTuple):
 
 
 def join_twins(calls: pl.DataFrame) -> pl.DataFrame:
-    """`calls` are in the order read. `rank` tells their formats, and `gist` is a hash of GIST."""
+    """Each call once, with `follows` to order it by where there are no times.
+
+    `calls` are in the order read. `rank` tells their formats, and `gist` is a hash of GIST.
+    """
     sessions = (
         calls.with_row_index()
         .group_by("session")
@@ -53,11 +56,15 @@ def join_twins(calls: pl.DataFrame) -> pl.DataFrame:
         .group_by("index")
         .agg(pl.col(GAINED).drop_nulls().first())
     )
+    twin, record = pl.col("twin"), ("session", "rank")
+    # A call that only the later record has follows the last one that both have, or comes first.
+    first_or_last = pl.when(twin.is_not_null().any().over(record)).then(-1).otherwise("index")
     return (
         calls.with_row_index()
         .update(known, on="index")
-        .filter(~pl.col("index").is_in(twins["twin"].implode()))
-        .drop("index")
+        .join(twins.select(index="twin", twin="index"), "index", "left", maintain_order="left")
+        .with_columns(follows=twin.forward_fill().over(record).fill_null(first_or_last))
+        .filter(twin.is_null())
     )
 
 

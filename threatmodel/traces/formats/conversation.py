@@ -68,7 +68,7 @@ class Conversation:
             elif _OTHER_CALLS.intersection((kind, *block)):
                 self._source.skip("holds a tool call of an API that we do not read.", self._line)
         legacy = [{"function": each} for each in objects([message.get("function_call")])]
-        for entry in objects(message.get("tool_calls")) + legacy:
+        for entry in self._source.objects(message, "tool_calls", self._line) + legacy:
             function = entry.get("function") or entry.get("custom") or entry
             arguments = dig(
                 function, "args" if function is entry and "args" in entry else "arguments"

@@ -53,7 +53,7 @@ class _Chat:
     def _message(self, message: dict[str, Any], line: int, is_rewrite: bool) -> None:
         name = name_of(message.get("id")) or f"call {len(self._calls)}"
         turn, first_end = f"{name} 0", None
-        for number, recorded in enumerate(objects(message.get("toolCalls"))):
+        for number, recorded in enumerate(self._source.objects(message, "toolCalls", line)):
             call_id = name_of(recorded.get("id"))
             key = self._session, name, call_id or number
             # A rewritten history can hold the same calls in messages with new ids.

@@ -35,10 +35,10 @@ def _calls(source: Source) -> Iterator[Call]:
             info["id"] = f"{source.name}:{line}"
         source.notes.saw_session(name_of(info["id"]))
         step = 0
-        for message in objects(export["messages"]):
+        for message in source.objects(export, "messages", line):
             session = {**info, "agent": agent_of(message.get("info")) or info.get("agent")}
             step += 1
-            for part in objects(message.get("parts")):
+            for part in source.objects(message, "parts", line):
                 # Early releases put several model turns in one message.
                 step += dig(part, "type") == "step-start"
                 if part.get("type") == "tool":
