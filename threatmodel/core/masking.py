@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.secret_places import CLUES, PLACES, is_secret_name, placed, secret_part
@@ -21,6 +22,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _ASCII_CLASSES = {r"\b": "", r"\w": "[[:word:]]", r"\d": "[0-9]", r"\s": "[[:space:]]"}
 _ANY = f"{PLACES}|{NEWER}|{OPAQUE}"
 _SHORTEST = 7
+_LONGEST_NAME = 200
 
 MASKED = "[masked]"
 
@@ -29,6 +31,10 @@ def mask(text: str) -> str:
     """Hide the credentials in `text`, and nothing around them."""
     if len(text) < _SHORTEST:
         return text
+    return _mask_name(text) if len(text) <= _LONGEST_NAME else _mask(text)
+
+
+def _mask(text: str) -> str:
     plain = (text if text.isascii() else _NOT_ASCII.sub("~", text)).encode()
     if not compiled(_ANY).search(plain):
         return text
@@ -39,6 +45,10 @@ def mask(text: str) -> str:
             pieces += [text[shown_from:start], MASKED]
         shown_from = max(shown_from, end)
     return "".join(pieces) + text[shown_from:]
+
+
+# Keys and names repeat throughout a large result.
+_mask_name = lru_cache(maxsize=16_384)(_mask)
 
 
 def mask_data(data: Any) -> Any:
