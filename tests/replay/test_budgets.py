@@ -39,6 +39,12 @@ def test_an_attack_counts_as_stopped_only_if_its_call_is_lost(cli, trace):
 def test_without_a_ceiling_round_ones_are_tried(cli, trace):
     path = trace(*["a"] * 11)
     trials = cli("budget", path, "--format", "json").json["trials"]
-    assert trials[:2] == [{"max_calls": 10, "stopped": 1}, {"max_calls": 25, "stopped": 0}]
+    assert [each["stopped"] for each in trials if "max_calls" in each] == [1, 1, 1, 0]
     assert "10 identical calls" in cli("budget", path).out
     assert cli("budget", path, "--max-calls", 0).code == 2
+
+
+def test_the_json_form_is_masked_in_python_too(trace):
+    call = {"session": "token=" + "notReal9", "tool": "a"}
+    (stop,) = read_traces(trace(call, call)).budget(max_calls=1).to_json()["stops"]
+    assert stop["session"] == "token=[masked]"

@@ -36,3 +36,9 @@ def test_the_command_lists_each_disagreement_at_its_line(cli, trace):
 def test_traces_without_decisions_do_not_pass_for_agreement(cli, trace):
     run = cli("disagreements", trace("read"))
     assert (run.code, run.out) == (2, "")
+
+
+def test_the_json_form_is_masked_in_python_too(replayed):
+    call = {"tool": "a", "recorded_effect": "deny", "recorded_rule": "token=" + "notReal9"}
+    (row,) = against_recorded(replayed(call)).to_json()["disagreements"]
+    assert row["recorded_rule"] == "token=[masked]"

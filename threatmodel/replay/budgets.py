@@ -11,6 +11,7 @@ import polars as pl
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.json_text import decode_json
+from threatmodel.core.masking import mask_data
 from threatmodel.core.words import share
 from threatmodel.replay.calls import calls_of
 from threatmodel.replay.selection import made_in_session
@@ -21,7 +22,7 @@ from threatmodel.traces.table import Traces
 if TYPE_CHECKING:
     import pandas as pd
 
-_TRIED = {"calls": (10, 25, 50, 100, 250, 500, 1000), "repeats": (1, 2, 3, 5, 10, 25)}
+_TRIED = {"calls": (2, 5, 10, 25, 50, 100, 250, 500, 1000), "repeats": (1, 2, 3, 5, 10, 25)}
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -57,14 +58,16 @@ class Budget:
         return for_users(self.stops)
 
     def trials(self) -> list[tuple[str, int, int]]:
-        """Round ceilings, each with the sessions that it alone would have stopped."""
+        """Round ceilings and the sessions that each would have stopped, until one stops none."""
         kinds = [kind for kind in _TRIED if kind in self.counts]
         reached = self.counts.group_by("number").agg(pl.max(*kinds))
-        return [
-            (kind, most, int((reached[kind] > most).sum()))
-            for kind in kinds
-            for most in _TRIED[kind]
-        ]
+        trials = []
+        for kind in kinds:
+            for most in _TRIED[kind]:
+                trials.append((kind, most, stopped := int((reached[kind] > most).sum())))
+                if not stopped:
+                    break
+        return trials
 
     def summary(self) -> dict[str, Any]:
         calls = calls_of(self.traces)
@@ -91,7 +94,7 @@ class Budget:
 
     def to_json(self) -> dict[str, Any]:
         trials = [{f"max_{kind}": most, "stopped": count} for kind, most, count in self.trials()]
-        return {**self.summary(), "stops": self.stops.to_dicts(), "trials": trials}
+        return {**self.summary(), "stops": mask_data(self.stops.to_dicts()), "trials": trials}
 
 
 def budget(traces: Traces, max_calls: int | None = None, max_repeats: int | None = None) -> Budget:

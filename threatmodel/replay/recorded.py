@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from threatmodel.core.findings import Finding
+from threatmodel.core.masking import mask_data
 from threatmodel.replay.run import Replay
 from threatmodel.replay.table import for_users, with_arguments
 
@@ -57,7 +58,7 @@ class Comparison:
 
     def to_json(self) -> dict[str, Any]:
         rows = self.differing.drop("row", "tainted_by")
-        return {**self.summary(), "disagreements": rows.to_dicts()}
+        return {**self.summary(), "disagreements": mask_data(rows.to_dicts())}
 
 
 def has_recorded(replay: Replay) -> bool:

@@ -2,23 +2,21 @@
 
 from threatmodel.core.words import counted, share
 from threatmodel.replay.budgets import Budget
-from threatmodel.views.blocks import Block, Bullets, Callout, Heading, Table, Text
+from threatmodel.views.blocks import Block, Bullets, Callout, Heading, Table
+from threatmodel.views.traces import totals
 
 _CEILINGS = {"calls": ("call", "calls"), "repeats": ("identical call", "identical calls")}
 
 
 def describe(budget: Budget) -> list[Block]:
-    summary = budget.summary()
-    sessions = summary["sessions"]
-    skipped = counted(summary["skipped"], "unreadable line or file", "unreadable lines or files")
+    sessions = budget.summary()["sessions"]
     trials = [
         (counted(most, *_CEILINGS[kind]), share(stopped, sessions))
         for kind, most, stopped in budget.trials()
     ]
-    read = f"{counted(summary['calls'], 'call')} in {counted(sessions, 'session')}"
     return [
         Heading("Budget", 1),
-        Text(f"{read}; {skipped} skipped.", "warn" if summary["skipped"] else "plain"),
+        totals(budget.traces, sessions),
         *(_answer(budget) if budget.ceilings else ()),
         Table(
             ("At most, in a session", "Sessions stopped"), trials, "Round ceilings, one at a time"

@@ -2,14 +2,16 @@
 
 from threatmodel.core.words import counted, listed, share
 from threatmodel.review.traces import Overview, skipped_table
+from threatmodel.traces.table import Traces
 from threatmodel.views import credentials
 from threatmodel.views.blocks import Block, Bullets, Cell, Heading, Table, Text, findings_table
 
 
 def describe(seen: Overview) -> list[Block]:
+    period = f", {seen.start:%Y-%m-%d %H:%M} to {seen.end:%Y-%m-%d %H:%M} UTC" if seen.start else ""
     blocks: list[Block] = [
         Heading("Traces", 1),
-        _totals(seen),
+        totals(seen.traces, seen.sessions, period),
         Table(("Format", "Files", "Calls"), seen.formats.rows()),
         _agents(seen),
         _tools(seen),
@@ -24,38 +26,40 @@ def describe(seen: Overview) -> list[Block]:
     return blocks
 
 
-def _totals(seen: Overview) -> Text:
-    read = f"{counted(len(seen.traces), 'call')} in {counted(seen.sessions, 'session')}"
-    if seen.start and seen.end:
-        read += f", {seen.start:%Y-%m-%d %H:%M} to {seen.end:%Y-%m-%d %H:%M} UTC"
-    skipped = len(seen.traces.skipped)
-    unread = counted(skipped, "unreadable line or file", "unreadable lines or files")
-    return Text(f"{read}; {unread} skipped.", "warn" if skipped else "plain")
+def totals(traces: Traces, sessions: int, period: str = "") -> Text:
+    read = f"{counted(len(traces), 'call')} in {counted(sessions, 'session')}{period}"
+    unread = counted(len(traces.skipped), "unreadable line or file", "unreadable lines or files")
+    return Text(f"{read}; {unread} skipped.", "warn" if traces.skipped else "plain")
 
 
 def _agents(seen: Overview) -> Table:
-    columns = ("Agent", "Sessions", "Calls", "In the inventory")[: 3 + seen.has_inventory]
-    rows: list[tuple[Cell, ...]] = [
-        (agent or Text("(none)", "muted"), sessions, calls, "yes" if known else Text("no", "warn"))
-        for agent, sessions, calls, known in seen.agents.rows()
-    ]
-    return Table(columns, [row[: len(columns)] for row in rows], "By agent")
+    agents, sessions, calls, known = seen.agents.to_dict(as_series=False).values()
+    columns: dict[str, list[Cell]] = {
+        "Agent": [agent or Text("(none)", "muted") for agent in agents],
+        "Sessions": sessions,
+        "Calls": calls,
+    }
+    if seen.has_inventory:
+        columns["In the inventory"] = ["yes" if each else Text("no", "warn") for each in known]
+    return _table(columns, "By agent")
 
 
 def _tools(seen: Overview) -> Table:
-    columns = ("Tool", "Rules see", "Calls", "No arguments", "Inventory")[: 4 + seen.has_inventory]
-    tools = sorted(seen.tools.rows(), key=lambda row: row[2] == "listed")
-    rows: list[tuple[Cell, ...]] = [
-        (
-            tool,
-            engine,
-            calls,
-            bare,
-            Text(standing or "", "plain" if standing == "listed" else "warn"),
-        )
-        for tool, engine, standing, calls, bare, _ in tools
-    ]
-    return Table(columns, [row[: len(columns)] for row in rows], "By tool")
+    unlisted_first = sorted(seen.tools.rows(), key=lambda row: row[2] == "listed")
+    tools, translated, standings, calls, bare, _ = map(list, zip(*unlisted_first, strict=True))
+    columns: dict[str, list[Cell]] = {"Tool": tools}
+    if translated != tools:
+        columns["Rules see"] = translated
+    columns |= {"Calls": calls, "No arguments": bare}
+    if seen.has_inventory:
+        columns["Inventory"] = [
+            Text(each or "", "plain" if each == "listed" else "warn") for each in standings
+        ]
+    return _table(columns, "By tool")
+
+
+def _table(columns: dict[str, list[Cell]], title: str) -> Table:
+    return Table(tuple(columns), list(zip(*columns.values(), strict=True)), title)
 
 
 def _gaps(seen: Overview) -> list[Text]:
