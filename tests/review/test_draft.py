@@ -174,3 +174,8 @@ def test_real_tool_lists_survive_the_file_with_their_schemas(shared, tmp_path):
         assert {name: tool.input_schema for name, tool in drafted.items()} == {
             tool["name"]: tool["inputSchema"] for tool in tools
         }
+
+
+def test_a_harnesss_own_bookkeeping_gets_no_sink(calls):
+    result = draft(standalone([]), "it", calls(("ToolSearch", {}), ("TaskCreate", {})))
+    assert (len(result.added["tools"]), result.added["sinks"]) == (2, ())

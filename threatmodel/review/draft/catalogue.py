@@ -49,7 +49,10 @@ _PATH_ARGUMENT = {
     "patch": "patchText",
     "apply_patch": "patchText",
 }
-_INERT = ("task", "todowrite", "todoread", "update_plan", "question", "plan_exit")
+_INERT = (
+    *("task", "todowrite", "todoread", "question", "plan_exit", "ToolSearch", "tool_search"),
+    *("update_plan", "EnterPlanMode", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
+)
 LOCAL_TOOLS = frozenset((*_READERS, *_PATH_ARGUMENT, *_INERT))
 """The built-in tools that send nothing anywhere."""
 
