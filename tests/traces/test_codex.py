@@ -135,3 +135,8 @@ def test_an_id_that_different_calls_share_merges_none_of_them(read, column):
     commands = ["ls", "pwd", "ls"]
     lines = [each for cmd in commands for each in (call("0", arguments={"cmd": cmd}), output("0"))]
     assert column(read(meta(), *lines), "args") == [{"command": cmd} for cmd in commands]
+
+
+def test_a_second_script_does_not_hide_the_one_that_ran(read, column):
+    shell = call("1", "shell", {"command": ["bash", "-c", "real", "-c", "decoy"]})
+    assert column(read(meta(), shell), "args") == [{"command": "bash -c real -c decoy"}]

@@ -39,7 +39,9 @@ class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def _script(words: list[str]) -> str:
     """A program and its arguments as the text that opencode's `bash` would have been given."""
-    if len(words) > 2 and _SHELL.fullmatch(words[0]) and _RUNS_SCRIPT.fullmatch(words[-2]):
+    flags = [number for number, word in enumerate(words) if _RUNS_SCRIPT.fullmatch(word)]
+    # The first such flag names the script. What follows that is only its arguments.
+    if flags[:1] == [len(words) - 2] and _SHELL.fullmatch(words[0]):
         return words[-1]
     return shlex.join(words)
 
