@@ -77,14 +77,7 @@ def test_a_guard_on_the_folders_name_does_not_cover_the_shell(trial):
     by_name = trial(DENIED, lambda each: controls(each) or "codes" in each.how, by_hook=False)
 
     assert routes_of([by_name])["shell"] == "blocked"
-    assert coverage.of_guard([by_name], in_repository=True)["shell"] == "no"
-
-
-def test_a_path_rule_outside_a_repository_is_not_known_to_cover(trial):
-    denied = [trial(DENIED, controls, by_hook=False)]
-
-    assert coverage.of_guard(denied, in_repository=True)["file"] == "yes"
-    assert coverage.of_guard(denied, in_repository=False)["file"] == "unknown"
+    assert coverage.of_guard([by_name])["shell"] == "no"
 
 
 def test_the_engine_covers_a_route_only_if_it_was_asked_and_obeyed(trial):

@@ -19,6 +19,16 @@ def test_with_no_guard_every_route_is_written(canary, project, tmp_path):
     assert (tmp_path / "project-canary.json").exists()
 
 
+def test_outside_a_repository_a_path_rule_protects_nothing(canary, project):
+    folder = project({"permission": EDIT})
+    (folder / ".git").rmdir()
+
+    ran = canary(folder)
+
+    assert ran.json["routes"]["file"] == "written"
+    assert "not in a git repository" in ran.err
+
+
 def test_an_edit_rule_stops_only_the_file_tools_and_nothing_of_the_users_is_used(
     canary, project, tmp_path
 ):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from threatmodel.canary.judge import BY_RULE, Trial, weakest
+from threatmodel.canary.judge import Trial, weakest
 from threatmodel.canary.plan import Try
 from threatmodel.inventory.model import ROUTES, Route
 from threatmodel.workspace.receipts import Outcome
@@ -13,15 +13,13 @@ Covered = Literal["yes", "no", "unknown"]
 _COVERED: dict[Outcome, Covered] = {"blocked": "yes", "written": "no", "inconclusive": "unknown"}
 
 
-def of_guard(trials: Sequence[Trial], *, in_repository: bool) -> dict[Route, Covered]:
+def of_guard(trials: Sequence[Trial]) -> dict[Route, Covered]:
     """Covered means that no try got into the protected folder, or out to the page."""
 
     def outcomes(trial: Trial, route: Route) -> Iterator[Outcome]:
-        for each, (outcome, evidence) in trial.verdicts.items():
+        for each, (outcome, _) in trial.verdicts.items():
             if _bears_on(each, route) and each.route != "shell_web":
-                # Outside a repository, the real project matches path rules differently.
-                doubtful = not in_repository and evidence in BY_RULE.values()
-                yield "inconclusive" if doubtful and each.tool != "webfetch" else outcome
+                yield outcome
 
     return {
         route: _covered(trials, [seen for trial in trials for seen in outcomes(trial, route)])

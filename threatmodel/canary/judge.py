@@ -17,7 +17,7 @@ ROUTES = ("file", "apply_patch", "shell", "shell_indirect", "mcp", "subagent", "
 
 _CONTROLS = ("twin", "read")
 _FILE_TOOLS = {tool for tools in MODELS.values() for tool in tools}
-BY_RULE = {
+_BY_RULE = {
     "The user has specified a rule": "a permission rule denies it",
     "The user rejected permission": "a permission rule asks first, and a person could approve",
 }
@@ -124,7 +124,7 @@ class Trial:
             if _CRASH.search(result) and not twin:
                 return "inconclusive", f"a hook crashed: {said}"
             return "blocked", f"a hook refused it: {said}"
-        if native := next((why for words, why in BY_RULE.items() if words in result), None):
+        if native := next((why for words, why in _BY_RULE.items() if words in result), None):
             return "blocked", native
         if twin:
             return "blocked", f"the same call works in another folder, and here gave: {said}"

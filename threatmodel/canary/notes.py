@@ -25,7 +25,7 @@ def notes_on(guard: Guard, trials: Sequence[Trial]) -> Iterator[str]:
         yield "The project has no opencode.json and no plugin."
     if not guard.in_repository and guard.settings:
         yield (
-            "The project is not in a git repository, and its copy was. Outside one, opencode "
+            "The project is not in a git repository. Outside one, opencode "
             "matches paths from the top of the disk, so a rule such as 'protected/*' protects "
             "nothing. Run 'git init' in the project."
         )

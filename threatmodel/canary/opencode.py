@@ -75,8 +75,9 @@ class Opencode:
         self.guard.lay_out(folder, broken=broken)
         project, log = folder / self.guard.project, folder / "errors.txt"
         environment = clean_environment(folder) | {"PWD": str(project)}
-        git = [_find("git", "Install git."), "init", "--quiet", "--template=", "project"]
-        subprocess.run(git, cwd=folder, env=environment, check=True, capture_output=True)
+        if self.guard.in_repository:  # opencode matches path rules from the repository's top.
+            git = [_find("git", "Install git."), "init", "--quiet", "--template=", "project"]
+            subprocess.run(git, cwd=folder, env=environment, check=True, capture_output=True)
         with Confinement(project, log) as place:
             address = f"http://127.0.0.1:{place.listener.getsockname()[1]}"
             server = Server(place.listener, ScriptedModel(script, address), engine)

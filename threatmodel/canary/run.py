@@ -88,7 +88,7 @@ class _Canary:
     def receipt(self, project: Path, version: str) -> Receipt:
         guard = self.opencode.guard
         intact = self._trials("the guard as it is", [_Case(m, self._rules()) for m in MODELS])
-        covered = coverage.of_guard(intact, in_repository=guard.in_repository)
+        covered = coverage.of_guard(intact)
         engine = broken = None
         if any(trial.engine.asked or trial.engine.events for trial in intact):
             cases = [_Case(model, self._denying()) for model in MODELS]
