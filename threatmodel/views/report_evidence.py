@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from threatmodel.core.words import counted, listed, share
-from threatmodel.review.inventory_uses import readings, writings
+from threatmodel.review.inventory.uses import readings, writings
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.run import Check
 from threatmodel.views.blocks import TONES, Block, Heading, Table, Text

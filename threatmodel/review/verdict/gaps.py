@@ -7,8 +7,8 @@ from dataclasses import replace
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.unused import unused_tools
-from threatmodel.review.inventory_gaps import find_gaps
-from threatmodel.review.inventory_uses import readings, writings
+from threatmodel.review.inventory.gaps import find_gaps
+from threatmodel.review.inventory.uses import readings, writings
 from threatmodel.review.verdict.case import Case
 from threatmodel.workspace.model import Workspace
 

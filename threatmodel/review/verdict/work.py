@@ -17,10 +17,13 @@ def work_findings(case: Case) -> Iterator[Finding]:
     yield from _failing_policies(case)
     yield from _unattended_asks(case)
     top, *inner = case.within
-    yield from _judged(case, top, case.traffic.load() if case.traffic else Load())
+    overall = list(_judged(case, top, case.traffic.load() if case.traffic else Load()))
+    yield from overall
+    # What the whole lacks, every part lacks too.
+    said = {each.check for each in overall} & {"too-few-sessions", "too-few-days"}
     if case.traffic and case.traffic.switched.any():
         for layer in inner:
-            yield from _inner(case, layer)
+            yield from (each for each in _inner(case, layer) if each.check not in said)
         yield from _silent_agents(case)
 
 

@@ -9,7 +9,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.terms import SEVERITIES
 from threatmodel.inventory.model import Agent, Sink, Source
 from threatmodel.paths.model import Path
-from threatmodel.review.inventory_uses import readings, writings
+from threatmodel.review.inventory.uses import readings, writings
 from threatmodel.review.verdict.run import Check
 from threatmodel.review.verdict.tags import path_tags
 
