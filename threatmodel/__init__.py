@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from threatmodel.api.canary import read_receipt, run_canary
+    from threatmodel.api.excerpt import excerpt
     from threatmodel.api.policy import read_policy
     from threatmodel.api.replay import replay
     from threatmodel.api.runtimes import runtime_matrix
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "Workspace",
+    "excerpt",
     "load",
     "read_policy",
     "read_receipt",
@@ -36,6 +38,7 @@ __all__ = [
 _HOMES = {
     "InputError": "core.errors",
     "Workspace": "api.workspace",
+    "excerpt": "api.excerpt",
     "load": "api.workspace",
     "read_policy": "api.policy",
     "read_receipt": "api.canary",

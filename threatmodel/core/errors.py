@@ -28,6 +28,9 @@ class Problem:
     def __str__(self) -> str:
         return f"{self.location}: {self.message}" if self.location else self.message
 
+    def __repr__(self) -> str:
+        return f"Problem({printable(str(self))!r})"
+
 
 class InputError(ValueError):
     """Input that cannot be used. It carries every problem found, not only the first."""

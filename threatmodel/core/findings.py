@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from threatmodel.core.errors import Location
+from threatmodel.core.masking import printable
 from threatmodel.core.terms import SEVERITIES, Severity
 
 
@@ -50,6 +51,9 @@ class Finding:
     def __str__(self) -> str:
         place = f"{self.location}: " if self.location else ""
         return f"{place}{self.message}" + (f" {self.remedy}" if self.remedy else "")
+
+    def __repr__(self) -> str:
+        return f"Finding({self.check}, {self.severity}: {printable(str(self))!r})"
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

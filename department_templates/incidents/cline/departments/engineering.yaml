@@ -27,13 +27,9 @@ tools:
   read: {reads: [repository]}
   glob: {reads: [repository]}
   grep: {reads: [repository]}
-  # The agent had these too. They played no part, so what they reach is left out.
-  write: {}
-  edit: {}
-  webfetch: {}
-  websearch: {}
+  # The agent also had write, edit, webfetch and websearch. They played no part, and are left out.
 
 agents:
   issue_triager:
-    tools: [bash, read, write, edit, glob, grep, webfetch, websearch]
+    tools: [bash, read, glob, grep]
     prompt_reads: [issue_titles]            # Pasted into the prompt, so nothing could mark it.
