@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any
 
 import polars as pl
 
@@ -23,6 +25,7 @@ from threatmodel.policy.conditions import (
 )
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import Globs
+from threatmodel.policy.rules import Rule
 
 _MAX_KEPT_BYTES = 256 * 1024 * 1024
 
@@ -41,7 +44,7 @@ class CallColumns:
         """Of the commands parsed so far, those that count as unparseable as the parser gave up."""
         self._tool_names, self._tools = numbered(tools)
         self._args = args
-        # For each condition: the calls that it was tried on, and those for which it holds.
+        # For each condition: the calls not yet tried, and those for which it holds.
         self._answers: dict[Condition, tuple[int, int]] = {}
 
     def holds(self, condition: ToolFits | ArgumentCondition, among: int) -> int:
@@ -50,16 +53,13 @@ class CallColumns:
         return among and among & self._answers[condition][1]
 
     def expect(self, rulesets: Mapping[RuleSet, int]) -> None:
-        """Answer together what these rules will ask of their calls' arguments, which is quicker."""
+        """Work out together what these rules will ask of their calls, which is quicker."""
+        rules = _calls_by_rule(rulesets)
         asked: defaultdict[ArgumentFits, int] = defaultdict(int)
-        for ruleset, among in rulesets.items():
-            for rule in () if ruleset.mode == "off" or ruleset.problems else ruleset.rules:
-                reached = among
-                for step in rule.steps:
-                    if isinstance(step, ToolFits):
-                        reached = self.holds(step, reached)
-                    elif isinstance(step, ArgumentFits):
-                        asked[step] |= reached
+        for rule, among in rules:
+            for step in rule.steps:
+                if isinstance(step, ArgumentFits):
+                    asked[step] |= self._meeting(rule, ToolFits, among)
         alike: defaultdict[tuple[str, int], list[ArgumentFits]] = defaultdict(list)
         for condition, among in asked.items():
             if untried := self._untried(condition, among):
@@ -68,6 +68,18 @@ class CallColumns:
             answers = self._arguments_fit(key, [each.globs for each in conditions], among)
             for condition, answer in zip(conditions, answers, strict=True):
                 self._keep(condition, *answer)
+        to_parse = 0
+        for rule, among in rules:
+            if HasCommand() in rule.steps:
+                to_parse |= self._meeting(rule, ToolFits | ArgumentFits, among)
+        self.holds(CommandUnparseable(), to_parse)
+
+    def _meeting(self, rule: Rule, kinds: Any, among: int) -> int:
+        """The calls that meet those of the rule's conditions that are of these kinds."""
+        for step in rule.steps:
+            if isinstance(step, kinds):
+                among = self.holds(step, among)
+        return among
 
     def _answer(self, condition: ToolFits | ArgumentCondition, among: int) -> tuple[int, int]:
         match condition:
@@ -95,13 +107,14 @@ class CallColumns:
             yield tried, to_bits(marked(found, self.size))
 
     def _untried(self, condition: Condition, among: int) -> int:
-        return among ^ (among & self._answers.get(condition, (0, 0))[0])
+        kept = self._answers.get(condition)
+        return among & kept[0] if kept else among
 
     def _keep(self, condition: Condition, tried: int, found: int) -> None:
-        tried_before, found_before = self._answers.pop(condition, (0, 0))
+        untried, found_before = self._answers.pop(condition, (self.everything, 0))
         if len(self._answers) * self.size // 4 > _MAX_KEPT_BYTES:
             del self._answers[next(iter(self._answers))]
-        self._answers[condition] = tried | tried_before, found | found_before
+        self._answers[condition] = untried & ~tried, found | found_before
 
     def _calls_of(self, tools: Mask) -> int:
         return to_bits(tools.take(self._tools))
@@ -113,6 +126,20 @@ class CallColumns:
     @cached_property
     def _commands(self) -> Commands:
         return Commands(self._arguments, self.size)
+
+
+def _calls_by_rule(rulesets: Mapping[RuleSet, int]) -> list[tuple[Rule, int]]:
+    """Each rule that will be tried, once however many scopes share it, with all their calls."""
+    calls = list(rulesets.values())
+    places: defaultdict[Rule, list[int]] = defaultdict(list)
+    for place, ruleset in enumerate(rulesets):
+        for rule in () if ruleset.mode == "off" or ruleset.problems else ruleset.rules:
+            places[rule].append(place)
+    unions = {
+        group: reduce(or_, (calls[place] for place in group))
+        for group in set(map(tuple, places.values()))
+    }
+    return [(rule, unions[tuple(group)]) for rule, group in places.items()]
 
 
 @dataclass(frozen=True)
