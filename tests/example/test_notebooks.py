@@ -1,7 +1,9 @@
 import json
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -40,16 +42,39 @@ def test_every_link_leads_to_a_file_of_the_workspace(tmp_path):
     assert missing == {"../workshop-report.html"}  # The cell below this link writes it.
 
 
-def test_every_cell_runs_in_a_new_workspace(tmp_path):
-    create_example(tmp_path)
+def run(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, check=False, **options)
+    report = (done.stdout + done.stderr).decode(errors="replace")
+    assert done.returncode == 0, report
+    return report
 
-    run = subprocess.run(
-        [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env", "notebooks"],
-        cwd=tmp_path,
-        capture_output=True,
-        check=False,
+
+def nbval(workspace, notebooks, **options):
+    files = [f"notebooks/{notebook.name}" for notebook in notebooks]
+    report = run(
+        "-m", "pytest", "--nbval-lax", "--nbval-current-env", *files, cwd=workspace, **options
     )
+    assert f" {sum(len(code_cells(notebook)) for notebook in notebooks)} passed" in report
 
-    report = run.stdout.decode(errors="replace")
-    assert run.returncode == 0, report
-    assert f" {sum(len(code_cells(notebook)) for notebook in NOTEBOOKS)} passed" in report
+
+def test_every_cell_runs_from_an_installed_copy_beside_a_broken_department(tmp_path, write):
+    target, workspace = tmp_path / "installed", tmp_path / "org"
+    offline = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
+    run("-m", "pip", "install", *offline, "--target", target, Path(__file__).parents[2])
+    installed = os.environ | {"PYTHONPATH": str(target)}
+    run("-m", "threatmodel", "init", workspace, env=installed)
+    write("org/departments/legal.yaml", "sources: [")
+
+    nbval(workspace, NOTEBOOKS, env=installed)
+
+    assert "Example Co" in (workspace / "workshop-report.html").read_text(encoding="utf-8")
+
+
+def test_the_working_notebook_needs_nothing_of_the_example(tmp_path, write):
+    write("organization.yaml", "")
+    write("departments/legal.yaml", "sources: {letters: {}}\nsinks: {contracts: {}}")
+    notebook = bundled("notebooks") / "my-workspace.ipynb"
+    write(f"notebooks/{notebook.name}", notebook.read_text(encoding="utf-8"))
+
+    nbval(tmp_path, [notebook])

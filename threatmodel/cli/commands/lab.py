@@ -28,7 +28,7 @@ def command(
 
     from jupyterlab.labapp import LabApp
 
-    LabApp.launch_instance(  # type: ignore[no-untyped-call]
+    server = LabApp.initialize_server(  # type: ignore[no-untyped-call]
         [
             f"--ServerApp.root_dir={root}",
             "--ServerApp.ip=127.0.0.1",
@@ -44,6 +44,7 @@ def command(
         ],
         tornado_settings={"page_config_hook": _without_news_prompt},
     )
+    server.start()
 
 
 def _without_news_prompt(_handler: object, page: dict[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ globalThis.picture = new Picture(document.body, STYLE);
 picture.show(views);
 """
 # The menu, the note and the panel that tells a path.
-_AROUND_SCENE = 140
+_AROUND_SCENE = 170
 
 
 def picture_page(paths: Paths, outcome: str | None = None, department: str | None = None) -> str:

@@ -39,6 +39,8 @@ class Explorer(Frame):
         self.graph.observe(lambda _: self.fill_table(), "selected")
         warnings.show(warning_callouts(paths.warnings))
         filters = row(styled(self.search, "tm-wide"), self.only_weak)
+        # A long table scrolls in place, so that it does not push the next cell off the screen.
+        self.table.layout.max_height, self.table.layout.overflow = "22em", "auto"
         super().__init__(warnings, filters, self.status, self.graph, self.table)
         self.narrow()
 
