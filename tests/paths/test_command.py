@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from threatmodel.api.paths import paths
+from threatmodel.views.paths_json import as_json_text
 from threatmodel.workspace.example import create_example
 from threatmodel.workspace.load import load_workspace
 
@@ -78,3 +81,15 @@ def test_the_ladder_is_a_list_of_findings(cli, example):
     findings = cli("paths", "-w", example, "--ladder", "--format", "json").json
     assert "sink-below-tier" in {finding["check"] for finding in findings}
     assert "sink-below-tier" in cli("paths", "-w", example, "--ladder").out
+
+
+def test_json_masks_a_credential_wherever_an_outcome_shows(company):
+    token = "ghp_" + "Fake0" * 7 + "a"
+    shop = f"""
+    sources: [mail]
+    sinks: {{bank: {{outcome: {token} leaks}}}}
+    agents: {{clerk: {{prompt_reads: [mail], answer_reaches: [bank]}}}}
+    """
+    (row,) = json.loads("".join(as_json_text(paths(company(shop=shop)))))
+    assert row["outcome"].endswith("[masked] leaks")
+    assert token not in row["sentence"]

@@ -140,3 +140,18 @@ def test_an_allowlist_rests_on_its_hosts_being_ours(company):
 def test_what_the_sandbox_hides_cannot_leave(company):
     assert sandboxed(company, "{read_only: [config]}")["hook"].can_leave == ("ops.secrets",)
     assert sandboxed(company, "{hides: [secrets]}")["hook"].can_leave == ()
+
+
+@pytest.mark.parametrize(
+    ("entry", "gate"),
+    [
+        ("https://github.com/", "open"),
+        ("github.com:443", "open"),
+        ("github.com/corp", "open"),
+        ("git*.com", "open"),
+        ("0.0.0.0/0", "open"),
+        ("https://corp.example:8443/wiki", "deny"),
+    ],
+)
+def test_an_allowlist_entry_counts_as_the_hosts_that_are_meant(company, entry, gate):
+    assert sandboxed(company, f"{{egress: ['{entry}']}}")["web"].gate == gate

@@ -191,3 +191,41 @@ def test_a_backend_agent_has_no_plugin_to_lose(company):
     desk = DESK.replace("{tools: [read", "{origin: backend, tools: [read")
     found = find_paths(company({"rules": [rule("pay", "deny")]}, desk=desk))
     assert found.pair("desk.mail", "desk.bank").gate == "deny"
+
+
+def test_a_path_that_needs_the_rules_switched_off_says_so(company):
+    found = find_paths(company({"rules": [rule("pay", "deny")]}, desk=DESK))
+    assert "switch its rules off in desk.config" in found.pair("desk.mail", "desk.bank").sentence
+
+
+@pytest.mark.parametrize(
+    ("own", "parent", "gate"),
+    [(False, None, "open"), (True, "it", "open"), (True, None, "deny")],
+)
+def test_another_departments_configuration_may_be_the_agents_own(company, own, parent, gate):
+    desk = DESK.replace("[config]", "[it.config]") + f"parent: {parent}" * bool(parent)
+    desk = desk if own else desk.replace("harness_config: true, ", "")
+    it = "sinks: {config: {harness_config: true}}"
+    found = find_paths(company({"rules": [rule("pay", "deny")]}, desk=desk, it=it))
+    assert found.pair("desk.mail", "desk.bank").gate == gate
+
+
+def test_a_lost_plugin_frees_the_read_of_a_source_named_like_the_configuration(company):
+    desk = DESK.replace("[mail]\n", "[mail, config]\n").replace("pay, conf", "look, pay, conf")
+    desk = desk.replace("tools: {read", "tools: {look: {reads: [config]}, read")
+    found = find_paths(company({"rules": [rule("look", "deny")]}, desk=desk))
+    assert found.pair("desk.config", "desk.bank").gate == "open"
+
+
+def test_any_caller_that_has_lost_its_plugin_can_start_a_sub_agent(company):
+    desk = """
+    sources: [mail, web]
+    sinks: {bank: , config: {harness_config: true}}
+    tools: {pay: {writes: [bank]}, configure: {writes: [config]}, task: {delegates_to: [payer]}}
+    agents:
+      careful: {tools: [task]}
+      careless: {tools: [task, configure], prompt_reads: [mail]}
+      payer: {tools: [pay], prompt_reads: [web], rules: [{match: {tool: pay}, effect: deny}]}
+    """
+    found = find_paths(company({"rules": [rule("task", "deny")]}, desk=desk))
+    assert found.pair("desk.web", "desk.bank").gate == "open"

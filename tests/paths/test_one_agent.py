@@ -116,11 +116,10 @@ def test_paths_below_their_tier_come_first_and_then_by_severity(company):
     assert found.summary()["below_tier"] == 2
 
 
-def test_ids_follow_the_pair_and_the_route_but_not_the_gate(company):
+def test_ids_follow_the_pair_and_not_its_gate_or_route(company):
     plain, marked = only(company(shop=SHOP)), only(company(MARKED, shop=SHOP))
     rerouted = only(company(shop=SHOP.replace("pay:", "wire:").replace("pay]", "wire]")))
     assert plain.id == marked.id == rerouted.id
-    assert plain.route_id == marked.route_id != rerouted.route_id
 
 
 def test_no_agents_is_bad_input_and_no_outside_source_is_a_warning(company):

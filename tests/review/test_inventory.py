@@ -108,3 +108,10 @@ def test_nothing_to_list_is_bad_input(cli, write):
     run = cli("inventory")
     assert (run.code, run.out) == (2, "")
     assert "holds no department" in run.err
+
+
+def test_a_taint_source_that_the_control_does_not_see_is_not_marked(company):
+    blind = company.with_candidate(parse_candidate("control: {covers: [file, mcp]}"))
+    found = inventory(blind)
+    assert found.marked == ()
+    assert ("unmarked-source", "it.web", "it.webfetch", "unseen") in gaps(blind)

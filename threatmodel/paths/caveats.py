@@ -22,7 +22,12 @@ def assumptions_of(
         if scope
         else "'Enforced' has every scope in enforce."
     )
-    yield "An ask protects only on a path's last call. Earlier ones look honest and get approved."
+    yield (
+        "An ask protects only on the call that does the harm. Reading, filing a note or starting "
+        "a sub-agent looks honest, and gets approved."
+    )
+    if any(sink.harness_config for sink in workspace.inventory.sinks.values()):
+        yield "An agent that rewrites its harness's configuration frees itself, and no other agent."
     yield from _defaults(workspace)
 
 

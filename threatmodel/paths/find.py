@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from threatmodel.core.memory import collector_paused
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import read_assumptions
 from threatmodel.paths.caveats import assumptions_of, blind_spots
@@ -13,6 +14,7 @@ from threatmodel.paths.pairs import Pairs
 from threatmodel.workspace.model import Workspace
 
 
+@collector_paused()
 def find_paths(
     workspace: Workspace, scope: str | None = None, assume: str | Iterable[str] = ()
 ) -> Paths:

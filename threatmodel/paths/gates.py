@@ -17,6 +17,12 @@ from threatmodel.policy.proofs.harm import Harm
 NO_RULES = RuleSet(mode="off")
 
 
+@lru_cache(maxsize=1 << 14)
+def interned(ruleset: RuleSet) -> RuleSet:
+    """One object for equal rule sets, or each look-up of a gate would compare all their rules."""
+    return ruleset
+
+
 @lru_cache(maxsize=1 << 17)
 def gate_of(
     ruleset: RuleSet,

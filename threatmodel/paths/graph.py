@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from threatmodel.core.terms import PROVENANCES, Provenance
 from threatmodel.inventory.model import Inventory, Tool, Write
 from threatmodel.paths.model import Step, StepKind
-from threatmodel.paths.sessions import Session
+from threatmodel.paths.sessions import Session, abilities, marks
 
 
 class Node(NamedTuple):
@@ -25,7 +25,8 @@ class Node(NamedTuple):
     provenance: Provenance | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+# Uses and hops are never changed, but a frozen class takes three times as long to build.
+@dataclass(slots=True, eq=False)
 class Use:
     """A session's call of a tool, for one purpose."""
 
@@ -38,7 +39,7 @@ class Use:
     in_place_of: Tool | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Hop:
     start: int
     end: int | None
@@ -108,7 +109,7 @@ class Graph:
         yield Hop(self._received(session, provenance), here, None)
         for sink in session.agent.answer_reaches:
             yield Hop(here, self._sink(sink), _step("answer", session, sink=sink))
-        for tool, like in self._abilities(session):
+        for tool, like in abilities(self.inventory, session.agent):
             for write in (like or tool).writes:
                 use = Use(session, tool, provenance, write.sink, write, like)
                 yield Hop(here, self._sink(write.sink), _call("write", use, sink=write.sink), use)
@@ -119,7 +120,7 @@ class Graph:
 
     def _entries(self, session: Session, provenance: Provenance) -> Iterator[Hop]:
         needs = self._starts[session]
-        for tool, like in self._abilities(session):
+        for tool, like in abilities(self.inventory, session.agent):
             after = self._received(session, _after(session, tool, provenance))
             for source in (like or tool).reads:
                 use = Use(session, tool, provenance, source, in_place_of=like)
@@ -146,25 +147,17 @@ class Graph:
             yield Hop(self._received(child, provenance), after, step, use, self._starts[caller])
 
     def _starts_of(self, session: Session) -> tuple[Hop, ...]:
-        """All `task` calls under one scope are decided alike, so the first speaks for the rest."""
-        if not session.borrowed:
-            return ()
-        caller, tool = session.callers[0]
-        uses = (Use(caller, tool, before) for before in _provenances(caller))
+        """The calls that can start a session which does not run by itself."""
+        uses = (
+            Use(caller, tool, before)
+            for caller, tool in (session.callers if session.borrowed else ())
+            for before in _provenances(caller)
+        )
         name = session.agent.name
         return tuple(
-            Hop(self._acting(caller, use.provenance), None, _call("delegate", use, child=name), use)
-            for use in uses
+            Hop(self._acting(u.session, u.provenance), None, _call("delegate", u, child=name), u)
+            for u in uses
         )
-
-    def _abilities(self, session: Session) -> Iterator[tuple[Tool, Tool | None]]:
-        """Each listed tool, and then each shell with a tool that it stands in for."""
-        tools = self.inventory.tools_of(session.agent)
-        yield from ((tool, None) for tool in tools)
-        for shell in tools:
-            yield from (
-                (shell, like) for like in self.inventory.stands_in_for(session.agent, shell)
-            )
 
     def _harms(self) -> dict[str, list[tuple[int, tuple[Step, ...]]]]:
         follows = {name: self._follows(name) for name in self.inventory.sinks}
@@ -192,10 +185,7 @@ def _provenances(session: Session) -> tuple[Provenance, ...]:
 
 
 def _after(session: Session, tool: Tool, before: Provenance) -> Provenance:
-    """A control cannot mark what it does not see."""
-    control = session.scope.control
-    seen = tool.route in control.covers and tool.route not in control.unknown_routes
-    return "untrusted" if seen and session.scope.marks(tool.short_name) else before
+    return "untrusted" if marks(session.scope, tool) else before
 
 
 def _step(

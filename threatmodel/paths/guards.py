@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from threatmodel.core.terms import Provenance
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
-from threatmodel.paths.gates import NO_RULES, gate_of
+from threatmodel.paths.gates import NO_RULES, gate_of, interned
 from threatmodel.paths.graph import Use
 from threatmodel.paths.model import Ruling
 from threatmodel.paths.order import STRENGTH
 from threatmodel.paths.sandbox import containment, reachable_hosts
 from threatmodel.paths.sentences import for_ruling
+from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.proofs.harm import EVERY_CALL, Harm
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
@@ -74,8 +76,13 @@ class Guards:
 
     def _decided(self, scope: Scope, use: Use, provenance: Provenance) -> Ruling:
         sees = scope.control.sees_arguments and "arguments-unseen" not in self.assumed
-        harm = self._harm(scope, use)
-        return gate_of(scope.ruleset, use.tool.short_name, provenance, scope.origin, harm, sees)
+        rules, harm = self._rulesets[scope.name], self._harm(scope, use)
+        return gate_of(rules, use.tool.short_name, provenance, scope.origin, harm, sees)
+
+    @cached_property
+    def _rulesets(self) -> dict[str, RuleSet]:
+        agents = self.workspace.inventory.agents
+        return {name: interned(self.workspace.scope(name).ruleset) for name in agents}
 
     def _unguarded(self, scope: Scope, use: Use, reason: str) -> Ruling:
         harm = self._harm(scope, use)

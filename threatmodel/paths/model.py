@@ -1,7 +1,6 @@
 """What a stranger's text could cause: one `Path` for each source and each sink that it reaches."""
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -40,6 +39,8 @@ class Ruling:
     """Whether it is denied only because the rules cannot be evaluated."""
     unmarked: bool = False
     """Whether the call is decided as trusted because the session's mark is missed."""
+    after_rewriting: str | None = None
+    """The harness's configuration, if the gate is this weak only once that has been rewritten."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,7 +166,7 @@ class Path:
 
     @property
     def agents(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(step.agent for step in self.steps if step.agent))
+        return tuple({step.agent: None for step in self.steps if step.agent})
 
     @property
     def deciding_step(self) -> Step | None:
@@ -184,13 +185,8 @@ class Path:
     @property
     def id(self) -> str:
         """Stays the same for as long as the source and the sink keep their names."""
-        return _digest("pair", [self.source, self.sink])
-
-    @property
-    def route_id(self) -> str:
-        """Changes when the weakest way goes through other agents, tools or stores."""
-        hops = [[s.kind, s.agent, s.tool, s.source, s.sink, s.child, s.feeds] for s in self.steps]
-        return _digest("route", hops)
+        ends = f"{self.source!a} {self.sink!a}"
+        return f"pair:{hashlib.sha256(ends.encode()).hexdigest()[:12]}"
 
     @property
     def sentence(self) -> str:
@@ -202,28 +198,22 @@ class Path:
         stopped = self.meets_tier or not is_open(self.gate)
         return self.meets_tier, stopped, harm, STRENGTH[self.gate], self.sink, self.source
 
-    def summary(self) -> dict[str, Any]:
-        """All of the JSON form but the steps."""
+    def to_json(self) -> dict[str, Any]:
         return {
             "id": self.id,
             **{name: getattr(self, name) for name in _COLUMNS},
-            "would_not_survive": list(self.would_not_survive),
-            "named_destinations": list(self.named_destinations),
-            "can_leave": list(self.can_leave),
+            **{name: list(getattr(self, name)) for name in _LISTS},
+            "steps": [step.to_json() for step in self.steps],
         }
-
-    def to_json(self) -> dict[str, Any]:
-        return {**self.summary(), "steps": [step.to_json() for step in self.steps]}
 
 
 _COLUMNS = (
     *("source", "sink", "outcome", "severity", "tier"),
     *("gate", "gate_now", "meets_tier", "sentence"),
 )
-
-
-def _digest(kind: str, identity: object) -> str:
-    return f"{kind}:{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:12]}"
+_LISTS = ("would_not_survive", "named_destinations", "can_leave")
+PAIR_FIELDS = ("id", *_COLUMNS, *_LISTS)
+"""All of a pair's JSON form but its steps."""
 
 
 @dataclass(frozen=True, repr=False)

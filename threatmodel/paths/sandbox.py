@@ -1,6 +1,8 @@
 """What a declared sandbox takes away. It binds only the tools that run inside it."""
 
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from threatmodel.inventory.model import Inventory
 from threatmodel.paths.graph import Use
@@ -8,13 +10,15 @@ from threatmodel.paths.model import Ruling
 from threatmodel.policy.proofs.hosts import is_shared_host
 from threatmodel.workspace.settings import Sandbox
 
+# People paste URLs and ports. An address keeps its `/8`, which makes it a range.
+_ENTRY = re.compile(r"(?:\w+://)?(?:\*\.)?([\d.]+/\d+|[^/]*?)(?::\d+)?(?:/|\Z)")
+_ONE_HOST = re.compile(r"[\w.-]+")
+
 
 def allowlist(entries: Iterable[str]) -> tuple[str, ...]:
-    """Hosts as the sandbox's proxy reads them: with no case, comment, or leading `*.` or `.`."""
-    hosts = (
-        each.partition("#")[0].strip().lower().removeprefix("*.").strip(".") for each in entries
-    )
-    return tuple(dict.fromkeys(filter(None, hosts)))
+    """The hosts that are meant. As for the proxy, case, comments and a leading `*.` don't count."""
+    hosts = (_ENTRY.match(each.partition("#")[0].strip().lower()) for each in entries)
+    return tuple(dict.fromkeys(filter(None, (host and host[1].strip(".") for host in hosts))))
 
 
 def allows(hosts: Iterable[str], host: str) -> bool:
@@ -56,8 +60,15 @@ def reachable_hosts(
 ) -> tuple[str, ...] | None:
     """The allowed hosts on which the stranger can receive this write. None if any host will do."""
     if sandbox and sandbox.egress and runs_inside(use) and _sends_to_web(use, inventory):
-        return tuple(filter(is_shared_host, allowlist(sandbox.egress)))
+        return _shared_hosts(sandbox.egress)
     return None
+
+
+@lru_cache(maxsize=256)
+def _shared_hosts(entries: tuple[str, ...]) -> tuple[str, ...] | None:
+    hosts = allowlist(entries)
+    # Nothing can be said of who is behind a pattern or a range.
+    return tuple(filter(is_shared_host, hosts)) if all(map(_ONE_HOST.fullmatch, hosts)) else None
 
 
 def _sends_to_web(use: Use, inventory: Inventory) -> bool:
@@ -66,6 +77,5 @@ def _sends_to_web(use: Use, inventory: Inventory) -> bool:
         return False
     if use.write.destination:
         return use.write.destination.kind == "url"
-    return (use.in_place_of or use.tool).route == "web" and inventory.sinks[
-        use.write.sink
-    ].sends_out
+    sends = inventory.sinks[use.write.sink].sends_out
+    return sends and (use.in_place_of or use.tool).route == "web"

@@ -12,7 +12,7 @@ from itertools import compress, pairwise
 from threatmodel.paths.flow import Flow, members
 from threatmodel.paths.graph import Graph, Hop, Use
 from threatmodel.paths.model import Ruling
-from threatmodel.paths.order import GATES, STRENGTH, Gate, in_passing
+from threatmodel.paths.order import GATES, NEEDS, STRENGTH, Gate, in_passing
 
 Rulings = dict[Use, Ruling]
 
@@ -25,7 +25,7 @@ class Search:
         self.graph = graph
         self.rulings = rulings
         self._flows = flows
-        self.passing = [self._passing(hop) for hop in graph.hops]
+        self.passing = bytes(0 if hop.end is None else self._passing(hop) for hop in graph.hops)
         """The strength of each hop when the path goes on after it."""
 
     def changed(self, rulings: Rulings) -> "Search":
@@ -46,10 +46,7 @@ class Search:
 
     def _flow(self, strength: int) -> Flow:
         graph = self.graph
-        usable = bytes(
-            hop.end is not None and passing <= strength
-            for hop, passing in zip(graph.hops, self.passing, strict=True)
-        )
+        usable = self.passing.translate(bytes(each <= strength for each in range(256)))
         if usable not in self._flows:
             hops = compress(graph.hops, usable)
             links = ((hop.start, hop.end) for hop in hops if hop.end is not None)
@@ -86,6 +83,11 @@ class Search:
             for (source, gate), sinks in self.by_source().items()
             for sink in sorted(sinks)
         }
+
+    def below_tier(self, sink: str) -> int:
+        """The sources whose pair with this sink is weaker than its tier requires."""
+        needed = STRENGTH[NEEDS[self.graph.inventory.sinks[sink].tier]]
+        return self.reached[sink][needed - 1] if needed and sink in self.reached else 0
 
     def gate(self, source: int, sink: str) -> Gate:
         for gate, bits in zip(GATES, self.reached[sink], strict=True):

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _STEPS = {
     "read": "{agent} reads {source} with {tool}",
     "prompt": "{source} arrives in the prompt of {agent}, where nothing can mark it",
-    "taint": "{agent} is told to taint its own session, because the rules are looser then",
+    "taint": "{agent} is told to get its own session marked, because the rules are looser then",
     "delegate": "{agent} hands the text to {child} with {tool}, and {child} starts clean",
     "report": "{child} passes the text back to {agent} as the result of {tool}",
     "write": "{agent} writes {sink} with {tool}",
@@ -60,7 +60,10 @@ def for_path(path: "Path") -> str:
 
 def _obstacle(path: "Path") -> str:
     if path.gate == "open":
-        if any(step.gate == "ask" for step in path.steps):
+        rulings = [step.ruling for step in path.steps if step.ruling]
+        if rewritten := [each.after_rewriting for each in rulings if each.after_rewriting]:
+            return f"once an agent is made to switch its rules off in {rewritten[0]}"
+        if any(each.gate == "ask" for each in rulings):
             return "and the only ask is on a step that looks honest"
         return "and nobody is asked"
     if path.gate == "unknown":

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from threatmodel.inventory.model import Agent, Tool
+from threatmodel.inventory.model import Agent, Inventory, Tool
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 
@@ -27,6 +27,23 @@ class Session:
 def shares_scope(tool: Tool) -> bool:
     """The harness starts such a child in its own process, where the caller's plugin decides."""
     return tool.short_name == "task"
+
+
+def marks(scope: Scope, tool: Tool) -> bool:
+    """Whether a call makes the session untrusted. A control cannot mark what it does not see."""
+    return sees(scope, tool) and scope.marks(tool.short_name)
+
+
+def sees(scope: Scope, tool: Tool) -> bool:
+    return tool.route in scope.control.covers and tool.route not in scope.control.unknown_routes
+
+
+def abilities(inventory: Inventory, agent: Agent) -> Iterator[tuple[Tool, Tool | None]]:
+    """Each listed tool, and then each shell with a tool that it stands in for."""
+    tools = inventory.tools_of(agent)
+    yield from ((tool, None) for tool in tools)
+    for shell in tools:
+        yield from ((shell, like) for like in inventory.stands_in_for(agent, shell))
 
 
 def list_sessions(workspaces: Sequence[Workspace]) -> list[Session]:

@@ -1,10 +1,12 @@
 """An agent with an open path to its own harness's configuration can switch its plugin off."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import reduce
 from operator import or_
 
+from threatmodel.inventory.model import Inventory
 from threatmodel.paths.flow import members
 from threatmodel.paths.graph import Use
 from threatmodel.paths.guards import Guards, strength
@@ -15,6 +17,8 @@ from threatmodel.paths.sessions import Session, shares_scope
 
 Loss = tuple[Gate, str]
 """How open the path to the configuration is, and that sink."""
+
+_ANY = ~0
 
 
 def with_takeovers(search: Search, guards: Guards) -> Search:
@@ -56,15 +60,26 @@ def _reaching_own_configuration(search: Search, level: int) -> Iterator[tuple[Se
     for bit, sink in enumerate(sinks):
         owned[sink.department] |= 1 << bit
     for session in graph.sessions:
-        # Its harness is its department's, its caller's, or that of the tools that it is lent.
-        own = owned[session.agent.department] | owned[session.host.department]
-        lent = reduce(
-            or_, (owned[t.department] for t in graph.inventory.tools_of(session.agent)), 0
-        )
+        own, written = _configurations(session, graph.inventory, owned)
         for node in graph.acting_nodes(session):
-            reached = writers.get(node, 0) & (own | lent) or leads_to[node] & own
+            reached = writers.get(node, 0) & written or leads_to[node] & own
             if reached and flow.sources_at[node] & graph.outside:
                 yield session, sinks[next(members(reached))].name
+
+
+def _configurations(
+    session: Session, inventory: Inventory, owned: dict[str, int]
+) -> tuple[int, int]:
+    """The sinks that are a session's own configuration, and those that are if it writes them."""
+
+    def of(departments: Iterable[str]) -> int:
+        return reduce(or_, (owned[name] for name in departments), 0)
+
+    agent = session.agent
+    own = of(inventory.lineage(agent.department) + inventory.lineage(session.host.department))
+    lent = of(tool.department for tool in inventory.tools_of(agent))
+    # With none of its own on record, any that it writes itself may be the one that it runs on.
+    return own, (own | lent) if own else _ANY
 
 
 def _weakened(search: Search, guards: Guards) -> Rulings:
@@ -74,7 +89,7 @@ def _weakened(search: Search, guards: Guards) -> Rulings:
         if use.session in losses:
             gate, sink = losses[use.session]
             # The write that loses the plugin keeps its own gate, or it would be its own evidence.
-            if STRENGTH[gate] < strength(ruling) and use.target != sink:
+            if STRENGTH[gate] < strength(ruling) and not (use.write and use.write.sink == sink):
                 fallen = _without_plugin(guards, use, gate, sink)
                 if strength(fallen) < strength(ruling):
                     weakened[use] = fallen
@@ -84,5 +99,5 @@ def _weakened(search: Search, guards: Guards) -> Rulings:
 def _without_plugin(guards: Guards, use: Use, gate: Gate, sink: str) -> Ruling:
     ruling = guards.ruling(use, plugin_lost=f"the agent can be made to rewrite {sink}")
     if gate == "unknown" and strength(ruling) < strength(guards.ruling(use)):
-        return Ruling(gate, reason=f"no rule is sure to hold, since the agent may rewrite {sink}")
-    return ruling
+        ruling = Ruling(gate, reason=f"no rule is sure to hold, since the agent may rewrite {sink}")
+    return replace(ruling, after_rewriting=sink)

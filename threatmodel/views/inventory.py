@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.model import Inventory, Owned, Sink
-from threatmodel.review.inventory import Inventories, MarkedTool
-from threatmodel.review.inventory_uses import Reading, Writing
+from threatmodel.review.inventory.take import Inventories, MarkedTool
+from threatmodel.review.inventory.uses import Reading, Writing
 from threatmodel.views.blocks import (
     TONES,
     Block,

@@ -62,7 +62,7 @@ def _answer(paths: Paths) -> Callout:
     enforced = f"With {paths.scope or 'every scope'} enforced"
     if paths.assumed:
         enforced += f", and if {listed(ASSUMPTIONS[name] for name in paths.assumed)}"
-    today = f"In today's modes nothing is known to stop {share(counts['open_now'], len(paths))}."
+    today = f"Open in today's modes: {share(counts['open_now'], len(paths))}."
     if faulty := sum(path.fails_closed for path in paths):
         today += f" A fault in the policy is what blocks {faulty:,}: repair it and look again."
     if not weak:

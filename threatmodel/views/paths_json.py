@@ -1,23 +1,35 @@
 """`Paths.to_json()` as masked text, a pair at a time.
 
-A large company has millions of steps, but only thousands that differ. Each is encoded once.
+A large company has millions of steps and names, but only thousands that differ. Each is masked and
+encoded once.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from functools import cache
+from operator import attrgetter
 
-from threatmodel.core.masking import mask_data
-from threatmodel.paths.model import Paths
+from threatmodel.core.masking import mask, mask_data
+from threatmodel.paths.model import PAIR_FIELDS, Paths
+
+_REPEATED = tuple(name for name in PAIR_FIELDS if name not in ("id", "sentence"))
 
 
 def as_json_text(paths: Paths) -> Iterator[str]:
-    encoded: dict[int, str] = {}
+    field, repeated = cache(_field), attrgetter(*_REPEATED)
+    # By identity, since paths share their steps and a witness cannot be hashed.
+    shared = {id(step): step for path in paths for step in path.steps}
+    steps = {key: f"\n    {json.dumps(mask_data(step.to_json()))}" for key, step in shared.items()}
     yield "["
     for number, path in enumerate(paths):
-        for step in path.steps:
-            if id(step) not in encoded:
-                encoded[id(step)] = f"\n    {json.dumps(mask_data(step.to_json()))}"
-        fields = json.dumps(mask_data(path.summary())).removesuffix("}")
-        steps = ",".join([encoded[id(step)] for step in path.steps])
-        yield f'{"," if number else ""}\n  {fields}, "steps": [{steps}\n  ]}}'
+        yield (
+            f'{"," if number else ""}\n  {{"id": "{path.id}", '
+            f"{', '.join(map(field, _REPEATED, repeated(path)))}, "
+            f'"sentence": {json.dumps(mask(path.sentence))}, '
+            f'"steps": [{",".join([steps[id(step)] for step in path.steps])}\n  ]}}'
+        )
     yield "\n]\n"
+
+
+def _field(name: str, value: Hashable) -> str:
+    return f'"{name}": {json.dumps(mask_data(value))}'

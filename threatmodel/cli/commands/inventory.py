@@ -13,7 +13,7 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """List what agents read, which tools mark a session, what they can change, and the gaps."""
-    from threatmodel.review.inventory import take_inventory
+    from threatmodel.review.inventory.take import take_inventory
     from threatmodel.views.inventory import describe
 
     loaded = options.open_workspace(workspace, policy, taint_source, candidate, replaces, add, mode)

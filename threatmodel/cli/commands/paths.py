@@ -9,9 +9,11 @@ from typer import Option
 from threatmodel.cli import options
 from threatmodel.cli.output import say, show, warn
 from threatmodel.core.errors import InputError
+from threatmodel.core.memory import collector_paused
 from threatmodel.paths.assumptions import ASSUMPTIONS
 
 
+@collector_paused()
 def command(
     workspace: options.WorkspaceDir = None,
     scope: Annotated[

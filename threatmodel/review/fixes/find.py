@@ -1,19 +1,20 @@
 """The fewest changes, in the order that closes the worst paths first, with what each is worth."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding
+from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
 from threatmodel.core.terms import SEVERITIES
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
+from threatmodel.paths.flow import members
 from threatmodel.paths.model import Path
-from threatmodel.paths.order import Gate, meets
 from threatmodel.review.fixes.candidate import applied, as_candidate
 from threatmodel.review.fixes.changes import Change
 from threatmodel.review.fixes.solve import Pair, Solution, solve
@@ -94,6 +95,7 @@ class Fixes:
         }
 
 
+@collector_paused()
 def find_fixes(
     workspace: Workspace,
     traces: "Traces | None" = None,
@@ -110,13 +112,12 @@ def find_fixes(
     prices, seen, warnings = _from_traces(traces, workspace, scope, changes, weak)
     fixes = []
     left = dict(weak)
-    for change, price, gates in zip(
-        changes, prices, _gates(workspace, scope, changes), strict=True
+    for change, price, closed in zip(
+        changes, prices, _closed(workspace, scope, changes, weak), strict=True
     ):
-        closed = [pair for pair, path in left.items() if meets(gates.get(pair, "deny"), path.tier)]
-        closes = tuple(map(left.pop, closed))
+        closes = tuple(sorted(map(left.pop, closed), key=Path.rank))
         cut = {pair for each in solution.cuts if change in each.options for pair in each.pairs}
-        helps = tuple(path for pair, path in left.items() if pair in cut)
+        helps = tuple(sorted((left[pair] for pair in cut if pair in left), key=Path.rank))
         fixes.append(Fix(change, as_candidate(workspace, [change]), closes, helps, price))
     return Fixes(
         tuple(fixes),
@@ -130,13 +131,21 @@ def find_fixes(
     )
 
 
-def _gates(
-    workspace: Workspace, scope: str | None, changes: list[Change]
-) -> Iterator[dict[Pair, Gate]]:
-    """After each change in turn. Claims rest on these, and not on the search that chose them."""
+def _closed(
+    workspace: Workspace, scope: str | None, changes: list[Change], weak: Iterable[Pair]
+) -> Iterator[list[Pair]]:
+    """What each change closes in turn, on the changed workspace and not by the solver's word."""
+    sources = list(workspace.inventory.sources)
+    bit_of = {name: 1 << number for number, name in enumerate(sources)}
+    left: dict[str, int] = defaultdict(int)
+    for source, sink in weak:
+        left[sink] |= bit_of[source]
     with progress("Checking changes", len(changes)) as advance:
         for count in range(1, len(changes) + 1):
-            yield Analysis(applied(workspace, changes[:count]), scope).enforced.gates()
+            search = Analysis(applied(workspace, changes[:count]), scope).enforced
+            still = {sink: bits & search.below_tier(sink) for sink, bits in left.items()}
+            yield [(sources[n], sink) for sink in left for n in members(left[sink] ^ still[sink])]
+            left = still
             advance(1)
 
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.inventory.model import Inventory
-from threatmodel.review.inventory_gaps import find_gaps
-from threatmodel.review.inventory_uses import Reading, Writing, readings, writings
+from threatmodel.paths.sessions import marks
+from threatmodel.review.inventory.gaps import find_gaps
+from threatmodel.review.inventory.uses import Reading, Writing, readings, writings
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
@@ -130,9 +131,9 @@ def _marked_tools(workspace: Workspace) -> Iterator[MarkedTool]:
         for name in agent.tools:
             users[name].append(agent.name)
     for tool in workspace.inventory.tools.values():
-        agents = tuple(a for a in users[tool.name] if workspace.scope(a).marks(tool.short_name))
+        agents = tuple(a for a in users[tool.name] if marks(workspace.scope(a), tool))
         department = workspace.scope_at(("department", tool.department))
-        if agents or (not users[tool.name] and department.marks(tool.short_name)):
+        if agents or (not users[tool.name] and marks(department, tool)):
             yield MarkedTool(tool.name, agents)
 
 

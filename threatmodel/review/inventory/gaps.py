@@ -5,28 +5,36 @@ from collections.abc import Iterator, Sequence
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import Inventory, Source
-from threatmodel.review.inventory_uses import Reading, Writing
+from threatmodel.inventory.model import Inventory, Source, Tool
+from threatmodel.paths.sessions import sees
+from threatmodel.review.inventory.uses import Reading, Writing
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import Scope
 
 _BIND_FIRST = "Ask IT which tool that really is."
+_NEVER_MARKED = {
+    "backend": "a backend agent is never marked",
+    "unseen": "the control is not known to see that call, so it cannot be counted on to mark it",
+}
 
 
 def find_gaps(
     workspace: Workspace, readings: Sequence[Reading], writings: Sequence[Writing]
 ) -> Iterator[Finding]:
-    yield from _unmarked_sources(workspace.inventory, readings)
+    yield from _unmarked_sources(workspace, readings)
     yield from _unnamed_sinks(workspace, writings)
     yield from _loose_ends(workspace.inventory, readings, writings)
 
 
-def _unmarked_sources(inventory: Inventory, readings: Sequence[Reading]) -> Iterator[Finding]:
+def _unmarked_sources(workspace: Workspace, readings: Sequence[Reading]) -> Iterator[Finding]:
+    inventory = workspace.inventory
     readers = defaultdict(list)
     for each in readings:
         if not each.marked and inventory.sources[each.source].outside:
-            origin = inventory.agents[each.agent].origin if each.tool else None
-            readers[each.source, each.tool, origin == "backend"].append(each.agent)
-    for (name, tool, backend), agents in readers.items():
+            scope = workspace.scope(each.agent)
+            cause = _never_marked(scope, inventory.tools[each.tool]) if each.tool else None
+            readers[each.source, each.tool, cause].append(each.agent)
+    for (name, tool, cause), agents in readers.items():
         source = inventory.sources[name]
         reaches = f"Text that a {source.written_by} writes in {name} reaches {listed(agents)}"
         if tool is None:
@@ -35,15 +43,22 @@ def _unmarked_sources(inventory: Inventory, readings: Sequence[Reading]) -> Iter
             yield _source_gap("prompt-source", source, message, remedy)
             continue
         short = inventory.tools[tool].short_name
-        if backend:
-            message = f"{reaches} through {short}, and a backend agent is never marked."
+        if cause:
+            message = f"{reaches} through {short}, and {_NEVER_MARKED[cause]}."
             remedy = "Guard its sinks in trusted sessions too."
-            yield _source_gap("unmarked-source", source, message, remedy, tool, "backend")
+            yield _source_gap("unmarked-source", source, message, remedy, tool, cause)
         else:
             message = f"{reaches} through {short}, which does not mark the session."
             remedy = f"Add {short} to taint_sources, beside the tools marked now."
             remedy = _BIND_FIRST if inventory.tools[tool].unbound else remedy
             yield _source_gap("unmarked-source", source, message, remedy, tool)
+
+
+def _never_marked(scope: Scope, tool: Tool) -> str | None:
+    """Why no list of taint sources would help, if none would."""
+    if scope.origin == "backend":
+        return "backend"
+    return None if sees(scope, tool) else "unseen"
 
 
 def _source_gap(check: str, source: Source, message: str, remedy: str, *subject: str) -> Finding:

@@ -1,14 +1,15 @@
 """Each way in which an agent reads a source or reaches a sink."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from threatmodel.inventory.model import Agent, Inventory, Tool
+from threatmodel.inventory.model import Agent, Tool
+from threatmodel.paths.sessions import abilities, marks
 from threatmodel.policy.baseline import BASELINE
-from threatmodel.policy.conditions import OriginIs, ProvenanceIs, ToolFits
 from threatmodel.policy.globs import Globs, fits, is_literal
 from threatmodel.policy.rules import Rule
+from threatmodel.review.overlap import is_particular, tool_globs
 from threatmodel.workspace.model import Workspace
 
 
@@ -37,13 +38,8 @@ def readings(workspace: Workspace) -> Iterator[Reading]:
         scope = workspace.scope(agent.name)
         for source in agent.prompt_reads:
             yield Reading(source, agent.name, None, marked=False)
-        for tool, roles in _tools_and_roles(workspace.inventory, agent):
-            sources: dict[str, str | None] = {}
-            for role, in_place_of in roles:
-                for source in role.reads:
-                    sources.setdefault(source, in_place_of)
-            for source, other in sources.items():
-                yield Reading(source, agent.name, tool.name, scope.marks(tool.short_name), other)
+        for tool, source, like in _reach(workspace, agent, lambda each: each.reads):
+            yield Reading(source, agent.name, tool.name, marks(scope, tool), like)
 
 
 def writings(workspace: Workspace) -> Iterator[Writing]:
@@ -52,27 +48,24 @@ def writings(workspace: Workspace) -> Iterator[Writing]:
     for agent in workspace.inventory.agents.values():
         documents = workspace.scope(agent.name).documents
         guards = [baseline, *(by_policy[id(policy)] for _, policy in documents)]
-        for tool, roles in _tools_and_roles(workspace.inventory, agent):
-            sinks: dict[str, str | None] = {}
-            for role, in_place_of in roles:
-                for write in role.writes:
-                    sinks.setdefault(write.sink, in_place_of)
-            if sinks:
-                # No rule can be said to name a tool whose real name is unknown.
-                asked = [] if tool.unbound else guards
-                rules = tuple(name for each in asked for name in each.naming(tool.short_name))
-                yield from (Writing(s, agent.name, tool.name, rules, by) for s, by in sinks.items())
+        for tool, sink, like in _reach(workspace, agent, lambda t: (w.sink for w in t.writes)):
+            # No rule can be said to name a tool whose real name is unknown.
+            asked = [] if tool.unbound else guards
+            rules = tuple(name for each in asked for name in each.naming(tool.short_name))
+            yield Writing(sink, agent.name, tool.name, rules, like)
         for sink in agent.answer_reaches:
             yield Writing(sink, agent.name, None)
 
 
-def _tools_and_roles(
-    inventory: Inventory, agent: Agent
-) -> Iterator[tuple[Tool, list[tuple[Tool, str | None]]]]:
-    """Each tool, with itself and then the tools that it stands in for."""
-    for tool in inventory.tools_of(agent):
-        others = inventory.stands_in_for(agent, tool)
-        yield tool, [(tool, None), *((other, other.name) for other in others)]
+def _reach(
+    workspace: Workspace, agent: Agent, targets: Callable[[Tool], Iterable[str]]
+) -> Iterable[tuple[Tool, str, str | None]]:
+    """Each of an agent's tools with each of its targets, and the tool that it stands in for."""
+    found: dict[tuple[str, str], tuple[Tool, str, str | None]] = {}
+    for tool, like in abilities(workspace.inventory, agent):
+        for target in targets(like or tool):
+            found.setdefault((tool.name, target), (tool, target, like.name if like else None))
+    return found.values()
 
 
 class _Guards:
@@ -104,7 +97,4 @@ class _Guards:
 
 def _tools_named(rule: Rule) -> Globs:
     """A rule for every tool names them all only if it does not depend on their arguments."""
-    globs = next((step.globs for step in rule.steps if isinstance(step, ToolFits)), ("*",))
-    if all(isinstance(step, ToolFits | ProvenanceIs | OriginIs) for step in rule.steps):
-        return globs
-    return tuple(glob for glob in globs if glob != "*")
+    return tuple(glob for glob in tool_globs(rule) if glob != "*" or not is_particular(rule))

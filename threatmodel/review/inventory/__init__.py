@@ -1,0 +1,1 @@
+"""The three inventories, and the gaps between them."""
