@@ -9,6 +9,7 @@ sub-agents join its departments in cycles, so nearly every source reaches nearly
 import argparse
 import json
 import random
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -23,6 +24,12 @@ from threatmodel.workspace.load import load_workspace
 
 DEPARTMENTS = 50
 _T = TypeVar("_T")
+_COMMAND = """
+import atexit, sys, time
+atexit.register(lambda: print(time.process_time(), file=sys.stderr))
+from threatmodel.cli.main import main
+main()
+"""
 
 
 def write_company(folder: Path, divisions: int, seed: int = 3) -> None:
@@ -108,17 +115,27 @@ def timed(work: Callable[[], _T]) -> tuple[_T, float]:
     return work(), process_time() - start
 
 
+def command_time(folder: Path) -> float:
+    """The processor time of `paths --format json`, from Python's start to its last line."""
+    run = subprocess.run(
+        [sys.executable, "-c", _COMMAND, "paths", "-w", str(folder), "--format", "json"],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        check=True,
+    )
+    return float(run.stderr.split()[-1])
+
+
 def measure(folder: Path, divisions: int, yardstick: float) -> float:
     write_company(folder, divisions)
-    workspace, loading = timed(lambda: load_workspace(folder))
-    paths, finding = timed(lambda: find_paths(workspace))
-    steps = sum(len(path.steps) for path in paths)
-    print(
-        f"{len(workspace.inventory.agents):,} agents: {paths.summary()}, {steps:,} steps\n"
-        f"  load {loading:.1f} s, paths {finding:.1f} s, "
-        f"together {(loading + finding) / yardstick:.2f} of the loop"
-    )
-    return loading + finding
+    paths, library = timed(lambda: find_paths(load_workspace(folder)))
+    summary = paths.summary()
+    del paths
+    command = command_time(folder)
+    print(f"{divisions * DEPARTMENTS:,} departments: {summary}")
+    for name, time in (("library", library), ("command", command)):
+        print(f"  {name}: {time:.1f} s, {time / yardstick:.2f} of the loop")
+    return command
 
 
 def main() -> None:
@@ -133,11 +150,17 @@ def main() -> None:
         _, yardstick = timed(lambda: list(plain_loop(calls, rules)))
         print(f"plain loop on {len(calls):,} calls: {yardstick:.1f} s")
         small = measure(folder / "small", 1, yardstick)
-        print(f"  target: at most 1 of the loop: {'met' if small <= yardstick else 'MISSED'}")
+        met = [_verdict("the command takes at most 1 of the loop", small <= yardstick)]
         if times:
-            large = measure(folder / "large", times, yardstick)
-            print(f"  {times} times the size took {large / small:.1f} times as long")
-    sys.exit(small > yardstick)
+            growth = measure(folder / "large", times, yardstick) / small
+            claim = f"{times} times the size takes about as many times as long ({growth:.1f})"
+            met.append(_verdict(claim, growth <= 1.2 * times))
+    sys.exit(not all(met))
+
+
+def _verdict(target: str, met: bool) -> bool:
+    print(f"  target: {target}: {'met' if met else 'MISSED'}")
+    return met
 
 
 if __name__ == "__main__":

@@ -93,3 +93,9 @@ def test_json_masks_a_credential_wherever_an_outcome_shows(company):
     (row,) = json.loads("".join(as_json_text(paths(company(shop=shop)))))
     assert row["outcome"].endswith("[masked] leaks")
     assert token not in row["sentence"]
+
+
+def test_a_scopes_picture_opens_on_its_department(cli, example, tmp_path):
+    for name, flags in (("scope.svg", []), ("focus.svg", ["--focus", "hr"])):
+        assert cli("paths", "-w", example, "--scope", "hr", "-o", name, *flags).code == 0
+    assert (tmp_path / "scope.svg").read_bytes() == (tmp_path / "focus.svg").read_bytes()

@@ -47,3 +47,10 @@ def test_a_sink_that_needs_no_tool_can_meet_no_tier(company):
     shop = "{sinks: [image], agents: {helper: {answer_reaches: [image]}}}"
     (finding,) = find_paths(company("default_effect: deny", shop=shop)).ladder
     assert "no call" in finding.message
+
+
+def test_the_remedy_goes_after_the_rule_that_lets_the_call_through(company):
+    shop = "{sinks: [bank], tools: {pay: {writes: [bank]}}, agents: {clerk: {tools: [pay]}}}"
+    rules = [{"id": "trust-pay", "match": {"tool": "pay"}, "effect": "allow"}]
+    (finding,) = find_paths(company({"rules": rules}, shop=shop)).ladder
+    assert finding.remedy.startswith("Add a rule after trust-pay that says ask")

@@ -65,6 +65,15 @@ def test_each_mechanism_cuts_its_own_paths_and_stops_its_own_calls(workspace, ca
     assert found["auto_approve"].opens == (("office.reports", "office.bank", "ask", "open"),)
 
 
+@pytest.mark.parametrize(
+    ("command", "asked"), [("echo x >> opencode.json", 1), ("cat a 2>&1 >> /dev/null", 0)]
+)
+def test_an_allowlist_of_programs_must_ask_about_a_redirect(workspace, write, command, asked):
+    call = {"session": "s", "tool": "bash", "args": {"command": command}}
+    found = mechanisms(workspace, read_traces(write("one.jsonl", json.dumps(call))))
+    assert found["command_allowlist"].stops.calls == asked
+
+
 def test_without_traces_the_calls_are_unknown_and_not_zero(workspace):
     found = mechanisms(workspace)
     assert {each.stops for each in found.what_ifs} == {None}

@@ -25,12 +25,14 @@ class Paths(Shown, model.Paths):
     ) -> None:
         """Write the picture: as a page that works offline (.html), or for slides (.svg).
 
-        It opens on `focus`, a department or a sink, if one is given.
+        It opens on `focus`, a department or a sink, or else on the department that is the scope.
         """
         path = Path(file)
         draw = {".html": picture_page, ".svg": picture_svg}.get(path.suffix.lower())
         if draw is None:
             raise InputError("the picture's name must end in .html or .svg.", Location(str(path)))
+        if focus is None and self.scope in {each.end.department for each in self}:
+            focus = self.scope
         # Only a sink's name is qualified.
         outcome, department = (focus, None) if "." in (focus or "") else (None, focus)
         save(path, draw(self, outcome, department), overwrite=overwrite)

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding
@@ -24,7 +25,13 @@ def warn(warnings: Iterable[Finding]) -> None:
 
 
 def print_json(data: Any) -> None:
-    print(json.dumps(mask_data(data), indent=2))
+    import msgspec
+
+    # Asked to indent, the standard encoder is several times slower.
+    text = json.dumps(mask_data(data))
+    with suppress(msgspec.DecodeError):  # Half a surrogate pair, or a NaN: it stays on one line.
+        text = msgspec.json.format(text, indent=2)
+    print(text)
 
 
 def show(

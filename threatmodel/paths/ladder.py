@@ -15,7 +15,7 @@ from threatmodel.inventory.model import Sink, Write
 from threatmodel.paths.graph import Graph, Use
 from threatmodel.paths.guards import Guards, strength
 from threatmodel.paths.model import Ruling
-from threatmodel.paths.order import NEEDS, meets
+from threatmodel.paths.order import NEEDS, Gate, meets
 from threatmodel.paths.sentences import for_ruling
 from threatmodel.policy.call import Call
 from threatmodel.workspace.model import Workspace
@@ -68,7 +68,7 @@ def _below_tier(sink: Sink, guards: Guards, graph: Graph) -> Iterator[Finding]:
             f"{sink.name} has the tier {sink.tier}",
             (sink.name, tool),
             found,
-            f"Add a rule that says {NEEDS[sink.tier]} for this tool, or take the tool away.",
+            _remedy(found, NEEDS[sink.tier]),
         )
     answering = [hop.step.agent for hop in hops if not hop.use and hop.step and hop.step.agent]
     if answering:
@@ -82,6 +82,13 @@ def _below_tier(sink: Sink, guards: Guards, graph: Graph) -> Iterator[Finding]:
             location=sink.location,
             remedy="Guard it outside the agent, where the answer is shown or acted on.",
         )
+
+
+def _remedy(gaps: list[_Gap], needed: Gate) -> str:
+    """The last match wins, so a new rule helps only after those that let the call through."""
+    rules = dict.fromkeys(gap.ruling.rule for gap in gaps if gap.ruling.rule)
+    after = f" after {listed(rules)}" if rules else ""
+    return f"Add a rule{after} that says {needed} for this tool, or take the tool away."
 
 
 def _shells(guards: Guards, graph: Graph) -> Iterator[Finding]:

@@ -16,9 +16,7 @@ def command(
         str | None,
         Option(metavar="NAME", help="Enforce only this scope, and fix the paths that touch it."),
     ] = None,
-    most: Annotated[
-        int | None, Option(metavar="N", min=1, help="Give the N that matter most.")
-    ] = None,
+    most: Annotated[int | None, Option(metavar="N", help="Give the N that matter most.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Save them as a candidate.")
     ] = None,

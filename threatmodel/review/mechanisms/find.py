@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threatmodel.core.findings import Finding
+from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import SEVERITIES
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.caveats import blind_spots
@@ -88,6 +89,7 @@ class Mechanisms:
         }
 
 
+@collector_paused()
 def try_mechanisms(workspace: Workspace, traces: "Traces | None" = None) -> Mechanisms:
     analysis = Analysis(workspace)
     cutting = cutting_mechanisms(workspace.inventory)

@@ -1,5 +1,6 @@
 """The recorded calls that each mechanism would stop, or ask about."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ LOOKING = frozenset(
     {"ls", "cat", "head", "tail", "wc", "grep", "pwd", "cd", "echo", "which", "stat", "du", "df"}
 )
 REFUSED = frozenset({"curl", "wget", "nc", "ssh", "scp", "rm", "dd", "chmod", "chown"})
+_INTO_FILE = re.compile(r">(?![>\s]*/dev/null|&[\d-])")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def stopped_calls(replay: Replay) -> dict[str, Stopped]:
     masks = {
         "auto_approve": replay.where(lambda decision: decision.effect == "ask"),
         "network_isolation": running(lambda t, p: hosts_in_command(t, p) or downloads_unnamed(p)),
-        "command_allowlist": running(lambda _, p: p is None or _programs(p) - LOOKING),
+        "command_allowlist": running(_does_more_than_look),
         "command_denylist": running(lambda _, p: p and _programs(p) & REFUSED),
         "mcp_permissions": calls.where(
             calls_of_tools(inventory, lambda tool: is_risky_mcp_tool(tool, inventory))
@@ -57,6 +59,10 @@ def stopped_calls(replay: Replay) -> dict[str, Stopped]:
         "read_only": calls.where(shell | edits | calls_of_tools(inventory, changes_things)),
     }
     return {key: _summary(replay, mask & calls.counted) for key, mask in masks.items()}
+
+
+def _does_more_than_look(text: str, parsed: ParsedCommand | None) -> bool:
+    return parsed is None or not _programs(parsed) <= LOOKING or bool(_INTO_FILE.search(text))
 
 
 def _programs(parsed: ParsedCommand) -> set[str]:

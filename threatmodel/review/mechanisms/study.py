@@ -46,8 +46,8 @@ MECHANISMS = {
     ),
     "command_allowlist": Described(
         "Command allowlisting",
-        "A shell asks unless every program only looks, as ls and cat do. One interpreter or test "
-        "runner on the list would undo it.",
+        "A shell asks unless every program only looks, as ls and cat do, and nothing is redirected "
+        "into a file. One interpreter or test runner on the list would undo it.",
         Measured(2, -48.1, -1.5, accounts=2),
     ),
     "command_denylist": Described(
