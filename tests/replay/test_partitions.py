@@ -4,11 +4,13 @@ import os
 import random
 import stat
 import tempfile
+import weakref
 
 import polars as pl
 import pytest
 
 import threatmodel as tm
+from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.documents import policy_of
 from threatmodel.traces import gather, stored
 from threatmodel.traces.read import read_traces
@@ -72,6 +74,18 @@ def test_partitions_give_the_same_replay(
         assert ours.summary()["calls"] == 150
         assert repr(ours) == repr(expected)
     assert ours.interruptions.equals(expected.interruptions)
+    every_other, is_git = int("01" * 75, 2), ArgumentFits("command", ("git *",))
+    held = ours.calls.columns.holds(is_git, every_other)
+    assert held == expected.calls.columns.holds(is_git, every_other) != 0
+
+
+@pytest.mark.parametrize("count", [10, 60])
+def test_what_was_worked_out_goes_when_the_traces_do(write, small_partitions, count):
+    result = tm.replay(spread_over(1, some_calls(count, 3), write))
+    kept = weakref.ref(result.calls)
+    del result
+    gc.collect()
+    assert kept() is None
 
 
 def test_real_traces_of_every_format_are_the_same_when_stored(shared, monkeypatch):

@@ -1,5 +1,6 @@
 """The traces as arrays: all that a replay needs and that no rule can change."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -7,12 +8,30 @@ import numpy as np
 import polars as pl
 
 from threatmodel.policy.columns import CallColumns
-from threatmodel.policy.columns_arrays import Mask, Numbers, marked, numbered
-from threatmodel.traces.stored import lacks_arguments
+from threatmodel.policy.columns_arrays import Mask, Numbers, marked, numbered, to_bits, to_mask
+from threatmodel.policy.conditions import ArgumentCondition, ToolFits
+from threatmodel.traces.stored import StoredTraces, lacks_arguments, slices
 from threatmodel.traces.table import Traces
 
 NEVER = np.iinfo(np.uint32).max
 """Later than every row and every turn."""
+
+
+@dataclass(frozen=True)
+class StoredColumns:
+    """Answers as `CallColumns` does, for arguments that are on disk. No answer is kept."""
+
+    traces: StoredTraces
+
+    def holds(self, condition: ToolFits | ArgumentCondition, among: int) -> int:
+        found = to_mask(among, self.traces.calls.height)
+        for part in slices(self.traces):
+            asked = part.filter(found[part["row"].to_numpy()])
+            if asked.height:
+                columns = CallColumns(asked["engine_tool"], asked["args"])
+                held = columns.holds(condition, columns.everything)
+                found[asked["row"].to_numpy()] = to_mask(held, asked.height)
+        return to_bits(found)
 
 
 class Calls:
@@ -21,6 +40,8 @@ class Calls:
     def __init__(self, traces: Traces) -> None:
         self.table = table = traces.calls
         self.size = table.height
+        # A copy, since holding the traces themselves would keep them in the cache for ever.
+        self._stored = StoredColumns(replace(traces)) if isinstance(traces, StoredTraces) else None
         self.session_names, self.session = numbered(table["session"])
         self.agent_names, self.agent = numbered(table["agent"])
         tools, self.tool = numbered(table.select(pl.struct("tool", "engine_tool")).to_series())
@@ -56,7 +77,9 @@ class Calls:
         return self.turn > self.turns_of(first_rows).take(self.session)
 
     @cached_property
-    def columns(self) -> CallColumns:
+    def columns(self) -> CallColumns | StoredColumns:
+        if self._stored:
+            return self._stored
         return CallColumns(self.table["engine_tool"], self.table["args"])
 
     @cached_property

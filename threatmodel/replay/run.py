@@ -14,13 +14,12 @@ from threatmodel.core.terms import EFFECTS
 from threatmodel.core.words import share
 from threatmodel.policy.columns_arrays import Mask, Numbers
 from threatmodel.policy.evaluate import Decision
-from threatmodel.replay.calls import Calls, calls_of
+from threatmodel.replay.calls import Calls, StoredColumns, calls_of
 from threatmodel.replay.cluster import Scheduler, on_cluster
 from threatmodel.replay.partitions import decide_in_partitions, in_this_process
 from threatmodel.replay.rulings import BothWays, Circumstances, decide_both_ways, kind_of
 from threatmodel.replay.scopes import Placement, place, unknown_agents
 from threatmodel.replay.taint import Taint, settle_taint
-from threatmodel.traces.stored import StoredTraces
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
@@ -149,9 +148,10 @@ def replay(
 def _decide(traces: Traces, given: Circumstances, scheduler: Scheduler | None) -> BothWays:
     if scheduler is not None:
         return decide_in_partitions(traces, given, partial(on_cluster, scheduler))
-    if isinstance(traces, StoredTraces):
+    columns = calls_of(traces).columns
+    if isinstance(columns, StoredColumns):
         return decide_in_partitions(traces, given, in_this_process)
-    return decide_both_ways(calls_of(traces).columns, given)
+    return decide_both_ways(columns, given)
 
 
 def _uncertain(both: BothWays, taint: Taint) -> Mask:
