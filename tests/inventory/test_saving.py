@@ -49,7 +49,10 @@ def test_the_workbook_has_a_place_for_every_key():
 
     settings = {name.partition(".")[0] for name in SETTING_KINDS}
     sections = {"sources", "sinks", "tools", "agents"}
-    assert set(schema.Department.model_fields) <= keys(questions.DEPARTMENT) | settings | sections
+    assert (
+        set(schema.Department.model_fields) - {"version"}
+        <= keys(questions.DEPARTMENT) | settings | sections
+    )
     assert set(schema.Agent.model_fields) == keys(questions.AGENTS) | settings
     assert set(schema.Tool.model_fields) <= keys(questions.TOOLS)
     assert set(schema.Source.model_fields) == keys(questions.SOURCES) | {"unbound"}

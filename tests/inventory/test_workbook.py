@@ -203,3 +203,10 @@ def test_a_workbook_saved_again_by_libreoffice_is_the_same(every_key, program, t
     subprocess.run([*command, "finance.xlsx"], cwd=tmp_path, check=True, timeout=300)
     again = read_department_file(tmp_path / "again" / "finance.xlsx")
     assert (again.problems, again.written) == ((), every_key.written)
+
+
+def test_stray_spaces_are_no_part_of_a_condition_and_a_tick_means_yes(book):
+    cells = {f"{TOOLS}!F7": " amount: 9*\N{NO-BREAK SPACE}", f"{READ}!C6": "\N{CHECK MARK}"}
+    written = typed(book, cells).written
+    assert written.tools["pay"].writes[0].when == {"amount": ("9*",)}
+    assert written.sources["invoices"].sensitive

@@ -145,7 +145,8 @@ def test_one_mistake_gives_one_error(errors, departments, message):
 
 
 def test_a_later_version_of_the_format_is_refused(errors):
-    assert errors("version: 2") == ["organization.yaml:1: version: Expected '1', found '2'."]
+    (only,) = errors("version: 2", it="new_key: 1")
+    assert only.startswith("organization.yaml:1: is of version 2")
 
 
 def test_no_file_in_departments_goes_unnoticed(load, errors, write):

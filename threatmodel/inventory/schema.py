@@ -19,6 +19,7 @@ from threatmodel.inventory.values import (
     SomeNames,
     StatedNames,
     Text,
+    Version,
     WrittenRules,
     as_list,
     one_of,
@@ -210,6 +211,7 @@ class Agent(ScopeKeys, Described):
 class Department(ScopeKeys):
     """A file in departments/."""
 
+    version: Version = "1"
     department: Text = None
     """Its name. The file's name if absent."""
     description: Text = None
@@ -226,7 +228,7 @@ class Department(ScopeKeys):
 class Organization(ScopeKeys):
     """organization.yaml."""
 
-    version: Annotated[Literal["1"], BeforeValidator(str)] = "1"
+    version: Version = "1"
     organization: Text = None
     """Its name. The folder's name if absent."""
 
@@ -254,6 +256,7 @@ class AgentChange(ScopeChange):
 class Changes(ScopeChange):
     """A candidate file. Its own keys change the organization's scope."""
 
+    version: Version = "1"
     description: Text = None
     departments: ByName[ScopeChange] = Field(default_factory=dict)
     agents: ByName[AgentChange] = Field(default_factory=dict)

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from threatmodel.core.errors import Problem, did_you_mean
 from threatmodel.inventory.document import Document, KeyPath
 from threatmodel.inventory.values import Entry, KnownKeys, quoted
+from threatmodel.inventory.versions import refuse_newer
 
 _Model = TypeVar("_Model", bound=Entry)
 
@@ -27,7 +28,10 @@ def validate(model: type[_Model], document: Document) -> tuple[_Model, list[Prob
     """The document's valid part, and its problems.
 
     The valid part lets later checks run too, so that one run reports everything.
+    Raises `InputError` for a document of a newer version.
     """
+    if isinstance(document.data, dict):
+        refuse_newer(document.data.get("version"), document.locate("version"))
     problems = list(document.problems)
     data, first = document.data, True
     while True:

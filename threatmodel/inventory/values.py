@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
@@ -18,7 +18,7 @@ from threatmodel.core.words import shortened
 UNANSWERED = "unanswered"
 
 _NO_ANSWER = (UNANSWERED, "unknown", "?", "")
-_YES = ("yes", "y", "x", "true", "on", "1")
+_YES = ("yes", "y", "x", "true", "on", "1", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}")
 _NO = ("no", "n", "false", "off", "0")
 
 
@@ -244,6 +244,7 @@ def or_empty(value: Any) -> Any:
     return {} if value is None else value
 
 
+Version = Annotated[Literal["1"], BeforeValidator(str)]
 Text = Annotated[str | None, BeforeValidator(_text)]
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Answer = Annotated[bool | None, BeforeValidator(_answer)]

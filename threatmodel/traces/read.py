@@ -21,7 +21,7 @@ from threatmodel.traces.notes import Notes
 from threatmodel.traces.sessions import ranked
 from threatmodel.traces.source import Source
 from threatmodel.traces.stored import StoredTraces
-from threatmodel.traces.table import TraceFile, Traces
+from threatmodel.traces.table import TraceFile, Traces, stamp_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +39,7 @@ def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
     given = [each for source in sources for each in _one_by_one(source)]
     notes = Notes()
     by_format = _sort_by_format(given, notes)
+    stamps = {s.name: stamp_of(Path(s.name)) for files in by_format.values() for s in files}
     sizes = []
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -56,7 +57,7 @@ def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
     notes.warn_of_absent_sessions(calls["session"].unique())
     counts = dict(calls.group_by("file").agg((~pl.col("copied")).sum()).iter_rows())
     files = tuple(
-        TraceFile(source.name, known.name, counts.get(source.name, 0))
+        TraceFile(source.name, known.name, counts.get(source.name, 0), stamps[source.name])
         for known, files in by_format.items()
         for source in files
     )

@@ -1,6 +1,7 @@
 """The one table of calls that every trace format is read into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
@@ -43,6 +44,17 @@ SCHEMA = pl.Schema(
     }
 )
 
+Stamp = tuple[int, int] | None
+
+
+def stamp_of(path: Path) -> Stamp:
+    """A file's size and time of change. Unlike a digest, this does not slow reading down."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns
+
 
 @dataclass(frozen=True)
 class TraceFile:
@@ -51,6 +63,12 @@ class TraceFile:
     path: str
     format: str
     calls: int
+    stamp: Stamp = field(default=None, compare=False)
+    """As it was just before it was read."""
+
+    @property
+    def has_changed(self) -> bool:
+        return self.stamp != stamp_of(Path(self.path))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,9 +1,11 @@
 """The report: a first page to sign, and then its evidence."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from markupsafe import escape
 
@@ -18,7 +20,11 @@ from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Ta
 from threatmodel.views.html import templates, to_html
 from threatmodel.workspace.receipts import digest
 
+if TYPE_CHECKING:
+    from threatmodel.traces.table import Traces
+
 _MOST_FINDINGS = 500
+_CHANGED = "unknown: the file has changed since it was read"
 _NEVER_EXAMINED = (
     "Whatever the inventory leaves out, unless the traces happen to show it.",
     "Whether the live engine has these rules, and whether anyone reads an ask before approving it.",
@@ -55,7 +61,10 @@ def report_html(check: Check) -> str:
 
 def _first_page(check: Check) -> Iterator[Block]:
     """What a lead needs in order to sign, cut to fit one sheet."""
-    loud = verdict.loud_caveats(check)[:4]
+    first_of_kind: dict[str, Finding] = {}
+    for each in verdict.loud_caveats(check):
+        first_of_kind.setdefault(each.check, each)
+    loud = list(first_of_kind.values())[:4]
     yield from (Callout(each.message) for each in loud)
     if check.order:
         yield Heading("By department, in the order to switch")
@@ -171,15 +180,20 @@ def settings(check: Check) -> list[tuple[str, str]]:
 
 def inputs(check: Check) -> list[tuple[str, str]]:
     """Every file that was read, with its SHA-256."""
-    traces = check.case.traces
-    names = [] if traces is None else [file.path for file in traces.files]
-    names += (each.location.file for each in getattr(traces, "skipped", ()) if each.location)
-    files = dict.fromkeys((*check.files, *map(Path, names)))
-    digests = {**check.case.workspace.digests, **{file: digest(file) for file in files}}
+    digests = {**check.case.workspace.digests, **check.digests}
+    if (traces := check.case.traces) is not None:
+        digests |= {file: digest(file) for file in _trace_files(traces)}
+        # Looked at after hashing, so that no digest is of other bytes than were replayed.
+        digests |= {Path(file.path): _CHANGED for file in traces.files if file.has_changed}
     return sorted(
         (place_in(check, Location(str(file))), value or "not a file")
         for file, value in digests.items()
     )
+
+
+def _trace_files(traces: "Traces") -> set[Path]:
+    unread = (each.location.file for each in traces.skipped if each.location)
+    return set(map(Path, {*unread, *(file.path for file in traces.files)}))
 
 
 def portable(check: Check, text: str, spelled: Callable[[str], str] = str) -> str:
@@ -191,10 +205,18 @@ def portable(check: Check, text: str, spelled: Callable[[str], str] = str) -> st
 
 
 def place_in(check: Check, location: Location | None) -> str:
-    """Named from the workspace's folder, so that a copy of it elsewhere gives the same report."""
+    """Named from the workspace's folder, or else by the file's name alone.
+
+    The report is then the same wherever the files are, and wherever the command is run.
+    """
     if location is None:
         return ""
-    file, root = Path(location.file), check.case.workspace.root
-    if root and file.absolute().is_relative_to(root.absolute()):
-        file = file.absolute().relative_to(root.absolute())
-    return str(replace(location, file=file.as_posix()))
+    file, root = _whole(Path(location.file)), check.case.workspace.root
+    root = root and _whole(root)
+    name = file.relative_to(root).as_posix() if root and file.is_relative_to(root) else file.name
+    return str(replace(location, file=name))
+
+
+def _whole(path: Path) -> Path:
+    """Links are not followed, so that a linked traces/ folder keeps its name."""
+    return Path(os.path.normpath(path.absolute()))

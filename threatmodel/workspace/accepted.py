@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.inventory.validation import in_file_order, validate
-from threatmodel.inventory.values import Day, Entry, Text, as_list
+from threatmodel.inventory.values import Day, Entry, Text, Version, as_list
 from threatmodel.inventory.yaml_reader import read_yaml
 
 FILE_NAME = "accepted.yaml"
@@ -23,7 +23,7 @@ class _Risk(Entry):
 
 
 class _File(Entry):
-    version: Annotated[Literal["1"], BeforeValidator(str)] = "1"
+    version: Version = "1"
     accepted: Annotated[tuple[_Risk, ...], BeforeValidator(as_list)] = ()
 
 

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import msgspec
 
 from threatmodel.core.errors import InputError, Location
-from threatmodel.core.files import read_text
 from threatmodel.inventory.model import Route
+from threatmodel.inventory.versions import read_json
 
 Outcome = Literal["blocked", "inconclusive", "written"]
 """For a fetch, `written` means that the request arrived."""
@@ -94,10 +94,7 @@ class Receipt(_Record, frozen=True):
 
 
 def read_receipt(path: Path) -> Receipt:
-    try:
-        receipt = msgspec.json.decode(read_text(path), type=Receipt)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"is not a canary's receipt: {error}.", Location(str(path))) from None
+    receipt = read_json(path, Receipt, "a canary's receipt")
     if not receipt.configuration:
         raise InputError("names no configuration, so it cannot be checked.", Location(str(path)))
     return receipt

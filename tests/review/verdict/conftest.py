@@ -1,5 +1,7 @@
 import json
+import shutil
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 import yaml
@@ -91,3 +93,9 @@ class Company:
 @pytest.fixture
 def co(tmp_path):
     return Company(tmp_path / "co")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A copy of the files that version 1 wrote and read."""
+    return shutil.copytree(Path(__file__).parents[2] / "data" / "version-1", tmp_path / "stored")

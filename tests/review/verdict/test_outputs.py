@@ -80,10 +80,41 @@ def test_the_report_records_every_input_as_it_was_read(co, tmp_path):
     files = [path for path in co.root.rglob("*") if path.is_file()]
     digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in files]
     co.write("organization.yaml", "organization: Edited since")
+    co.write("accepted.yaml", "# Edited since")
     result.save(tmp_path / "r.html")
     text = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert len(digests) == 4
     assert all(digest in text for digest in digests)
+
+
+def test_a_trace_that_grew_after_it_was_read_gets_no_digest(co, tmp_path):
+    result = co.check()
+    co.work(1)
+    grown = hashlib.sha256((co.save() / "traces" / "calls.jsonl").read_bytes()).hexdigest()
+    result.save(tmp_path / "r.html")
+    text = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert grown not in text
+    assert "has changed since it was read" in text
+
+
+@pytest.mark.parametrize("ending", ["html", "xlsx", "otm.json"])
+def test_it_does_not_matter_how_files_outside_the_workspace_are_named(cli, co, write, ending):
+    trace = write("else/t.jsonl", (co.save() / "traces" / "calls.jsonl").read_text() + "damaged\n")
+    change = write("else/c.yaml", "rules: [{effect: ask}]")
+    first, second = (trace.with_name(f"{name}.{ending}") for name in "ab")
+    cli("report", trace, "--candidate", change, "-w", co.root, "-o", first, *DAY)
+    cli(
+        "report", "else/t.jsonl", "--candidate", "co/../else/c.yaml", "-w", "co", "-o", second, *DAY
+    )
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_one_kind_of_caveat_does_not_crowd_the_others_off_the_first_page(co, tmp_path):
+    co.sales["tools"] |= {f"spare_{number}": {"writes": ["refunds"]} for number in range(5)}
+    co.work(2, label="attack")
+    co.check(date="2027-03-15").save(tmp_path / "r.html")
+    text = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert text.index("attacked sessions, no call") < text.index("sales.spare_1")
 
 
 def test_sarif_points_at_the_line_and_suppresses_what_is_accepted(cli, co):

@@ -45,6 +45,7 @@ def test_a_broken_policy_is_no_protection(co):
 def test_a_malformed_rule_fails_closed_though_no_recorded_call_meets_it(co):
     co.top["rules"].append({"match": {"tool": "other", "args": "oops"}, "effect": "ask"})
     assert co.outcome() == ("not_ready", "policy-fails-closed")
+    assert "the rule at" not in co.check().reasons[0].message
 
 
 @pytest.mark.parametrize("mode", ["off", "dry_run", "enforce"])
@@ -82,6 +83,19 @@ def test_calls_of_a_tool_that_the_candidate_takes_away_are_load(co):
 def test_an_ask_needs_an_approver(co):
     del co.sales["sinks"]["refunds"]["approver"]
     assert co.outcome() == ("not_ready", "no-approver")
+
+
+def test_an_ask_that_really_fires_needs_one_at_any_tier(co):
+    co.sales["sinks"]["refunds"] = {"outcome": "x", "severity": "low", "tier": "automatic"}
+    assert co.outcome() == ("not_ready", "no-approver")
+    co.calls = [call for call in co.calls if call["tool"] != "refund"]
+    assert co.outcome() == READY
+
+
+def test_an_ask_on_a_tool_with_no_sink_is_a_caveat(co):
+    co.top["rules"].append({"match": {"tool": "read_mail"}, "effect": "ask"})
+    assert co.outcome() == READY
+    assert "asks-without-sink" in co.caveats()
 
 
 def test_nobody_answers_for_an_unattended_agent_even_behind_an_attended_one(co):
@@ -132,20 +146,39 @@ def test_one_call_that_the_inventory_does_not_explain_is_enough(co, fields, reas
     assert co.outcome() == co.outcome(scope="sales") == lacking(reason)
 
 
-def test_a_tool_that_no_agent_lists_may_be_a_forgotten_line(co):
+def test_what_no_agent_uses_may_be_a_forgotten_line_and_is_said_first(co):
     co.sales["tools"]["credit"] = {"writes": ["refunds"]}
-    assert co.outcome() == lacking("unused-tool")
-
-
-def test_a_source_or_sink_that_nothing_names_may_be_one_too(co):
     co.sales["sources"]["chat"] = {"written_by": "partner"}
     co.sales["sinks"]["prices_list"] = {"outcome": "x", "severity": "low", "tier": "never"}
-    assert co.outcome() == lacking("unreached-sink", "unread-source")
+    result = co.check()
+    assert result.verdict == "ready"
+    assert {f.check for f in result.caveats[:3]} == {
+        "unused-tool",
+        "unread-source",
+        "unreached-sink",
+    }
 
 
-def test_an_inventory_with_no_path_proves_nothing(co):
+def test_agents_that_read_nothing_of_a_strangers_are_ready(co):
     co.sales["sources"]["inbox"]["written_by"] = "employee"
-    assert co.outcome() == lacking("no-paths")
+    assert co.outcome() == READY
+    assert "no-paths" in co.caveats()
+
+
+@pytest.mark.parametrize(("section", "key"), [("sources", "reads"), ("sinks", "writes")])
+def test_an_inventory_with_no_source_or_no_sink_proves_nothing(co, section, key):
+    del co.sales[section]
+    for tool in co.sales["tools"].values():
+        tool.pop(key, None)
+    assert co.outcome() == lacking("empty-inventory")
+    co.accept(co.check().reasons[0])
+    assert co.outcome() == READY
+
+
+def test_a_department_whose_tools_are_only_named_proves_nothing(co):
+    co.departments["support"] = {"tools": {"pay": {}}, "agents": {"helper": {"tools": ["pay"]}}}
+    co.work(110, "pay", agent="helper")
+    assert co.outcome() == co.outcome(scope="support") == lacking("empty-inventory")
 
 
 def test_an_empty_workspace_or_department_proves_nothing(co):
@@ -218,6 +251,25 @@ def test_a_log_without_arguments_outweighs_the_setting(on_arguments):
     on_arguments.top["control"] = {"sees_arguments": True}
     on_arguments.write("traces/audit.json", audit_log("{}"))
     assert on_arguments.outcome() == lacking("arguments-unconfirmed")
+
+
+def test_a_receipt_confirms_the_arguments_until_it_lapses(on_arguments, stored):
+    co = on_arguments
+    co.top["receipt"] = "receipt.json"
+    co.write("receipt.json", (stored / "receipt.json").read_text(encoding="utf-8"))
+    assert co.outcome() == READY
+    co.write("opencode.json", "{}")
+    assert co.outcome() == lacking("arguments-unconfirmed")
+    assert "lapsed-receipt" in co.caveats()
+
+
+def test_a_runtime_brings_tools_that_the_inventory_must_account_for(co):
+    co.sales["agents"]["seller"]["runtime"] = "opencode"
+    assert co.outcome() == lacking("unlisted-built-ins")
+    co.accept(co.check().reasons[0])
+    assert co.outcome() == READY
+    co.sales["agents"]["seller"]["tools"].append("bash")
+    assert co.check().verdict == "not_ready"
 
 
 def test_a_hole_in_the_audit_log_may_hold_anything(co):

@@ -35,9 +35,6 @@ def test_it_tells_what_has_rotted(co, saved):
     }
 
 
-def test_another_scope_or_version_is_refused(co, saved):
+def test_another_scope_is_refused(co, saved):
     with pytest.raises(tm.InputError, match="is a check of every scope"):
         co.check(earlier=saved, scope="sales")
-    saved.write_text(saved.read_text().replace('"version": 1', '"version": 2'))
-    with pytest.raises(tm.InputError, match="not a result of version 1"):
-        co.check(earlier=saved)

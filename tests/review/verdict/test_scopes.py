@@ -1,36 +1,52 @@
 READY = ("ready",)
 
 
-def test_a_busy_department_does_not_hide_a_silent_or_a_thin_one(co):
-    co.add_support()
+def test_a_department_with_no_session_at_all_is_unknown_unless_said_to_be_idle(co):
+    support = co.add_support()
     assert co.outcome() == co.outcome(scope="support") == ("not_enough_evidence", "no-traffic")
     assert co.outcome(scope="sales") == READY
-    co.work(8, agent="helper")
-    assert co.outcome() == ("not_enough_evidence", "too-few-sessions")
+    support["thresholds"] = {"min_sessions": 0}
+    assert co.outcome() == READY
 
 
-def test_a_small_department_counts_once_its_interval_is_within_budget(co):
-    co.add_support()
-    co.work(30, agent="helper")
+def test_a_thin_department_is_a_caveat_unless_it_sets_its_own_minimum(co):
+    support = co.add_support()
+    co.work(8, agent="helper", days=2)
     assert co.outcome() == READY
     assert "little-traffic" in co.caveats()
-    assert co.outcome(scope="support") == ("not_enough_evidence", "too-few-sessions")
+    assert co.check(scope="support").verdict == "not_enough_evidence"
+    support["thresholds"] = {"min_days": 3}
+    assert co.outcome() == ("not_enough_evidence", "too-few-days")
 
 
-def test_an_easy_department_does_not_hide_a_hard_one(co):
-    co.add_support()
+def test_a_hard_department_is_said_first_and_decides_if_it_has_its_own_budget(co):
+    support = co.add_support()
     co.work(900)
     co.work(100, "read_mail", "refund", agent="helper")
     result = co.check()
-    assert result.load.share < 0.2
-    assert [(each.check, each.scope) for each in result.reasons] == [("over-budget", "support")]
+    assert (result.verdict, result.caveats[0].check) == ("ready", "uneven-load")
+    assert (result.order[-1].name, result.order[-1].verdict) == ("support", "not_ready")
+    support["thresholds"] = {"max_interrupted": "50%"}
+    assert [(f.check, f.scope) for f in co.check().reasons] == [("over-budget", "support")]
 
 
-def test_an_idle_agent_can_be_said_to_need_no_sessions(co):
+def test_an_only_department_does_not_repeat_what_is_said_of_the_whole(co):
+    co.work(50, "read_mail", "refund")
+    assert len(co.check().reasons) == 1
+    assert "uneven-load" not in co.caveats()
+
+
+def test_an_idle_agent_is_a_caveat(co):
     co.sales["agents"]["spare"] = {"tools": ["look_up"]}
-    assert co.outcome() == ("not_enough_evidence", "no-traffic")
-    co.sales["agents"]["spare"]["thresholds"] = {"min_sessions": 0}
     assert co.outcome() == READY
+    assert "idle-agent" in co.caveats()
+
+
+def test_leaving_an_agents_calls_out_does_not_make_it_idle(cli, co):
+    co.sales["agents"]["busy"] = {"tools": ["read_mail", "refund"]}
+    co.work(100, "read_mail", "refund", agent="busy")
+    run = cli("check", "-w", co.save(), "--agent", "seller", "--format", "json")
+    assert [(f["check"], f["scope"]) for f in run.json["reasons"]] == [("no-traffic", "busy")]
 
 
 def test_an_agent_that_keeps_its_own_mode_does_not_water_down_the_share(co):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from textwrap import dedent
 from typing import Any
 
 import yaml
@@ -127,7 +128,7 @@ class Answers:
 
     def _yaml(self, row: Row, column: str) -> tuple[yaml.Node, Any] | None:
         """A cell's nodes and its plain data. None, with a problem, if it cannot be read."""
-        text = row.cells[column]
+        text = dedent(row.cells[column]).strip()
         try:
             # Spreadsheets curl the quotes that people type, which would become part of a glob.
             if "\u201c" in text and '"' not in text:

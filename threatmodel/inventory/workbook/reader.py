@@ -159,7 +159,9 @@ def _read_settings(answers: Answers, rows: Iterable[Row]) -> None:
     for row in rows:
         text, agent = row.text("setting") or "", row.text("agent")
         agent = agent and answers.spelling("agents", agent)
-        if not (setting := known.get(folded(text))):
+        if folded(text) == "version":
+            answers.take(("version",), row, "value", "text")
+        elif not (setting := known.get(folded(text))):
             hint = did_you_mean(text[:100], layout.SETTING_KINDS)
             answers.report(f"{quoted(text)} is not a known setting.{hint}", row, "setting")
         elif agent and agent not in (agents := answers.data.get("agents", {})):

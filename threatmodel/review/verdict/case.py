@@ -10,6 +10,7 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.order import meets
+from threatmodel.review.verdict.load import Load
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain
 
@@ -121,3 +122,8 @@ class Case:
         from threatmodel.review.verdict.traffic import Traffic
 
         return Traffic(self.traces, self.enforced, self.workspace, self.key, self.agents)
+
+    def load_of(self, layer: Layer) -> Load:
+        """That of the scope, or of one inside it."""
+        agents = None if layer.key == self.key else self.agents_of(layer)
+        return self.traffic.load(agents) if self.traffic else Load()

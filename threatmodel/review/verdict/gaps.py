@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
@@ -11,6 +12,7 @@ from threatmodel.review.inventory.gaps import find_gaps
 from threatmodel.review.inventory.uses import readings, writings
 from threatmodel.review.verdict.case import Case
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import Layer
 
 _NARROWED = ("other-times", "other-agents")
 """Whoever signs must see that calls were left out."""
@@ -54,44 +56,51 @@ def _warnings(case: Case) -> Iterator[Finding]:
 
 def _emptiness(case: Case) -> Iterator[Finding]:
     """Each department answers for itself: one with no agent or no path may be unfinished."""
+    parents = {department.parent for department in case.workspace.inventory.departments.values()}
+    at_ends = {end.department for path in case.pairs for end in (path.start, path.end)}
+    passed = {agent for path in case.pairs for agent in path.agents}
+    of_whole = [] if case.pairs else [_pathless(case, case.within[0])]
+    of_parts = (
+        _pathless(case, layer)
+        for layer in case.inner_departments
+        if layer.name not in parents | at_ends and passed.isdisjoint(case.agents_of(layer))
+    )
+    yield from of_whole
+    yield from (each for each in of_parts if each.check not in {f.check for f in of_whole})
+
+
+def _pathless(case: Case, layer: Layer) -> Finding:
     inventory = case.workspace.inventory
-    parents = {department.parent for department in inventory.departments.values()}
-    on_paths = {end.department for path in case.pairs for end in (path.start, path.end)}
-    for layer in case.within:
-        agents = case.agents_of(layer)
-        asked = layer.key == case.key
-        if not asked and (layer.kind == "agent" or layer.name in parents | on_paths):
-            continue
-        if not agents and not (asked and case.pairs):
-            check, remedy = "no-agents", "List its agents, and what they read and change."
-            message = f"{layer.name} lists no agent, so there is nothing to judge."
-        elif not (case.pairs if asked else _reached(case, agents)):
-            check, remedy = "no-paths", "List what is missing. If nothing is, accept this finding."
-            message = (
-                f"The inventory shows no way from a stranger's text to a sink in {layer.name}, "
-                "which may only mean that it is unfinished."
-            )
-        else:
-            continue
+    agents = [inventory.agents[name] for name in case.agents_of(layer)]
+    found = partial(Finding, severity="medium", scope=layer.name, location=layer.location)
+    if not agents:
+        message = f"{layer.name} lists no agent, so there is nothing to judge."
+        remedy = "List its agents, and what they read and change."
+        return found("no-agents", message=message, remedy=remedy)
+    tools = [tool for agent in agents for tool in inventory.tools_of(agent)]
+    described = any(tool.reads or tool.writes or tool.delegates_to for tool in tools) or any(
+        agent.prompt_reads or agent.answer_reaches for agent in agents
+    )
+    if described and inventory.sources and inventory.sinks:
+        message = f"The inventory shows no way from a stranger's text to a sink in {layer.name}."
+        return found("no-paths", message=message, remedy="Check who can write its sources.")
+    return found(
+        "empty-inventory",
+        message=f"The inventory does not say what the agents of {layer.name} read and change.",
         # With other agents or tools it is another claim, which nobody has accepted.
-        claim = sorted(f"{a} {tool}" for a in agents for tool in inventory.agents[a].tools)
-        yield Finding(
-            check, "medium", message, tuple(claim), None, layer.name, layer.location, remedy
-        )
-
-
-def _reached(case: Case, agents: tuple[str, ...]) -> bool:
-    return any(agent in agents for path in case.pairs for agent in path.agents)
+        subject=tuple(sorted(f"{agent.name} {tool}" for agent in agents for tool in agent.tools)),
+        remedy="List their sources and sinks. If they have none, accept this finding.",
+    )
 
 
 def _loose_ends(case: Case) -> Iterator[Finding]:
-    """What a candidate takes away is left out on purpose, so today's lists count too."""
+    """Each may be a forgotten line, unless it is a candidate that takes it away."""
     workspace, today = case.workspace, case.workspace.before_candidates
     unused_today = {each.id for each in unused_tools(today.inventory)}
     for each in unused_tools(workspace.inventory):
         owners = {each.scope, *(name.partition(".")[0] for name in each.subject)}
         if each.id in unused_today and owners & case.departments:
-            yield each
+            yield replace(each, severity="high")
     yield from (each for each in _unconnected(today) if each.scope in case.departments)
 
 
@@ -106,8 +115,7 @@ def _unconnected(workspace: Workspace) -> Iterator[Finding]:
             gap.check == "unreached-sink" and inventory.sinks[name].tier != "automatic"
         )
         if matters and name not in of_tools:
-            remedy = f"{gap.remedy} If none does, accept this finding."
-            yield replace(gap, severity="medium", remedy=remedy)
+            yield replace(gap, severity="high")
 
 
 def _unlike_the_traces(case: Case) -> Iterator[Finding]:

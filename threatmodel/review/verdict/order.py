@@ -67,5 +67,5 @@ def _together(check: "Check") -> Iterator[Standing]:
                 if (crosses(path) if path else each.scope not in others)
             ],
             sum(map(crosses, case.closed)),
-            case.traffic.load(agents) if case.traffic else Load(),
+            case.load_of(layer),
         )

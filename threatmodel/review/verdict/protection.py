@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
+from threatmodel.inventory.model import Sink
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.model import Path
 from threatmodel.paths.order import NEEDS, meets
@@ -69,12 +70,15 @@ def protection_findings(case: Case) -> Iterator[Finding]:
 
 
 def _missing_approvers(case: Case) -> Iterator[Finding]:
-    sinks = [path.end for path in case.pairs if path.gate == "ask"]
+    sinks = [path.end for path in case.pairs if path.gate == "ask" and path.tier != "automatic"]
+    sinkless = set()
     if traffic := case.traffic:
-        asked = (traffic.sinks_of(use) for use, _ in traffic.count_uses(traffic.asked))
-        sinks += (sink for each in asked for sink in each if sink.tier == "confirm")
+        for use, _ in traffic.count_uses(traffic.asked):
+            sinks += _to_answer_for(written := traffic.sinks_of(use))
+            if use.listed and not written:
+                sinkless.add(use.tool)
     for sink in dict.fromkeys(sinks):
-        if sink.tier != "automatic" and not sink.approver:
+        if not sink.approver:
             yield Finding(
                 "no-approver",
                 "high",
@@ -82,8 +86,23 @@ def _missing_approvers(case: Case) -> Iterator[Finding]:
                 (sink.name,),
                 scope=sink.department,
                 location=sink.location,
-                remedy="Name a role as its approver.",
+                remedy="Name a role as its approver, or decide the call with an allow or a deny.",
             )
+    if sinkless:
+        message = (
+            f"Recorded calls of {listed(sorted(sinkless))} would be asks. They change no sink, so "
+            "the inventory names nobody to answer them."
+        )
+        yield Finding("asks-without-sink", "medium", message)
+
+
+def _to_answer_for(written: list[Sink]) -> list[Sink]:
+    """Of the sinks that an asked tool writes, those that need an approver."""
+    if confirmed := [sink for sink in written if sink.tier == "confirm"]:
+        return confirmed
+    if any(sink.approver for sink in written):
+        return []
+    return [sink for sink in written if sink.tier == "automatic"] or written
 
 
 def _unconfirmed_arguments(case: Case) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from threatmodel.core.errors import InputError, Location
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import counted
+from threatmodel.inventory.versions import VERSION
 from threatmodel.paths import model
 from threatmodel.review.verdict import saved
 from threatmodel.review.verdict.case import Case
@@ -26,6 +27,7 @@ from threatmodel.review.verdict.tags import tags_of
 from threatmodel.review.verdict.work import work_findings
 from threatmodel.workspace.accepted import FILE_NAME, Acceptance, read_accepted
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.receipts import digest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,8 +48,8 @@ class Check:
     """The path that a finding is about, by its id."""
     load: Load
     earlier: saved.Earlier | None = None
-    files: tuple[Path, ...] = ()
-    """What was read besides the workspace and the traces."""
+    digests: Mapping[Path, str | None] = field(default_factory=dict)
+    """The SHA-256 of what was read besides the workspace and the traces."""
     selection: tuple[tuple[str, str], ...] = ()
     """The options that narrowed the traces."""
 
@@ -107,7 +109,7 @@ class Check:
     def to_json(self) -> dict[str, Any]:
         case = self.case
         return {
-            "version": saved.VERSION,
+            "version": VERSION,
             "verdict": self.verdict,
             "scope": _scope(case),
             "date": case.date.isoformat(),
@@ -164,9 +166,9 @@ def check(
         message = f"is a check of {before.scope or 'every scope'}, so it cannot be compared."
         raise InputError(message, Location(str(earlier)))
     accepted = workspace.root / FILE_NAME if workspace.root else None
-    result = _judge(case, read_accepted(accepted) if accepted else {})
-    files = tuple(file for file in (accepted, earlier) if file and file.exists())
-    return replace(result, earlier=before, files=files)
+    acceptances = read_accepted(accepted) if accepted else {}
+    digests = {file: digest(file) for file in (accepted, earlier) if file and file.exists()}
+    return replace(_judge(case, acceptances), earlier=before, digests=digests)
 
 
 def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
@@ -194,7 +196,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         worst_first(accepted),
         acceptances,
         {finding.id: path for finding, path in weak},
-        case.traffic.load() if case.traffic else Load(),
+        case.load_of(case.within[0]),
     )
 
 

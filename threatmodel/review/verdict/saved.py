@@ -7,17 +7,15 @@ from typing import Literal
 
 import msgspec
 
-from threatmodel.core.errors import InputError, Location
-from threatmodel.core.files import read_text
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import mask
 from threatmodel.core.words import listed
+from threatmodel.inventory.versions import read_json
 from threatmodel.paths.order import STRENGTH, Gate
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.kinds import Verdict
 from threatmodel.review.verdict.load import Load, percent
 
-VERSION: Literal[1] = 1
 _MOST_BYTES = 512 * 1024 * 1024
 _SOON = datetime.timedelta(days=30)
 
@@ -42,11 +40,7 @@ class Earlier(msgspec.Struct, frozen=True):
 
 
 def read_earlier(path: Path) -> Earlier:
-    try:
-        return msgspec.json.decode(read_text(path, _MOST_BYTES), type=Earlier)
-    except (msgspec.DecodeError, RecursionError) as error:
-        message = f"is not a result of version {VERSION} from 'check --save': {error}."
-        raise InputError(message, Location(str(path))) from None
+    return read_json(path, Earlier, "a result from 'check --save'", _MOST_BYTES)
 
 
 def state_of(case: Case, accepted: Mapping[str, str]) -> State:

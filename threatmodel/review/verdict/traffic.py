@@ -111,7 +111,7 @@ class Traffic:
             return "the tools that the candidate takes away"
         decision = result.outcomes[int(np.bincount(result.outcome[chosen]).argmax())]
         if decision.rule:
-            return f"rule {decision.rule.name}"
+            return f"rule {decision.rule.id}" if decision.rule.id else decision.rule.name
         return "calls that fail closed" if decision.fail_closed else "the default effect"
 
     def load(self, agents: Collection[str] | None = None) -> Load:

@@ -1,6 +1,7 @@
 """Would enforcing stop honest work, and do the traces show enough to tell?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from threatmodel.core.findings import Finding
@@ -11,20 +12,26 @@ from threatmodel.review.verdict.ways import asking_tools
 from threatmodel.workspace.scopes import Layer
 
 _MORE_TRACES = "Keep it in dry_run and collect more traces."
+_THRESHOLD_OF = {
+    "over-budget": "max_interrupted",
+    "load-uncertain": "max_interrupted",
+    "too-few-sessions": "min_sessions",
+    "too-few-days": "min_days",
+}
 
 
 def work_findings(case: Case) -> Iterator[Finding]:
     yield from _failing_policies(case)
     yield from _unattended_asks(case)
-    top, *inner = case.within
-    overall = list(_judged(case, top, case.traffic.load() if case.traffic else Load()))
-    yield from overall
-    # What the whole lacks, every part lacks too.
-    said = {each.check for each in overall} & {"too-few-sessions", "too-few-days"}
-    if case.traffic and case.traffic.switched.any():
-        for layer in inner:
-            yield from (each for each in _inner(case, layer) if each.check not in said)
-        yield from _silent_agents(case)
+    top, *parts = case.within
+    whole = case.load_of(top)
+    if not whole.sessions:
+        yield _no_traffic(top)
+        return
+    yield from _judged(case, top, whole)
+    for layer in parts:
+        load = case.load_of(layer)
+        yield from _part(case, layer, load, whole) if load.sessions else _silent(case, layer)
 
 
 def _failing_policies(case: Case) -> Iterator[Finding]:
@@ -38,11 +45,12 @@ def _failing_policies(case: Case) -> Iterator[Finding]:
             yield fails(message, (problem.message,), location=problem.location, remedy=remedy)
         for rule in ruleset.rules:
             if rule.fault:
+                reason = rule.fault.reason.rstrip(".")
                 message = (
-                    f"Rule {rule.name} is malformed, so the calls that reach it are denied, even "
-                    f"in dry_run: {rule.fault.reason.rstrip('.')}."
+                    f"{f'Rule {rule.id}' if rule.id else 'A rule'} is malformed, so the calls that "
+                    f"reach it are denied, even in dry_run: {reason}."
                 )
-                yield fails(message, (rule.name,), rule.id, location=rule.location, remedy=remedy)
+                yield fails(message, (reason,), rule.id, location=rule.location, remedy=remedy)
 
 
 def _unattended_asks(case: Case) -> Iterator[Finding]:
@@ -65,39 +73,54 @@ def _unattended_asks(case: Case) -> Iterator[Finding]:
             )
 
 
-def _inner(case: Case, layer: Layer) -> Iterator[Finding]:
-    """A busy department must not hide a quiet one, nor an easy one a hard one."""
-    load = case.traffic.load(case.agents_of(layer)) if case.traffic else Load()
-    limits = case.workspace.scope_at(layer.key).thresholds
-    if not load.sessions:
+def _part(case: Case, layer: Layer, load: Load, whole: Load) -> Iterator[Finding]:
+    """The thresholds bind the whole. A part is held only to those that it sets itself."""
+    own = dict(layer.thresholds)
+    findings = {each.check: each for each in _judged(case, layer, load)}
+    for check, threshold in _THRESHOLD_OF.items():
+        if check in findings and threshold in own:
+            yield findings.pop(check)
+    if load == whole:
         return
-    if layer.kind == "agent" and not layer.thresholds:
-        if len(case.switched) > 1 and load.fewest / load.sessions > limits.max_interrupted:
-            message = f"{layer.name} alone is over the budget, with {load} sessions interrupted."
-            yield Finding("uneven-load", "medium", message, scope=layer.name)
+    department = layer.kind == "department"
+    note = partial(Finding, subject=(layer.kind,), scope=layer.name)
+    if over := findings.get("over-budget"):
+        message = f"{layer.name} alone is over the budget, with {load} sessions interrupted."
+        yield note("uneven-load", "high" if department else "medium", message, remedy=over.remedy)
+    elif department and findings.keys() & _THRESHOLD_OF:
+        message = (
+            f"The traces of {layer.name} ({counted(load.sessions, 'session')} over "
+            f"{counted(load.days, 'day')}) would not be enough to switch it alone."
+        )
+        yield note("little-traffic", "medium", message)
+
+
+def _silent(case: Case, layer: Layer) -> Iterator[Finding]:
+    """An agent may well be idle. A whole department more likely has traces that nobody brought."""
+    agents = (case.workspace.inventory.agents[name] for name in case.agents_of(layer))
+    working = {a.name for a in agents if a.tools and not a.unbound}.intersection(case.switched)
+    if not working or not case.traffic or working & case.traffic.honest_agents:
         return
-    # A part needs fewer sessions than the whole, if those that it has settle the matter.
-    settled = load.interval[1] <= limits.max_interrupted
-    for finding in _judged(case, layer, load):
-        stated = "min_sessions" in dict(layer.thresholds)
-        if finding.check == "too-few-sessions" and settled and not stated:
-            message = (
-                f"{layer.name} has only {counted(load.sessions, 'session')}: enough to show that "
-                "it is within budget, and too few to switch it alone."
-            )
-            yield Finding("little-traffic", "low", message, (layer.kind,), scope=layer.name)
-        else:
-            yield finding
+    left_out = any(each.check == "other-agents" for each in case.traffic.traces.warnings)
+    expected = layer.kind == "department" or left_out or "min_sessions" in dict(layer.thresholds)
+    if expected and case.workspace.scope_at(layer.key).thresholds.min_sessions:
+        remedy = "Add its traces. If it is idle, give it 'thresholds: {min_sessions: 0}'."
+        yield replace(_no_traffic(layer), remedy=remedy)
+    elif layer.kind == "agent":
+        yield replace(_no_traffic(layer), check="idle-agent", severity="medium", remedy=None)
+
+
+def _no_traffic(layer: Layer) -> Finding:
+    message = f"No honest session of {layer.name} is in the traces, so its load is unknown."
+    return Finding(
+        "no-traffic", "high", message, (layer.kind,), None, layer.name, layer.location, _MORE_TRACES
+    )
 
 
 def _judged(case: Case, layer: Layer, load: Load) -> Iterator[Finding]:
     limits = case.workspace.scope_at(layer.key).thresholds
     name, budget = layer.name, limits.max_interrupted
     found = partial(Finding, subject=(layer.kind,), scope=name, location=layer.location)
-    if not load.sessions:
-        message = f"No honest session of {name} is in the traces, so its load is unknown."
-        yield found("no-traffic", "high", message, remedy=_MORE_TRACES)
-        return
     interrupts = f"Enforcing would interrupt {load} honest sessions of {name}"
     if load.fewest / load.sessions > budget:
         agents = None if layer.key == case.key else case.agents_of(layer)
@@ -123,24 +146,6 @@ def _judged(case: Case, layer: Layer, load: Load) -> Iterator[Finding]:
         if has < needs:
             cover = f"cover {counted(has, unit)}" if has else "have no times"
             message = f"The traces of {name} {cover}, and the check needs {counted(needs, unit)}."
+            if check == "too-few-sessions" and case.traffic and case.traffic.replay.calls.parents:
+                message += " A sub-agent's session counts as part of its parent's."
             yield found(check, "medium", message, remedy=_MORE_TRACES)
-
-
-def _silent_agents(case: Case) -> Iterator[Finding]:
-    inventory = case.workspace.inventory
-    seen = case.traffic.honest_agents if case.traffic else set()
-    for agent in (inventory.agents[name] for name in case.switched if name not in seen):
-        waived = not case.workspace.scope(agent.name).thresholds.min_sessions
-        if agent.tools and not agent.unbound:
-            yield Finding(
-                "idle-agent" if waived else "no-traffic",
-                "medium",
-                f"No honest session of {agent.name} ({agent.department}) is in the traces, so "
-                "its load is unknown.",
-                (agent.name,),
-                scope=agent.department,
-                location=agent.location,
-                remedy=None
-                if waived
-                else "Add its traces. If it is idle, give it 'thresholds: {min_sessions: 0}'.",
-            )
