@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import threatmodel as tm
 from tests import plain_engine, strategies
-from threatmodel.policy.columns import CallColumns
+from threatmodel.policy.columns.answers import CallColumns
 from threatmodel.policy.documents import policy_of
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.replay.rulings import Circumstances, decide_both_ways

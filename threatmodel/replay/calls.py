@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from threatmodel.policy.columns import CallColumns
-from threatmodel.policy.columns_arrays import Mask, Numbers, marked, numbered, to_bits, to_mask
+from threatmodel.policy.columns.answers import CallColumns
+from threatmodel.policy.columns.arrays import Mask, Numbers, marked, numbered, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentCondition, ToolFits
 from threatmodel.traces.stored import StoredTraces, lacks_arguments, slices
 from threatmodel.traces.table import Traces

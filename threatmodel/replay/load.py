@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.errors import InputError, did_you_mean
-from threatmodel.policy.columns_arrays import Mask, Numbers, text_column
+from threatmodel.policy.columns.arrays import Mask, Numbers, text_column
 from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.shell.reasons import why_unparseable
 from threatmodel.replay.calls import NEVER

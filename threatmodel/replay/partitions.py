@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.progress import progress
-from threatmodel.policy.columns import CallColumns
-from threatmodel.policy.columns_arrays import Mask, Numbers
+from threatmodel.policy.columns.answers import CallColumns
+from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.policy.evaluate import Decision
 from threatmodel.replay.rulings import BothWays, Circumstances, Rulings, decide_both_ways
 from threatmodel.traces.stored import slices

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from threatmodel.core.terms import EFFECTS, Provenance
-from threatmodel.policy.columns import CallColumns, TableFacts
-from threatmodel.policy.columns_arrays import Mask, Numbers, to_bits, to_mask
+from threatmodel.policy.columns.answers import CallColumns, TableFacts
+from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits, to_mask
 from threatmodel.policy.conditions import (
     UNPARSEABLE,
     ArgumentCondition,

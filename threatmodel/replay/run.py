@@ -12,7 +12,7 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.terms import EFFECTS
 from threatmodel.core.words import share
-from threatmodel.policy.columns_arrays import Mask, Numbers
+from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.policy.evaluate import Decision
 from threatmodel.replay.calls import Calls, StoredColumns, calls_of
 from threatmodel.replay.cluster import Scheduler, on_cluster

@@ -8,7 +8,7 @@ import numpy as np
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
-from threatmodel.policy.columns_arrays import Mask, Numbers
+from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.replay.calls import NEVER, Calls
 from threatmodel.replay.rulings import Circumstances
 from threatmodel.workspace.model import Workspace

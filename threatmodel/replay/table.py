@@ -8,8 +8,8 @@ import polars as pl
 
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.terms import EFFECTS, PROVENANCES
-from threatmodel.policy.columns_arguments import decode
-from threatmodel.policy.columns_arrays import Numbers, numbered, text_column
+from threatmodel.policy.columns.arguments import decode
+from threatmodel.policy.columns.arrays import Numbers, numbered, text_column
 from threatmodel.replay.calls import NEVER
 from threatmodel.traces.stored import arguments
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from threatmodel.policy.baseline import DEFAULT_TAINT_SOURCES
-from threatmodel.policy.columns_arrays import Mask, Numbers
+from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.replay.calls import NEVER, Calls
 from threatmodel.replay.rulings import BothWays
 from threatmodel.replay.scopes import Placement

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from threatmodel.inventory.model import Tool
-from threatmodel.policy.columns_arrays import Numbers, numbered
+from threatmodel.policy.columns.arrays import Numbers, numbered
 from threatmodel.replay.calls import calls_of
 from threatmodel.replay.scopes import place
 from threatmodel.traces.table import Traces

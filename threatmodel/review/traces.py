@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from threatmodel.core.findings import Finding
-from threatmodel.policy.columns_arrays import text_column
+from threatmodel.policy.columns.arrays import text_column
 from threatmodel.replay.calls import calls_of
 from threatmodel.review.credentials import Carried, carried_credentials
 from threatmodel.review.input_schemas import broken_schemas

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from threatmodel.core.words import listed, share
-from threatmodel.policy.columns_arrays import Mask
+from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replay.calls import NEVER
 from threatmodel.replay.load import tainting_tools
 from threatmodel.replay.run import Replay

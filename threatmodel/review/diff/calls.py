@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.errors import Location
-from threatmodel.policy.columns_arrays import Numbers
+from threatmodel.policy.columns.arrays import Numbers
 from threatmodel.policy.evaluate import Decision
 from threatmodel.replay.run import Replay
 from threatmodel.replay.table import arguments_of

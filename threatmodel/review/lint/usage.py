@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import PROVENANCES
 from threatmodel.core.words import counted, share
-from threatmodel.policy.columns import CallColumns, TableFacts
-from threatmodel.policy.columns_arrays import to_bits
+from threatmodel.policy.columns.answers import CallColumns, TableFacts
+from threatmodel.policy.columns.arrays import to_bits
 from threatmodel.policy.evaluate import RuleSet, decide
 from threatmodel.policy.rules import Rule
 from threatmodel.replay.load import blocked

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from threatmodel.policy.columns_arrays import Mask, marked, to_bits, to_mask
+from threatmodel.policy.columns.arrays import Mask, marked, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.shell.parse import ParsedCommand
 from threatmodel.replay.run import Replay

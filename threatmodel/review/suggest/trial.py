@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.errors import InputError
-from threatmodel.policy.columns_arrays import Mask, Numbers, marked, to_bits
+from threatmodel.policy.columns.arrays import Mask, Numbers, marked, to_bits
 from threatmodel.replay.run import replay
 from threatmodel.replay.table import arguments_of
 from threatmodel.review.suggest.budget import allowed, choose

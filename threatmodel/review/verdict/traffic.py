@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.inventory.model import Sink
-from threatmodel.policy.columns_arrays import Mask, Numbers, marked
+from threatmodel.policy.columns.arrays import Mask, Numbers, marked
 from threatmodel.replay.run import Replay, replay
 from threatmodel.review.trace_tools import Use, uses_of
 from threatmodel.review.verdict.load import Load

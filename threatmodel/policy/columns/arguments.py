@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.json_text import decode_json
-from threatmodel.policy.columns_arrays import (
+from threatmodel.policy.columns.arrays import (
     Mask,
     Numbers,
     Runs,

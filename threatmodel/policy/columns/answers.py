@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 
 from threatmodel.core.terms import Provenance
-from threatmodel.policy.columns_arguments import Arguments
-from threatmodel.policy.columns_arrays import Mask, fitting, marked, numbered, to_bits, to_mask
-from threatmodel.policy.columns_commands import Commands
+from threatmodel.policy.columns.arguments import Arguments
+from threatmodel.policy.columns.arrays import Mask, fitting, marked, numbered, to_bits, to_mask
+from threatmodel.policy.columns.commands import Commands
 from threatmodel.policy.conditions import (
     ArgumentCondition,
     ArgumentFits,

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.progress import progress
-from threatmodel.policy.columns_arguments import Arguments
-from threatmodel.policy.columns_arrays import (
+from threatmodel.policy.columns.arguments import Arguments
+from threatmodel.policy.columns.arrays import (
     Mask,
     Numbers,
     Runs,

@@ -1,0 +1,1 @@
+"""Conditions answered for a whole table of calls at once."""
