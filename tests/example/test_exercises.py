@@ -33,8 +33,9 @@ ANSWERS = {
 
 
 @pytest.mark.parametrize("number", ANSWERS)
-def test_only_a_right_answer_passes_and_the_rest_get_a_hint(number, tmp_path, monkeypatch):
+def test_only_a_right_answer_passes_and_the_rest_get_a_hint(number, tmp_path, monkeypatch, write):
     create_example(tmp_path)
+    write("departments/neighbours_mistake.yaml", "sources: [")
     monkeypatch.syspath_prepend(tmp_path / "notebooks")
     cells = json.loads(next(tmp_path.glob(f"notebooks/{number}-*")).read_bytes())["cells"]
     code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]

@@ -6,7 +6,7 @@ from threatmodel.api.shown import Shown
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.views.blocks import Block, Heading, Table, Text, warning_callouts
 
-_MORE = Text("The result goes on. To see all of it, leave out excerpt( ).", "muted")
+_MORE = Text("The result goes on. To see all of it, leave out tm.excerpt( ).", "muted")
 
 
 @dataclass(frozen=True, repr=False)

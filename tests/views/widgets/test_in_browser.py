@@ -68,15 +68,26 @@ def save_a_department(page):
     expect(page.get_by_text("Saved departments/shop.yaml")).to_be_visible()
 
 
+def upload_a_trace(page, shop, padding=0):
+    with page.expect_file_chooser() as asked:
+        page.get_by_role("button", name="Upload traces").click()
+    trace = b'{"session": "new", "tool": "pay"}' + b" " * padding + b"\n"
+    asked.value.set_files({"name": "new.jsonl", "mimeType": "text/plain", "buffer": trace})
+    expect(page.get_by_text("Saved traces/new.jsonl")).to_be_visible()
+    assert (shop / "traces/new.jsonl").read_bytes() == trace
+
+
 def approver(page):
     return page.locator(".tm-field", has_text="Who approves?").locator("input")
 
 
 def test_the_widgets_work_in_jupyterlab_with_no_network(page, serve, shop, write):
-    code = "from threatmodel.api import widgets\nimport threatmodel as tm\nshop = tm.load('..')\n"
+    code = "import threatmodel as tm\nshop = tm.load('..')\n"
     cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
     notebook = {
-        "cells": [cell | {"source": code + "display(widgets.simulator(shop), widgets.form(shop))"}],
+        "cells": [
+            cell | {"source": code + "display(shop.simulator(), shop.form(), shop.uploader())"}
+        ],
         "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
         "nbformat": 4,
         "nbformat_minor": 4,
@@ -90,6 +101,8 @@ def test_the_widgets_work_in_jupyterlab_with_no_network(page, serve, shop, write
     edit_a_rule_and_see_the_count_change(page)
     save_a_department(page)
     assert tm.load(shop).model.inventory.sinks["shop.payments"].approver == "Shop owner"
+    # Past the 10 MiB at which a Jupyter server, left alone, drops the connection.
+    upload_a_trace(page, shop, padding=11 * 1024 * 1024)
     assert page.outside == []
 
 
@@ -122,12 +135,7 @@ def test_the_app_needs_its_token_and_works_with_no_network(page, serve, shop):
     expect(approver(page)).to_have_value("Shop owner")
 
     press(page, "Upload")
-    with page.expect_file_chooser() as asked:
-        page.get_by_role("button", name="Upload traces").click()
-    trace = b'{"session": "new", "tool": "pay"}\n'
-    asked.value.set_files({"name": "new.jsonl", "mimeType": "text/plain", "buffer": trace})
-    expect(page.get_by_text("Saved traces/new.jsonl")).to_be_visible()
-    assert (shop / "traces/new.jsonl").read_bytes() == trace
+    upload_a_trace(page, shop)
     assert page.evaluate("localStorage.ran") is None
     # Voilà's own stylesheet links are stopped in the browser, before any connection is made.
     assert set(page.outside) <= set(refused)

@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 from typer import Option
 
 from threatmodel.cli import options
-from threatmodel.cli.commands.lab import choose_workspace
+from threatmodel.cli.commands.lab import MOST_UPLOADED_BYTES, choose_workspace
 from threatmodel.cli.output import say
 
 # Voilà's pages link stylesheets on other hosts. This keeps the browser from asking for them.
 _ONLY_THIS_SERVER = (
     "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
 )
-_MOST_UPLOADED_BYTES = 256 * 1024 * 1024
 
 
 def command(
@@ -43,7 +42,7 @@ def command(
             tornado_settings={
                 "headers": {"Content-Security-Policy": _ONLY_THIS_SERVER},
                 "allow_remote_access": False,
-                "websocket_max_message_size": _MOST_UPLOADED_BYTES,
+                "websocket_max_message_size": MOST_UPLOADED_BYTES,
             },
         )
 

@@ -10,6 +10,7 @@ from threatmodel.cli.output import say
 from threatmodel.core.errors import InputError, Location
 
 EXAMPLE = Path("example")
+MOST_UPLOADED_BYTES = 256 * 1024 * 1024
 
 
 def command(
@@ -42,7 +43,10 @@ def command(
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
             "--LabApp.extension_manager=readonly",
         ],
-        tornado_settings={"page_config_hook": _without_news_prompt},
+        tornado_settings={
+            "page_config_hook": _without_news_prompt,
+            "websocket_max_message_size": MOST_UPLOADED_BYTES,
+        },
     )
     server.start()
 

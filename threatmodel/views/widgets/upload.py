@@ -35,7 +35,7 @@ class Uploader(Frame):
         self.replace = ui.Checkbox(description="Replace what is there", indent=False)
         self.status, guidance = Panel(), Panel()
         self.graph = Graph(layout={"display": "none"})
-        limit = "Copy a file over 10 MB into the workspace's folder yourself."
+        limit = "Copy a file over 250 MB into the workspace's folder yourself."
         guidance.show([Text(f"A department is a workbook or a YAML file. {limit}", "muted")])
         super().__init__(
             row(self.departments, self.traces, self.replace), guidance, self.status, self.graph
