@@ -55,7 +55,7 @@ class Rule:
 
     @cached_property
     def _hash(self) -> int:
-        return hash((self.id, self.effect, self.steps))
+        return hash((self.id, self.effect, self.steps, self.location))
 
     def __hash__(self) -> int:
         return self._hash
