@@ -62,5 +62,7 @@ def test_an_installed_copy_makes_the_example_and_answers(origin, request, tmp_pa
     replay = json.loads(run(script, "replay", "-w", "org", "--format", "json", **outside))
     assert replay["ask"] > 0
 
-    assert b"someone else's account" in run(script, "paths", "-w", "org", "-o", "p.html", **outside)
+    assert b"procurement.bank_details" in run(
+        script, "paths", "-w", "org", "-o", "p.html", **outside
+    )
     assert b"vis.Network" in (tmp_path / "p.html").read_bytes()
