@@ -1,12 +1,14 @@
 """Why a call gets its decision."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.shell.reasons import why_unparseable
 from threatmodel.review.explain.call import Explanation
 from threatmodel.review.rule_words import call_words, place_of
+from threatmodel.runtimes.harness import harnesses
 from threatmodel.views.blocks import Block, Bullets, Callout, Code, Heading, Table, Text
 from threatmodel.views.policy import effect_cell
 
@@ -24,6 +26,7 @@ def describe(explanation: Explanation) -> list[Block]:
         Heading("Explanation", 1),
         Code(call_words(explanation.call, 600)),
         Callout(_answer(explanation), effect_cell(decision.effect).tone),
+        *_transcript_names(explanation),
         Bullets(list(_circumstances(explanation))),
     ]
     rows = [
@@ -60,6 +63,19 @@ def _answer(explanation: Explanation) -> str:
     if scope.mode == "off":
         return "allow: the mode is off, so no rule is tried"
     return f"{decision.effect}: no rule matches, so that follows from {scope.default_effect_from}"
+
+
+def _transcript_names(explanation: Explanation) -> list[Block]:
+    """A typed call is not translated, so one copied from a transcript slips past the rules."""
+    if explanation.recorded:
+        return []
+    call = explanation.call
+    for each in harnesses().values():
+        if call.tool in each.tools:
+            tool, args = each.translate(call.tool, dict(call.args))
+            seen = call_words(replace(call, tool=tool, args=args), 600)
+            return [Callout(f"If this is {each.title}'s tool, rules see the call as: {seen}")]
+    return []
 
 
 def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
