@@ -38,7 +38,7 @@ def uploader(workspace: Workspace | File) -> Uploader:
 
 
 def app(workspace: Workspace | File = ".") -> App:
-    """All four widgets as tabs. They follow the workspace's files as those change."""
+    """The four widgets and the report, as tabs. They follow the workspace's files as those change."""
     return App(_root(workspace), lambda model: as_traces(own_traces(model), model))
 
 

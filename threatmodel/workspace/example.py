@@ -1,4 +1,4 @@
-"""A new workspace that holds the example company, its synthetic traces and the notebooks."""
+"""A new workspace: the example company with its synthetic traces and notebooks, or an empty one."""
 
 import os
 from pathlib import Path
@@ -40,12 +40,33 @@ def example_files() -> dict[Path, Path]:
 
 def create_example(folder: Path) -> list[Path]:
     """Copy the example into `folder` and list its files. If one is in the way, write nothing."""
-    files = {folder / name: original for name, original in example_files().items()}
-    if problems := _obstacles(folder, list(files)):
+    return _create(folder, example_files())
+
+
+def create_empty(folder: Path) -> list[Path]:
+    """The same with the templates, but none of the example's departments, settings or traces."""
+    empty = bundled("department_templates") / "empty"
+    files = {
+        name: original
+        for name, original in example_files().items()
+        if name.parts[0] == "templates" or name.name == "my-workspace.ipynb"
+    }
+    files[Path("policies", "company.md")] = empty / "company.md"
+    files[Path("organization.yaml")] = empty / "organization.yaml"
+    return _create(folder, files, "departments", "traces")
+
+
+def _create(folder: Path, originals: dict[Path, Path], *bare_folders: str) -> list[Path]:
+    files = {folder / name: original for name, original in originals.items()}
+    # Git keeps no empty folder, and the readers pass over hidden files.
+    markers = [folder / name / ".gitkeep" for name in bare_folders if not (folder / name).is_dir()]
+    if problems := _obstacles(folder, [*markers, *files]):
         raise InputError(problems)
+    for marker in markers:
+        save(marker, b"")
     for target, original in files.items():
         save(target, original.read_bytes())
-    return list(files)
+    return [*markers, *files]
 
 
 def _obstacles(folder: Path, targets: list[Path]) -> list[Problem]:

@@ -1,4 +1,8 @@
+import re
+from base64 import b64decode
+
 from threatmodel.api import widgets
+from threatmodel.workspace.example import create_empty
 
 
 def test_one_broken_department_is_named_and_the_rest_still_work(shop, write):
@@ -28,3 +32,23 @@ def test_a_broken_organization_file_is_explained_and_the_app_recovers(shop, writ
     app.switch_to("Paths")
     assert not app.status.blocks
     assert len(app.pages["Paths"].listed) == 2
+
+
+def test_the_report_is_a_download_that_goes_when_another_scope_is_chosen(shop):
+    app = widgets.app(shop)
+    app.switch_to("Report")
+    reporter = app.pages["Report"]
+    reporter.scope.index = 1
+    reporter.make()
+
+    page = b64decode(re.search('base64,([^"]+)"', reporter.result.value)[1]).decode()
+    assert f"Department {reporter.scope.label}: may we enforce?" in page
+    reporter.scope.index = 0
+    assert not reporter.result.blocks
+
+
+def test_an_empty_workspace_opens_on_the_uploader(tmp_path):
+    create_empty(tmp_path)
+    app = widgets.app(tmp_path)
+    assert app.tabs.value == "Upload"
+    assert not app.status.blocks

@@ -10,12 +10,13 @@ from threatmodel.traces.table import Traces
 from threatmodel.views.widgets.explorer import Explorer
 from threatmodel.views.widgets.form import Form
 from threatmodel.views.widgets.parts import Frame, Panel, discard, styled
+from threatmodel.views.widgets.reporter import Reporter
 from threatmodel.views.widgets.simulator import Simulator
 from threatmodel.views.widgets.upload import Uploader
 from threatmodel.workspace.load import load_workspace
 from threatmodel.workspace.model import Workspace
 
-TABS = ("Paths", "Simulator", "Departments", "Upload")
+TABS = ("Paths", "Simulator", "Departments", "Upload", "Report")
 
 
 class App(Frame):
@@ -30,6 +31,9 @@ class App(Frame):
         self.status, self._page = Panel(), ui.VBox()
         super().__init__(self.tabs, self.status, self._page)
         self.switch_to(TABS[0])
+        # With no department there are no paths yet, and the first thing to do is to bring one.
+        if not any(root.glob("departments/[!.]*")):
+            self.tabs.value = "Upload"
 
     def switch_to(self, tab: str) -> None:
         self._page.children = []
@@ -56,6 +60,8 @@ class App(Frame):
         workspace = load_workspace(self.root, lenient=True)
         if tab == "Paths":
             return Explorer(find_paths(workspace))
+        if tab == "Report":
+            return Reporter(workspace, lambda: self._traces_of(workspace))
         simulator = Simulator(workspace, lambda: self._traces_of(workspace))
         if isinstance(old, Simulator) and old.candidate:
             simulator.resume(old.trial)
@@ -63,6 +69,6 @@ class App(Frame):
 
     def _state_of_files(self) -> object:
         """Others in the room save too, so the files are asked and not this page's own widgets."""
-        patterns = ("organization.*", "departments/*", "policies/**/*", "traces/**/*")
+        patterns = ("*.y*ml", "departments/*", "policies/**/*", "traces/**/*")
         found = (path for each in patterns for path in self.root.glob(each) if path.is_file())
         return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in found}
