@@ -22,6 +22,9 @@ def find_paths(
 
     `assume` names what else goes wrong: see `assumptions.ASSUMPTIONS`.
     """
+    kind, name = workspace.find_scope(scope)
+    # A department may be typed in any case, and views compare the scope with real names.
+    scope = name if kind == "department" else scope
     analysis = Analysis(workspace, scope, read_assumptions(assume))
     return Paths(
         tuple(sorted(Pairs(analysis), key=Path.rank)),

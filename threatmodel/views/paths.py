@@ -28,10 +28,21 @@ GATE_TONES: dict[Gate, Tone] = {"open": "bad", "unknown": "bad", "ask": "warn", 
 
 
 def describe(paths: Paths, everything: bool = False) -> list[Block]:
-    blocks: list[Block] = [Heading("What a stranger's text can cause", 1), _answer(paths)]
-    if paths.pairs:
-        blocks += [picture(paths), *_worst(paths, everything), _table(paths, everything)]
-        blocks += _fragile(paths)
+    own = paths.touching(paths.scope) if paths.scope and not everything else paths
+    # A scope that is on no path has nothing to show by itself.
+    own = own if own.pairs else paths
+    blocks: list[Block] = [Heading("What a stranger's text can cause", 1), _answer(own)]
+    if others := len(paths) - len(own):
+        weak = len(paths.below_tier) - len(own.below_tier)
+        blocks.append(
+            Text(
+                f"Those are the paths that start, pass or end in {paths.scope}. The workspace has "
+                f"{others:,} more, {weak:,} of them below their tier."
+            )
+        )
+    if own.pairs:
+        blocks += [picture(own), *_worst(own, everything), _table(own, everything)]
+        blocks += _fragile(own)
     blocks += [controls_table(paths)]
     if paths.ladder:
         names = dict.fromkeys(finding.subject[0] for finding in paths.ladder)

@@ -32,7 +32,12 @@ def evidence(check: Check) -> Iterator[Block]:
     if case.paths is not None:
         yield Heading("The inventories")
         yield from _inventories(case)
-        own = (each for each in case.paths.controls if set(each.agents) & set(case.involved))
+        involved = set(case.involved)
+        own = (
+            replace(each, agents=agents)
+            for each in case.paths.controls
+            if (agents := tuple(name for name in each.agents if name in involved))
+        )
         yield controls_table(replace(case.paths, controls=tuple(own)))
 
 
