@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from threatmodel.cli.groups import with_groups
 from threatmodel.cli.output import say
 from threatmodel.core.errors import InputError
 
@@ -50,7 +51,7 @@ def build_app() -> typer.Typer:
     for heading, names in COMMANDS.items():
         for name in names:
             module = import_module(f"threatmodel.cli.commands.{name}")
-            app.command(name, rich_help_panel=heading)(module.command)
+            app.command(name, rich_help_panel=heading)(with_groups(module.command))
     return app
 
 

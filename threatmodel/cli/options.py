@@ -1,10 +1,12 @@
 """The options that commands share, and the workspace that they describe together."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from threatmodel.cli.output import say
 from threatmodel.core.errors import InputError
 from threatmodel.core.terms import Mode as ModeName
 
@@ -71,7 +73,7 @@ Force = Annotated[bool, Option("--force", help="Replace the output file if it ex
 TracePaths = Annotated[
     list[str] | None,
     Argument(
-        metavar="[TRACE]...",
+        metavar="TRACE",
         help="Trace files or folders. Default: the workspace's traces/ folder.",
         show_default=False,
     ),
@@ -105,47 +107,77 @@ Until = Annotated[
 ]
 
 
-def open_workspace(
-    folder: Path | None,
-    policies: list[Path] | None = None,
-    taint_sources: list[str] | None = None,
-    candidate: Path | None = None,
-    replaces: str | None = None,
-    add: bool = False,
-    mode: ModeName | None = None,
-) -> "Workspace":
+@dataclass(frozen=True)
+class Rules:
     """The rules in force for a command: a workspace or its stand-ins, then what changes it."""
-    from threatmodel.workspace.candidates import read_candidate
-    from threatmodel.workspace.folder import is_workspace
-    from threatmodel.workspace.load import load_workspace, standalone
 
-    if folder and (policies or taint_sources):
-        raise InputError(
-            "--policy and --taint-source stand in for a workspace, so they cannot go with -w. "
-            "To try a change on a workspace, use --candidate."
-        )
-    if (replaces or add) and not candidate:
-        raise InputError("--replaces and --add say how to apply a --candidate, and none is given.")
-    if folder or (not policies and not taint_sources and is_workspace(Path())):
-        workspace = load_workspace(folder or Path())
-    else:
-        workspace = standalone(policies or [], taint_sources or None)
-    if candidate:
-        workspace = workspace.with_candidate(read_candidate(candidate, replaces=replaces, add=add))
-    return workspace.with_mode(mode) if mode else workspace
+    folder: WorkspaceDir = None
+    policies: Policies = None
+    taint_sources: TaintSources = None
+    candidate: Candidate = None
+    replaces: Replaces = None
+    add: Add = False
+    mode: Mode = None
+
+    def open(self) -> "Workspace":
+        from threatmodel.workspace.candidates import read_candidate
+
+        if (self.replaces or self.add) and not self.candidate:
+            raise InputError(
+                "--replaces and --add say how to apply a --candidate, and none is given."
+            )
+        workspace = self._unchanged()
+        if self.candidate:
+            change = read_candidate(self.candidate, self.replaces, self.add)
+            workspace = workspace.with_candidate(change)
+        return workspace.with_mode(self.mode) if self.mode else workspace
+
+    def _unchanged(self) -> "Workspace":
+        from threatmodel.workspace.folder import is_workspace
+        from threatmodel.workspace.load import load_workspace, standalone
+
+        if self.policies or self.taint_sources:
+            if self.folder:
+                raise InputError(
+                    "--policy and --taint-source stand in for a workspace, so they cannot go with "
+                    "-w. To try a change on a workspace, use --candidate."
+                )
+            return standalone(self.policies or [], self.taint_sources or None)
+        if self.folder or is_workspace(Path()):
+            return load_workspace(self.folder or Path())
+        _warn_of_unused_workspace()
+        return standalone()
 
 
-def open_traces(
-    sources: list[str] | None,
-    workspace: "Workspace",
-    agent: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
-) -> "Traces":
+@dataclass(frozen=True)
+class Calls:
     """The named traces, or else the workspace's own, under the inventory's agent names."""
-    from threatmodel.api.workspace import own_traces
-    from threatmodel.replay.selection import select
-    from threatmodel.traces.read import read_traces
 
-    found = read_traces(*sources) if sources else own_traces(workspace)
-    return select(found, workspace, agent, since, until)
+    traces: TracePaths = None
+    agent: Agent = None
+    since: Since = None
+    until: Until = None
+
+    def open(self, workspace: "Workspace") -> "Traces":
+        from threatmodel.api.workspace import own_traces
+        from threatmodel.replay.selection import select
+        from threatmodel.traces.read import read_traces
+
+        found = read_traces(*self.traces) if self.traces else own_traces(workspace)
+        return select(found, workspace, self.agent, self.since, self.until)
+
+    def open_if_any(self, workspace: "Workspace") -> "Traces | None":
+        return self.open(workspace) if self.traces or workspace.has_traces else None
+
+
+def _warn_of_unused_workspace() -> None:
+    """Whoever stands in or below what looks like a workspace expects its rules to be used."""
+    from threatmodel.workspace.folder import is_workspace
+
+    if above := next(filter(is_workspace, Path.cwd().parents), None):
+        say(f"warning: The workspace in {above} is not used here. Name it with -w.")
+    elif Path("departments").is_dir():
+        say(
+            "warning: departments/ is not read, since there is no organization.yaml here. "
+            "'threatmodel init . --empty' makes this folder a workspace."
+        )

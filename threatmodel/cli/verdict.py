@@ -36,20 +36,19 @@ Earlier = Annotated[
 
 
 def run_check(
-    rules: "Workspace",
-    traces: list[str] | None,
+    workspace: "Workspace",
+    calls: options.Calls,
     scope: str | None,
     date: str | None,
     earlier: Path | None,
-    **selection: str | None,
 ) -> "Check":
     from threatmodel.api.check import check
 
-    if rules.root is None and not rules.files and not traces:
+    if workspace.root is None and not workspace.files and not calls.traces:
         raise InputError("There is nothing to check. Give a workspace with -w.")
-    rules.find_scope(scope)
-    calls = options.open_traces(traces, rules, **selection) if traces or rules.has_traces else None
-    return check(rules, calls, scope, date, earlier, **selection)
+    workspace.find_scope(scope)
+    selection = {"agent": calls.agent, "since": calls.since, "until": calls.until}
+    return check(workspace, calls.open_if_any(workspace), scope, date, earlier, **selection)
 
 
 def show_findings(

@@ -22,7 +22,7 @@ def command(
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
     theme: Annotated[Literal["light", "dark"], Option(help="The page's colours.")] = "light",
 ) -> None:
-    """Serve the paths, the simulator and the department form as a page with no code in sight."""
+    """Serve the paths, the simulator, the department form and the report, with no code."""
     root = choose_workspace(folder).resolve()
     say(f"Serving {root}, for this machine only. Press Ctrl+C to stop.")
 

@@ -14,19 +14,16 @@ MaxRepeats = Annotated[
 
 
 def command(
-    traces: options.TracePaths = None,
+    calls: options.Calls,
     folder: options.WorkspaceDir = None,
     max_calls: MaxCalls = None,
     max_repeats: MaxRepeats = None,
-    agent: options.Agent = None,
-    since: options.Since = None,
-    until: options.Until = None,
     output_format: options.Format = "text",
 ) -> None:
     """Show which sessions a ceiling on calls, or on repeats of one call, would have stopped."""
     from threatmodel.replay.budgets import budget
     from threatmodel.views.budgets import describe
 
-    calls = options.open_traces(traces, options.open_workspace(folder), agent, since, until)
-    result = budget(calls, max_calls, max_repeats)
+    traces = calls.open(options.Rules(folder).open())
+    result = budget(traces, max_calls, max_repeats)
     output.show(output_format, result.to_json, lambda: describe(result), result.warnings)

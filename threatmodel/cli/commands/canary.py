@@ -12,6 +12,7 @@ from threatmodel.core.errors import InputError, Location
 
 
 def command(
+    rules: options.Rules,
     project: Annotated[Path, Argument(help="The folder that the harness is started in.")],
     protect: Annotated[
         str, Option(metavar="FOLDER", help="The guarded folder, from the project's.")
@@ -32,18 +33,11 @@ def command(
         Path | None, Option("--output", "-o", metavar="FILE", help="Where to save the receipt.")
     ] = None,
     force: options.Force = False,
-    workspace: options.WorkspaceDir = None,
     scope: Annotated[
         str | None,
         Option(metavar="NAME", help="Whose rules answer a plugin that asks the policy engine."),
     ] = None,
     output_format: options.Format = "text",
-    policy: options.Policies = None,
-    taint_source: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
 ) -> None:
     """Ask the real harness to write into a protected folder by every route.
 
@@ -55,15 +49,15 @@ def command(
 
     if output and output.exists() and not force:
         raise InputError("already exists. Give --force to replace it.", Location(str(output)))
-    rules = options.open_workspace(workspace, policy, taint_source, candidate, replaces, add, mode)
-    warn(rules.warnings)
+    workspace = rules.open()
+    warn(workspace.warnings)
     # Ending as if by Ctrl-C gives the canary the time to end what it started.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         receipt = run_canary(
             project,
             protect,
-            rules.scope_at(rules.find_scope(scope)),
+            workspace.scope_at(workspace.find_scope(scope)),
             include=include or (),
             environment=dict(map(_variable, env or ())),
             seconds=timeout,
@@ -73,7 +67,7 @@ def command(
         signal.signal(signal.SIGTERM, before)
     result = Canary(receipt)
     show(output_format, result.to_json, lambda: describe(receipt), result.warnings)
-    if file := output or _usual_place(project.resolve(), rules.root):
+    if file := output or _usual_place(project.resolve(), workspace.root):
         result.save(file, overwrite=force)
         say(f"The receipt is in {file}")
     else:

@@ -10,7 +10,8 @@ from threatmodel.core.errors import InputError, Location
 
 
 def command(
-    traces: options.TracePaths = None,
+    calls: options.Calls,
+    rules: options.Rules,
     scope: verdict.Scope = None,
     date: verdict.Date = None,
     earlier: verdict.Earlier = None,
@@ -19,16 +20,6 @@ def command(
     ] = None,
     force: options.Force = False,
     output_format: verdict.Format = "text",
-    folder: options.WorkspaceDir = None,
-    policies: options.Policies = None,
-    taint_sources: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
-    agent: options.Agent = None,
-    since: options.Since = None,
-    until: options.Until = None,
 ) -> None:
     """Say whether the policy may be enforced. Exits 0 only for ready."""
     from threatmodel.views.exports.sarif import check_sarif
@@ -36,9 +27,8 @@ def command(
 
     if save and save.suffix.lower() != ".json":
         raise InputError("a saved result's name must end in .json.", Location(str(save)))
-    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
-    calls = {"agent": agent, "since": since, "until": until}
-    result = verdict.run_check(rules, traces, scope, date, earlier, **calls)
+    workspace = rules.open()
+    result = verdict.run_check(workspace, calls, scope, date, earlier)
     if save:
         result.save(save, overwrite=force)
     verdict.show_findings(

@@ -11,10 +11,10 @@ from threatmodel.core.errors import InputError
 
 
 def command(
+    calls: options.Calls,
     candidates: Annotated[
         list[Path], Option("--candidate", metavar="FILE", help="A change to try. Repeatable.")
     ],
-    traces: options.TracePaths = None,
     no_traces: Annotated[
         bool, Option("--no-traces", help="Leave out the workspace's traces.")
     ] = False,
@@ -28,9 +28,6 @@ def command(
     replaces: options.Replaces = None,
     add: options.Add = False,
     mode: options.Mode = None,
-    agent: options.Agent = None,
-    since: options.Since = None,
-    until: options.Until = None,
     output_format: options.Format = "text",
 ) -> None:
     """Show what a candidate loosens and tightens."""
@@ -38,14 +35,12 @@ def command(
     from threatmodel.views.diff import describe, describe_several
     from threatmodel.workspace.candidates import read_candidate
 
-    if traces and no_traces:
+    if calls.traces and no_traces:
         raise InputError("Give either traces or --no-traces, not both.")
     # The mode comes before the candidates here, or it would hide one that turns a scope off.
-    current = options.open_workspace(folder, policies, taint_sources, mode=mode)
+    current = options.Rules(folder, policies, taint_sources, mode=mode).open()
     changes = [read_candidate(path, replaces, add) for path in candidates]
-    replayed = traces or (current.has_traces and not no_traces)
-    calls = options.open_traces(traces, current, agent, since, until) if replayed else None
-    found = compare(current, changes, calls)
+    found = compare(current, changes, None if no_traces else calls.open_if_any(current))
     if len(changes) == 1:
         (only,) = found
         show(output_format, only.to_json, lambda: describe(only), only.warnings)

@@ -3,17 +3,8 @@ from threatmodel.core.errors import InputError
 
 
 def command(
-    traces: options.TracePaths = None,
-    folder: options.WorkspaceDir = None,
-    policies: options.Policies = None,
-    taint_sources: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
-    agent: options.Agent = None,
-    since: options.Since = None,
-    until: options.Until = None,
+    calls: options.Calls,
+    rules: options.Rules,
     output_format: options.Format = "text",
 ) -> None:
     """List the calls that the live system decided otherwise than these rules do."""
@@ -21,8 +12,8 @@ def command(
     from threatmodel.replay.run import replay
     from threatmodel.views.recorded import describe
 
-    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
-    replayed = replay(options.open_traces(traces, rules, agent, since, until), rules)
+    workspace = rules.open()
+    replayed = replay(calls.open(workspace), workspace)
     if not has_recorded(replayed):
         raise InputError(
             "The traces record no decision or provenance to compare with. The engine's audit log "

@@ -51,13 +51,14 @@ def command(
     from threatmodel.api.draft import draft
     from threatmodel.review.draft.mcp import is_tool_list
     from threatmodel.views.draft import describe
+    from threatmodel.workspace.folder import is_workspace
 
-    workspace = options.open_workspace(folder)
+    workspace = options.Rules(folder).open()
     lists = [each for each in traces or () if is_tool_list(Path(each))]
     named = [each for each in traces or () if each not in lists]
     servers = [_server(each) for each in (*lists, *(mcp or ()))]
     wanted = named or not servers or workspace.has_traces
-    calls = options.open_traces(named, workspace) if wanted else None
+    calls = options.Calls(named).open(workspace) if wanted else None
     result = draft(
         workspace, department, calls, servers, file=file, agent=agent, since=since, until=until
     )
@@ -71,6 +72,11 @@ def command(
         sys.stdout.flush()
     if file and result.changed:
         output.say(f"Saved {file}.")
+        if not is_workspace(file.resolve().parent.parent):
+            output.say(
+                "Other commands read it only from a workspace's departments/. "
+                "'threatmodel init DIR --empty' makes one."
+            )
 
 
 def _server(given: str) -> "Server":

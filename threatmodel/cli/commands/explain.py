@@ -23,6 +23,7 @@ def _recorded(*names: str, **settings: Any) -> Any:
 
 
 def command(
+    rules: options.Rules,
     traces: options.TracePaths = None,
     tool: Annotated[str | None, _typed(metavar="NAME", help="As the rules see it.")] = None,
     args: Annotated[str | None, _typed(metavar="JSON", help="The arguments.")] = None,
@@ -37,13 +38,6 @@ def command(
     session: Annotated[str | None, _recorded(metavar="ID", help="Show its timeline.")] = None,
     call: Annotated[int | None, _recorded(metavar="N", help="The session's Nth call.")] = None,
     at: Annotated[str | None, _recorded(metavar="FILE:LINE", help="The call there.")] = None,
-    folder: options.WorkspaceDir = None,
-    policies: options.Policies = None,
-    taint_sources: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
     output_format: options.Format = "text",
 ) -> None:
     """Show why a call gets its decision, or how a session went."""
@@ -56,17 +50,17 @@ def command(
         raise InputError("--args, --arg, --provenance and --origin go with --tool.")
     if (call is not None and session is None) or (traces and tool is not None):
         raise InputError("--call goes with --session, and traces with --session or --at.")
-    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
+    workspace = rules.open()
     if tool is not None:
         typed = Call(tool, _arguments(args, arg), provenance or "trusted", origin or "workstation")
-        _show(explain_call(rules, typed, agent), output_format)
+        _show(explain_call(workspace, typed, agent), output_format)
         return
 
     from threatmodel.replay.run import replay
     from threatmodel.review.explain.session import call_at, explain_recorded, timeline
     from threatmodel.views.timeline import describe
 
-    replayed = replay(options.open_traces(traces, rules, agent), rules)
+    replayed = replay(options.Calls(traces, agent).open(workspace), workspace)
     name, number = (session, call) if session is not None else call_at(replayed, at or "")
     if number is None:
         story = timeline(replayed, name)

@@ -11,26 +11,20 @@ from threatmodel.core.words import counted
 
 
 def command(
+    rules: options.Rules,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="DIR", help="Write the files here. Default: show them."),
     ] = None,
     force: options.Force = False,
-    folder: options.WorkspaceDir = None,
-    policies: options.Policies = None,
-    taint_sources: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
     output_format: options.Format = "text",
 ) -> None:
     """Write the rules and settings as the engine takes them."""
     from threatmodel.review.export.engine import export
     from threatmodel.views.export import describe
 
-    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
-    result = export(rules)
+    workspace = rules.open()
+    result = export(workspace)
     written = result.save(output, overwrite=force) if output else []
     show(output_format, result.to_json, lambda: describe(result, not output), result.warnings)
     if output:

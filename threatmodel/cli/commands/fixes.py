@@ -10,8 +10,8 @@ from threatmodel.cli.output import say, show
 
 
 def command(
-    traces: options.TracePaths = None,
-    workspace: options.WorkspaceDir = None,
+    calls: options.Calls,
+    rules: options.Rules,
     scope: Annotated[
         str | None,
         Option(metavar="NAME", help="Enforce only this scope, and fix the paths that touch it."),
@@ -21,15 +21,6 @@ def command(
         Path | None, Option("--output", "-o", metavar="FILE", help="Save them as a candidate.")
     ] = None,
     force: options.Force = False,
-    policy: options.Policies = None,
-    taint_source: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
-    agent: options.Agent = None,
-    since: options.Since = None,
-    until: options.Until = None,
     output_format: options.Format = "text",
 ) -> None:
     """Find the fewest changes that close the most severe paths, and their price in asks."""
@@ -37,10 +28,9 @@ def command(
     from threatmodel.review.fixes.find import MOST_CHANGES
     from threatmodel.views.fixes import describe
 
-    rules = options.open_workspace(workspace, policy, taint_source, candidate, replaces, add, mode)
-    wanted = traces or rules.has_traces
-    recorded = options.open_traces(traces, rules, agent, since, until) if wanted else None
-    found = fixes(rules, recorded, scope, MOST_CHANGES if most is None else most)
+    workspace = rules.open()
+    recorded = calls.open_if_any(workspace)
+    found = fixes(workspace, recorded, scope, MOST_CHANGES if most is None else most)
     if output:
         found.save(output, overwrite=force)
     show(output_format, found.to_json, lambda: describe(found), found.warnings)

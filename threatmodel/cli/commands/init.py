@@ -3,7 +3,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from threatmodel.cli import options
 from threatmodel.cli.output import print_json
@@ -15,18 +15,31 @@ _NEXT_STEPS = {
     "paths": "the worst that a stranger's text can cause",
     "lab": "the same three answers in a notebook, and the workshop",
 }
+_FIRST_STEPS = """Copy your transcripts into traces/, and write your rules in policies/company.md. Then:
+  threatmodel replay                          # which asks the rules would fire
+  threatmodel draft -o departments/NAME.yaml  # a first department, from the traces
+  threatmodel check                           # may we enforce?
+
+Department leads fill in templates/blank.xlsx, and upload it in 'threatmodel app'."""
 
 
 def command(
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to make the workspace.")],
+    empty: Annotated[
+        bool, Option("--empty", help="Leave the example out, to describe your own agents.")
+    ] = False,
     output_format: options.Format = "text",
 ) -> None:
-    """Make a workspace with the example company, synthetic traces and notebooks."""
-    from threatmodel.workspace.example import create_example
+    """Make a workspace with an example company and the workshop, or an empty one."""
+    from threatmodel.workspace.example import create_empty, create_example
 
-    files = create_example(folder)
+    files = create_empty(folder) if empty else create_example(folder)
     if output_format == "json":
         print_json({"workspace": str(folder), "files": [str(file) for file in files]})
+        return
+    if empty:
+        print(printable(f"Made an empty workspace in {folder}. Run commands in that folder."))
+        print(f"\n{_FIRST_STEPS}")
         return
     print(
         printable(f"Made a workspace in {folder}, with an invented company and synthetic traces.")
@@ -36,7 +49,7 @@ def command(
         print(printable(f"  cd {_quoted(folder)}"))
     for name, answer in _NEXT_STEPS.items():
         print(f"  threatmodel {name:<11} # {answer}")
-    print("\nTo make it yours, edit departments/ and policies/, and replace the files in traces/.")
+    print("\nFor your own agents, start from 'threatmodel init DIR --empty'.")
     print("Department leads can fill in the Excel workbooks in templates/.")
 
 

@@ -9,20 +9,14 @@ from threatmodel.core.errors import InputError, Location
 
 
 def command(
+    rules: options.Rules,
     traces: Annotated[
         list[str] | None,
-        Argument(metavar="[TRACE]...", help="Also find the rules that match none of these calls."),
+        Argument(metavar="TRACE", help="Also find the rules that match none of these calls."),
     ] = None,
     strict: Annotated[
         bool, Option("--strict", help="Fail on low findings too, and look for softened denies.")
     ] = False,
-    folder: options.WorkspaceDir = None,
-    policies: options.Policies = None,
-    taint_sources: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
     output_format: verdict.Format = "text",
 ) -> None:
     """Find mistakes in the rules. Exits 1 on a finding above low."""
@@ -33,14 +27,14 @@ def command(
 
     if document := next((name for name in traces or () if name.lower().endswith(".md")), None):
         raise InputError("is not a trace. To check a policy, use --policy.", Location(document))
-    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
-    if rules.root is None and not (policies or taint_sources or candidate):
+    workspace = rules.open()
+    if workspace.root is None and not (rules.policies or rules.taint_sources or rules.candidate):
         raise InputError("There is nothing to check. Give a workspace with -w, or --policy FILE.")
-    result = lint(rules, options.open_traces(traces, rules) if traces else None, strict)
+    result = lint(workspace, options.Calls(traces).open(workspace) if traces else None, strict)
     verdict.show_findings(
         output_format,
         result.to_json,
-        lambda: findings_sarif(result.findings, rules.layers[TOP].location),
+        lambda: findings_sarif(result.findings, workspace.layers[TOP].location),
         lambda: describe(result),
         result.warnings,
     )

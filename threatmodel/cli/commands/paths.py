@@ -15,7 +15,7 @@ from threatmodel.paths.assumptions import ASSUMPTIONS
 
 @collector_paused()
 def command(
-    workspace: options.WorkspaceDir = None,
+    rules: options.Rules,
     scope: Annotated[
         str | None,
         Option(metavar="NAME", help="Enforce only this department or agent, besides today's."),
@@ -38,12 +38,6 @@ def command(
     ] = None,
     force: options.Force = False,
     output_format: options.Format = "text",
-    policy: options.Policies = None,
-    taint_source: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
 ) -> None:
     """Show the worst that a stranger's text can cause, and what stands in the way."""
     from threatmodel.api.paths import paths
@@ -52,8 +46,8 @@ def command(
 
     if focus and not output:
         raise InputError("--focus chooses what the picture shows, so it needs -o FILE.")
-    rules = options.open_workspace(workspace, policy, taint_source, candidate, replaces, add, mode)
-    found = paths(rules, scope, assume or ())
+    workspace = rules.open()
+    found = paths(workspace, scope, assume or ())
     if output:
         found.save(output, focus, overwrite=force)
     if ladder:

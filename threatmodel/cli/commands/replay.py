@@ -29,17 +29,8 @@ Scheduler = Annotated[
 
 
 def command(
-    traces: options.TracePaths = None,
-    folder: options.WorkspaceDir = None,
-    policies: options.Policies = None,
-    taint_sources: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
-    agent: options.Agent = None,
-    since: options.Since = None,
-    until: options.Until = None,
+    calls: options.Calls,
+    rules: options.Rules,
     recorded_provenance: RecordedProvenance = False,
     scheduler: Scheduler = None,
     output_format: RowFormat = "text",
@@ -47,10 +38,12 @@ def command(
     """Show which recorded calls the rules would ask about or deny."""
     from threatmodel.replay.export import as_csv, as_jsonl
     from threatmodel.replay.run import replay
+    from threatmodel.review.lint.spelling import untranslated_names
 
-    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
-    calls = options.open_traces(traces, rules, agent, since, until)
-    result = replay(calls, rules, recorded_provenance, scheduler)
+    workspace = rules.open()
+    traces = calls.open(workspace)
+    result = replay(traces, workspace, recorded_provenance, scheduler)
+    output.warn(untranslated_names(workspace, traces))
 
     def view() -> "list[Block]":
         from threatmodel.views.replay import describe

@@ -10,6 +10,8 @@ from threatmodel.cli.output import print_json, say
 
 
 def command(
+    calls: options.Calls,
+    rules: options.Rules,
     output: Annotated[
         Path,
         Option(
@@ -19,30 +21,18 @@ def command(
             help="The report as .html, or an export: .md, .sarif, .xlsx or .otm.json.",
         ),
     ],
-    traces: options.TracePaths = None,
     scope: verdict.Scope = None,
     date: verdict.Date = None,
     earlier: verdict.Earlier = None,
     force: options.Force = False,
     output_format: options.Format = "text",
-    folder: options.WorkspaceDir = None,
-    policies: options.Policies = None,
-    taint_sources: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
-    agent: options.Agent = None,
-    since: options.Since = None,
-    until: options.Until = None,
 ) -> None:
     """Write the verdict and its evidence to one file, whatever the verdict is."""
     from threatmodel.api.check import writer_for
 
     writer_for(output)
-    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
-    calls = {"agent": agent, "since": since, "until": until}
-    result = verdict.run_check(rules, traces, scope, date, earlier, **calls)
+    workspace = rules.open()
+    result = verdict.run_check(workspace, calls, scope, date, earlier)
     result.save(output, overwrite=force)
     if output_format == "json":
         print_json(result.to_json())

@@ -11,7 +11,8 @@ from threatmodel.core.errors import InputError
 
 
 def command(
-    traces: options.TracePaths = None,
+    calls: options.Calls,
+    rules: options.Rules,
     budget: Annotated[
         str, Option(metavar="SHARE", help="The share of honest sessions to interrupt at most.")
     ] = "0.1",
@@ -19,14 +20,6 @@ def command(
         Path | None, Option("--output", "-o", metavar="FILE", help="Write the candidate here.")
     ] = None,
     force: options.Force = False,
-    folder: options.WorkspaceDir = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
-    agent: options.Agent = None,
-    since: options.Since = None,
-    until: options.Until = None,
     output_format: options.Format = "text",
 ) -> None:
     """Write a candidate that closes the paths within a budget of interruptions."""
@@ -40,8 +33,8 @@ def command(
         most = TypeAdapter[float | None](Share).validate_python(budget) or 0.0
     except ValueError:
         raise InputError(f"--budget: '{budget}' is not a share. Write it as 10% or 0.1.") from None
-    rules = options.open_workspace(folder, None, None, candidate, replaces, add, mode)
-    result = suggest(rules, options.open_traces(traces, rules, agent, since, until), most)
+    workspace = rules.open()
+    result = suggest(workspace, calls.open(workspace), most)
     if output:
         result.save(output, overwrite=force)
     show(output_format, result.to_json, lambda: describe(result), result.warnings)

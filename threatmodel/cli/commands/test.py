@@ -10,6 +10,7 @@ from threatmodel.cli.output import show, warn
 
 
 def command(
+    rules: options.Rules,
     files: Annotated[
         list[Path] | None,
         Argument(metavar="[FILE]...", help="Tests in YAML. Default: the workspace's tests/."),
@@ -17,13 +18,6 @@ def command(
     mutate: Annotated[
         bool, Option("--mutate", help="Also break each rule, and list what no test notices.")
     ] = False,
-    folder: options.WorkspaceDir = None,
-    policies: options.Policies = None,
-    taint_sources: options.TaintSources = None,
-    candidate: options.Candidate = None,
-    replaces: options.Replaces = None,
-    add: options.Add = False,
-    mode: options.Mode = None,
     output_format: Annotated[
         Literal["text", "json", "junit"],
         Option("--format", help="How to print it.", case_sensitive=False),
@@ -33,8 +27,8 @@ def command(
     from threatmodel.review.expectations.run import run_tests
     from threatmodel.views.expectations import describe
 
-    rules = options.open_workspace(folder, policies, taint_sources, candidate, replaces, add, mode)
-    run = run_tests(rules, files or (), mutating=mutate)
+    workspace = rules.open()
+    run = run_tests(workspace, files or (), mutating=mutate)
     if output_format == "junit":
         warn(run.warnings)
         print(run.to_junit(), end="")

@@ -2,17 +2,14 @@ from threatmodel.cli import options, output
 
 
 def command(
-    traces: options.TracePaths = None,
-    folder: options.WorkspaceDir = None,
-    agent: options.Agent = None,
-    since: options.Since = None,
-    until: options.Until = None,
+    calls: options.Calls,
+    rules: options.Rules,
     output_format: options.Format = "text",
 ) -> None:
     """Show what was read from the traces, what was skipped, and what the inventory lacks."""
     from threatmodel.review.traces import overview
     from threatmodel.views.traces import describe
 
-    workspace = options.open_workspace(folder)
-    seen = overview(options.open_traces(traces, workspace, agent, since, until), workspace)
+    workspace = rules.open()
+    seen = overview(calls.open(workspace), workspace)
     output.show(output_format, seen.to_json, lambda: describe(seen), seen.traces.warnings)
