@@ -2,7 +2,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-from threatmodel.views.charts import bars_chart, columns_chart, curve_chart
+from threatmodel.views.charts import columns_chart, curve_chart
 
 
 def texts(figure):
@@ -22,7 +22,7 @@ def test_a_long_run_of_weeks_keeps_few_enough_labels_to_read():
 
 def test_names_stay_text():
     names = ["<script>x</script>", "$5 to $10", "請求書"]
-    assert set(names) <= set(texts(bars_chart("By rule", names, {"Asks": [3, 2, 1]})))
+    assert set(names) <= set(texts(columns_chart("By rule", names, {"Asks": [3, 2, 1]})))
 
 
 def test_a_chart_takes_the_pages_ink_and_is_the_same_each_time():

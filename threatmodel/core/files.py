@@ -1,13 +1,12 @@
 """Reading users' text files, and saving files so that none is ever half written or lost."""
 
 import codecs
-import io
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from threatmodel.core.errors import InputError, Location
 
@@ -17,11 +16,6 @@ MAX_TEXT_BYTES = 32 * 1024 * 1024
 def encoding_of(start: bytes) -> str:
     """UTF-8, unless a byte-order mark says UTF-16, as in files that PowerShell saved."""
     return "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-
-
-def open_text(stream: io.BufferedReader | Any) -> IO[str]:
-    """The text of a binary stream that can `peek`. Lines end at a line feed and nowhere else."""
-    return io.TextIOWrapper(stream, encoding=encoding_of(stream.peek(2)), newline="\n")
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:

@@ -11,7 +11,6 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"\d{9,19}(\.\d+)?")
 _YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{4}\b")
 _YEAR = re.compile(r"\d{4}")
-TIME = pl.Datetime("us", "UTC")
 
 
 def microseconds(value: Any) -> int | None:

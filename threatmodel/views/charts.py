@@ -46,12 +46,6 @@ def columns_chart(
     return Figure(partial(_draw, size, partial(_columns, labels, series, size[0])), title)
 
 
-def bars_chart(title: str, labels: Sequence[str], series: Series) -> Figure:
-    """Stacked bars from the top down, for counts by name."""
-    size = (520, 36 + 19 * len(labels))
-    return Figure(partial(_draw, size, partial(_bars, labels, series)), title)
-
-
 def curve_chart(title: str, points: Sequence[Point], x_title: str, y_title: str) -> Figure:
     """Labelled points joined by a line, with a share from 0 to 1 on each axis."""
     return Figure(partial(_draw, (460, 250), partial(_curve, points, x_title, y_title)), title)
@@ -94,22 +88,21 @@ def _curve(points: Sequence[Point], x_title: str, y_title: str, axes: "Axes") ->
         axis.set_major_formatter("{x:.0%}")
 
 
-def _stack(axes: "Axes", count: int, series: Series, upright: bool) -> None:
-    draw = axes.bar if upright else axes.barh
+def _stack(axes: "Axes", count: int, series: Series) -> None:
     totals = [0.0] * count
     for position, (name, values) in enumerate(series.items()):
         colour, hatch = _FILLS[position % len(_FILLS)]
-        bars = draw(range(count), values, 0.7, totals, color=colour, hatch=hatch, linewidth=0)
+        bars = axes.bar(range(count), values, 0.7, totals, color=colour, hatch=hatch, linewidth=0)
         bars.set_label(printable(name))
         totals = [total + value for total, value in zip(totals, values, strict=True)]
-    if series and (count <= _MOST_TOTALS or not upright):
+    if series and count <= _MOST_TOTALS:
         axes.bar_label(bars, [f"{round(total, 1):,.10g}" for total in totals], padding=3)
-    (axes.set_ylim if upright else axes.set_xlim)(0, max([*totals, 1]) * 1.25)
+    axes.set_ylim(0, max([*totals, 1]) * 1.25)
 
 
 def _columns(labels: Sequence[str], series: Series, width: int, axes: "Axes") -> None:
     names = list(map(_name, labels))
-    _stack(axes, len(names), series, upright=True)
+    _stack(axes, len(names), series)
     room = min(_MOST_TICKS, max(1, width // (7 * max(map(len, names), default=1) + 12)))
     step = ceil(len(names) / room) or 1
     axes.set_xticks(range(0, len(names), step), names[::step])
@@ -118,11 +111,3 @@ def _columns(labels: Sequence[str], series: Series, width: int, axes: "Axes") ->
     if len(names) <= _MOST_TOTALS:
         axes.set_yticks([])
         axes.spines["left"].set_visible(False)
-
-
-def _bars(labels: Sequence[str], series: Series, axes: "Axes") -> None:
-    _stack(axes, len(labels), series, upright=False)
-    axes.set_yticks(range(len(labels)), list(map(_name, labels)))
-    axes.invert_yaxis()
-    axes.set_xticks([])
-    axes.spines["bottom"].set_visible(False)
