@@ -22,8 +22,8 @@ class Analysis:
     ) -> None:
         if not workspace.inventory.agents:
             raise InputError(
-                "There are no agents, so there are no paths to judge. Paths need a workspace with "
-                "departments: give one with -w, or start from 'threatmodel init'."
+                "There are no agents, so there are no paths to judge. Name a workspace with -w, "
+                "or add a department: 'threatmodel draft' writes one from traces."
             )
         self.workspace = workspace
         self.assumed = assumed

@@ -46,7 +46,6 @@ def totals(replay: Replay) -> list[Block]:
     summary = replay.summary()
     calls, sessions, failed = summary["calls"], summary["sessions"], summary["fail_closed"]
     denied = summary["deny"] - failed
-    interrupted = replay.calls.count_sessions(load.by_rules(replay))
     period = load.period(replay)
     dates = f", {period.start:%Y-%m-%d} to {period.end:%Y-%m-%d}" if period else ""
     skipped = counted(summary["skipped"], "unreadable line or file", "unreadable lines or files")
@@ -57,11 +56,7 @@ def totals(replay: Replay) -> list[Block]:
             f"{read}; {skipped} skipped.",
             "warn" if summary["skipped"] else "plain",
         ),
-        Callout(
-            f"These rules interrupt {share(interrupted, sessions)} sessions, "
-            f"with {counted(summary['ask'], 'ask')} and {counted(denied, 'deny', 'denies')}.",
-            "plain",
-        ),
+        _answer(replay, summary["ask"], denied, failed),
         Table(
             ("Decision", "Calls"),
             [
@@ -84,6 +79,22 @@ def totals(replay: Replay) -> list[Block]:
         for label, each in summary.get("labels", {}).items()
     ]
     return [*blocks, Bullets([*labels, taint_note(replay), *caveats(replay)])]
+
+
+def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
+    """A policy that blocks everything fires no ask, and must not read as one that costs nothing."""
+    calls = replay.calls
+    interrupted = share(calls.count_sessions(load.by_rules(replay)), calls.sessions)
+    fired = f"{counted(asks, 'ask')} and {counted(denies, 'deny', 'denies')}"
+    by_rules = f"These rules interrupt {interrupted} sessions, with {fired}."
+    if not failed:
+        return Callout(by_rules, "plain")
+    sessions = calls.count_sessions(replay.where(lambda decision: decision.fail_closed))
+    blocked = f"{counted(failed, 'call')} in {share(sessions, calls.sessions)} sessions"
+    if failed > asks + denies:
+        others = f"The other calls get {fired}." if failed < len(replay.traces) else ""
+        return Callout(f"These rules block {blocked}, even in dry_run. {others}".strip(), "bad")
+    return Callout(f"{by_rules} They also block {blocked}, even in dry_run.", "warn")
 
 
 def _blocked(replay: Replay) -> list[Block]:

@@ -59,7 +59,7 @@ def caveats(replay: Replay) -> list[Text]:
         "were recorded as untrusted with no earlier call to explain it, and stay so": (
             replay.taint.unexplained & counted
         ).sum(),
-        "come after an enforced block, so they might not have happened": (
+        "come after a call that would be blocked, so they might not have happened": (
             replay.table["after_block"].sum()
         ),
         "are untrusted because of a call that enforce would block; try --mode enforce": (

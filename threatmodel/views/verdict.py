@@ -127,7 +127,8 @@ def _reasons(check: Check, reasons: Sequence[Finding]) -> Iterator[Block]:
     for each in told:
         name = each.id if KINDS[each.check].acceptable else each.check
         lines: list[str | Text] = [each.message]
-        if each.witness:
+        # A stand-in tool has no call that anyone could try.
+        if each.witness and each.check != "unbound-path":
             lines.append(f"This gets through: {call_words(Call(**each.witness))}")
         if each.remedy:
             lines.append(f"Next: {each.remedy}")

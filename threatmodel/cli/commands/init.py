@@ -15,7 +15,7 @@ _NEXT_STEPS = {
     "paths": "the worst that a stranger's text can cause",
     "lab": "the same three answers in a notebook, and the workshop",
 }
-_FIRST_STEPS = """Copy your transcripts into traces/, and write your rules in policies/company.md. Then:
+_FIRST_STEPS = """Put your transcripts in traces/ and your rules in policies/company.md. Then:
   threatmodel replay                          # which asks the rules would fire
   threatmodel draft -o departments/NAME.yaml  # a first department, from the traces
   threatmodel check                           # may we enforce?
