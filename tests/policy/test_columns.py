@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import plain_engine, strategies
-from threatmodel.policy.columns import commands as shell_columns
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import fitting_each
 from threatmodel.policy.conditions import AnyProgram, ArgumentFits, ToolFits
 from threatmodel.policy.documents import parse_markdown, policy_of
 from threatmodel.policy.evaluate import RuleSet, decide
 from threatmodel.policy.globs import fits
+from threatmodel.policy.shell import workers
 
 
 def columns_of(calls):
@@ -100,9 +100,9 @@ def test_a_large_table_keeps_each_answer_with_its_call():
 
 
 def test_a_command_is_parsed_once_and_only_when_a_rule_reaches_it(monkeypatch):
-    parsed, parse = [], shell_columns.parse_commands
+    parsed, parse = [], workers.parse_commands
     monkeypatch.setattr(
-        shell_columns, "parse_commands", lambda texts: parsed.extend(texts) or parse(texts)
+        workers, "parse_commands", lambda texts: parsed.extend(texts) or parse(texts)
     )
     commands = [("bash", "ls"), ("bash", "ls"), ("ssh", "ls"), ("ssh", "pwd")]
     columns = columns_of([{"tool": tool, "args": {"command": text}} for tool, text in commands])

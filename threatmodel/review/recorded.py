@@ -7,8 +7,10 @@ from typing import Any
 import polars as pl
 
 from threatmodel.core.json_text import decode_json
+from threatmodel.core.memory import collector_paused
 from threatmodel.inventory.model import SHELL_STANDS_IN_FOR, Inventory, Route, Tool, usual_route
-from threatmodel.policy.shell.parse import ParsedCommand, parse_commands
+from threatmodel.policy.shell.parse import ParsedCommand
+from threatmodel.policy.shell.workers import parsing
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 
@@ -57,15 +59,15 @@ def arguments_by_row(
 class Commands:
     """Recorded shell commands, each distinct one parsed once."""
 
+    @collector_paused()
     def __init__(self, traces: Traces, chosen: pl.Expr) -> None:
         rows: dict[str, list[int]] = defaultdict(list)
         self.unrecorded: list[int] = []
         for row, arguments in arguments_by_row(traces, chosen):
             command = (arguments or {}).get("command")
             (self.unrecorded if command is None else rows[str(command)]).append(row)
-        parses = (
-            each if isinstance(each, ParsedCommand) else None for each in parse_commands(rows)
-        )
+        with parsing(rows, len(rows)) as found:
+            parses = [each if isinstance(each, ParsedCommand) else None for each in found]
         self._commands = list(zip(rows, parses, rows.values(), strict=True))
 
     def __iter__(self) -> Iterator[tuple[str, ParsedCommand | None, Sequence[int]]]:

@@ -1,11 +1,12 @@
 """The shell commands of a table of calls. Each distinct one is parsed once, when first needed."""
 
 from array import array
+from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from threatmodel.core.progress import progress
 from threatmodel.policy.columns.arguments import Arguments
 from threatmodel.policy.columns.arrays import (
     Mask,
@@ -19,9 +20,10 @@ from threatmodel.policy.columns.arrays import (
     to_mask,
 )
 from threatmodel.policy.conditions import AnyProgram, PipesInto, ProgramFits
-from threatmodel.policy.shell.parse import ParsedCommand, TooComplex, parse_commands
+from threatmodel.policy.shell.parse import Parse, ParsedCommand
+from threatmodel.policy.shell.workers import parsing
 
-_BATCH = 10_000
+_BATCH = 2_500
 
 
 class Commands:
@@ -70,12 +72,10 @@ class _Parses:
     def __init__(self, texts: pl.Series, commands: Numbers) -> None:
         flat = _Flattener()
         words = [text_column([])]
-        with progress("Parsing commands", len(commands)) as advance:
+        with parsing(texts.gather(commands), len(commands)) as parses:
             for start in range(0, len(commands), _BATCH):
-                batch = commands[start : start + _BATCH]
-                parsed = parse_commands(texts.gather(batch).to_list())
-                words.append(text_column(flat.add(batch.tolist(), parsed)))
-                advance(len(batch))
+                batch = commands[start : start + _BATCH].tolist()
+                words.append(text_column(flat.add(batch, islice(parses, _BATCH))))
         self._words = pl.concat(words, rechunk=True)
         self._programs = text_column(list(flat.programs))
         self._words_of_simple = Runs(np.asarray(flat.lengths))
@@ -118,9 +118,7 @@ class _Flattener:
         self.unparseable = array("i")
         self.too_complex = array("i")
 
-    def add(
-        self, commands: list[int], parses: list[ParsedCommand | TooComplex | None]
-    ) -> list[str]:
+    def add(self, commands: list[int], parses: Iterable[Parse]) -> list[str]:
         """Take in these parses, and return the arguments of all their simple commands."""
         words: list[str] = []
         programs = self.programs

@@ -5,9 +5,11 @@ from functools import cache
 
 from threatmodel.policy.shell.programs import ParsedCommand, TooComplex
 
-__all__ = ["MAX_LENGTH", "ParsedCommand", "TooComplex", "parse_command", "parse_commands"]
+__all__ = ["MAX_LENGTH", "Parse", "ParsedCommand", "TooComplex", "parse_command", "parse_commands"]
 
 MAX_LENGTH = 200_000
+
+Parse = ParsedCommand | TooComplex | None
 
 
 def parse_command(text: str) -> ParsedCommand | None:
@@ -22,9 +24,9 @@ def parse_command(text: str) -> ParsedCommand | None:
     return _parser()(text)
 
 
-def parse_commands(texts: Iterable[str]) -> list[ParsedCommand | TooComplex | None]:
+def parse_commands(texts: Iterable[str]) -> list[Parse]:
     """Parse many commands, in order. `TooComplex` is returned in place of being raised."""
-    results: list[ParsedCommand | TooComplex | None] = []
+    results: list[Parse] = []
     for text in texts:
         try:
             results.append(parse_command(text))
