@@ -6,7 +6,7 @@ from itertools import chain
 import polars as pl
 
 from threatmodel.core.progress import progress
-from threatmodel.traces.sessions import assemble
+from threatmodel.traces.sessions import assemble, take_rows
 from threatmodel.traces.stored import PARTITION_CALLS, Store
 from threatmodel.traces.table import SCHEMA
 
@@ -26,7 +26,7 @@ def gather(batches: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, Store | None]
         if not held:
             return pl.DataFrame(schema=SCHEMA), None
         if not is_full:
-            return assemble(pl.concat(held, rechunk=False)), None
+            return assemble(held), None
         # Popping lets go of each piece once it is stored.
         held.reverse()
         pieces = chain((held.pop() for _ in range(len(held))), pieces)
@@ -79,17 +79,11 @@ class _Spilled:
         assembled = []
         while self._groups:
             if parts := self._groups.pop():
-                assembled.append(_lean(_assembled(pl.concat(parts, rechunk=False))))
+                assembled.append(_lean(_assembled(parts)))
         calls = pl.concat(assembled, rechunk=False)
-        del assembled, parts
+        del assembled
         order = calls.drop_in_place("slot").arg_sort()
-        # A column at a time, so that the table is never in memory twice.
-        columns = [_gathered(calls.drop_in_place(name), order) for name in calls.columns]
-        return _lean(pl.DataFrame(columns))
-
-
-def _gathered(column: pl.Series, order: pl.Series) -> pl.Series:
-    return column.clear(len(order)) if column.count() == 0 else column.gather(order)
+        return _lean(calls if order.is_sorted() else take_rows(calls, order))
 
 
 def _lean(calls: pl.DataFrame) -> pl.DataFrame:
@@ -99,10 +93,10 @@ def _lean(calls: pl.DataFrame) -> pl.DataFrame:
     return calls.with_columns(*empty, engine_tool="tool" if same else "engine_tool")
 
 
-def _assembled(calls: pl.DataFrame) -> pl.DataFrame:
+def _assembled(parts: list[pl.DataFrame]) -> pl.DataFrame:
     """`slot` gives the order among all groups: each session keeps the rows that it occupied."""
     return (
-        assemble(calls)
+        assemble(parts)
         .with_columns(
             slot=pl.col("stored").sort().over("session"),
             stored=pl.when(pl.col("args").is_not_null()).then("stored"),

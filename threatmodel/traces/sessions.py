@@ -5,8 +5,12 @@ Everything here looks at one session at a time, so it works on any partition of 
 
 import polars as pl
 
+from threatmodel.traces.stored import PARTITION_CALLS
 from threatmodel.traces.table import SCHEMA
 from threatmodel.traces.twins import GAINED, GIST, join_twins
+
+_SAME = ("session", "id", "time", "tool", "args", "rank")
+_OF_THE_SESSION = ("parent_session", "project", "service")
 
 
 def ranked(batch: pl.DataFrame, rank: int, formats: int) -> pl.DataFrame:
@@ -15,53 +19,85 @@ def ranked(batch: pl.DataFrame, rank: int, formats: int) -> pl.DataFrame:
     return batch.with_columns(rank=pl.lit(rank, pl.UInt8), gist=gist)
 
 
-def assemble(calls: pl.DataFrame) -> pl.DataFrame:
-    """The table of calls, from batches in the order read, with the columns of `ranked`."""
+def assemble(batches: list[pl.DataFrame]) -> pl.DataFrame:
+    """The table of calls, from batches in the order read, with the columns of `ranked`.
+
+    The list is emptied, so that what is replaced can leave memory.
+    """
+    calls = pl.concat(batches, rechunk=False)
+    batches.clear()
+    if calls["file"].n_unique() > 1 and (is_spread := _is_spread(calls)).any():
+        calls, order = _join_files(calls, is_spread)
+        if len(order) < calls.height or not order.is_sorted():
+            calls = take_rows(calls, order)
     # Whole-frame operations would copy every batch's arguments into one block.
-    columns = {column.name: column for column in _join_files(calls)}
+    columns = {column.name: column for column in calls}
     del columns["rank"], columns["gist"]
     columns["turn"] = _turn_numbers(pl.DataFrame([columns["session"], columns["turn"]]))
     return pl.DataFrame(columns)
 
 
-def _join_files(calls: pl.DataFrame) -> pl.DataFrame:
-    """Merge the sessions that are spread over files. They keep the rows that they occupy."""
-    if calls["file"].n_unique() == 1:
-        return calls
-    is_spread = calls.select(pl.col("file").n_unique().over("session") > 1).to_series()
-    if not is_spread.any():
-        return calls
-    rows = calls.with_row_index("row")
-    spread = _once(rows.filter(is_spread)).with_columns(follows="row")
-    if spread["rank"].n_unique() > 1:
-        spread = join_twins(spread)
+def take_rows(calls: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """Empties `calls` a column at a time, so that the table is never in memory twice."""
+    columns = (calls.drop_in_place(name) for name in calls.columns)
+    return pl.DataFrame(
+        [column.gather(rows) if column.count() else column.clear(len(rows)) for column in columns]
+    )
+
+
+def _is_spread(calls: pl.DataFrame) -> pl.Series:
+    """The calls of the sessions that are in several files."""
+    places = calls.lazy().select("session", "file").unique().collect(engine="streaming")["session"]
+    return calls["session"].is_in(places.filter(places.is_duplicated()).implode())
+
+
+def _join_files(calls: pl.DataFrame, is_spread: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
+    """The calls with all that their files know, and the rows to keep, in their new order."""
+    kept = is_spread.clone().scatter(_repeats(calls, is_spread), False)
+    if calls["rank"].filter(kept).n_unique() > 1:
+        rows = calls.with_row_index("row")
+        spread = join_twins(rows.filter(kept))
         calls = rows.update(spread.select("row", *GAINED), on="row").drop("row")
+    else:
+        spread = pl.DataFrame([calls[name].filter(kept) for name in ("session", "file", "time")])
+        spread = spread.with_columns(row=kept.arg_true()).with_columns(follows="row")
+    # A session keeps the rows that it occupies.
+    order = pl.int_range(calls.height, dtype=pl.UInt32, eager=True).set(is_spread, None)
+    order = order.scatter(*_moves(spread)).drop_nulls()
+    # Only one of a session's files may know its parent, or where it ran.
+    known = pl.col([name for name in _OF_THE_SESSION if calls[name].count()])
+    filled = calls.select(known.fill_null(known.drop_nulls().first().over("session")))
+    return calls.with_columns(*filled), order
+
+
+def _moves(spread: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """Each session's rows as they lie, and in the order that they belong in."""
     # Within a file the order of lines holds even where the clock ran backwards.
     reached = pl.col("time").cum_max().forward_fill().backward_fill().over("session", "file")
-    spread = spread.select("row", "session", "follows", reached=reached).with_columns(
-        reached=pl.when(~pl.col("reached").is_null().any().over("session")).then("reached")
+    spread = (
+        spread.select("row", "follows", "file", "time", pl.col("session").cast(pl.Categorical))
+        .select("row", "follows", pl.col("session").to_physical(), reached=reached)
+        .with_columns(pl.when(~pl.col("reached").is_null().any().over("session")).then("reached"))
     )
-    moved = pl.DataFrame(
-        {
-            "row": spread.sort("session", "reached", "follows", "row")["row"],
-            "slot": spread.sort("session", "row")["row"],
-        }
-    )
-    still = rows.filter(~is_spread).select("row", slot="row")
-    order = pl.concat([still, moved]).sort("slot")["row"]
-    # Only one of a session's files may know its parent, or where it ran.
-    known = pl.col("parent_session", "project", "service")
-    calls = calls.with_columns(known.fill_null(known.drop_nulls().first().over("session")))
-    unchanged = len(order) == calls.height and order.is_sorted()
-    return calls if unchanged else calls[order]
+    slots = spread.select(pl.col("row").sort_by("session", "row"))
+    rows = spread.select(pl.col("row").sort_by("session", "reached", "follows", "row"))
+    return slots.to_series(), rows.to_series()
 
 
-def _once(calls: pl.DataFrame) -> pl.DataFrame:
-    """Drop a call that an earlier file also has. With neither id nor time, that is unknowable."""
-    same = ["session", "id", "time", "tool", "args", "rank"]
-    known = pl.col("id").is_not_null() | pl.col("time").is_not_null()
-    nth = pl.int_range(pl.len()).over(*same, "file")
-    return calls.with_columns(nth=nth).filter(~known | pl.struct(*same, "nth").is_first_distinct())
+def _repeats(calls: pl.DataFrame, among: pl.Series) -> pl.Series:
+    """The rows that an earlier file also has. With neither id nor time, that is unknowable."""
+    known = among & (calls["id"].is_not_null() | calls["time"].is_not_null())
+    # Only calls with equal hashes are compared in full, and those a part at a time.
+    hashes = (calls["id"].hash(1) ^ calls["time"].hash(2) ^ calls["args"].hash(3)).rechunk()
+    ordered = hashes.filter(known).sort()
+    alike = (known & hashes.is_in(ordered.filter(ordered == ordered.shift()).implode())).arg_true()
+    part = hashes.gather(alike) % (len(alike) // PARTITION_CALLS + 1)
+    found = [alike.clear()]
+    for rows in pl.DataFrame({"row": alike, "part": part}).partition_by("part"):
+        some = rows.hstack([calls[name].gather(rows["row"]) for name in (*_SAME, "file")])
+        some = some.with_columns(nth=pl.int_range(pl.len()).over(*_SAME, "file"))
+        found.append(some.filter(~pl.struct(*_SAME, "nth").is_first_distinct())["row"])
+    return pl.concat(found)
 
 
 def _turn_numbers(calls: pl.DataFrame) -> pl.Series:
