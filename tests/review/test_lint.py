@@ -40,6 +40,13 @@ CASES = {
         alone(rule("files", "allow", "write", args={"filePath": "docs/*"})),
         alone(rule("pages", "allow", "webfetch", provenance="trusted")),
     ),
+    "untranslated-name": (
+        alone(rule("env", "deny", "read", args={"file_path": "*.env"})),
+        alone(
+            rule("env", "deny", "read", args={"file_path": "*.env"}),
+            rule("env-too", "deny", "read", args={"filePath": "*.env"}),
+        ),
+    ),
     "chained-command": (
         alone(rule("git", "allow", "bash", args={"command": "git status*"})),
         alone(rule("git", "allow", "bash", provenance="trusted", args={"command": "git status"})),

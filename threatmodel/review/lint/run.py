@@ -13,6 +13,7 @@ from threatmodel.review.lint.failing import document_findings, unparseable_comma
 from threatmodel.review.lint.names import ToolNames
 from threatmodel.review.lint.precedence import shadowing, undoing
 from threatmodel.review.lint.shell import chained_commands, unseen_programs
+from threatmodel.review.lint.spelling import untranslated_names
 from threatmodel.review.lint.subjects import Subject, subjects
 from threatmodel.review.lint.values import misread_values
 from threatmodel.workspace.model import Workspace
@@ -70,6 +71,9 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
         findings += (*names.in_rule(subject), *unseen_programs(subject), *misread_values(subject))
         if (subject.rule.id, subject.rule.location) not in dead:
             findings += (*_proved(subject, strict), *unparseable_commands(subject, shells))
+    miscased = {(each.location, each.subject) for each in findings if each.check == "tool-case"}
+    copied = untranslated_names(workspace, traces)
+    findings += (each for each in copied if (each.location, each.subject) not in miscased)
     findings += (*names.in_taint_lists(), *document_order(workspace))
     if not rules and not findings:
         findings.append(_NO_RULES)
