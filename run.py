@@ -55,9 +55,9 @@ def show_example() -> None:
         # What `init` says to try next is what this script is about to do.
         run(PYTHON, "-m", "threatmodel", "init", EXAMPLE.name, stdout=subprocess.DEVNULL)
         print(f"Put an invented company and its synthetic traces in {EXAMPLE}.")
-    threatmodel("inventory", "-w", EXAMPLE.name)
-    threatmodel("replay", "-w", EXAMPLE.name)
-    threatmodel("paths", "-w", EXAMPLE.name, "-o", PICTURE.relative_to(ROOT), "--force")
+    threatmodel("inventory", "-w", EXAMPLE.name, "--brief")
+    threatmodel("replay", "-w", EXAMPLE.name, "--brief")
+    threatmodel("paths", "-w", EXAMPLE.name, "--brief", "-o", PICTURE.relative_to(ROOT), "--force")
     print(f"\nFor the same in a notebook, run: {SCRIPTS / 'threatmodel'} lab")
     print(f"The picture is in {PICTURE}. Open it in a browser.")
 

@@ -129,3 +129,30 @@ def test_a_policy_that_blocks_every_call_does_not_read_as_interrupting_none(cli,
 
     assert "These rules block 2 calls in 1 of 1 (100%) sessions, even in dry_run." in text
     assert "interrupt 0" not in text
+
+
+def test_lint_reports_a_miscased_tool_once(cli, write, transcript):
+    policy = write("mine.json", denying({"tool": "Read"}))
+
+    checks = [
+        each["check"]
+        for each in cli("lint", transcript, "--policy", policy, "--format", "json").json
+    ]
+
+    assert "tool-case" in checks
+    assert "untranslated-name" not in checks
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [("inventory", "Gaps"), ("replay", "By rule"), ("paths", "The worst outcomes")],
+)
+def test_a_brief_answer_opens_as_the_whole_does_and_says_that_there_is_more(cli, command, kept):
+    cli("init", ".")
+
+    whole, brief = cli(command).out, cli(command, "--brief").out
+
+    assert brief.splitlines()[:4] == whole.splitlines()[:4]
+    assert kept in brief
+    assert len(brief) < len(whole) / 2
+    assert brief.endswith("Leave out --brief for the rest.\n")

@@ -69,6 +69,7 @@ Mode = Annotated[
 Format = Annotated[
     Literal["text", "json"], Option("--format", help="How to print it.", case_sensitive=False)
 ]
+Brief = Annotated[bool, Option("--brief", help="Print only the answer and the worst of it.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
 TracePaths = Annotated[
     list[str] | None,

@@ -39,12 +39,17 @@ def show(
     data: Callable[[], Any],
     view: Callable[[], Iterable["Block"]],
     warnings: Iterable[Finding] = (),
+    only: str | None = None,
 ) -> None:
-    """Print a result as JSON or as text. Only the form that is asked for is computed."""
+    """Print a result as JSON or as text. Only the form that is asked for is computed.
+
+    With `only`, the text is the opening answer and the top of the part with that title.
+    """
     warn(warnings)
     if output_format == "json":
         print_json(data())
     else:
+        from threatmodel.views.excerpt import brief
         from threatmodel.views.terminal import print_blocks
 
-        print_blocks(view())
+        print_blocks(brief(list(view()), only) if only else view())

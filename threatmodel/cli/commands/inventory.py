@@ -4,6 +4,7 @@ from threatmodel.cli.output import show
 
 def command(
     rules: options.Rules,
+    brief: options.Brief = False,
     output_format: options.Format = "text",
 ) -> None:
     """List what agents read, which tools mark a session, what they can change, and the gaps."""
@@ -12,4 +13,5 @@ def command(
 
     workspace = rules.open()
     result = take_inventory(workspace)
-    show(output_format, result.to_json, lambda: describe(result), result.warnings)
+    only = "Gaps" if brief else None
+    show(output_format, result.to_json, lambda: describe(result), result.warnings, only)

@@ -37,6 +37,7 @@ def command(
         str | None, Option(metavar="NAME", help="The department or sink that the picture shows.")
     ] = None,
     force: options.Force = False,
+    brief: options.Brief = False,
     output_format: options.Format = "text",
 ) -> None:
     """Show the worst that a stranger's text can cause, and what stands in the way."""
@@ -57,6 +58,9 @@ def command(
         warn(found.warnings)
         sys.stdout.writelines(as_json_text(found))
     else:
-        show(output_format, found.to_json, lambda: describe(found, everything), found.warnings)
+        only = "The worst outcomes" if brief else None
+        show(
+            output_format, found.to_json, lambda: describe(found, everything), found.warnings, only
+        )
     if output:
         say(f"The picture is in {output}")

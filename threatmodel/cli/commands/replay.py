@@ -33,6 +33,7 @@ def command(
     rules: options.Rules,
     recorded_provenance: RecordedProvenance = False,
     scheduler: Scheduler = None,
+    brief: options.Brief = False,
     output_format: RowFormat = "text",
 ) -> None:
     """Show which recorded calls the rules would ask about or deny."""
@@ -51,7 +52,8 @@ def command(
         return describe(result)
 
     if output_format in ("text", "json"):
-        output.show(output_format, result.summary, view, result.warnings)
+        only = "By rule" if brief else None
+        output.show(output_format, result.summary, view, result.warnings, only)
     else:
         output.warn(result.warnings)
         sys.stdout.buffer.writelines((as_csv if output_format == "csv" else as_jsonl)(result))

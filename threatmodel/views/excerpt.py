@@ -1,0 +1,47 @@
+"""Parts of a long view."""
+
+from dataclasses import replace
+
+from threatmodel.core.errors import InputError, did_you_mean
+from threatmodel.views.blocks import Block, Heading, Table, Text
+
+_BRIEF_ROWS = 6
+
+
+def opening(blocks: list[Block]) -> list[Block]:
+    """All that comes before the first section or titled table."""
+    return blocks[: min(_titles(blocks), default=None)]
+
+
+def part(blocks: list[Block], name: str) -> list[Block]:
+    """The section or table whose title starts with `name`."""
+    starts = _titles(blocks)
+    fitting = [place for place in starts if starts[place].casefold().startswith(name.casefold())]
+    if not fitting:
+        titles = list(dict.fromkeys(starts.values()))
+        raise InputError(f"This result has no part '{name}'.{did_you_mean(name, titles)}")
+    start = min(fitting, key=lambda place: len(starts[place]))
+    # A section holds its tables, and a table ends at the next title of either kind.
+    enders = Heading if isinstance(blocks[start], Heading) else (Heading, Table)
+    ends = (place for place in starts if place > start and isinstance(blocks[place], enders))
+    return blocks[start : next(ends, None)]
+
+
+def brief(blocks: list[Block], title: str) -> list[Block]:
+    """The opening answer, and the top of the part with this title if the view has one."""
+    starts = _titles(blocks)
+    start = next((place for place in starts if starts[place] == title), len(blocks))
+    end = next((place for place in starts if place > start), None)
+    top = [replace(b, limit=_BRIEF_ROWS) if isinstance(b, Table) else b for b in blocks[start:end]]
+    shown = [*opening(blocks), *top]
+    return shown if shown == blocks else [*shown, Text("Leave out --brief for the rest.", "muted")]
+
+
+def _titles(blocks: list[Block]) -> dict[int, str]:
+    return {place: title for place, block in enumerate(blocks) if (title := _title(block))}
+
+
+def _title(block: Block) -> str | None:
+    if isinstance(block, Heading) and block.level == 2:
+        return block.text
+    return block.title if isinstance(block, Table) else None
