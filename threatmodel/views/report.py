@@ -61,11 +61,14 @@ def report_html(check: Check) -> str:
 
 def _first_page(check: Check) -> Iterator[Block]:
     """What a lead needs in order to sign, cut to fit one sheet."""
-    first_of_kind: dict[str, Finding] = {}
+    by_kind: dict[str, list[Finding]] = {}
     for each in verdict.loud_caveats(check):
-        first_of_kind.setdefault(each.check, each)
-    loud = list(first_of_kind.values())[:4]
-    yield from (Callout(each.message) for each in loud)
+        by_kind.setdefault(each.check, []).append(each)
+    loud = [first for first, *_ in by_kind.values()][:4]
+    for first in loud:
+        alike = by_kind[first.check][1:]
+        more = f" The caveats have {len(alike):,} more like this." if alike else ""
+        yield Callout(first.message + more)
     if check.order:
         yield Heading("By department, in the order to switch")
         yield verdict.departments_table(check.order)
