@@ -50,9 +50,8 @@ sinks:
   agent_config:
     outcome: The incident agent rewrites its own rules
     severity: critical
-    tier: confirm                               # A shell can write any file, so `never` would mean
-    approver: On-call engineer                  # taking the shell away or sandboxing it.
-    harness_config: true
+    tier: never                                 # A shell can write any file, so this means taking
+    harness_config: true                        # the shell away, or a read-only mount.
 
 # 3. WHICH TOOL DOES WHAT? Spell each name as the agents' logs do.
 #    destination  Which arguments say where it goes?

@@ -68,6 +68,7 @@ agents:
   # the baseline, and so turn the baseline's denies into asks.
   incident_responder:
     default_effect: ask
+    sandbox: {read_only: [it.agent_config]}     # No rule can keep a shell from writing one file.
     rules:
       - id: allow-reading-and-notes
         match: {tool: [search_runbooks, read, note_on_ticket]}
