@@ -5,6 +5,8 @@ import pytest
 
 import threatmodel as tm
 from threatmodel.api.traces import as_traces
+from threatmodel.replay.selection import around_session
+from threatmodel.traces.read import read_traces
 from threatmodel.workspace.load import load_workspace
 
 CLERK = {"session": "a", "agent": "clerk", "tool": "pay"}
@@ -142,3 +144,12 @@ def test_trying_other_rules_keeps_the_same_selection(trace, company):
 def test_the_flags_work_on_the_command_line(cli, trace):
     path = trace(*TIMED)
     assert cli("replay", path, "--since", "2027-01-03", "--format", "json").json["ask"] == 1
+
+
+def test_one_session_is_replayed_with_its_ancestors_alone(write):
+    parents = {"top": None, "child": "top", "grandchild": "child", "sibling": "top", "other": None}
+    calls = [{"session": name, "parent_session": up, "tool": "t"} for name, up in parents.items()]
+    traces = read_traces(write("family.jsonl", "\n".join(map(json.dumps, calls))))
+    kept = around_session(traces, "grandchild").calls["session"]
+    assert kept.to_list() == ["top", "child", "grandchild"]
+    assert around_session(traces, "mistyped") is traces

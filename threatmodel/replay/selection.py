@@ -46,6 +46,20 @@ def select(
     return derived(traces, (naming(workspace), agent, start, end), narrow)
 
 
+def around_session(traces: Traces, session: str) -> Traces:
+    """All that bears on one session's decisions: its own calls, and those of its ancestors.
+
+    The traces stay whole if that leaves no call that counts, as for a mistyped name.
+    """
+    calls = traces.calls
+    parents = calls.select("session", "parent_session").drop_nulls().unique()
+    family = {session}
+    while more := set(parents.filter(pl.col("session").is_in(family))["parent_session"]) - family:
+        family |= more
+    narrowed = replace(traces, calls=calls.filter(pl.col("session").is_in(family)))
+    return narrowed if len(narrowed) else traces
+
+
 def made_in_session(traces: Traces) -> pl.Series:
     """The calls that their session made itself, those outside a selected period included."""
     calls = traces.calls

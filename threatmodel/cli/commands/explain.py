@@ -57,10 +57,12 @@ def command(
         return
 
     from threatmodel.replay.run import replay
+    from threatmodel.replay.selection import around_session
     from threatmodel.review.explain.session import call_at, explain_recorded, timeline
     from threatmodel.views.timeline import describe
 
-    replayed = replay(options.Calls(traces, agent).open(workspace), workspace)
+    calls = options.Calls(traces, agent).open(workspace)
+    replayed = replay(calls if session is None else around_session(calls, session), workspace)
     name, number = (session, call) if session is not None else call_at(replayed, at or "")
     if number is None:
         story = timeline(replayed, name)
