@@ -15,7 +15,8 @@ from threatmodel.views.picture.routes import Route, route_of
 from threatmodel.views.picture.scene import Scene, compose
 
 ROWS = 7
-_MOST_PAGES, _MOST_OTHER_PAGES, _MOST_FOCUSES = 12, 2, 30
+FOCUSES = 30
+_MOST_PAGES, _MOST_OTHER_PAGES = 12, 2
 # Bounds on the further paths that a page tries to fit in, and takes.
 _MOST_TRIED, _MOST_ROUTES = 24, 14
 _CAVEATS = {
@@ -56,7 +57,11 @@ def first_view(
 
 
 def views_of(
-    paths: Paths, outcome: str | None = None, department: str | None = None, rows: int = ROWS
+    paths: Paths,
+    outcome: str | None = None,
+    department: str | None = None,
+    rows: int = ROWS,
+    focuses: int = FOCUSES,
 ) -> list[View]:
     """The first view, and then one for each of the worst departments and outcomes."""
     views = [first_view(paths, outcome, department, rows)]
@@ -68,11 +73,11 @@ def views_of(
     if len(departments) > 1:
         views += [
             _overview(paths.touching(name), name, _MOST_OTHER_PAGES, rows)
-            for name in islice(departments, _MOST_FOCUSES)
+            for name in islice(departments, focuses)
         ]
     views += [
         _outcome_view(paths, pairs, _MOST_OTHER_PAGES, rows)
-        for pairs in islice(_by_sink(paths.pairs).values(), _MOST_FOCUSES)
+        for pairs in islice(_by_sink(paths.pairs).values(), focuses)
     ]
     distinct: dict[str, View] = {}
     for view in views:

@@ -4,10 +4,12 @@ import anywidget
 import msgspec
 import traitlets
 
+from threatmodel.core.memory import collector_paused
 from threatmodel.paths.model import Paths
 from threatmodel.views.picture import assets
-from threatmodel.views.picture.focus import changes_view, views_of
+from threatmodel.views.picture.focus import FOCUSES, changes_view, views_of
 
+_MANY_PATHS, _FEW_FOCUSES = 5_000, 5
 _RENDER = """
 export default {
   render({ model, el }) {
@@ -32,11 +34,14 @@ class Graph(anywidget.AnyWidget):
     selected = traitlets.Dict().tag(sync=True)
     """The `kind` and `name` of the box that was clicked, or empty."""
 
+    @collector_paused()
     def draw(
         self, paths: Paths, rows: int, before: Paths | None = None, department: str | None = None
     ) -> None:
         """The paths whose gate is not what it was `before` get a view of their own, first."""
-        views = views_of(paths, department=department, rows=rows)
+        # Each view of the menu takes a pass over all paths, and a simulator draws after every edit.
+        focuses = FOCUSES if before is None or len(paths) < _MANY_PATHS else _FEW_FOCUSES
+        views = views_of(paths, department=department, rows=rows, focuses=focuses)
         if before and (changed := changes_view(paths, before, rows)):
             views.insert(0, changed)
         with self.hold_sync():

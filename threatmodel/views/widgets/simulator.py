@@ -9,6 +9,7 @@ import ipywidgets as ui
 from threatmodel.core.errors import InputError
 from threatmodel.core.files import save
 from threatmodel.core.findings import worst_first
+from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Paths
@@ -161,6 +162,7 @@ class Simulator(Frame):
         self._show_settings()
         self._save_status.show(())
 
+    @collector_paused()
     def _try(self, trial: Trial) -> None:
         """Work out everything before showing anything, so that the parts never disagree."""
         self.add_class("tm-busy")
