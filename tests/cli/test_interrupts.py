@@ -71,9 +71,9 @@ def test_an_interrupted_replay_leaves_no_process_and_no_file(start, write, tmp_p
         {
             "session": "s",
             "tool": "bash",
-            "args": {"command": f"echo $(cat {number}) $(ls {number})"},
+            "args": {"command": f"echo $(cat {n}) $(ls {n})"},
         }
-        for number in range(30_000)
+        for n in range(30_000)
     )
     write("calls.jsonl", "\n".join(map(json.dumps, calls)))
     write("rules.json", json.dumps([{"match": {"command": {"program": "rm"}}, "effect": "deny"}]))

@@ -45,7 +45,10 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-", re.IGNORECASE)
 def compiled(pattern: str) -> "_Regexp[bytes]":
     import re2
 
-    return re2.compile(pattern.encode())
+    options = re2.Options()
+    # With RE2's usual 8 MB, the states of the longest patterns are thrown away again and again.
+    options.max_mem = 64 * 1024 * 1024
+    return re2.compile(pattern.encode(), options)
 
 
 @cache

@@ -10,6 +10,7 @@ from threatmodel.core.terms import ORIGINS, PROVENANCES
 from threatmodel.policy.fences import Fence
 from threatmodel.policy.rules import Rule
 
+_RULE_KEYS = ("id", "reason", "effect", "match")
 _MATCH_KEYS = ("tool", "provenance", "source", "args", "command")
 _COMMAND_KEYS = ("any_program", "pipes_into", "program", "args_all_of", "args_any_of")
 _EFFECT_LINE = re.compile(r"""\beffect["']?\s*:\s*["']?(?:allow|ask|deny)\b""", re.IGNORECASE)
@@ -38,7 +39,7 @@ def rule_findings(rule: Rule) -> Iterator[Finding]:
 def _ignored_keys(raw: Mapping[Any, Any], match: dict[Any, Any]) -> Iterator[tuple[str, str, str]]:
     wider = "so the rule matches more calls than it seems to."
     for key in map(str, raw):
-        if nearest(key, ("id", "reason", "effect", "match", *_MATCH_KEYS)) in _MATCH_KEYS:
+        if key not in _RULE_KEYS and nearest(key, (*_RULE_KEYS, *_MATCH_KEYS)) in _MATCH_KEYS:
             yield key, f"the engine ignores '{key}' outside 'match', {wider}", "Move it there."
     command = match["command"] if isinstance(match.get("command"), dict) else {}
     for written, known in ((match, _MATCH_KEYS), (command, _COMMAND_KEYS)):

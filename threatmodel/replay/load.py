@@ -108,7 +108,8 @@ class Period:
 
 
 def period(replay: "Replay") -> Period | None:
-    start, end = replay.table.select(pl.min("time"), end=pl.max("time")).row(0)
+    time = pl.col("time").filter(~pl.col("copied"))
+    start, end = replay.traces.calls.select(time.min(), end=time.max()).row(0)
     return Period(start, end) if start else None
 
 

@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from threatmodel.paths.model import Path
-from threatmodel.review.recorded import calls_by
 from threatmodel.traces.table import Traces
 
 Link = Literal["same session", "child", "parent", "later"]
@@ -28,6 +27,7 @@ class Sightings:
         moment = pl.int_range(pl.len()) if traces.calls["time"].has_nulls() else pl.col("time")
         columns = ("session", "parent_session", "agent", "tool", "engine_tool", "turn")
         self._calls = traces.calls.select(*columns, moment=moment)
+        self._by_agent = self._calls.partition_by("agent", as_dict=True)
         self._made = cache(self._calls_of)
         self._reached = cache(self._sessions_after)
 
@@ -37,7 +37,8 @@ class Sightings:
         return not self._reached(calls).is_empty() if calls else None
 
     def _calls_of(self, agent: str, tool: str) -> pl.DataFrame:
-        return self._calls.filter(calls_by([(agent, tool)]))
+        own = self._by_agent.get((agent,), self._calls.clear())
+        return own.filter((pl.col("tool") == tool) | (pl.col("engine_tool") == tool))
 
     def _sessions_after(self, calls: tuple[_Call, ...]) -> pl.DataFrame:
         """The sessions in which the last of `calls` followed the others, and how early."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
+from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import listed, share
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
@@ -123,6 +124,7 @@ class Suggestion:
         }
 
 
+@collector_paused()
 def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Suggestion:
     """`budget` is the share of honest sessions that the rules may interrupt."""
     if not 0 <= budget <= 1:
@@ -135,9 +137,7 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
     refuse_broken(workspace)
     marks = find_marks(workspace)
     work = Work(workspace, traces, marks, find_guards(workspace, marks))
-    trial = Trial(work, work.honest)
-    folds = work.folds()
-    blind = [(Trial(work, work.honest & ~fold), fold) for fold in folds if len(folds) > 1]
+    trial, blind = work.trials()
     changed = _Changed(workspace, trial)
 
     def point(budget: float | None) -> Point:

@@ -4,11 +4,13 @@ import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from threatmodel.core.errors import InputError
+from threatmodel.core.progress import progress
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked, to_bits
 from threatmodel.replay.run import replay
 from threatmodel.replay.table import arguments_of
@@ -34,12 +36,20 @@ class Work:
         self.today = replay(traces, self.workspace)
         self.calls = self.today.calls
         self.marks, self.guards = marks, guards
+        self._tried: dict[str, Mask] = {}
         self.honest = self._honest_sessions()
         if not self.honest.any():
             raise InputError(
                 "No session can be learnt from: each is labelled as attacked, or belongs to no "
                 "agent of the inventory. 'threatmodel draft' adds the traces' agents to it."
             )
+
+    def interrupted_by(self, changes: Mapping[str, Any]) -> Mask:
+        """Trials that learn from different sessions often come to the same rules."""
+        if (key := repr(changes)) not in self._tried:
+            changed = self.workspace.with_candidate(candidate_of(changes))
+            self._tried[key] = replay(self.today.traces, changed).interrupted
+        return self._tried[key]
 
     def sessions_of(self, rows: Mask | Numbers) -> Mask:
         return marked(self.calls.session[rows], len(self.calls.session_names))
@@ -84,7 +94,17 @@ class Work:
             examples[self.guards[place]].append((session, arguments or {}))
         return examples
 
-    def folds(self) -> list[Mask]:
+    def trials(self) -> "tuple[Trial, list[tuple[Trial, Mask]]]":
+        """One that learns from all honest sessions, and for each fold one that is blind to it."""
+        folds = self._folds() if self.honest.sum() > 1 else []
+        trials = []
+        with progress("Trying rules", len(folds) + 1) as advance:
+            for teachers in (self.honest, *(self.honest & ~fold for fold in folds)):
+                trials.append(Trial(self, teachers))
+                advance(1)
+        return trials[0], list(zip(trials[1:], folds, strict=True))
+
+    def _folds(self) -> list[Mask]:
         """The honest sessions in equal parts, by name and not by their order in the files."""
         names = self.calls.session_names.to_list()
         sessions = np.flatnonzero(self.honest).tolist()
@@ -132,8 +152,7 @@ class Trial:
     def _replayed(self, level: Level) -> Mask:
         work = self.work
         levels = {guard: min(level, weakest) for guard, weakest in self._weakest.items()}
-        candidate = candidate_of(as_changes(work.marks, self.lessons, levels))
-        return replay(work.today.traces, work.workspace.with_candidate(candidate)).interrupted
+        return work.interrupted_by(as_changes(work.marks, self.lessons, levels))
 
     def _sessions_by_guard(self) -> list[dict[Level, int]]:
         """The teachers interrupted at each level: by unguarded calls, then by each guard."""

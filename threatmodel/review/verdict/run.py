@@ -12,6 +12,7 @@ import msgspec
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.masking import mask, mask_data
+from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import counted
 from threatmodel.inventory.versions import VERSION
 from threatmodel.paths import model
@@ -152,6 +153,7 @@ class Check:
         return saved.state_of(self.case, until)
 
 
+@collector_paused()
 def check(
     workspace: Workspace,
     traces: "Traces | None",
