@@ -5,6 +5,7 @@ Run `python -m benchmarks.lint` from the project's folder. It exits 1 if lint ta
 
 import argparse
 import json
+import random
 import subprocess
 import sys
 import tempfile
@@ -12,11 +13,9 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks import workload
-from benchmarks.plain_loop import plain_loop
+from benchmarks.plain_loop import loop_seconds
 from benchmarks.replay import Report, timed
 from benchmarks.workload import Json
-
-CALLS = 15_000
 
 
 def main() -> None:
@@ -26,11 +25,9 @@ def main() -> None:
     report = Report()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        mixed = [rule for step in range(5) for rule in _rules(folder, seed + step)]
-        workload.write_workload(folder, CALLS, seed)
-        calls = list(workload.read_lines(folder / "calls.jsonl"))
-        _, loop = timed(lambda: list(plain_loop(calls, mixed[:100])))
-        report.line(f"plain loop, {CALLS:,} calls, 100 rules", f"{loop:.3f} s")
+        mixed = [rule for step in range(5) for rule in _rules(seed + step)]
+        loop = loop_seconds(seed)
+        report.line("plain loop, 15,000 calls, 100 rules", f"{loop:.3f} s")
         for job, rules in (("the workload's", mixed), ("all for one tool", _for_one_tool())):
             findings, seconds = timed(lambda rules=rules: _lint(folder, rules))
             report.speed(f"lint, {len(rules)} rules: {job}", seconds, loop, 1)
@@ -39,9 +36,8 @@ def main() -> None:
     sys.exit(not report.passed)
 
 
-def _rules(folder: Path, seed: int) -> list[Json]:
-    workload.write_workload(folder, 0, seed)
-    rules = json.loads((folder / "current.json").read_text(encoding="utf-8"))
+def _rules(seed: int) -> list[Json]:
+    rules = workload.hundred_rules(random.Random(seed))
     return [{**rule, "id": f"{rule['id']}-{seed}"} for rule in rules]
 
 

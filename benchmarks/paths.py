@@ -17,8 +17,8 @@ from pathlib import Path
 from time import process_time
 from typing import TypeVar
 
-from benchmarks.plain_loop import plain_loop
-from benchmarks.workload import Json, read_lines, write_workload
+from benchmarks.plain_loop import loop_seconds
+from benchmarks.workload import Json
 from threatmodel.paths.find import find_paths
 from threatmodel.workspace.load import load_workspace
 
@@ -144,11 +144,8 @@ def main() -> None:
     times = parser.parse_args().times
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        write_workload(folder, 15_000)
-        calls = list(read_lines(folder / "calls.jsonl"))
-        rules = json.loads((folder / "current.json").read_text(encoding="utf-8"))
-        _, yardstick = timed(lambda: list(plain_loop(calls, rules)))
-        print(f"plain loop on {len(calls):,} calls: {yardstick:.1f} s")
+        yardstick = loop_seconds()
+        print(f"plain loop on 15,000 calls: {yardstick:.1f} s")
         small = measure(folder / "small", 1, yardstick)
         met = [_verdict("the command takes at most 1 of the loop", small <= yardstick)]
         if times:

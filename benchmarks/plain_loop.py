@@ -1,8 +1,10 @@
 """The yardstick: try every rule on every call and parse every command, as the engine does."""
 
+import random
+import time
 from collections.abc import Iterable, Iterator
 
-from benchmarks.workload import Json
+from benchmarks.workload import Json, hundred_rules, some_calls
 from tests.plain_engine import decide
 from threatmodel.policy.baseline import DEFAULT_TAINT_SOURCES
 from threatmodel.policy.shell.programs import ParsedCommand, TooComplex
@@ -19,6 +21,15 @@ def plain_loop(calls: Iterable[Json], rules: list[Json]) -> Iterator[Json]:
         if finished and call["tool"].lower() in DEFAULT_TAINT_SOURCES:
             tainted.add(call["session"])
         yield {"provenance": provenance, **decision}
+
+
+def loop_seconds(seed: int = 7) -> float:
+    """The loop's processor time on 15,000 calls: the yardstick for all but replays."""
+    chance = random.Random(seed)
+    rules, calls = hundred_rules(chance), list(some_calls(15_000, chance))
+    start = time.process_time()
+    list(plain_loop(calls, rules))
+    return time.process_time() - start
 
 
 def parse(command: str) -> ParsedCommand | None:

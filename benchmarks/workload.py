@@ -43,14 +43,18 @@ _SHAPES = {
 }
 
 
-def write_workload(folder: Path, calls: int, seed: int = 7) -> None:
+def write_workload(folder: Path, count: int, seed: int = 7) -> None:
     chance = random.Random(seed)
-    rules = [_rule(number, chance) for number in range(100)]
+    rules = hundred_rules(chance)
     (folder / "current.json").write_text(json.dumps(rules), encoding="utf-8")
     for number in chance.sample(range(len(rules)), 3):
         rules[number] = _rule(number, chance)
     (folder / "candidate.json").write_text(json.dumps(rules), encoding="utf-8")
-    write_calls(folder / "calls.jsonl", _calls(calls, chance))
+    write_calls(folder / "calls.jsonl", some_calls(count, chance))
+
+
+def hundred_rules(chance: random.Random) -> list[Json]:
+    return [_rule(number, chance) for number in range(100)]
 
 
 def write_calls(path: Path, calls: Iterable[Json]) -> None:
@@ -78,7 +82,7 @@ def repeated(calls: Path, times: int) -> Iterator[Json]:
             yield {**call, "session": f"{copy}-{call['session']}"}
 
 
-def _calls(count: int, chance: random.Random) -> Iterator[Json]:
+def some_calls(count: int, chance: random.Random) -> Iterator[Json]:
     start, session = datetime(2027, 2, 1, tzinfo=UTC), 0
     for number in range(count):
         session += chance.random() < 1 / 40
