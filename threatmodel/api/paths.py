@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from threatmodel.api.shown import Shown
@@ -9,6 +10,7 @@ from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.paths import model
 from threatmodel.paths.find import find_paths
+from threatmodel.review.lint.spelling import untranslated_names
 from threatmodel.views.blocks import Block
 from threatmodel.views.paths import describe
 from threatmodel.views.picture.page import picture_page
@@ -42,4 +44,5 @@ def paths(
     workspace: Workspace, scope: str | None = None, assume: str | Iterable[str] = ()
 ) -> Paths:
     """What a stranger's text can cause with `scope`, or else every scope, enforced."""
-    return Paths.of(find_paths(workspace, scope, assume))
+    found = find_paths(workspace, scope, assume)
+    return Paths.of(replace(found, warnings=(*found.warnings, *untranslated_names(workspace))))

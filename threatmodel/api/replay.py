@@ -1,6 +1,7 @@
 """Replay, from Python."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from threatmodel.policy.documents import Policy
 from threatmodel.replay import run
 from threatmodel.replay.cluster import Scheduler
 from threatmodel.replay.selection import When
+from threatmodel.review.lint.spelling import untranslated_names
 from threatmodel.views.blocks import Block
 from threatmodel.views.replay import describe
 from threatmodel.workspace.load import standalone
@@ -70,7 +72,9 @@ def replay(
     if mode is not None:
         workspace = workspace.with_mode(mode)
     calls = as_traces(traces, workspace, agent, since, until)
-    return Replay.of(run.replay(calls, workspace, recorded_provenance, scheduler))
+    found = run.replay(calls, workspace, recorded_provenance, scheduler)
+    misspelt = untranslated_names(workspace, calls)
+    return Replay.of(replace(found, warnings=(*found.warnings, *misspelt)))
 
 
 def _model(rules: Rules, taint_sources: Iterable[str] | None) -> Model:

@@ -52,6 +52,7 @@ _PATH_ARGUMENT = {
 _INERT = (
     *("task", "todowrite", "todoread", "question", "plan_exit", "ToolSearch", "tool_search"),
     *("update_plan", "EnterPlanMode", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
+    *("wait_agent", "close_agent"),
 )
 LOCAL_TOOLS = frozenset((*_READERS, *_PATH_ARGUMENT, *_INERT))
 """The built-in tools that send nothing anywhere."""

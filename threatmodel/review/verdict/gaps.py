@@ -10,6 +10,7 @@ from threatmodel.core.words import counted, listed
 from threatmodel.inventory.unused import unused_tools
 from threatmodel.review.inventory.gaps import find_gaps
 from threatmodel.review.inventory.uses import readings, writings
+from threatmodel.review.lint.spelling import untranslated_names
 from threatmodel.review.verdict.case import Case
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Layer
@@ -37,7 +38,8 @@ def _warnings(case: Case) -> Iterator[Finding]:
     workspace = case.workspace
     others = workspace.inventory.departments.keys() - case.departments
     files = {workspace.inventory.departments[name].location.file for name in others}
-    for each in case.traffic.replay.warnings if case.traffic else workspace.warnings:
+    warnings = case.traffic.replay.warnings if case.traffic else workspace.warnings
+    for each in (*warnings, *untranslated_names(workspace, case.traces)):
         if each.scope not in others and not (each.location and each.location.file in files):
             severity = "high" if each.check in _NARROWED else each.severity
             yield replace(each, severity=severity, remedy=each.remedy or _REMEDIES.get(each.check))
