@@ -34,12 +34,7 @@ COMMANDS = (
     *("inventory", "paths", "paths -o {out}.html", "lint", "export", "test", "test --mutate"),
     *("traces", "replay --format json", "replay", "replay --format csv", "disagreements"),
     *("budget --max-calls 50", "egress --allow docs.example", "explain --session session-1"),
-    *(
-        "diff --candidate candidates/timed.yaml",
-        "draft --department new -o {out}.yaml",
-        "mechanisms",
-        "fixes",
-    ),
+    *("diff --candidate candidates/timed.yaml", "draft --department new -o {out}.yaml"),
     *("mechanisms", "fixes", "suggest", "check", "report -o {out}.html"),
 )
 _RULE = {"id": "timed", "match": {"tool": "bash", "args": {"command": "*x*"}}, "effect": "deny"}

@@ -13,6 +13,7 @@ import threatmodel as tm
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.documents import policy_of
 from threatmodel.traces import gather, stored
+from threatmodel.traces import sessions as merging
 from threatmodel.traces.read import read_traces
 
 RULES = policy_of(
@@ -27,7 +28,8 @@ RULES = policy_of(
 def small_partitions(monkeypatch):
     """Makes a few dozen calls count as a large input."""
     monkeypatch.setattr(gather, "MAX_CALLS_IN_MEMORY", 20)
-    for module in (gather, stored):
+    monkeypatch.setattr(gather, "_PART_CALLS", 25)
+    for module in (merging, stored):
         monkeypatch.setattr(module, "PARTITION_CALLS", 25)
 
 

@@ -7,13 +7,15 @@ import polars as pl
 
 from threatmodel.core.progress import progress
 from threatmodel.traces.sessions import assemble, take_rows
-from threatmodel.traces.stored import PARTITION_CALLS, Store
+from threatmodel.traces.stored import Store
 from threatmodel.traces.table import SCHEMA
 
 MAX_CALLS_IN_MEMORY = 1_500_000
 MAX_ARGUMENT_BYTES_IN_MEMORY = 300 * 1024 * 1024
 
-_PARTITION_BYTES = 64 * 1024 * 1024
+# Each stored part is decided by itself, so larger ones parse fewer commands twice.
+_PART_CALLS = 500_000
+_PART_BYTES = 128 * 1024 * 1024
 _SESSION_GROUPS = 16
 _REPEATED = ("session", "agent", "parent_session", "tool", "engine_tool")
 
@@ -31,7 +33,7 @@ def gather(batches: Iterable[pl.DataFrame]) -> tuple[pl.DataFrame, Store | None]
         held.reverse()
         pieces = chain((held.pop() for _ in range(len(held))), pieces)
         spilled = _Spilled()
-        while partition := _take(pieces, PARTITION_CALLS, _PARTITION_BYTES)[0]:
+        while partition := _take(pieces, _PART_CALLS, _PART_BYTES)[0]:
             spilled.add(pl.concat(partition, rechunk=False))
     return spilled.table(), spilled.store
 
@@ -40,7 +42,7 @@ def _pieces(
     batches: Iterable[pl.DataFrame], advance: Callable[[int], None]
 ) -> Iterator[pl.DataFrame]:
     for batch in batches:
-        yield from batch.iter_slices(PARTITION_CALLS)
+        yield from batch.iter_slices(_PART_CALLS)
         advance(batch.height)
 
 
