@@ -38,7 +38,7 @@ def uploader(workspace: Workspace | File) -> Uploader:
 
 
 def app(workspace: Workspace | File = ".") -> App:
-    """The four widgets and the report, as tabs. They follow the workspace's files as those change."""
+    """The four widgets and the report, as tabs. They follow changes to the workspace's files."""
     return App(_root(workspace), lambda model: as_traces(own_traces(model), model))
 
 

@@ -47,7 +47,7 @@ class Editing:
     def get(self, at: KeyPath) -> Any:
         value: Any = self.data
         for key in at:
-            value = value[key] if isinstance(value, list) else (value or {}).get(key)
+            value = value[int(key)] if isinstance(value, list) else (value or {}).get(key)
         return value
 
     def set(self, at: KeyPath, value: Any) -> None:
@@ -87,7 +87,7 @@ class Editing:
         file, paths = self._file()
         broken = load_workspace(self.root, lenient=True, trying=[file]).broken
         problems = [
-            (paths.get(problem.location and problem.location.line, ()), problem.message)
+            (paths.get(problem.location.line if problem.location else None, ()), problem.message)
             for each in broken
             if each.file == self.path
             for problem in each.problems

@@ -1,5 +1,7 @@
 """The picture as a widget, whose clicks reach Python."""
 
+from typing import Any
+
 import anywidget
 import msgspec
 import traitlets
@@ -30,7 +32,7 @@ class Graph(anywidget.AnyWidget):
     _esm = assets.script() + _RENDER
     _css = assets.css()
 
-    views = traitlets.List().tag(sync=True)
+    views = traitlets.List[dict[str, Any]]().tag(sync=True)
     selected = traitlets.Dict().tag(sync=True)
     """The `kind` and `name` of the box that was clicked, or empty."""
 

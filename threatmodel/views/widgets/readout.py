@@ -73,7 +73,7 @@ class Weeks:
         monday = self.traces.calls["time"].dt.truncate("1w").dt.date()
         if monday.null_count() == len(monday):
             return [], np.empty(0)
-        ago = ((monday.max() - monday).dt.total_days() // 7).fill_null(_WEEKS).clip(0, _WEEKS)
+        ago = (-(monday - monday.max()).dt.total_days() // 7).fill_null(_WEEKS).clip(0, _WEEKS)
         span = int(ago.filter(ago < _WEEKS).to_numpy().max())
         last = pl.lit(monday.max())
         days = pl.select(pl.date_range(last - pl.duration(weeks=span), last, "1w")).to_series()

@@ -167,7 +167,7 @@ class Simulator(Frame):
         """Work out everything before showing anything, so that the parts never disagree."""
         self.add_class("tm-busy")
         try:
-            replayed = self._traces and replay(self._traces, trial.workspace)
+            replayed = None if self._traces is None else replay(self._traces, trial.workspace)
             self.trial, self.replay, self.paths = trial, replayed, find_paths(trial.workspace)
             self._show_results()
         finally:
