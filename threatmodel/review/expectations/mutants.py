@@ -58,13 +58,15 @@ def mutate(workspace: Workspace, expectations: Sequence[Expectation]) -> tuple[M
     """The expectations must pass on the workspace as it is."""
     # Decisions are the cheaper to check, and one failure is enough.
     ordered = sorted(expectations, key=lambda each: isinstance(each, ExpectedGate))
+    testable = _testable_scopes(workspace)
     mutants = []
     with progress("Mutating rules", sum(len(each.rules) for each in workspace.policies)) as advance:
         for policy in workspace.policies:
+            scopes = [each for each in testable if any(p is policy for _, p in each.documents)]
             for at, rule in enumerate(policy.rules):
                 for change, rules in _variants(policy.rules, at):
                     changed = _with_policy(workspace, policy, replace(policy, rules=rules))
-                    mutants.append(Mutant(rule, change, *_fate(workspace, changed, ordered)))
+                    mutants.append(Mutant(rule, change, *_fate(scopes, changed, ordered)))
                 advance(1)
     return tuple(mutants)
 
@@ -130,17 +132,19 @@ def _with_policy(workspace: Workspace, old: Policy, new: Policy) -> Workspace:
     layers = {
         key: replace(layer, policies=swapped(layer.policies), in_place=swapped(layer.in_place))
         for key, layer in workspace.layers.items()
+        if any(policy is old for policy in (*layer.policies, *layer.in_place))
     }
-    return replace(workspace, layers=layers)
+    return replace(workspace, layers={**workspace.layers, **layers})
 
 
 def _fate(
-    workspace: Workspace, changed: Workspace, expectations: Sequence[Expectation]
+    scopes: Sequence[Scope], changed: Workspace, expectations: Sequence[Expectation]
 ) -> tuple[Fate, MissingTest | None]:
+    """`scopes` are those that have the mutated rule, as they were before."""
     if not all(each.passed for each in Checker(changed).check(expectations)):
         return "noticed", None
     fate: Fate = "equivalent"
-    for scope in _testable_scopes(workspace):
+    for scope in scopes:
         old, new = scope.ruleset, changed.scope_at(scope.layers[-1].key).ruleset
         if old == new:
             continue

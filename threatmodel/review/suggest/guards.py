@@ -15,6 +15,9 @@ from threatmodel.paths.graph import Hop, Use
 from threatmodel.paths.order import STRENGTH, meets
 from threatmodel.paths.sessions import shares_scope
 from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.globs import fits
+from threatmodel.policy.rules import Rule
+from threatmodel.review.overlap import tool_globs
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
@@ -67,6 +70,12 @@ class Guard:
     def relaxes_trusted(self) -> bool:
         """An untrusted session must not come to be allowed more than a trusted one."""
         return "trusted" in self.provenances or self._today("trusted") != "allow"
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        """Today's well-formed rules that can match the tool."""
+        rules = self.scope.ruleset.rules
+        return tuple(r for r in rules if not r.fault and fits(tool_globs(r), self.tool))
 
     def _today(self, provenance: Provenance) -> Effect | None:
         call = Call(self.tool, {}, provenance, self.scope.origin)

@@ -7,8 +7,8 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from threatmodel.core.terms import Effect
-from threatmodel.policy.globs import escape, fits
-from threatmodel.review.overlap import is_particular, restated, tool_globs
+from threatmodel.policy.globs import escape
+from threatmodel.review.overlap import is_particular, restated
 from threatmodel.review.suggest.guards import Guard, Marks
 from threatmodel.review.suggest.lessons import Lesson
 from threatmodel.review.suggest.links import new_links
@@ -148,9 +148,7 @@ def _exceptions(guard: Guard, lesson: Lesson) -> Iterator[_Draft]:
 
 def _overridden(guard: Guard, effects: set[Effect]) -> Iterator[dict[str, Any]]:
     """Today's denies, and its asks about particular arguments, that the new rules would undo."""
-    for rule in guard.scope.ruleset.rules:
-        if rule.fault or not fits(tool_globs(rule), guard.tool):
-            continue
+    for rule in guard.rules:
         particular = is_particular(rule)
         if rule.effect == "deny" and effects - {"deny"} and (particular or guard.effect == "ask"):
             yield restated(rule, guard.tool)

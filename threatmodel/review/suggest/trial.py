@@ -36,7 +36,7 @@ class Work:
         self.today = replay(traces, self.workspace)
         self.calls = self.today.calls
         self.marks, self.guards = marks, guards
-        self._tried: dict[str, Mask] = {}
+        self._tried: dict[tuple[str | None, str], Mask] = {}
         self.honest = self._honest_sessions()
         if not self.honest.any():
             raise InputError(
@@ -45,11 +45,30 @@ class Work:
             )
 
     def interrupted_by(self, changes: Mapping[str, Any]) -> Mask:
-        """Trials that learn from different sessions often come to the same rules."""
-        if (key := repr(changes)) not in self._tried:
-            changed = self.workspace.with_candidate(candidate_of(changes))
-            self._tried[key] = replay(self.today.traces, changed).interrupted
-        return self._tried[key]
+        """With the marks and each agent's new rules. Trials often give an agent the same ones."""
+        agents = changes["agents"]
+        parts = {(name, repr(agents.get(name))): rows for name, rows in self._rows_under.items()}
+        if untried := {key: rows for key, rows in parts.items() if key not in self._tried}:
+            new = {name: agents[name] for name, _ in untried if name in agents}
+            changed = self._marked.with_candidate(candidate_of({"agents": new}))
+            replayed = replay(self.today.traces, changed).interrupted
+            self._tried |= {key: replayed[rows] for key, rows in untried.items()}
+        interrupted = np.zeros(self.calls.size, bool)
+        for key, rows in parts.items():
+            interrupted[rows] = self._tried[key]
+        return interrupted
+
+    @cached_property
+    def _marked(self) -> Workspace:
+        return self.workspace.with_candidate(candidate_of(as_changes(self.marks, {}, {})))
+
+    @cached_property
+    def _rows_under(self) -> dict[str | None, Numbers]:
+        """For each agent, the calls that its rules decide."""
+        placement = self.today.placement
+        return {
+            name: np.flatnonzero(placement.under == at) for at, name in enumerate(placement.agents)
+        }
 
     def sessions_of(self, rows: Mask | Numbers) -> Mask:
         return marked(self.calls.session[rows], len(self.calls.session_names))
@@ -152,7 +171,7 @@ class Trial:
     def _replayed(self, level: Level) -> Mask:
         work = self.work
         levels = {guard: min(level, weakest) for guard, weakest in self._weakest.items()}
-        return work.interrupted_by(as_changes(work.marks, self.lessons, levels))
+        return work.interrupted_by(as_changes({}, self.lessons, levels))
 
     def _sessions_by_guard(self) -> list[dict[Level, int]]:
         """The teachers interrupted at each level: by unguarded calls, then by each guard."""
