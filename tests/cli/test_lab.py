@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.servers import own_port, wait_until_listening
 from threatmodel.cli.commands.lab import choose_workspace
 
 
@@ -45,7 +46,7 @@ def server(tmp_path):
     home = tmp_path / "jupyter"
     settings = {f"JUPYTER_{name}_DIR": str(home / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     process = subprocess.Popen(
-        [sys.executable, "-m", "threatmodel", "lab", "--no-browser", "--allow-root"],
+        [sys.executable, "-m", "threatmodel", "lab", "--no-browser", "--allow-root", *own_port()],
         cwd=tmp_path,
         env=os.environ | settings | {"IPYTHONDIR": str(home / "ipython")},
         stdin=subprocess.DEVNULL,
@@ -57,7 +58,9 @@ def server(tmp_path):
             assert process.poll() is None, "JupyterLab stopped"
             assert time.monotonic() < deadline, "JupyterLab did not start"
             time.sleep(0.1)
-        yield json.loads(next(home.glob("RUNTIME/jpserver-*.json")).read_bytes())
+        record = json.loads(next(home.glob("RUNTIME/jpserver-*.json")).read_bytes())
+        wait_until_listening(record["url"])
+        yield record
     finally:
         process.terminate()
         process.wait(60)

@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import threatmodel as tm
+from tests.servers import own_port, wait_until_listening
 
 PATIENCE = 120
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -24,10 +25,11 @@ def serve(shop, tmp_path):
 
     def serve(*command):
         folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+        arguments = [*command, "-w", shop, "--no-browser", *own_port()]
         with log.open("wb") as stream:
             started.append(
                 subprocess.Popen(
-                    [sys.executable, "-m", "threatmodel", *command, "-w", shop, "--no-browser"],
+                    [sys.executable, "-m", "threatmodel", *arguments],
                     env=os.environ | {name: str(tmp_path / name) for name in folders},
                     stdin=subprocess.DEVNULL,
                     stderr=stream,
@@ -38,6 +40,7 @@ def serve(shop, tmp_path):
         while not (found := re.search(address, text := log.read_text("utf-8"))):
             assert started[0].poll() is None and time.monotonic() < deadline, text
             time.sleep(0.1)
+        wait_until_listening(found[1])
         return found.groups()
 
     yield serve
