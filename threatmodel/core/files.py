@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from threatmodel.core.errors import InputError, Location
+from threatmodel.core.errors import InputError, Location, Problem
 
 MAX_TEXT_BYTES = 32 * 1024 * 1024
 
@@ -42,11 +42,17 @@ def decoded(data: bytes, file: str) -> str:
         raise InputError("is not UTF-8 text. Save the file as UTF-8.", place) from None
 
 
+def refuse_existing(*paths: Path) -> None:
+    """Raises `InputError` for each of the files that saving would replace."""
+    if taken := [Location(str(path)) for path in paths if path.exists()]:
+        raise InputError(Problem("already exists. Give --force to replace it.", at) for at in taken)
+
+
 @contextmanager
 def saving(path: Path, *, overwrite: bool = False) -> Iterator[IO[bytes]]:
     """A stream whose content becomes `path` in one step, and only if the block finishes."""
-    if path.exists() and not overwrite:
-        raise InputError("already exists. Give --force to replace it.", Location(str(path)))
+    if not overwrite:
+        refuse_existing(path)
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
     try:

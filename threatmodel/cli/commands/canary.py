@@ -8,7 +8,8 @@ from typer import Argument, Exit, Option
 
 from threatmodel.cli import options
 from threatmodel.cli.output import say, show, warn
-from threatmodel.core.errors import InputError, Location
+from threatmodel.core.errors import InputError
+from threatmodel.core.files import refuse_existing
 
 
 def command(
@@ -47,8 +48,8 @@ def command(
     from threatmodel.canary.run import run_canary
     from threatmodel.views.canary import describe
 
-    if output and output.exists() and not force:
-        raise InputError("already exists. Give --force to replace it.", Location(str(output)))
+    if output and not force:
+        refuse_existing(output)
     workspace = rules.open()
     warn(workspace.warnings)
     # Ending as if by Ctrl-C gives the canary the time to end what it started.

@@ -8,8 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from threatmodel.core.errors import InputError, Location, Problem
-from threatmodel.core.files import save
+from threatmodel.core.files import refuse_existing, save
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
 from threatmodel.review.export.markdown import as_markdown
@@ -69,9 +68,8 @@ class Export:
         """Write the documents and the settings. If a file is in the way, none is written."""
         texts = {**self.documents, SETTINGS_FILE: json.dumps(self.settings(), indent=2) + "\n"}
         files = {Path(folder, name): text for name, text in texts.items()}
-        if not overwrite and (taken := [path for path in files if path.exists()]):
-            message = "already exists. Give --force to replace it."
-            raise InputError(Problem(message, Location(str(path))) for path in taken)
+        if not overwrite:
+            refuse_existing(*files)
         for path, text in files.items():
             save(path, text, overwrite=overwrite)
         return list(files)
