@@ -27,6 +27,9 @@ _ROUTE_OF: dict[str, Route] = {
 SHELL_STANDS_IN_FOR = tuple(_ROUTE_OF)
 """The tools whose work any shell can do, whether or not its agent lists them."""
 
+SUB_AGENT_TOOL = "task"
+"""The rules' name for the tool with which a harness starts a sub-agent in a clean session."""
+
 
 def usual_route(tool: str, shell: bool) -> Route:
     """The route of a tool that does not state one."""
@@ -49,7 +52,7 @@ class Owned:
 
     @property
     def short_name(self) -> str:
-        """The name inside its department. For a tool, the name that rules and traces use."""
+        """The name inside its department."""
         return self.name[len(self.department) + 1 :]
 
 
@@ -113,6 +116,13 @@ class Tool(Owned):
     input_schema: Mapping[str, Any] | None = field(default=None, hash=False)
     unbound: bool = False
     """True for a stand-in: no real tool has this name, so no rule can be said to guard it."""
+    seen_as: str | None = None
+    """Set by `abilities.as_seen`, where the rules see another name than the one written."""
+
+    @property
+    def engine_name(self) -> str:
+        """The name that rules see."""
+        return self.seen_as or self.short_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,22 +190,3 @@ class Inventory:
     def tools_of(self, agent: Agent) -> tuple[Tool, ...]:
         """The tools that an agent lists."""
         return tuple(self.tools[name] for name in agent.tools)
-
-    def stands_in_for(self, agent: Agent, tool: Tool) -> tuple[Tool, ...]:
-        """The tools whose sources and sinks `tool` also reaches, because it is a shell.
-
-        A shell borrowed from another department reaches what either department has.
-        """
-        if not tool.shell:
-            return ()
-        names = [
-            f"{department}.{name}"
-            for department in (agent.department, tool.department)
-            for name in SHELL_STANDS_IN_FOR
-        ]
-        names += [t.name for t in self.tools_of(agent) if t.short_name in SHELL_STANDS_IN_FOR]
-        return tuple(
-            self.tools[name]
-            for name in dict.fromkeys(names)
-            if name in self.tools and name != tool.name
-        )

@@ -2,12 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from threatmodel.core.errors import Problem, did_you_mean
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import Agent, Inventory, Sink, Source, Tool, Write, usual_route
+from threatmodel.inventory.model import (
+    SUB_AGENT_TOOL,
+    Agent,
+    Inventory,
+    Sink,
+    Source,
+    Tool,
+    Write,
+    usual_route,
+)
 from threatmodel.inventory.values import loosely, quoted
 from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
 
@@ -15,6 +25,7 @@ _WEB_TOOLS = ("webfetch", "websearch")
 _WITH_REACH = ("bash", "read", "write", "edit", "apply_patch", *_WEB_TOOLS)
 
 
+@lru_cache(maxsize=256)
 def profile_of(runtime: str | None) -> Profile | None:
     """The profile that a name means, however it is spaced or capitalised."""
     return next((profile(n) for n in RUNTIMES if runtime and loosely(n) == loosely(runtime)), None)
@@ -44,6 +55,8 @@ def with_runtimes(inventory: Inventory) -> tuple[Inventory, list[Problem]]:
         own = [f"{agent.department}.{name}" for name in _WITH_REACH if name in harness.names]
         for name in (*own, *agent.tools):
             tools[name] = harness.extended(tools.get(name) or _bare(name, agent))
+        sub_agents = f"{agent.department}.{SUB_AGENT_TOOL}"
+        tools.setdefault(sub_agents, _bare(sub_agents, agent))
         lists_some = any(not tools[name].unbound for name in agent.tools)
         has = (*agent.tools, *own) if "tools" in agent.unanswered or not lists_some else agent.tools
         agents[agent.name] = replace(agent, runtime=known.name, tools=tuple(dict.fromkeys(has)))
@@ -133,22 +146,13 @@ class _Harness:
         files = self.known.files
         guarded = {self.configuration: files.configuration, self.credentials: files.credentials}
         for sink, names in guarded.items() if kind in ("write", "edit", "apply_patch") else ():
-            if not names:
-                # Nobody knows where they are kept, so any file may be the one.
-                yield Write(sink)
-            elif kind == "apply_patch":
-                # A patch names each file after a colon, as in "*** Add File: path".
-                globs = (f"*[: ]{glob.rstrip('*')}*" for glob in _path_globs(names))
-                yield Write(sink, (("patchText", tuple(globs)),))
-            else:
-                yield Write(sink, (("filePath", tuple(_path_globs(names))),))
+            # Where nobody knows their place, any file may be the one.
+            globs = tuple(_path_globs(names))
+            argument = "patchText" if kind == "apply_patch" else "filePath"
+            yield Write(sink, ((argument, globs),) if globs else ())
 
 
 def _path_globs(names: Iterable[str]) -> Iterator[str]:
-    """A file tool takes a path from the project's folder, or a whole one."""
-    for name in names:
-        glob = name.removeprefix("~/") + ("*" if name.endswith("/") else "")
-        if not name.startswith("~"):
-            yield glob
-        if not name.startswith("/"):
-            yield f"*/{glob}"
+    """A harness reads its files in any folder of the project, and in the home folder."""
+    globs = (name.removeprefix("~/") + "*" * name.endswith("/") for name in names)
+    yield from dict.fromkeys(glob if glob.startswith("/") else f"*/{glob}" for glob in globs)

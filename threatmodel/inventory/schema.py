@@ -43,7 +43,9 @@ class Control(Entry):
     fails: Annotated[Fails | None, one_of(Fails)] = None
     """Whether a call goes ahead (open) when the engine cannot be reached."""
     sees_arguments: Flag | None = None
-    """Whether the engine receives a call's arguments. Assumed unless stated."""
+    """Whether the engine receives a call's arguments. Gates that need them wait for this."""
+    sees_sub_agents: Flag | None = None
+    """Whether a sub-agent's calls reach the engine. From the runtime's profile unless stated."""
     covers: Annotated[tuple[Route, ...] | None, some_of(Route)] = None
     """The routes whose calls reach the engine. All are assumed unless stated."""
     scans_output: Flag | None = None
@@ -91,6 +93,10 @@ class ScopeKeys(Entry):
     """Rules written in place. They come after this scope's policies."""
     control: Control | None = None
     sandbox: Sandbox | None = None
+    own_hosts: StatedNames = None
+    """Domains under which no stranger can receive anything. Wider scopes' count too."""
+    case_sensitive_paths: Flag | None = None
+    """Whether `a.txt` and `A.TXT` are two files, as on Linux. No, unless stated."""
     receipt: Text = None
     """A canary's receipt, as a path from the workspace's folder. The nearest one decides."""
     thresholds: Thresholds | None = None

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
+from threatmodel.inventory.abilities import abilities
 from threatmodel.inventory.model import Inventory
 
 
 def unused_tools(inventory: Inventory) -> Iterator[Finding]:
-    used = {
-        each.name
-        for agent in inventory.agents.values()
-        for tool in inventory.tools_of(agent)
-        for each in (tool, *inventory.stands_in_for(agent, tool))
-    }
+    able = (each for agent in inventory.agents.values() for each in abilities(inventory, agent))
+    used = {tool.name for ability in able for tool in ability if tool}
     for name, tool in inventory.tools.items():
         reads = [source for source in tool.reads if inventory.sources[source].outside]
         sinks = (inventory.sinks[write.sink] for write in tool.writes)

@@ -45,6 +45,14 @@ class Analysis:
     def today(self) -> Search:
         return self._under(Guards(self.workspace, self.assumed))
 
+    @cached_property
+    def if_confirmed(self) -> Search:
+        """Enforced, once the engine is known to get every agent's arguments."""
+        guards = Guards(self.guards.workspace.with_arguments_confirmed(), self.assumed)
+        waiting = (use for use, ruling in self.intact.rulings.items() if ruling.unconfirmed)
+        stronger = {use: guards.ruling(use) for use in waiting}
+        return with_takeovers(self.intact.changed(stronger), guards) if stronger else self.enforced
+
     def with_mechanism(self, mechanism: Mechanism, *, today: bool = False) -> Search:
         workspace = self.workspace if today else self.guards.workspace
         return self._under(Guards(workspace, self.assumed, mechanism))

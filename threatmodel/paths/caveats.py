@@ -1,12 +1,15 @@
 """What a list of paths takes for granted, and what it could not see."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
+from threatmodel.inventory.abilities import callable_tools
 from threatmodel.inventory.model import Inventory
 from threatmodel.inventory.unused import unused_tools
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
+from threatmodel.paths.model import Path
+from threatmodel.paths.sessions import shares_scope
 from threatmodel.workspace.model import Workspace
 
 
@@ -28,6 +31,8 @@ def assumptions_of(
     )
     if any(sink.harness_config for sink in workspace.inventory.sinks.values()):
         yield "An agent that rewrites its harness's configuration frees itself, and no other agent."
+    if any(write.when for tool in workspace.inventory.tools.values() for write in tool.writes):
+        yield "A file is reached by any spelling of its path. Links to it are not followed."
     yield from _defaults(workspace)
 
 
@@ -44,11 +49,6 @@ def _defaults(workspace: Workspace) -> Iterator[str]:
             for name, control in controls.items()
             if "covers" not in control.stated and not control.basis
         ],
-        "has a control that sees the arguments": [
-            name
-            for name, control in controls.items()
-            if "sees_arguments" not in control.stated and control.sees_arguments
-        ],
     }
     for default, names in unstated.items():
         if names:
@@ -58,6 +58,20 @@ def _defaults(workspace: Workspace) -> Iterator[str]:
     for basis in dict.fromkeys(control.basis for control in controls.values() if control.basis):
         names = [name for name, control in controls.items() if control.basis == basis]
         yield f"The coverage of {listed(names)} is from {basis}."
+
+
+def unconfirmed_arguments(pairs: Iterable[Path]) -> Iterator[Finding]:
+    if waiting := [path for path in pairs if path.awaits_arguments]:
+        yield Finding(
+            "arguments-unconfirmed",
+            "high",
+            "Nothing confirms that the engine receives the calls' arguments, and its stock plugin "
+            f"sends none. Without them, {counted(len(waiting), 'path')} to "
+            f"{listed(dict.fromkeys(path.sink for path in waiting), 4)} would be too weak.",
+            location=waiting[0].end.location,
+            remedy="Add the engine's audit log to the traces, cite a canary's receipt, or state "
+            "'control: {sees_arguments: true}' once you have checked.",
+        )
 
 
 def blind_spots(inventory: Inventory) -> Iterator[Finding]:
@@ -70,17 +84,19 @@ def blind_spots(inventory: Inventory) -> Iterator[Finding]:
             remedy="List the mail, documents, tickets and web pages that agents read.",
         )
     yield from unused_tools(inventory)
-    used = {t.name: t for agent in inventory.agents.values() for t in inventory.tools_of(agent)}
+    agents = inventory.agents.values()
+    used = {t.name: t for agent in agents for t in reversed(callable_tools(inventory, agent))}
     idle = [
         name
         for name, tool in used.items()
         if not (tool.reads or tool.writes or tool.delegates_to or tool.shell)
+        and not shares_scope(tool)
     ]
     if idle:
         yield Finding(
             "tools-without-paths",
             "low",
             f"No path can use {counted(len(idle), 'tool')} for which nothing is read or "
-            f"written: {listed(idle)}.",
+            f"written: {listed(sorted(idle))}.",
             remedy="If they have an effect or bring in text, say so under 'reads' and 'writes'.",
         )

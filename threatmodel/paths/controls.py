@@ -14,11 +14,13 @@ class Controlled:
     agents: tuple[str, ...]
     control: Control
     sandbox: Sandbox | None
+    sees_arguments: bool | None
+    """None where nothing confirms it."""
 
 
 def list_controls(workspace: Workspace) -> tuple[Controlled, ...]:
-    agents: dict[tuple[Control, Sandbox | None], list[str]] = defaultdict(list)
+    agents: dict[tuple[Control, Sandbox | None, bool | None], list[str]] = defaultdict(list)
     for name in workspace.inventory.agents:
         scope = workspace.scope(name)
-        agents[scope.control, scope.sandbox].append(name)
+        agents[scope.control, scope.sandbox, workspace.sees_arguments(name)].append(name)
     return tuple(Controlled(tuple(names), *setting) for setting, names in agents.items())

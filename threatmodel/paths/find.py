@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from threatmodel.core.memory import collector_paused
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import read_assumptions
-from threatmodel.paths.caveats import assumptions_of, blind_spots
+from threatmodel.paths.caveats import assumptions_of, blind_spots, unconfirmed_arguments
 from threatmodel.paths.controls import list_controls
 from threatmodel.paths.crossings import Crossings
 from threatmodel.paths.ladder import check_ladder
@@ -26,13 +26,14 @@ def find_paths(
     # A department may be typed in any case, and views compare the scope with real names.
     scope = name if kind == "department" else scope
     analysis = Analysis(workspace, scope, read_assumptions(assume))
+    pairs = tuple(sorted(Pairs(analysis), key=Path.rank))
     return Paths(
-        tuple(sorted(Pairs(analysis), key=Path.rank)),
+        pairs,
         Crossings(workspace, analysis.enforced),
         scope,
         tuple(sorted(analysis.assumed)),
         tuple(assumptions_of(workspace, scope, analysis.assumed)),
         list_controls(workspace),
         check_ladder(workspace, analysis.graph),
-        (*workspace.warnings, *blind_spots(workspace.inventory)),
+        (*workspace.warnings, *blind_spots(workspace.inventory), *unconfirmed_arguments(pairs)),
     )

@@ -6,13 +6,16 @@ from functools import lru_cache
 from typing import Any
 
 from threatmodel.core.terms import Origin, Provenance
+from threatmodel.core.words import listed
 from threatmodel.paths.model import Ruling
 from threatmodel.paths.order import GATE_OF
 from threatmodel.paths.sentences import for_ruling
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.globs import literal_text
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
+from threatmodel.policy.proofs.harmless import is_harmless
 
 NO_RULES = RuleSet(mode="off")
 
@@ -40,12 +43,22 @@ def gate_of(
         return replace(ruling, reason=f"the arguments are not seen, and {for_ruling(ruling)}")
     found = weakest(ruleset, tool, provenance, origin, harm)
     if found.effect is None:
-        return Ruling("unknown")
+        return Ruling("unknown", reason=_why_unknown(found.named, harm))
     if found.decision is None:
         bound = "asked about" if found.effect == "ask" else "denied"
-        reason = f"every harmful call is at least {bound}"
-        return Ruling(GATE_OF[found.effect], reason=reason, named=found.named)
-    return replace(_ruling(found.decision, found.witness), named=found.named)
+        ruling = Ruling(GATE_OF[found.effect], reason=f"every harmful call is at least {bound}")
+    else:
+        ruling = _ruling(found.decision, found.witness)
+    return (
+        replace(ruling, commands=found.named) if harm.shell else replace(ruling, named=found.named)
+    )
+
+
+def _why_unknown(let_through: tuple[str, ...], harm: Harm) -> str | None:
+    spelt = filter(None, map(literal_text, let_through if harm.shell else ()))
+    if unlisted := [f"'{each}'" for each in spelt if not is_harmless(each, harm.edits_files)]:
+        return f"the rules allow {listed(unlisted)}, which may run a stranger's code"
+    return None
 
 
 def _ruling(decision: Decision, arguments: Mapping[str, Any] | None) -> Ruling:

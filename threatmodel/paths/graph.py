@@ -7,7 +7,7 @@ has it already, taint and all.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal, NamedTuple
@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from threatmodel.core.terms import PROVENANCES, Provenance
 from threatmodel.inventory.model import Inventory, Tool, Write
 from threatmodel.paths.model import Step, StepKind
-from threatmodel.paths.sessions import Session, abilities, marks
+from threatmodel.paths.sessions import Session, marks
 
 
 class Node(NamedTuple):
@@ -109,7 +109,7 @@ class Graph:
         yield Hop(self._received(session, provenance), here, None)
         for sink in session.agent.answer_reaches:
             yield Hop(here, self._sink(sink), _step("answer", session, sink=sink))
-        for tool, like in abilities(self.inventory, session.agent):
+        for tool, like in session.abilities:
             for write in (like or tool).writes:
                 use = Use(session, tool, provenance, write.sink, write, like)
                 yield Hop(here, self._sink(write.sink), _call("write", use, sink=write.sink), use)
@@ -120,7 +120,7 @@ class Graph:
 
     def _entries(self, session: Session, provenance: Provenance) -> Iterator[Hop]:
         needs = self._starts[session]
-        for tool, like in abilities(self.inventory, session.agent):
+        for tool, like in session.abilities:
             after = self._received(session, _after(session, tool, provenance))
             for source in (like or tool).reads:
                 use = Use(session, tool, provenance, source, in_place_of=like)
@@ -128,11 +128,18 @@ class Graph:
                     self.sources[source], after, _call("read", use, source=source), use, needs
                 )
         if provenance == "trusted":
-            for source in session.agent.prompt_reads:
+            for source in self._prompt_reads(session):
                 step = _step("prompt", session, source=source)
                 yield Hop(
                     self.sources[source], self._received(session, provenance), step, None, needs
                 )
+
+    def _prompt_reads(self, session: Session) -> Iterable[str]:
+        """In some harnesses, a file that the user mentions arrives without a call of `read`."""
+        mentions = session.scope.control.misses.mentioned_files and not session.borrowed
+        readers = (tool for tool in session.tools if mentions and tool.engine_name == "read")
+        files = (name for t in readers for name in t.reads if self.inventory.sources[name].outside)
+        return dict.fromkeys((*session.agent.prompt_reads, *files))
 
     def _delegations(
         self, caller: Session, tool: Tool, child: Session, provenance: Provenance
@@ -188,10 +195,14 @@ def _after(session: Session, tool: Tool, before: Provenance) -> Provenance:
     return "untrusted" if marks(session.scope, tool) else before
 
 
+def _under(session: Session) -> str | None:
+    return None if session.host is session.agent else session.host.name
+
+
 def _step(
     kind: StepKind, session: Session, source: str | None = None, sink: str | None = None
 ) -> Step:
-    under = session.host.name if session.borrowed else None
+    under = _under(session)
     return Step(kind, session.agent.name, source=source, sink=sink, under=under)
 
 
@@ -207,11 +218,11 @@ def _call(
         kind,
         session.agent.name,
         use.tool.name,
-        use.tool.short_name,
+        use.tool.engine_name,
         use.provenance,
         source,
         sink,
         child,
         in_place_of=use.in_place_of.name if use.in_place_of else None,
-        under=session.host.name if session.borrowed else None,
+        under=_under(session),
     )

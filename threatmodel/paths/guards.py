@@ -3,26 +3,45 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
-from threatmodel.core.terms import Provenance
+from threatmodel.core.terms import PROVENANCES, Provenance
+from threatmodel.core.words import listed
+from threatmodel.inventory.abilities import PATH_ARGUMENT
+from threatmodel.inventory.model import Write
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.paths.gates import NO_RULES, gate_of, interned
 from threatmodel.paths.graph import Use
+from threatmodel.paths.harms import command_arguments, harm_of
 from threatmodel.paths.model import Ruling
-from threatmodel.paths.order import STRENGTH
-from threatmodel.paths.sandbox import containment, reachable_hosts
+from threatmodel.paths.order import STRENGTH, is_open
+from threatmodel.paths.sandbox import containment, reachable_hosts, trusted_hosts
 from threatmodel.paths.sentences import for_ruling
 from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.globs import literal_text
+from threatmodel.policy.proofs.destinations import named_hosts
 from threatmodel.policy.proofs.harm import EVERY_CALL, Harm
+from threatmodel.policy.proofs.harmless import is_harmless
+from threatmodel.policy.proofs.hosts import is_own_host
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 from threatmodel.workspace.settings import Sandbox
 
-_ANY_COMMAND = Harm((("command", ("?*",)),))
-"""A shell reads nothing without a command."""
-
 Mechanism = Callable[[Use], Ruling | None]
 """A protection of the harness's own, and what it would do to a use."""
+
+
+class Doubts(NamedTuple):
+    """What nobody has ruled out. A gate that falls if one of them is true is not proved."""
+
+    arguments_unseen: bool = False
+    hosts_are_theirs: bool = False
+    """Strangers have accounts on every host that is not known to be the organization's."""
+    settings_edited: bool = False
+    """The agent has changed the files that a command such as `git status` takes settings from."""
+
+
+_NO_DOUBTS = Doubts()
 
 
 @dataclass(frozen=True)
@@ -34,72 +53,150 @@ class Guards:
     def ruling(self, use: Use, plugin_lost: str | None = None) -> Ruling:
         """`plugin_lost` is a clause that says why the session's plugin cannot be counted on."""
         scope = self.workspace.scope(use.session.host.name)
-        sandbox = self._sandbox(scope)
-        if sandbox and (cut := containment(sandbox, use, self.workspace.inventory)):
-            return cut
         if "plugin-removed" in self.assumed:
             plugin_lost = ASSUMPTIONS["plugin-removed"]
-        ruling = self._of_control(scope, use, plugin_lost)
-        if ruling.gate == "ask" and (scope.control.ask_proceeds or "asks-approved" in self.assumed):
-            why = "the harness goes ahead" if scope.control.ask_proceeds else "the ask is approved"
-            ruling = self._unguarded(scope, use, f"{for_ruling(ruling)}, but {why}")
+        ruling = self._with_doubts(scope, use, plugin_lost)
         native = self.mechanism(use) if self.mechanism else None
         return max(ruling, native, key=strength) if native else ruling
 
-    def _of_control(self, scope: Scope, use: Use, plugin_lost: str | None) -> Ruling:
-        control, route = scope.control, use.tool.route
-        in_doubt = route in control.unknown_routes
-        if route not in control.covers and not in_doubt:
-            return self._unguarded(scope, use, f"the control does not cover the {route} route")
-        if plugin_lost and control.runs == "plugin":
-            return self._unguarded(scope, use, f"no rule holds, since {plugin_lost}")
-        if "engine-unreachable" not in self.assumed:
-            # The marks live in the plugin, even where the decision is made elsewhere.
-            ruling = self._of_rules(scope, use, bool(plugin_lost) or "taint-missed" in self.assumed)
-        elif control.fails == "open":
-            ruling = self._unguarded(scope, use, "it goes ahead, since the control fails open")
-        else:
-            ruling = Ruling("deny", reason="it is blocked, since the control fails closed")
-        if use.tool.unbound and ruling.gate != "open":
-            return Ruling("unknown", reason="no real tool is named, so no rule is known to apply")
-        if in_doubt and ruling.gate != "open":
-            return Ruling("unknown", reason=f"the control may not cover the {route} route")
+    def _with_doubts(self, scope: Scope, use: Use, plugin_lost: str | None) -> Ruling:
+        """The ruling, weakened by each doubt that it would not survive."""
+        ruling, doubts = self._supposing(_NO_DOUBTS, scope, use, plugin_lost), _NO_DOUBTS
+        if is_open(ruling.gate):
+            return ruling
+        if hosts := _unknown_hosts(ruling, scope):
+            doubts = doubts._replace(hosts_are_theirs=True)
+            why = f"nothing says that {listed(hosts)} is ours (see own_hosts), and not a stranger's"
+            ruling = _at_most(ruling, self._supposing(doubts, scope, use, plugin_lost), why)
+        if (commands := _obeying_settings(ruling)) and self._can_edit_settings(use):
+            doubts = doubts._replace(settings_edited=True)
+            why = f"{listed(commands)} runs programs named in files that the agent can edit"
+            ruling = _at_most(ruling, self._supposing(doubts, scope, use, plugin_lost), why)
+        blind = self._supposing(doubts._replace(arguments_unseen=True), scope, use, plugin_lost)
+        if strength(blind) < strength(ruling) and not is_open(ruling.gate):
+            if use.tool.engine_name in scope.control.misses.arguments_of:
+                return _at_most(ruling, blind, "the hook gets this tool's address in another form")
+            if self.workspace.sees_arguments(scope.name) is None:
+                why = "nothing confirms that the engine receives the arguments"
+                return replace(_at_most(ruling, blind, why), unconfirmed=True)
         return ruling
 
-    def _of_rules(self, scope: Scope, use: Use, marks_missed: bool) -> Ruling:
-        ruling = self._decided(scope, use, use.provenance)
+    def _supposing(self, doubts: Doubts, scope: Scope, use: Use, plugin_lost: str | None) -> Ruling:
+        sandbox, inventory = self._sandbox(scope), self.workspace.inventory
+        own = scope.own_hosts if doubts.hosts_are_theirs else None
+        if sandbox and (cut := containment(sandbox, use, inventory, own)):
+            return cut
+        harm = self._harm(scope, use, doubts)
+        ruling = self._of_control(scope, use, harm, doubts, plugin_lost)
+        if ruling.gate == "ask" and (scope.control.ask_proceeds or "asks-approved" in self.assumed):
+            why = "the harness goes ahead" if scope.control.ask_proceeds else "the ask is approved"
+            return _unguarded(scope, use, harm, f"{for_ruling(ruling)}, but {why}")
+        if sandbox and harm.hosts and not is_open(ruling.gate):
+            return replace(ruling, named=(*ruling.named, *trusted_hosts(sandbox)))
+        return ruling
+
+    def _of_control(
+        self, scope: Scope, use: Use, harm: Harm, doubts: Doubts, plugin_lost: str | None
+    ) -> Ruling:
+        control, route = scope.control, use.tool.route
+        if route not in control.covers and route not in control.unknown_routes:
+            return _unguarded(scope, use, harm, f"the control does not cover the {route} route")
+        if use.session.out_of_sight and control.sees_sub_agents is False:
+            return _unguarded(scope, use, harm, "the control does not see a sub-agent's calls")
+        if plugin_lost and control.runs == "plugin":
+            return _unguarded(scope, use, harm, f"no rule holds, since {plugin_lost}")
+        if "engine-unreachable" not in self.assumed:
+            # The marks live in the plugin, even where the decision is made elsewhere.
+            marks_missed = bool(plugin_lost) or "taint-missed" in self.assumed
+            ruling = self._of_rules(scope, use, harm, doubts, marks_missed)
+        elif control.fails == "open":
+            ruling = _unguarded(scope, use, harm, "it goes ahead, since the control fails open")
+        else:
+            ruling = Ruling("deny", reason="it is blocked, since the control fails closed")
+        if ruling.gate != "open" and (why := self._blind_spot(scope, use)):
+            return Ruling("unknown", reason=why)
+        return ruling
+
+    def _blind_spot(self, scope: Scope, use: Use) -> str | None:
+        """Why the rules may never be asked about this call."""
+        control, tool = scope.control, use.tool
+        if tool.unbound:
+            return "no real tool is named, so no rule is known to apply"
+        if tool.route in control.unknown_routes:
+            return f"the control may not cover the {tool.route} route"
+        if use.session.out_of_sight:
+            return "the control may not see a sub-agent's calls (see control.sees_sub_agents)"
+        if tool.short_name in control.misses.tools:
+            return f"the control may not see {tool.short_name}"
+        if control.misses.early_reads and use.target and not use.write:
+            return "no hook runs in the early, read-only turns"
+        if control.misses.running_shell and tool.shell and self._can_start_shell(scope, use):
+            return "the control does not see text sent to a command that is already running"
+        return None
+
+    def _can_start_shell(self, scope: Scope, use: Use) -> bool:
+        harm = _any_command(use)
+        rulings = (self._decided(scope, use, harm, each, _NO_DOUBTS) for each in PROVENANCES)
+        return any(ruling.gate != "deny" for ruling in rulings)
+
+    def _can_edit_settings(self, use: Use) -> bool:
+        for tool in (each for each in use.session.tools if not each.shell):
+            path = PATH_ARGUMENT.get(tool.engine_name)
+            if path or tool.engine_name.endswith(("write_file", "edit_file")):
+                write = Write("", ((path, (".git/config",)),) if path else ())
+                if is_open(self.ruling(Use(use.session, tool, use.provenance, write=write)).gate):
+                    return True
+        return False
+
+    def _of_rules(
+        self, scope: Scope, use: Use, harm: Harm, doubts: Doubts, marks_missed: bool
+    ) -> Ruling:
+        ruling = self._decided(scope, use, harm, use.provenance, doubts)
         if marks_missed and use.provenance == "untrusted":
-            unmarked = self._decided(scope, use, "trusted")
+            unmarked = self._decided(scope, use, harm, "trusted", doubts)
             if strength(unmarked) <= strength(ruling):
                 return replace(unmarked, unmarked=True)
         return ruling
 
-    def _decided(self, scope: Scope, use: Use, provenance: Provenance) -> Ruling:
-        sees = scope.control.sees_arguments and "arguments-unseen" not in self.assumed
-        rules, harm = self._rulesets[scope.name], self._harm(scope, use)
-        return gate_of(rules, use.tool.short_name, provenance, scope.origin, harm, sees)
+    def _decided(
+        self, scope: Scope, use: Use, harm: Harm, provenance: Provenance, doubts: Doubts
+    ) -> Ruling:
+        """The rules' own answer, with the scope's documents in their weakest order."""
+        blind = doubts.arguments_unseen or "arguments-unseen" in self.assumed
+        call = (use.tool.engine_name, provenance, scope.origin, harm)
+        sees = scope.control.sees_arguments and not blind
+        given, others = self._rulesets[scope.name]
+        ruling = gate_of(given, *call, sees)
+        for document, rules in others.items() if ruling.gate != "open" else ():
+            if strength(other := gate_of(rules, *call, sees)) < strength(ruling):
+                reason = f"{for_ruling(other)} if the engine happens to load {document} last"
+                ruling = replace(other, reason=reason)
+        return ruling
 
     @cached_property
-    def _rulesets(self) -> dict[str, RuleSet]:
-        agents = self.workspace.inventory.agents
-        return {name: interned(self.workspace.scope(name).ruleset) for name in agents}
+    def _rulesets(self) -> dict[str, tuple[RuleSet, dict[str, RuleSet]]]:
+        scopes = map(self.workspace.scope, self.workspace.inventory.agents)
+        return {
+            each.name: (
+                interned(each.ruleset),
+                {name: interned(rules) for name, rules in each.other_orders.items()},
+            )
+            for each in scopes
+        }
 
-    def _unguarded(self, scope: Scope, use: Use, reason: str) -> Ruling:
-        harm = self._harm(scope, use)
-        ruling = gate_of(NO_RULES, use.tool.short_name, "trusted", scope.origin, harm)
-        return Ruling(ruling.gate, witness=ruling.witness, reason=reason)
-
-    def _harm(self, scope: Scope, use: Use) -> Harm:
+    def _harm(self, scope: Scope, use: Use, doubts: Doubts) -> Harm:
         if use.write is None:
-            return _ANY_COMMAND if use.tool.shell else EVERY_CALL
-        when, to = use.write.when, use.write.destination
-        if use.tool.shell:
-            # The other tool's arguments mean nothing to a shell that does its work.
-            return Harm(() if use.in_place_of else when, shell=True)
-        if to is None or "destination-hijacked" in self.assumed:
-            return Harm(when)
-        hosts = reachable_hosts(scope.sandbox, use, self.workspace.inventory)
-        return Harm(when, (to.arguments, to.kind), hosts=hosts)
+            return _any_command(use) if use.tool.shell else EVERY_CALL
+        # The other tool's arguments mean nothing to a shell that does its work.
+        write = Write(use.write.sink) if use.in_place_of else use.write
+        harm = harm_of(use.tool, write, scope, use.session.agent)
+        if harm.shell:
+            return harm._replace(edits_files=doubts.settings_edited)
+        if harm.destination is None or "destination-hijacked" in self.assumed:
+            return harm._replace(destination=None) if harm.destination else harm
+        own = scope.own_hosts if doubts.hosts_are_theirs else None
+        hosts = reachable_hosts(scope.sandbox, use, self.workspace.inventory, own)
+        return harm._replace(hosts=hosts, own_hosts=own)
 
     def _sandbox(self, scope: Scope) -> Sandbox | None:
         sandbox = scope.sandbox
@@ -110,3 +207,33 @@ class Guards:
 
 def strength(ruling: Ruling) -> int:
     return STRENGTH[ruling.gate]
+
+
+def _at_most(ruling: Ruling, at_worst: Ruling, doubt: str) -> Ruling:
+    """What still holds of a ruling if the doubt is true."""
+    if strength(at_worst) >= strength(ruling) or is_open(ruling.gate):
+        return ruling
+    if is_open(at_worst.gate):
+        return Ruling("unknown", ruling.rule, reason=f"{for_ruling(ruling)}, but {doubt}")
+    return replace(at_worst, reason=f"only an ask is certain, since {doubt}")
+
+
+def _unguarded(scope: Scope, use: Use, harm: Harm, reason: str) -> Ruling:
+    ruling = gate_of(NO_RULES, use.tool.engine_name, "trusted", scope.origin, harm)
+    return Ruling(ruling.gate, witness=ruling.witness, reason=reason)
+
+
+def _any_command(use: Use) -> Harm:
+    """A shell reads nothing without a command."""
+    names = command_arguments(use.tool)
+    return Harm(((names[0], ("?*",)),)) if len(names) == 1 else EVERY_CALL
+
+
+def _unknown_hosts(ruling: Ruling, scope: Scope) -> list[str]:
+    hosts = (host for glob in ruling.named for host in named_hosts(glob))
+    return [host for host in dict.fromkeys(hosts) if not is_own_host(host, scope.own_hosts)]
+
+
+def _obeying_settings(ruling: Ruling) -> list[str]:
+    spelt = filter(None, map(literal_text, ruling.commands))
+    return [each for each in spelt if is_harmless(each, False) and not is_harmless(each, True)]

@@ -95,7 +95,7 @@ def _shells(guards: Guards, graph: Graph) -> Iterator[Finding]:
     gaps: dict[str, list[_Gap]] = defaultdict(list)
     for node in graph.nodes:
         if node.kind == "acting" and node.session and node.provenance:
-            for tool in graph.inventory.tools_of(node.session.agent):
+            for tool in node.session.tools:
                 if tool.shell:
                     use = Use(node.session, tool, node.provenance, write=Write(""))
                     if not meets((ruling := guards.ruling(use)).gate, "confirm"):
@@ -123,11 +123,13 @@ def _finding(
     agents = listed(dict.fromkeys(gap.use.session.agent.name for gap in gaps))
     provenances = {gap.use.provenance for gap in gaps}
     sessions = f"{use.provenance} sessions" if len(provenances) == 1 else "any session"
-    call = Call(use.tool.short_name, ruling.witness or {}, use.provenance, use.session.scope.origin)
+    call = Call(
+        use.tool.engine_name, ruling.witness or {}, use.provenance, use.session.scope.origin
+    )
     return Finding(
         check,
         severity,
-        f"{message}, but {agents} can do harm with {use.tool.short_name} in {sessions}: "
+        f"{message}, but {agents} can do harm with {use.tool.engine_name} in {sessions}: "
         f"{for_ruling(ruling)}.",
         subject,
         scope=use.tool.department,

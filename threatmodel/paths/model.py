@@ -34,7 +34,11 @@ class Ruling:
     reason: str | None = None
     """Why, as a clause, when a rule is not the whole story."""
     named: tuple[str, ...] = ()
-    """The destinations or commands that are let through, and taken to be harmless."""
+    """The destinations that are let through, and taken not to be a stranger's."""
+    commands: tuple[str, ...] = ()
+    """The commands that are let through, and known to run nothing of a stranger's."""
+    unconfirmed: bool = False
+    """Whether the gate would be stronger if the engine were known to get the arguments."""
     fail_closed: bool = False
     """Whether it is denied only because the rules cannot be evaluated."""
     unmarked: bool = False
@@ -100,8 +104,8 @@ class Step:
                 data["witness"] = dict(self.ruling.witness)
             if self.ruling.reason:
                 data["reason"] = self.ruling.reason
-            if self.ruling.named:
-                data["named"] = list(self.ruling.named)
+            if named := [*self.ruling.named, *self.ruling.commands]:
+                data["named"] = named
         return data
 
 
@@ -126,6 +130,10 @@ class Path:
     """`gate` holds only while none of these is the stranger's."""
     can_leave: tuple[str, ...] = ()
     """The sensitive sources that can leave through this sink, if it sends data out."""
+    named_commands: tuple[str, ...] = ()
+    """`gate` holds only while none of these runs anything of the stranger's."""
+    awaits_arguments: bool = False
+    """Whether it is below its tier only until the engine is known to get the arguments."""
 
     @property
     def source(self) -> str:
@@ -211,7 +219,7 @@ _COLUMNS = (
     *("source", "sink", "outcome", "severity", "tier"),
     *("gate", "gate_now", "meets_tier", "sentence"),
 )
-_LISTS = ("would_not_survive", "named_destinations", "can_leave")
+_LISTS = ("would_not_survive", "named_destinations", "named_commands", "can_leave")
 PAIR_FIELDS = ("id", *_COLUMNS, *_LISTS)
 """All of a pair's JSON form but its steps."""
 

@@ -1,13 +1,13 @@
 """Each pair of a search, with what its gate rests on and what can leave by it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.paths.flow import members
-from threatmodel.paths.model import Path
-from threatmodel.paths.order import STRENGTH, Gate, is_open
+from threatmodel.paths.model import Path, Ruling
+from threatmodel.paths.order import STRENGTH, Gate, is_open, meets
 from threatmodel.paths.routes import Routes, Steps
 from threatmodel.paths.search import Search
 from threatmodel.paths.sessions import Session
@@ -23,10 +23,13 @@ class Pairs:
 
     def __iter__(self) -> Iterator[Path]:
         inventory, today = self._graph.inventory, self._analysis.today
+        if_confirmed = self._analysis.if_confirmed
         for source, gate, sink, steps in self._weakest_ways():
             end = inventory.sinks[sink]
             weaker_if = () if is_open(gate) else self._weaker_if(source, sink, gate)
             rests_on_names = any(name == "destination-hijacked" for name, _ in weaker_if)
+            names_commands = self._any_commands and not is_open(gate)
+            rulings = self._rulings(source, sink, steps) if rests_on_names or names_commands else []
             yield Path(
                 inventory.sources[self._graph.nodes[source].name],
                 end,
@@ -34,8 +37,10 @@ class Pairs:
                 today.gate(source, sink),
                 steps,
                 weaker_if,
-                self._named(source, sink, steps) if rests_on_names else (),
+                _all_of(each.named for each in rulings if rests_on_names),
                 self._can_leave(source, sink, gate) if end.sends_out else (),
+                _all_of(each.commands for each in rulings),
+                not meets(gate, end.tier) and meets(if_confirmed.gate(source, sink), end.tier),
             )
 
     def _weakest_ways(self) -> Iterator[tuple[int, Gate, str, Steps]]:
@@ -60,13 +65,19 @@ class Pairs:
         gates = ((name, search.gate(source, sink)) for name, search in self._weakened.items())
         return tuple((name, other) for name, other in gates if STRENGTH[other] < STRENGTH[gate])
 
-    def _named(self, source: int, sink: str, steps: Steps) -> tuple[str, ...]:
+    def _rulings(self, source: int, sink: str, steps: Steps) -> list[Ruling]:
         """Those of the path shown, and of every other call that could do the harm."""
         sources_at = self._search.flows[STRENGTH["deny"]].sources_at
         hops = (self._graph.hops[number] for number, _ in self._graph.harms[sink])
         uses = (hop.use for hop in hops if hop.use and sources_at[hop.start] >> source & 1)
-        rulings = [*map(self._search.rulings.get, uses), *(step.ruling for step in steps)]
-        return tuple(sorted({name for ruling in rulings if ruling for name in ruling.named}))
+        return [
+            *map(self._search.rulings.__getitem__, uses),
+            *filter(None, (s.ruling for s in steps)),
+        ]
+
+    @cached_property
+    def _any_commands(self) -> bool:
+        return any(ruling.commands for ruling in self._search.rulings.values())
 
     def _can_leave(self, source: int, sink: str, gate: Gate) -> tuple[str, ...]:
         """What any session holds that the text can make write this sink, if need be with a yes."""
@@ -100,3 +111,7 @@ class Pairs:
 
     def _source_names(self, sources: int) -> tuple[str, ...]:
         return tuple(self._graph.nodes[source].name for source in members(sources))
+
+
+def _all_of(lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(sorted({name for names in lists for name in names}))

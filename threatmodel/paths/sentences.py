@@ -18,13 +18,21 @@ _STEPS = {
     "answer": "The answer of {agent} reaches {sink} with no tool call, so no rule applies",
     "feed": "{sink} feeds {feeds} with no agent in between",
 }
+_OWN_SUB_AGENT = {
+    "delegate": "{agent} hands the text to a sub-agent with {tool}. That has the same tools, and "
+    "starts clean",
+    "report": "A sub-agent passes the text back to {agent} as the result of {tool}",
+}
 _VERBS = {"open": "allows it", "ask": "asks first", "deny": "denies it"}
 
 
 def for_step(step: "Step") -> str:
     """`buyer writes sales.mail with send_email. In a trusted session, no rule stops it.`"""
     names = {name: getattr(step, name) for name in ("agent", "source", "sink", "child", "feeds")}
-    text = _STEPS[step.kind].format(**names, tool=step.engine_tool)
+    template = (
+        _OWN_SUB_AGENT[step.kind] if step.child and step.child == step.agent else _STEPS[step.kind]
+    )
+    text = template.format(**names, tool=step.engine_tool)
     if step.in_place_of:
         text += f", which can do what {step.in_place_of} does"
     if step.under:
@@ -33,7 +41,7 @@ def for_step(step: "Step") -> str:
         return f"{text}."
     session = "a trusted" if step.provenance == "trusted" else "an untrusted"
     missed = " (the mark is missed)" if step.ruling.unmarked else ""
-    named = step.ruling.named
+    named = (*step.ruling.named, *step.ruling.commands)
     trusted = f" Let through, and taken to be harmless: {listed(named)}." if named else ""
     return f"{text}. In {session} session{missed}, {for_ruling(step.ruling)}.{trusted}"
 

@@ -4,7 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from threatmodel.inventory.model import Agent, Inventory, Tool
+import networkx as nx
+
+from threatmodel.inventory.abilities import Ability, abilities, callable_tools
+from threatmodel.inventory.model import SUB_AGENT_TOOL, Agent, Inventory, Tool
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 
@@ -15,70 +18,90 @@ class Session:
     host: Agent
     """The agent whose scope decides the calls. It stands for all whose scopes are alike."""
     scope: Scope
+    abilities: Sequence[Ability] = field(repr=False)
+    out_of_sight: bool = False
+    """Whether it is a sub-agent whose calls the control is not known to see."""
     callers: list[tuple["Session", Tool]] = field(default_factory=list, repr=False)
     """The sessions that can start this one, each with the tool that does it."""
 
     @property
     def borrowed(self) -> bool:
         """Whether it exists only as the child of a `task` call."""
-        return self.host is not self.agent
+        return self.host is not self.agent or self.out_of_sight
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [tool for tool, in_place_of in self.abilities if in_place_of is None]
 
 
 def shares_scope(tool: Tool) -> bool:
     """The harness starts such a child in its own process, where the caller's plugin decides."""
-    return tool.short_name == "task"
+    return tool.engine_name.lower() == SUB_AGENT_TOOL
 
 
 def marks(scope: Scope, tool: Tool) -> bool:
     """Whether a call makes the session untrusted. A control cannot mark what it does not see."""
-    return sees(scope, tool) and scope.marks(tool.short_name)
-
-
-def sees(scope: Scope, tool: Tool) -> bool:
-    return tool.route in scope.control.covers and tool.route not in scope.control.unknown_routes
-
-
-def abilities(inventory: Inventory, agent: Agent) -> Iterator[tuple[Tool, Tool | None]]:
-    """Each listed tool, and then each shell with a tool that it stands in for."""
-    tools = inventory.tools_of(agent)
-    yield from ((tool, None) for tool in tools)
-    for shell in tools:
-        yield from ((shell, like) for like in inventory.stands_in_for(agent, shell))
+    control = scope.control
+    seen = tool.route in control.covers and tool.route not in control.unknown_routes
+    return seen and not control.misses.early_reads and scope.marks(tool.engine_name)
 
 
 def list_sessions(workspaces: Sequence[Workspace]) -> list[Session]:
     """Every session, for workspaces that differ in their modes alone. Own sessions come first."""
     workspace = workspaces[0]
-    agents = workspace.inventory.agents
+    inventory = workspace.inventory
     # Agents with alike scopes share their children, or a web of `task` tools would be quadratic.
     groups: dict[Hashable, int] = defaultdict(lambda: len(groups))
     group_of = {
-        name: groups[tuple(_likeness(each.scope(name)) for each in workspaces)] for name in agents
+        name: groups[tuple(_likeness(each, name) for each in workspaces)]
+        for name in inventory.agents
     }
-    sessions = [Session(agent, agent, workspace.scope(name)) for name, agent in agents.items()]
-    known = {(each.agent.name, group_of[each.agent.name]): each for each in sessions}
+    can = {name: abilities(inventory, agent) for name, agent in inventory.agents.items()}
+    sessions = [Session(a, a, workspace.scope(n), can[n]) for n, a in inventory.agents.items()]
+    known = {(each.agent.name, group_of[each.agent.name], False): each for each in sessions}
     for caller in sessions:  # Grows as borrowed sessions are found.
-        for tool, child in _children(workspace, caller.agent):
-            key = child.name, group_of[(caller.host if shares_scope(tool) else child).name]
+        for tool, child in children(inventory, caller):
+            key = child.name, group_of[child.name], False
+            if shares_scope(tool):
+                unseen = caller.scope.control.sees_sub_agents is not True
+                key = child.name, group_of[caller.host.name], unseen
             if key not in known:
-                known[key] = Session(child, caller.host, caller.scope)
+                known[key] = Session(child, caller.host, caller.scope, can[child.name], key[2])
                 sessions.append(known[key])
             known[key].callers.append((caller, tool))
     return sessions
 
 
-def _children(workspace: Workspace, agent: Agent) -> Iterator[tuple[Tool, Agent]]:
-    for tool in workspace.inventory.tools_of(agent):
-        for name in tool.delegates_to:
-            yield tool, workspace.inventory.agents[name]
+def children(inventory: Inventory, session: Session) -> Iterator[tuple[Tool, Agent]]:
+    """`task` can always start a general sub-agent, which has its caller's tools."""
+    for tool in session.tools:
+        names = (*tool.delegates_to, *[session.agent.name] * shares_scope(tool))
+        yield from ((tool, inventory.agents[name]) for name in dict.fromkeys(names))
 
 
-def _likeness(scope: Scope) -> Hashable:
+def hosts_of(inventory: Inventory) -> dict[str, list[str]]:
+    """For each agent, those whose rules can decide its calls: itself, then its `task` callers."""
+    callers: nx.DiGraph[str] = nx.DiGraph()
+    callers.add_nodes_from(inventory.agents)
+    for name, agent in inventory.agents.items():
+        for tool in filter(shares_scope, callable_tools(inventory, agent)):
+            callers.add_edges_from((child, name) for child in tool.delegates_to)
+    return {name: [name, *sorted(nx.descendants(callers, name))] for name in inventory.agents}
+
+
+def _likeness(workspace: Workspace, agent: str) -> Hashable:
+    scope, inventory = workspace.scope(agent), workspace.inventory
+    # Asking may mean reading the audit log, which matters only where a child is shared.
+    delegates = any(tool.delegates_to for tool in inventory.tools_of(inventory.agents[agent]))
     return (
         scope.department,
         scope.ruleset,
+        tuple(scope.other_orders.values()),
         scope.taint_sources,
         scope.origin,
         scope.control,
         scope.sandbox,
+        scope.case_sensitive_paths,
+        scope.own_hosts,
+        delegates and workspace.sees_arguments(agent),
     )

@@ -8,13 +8,14 @@ import numpy as np
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
+from threatmodel.inventory.abilities import callable_tools
+from threatmodel.inventory.model import SUB_AGENT_TOOL
 from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.replay.calls import NEVER, Calls
 from threatmodel.replay.rulings import Circumstances
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 
-_TASK = "task"
 _Key = TypeVar("_Key")
 
 
@@ -84,7 +85,7 @@ def unknown_agents(calls: Calls, placement: Placement, workspace: Workspace) -> 
 
 def _with_children(calls: Calls, workspace: Workspace) -> Numbers:
     """A child of the harness's `task` tool runs under its caller's scope, any other its own."""
-    is_task = np.array([name.lower() == _TASK for _, name in calls.tool_names])
+    is_task = np.array([name.lower() == SUB_AGENT_TOOL for _, name in calls.tool_names])
     tasks = calls.first_rows(is_task.take(calls.tool))
     starts = calls.first_rows(np.ones(calls.size, np.bool_))
     own = calls.agent[starts].tolist()
@@ -112,8 +113,8 @@ def _with_children(calls: Calls, workspace: Workspace) -> Numbers:
 
 def _handed_to(workspace: Workspace, agent: str) -> set[str]:
     inventory = workspace.inventory
-    tools = [inventory.tools[name] for name in inventory.agents[agent].tools]
-    return {child for tool in tools if tool.short_name != _TASK for child in tool.delegates_to}
+    tools = callable_tools(inventory, inventory.agents[agent])
+    return {c for tool in tools if tool.engine_name != SUB_AGENT_TOOL for c in tool.delegates_to}
 
 
 def _distinct(keys: Sequence[_Key]) -> tuple[list[_Key], Numbers]:

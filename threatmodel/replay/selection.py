@@ -9,12 +9,12 @@ import polars as pl
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed, share
-from threatmodel.replay.agents import derived, naming, with_agents
 from threatmodel.replay.calls import calls_of
 from threatmodel.replay.scopes import place
 from threatmodel.traces.table import Traces
 from threatmodel.traces.times import microseconds
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.trace_agents import derived, naming, with_agents
 
 When = str | date | datetime
 
@@ -34,7 +34,7 @@ def select(
 
     What is left out of a session stays as its history: it passes on taint and is not counted.
     """
-    named = with_agents(traces, workspace)
+    named = with_agents(traces, workspace.inventory)
     if agent is None and since is None and until is None:
         return named
     start, end = _instant(since, "since"), _instant(until, "until")
@@ -43,7 +43,7 @@ def select(
         own = named if agent is None else _of_agent(named, workspace, agent)
         return _without_idle_sessions(_in_period(own, start, end))
 
-    return derived(traces, (naming(workspace), agent, start, end), narrow)
+    return derived(traces, (naming(workspace.inventory), agent, start, end), narrow)
 
 
 def around_session(traces: Traces, session: str) -> Traces:

@@ -10,8 +10,7 @@ import polars as pl
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import mask_data
-from threatmodel.paths.sandbox import allowlist, allows
-from threatmodel.policy.proofs.hosts import is_shared_host
+from threatmodel.policy.proofs.hosts import allowlist, allows, is_shared_host
 from threatmodel.replay.run import Replay
 from threatmodel.review.hosts import downloads_unnamed, host_of, hosts_in_command
 from threatmodel.review.recorded import Commands, arguments_by_row, on_route

@@ -53,6 +53,8 @@ class Harness(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The release that these facts describe."""
     known_as: tuple[str, ...] = ()
     """Words by which telemetry and system prompts name it."""
+    common_names: tuple[str, ...] = ()
+    """Names of its tools that people also give to tools of their own."""
     sub_agent_session: str = "{session}/agent-{agent}"
     tools: Mapping[str, Tool] = {}
 

@@ -38,6 +38,24 @@ class Sees(_Facts, frozen=True):
     subagent: Known = "unknown"
 
 
+class Misses(_Facts, frozen=True):
+    """The blind spots that paths weigh."""
+
+    mentioned_files: bool = False
+    """A file that the user mentions arrives in the prompt, with no call."""
+    early_reads: bool = False
+    """Reads may come before any hook runs."""
+    running_shell: bool = False
+    """Text can be sent, unchecked, to a command that was allowed to start."""
+    tools: tuple[str, ...] = ()
+    """Tools, in the harness's spelling, that a hook may not be asked about."""
+    arguments_of: tuple[str, ...] = ()
+    """Tools, in the rules' spelling, whose arguments do not come as rules expect them."""
+
+
+NOTHING_MISSED = Misses()
+
+
 class Hook(_Facts, frozen=True):
     """The hook that runs before a tool, and what becomes of the call when it gives no verdict."""
 
@@ -50,6 +68,7 @@ class Hook(_Facts, frozen=True):
     on_ask: Literal["prompts", "aborts", "proceeds", "unknown"] = "unknown"
     fail_closed_switch: str = "unknown"
     blind_spots: tuple[str, ...] = ()
+    misses: Misses = NOTHING_MISSED
 
 
 class Cloud(_Facts, frozen=True):

@@ -152,7 +152,11 @@ def _fragile(paths: Paths) -> Iterator[Block]:
     title = f"What the gates of the {counted(len(needed), 'guarded path')} would not survive"
     yield Table(("Assume", "Meaning", "Fall below their tier"), rows, title)
     if names := sorted({name for path in needed for name in path.named_destinations}):
-        yield Text(f"These destinations are taken not to be a stranger's: {listed(names, 30)}.")
+        yield Text(
+            f"These destinations are taken not to be a stranger's: {listed(names, len(names))}."
+        )
+    if names := sorted({name for path in needed for name in path.named_commands}):
+        yield Text(f"These commands are taken to be harmless: {listed(names, len(names))}.")
 
 
 def controls_table(paths: Paths) -> Table:
@@ -161,7 +165,7 @@ def controls_table(paths: Paths) -> Table:
             listed(each.agents, 4),
             each.control.runs,
             each.control.fails,
-            each.control.sees_arguments,
+            "not confirmed" if each.sees_arguments is None else each.sees_arguments,
             _routes(each.control),
             _sandbox(each.sandbox),
             each.control.scans_output,

@@ -54,11 +54,23 @@ def control_for(control: Control, runtime: str | None, citation: Citation | None
         if "covers" in control.stated:
             seen = {route: sees for route, sees in seen.items() if sees != "unknown"}
         basis = f"the profile of {known.title}"
-        control = replace(control, basis=basis, ask_proceeds=known.hook.on_ask == "proceeds")
+        control = replace(
+            control,
+            basis=basis,
+            ask_proceeds=known.hook.on_ask == "proceeds",
+            sees_sub_agents=_sees_sub_agents(control, known.hook.sees.subagent),
+            misses=known.hook.misses,
+        )
 
     if citation and control.runs == "plugin" and runtime in (None, citation.receipt.harness):
         return _observed(control, citation)
     return _covering(control, seen)
+
+
+def _sees_sub_agents(control: Control, profile_says: str) -> bool | None:
+    if profile_says == "unknown" and "sees_sub_agents" not in control.stated:
+        return None
+    return profile_says != "no" and control.sees_sub_agents
 
 
 def _observed(control: Control, citation: Citation) -> Control:

@@ -16,7 +16,10 @@ from threatmodel.workspace.coverage import Citation, cite
 from threatmodel.workspace.scopes import Layer
 from threatmodel.workspace.settings import Sandbox
 
-_SETTINGS = ("mode", "default_effect", "taint_sources", "review_due")
+_SETTINGS = (
+    *("mode", "default_effect", "taint_sources"),
+    *("own_hosts", "case_sensitive_paths", "review_due"),
+)
 _MERGED = ("control", "thresholds")
 
 

@@ -18,6 +18,7 @@ from threatmodel.policy.documents import Policy
 from threatmodel.workspace.candidates import Candidate, NewPolicy
 from threatmodel.workspace.changes import Editor, with_policy
 from threatmodel.workspace.layers import LayerReader, policy_files
+from threatmodel.workspace.logged_arguments import audit_logs_in, logged_arguments
 from threatmodel.workspace.receipts import digest
 from threatmodel.workspace.scopes import (
     TOP,
@@ -60,6 +61,8 @@ class Workspace:
     notes: tuple[Finding, ...] = ()
     """What loading noticed. `warnings` has these and the policies' own."""
     base: "Workspace | None" = None
+    logged_arguments: Mapping[str, bool] | None = None
+    """Whether the engine got each agent's arguments, if not by the audit logs in traces/."""
 
     @property
     def before_candidates(self) -> "Workspace":
@@ -107,6 +110,20 @@ class Workspace:
             layers = [self.layers[each] for each in keys]
             self._scopes[key] = resolve_scope(layers, agent, self._rulesets)
         return self._scopes[key]
+
+    def sees_arguments(self, agent: str) -> bool | None:
+        """Whether the engine gets an agent's arguments. None if nothing confirms it.
+
+        The stock plugin sends none. The engine's own log outweighs a setting or a receipt.
+        """
+        scope = self.scope(agent)
+        if scope.origin == "backend" or not scope.control.sees_arguments:
+            return scope.control.sees_arguments
+        return self._logged.get(agent, "sees_arguments" in scope.control.stated) or None
+
+    def with_arguments_confirmed(self) -> Self:
+        """As it would be once someone has shown that the engine gets every agent's arguments."""
+        return replace(self, logged_arguments=dict.fromkeys(self.inventory.agents, True))
 
     def find_scope(self, name: str | None) -> ScopeKey:
         """The scope that a user named.
@@ -179,6 +196,16 @@ class Workspace:
 
     def __repr__(self) -> str:
         return f"Workspace({self.name!r})"
+
+    @cached_property
+    def _logged(self) -> Mapping[str, bool]:
+        if self.logged_arguments is not None:
+            return self.logged_arguments
+        if not (self.trace_folder and (logs := audit_logs_in(self.trace_folder))):
+            return {}
+        from threatmodel.workspace.trace_agents import with_agents
+
+        return logged_arguments(with_agents(logs, self.inventory))
 
     @cached_property
     def _scopes(self) -> dict[ScopeKey, Scope]:

@@ -1,8 +1,9 @@
 """Scopes, resolved as the engine resolves them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 from typing import Any, Literal
 
 from threatmodel.core.errors import Location
@@ -12,6 +13,7 @@ from threatmodel.inventory.values import split_names
 from threatmodel.policy.baseline import DEFAULT_EFFECT, DEFAULT_MODE, DEFAULT_TAINT_SOURCES
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.proofs.hosts import allowlist
 from threatmodel.workspace.coverage import Citation, control_for
 from threatmodel.workspace.settings import (
     Answers,
@@ -62,6 +64,8 @@ class Layer:
     taint_sources: tuple[str, ...] | None = None
     control: Answers = ()
     sandbox: Sandbox | None = None
+    own_hosts: tuple[str, ...] | None = None
+    case_sensitive_paths: bool | None = None
     receipt: Citation | None = None
     thresholds: Answers = ()
     review_due: date | None = None
@@ -75,6 +79,10 @@ class Layer:
     @property
     def label(self) -> str:
         return "the organization" if self.kind == "organization" else f"{self.kind} {self.name}"
+
+    def is_document(self, policy: Policy) -> bool:
+        """Whether one of its policies is a document of the engine's, not rules written in place."""
+        return any(policy is each for each in self.policies) or policy.name.lower().endswith(".md")
 
     def overridden(self, **settings: Any) -> "Layer":
         """With settings that come from an option or a call, and not from a file."""
@@ -106,6 +114,25 @@ class Scope:
     control: Control
     sandbox: Sandbox | None
     thresholds: Thresholds
+    own_hosts: tuple[str, ...]
+    case_sensitive_paths: bool
+
+    @cached_property
+    def other_orders(self) -> Mapping[str, RuleSet]:
+        """For each document that shares its scope with another, the rules if it is loaded last.
+
+        The engine loads one scope's documents in no fixed order. The last match decides, so no
+        order gives a call a weaker decision than all of these and `ruleset` do.
+        """
+        policies = [policy for _, policy in self.documents]
+        orders = {}
+        for layer in self.layers:
+            files = [p for at, p in self.documents if at is layer and layer.is_document(p)]
+            for policy in files[:-1]:
+                moved = [each for each in policies if each is not policy]
+                moved.insert(next(n for n, p in enumerate(moved, 1) if p is files[-1]), policy)
+                orders[policy.name] = RuleSet.of(moved, self.mode, self.ruleset.default_effect)
+        return orders
 
     @property
     def mode(self) -> Mode:
@@ -134,6 +161,7 @@ def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets)
         for setting in ("mode", "default_effect", "taint_sources", "sandbox")
     )
     origin = agent.origin if agent else "workstation"
+    with_case = nearest(layers, "case_sensitive_paths")
     with_receipt = nearest(layers, "receipt")
     control = control_for(
         control_of((layer.control for layer in layers), origin),
@@ -163,6 +191,8 @@ def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets)
         control=control,
         sandbox=None if sandbox == Sandbox() else sandbox,
         thresholds=thresholds_of(layer.thresholds for layer in layers),
+        own_hosts=allowlist(host for layer in layers for host in layer.own_hosts or ()),
+        case_sensitive_paths=bool(with_case and with_case.case_sensitive_paths),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from threatmodel.core.terms import Origin
 from threatmodel.inventory.model import ROUTES, Route
+from threatmodel.runtimes.profile import NOTHING_MISSED, Misses
 
 Answers = tuple[tuple[str, Any], ...]
 """The keys that one scope states under `control` or `thresholds`."""
@@ -18,6 +19,8 @@ class Control:
     runs: Literal["plugin", "server"] = "plugin"
     fails: Literal["open", "closed"] = "open"
     sees_arguments: bool = True
+    sees_sub_agents: bool | None = True
+    """None where nobody knows."""
     covers: frozenset[Route] = frozenset(ROUTES)
     scans_output: bool = False
     stated: frozenset[str] = frozenset()
@@ -28,6 +31,8 @@ class Control:
     """Where the coverage comes from, in words, if from a profile or a receipt."""
     ask_proceeds: bool = False
     """Whether the harness lets a call go ahead when its hook answers ask."""
+    misses: Misses = NOTHING_MISSED
+    """The blind spots of the harness's hook."""
 
 
 @dataclass(frozen=True)

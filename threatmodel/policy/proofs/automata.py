@@ -4,12 +4,12 @@ import string
 import sys
 from collections import deque
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, product
 
 from automata.fa.dfa import DFA
 from automata.fa.nfa import NFA
 
-from threatmodel.policy.globs import STAR, Globs, OneOf, Star, fits, parse
+from threatmodel.policy.globs import STAR, Globs, OneOf, Star, Token, fits, parse
 from threatmodel.policy.proofs.wanted import Language, TooHard
 
 MAX_GLOB_LENGTH = 400
@@ -70,9 +70,7 @@ def _alphabet(globs: Iterable[str], patterns: str) -> frozenset[str]:
 
 def _automaton(glob: str, alphabet: frozenset[str]) -> NFA:
     tokens = parse(glob)
-    floating = tokens[tokens.index(STAR) :] if STAR in tokens else ()
-    wildcards = sum(isinstance(token, OneOf) for token in floating)
-    if len(glob) > MAX_GLOB_LENGTH or wildcards > MAX_WILDCARDS_AFTER_STAR:
+    if len(glob) > MAX_GLOB_LENGTH or _wildcards_after_star(tokens) > MAX_WILDCARDS_AFTER_STAR:
         raise TooHard
     moves: list[dict[str, set[int]]] = [{}]
     for token in tokens:
@@ -91,6 +89,24 @@ def _automaton(glob: str, alphabet: frozenset[str]) -> NFA:
         initial_state=0,
         final_states={len(moves) - 1},
     )
+
+
+def _wildcards_after_star(tokens: tuple[Token, ...]) -> int:
+    """A set such as `[cC]` is as cheap as a letter, unless it is wider than an earlier one."""
+    floating = tokens[tokens.index(STAR) :] if STAR in tokens else ()
+    earlier: set[OneOf] = set()
+    count = 0
+    for token in floating:
+        if isinstance(token, str):
+            earlier.update(OneOf(((ord(each), ord(each)),)) for each in token)
+        elif isinstance(token, OneOf):
+            count += any(token != other and _overlap(token, other) for other in earlier)
+            earlier.add(token)
+    return count
+
+
+def _overlap(one: OneOf, other: OneOf) -> bool:
+    return any(a <= d and c <= b for (a, b), (c, d) in product(one.ranges, other.ranges))
 
 
 def _shortest(texts: DFA) -> str | None:

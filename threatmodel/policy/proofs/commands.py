@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count, islice, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from threatmodel.policy.call import Call, parse_meets
 from threatmodel.policy.conditions import (
@@ -52,17 +52,17 @@ _FIRST_WORDS = re.compile(r"[\w./+-]+ +(?=[\w./+-])(?:[\w./+-]+ +)*", re.ASCII)
 
 
 class Value(NamedTuple):
-    value: str | None
+    value: Any
     shown: bool = True
     """False if it only stands in for a value that may exist."""
 
 
 @lru_cache(maxsize=16384)
 def find_command(
-    yes: tuple[Condition, ...], no: tuple[Condition, ...], harmful: bool
+    yes: tuple[Condition, ...], no: tuple[Condition, ...], wanted: Wanted
 ) -> Value | None:
     """A value for the `command` argument, to which all these conditions apply. None is a proof."""
-
+    harmful = isinstance(wanted, StrangersCommand)
     # Parsing is the slow part, so the conditions on the text come first.
     tests = [*((each, True) for each in yes), *((each, False) for each in no)]
     tests.sort(key=lambda test: not isinstance(test[0], ArgumentFits))
@@ -77,7 +77,6 @@ def find_command(
     if CommandUnparseable() in no:
         fit = tuple(tuple(g for g in globs if not _starts_with_any(g, no)) for globs in fit)
     avoid = tuple(glob for each in no if isinstance(each, ArgumentFits) for glob in each.globs)
-    wanted = StrangersCommand() if harmful else ANY_TEXT
     text = find_text(fit, avoid, wanted)
     parts = _parts(yes, no)
     if text is None or parts is None:

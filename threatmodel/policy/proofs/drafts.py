@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from math import prod
 
@@ -87,7 +87,7 @@ class _Arguments:
             [c for c in side if isinstance(c, ArgumentCondition) and type(c) is not ArgumentFits]
             for side in (demand.yes, demand.no)
         )
-        self.wanted = dict([demand.argument] if demand.argument else [])
+        self.wanted = dict(demand.arguments)
         keys = (literal_text(each.key) for each in (*self.yes, *self.no))
         # Any other name is known to the conditions only by the key globs that it fits.
         self.known = list(
@@ -126,7 +126,7 @@ class _Arguments:
     def _known_arguments(self, placing: list[tuple[str, ArgumentFits]]) -> dict[str, Value] | None:
         values = {}
         names = [
-            *self.wanted,
+            *(name for name, wanted in self.wanted.items() if not wanted.optional),
             *(name for name, _ in placing),
             *["command"] * bool(self.command_yes),
         ]
@@ -163,9 +163,13 @@ class _Arguments:
     def _value(self, name: str, yes: list[ArgumentFits]) -> Value | None:
         no = [each for each in self.no if fits((each.key,), name)]
         wanted = self.wanted.get(name, ANY_TEXT)
-        if name == "command" and (wanted is ANY_TEXT or isinstance(wanted, StrangersCommand)):
-            harmful = wanted is not ANY_TEXT
-            return find_command((*yes, *self.command_yes), (*no, *self.command_no), harmful)
+        is_command = isinstance(wanted, StrangersCommand)
+        if name == "command" and (is_command or wanted is ANY_TEXT):
+            return find_command((*yes, *self.command_yes), (*no, *self.command_no), wanted)
+        if is_command:
+            # The engine parses no other argument, so only the conditions on the text apply.
+            yes, no = ([replace(each, key="command") for each in side] for side in (yes, no))
+            return find_command(tuple(yes), tuple(no), wanted)
         avoid = _joined(each.globs for each in no)
         text = find_text(tuple(each.globs for each in yes), avoid, wanted)
-        return None if text is None else Value(text)
+        return None if text is None else Value(wanted.value(text), wanted.is_witness(text))

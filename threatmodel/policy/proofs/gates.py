@@ -24,7 +24,7 @@ class Weakest(NamedTuple):
     witness: Mapping[str, Any] | None = None
     """The arguments of a harmful call that gets `effect`, where one was found."""
     named: tuple[str, ...] = ()
-    """The destinations and commands that weaker rules let through, taken to be harmless."""
+    """The destinations and commands that weaker rules let through."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _answer(question: _Question) -> Weakest:
     if passing.call:
         return answer("allow", passing.call)
     if not passing.proved:
-        return Weakest(None)
+        return Weakest(None, named=tuple(dict.fromkeys(_named(ruleset.rules, harm, "ask"))))
     if plainest.call and decide_call(ruleset, plainest.call).effect == "ask":
         return answer("ask", plainest.call)
     asked = _first(cases, _goals(ruleset, "ask"))
@@ -97,7 +97,7 @@ def _first(cases: Sequence[Demand], ways: Sequence[Sequence[Goal]]) -> Found:
 
 def _named(rules: Sequence[Rule], harm: Harm, effect: Effect) -> Iterator[str]:
     """Only rules after the last that takes every call can let anything through."""
-    arguments = [*(harm.destination[0] if harm.destination else ()), *["command"] * harm.shell]
+    arguments = harm.commands if harm.shell else harm.destination[0] if harm.destination else ()
     for rule in reversed(rules):
         if all(isinstance(step, ToolFits | ProvenanceIs | OriginIs) for step in rule.steps):
             return

@@ -1,56 +1,110 @@
 """Which calls of a tool are harmful."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 from threatmodel.policy.conditions import ArgumentFits, Condition, HasCommand
-from threatmodel.policy.globs import Globs, escape
-from threatmodel.policy.proofs.destinations import StrangersAddress, StrangersName, StrangersUrl
+from threatmodel.policy.globs import Globs
+from threatmodel.policy.proofs.described import Described, Shape
+from threatmodel.policy.proofs.destinations import (
+    NoDestination,
+    StrangersAddress,
+    StrangersName,
+    StrangersUrl,
+)
 from threatmodel.policy.proofs.programs import StrangersCommand
 from threatmodel.policy.proofs.wanted import Wanted
 
 
 @dataclass(frozen=True)
 class Demand:
-    """The calls that meet all of `yes` and none of `no`, with a wanted value in one argument."""
+    """The calls that meet all of `yes` and none of `no`, with wanted values in some arguments."""
 
     yes: tuple[Condition, ...] = ()
     no: tuple[Condition, ...] = ()
-    argument: tuple[str, Wanted] | None = None
+    arguments: tuple[tuple[str, Wanted], ...] = ()
 
 
 class Harm(NamedTuple):
     """By default, every call."""
 
     when: tuple[tuple[str, Globs], ...] = ()
-    """Globs for the harmful arguments, read as a rule's `args` are."""
+    """For each argument, globs for its harmful values. A harmful call has one in each."""
     destination: tuple[tuple[str, ...], str] | None = None
     """The arguments that say where the effect goes, and their kind: email, url or name."""
     shell: bool = False
     hosts: tuple[str, ...] | None = None
     """If a URL can reach only some hosts, those on which the stranger can receive it."""
+    shapes: tuple[tuple[str, Shape], ...] = ()
+    """The arguments that are more than one plain text. One may have several shapes."""
+    commands: tuple[str, ...] = ("command",)
+    """The arguments that may hold a shell's command."""
+    edits_files: bool = False
+    """Whether the agent can also change the files that a command takes its settings from."""
+    own_hosts: tuple[str, ...] | None = None
+    """If given, a stranger may have an account on any other public host that a glob names."""
 
     def cases(self) -> Iterator[Demand]:
         """The ways in which a call can be harmful, the most telling first."""
-        when = tuple(ArgumentFits(key, globs) for key, globs in self.when)
-        if self.shell:
+        for name in self.commands if self.shell else ():
             # Their own program can do whatever `when` and `destination` describe.
-            yield Demand((HasCommand(),), argument=("command", StrangersCommand()))
-        if self.destination:
-            names, kind = self.destination
-            yield from (Demand(when, argument=(name, self._strangers(kind))) for name in names)
-            if not self.shell:
-                yield Demand(when, tuple(ArgumentFits(escape(name), ("*",)) for name in names))
-        elif when or not self.shell:
-            yield Demand(when)
+            given = (HasCommand(),) if name == "command" else ()
+            theirs = StrangersCommand(edits_files=self.edits_files)
+            yield Demand(given, arguments=((name, theirs),))
+        if not (self.when or self.destination) and self.shell:
+            return
+        for readings in product(*(self._readings(name, globs) for name, globs in self.when)):
+            fitting = tuple(each for _, each in readings if isinstance(each, ArgumentFits))
+            described = {name: each for name, each in readings if isinstance(each, Described)}
+            for destination in self._destinations():
+                yield Demand(fitting, arguments=tuple((described | destination).items()))
 
-    def _strangers(self, kind: str) -> Wanted:
+    def cover(self) -> tuple[tuple[str, Globs], ...]:
+        """For each argument of `when`, globs that fit every text of its harmful values."""
+        return tuple((name, self._cover(name, globs)) for name, globs in self.when)
+
+    def _cover(self, name: str, globs: Globs) -> Globs:
+        readings = (each for _, each in self._readings(name, globs))
+        covers = (each.cover() if isinstance(each, Described) else globs for each in readings)
+        return tuple(dict.fromkeys(glob for cover in covers for glob in cover))
+
+    def _readings(self, name: str, globs: Globs) -> list[tuple[str, ArgumentFits | Described]]:
+        readings: list[tuple[str, ArgumentFits | Described]] = []
+        for shape in self._shapes_of(name):
+            if shape.nesting:
+                readings.append((name, Described(globs=globs, shape=shape)))
+            # A call need not keep to its schema, so a bare value counts too.
+            if shape.holds in ("path", "patch", "url"):
+                readings.append((name, Described(globs=globs, shape=replace(shape, nesting=()))))
+            else:
+                readings.append((name, ArgumentFits(name, globs)))
+        return list(dict.fromkeys(readings))
+
+    def _shapes_of(self, name: str) -> list[Shape]:
+        shapes = [shape for key, shape in self.shapes if key == name]
+        return shapes or [Shape()]
+
+    def _destinations(self) -> Iterator[dict[str, Wanted]]:
+        if self.destination is None:
+            yield {}
+            return
+        names, kind = self.destination
+        yield from ({name: self._strangers(name, kind)} for name in names)
+        if not self.shell:
+            yield dict.fromkeys(names, NoDestination())
+
+    def _strangers(self, name: str, kind: str) -> Wanted:
         if kind != "url":
-            return StrangersAddress() if kind == "email" else StrangersName()
-        if self.hosts:
-            return StrangersUrl(f"https://{self.hosts[0]}/stranger-account", self.hosts)
-        return StrangersUrl(hosts=self.hosts)
+            return (
+                StrangersAddress(own_hosts=self.own_hosts) if kind == "email" else StrangersName()
+            )
+        several = any(shape.holds == "urls" for shape in self._shapes_of(name))
+        url = StrangersUrl(hosts=self.hosts, several=several, own_hosts=self.own_hosts)
+        return (
+            replace(url, example=f"https://{self.hosts[0]}/stranger-account") if self.hosts else url
+        )
 
 
 EVERY_CALL = Harm()

@@ -1,16 +1,21 @@
-"""Hosts where anyone can have an account, and so receive what is sent there."""
+"""Whose a host is: one where anyone has an account, the organization's own, or not known."""
 
+import ipaddress
+import re
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 # The public suffix list adds the hosts that give each customer a name of their own. Neither is
-# complete, which is why a gate lists the destinations that it trusts.
+# complete, so a host that is on no list is not known to be safe: see `is_own_host`.
 _CODE_AND_PACKAGES = """
     github.com githubusercontent.com gitlab.com bitbucket.org codeberg.org sourceforge.net
     npmjs.com npmjs.org yarnpkg.com pypi.org pythonhosted.org crates.io rubygems.org nuget.org
     docker.io docker.com ghcr.io quay.io huggingface.co jsdelivr.net unpkg.com replit.com
     raw.githubusercontent.com gist.githubusercontent.com objects.githubusercontent.com
     camo.githubusercontent.com user-images.githubusercontent.com sentry.io
+    dev.azure.com visualstudio.com stackoverflow.com stackexchange.com gitee.com codepen.io
+    codesandbox.io proxy.golang.org packagist.org anaconda.org
     api.openai.com api.anthropic.com generativelanguage.googleapis.com
 """
 _DOCUMENTS_AND_CHAT = """
@@ -34,6 +39,25 @@ _MAIL = """
 SHARED_HOSTS = frozenset((_CODE_AND_PACKAGES + _DOCUMENTS_AND_CHAT + _MAIL).split())
 # Anyone can have a name under these, but each such name is its owner's alone.
 _TENANT_HOSTS = frozenset({"atlassian.net", "sharepoint.com", "zendesk.com", "onmicrosoft.com"})
+
+# Names that nobody can register, so that no stranger has one.
+_RESERVED = (
+    *("example", "test", "invalid", "localhost", "local", "internal", "home.arpa"),
+    *("corp", "lan", "home", "intranet", "example.com", "example.net", "example.org"),
+)
+# People paste URLs and ports. An address keeps its `/8`, which makes it a range.
+_ENTRY = re.compile(r"(?:\w+://)?(?:\*\.)?([\d.]+/\d+|[^/]*?)(?::\d+)?(?:/|\Z)")
+
+
+def is_own_host(host: str, own_hosts: Iterable[str]) -> bool:
+    """Whether a host is under a name that the organization calls its own, or is not public."""
+    host = host.lower().strip(".")
+    if allows((*own_hosts, *_RESERVED), host):
+        return True
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host and not is_shared_host(host)
 
 
 def open_to_all(host: str) -> bool:
@@ -63,3 +87,14 @@ def _suffixes() -> Any:
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()
+
+
+def allowlist(entries: Iterable[str]) -> tuple[str, ...]:
+    """The hosts that are meant. As for the proxy, case, comments and a leading `*.` don't count."""
+    hosts = (_ENTRY.match(each.partition("#")[0].strip().lower()) for each in entries)
+    return tuple(dict.fromkeys(filter(None, (host and host[1].strip(".") for host in hosts))))
+
+
+def allows(hosts: Iterable[str], host: str) -> bool:
+    """An entry covers its host and every subdomain."""
+    return any(f".{host}".endswith(f".{entry}") for entry in hosts)

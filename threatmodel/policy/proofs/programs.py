@@ -1,9 +1,11 @@
 """Whether a shell command runs a program of the stranger's choosing."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from threatmodel.policy.globs import Globs, fits, literal_text
+from threatmodel.policy.proofs.harmless import INERT, INERT_COMMAND, READING_GIT, is_harmless
 from threatmodel.policy.proofs.wanted import Filler, Language, Wanted
 from threatmodel.policy.shell.parse import parse_command
 from threatmodel.policy.shell.programs import SimpleCommand
@@ -27,27 +29,28 @@ _RUNNER_NAMES = """
 RUNNERS: Globs = tuple(_RUNNER_NAMES.split())
 # As an argument, a script's name or a dot is more often a file to look at.
 _INTERPRETERS = tuple(name for name in RUNNERS if "." not in name)
-# Other git commands run hooks, aliases or helpers.
-_PLAIN_GIT = ("status", "diff", "log", "show", "branch", "remote", "rev-parse", "ls-files", "blame")
-# Programs that run nothing and change nothing, whatever their arguments.
-_INERT = "ls|pwd|echo|cat|head|tail|wc|whoami|id|uname|uptime|df|du|free|ps|stat|grep|true|which"
-_INERT_COMMAND = rf"({_INERT})( [^;&|$`<>()\n]*)?"
 
 
 @dataclass(frozen=True)
 class StrangersCommand(Wanted):
-    """Any command that is not certainly harmless."""
+    """Any command that is not known to be harmless."""
 
     example: str = PROGRAM
-    fillers = (
-        Filler(f"--help; {PROGRAM}", " ", "; "),
-        Filler(f"$({PROGRAM})", " ", " "),
-        Filler(f"'; {PROGRAM}; '"),
-    )
+    edits_files: bool = False
+    """Whether the agent can change, unasked, the files that name a program for git to run."""
 
-    def language(self, globs: Globs) -> Language | None:
-        spelled = (text for text in map(literal_text, globs) if text is not None)
-        return None if any(map(_is_fixed, spelled)) else Language(outside=_INERT_COMMAND)
+    def languages(self, yes: Globs, no: Globs) -> Sequence[Language]:
+        spelled = (text for text in map(literal_text, yes) if text is not None)
+        if any(is_harmless(text, self.edits_files) for text in spelled):
+            return []
+        return [Language(outside=INERT_COMMAND)]
+
+    def fillers(self) -> Sequence[Filler]:
+        return (
+            Filler(f"--help; {PROGRAM}", " ", "; "),
+            Filler(f"$({PROGRAM})", " ", " "),
+            Filler(f"'; {PROGRAM}; '"),
+        )
 
 
 def runs_placeholder(command: str) -> bool:
@@ -68,19 +71,13 @@ def _is_runner(command: str, program: str, arguments: tuple[str, ...]) -> bool:
     if arguments == ("--version",) and fits(RUNNERS, program):
         return False
     if program == "git":
-        return bool(arguments) and arguments[0] not in _PLAIN_GIT
+        return bool(arguments) and arguments[0] not in READING_GIT
     if program[:1] in "-0123456789":  # A wrapper's option, which the parser takes for the program.
         return any(fits(RUNNERS, argument.rpartition("/")[2]) for argument in arguments)
     # Any program may be a wrapper, as `xvfb-run pytest` is, and a variable may name any program.
-    wraps = not re.fullmatch(_INERT, program) and any(
+    wraps = program not in INERT and any(
         fits(_INTERPRETERS, argument.rpartition("/")[2]) for argument in arguments
     )
     in_project = re.search(rf"(?<!\S)(?!/(?:usr|s?bin)/)\S*/{re.escape(program)}(?!\S)", command)
     chosen = program.startswith(("$", "`")) or "-exec" in arguments
     return fits(RUNNERS, program) or bool(in_project) or wraps or chosen
-
-
-def _is_fixed(command: str) -> bool:
-    """Whether a command that a rule spells out does the same whatever the agent has written."""
-    expands = re.search(r"[$`]|[<>]\(|\bxargs\b", command)
-    return not expands and parse_command(command) is not None and not runs_written_code(command)

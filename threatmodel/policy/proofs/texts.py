@@ -1,6 +1,6 @@
 """A text that fits some globs and not others. Readable guesses come first, then automata."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, product
 from math import prod
@@ -11,19 +11,24 @@ from threatmodel.policy.proofs.wanted import ANY_TEXT, Filler, Language, TooHard
 MAX_CHOICES = 5_000
 MAX_AUTOMATA = 200
 
-_Choice = tuple[Globs, Language]
+_Choice = tuple[Globs, Sequence[Language]]
 
 
 @lru_cache(maxsize=65536)
 def find_text(yes: tuple[Globs, ...], no: Globs = (), wanted: Wanted = ANY_TEXT) -> str | None:
-    """A wanted text that fits some glob of each of `yes`, and none of `no`.
+    """A text that fits some glob of each of `yes` and none of `no`, and may be wanted.
 
     None proves that there is no such text. Raises `TooHard` if neither could be shown.
     """
     for text in guesses(yes, no, wanted):
         return text
     # Guessing tries the one text that a literal allows, so nothing more is to be found there.
-    wild = [choice for choice in _choices(yes, no, wanted) if _spelled(choice[0]) is None]
+    wild = [
+        (globs, language)
+        for globs, languages in _choices(yes, no, wanted)
+        if _spelled(globs) is None
+        for language in languages
+    ]
     undecided = len(wild) > MAX_AUTOMATA or prod(map(len, yes)) > MAX_CHOICES
     for globs, language in wild[:MAX_AUTOMATA]:
         from threatmodel.policy.proofs.automata import shortest_text
@@ -40,11 +45,12 @@ def find_text(yes: tuple[Globs, ...], no: Globs = (), wanted: Wanted = ANY_TEXT)
 
 def guesses(yes: tuple[Globs, ...], no: Globs, wanted: Wanted = ANY_TEXT) -> Iterator[str]:
     """Some of the texts that `find_text` asks for, the most readable first."""
-    for globs, language in _choices(yes, no, wanted):
+    for globs, languages in _choices(yes, no, wanted):
         spelled = _spelled(globs)
-        filled = filter(wanted.convincing.has, _fillings(globs or ("*",), wanted))
-        for text in filled if spelled is None else [spelled]:
-            if all(fits((g,), text) for g in globs) and not fits(no, text) and language.has(text):
+        tried = filter(wanted.convincing.has, _fillings(globs or ("*",), wanted))
+        for text in tried if spelled is None else [spelled]:
+            passes = all(fits((glob,), text) for glob in globs) and not fits(no, text)
+            if passes and wanted.will_do(text, languages):
                 yield text
 
 
@@ -54,8 +60,8 @@ def _choices(yes: tuple[Globs, ...], no: Globs, wanted: Wanted) -> Iterator[_Cho
     if "*" in excluded:
         return
     for globs in islice(product(*yes), MAX_CHOICES):
-        if excluded.isdisjoint(globs) and (language := wanted.language(globs)) is not None:
-            yield globs, language
+        if excluded.isdisjoint(globs) and (languages := wanted.languages(globs, no)):
+            yield globs, languages
 
 
 def _spelled(globs: Globs) -> str | None:
@@ -63,18 +69,18 @@ def _spelled(globs: Globs) -> str | None:
 
 
 def _fillings(globs: Globs, wanted: Wanted) -> Iterator[str]:
-    yield wanted.example
-    if not wanted.fillers:
-        yield from map(_filled, globs)
+    yield from wanted.examples()
+    if not (fillers := wanted.fillers()):
+        yield from map(filled, globs)
     for glob in globs:
-        others = [Filler(_filled(other)) for other in globs if other != glob]
+        others = [Filler(filled(other)) for other in globs if other != glob]
         stars = [at for at, token in enumerate(parse(glob)) if token is STAR]
-        for filler, star in product([*wanted.fillers, *others], stars):
-            yield _filled(glob, filler, star)
-    yield from map(_filled, globs)
+        for filler, star in product([*fillers, *others], stars):
+            yield filled(glob, filler, star)
+    yield from map(filled, globs)
 
 
-def _filled(glob: str, filler: Filler | None = None, star: int | None = None) -> str:
+def filled(glob: str, filler: Filler | None = None, star: int | None = None) -> str:
     """The glob with `filler` for one star, and for the others a word wherever one can stand."""
     tokens = parse(glob)
     pieces = [

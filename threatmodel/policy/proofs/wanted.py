@@ -1,8 +1,10 @@
 """What a text is wanted for, beyond fitting globs: to be a stranger's address, say."""
 
+import ast
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from threatmodel.policy.globs import Globs
 
@@ -39,16 +41,49 @@ class Filler(NamedTuple):
 
 @dataclass(frozen=True)
 class Wanted:
-    """Any text. Only `language` counts in a proof. The rest is there to make witnesses readable."""
+    """Any text.
+
+    A proof rests on `languages` alone, which may hold more texts than will really do. A witness
+    must also pass `will_do`. The rest is there to make witnesses readable.
+    """
 
     example: str = "example"
-    fillers: ClassVar[tuple[Filler, ...]] = ()
+    optional: ClassVar[bool] = False
+    """Whether leaving the argument out will do as well."""
     convincing: ClassVar[Language] = Language()
     """What a guess must look like."""
 
-    def language(self, globs: Globs) -> Language | None:
-        """The texts that will do, of those that fit every one of `globs`. None if none will."""
-        return Language()
+    def languages(self, yes: Globs, no: Globs) -> Sequence[Language]:
+        """Between them, these hold every wanted text that fits all of `yes` and none of `no`."""
+        return [Language()]
+
+    def will_do(self, text: str, languages: Sequence[Language]) -> bool:
+        return any(language.has(text) for language in languages)
+
+    def is_witness(self, text: str) -> bool:
+        """Whether a text of `languages` is really wanted."""
+        return True
+
+    def examples(self) -> Iterable[str]:
+        return [self.example]
+
+    def fillers(self) -> Sequence[Filler]:
+        return ()
+
+    def value(self, text: str) -> Any:
+        """The argument that rules see as `text`."""
+        return text
 
 
 ANY_TEXT = Wanted()
+
+
+def decoded(text: str) -> Any:
+    """The list, object or null that Python prints as `text`, or else the text itself."""
+    if text != "None" and not text.startswith(("[", "{")):
+        return text
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError):
+        return text
+    return value if str(value) == text and not isinstance(value, set | tuple) else text

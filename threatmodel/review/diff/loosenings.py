@@ -1,11 +1,15 @@
 """Every way in which one workspace is looser than another, whether or not a trace shows it."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice, product
 from typing import Any, Literal
 
 from threatmodel.core.terms import MODES, Provenance
 from threatmodel.core.words import listed
+from threatmodel.inventory.abilities import callable_tools
+from threatmodel.paths.sessions import hosts_of
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.conditions import OriginIs, ProvenanceIs, ToolFits
 from threatmodel.policy.evaluate import Decision, RuleSet
@@ -49,13 +53,17 @@ def loosenings(current: Workspace, changed: Workspace) -> tuple[Loosening, ...]:
     """Each once, with all the scopes that it reaches, the widest first. The uncertain come last."""
     found: dict[Hashable, Loosening] = {}
     known: dict[Hashable, list[Loosening]] = {}
+    tools = _new_tools(current, changed)
     for key in changed.layers:
         old, new = current.scope_at(key), changed.scope_at(key)
-        alike = tuple((each.ruleset, each.taint_sources, each.origin) for each in (old, new))
+        alike = tuple(
+            (each.ruleset, *each.other_orders.values(), each.taint_sources, each.origin)
+            for each in (old, new)
+        )
         if alike not in known:
             known[alike] = [*_mode(old, new), *_rules(old, new), *_marks(old, new)]
         setup = (Loosening("setup", message) for message in weaker_setup(current, changed, key))
-        for each in (*known[alike], *_new_tools(current, changed, key), *setup):
+        for each in (*known[alike], *tools.get(key, ()), *setup):
             # Two rules may share an id, and so a message.
             rules = (decision and decision.rule for decision in (each.before, each.after))
             identity = (each.message, *rules) if each.kind == "rule" else each.message
@@ -86,12 +94,19 @@ def _mode(old: Scope, new: Scope) -> Iterator[Loosening]:
 
 
 def _rules(old: Scope, new: Scope) -> Iterator[Loosening]:
-    if old.ruleset == new.ruleset:
-        return
-    for way in looser_ways(old.ruleset, new.ruleset):
-        kind: Kind = "fail-closed" if way.failed_closed else "rule"
-        message = _change(way, old.ruleset, new.ruleset)
-        yield _shown(kind, message, old.ruleset, new.ruleset, way.call)
+    """In the order given, and in each other that the engine may load the documents in."""
+    said = set()
+    for last, after in {"": new.ruleset, **new.other_orders}.items():
+        before = old.other_orders.get(last, old.ruleset)
+        for way in looser_ways(before, after) if before != after else ():
+            kind: Kind = "fail-closed" if way.failed_closed else "rule"
+            message = _change(way, before, after)
+            if not last:
+                said.add(message)
+            elif message in said:
+                continue
+            order = f" That is if the engine happens to load {last} last." if last else ""
+            yield _shown(kind, message + order, before, after, way.call)
 
 
 def _change(way: Way, old: RuleSet, new: RuleSet) -> str:
@@ -146,18 +161,30 @@ def _best(ways: Iterator[Way]) -> Way | None:
     )
 
 
-def _new_tools(current: Workspace, changed: Workspace, key: ScopeKey) -> Iterator[Loosening]:
-    if key[0] == "agent":
-        had = current.inventory.agents[key[1]].tools
-        for tool in changed.inventory.tools_of(changed.inventory.agents[key[1]]):
-            if tool.name not in had:
-                yield from _new_tool(changed.scope_at(key), tool.name, tool.short_name)
+def _new_tools(current: Workspace, changed: Workspace) -> dict[ScopeKey, list[Loosening]]:
+    """Each tool that an agent gains, under every set of rules that can decide its calls."""
+    found: dict[ScopeKey, list[Loosening]] = defaultdict(list)
+    if changed.inventory is current.inventory:
+        return found
+    for name, hosts in hosts_of(changed.inventory).items():
+        had = {
+            each.name for each in callable_tools(current.inventory, current.inventory.agents[name])
+        }
+        tools = callable_tools(changed.inventory, changed.inventory.agents[name])
+        for tool, host in product((each for each in tools if each.name not in had), hosts):
+            under = "" if host == name else f" to {name}, which {host} can run under its own rules"
+            message, scope = f"The tool {tool.name} is added{under}.", changed.scope(host)
+            orders = (scope.ruleset, *scope.other_orders.values())
+            passes = (
+                each for o in orders for each in _new_tool(scope, o, message, tool.engine_name)
+            )
+            found["agent", host] += islice(passes, 1)
+    return found
 
 
-def _new_tool(scope: Scope, name: str, tool: str) -> Iterator[Loosening]:
+def _new_tool(scope: Scope, ruleset: RuleSet, message: str, tool: str) -> Iterator[Loosening]:
     """A tool that is denied and blocked, whatever its arguments, adds nothing."""
-    ruleset, call = scope.ruleset, Call(tool, origin=scope.origin)
-    message = f"The tool {name} is added."
+    call = Call(tool, origin=scope.origin)
     if (decision := decide_call(ruleset, call)).effect != "deny" or not decision.enforced:
         yield Loosening("tool", message, call, after=decision)
         return

@@ -23,6 +23,7 @@ def _control(old: Control, new: Control) -> Iterator[str]:
         "runs in a plugin, which its user can remove": (old.runs, new.runs) == ("server", "plugin"),
         "fails open": (old.fails, new.fails) == ("closed", "open"),
         "does not see arguments": old.sees_arguments and not new.sees_arguments,
+        "does not see sub-agents": old.sees_sub_agents and not new.sees_sub_agents,
         "does not scan output": old.scans_output and not new.scans_output,
     }
     yield from (f"The control now {what}." for what, applies in lost.items() if applies)

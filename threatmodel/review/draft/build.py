@@ -21,7 +21,6 @@ from threatmodel.inventory.department_file import (
 from threatmodel.inventory.document import Comment
 from threatmodel.inventory.saving import save_department
 from threatmodel.inventory.yaml_writer import department_text, plain
-from threatmodel.replay.agents import with_agents
 from threatmodel.review.draft import mcp
 from threatmodel.review.draft.catalogue import built_in
 from threatmodel.review.draft.merge import SECTIONS, Merger
@@ -30,6 +29,7 @@ from threatmodel.review.input_schemas import broken_schemas
 from threatmodel.runtimes.profile import RUNTIMES
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.trace_agents import with_agents
 
 _MCP_NAME = re.compile(r"mcp__(.+?)__")
 
@@ -93,7 +93,11 @@ def draft(
     }
     if default in others:
         raise InputError(f"The agent {default} belongs to {others[default]}, not to {name}.")
-    seen = observe(with_agents(traces, workspace), workspace, default, agent) if traces else {}
+    seen = (
+        observe(with_agents(traces, workspace.inventory), workspace, default, agent)
+        if traces
+        else {}
+    )
     ours = {mask(each): seen[each] for each in seen if each not in others and agent in (None, each)}
     harnesses = {harness for each in ours.values() for harness in each.harnesses}
     called = {tool for each in ours.values() for tool in each.tools}

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from threatmodel.core.words import listed
+from threatmodel.inventory.abilities import callable_tools
+from threatmodel.paths.harms import Cover, cover_of
 from threatmodel.paths.model import Step
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey, chain
@@ -22,7 +24,9 @@ class Change:
     tool: str
     """As the rules see it, but qualified where it is taken away."""
     only_tainted: bool = False
-    when: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    when: Cover = ()
+    meant: Cover = ()
+    """The same arguments as the inventory describes them, which is easier to read."""
 
     @property
     def cost(self) -> int:
@@ -39,8 +43,10 @@ class Change:
         if self.kind == "mark":
             return f"Mark {self.tool} as a taint source for {scope}."
         verb = "Ask before" if self.kind == "ask" else "Deny"
-        fitting = [f"{argument} fits {listed(globs, last='or')}" for argument, globs in self.when]
+        described = self.meant if self.when else ()
+        fitting = [f"{argument} fits {listed(globs, last='or')}" for argument, globs in described]
         where = f" where {listed(fitting)}" if fitting else ""
+        where += " in any spelling" * (described != self.when)
         sessions = " in untrusted sessions" if self.only_tainted else ""
         return f"{verb} {self.tool}{where}{sessions}, for {scope}."
 
@@ -58,21 +64,32 @@ def changes_for(
             for scope in _scopes(workspace, moves[-2]):
                 yield Change("mark", scope, str(moves[-2].engine_tool))
     for step in moves:
+        if step.kind == "delegate" and step.provenance == "untrusted" and needed == "ask":
+            # A sub-agent starts clean, so this keeps the mark from being shed.
+            for scope in _scopes(workspace, step):
+                yield Change("deny", scope, str(step.engine_tool), only_tainted=True)
         # Reading is what an agent is for, so that goes only where no rule has a say.
-        if step.agent and step.tool and (step.kind != "read" or not harm.tool):
-            yield Change("remove", ("agent", step.agent), step.tool)
+        listed_tools = workspace.inventory.agents[step.agent].tools if step.agent else ()
+        if step.agent and step.tool in listed_tools and (step.kind != "read" or not harm.tool):
+            yield Change("remove", ("agent", step.agent), str(step.tool))
 
 
 def _rules(workspace: Workspace, step: Step, needed: Literal["ask", "deny"]) -> Iterator[Change]:
-    tool = workspace.inventory.tools[str(step.tool)]
-    whens = {write.when for write in tool.writes if write.sink == step.sink}
-    when = whens.pop() if len(whens) == 1 and not tool.shell else ()
+    agent = workspace.inventory.agents[str(step.agent)]
+    tools = callable_tools(workspace.inventory, agent)
+    writes = {
+        (cover_of(tool, write, workspace.scope(step.under or step.agent), agent), write.when)
+        for tool in tools
+        for write in tool.writes
+        if (tool.name, tool.engine_name, write.sink) == (step.tool, step.engine_tool, step.sink)
+    }
+    when, meant = writes.pop() if len(writes) == 1 else ((), ())
     for scope in _scopes(workspace, step):
         kind = "deny" if _denies_by_default(workspace, scope) else needed
-        yield Change(kind, scope, tool.short_name, False, when)
+        yield Change(kind, scope, str(step.engine_tool), False, when, meant)
         # What may never happen is denied in trusted sessions too.
         if step.provenance == "untrusted" and needed == "ask":
-            yield Change(kind, scope, tool.short_name, True, when)
+            yield Change(kind, scope, str(step.engine_tool), True, when, meant)
 
 
 def _scopes(workspace: Workspace, step: Step) -> list[ScopeKey]:

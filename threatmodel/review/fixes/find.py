@@ -106,7 +106,9 @@ def find_fixes(
     paths = find_paths(workspace, scope)
     weak = {(p.source, p.sink): p for p in (paths.touching(scope) if scope else paths).below_tier}
     solution = (
-        solve(workspace, scope, list(weak)) if weak else Solution(frozenset(), (), fewest=True)
+        solve(workspace.with_arguments_confirmed(), scope, list(weak))
+        if weak
+        else Solution(frozenset(), (), fewest=True)
     )
     changes = list(_worst_first(solution, workspace, most))
     prices, seen, warnings = _from_traces(traces, workspace, scope, changes, weak)

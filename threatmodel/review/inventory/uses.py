@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from threatmodel.inventory.abilities import abilities
 from threatmodel.inventory.model import Agent, Tool
-from threatmodel.paths.sessions import abilities, marks
+from threatmodel.paths.sessions import marks
 from threatmodel.policy.baseline import BASELINE
 from threatmodel.policy.globs import Globs, fits, is_literal
 from threatmodel.policy.rules import Rule
@@ -51,7 +52,7 @@ def writings(workspace: Workspace) -> Iterator[Writing]:
         for tool, sink, like in _reach(workspace, agent, lambda t: (w.sink for w in t.writes)):
             # No rule can be said to name a tool whose real name is unknown.
             asked = [] if tool.unbound else guards
-            rules = tuple(name for each in asked for name in each.naming(tool.short_name))
+            rules = tuple(name for each in asked for name in each.naming(tool.engine_name))
             yield Writing(sink, agent.name, tool.name, rules, like)
         for sink in agent.answer_reaches:
             yield Writing(sink, agent.name, None)

@@ -21,7 +21,7 @@ def document_order(workspace: Workspace) -> Iterator[Finding]:
     documents: dict[Layer, list[Policy]] = defaultdict(list)
     for scope, policy in own_documents(workspace):
         layer = scope.layers[-1]
-        if any(policy is each for each in layer.policies) or policy.name.lower().endswith(".md"):
+        if layer.is_document(policy):
             documents[layer].append(policy)
     for layer, policies in documents.items():
         for first, second in combinations(policies, 2):

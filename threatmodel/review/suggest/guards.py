@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-import networkx as nx
-
 from threatmodel.core.terms import PROVENANCES, SEVERITIES, Effect, Provenance
 from threatmodel.inventory.model import Destination, Inventory, Sink, Write
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.graph import Hop, Use
+from threatmodel.paths.harms import Cover, cover_of
 from threatmodel.paths.order import STRENGTH, meets
-from threatmodel.paths.sessions import shares_scope
+from threatmodel.paths.sessions import hosts_of
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.globs import fits
 from threatmodel.policy.rules import Rule
@@ -35,6 +34,8 @@ class Harmful:
     sink: Sink
     """The sink written, or one that follows from it."""
     provenance: Provenance
+    cover: Cover
+    """The `args` of a rule that matches each such call. Empty if that is every call."""
     stopped: bool
     """Whether the rules already stop it as firmly as the sink requires."""
 
@@ -113,14 +114,14 @@ class Guard:
 
 def find_marks(workspace: Workspace) -> Marks:
     """Every tool that can bring outside text into a session, beside those marked today."""
-    analysis = Analysis(workspace)
+    analysis = Analysis(workspace.with_arguments_confirmed())
     hosts = _hosts(workspace.inventory)
     marks: dict[str, set[str]] = defaultdict(set)
     for hop in analysis.graph.hops:
         brings = hop.step and hop.step.kind in ("read", "report")
         if hop.use and brings and not hop.use.tool.unbound and _exposed(analysis, hop):
             for agent in hosts[hop.use.session.agent.name]:
-                marks[agent].add(hop.use.tool.short_name)
+                marks[agent].add(hop.use.tool.engine_name)
     lists = {}
     for agent, tools in sorted(marks.items()):
         scope = workspace.scope(agent)
@@ -134,14 +135,14 @@ def find_guards(workspace: Workspace, marks: Marks) -> list[Guard]:
     marked = workspace.with_candidate(candidate_of({"agents": changes})).with_mode("enforce")
     hosts = _hosts(workspace.inventory)
     found: dict[tuple[str, str], dict[Harmful, bool]] = defaultdict(dict)
-    for use, harmful in _harms(Analysis(marked)):
+    for use, harmful in _harms(Analysis(marked.with_arguments_confirmed())):
         for agent in hosts[use.session.agent.name]:
-            found[agent, use.tool.short_name][harmful] = use.tool.shell
+            found[agent, use.tool.engine_name][harmful] = use.tool.shell
     guards = []
     for (agent, tool), harms in sorted(found.items()):
         scope, shell = marked.scope(agent), any(harms.values())
         sees = scope.control.sees_arguments and not shell
-        narrow = tuple(each for each in harms if each.write.when and sees)
+        narrow = tuple(each for each in harms if each.cover and sees)
         broad = tuple(each for each in harms if each not in narrow)
         guards.append(Guard(scope, tool, shell, broad, narrow))
     return guards
@@ -160,7 +161,8 @@ def _harms(analysis: Analysis) -> Iterator[tuple[Use, Harmful]]:
                 stopped = meets(gate, sink.tier) and (not sink.harness_config or gate != "open")
                 # What a sandbox keeps from a shell is no reason to deny it.
                 if not (use.tool.shell and gate == "deny"):
-                    yield use, Harmful(use.write, sink, use.provenance, stopped)
+                    cover = cover_of(use.tool, use.write, use.session.scope, use.session.agent)
+                    yield use, Harmful(use.write, sink, use.provenance, cover, stopped)
 
 
 def _needs(sink: Sink) -> Stop | None:
@@ -177,14 +179,8 @@ def _exposed(analysis: Analysis, hop: Hop) -> bool:
 
 
 def _hosts(inventory: Inventory) -> dict[str, list[str]]:
-    """For each agent, those whose rules can decide its calls: a `task` child has its caller's."""
-    callers: nx.DiGraph[str] = nx.DiGraph()
-    callers.add_nodes_from(inventory.agents)
-    for name, agent in inventory.agents.items():
-        for tool in filter(shares_scope, inventory.tools_of(agent)):
-            callers.add_edges_from((child, name) for child in tool.delegates_to)
-    hosts = {name: [name, *sorted(nx.descendants(callers, name))] for name in inventory.agents}
-    # A stand-in has no scope in the engine.
+    """A stand-in has no scope in the engine, so no rule is written for it."""
     return {
-        name: [e for e in own if not inventory.agents[e].unbound] for name, own in hosts.items()
+        name: [host for host in hosts if not inventory.agents[host].unbound]
+        for name, hosts in hosts_of(inventory).items()
     }

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from threatmodel.core.terms import Effect
+from threatmodel.core.words import listed
 from threatmodel.policy.globs import escape
 from threatmodel.review.overlap import is_particular, restated
 from threatmodel.review.suggest.guards import Guard, Marks
@@ -103,8 +104,13 @@ def _closing(guard: Guard, lesson: Lesson, level: Level, relaxed: bool) -> Itera
         if each.needs and (relaxed or not each.stopped):
             effect = "deny" if guard.effect == "deny" else each.needs
             stage = _Stage.NARROW_DENY if effect == "deny" else _Stage.NARROW_ASK
-            args = {name: list(globs) for name, globs in each.write.when}
-            yield _Draft(stage, f"protect-{each.sink.short_name}", effect, each.sink.outcome, args)
+            args = {name: list(globs) for name, globs in each.cover}
+            reason = each.sink.outcome
+            if each.cover != each.write.when:
+                names = [g.removeprefix("*/") for _, globs in each.write.when for g in globs]
+                files = listed(names, len(names))
+                reason = f"{reason.rstrip('.')}. These globs fit {files} however they are spelt."
+            yield _Draft(stage, f"protect-{each.sink.short_name}", effect, reason, args)
 
 
 def _lets_most_through(lesson: Lesson, level: Level) -> bool:

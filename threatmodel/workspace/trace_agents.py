@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import polars as pl
 
 from threatmodel.core.errors import InputError
+from threatmodel.inventory.model import Inventory
 from threatmodel.traces.table import Traces
-from threatmodel.workspace.model import Workspace
 
 _KEPT_EACH = 4
 _ROOTED = re.compile(r"/|[a-z]:")
@@ -32,14 +32,14 @@ def derived(traces: Traces, how: Hashable, derive: Callable[[], Traces]) -> Trac
     return traces if found is None else found
 
 
-def naming(workspace: Workspace) -> Hashable:
-    """All that the workspace says about who is who."""
-    return tuple((name, agent.in_traces) for name, agent in workspace.inventory.agents.items())
+def naming(inventory: Inventory) -> Hashable:
+    """All that the inventory says about who is who."""
+    return tuple((name, agent.in_traces) for name, agent in inventory.agents.items())
 
 
-def with_agents(traces: Traces, workspace: Workspace) -> Traces:
+def with_agents(traces: Traces, inventory: Inventory) -> Traces:
     """An agent's own name counts first, then its ids, its services and its project folders."""
-    ids, services, projects = (_claims(workspace, k) for k in ("agents", "services", "projects"))
+    ids, services, projects = (_claims(inventory, k) for k in ("agents", "services", "projects"))
     if not (ids or services or projects):
         return traces
 
@@ -50,7 +50,7 @@ def with_agents(traces: Traces, workspace: Workspace) -> Traces:
         folders = traces.calls["project"].drop_nulls().unique().to_list()
         owners = {folder: _owner(folder, projects) for folder in folders}
         named = pl.coalesce(
-            pl.when(agent.is_in(list(workspace.inventory.agents))).then(agent),
+            pl.when(agent.is_in(list(inventory.agents))).then(agent),
             _looked_up(agent.str.to_lowercase(), ids),
             _looked_up(pl.col("service").cast(pl.String).str.to_lowercase(), services),
             _looked_up(project.cast(pl.String), {k: v for k, v in owners.items() if v}),
@@ -60,7 +60,7 @@ def with_agents(traces: Traces, workspace: Workspace) -> Traces:
         same = calls["agent"].equals(traces.calls["agent"])
         return traces if same else replace(traces, calls=calls)
 
-    return derived(traces, naming(workspace), rename)
+    return derived(traces, naming(inventory), rename)
 
 
 def _looked_up(column: pl.Expr, owners: dict[str, str]) -> pl.Expr:
@@ -69,10 +69,10 @@ def _looked_up(column: pl.Expr, owners: dict[str, str]) -> pl.Expr:
     return column.replace_strict(owners, default=None, return_dtype=pl.String)
 
 
-def _claims(workspace: Workspace, kind: str) -> dict[str, str]:
+def _claims(inventory: Inventory, kind: str) -> dict[str, str]:
     """Each name of one kind, with the agent that lists it."""
     owners: dict[str, str] = {}
-    for agent in workspace.inventory.agents.values():
+    for agent in inventory.agents.values():
         for name in getattr(agent.in_traces, kind):
             key = _folder(name) if kind == "projects" else name.lower()
             if owners.setdefault(key, agent.name) != agent.name:

@@ -1,0 +1,92 @@
+"""Which calls do the harm of one write, as a question for the prover."""
+
+import re
+from collections.abc import Iterator
+
+from threatmodel.inventory.abilities import PATH_ARGUMENT
+from threatmodel.inventory.arguments import (
+    Nesting,
+    declared_arguments,
+    is_plural,
+    names_a_path,
+    nestings,
+)
+from threatmodel.inventory.model import Agent, Tool, Write
+from threatmodel.policy.globs import Globs, fits, literal_text
+from threatmodel.policy.proofs.described import Described, Holds, Shape
+from threatmodel.policy.proofs.harm import Harm
+from threatmodel.workspace.scopes import Scope
+
+_LOOKS_LIKE_A_PATH = re.compile(r"/|~/|\.\.?/|[A-Za-z]:[/\\]|\*/\.")
+_LOOKS_LIKE_A_URL = re.compile(r"http[s?*]?://")
+_COMMAND_NAMES = ("command", "cmd", "script", "code", "chars", "commands", "argv", "args", "input")
+_AS_PYTHON_PRINTS = {"true": "True", "false": "False", "null": "None"}
+
+Cover = tuple[tuple[str, Globs], ...]
+
+
+def harm_of(tool: Tool, write: Write, scope: Scope, agent: Agent) -> Harm:
+    """What the inventory says of a write, with what each argument's values mean."""
+    if not (write.when or write.destination or tool.shell):
+        return Harm()
+    when = tuple((_argument(tool, key), _with_literals(globs)) for key, globs in write.when)
+    if tool.shell:
+        return Harm(when, shell=True, commands=command_arguments(tool))
+    shapes = [(name, _shape(tool, name, globs, scope, agent)) for name, globs in when]
+    if to := write.destination:
+        texts = (name for name in to.arguments if () in nestings(tool.input_schema, name))
+        shapes += [(name, Shape("urls")) for name in texts if is_plural(name)]
+    return Harm(when, to and (to.arguments, to.kind), shapes=tuple(shapes))
+
+
+def cover_of(tool: Tool, write: Write, scope: Scope, agent: Agent) -> Cover:
+    """The `args` of a rule that matches every harmful call. Empty if no argument narrows them."""
+    return () if tool.shell else harm_of(tool, write, scope, agent).cover()
+
+
+def command_arguments(shell: Tool) -> tuple[str, ...]:
+    """Where a shell takes its command. If its schema leaves that open, any argument may be it."""
+    if declared := declared_arguments(shell.input_schema):
+        return tuple(name for name in _COMMAND_NAMES[:5] if name in declared) or tuple(declared)
+    return ("chars",) if shell.engine_name == "write_stdin" else ("command",)
+
+
+def _argument(tool: Tool, key: str) -> str:
+    """A glob for the argument's name stands, in a tool that changes files, for its path."""
+    path = PATH_ARGUMENT.get(tool.engine_name)
+    return path if path and fits((key,), path) else key
+
+
+def _with_literals(globs: Globs) -> Globs:
+    """JSON's `true` reaches the rules as `True`."""
+    printed = (_AS_PYTHON_PRINTS.get(glob.lower(), glob) for glob in globs)
+    return tuple(dict.fromkeys((*globs, *printed)))
+
+
+def _shape(tool: Tool, name: str, globs: Globs, scope: Scope, agent: Agent) -> Shape:
+    if literal_text(name) != name:
+        return Shape()
+    # A witness puts its value where a path belongs, if the schema has such a place.
+    nested = [each for each in nestings(tool.input_schema, name) if each]
+    nesting = max(nested, key=lambda each: any(map(names_a_path, _keys(each))), default=())
+    shape = Shape(_holds(name, nesting, globs), nesting, scope.case_sensitive_paths)
+    if shape.holds in ("path", "patch"):
+        files = Described(globs=globs, shape=Shape("path", (), shape.case_sensitive))
+        # A name with no ending fits only a glob for a whole folder.
+        inside = any(files.is_witness(f"{folder}/name") for folder in agent.in_traces.projects)
+        return Shape(shape.holds, nesting, shape.case_sensitive, inside)
+    return shape
+
+
+def _holds(name: str, nesting: Nesting, globs: Globs) -> Holds:
+    if name == "patchText":
+        return "patch"
+    if globs and all(map(_LOOKS_LIKE_A_URL.match, globs)):
+        return "url"
+    named = any(map(names_a_path, (name, *_keys(nesting))))
+    looks = name not in _COMMAND_NAMES and any(map(_LOOKS_LIKE_A_PATH.match, globs))
+    return "path" if named or looks else "text"
+
+
+def _keys(nesting: Nesting) -> Iterator[str]:
+    return filter(None, nesting)
