@@ -141,9 +141,90 @@ def test_a_call_decided_before_the_log_began_taints_but_is_not_counted(audit, co
     assert column(traces, "copied", "ok", "turn") == [(True, True, 1), (False, False, 2)]
 
 
-def test_holes_in_the_numbering_are_reported(audit):
-    [hole] = audit([row for row in LOG if row["details"]["seq"] != 4]).warnings
-    assert (hole.check, "1 row missing: 4." in hole.message) == ("audit-log-hole", True)
+@pytest.mark.parametrize("shape", [dict, as_table_dump, as_chain_row])
+def test_a_skipped_number_is_surely_a_lost_row_only_in_the_chains_own_table(audit, shape):
+    [hole] = audit([shape(row) for row in LOG if row["details"]["seq"] != 4]).warnings
+    assert (hole.check, "skips 1 number: 4." in hole.message) == ("audit-log-hole", True)
+    assert ("/audit/ingest" in hole.message) == (shape is not as_chain_row)
+    assert "auditevent" in hole.remedy
+
+
+def test_the_chains_table_accounts_for_numbers_that_ingested_rows_used_up(audit, column):
+    page = [row for row in LOG if row["details"]["seq"] != 4]
+    ingested = {**as_chain_row(LOG[3]), "action": "note", "payload_json": '{"origin": "client"}'}
+    traces = audit(page, [ingested])
+    assert (column(traces, *FIELDS), traces.warnings, traces.skipped) == (CALLS, (), ())
+
+
+@pytest.mark.parametrize(
+    ("pages", "cut"),
+    [
+        ([slice(100)], True),
+        ([slice(500)], True),
+        ([slice(99)], False),
+        ([slice(500, 600)], False),
+        ([slice(100), slice(90, 120)], False),
+        ([slice(100), slice(90, 190)], True),
+    ],
+)
+def test_a_full_page_with_nothing_before_it_is_reported(audit, pages, cut):
+    log = rows(*[decision("read")] * 600)
+    warnings = audit(*(log[page] for page in pages)).warnings
+    assert [each.check for each in warnings] == ["audit-log-cut"] * cut
+
+
+def on_the_backend(tool, effect="allow", **details):
+    return decision(tool, effect, source="backend", **{"session_ref": None, **details})
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "recorded"),
+    [
+        ("allow", "deny", ("deny", "b")),
+        ("ask", "allow", ("ask", "a")),
+        ("ask", "ask", ("ask", "a")),
+    ],
+)
+def test_the_two_decisions_of_an_mcp_call_make_one_call(audit, column, first, second, recorded):
+    log = rows(
+        decision("fabagent_query", first, matched_rule="a"),
+        before("fabagent_query", {"sql": "x"}),
+        on_the_backend("query", second, matched_rule="b"),
+        after("fabagent_query"),
+    )
+    assert column(audit(log), "tool", "ok", "recorded_effect", "recorded_rule") == [
+        ("fabagent_query", True, *recorded)
+    ]
+
+
+def test_mcp_calls_that_overlap_each_get_their_own_second_decision(audit, column):
+    log = rows(
+        decision("fabagent_query", session_ref="slow"),
+        decision("fabagent_query", session_ref="quick"),
+        on_the_backend("query", "deny"),
+        after("fabagent_query", session_ref="quick"),
+        on_the_backend("query", "ask"),
+        after("fabagent_query", session_ref="slow"),
+    )
+    assert sorted(column(audit(log), "session", "recorded_effect")) == [
+        ("quick", "deny"),
+        ("slow", "ask"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [decision("fabagent_query", "deny", enforced=True), on_the_backend("query")],
+        [decision("fabagent_query"), after("fabagent_query"), on_the_backend("query")],
+        [decision("fabagent_query"), *[("update", "x", {})] * 60, on_the_backend("query")],
+        [decision("fabagent_query"), on_the_backend("query", session_ref="web")],
+        [decision("fabagent_other"), on_the_backend("query")],
+        [decision("fabagent_query"), on_the_backend("query"), on_the_backend("query")],
+    ],
+)
+def test_any_other_backend_decision_is_a_call_of_its_own(audit, column, events):
+    assert sorted(column(audit(rows(*events)), "origin")) == ["backend", "workstation"]
 
 
 @pytest.mark.parametrize("sent", [None, {}])

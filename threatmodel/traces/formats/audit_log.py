@@ -3,14 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import polars as pl
 
+from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.terms import EFFECTS, PROVENANCES
 from threatmodel.traces.batches import Call, Format, batches
-from threatmodel.traces.formats.audit_gaps import report_holes, report_missing_arguments
-from threatmodel.traces.formats.audit_rows import CALL_ACTIONS, Row, is_row, read_rows
+from threatmodel.traces.formats.audit_gaps import (
+    report_full_page,
+    report_holes,
+    report_missing_arguments,
+)
+from threatmodel.traces.formats.audit_rows import CALL_ACTIONS, Row, is_row, merged, read_page
 from threatmodel.traces.results import result_without_call
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import name_of, object_in
@@ -29,11 +35,15 @@ class _Attempt:
     reported: bool = False
     blocked: bool = False
     ended: int | None = None
+    has_session: bool = True
 
 
 def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
-    rows = read_rows(sources)
+    pages = list(map(read_page, sources))
+    rows = merged(pages)
     report_holes(rows)
+    for page in pages:
+        report_full_page(page, rows)
     without_arguments = report_missing_arguments(rows)
     sessions: defaultdict[str, list[tuple[int, Row]]] = defaultdict(list)
     for position, row in enumerate(rows):
@@ -42,6 +52,7 @@ def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
             sessions[session].append((position, row))
     attempts = [attempt for name, own in sessions.items() for attempt in _attempts(name, own)]
     attempts.sort(key=lambda attempt: attempt.began)
+    attempts = list(_with_second_decisions_joined(attempts))
     for attempt in attempts:
         # The `{}` of a plugin that never sends arguments does not mean that there were none.
         if attempt.call.agent in without_arguments and not attempt.call.args:
@@ -98,7 +109,8 @@ def _begin(session: str, row: Row, position: int, phase: str) -> _Attempt:
         row.source.notes.warn(result_without_call(row.source.place(row.line)))
     else:
         call.recorded_provenance = _word(details["provenance"], PROVENANCES)
-    return _Attempt(call, position, blocked=details["enforced"] is True)
+    has_session = name_of(details["session_ref"]) is not None
+    return _Attempt(call, position, blocked=details["enforced"] is True, has_session=has_session)
 
 
 def _open_attempt(attempts: list[_Attempt], row: Row, phase: str) -> _Attempt | None:
@@ -124,6 +136,42 @@ def _open_attempt(attempts: list[_Attempt], row: Row, phase: str) -> _Attempt | 
     since = (row.time or 0) - _REPORTED_WITHIN
     recent = [attempt for attempt in waiting if (attempt.call.time or 0) >= since]
     return next(iter(recent or reversed(waiting)), None)
+
+
+def _with_second_decisions_joined(attempts: list[_Attempt]) -> Iterator[_Attempt]:
+    """A call to the engine's own MCP server is decided twice, and is still one call.
+
+    The second decision is the backend's, under the tool's own name and with no session. The call
+    is recorded with the stricter of the two.
+    """
+    waiting: defaultdict[tuple[str | None, str], list[_Attempt]] = defaultdict(list)
+    for attempt in attempts:
+        call = attempt.call
+        if call.origin == "workstation":
+            if not attempt.blocked and (name := backend_name(call.tool or "")):
+                waiting[call.agent, name].append(attempt)
+        elif not attempt.has_session:
+            running = waiting[call.agent, call.tool]
+            running[:] = [each for each in running[-_OPEN_AT_ONCE:] if _is_running(each, attempt)]
+            if running:
+                # Of several, take the one that ends first: the others can still get a later one.
+                first = min(running, key=lambda each: each.ended or inf)
+                running.remove(first)
+                if _strictness(call) > _strictness(first.call):
+                    first.call.recorded_effect = call.recorded_effect
+                    first.call.recorded_rule = call.recorded_rule
+                continue
+        yield attempt
+
+
+def _is_running(earlier: _Attempt, later: _Attempt) -> bool:
+    if earlier.ended is not None:
+        return earlier.ended > later.began
+    return (later.call.time or 0) - (earlier.call.time or 0) <= _REPORTED_WITHIN
+
+
+def _strictness(call: Call) -> int:
+    return (None, *EFFECTS).index(call.recorded_effect)
 
 
 def _mark_turns(attempts: list[_Attempt]) -> None:

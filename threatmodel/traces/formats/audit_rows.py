@@ -1,6 +1,6 @@
 """The rows of the engine's audit log, from its API or from a dump of either table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from threatmodel.core.json_text import decode_json
@@ -18,6 +18,7 @@ CALL_ACTIONS = ("tool_event", "policy_decision")
 class Row(NamedTuple):
     source: Source
     line: int
+    id: str | None
     chain: str | None
     seq: int | None
     time: int | None
@@ -25,6 +26,8 @@ class Row(NamedTuple):
     agent: str | None
     tool: str | None
     details: dict[str, Any]
+    of_chain: bool
+    """From the `auditevent` table, and not from its partial copy that `GET /audit` shows."""
 
 
 def is_row(record: dict[str, Any]) -> bool:
@@ -32,21 +35,26 @@ def is_row(record: dict[str, Any]) -> bool:
     return named and "action" in record and ("created_at" in record or "details" in record)
 
 
-def read_rows(sources: Sequence[Source]) -> list[Row]:
+def read_page(source: Source) -> list[Row]:
+    """One file's rows, oldest first."""
+    found = []
+    for line, record, _ in records(source):
+        try:
+            found.append(_row(record, source, line))
+        except ValueError as error:
+            source.skip(f"{error}.", line)
+    # The API lists the newest first, which is all that orders rows of the same instant.
+    if found and (found[0].time or 0) >= (found[-1].time or 0):
+        found.reverse()
+    return found
+
+
+def merged(pages: Iterable[list[Row]]) -> list[Row]:
     """Every row once, oldest first, however the pages overlap."""
     rows: dict[object, Row] = {}
-    for source in sources:
-        found = []
-        for line, record, _ in records(source):
-            try:
-                found.append((name_of(record.get("id")), _row(record, source, line)))
-            except ValueError as error:
-                source.skip(f"{error}.", line)
-        # The API lists the newest first, which is all that orders rows of the same instant.
-        if found and (found[0][1].time or 0) >= (found[-1][1].time or 0):
-            found.reverse()
-        for row_id, row in found:
-            unnumbered = row_id or (source.name, len(rows))
+    for page in pages:
+        for row in page:
+            unnumbered = row.id or (row.source.name, len(rows))
             rows.setdefault(unnumbered if row.seq is None else (row.chain, row.seq, row.time), row)
     ordered = sorted(rows.values(), key=lambda row: (row.time or 0, row.seq or 0))
     calls = [row for row in ordered if row.action in CALL_ACTIONS]
@@ -74,6 +82,7 @@ def _row(record: dict[str, Any], source: Source, line: int) -> Row:
     return Row(
         source,
         line,
+        id=name_of(record.get("id")),
         chain=name_of(record.get("company_id")),
         seq=int(seq) if seq.isdecimal() else None,
         time=source.time(record.get("created_at"), line),
@@ -81,4 +90,5 @@ def _row(record: dict[str, Any], source: Source, line: int) -> Row:
         agent=name_of(record.get("entity_id", record.get("actor_id"))),
         tool=name_of(record.get("entity_name", record.get("target"))),
         details={key: details.get(key) for key in _KEPT},
+        of_chain="entity_name" not in record,
     )
