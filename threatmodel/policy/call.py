@@ -1,11 +1,13 @@
 """One call, and its decision."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.terms import Origin, Provenance
+from threatmodel.policy.backend import decide_again, hidden_on_backend, stricter_of
 from threatmodel.policy.conditions import (
     AnyProgram,
     ArgumentFits,
@@ -41,10 +43,25 @@ class Call:
         command = self.args.get("command")
         return None if command is None else parse_command(str(command))
 
+    @property
+    def hidden_arguments(self) -> list[str]:
+        """The names of those that the tool receives and no rule sees."""
+        return list(filter(hidden_on_backend, self.args)) if self.origin == "backend" else []
+
+    def second_call(self) -> "Call | None":
+        """For a call to the engine's own MCP server, what the backend decides after the plugin."""
+        name = backend_name(self.tool) if self.origin == "workstation" else None
+        return Call(name, self.args, "trusted", "backend") if name else None
+
     def holds(self, condition: Condition, among: int) -> int:
-        return among if self.meets(condition) else 0
+        """As `Facts`: what the rules see of the call."""
+        call = self
+        if isinstance(condition, ArgumentFits) and (hidden := self.hidden_arguments):
+            call = replace(self, args={k: v for k, v in self.args.items() if k not in hidden})
+        return among if call.meets(condition) else 0
 
     def meets(self, condition: Condition) -> bool:
+        """What is true of the call, its hidden arguments included."""
         match condition:
             case ToolFits(globs):
                 return fits(globs, self.tool)
@@ -78,6 +95,18 @@ def parse_meets(parsed: ParsedCommand, condition: ParseCondition) -> bool:
 
 
 def decide_call(ruleset: RuleSet, call: Call) -> Decision:
-    """Raises `TooComplex` for a command past the shell parser's limit of work."""
+    """The engine's answer to one request.
+
+    Raises `TooComplex` for a command past the shell parser's limit of work.
+    """
     ((decision, _),) = decide(ruleset, call, 1).decisions
+    return decision
+
+
+def final_decision(ruleset: RuleSet, call: Call) -> Decision:
+    """What becomes of a call: `decide_call`, unless the backend decides again and is stricter."""
+    outcome = decide(ruleset, call, 1)
+    if second := call.second_call():
+        outcome = stricter_of(outcome, decide_again(ruleset, outcome, second, 1))
+    ((decision, _),) = outcome.decisions
     return decision

@@ -60,6 +60,8 @@ class Decision:
     """Why the call failed closed, if it did."""
     culprit: tuple[Rule, Fault] | None = field(default=None, compare=False)
     """Where it failed, unless a whole document is broken."""
+    second: bool = False
+    """Whether the backend made it, overruling the plugin's decision on the same call."""
 
     @property
     def fail_closed(self) -> bool:

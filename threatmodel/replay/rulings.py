@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
 from threatmodel.core.terms import EFFECTS, Provenance
+from threatmodel.policy.backend import decide_again, hidden_on_backend, stricter_of
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits, to_mask
 from threatmodel.policy.conditions import (
     UNPARSEABLE,
     ArgumentCondition,
+    ArgumentFits,
     CommandUnparseable,
     Condition,
 )
@@ -27,7 +31,7 @@ class Rulings:
     uncertain: Mask
     """What the trace leaves out could change the effect."""
     may_be_blocked: Mask
-    """Uncertain, and on some reading enforced."""
+    """Uncertain, and on some reading blocked by its first decision."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,18 +68,22 @@ def decide_both_ways(columns: CallColumns, given: Circumstances) -> BothWays:
 
     def rulings(provenance: Provenance) -> Rulings:
         facts = TableFacts(columns, provenance, backend)
+        twice, as_backend = facts.decided_twice, facts.second_calls()
         calls_by_place: dict[int, int] = {}
         uncertain = may_be_blocked = 0
         for ruleset, among in rulesets.items():
             outcome = decide(ruleset, facts, among)
-            for decision, calls in outcome.decisions:
+            second = decide_again(ruleset, outcome, as_backend, among & twice)
+            for decision, calls in stricter_of(outcome, second).decisions:
                 place = places.setdefault(decision, len(places))
                 calls_by_place[place] = calls_by_place.get(place, 0) | calls
                 if decision.failure == UNPARSEABLE.reason:
                     uncertain |= calls & columns.too_complex
-            for other, calls in _other_readings(ruleset, facts, outcome, among & incomplete):
+            for other, calls in _other_readings(ruleset, facts, outcome, incomplete):
                 uncertain |= calls
                 may_be_blocked |= calls if other.enforced else 0
+            for _, calls in _other_readings(ruleset, as_backend, second, incomplete):
+                uncertain |= calls
         size = columns.size
         return Rulings(
             _as_numbers(calls_by_place, size),
@@ -102,15 +110,18 @@ class _AnyArguments:
     def holds(self, condition: Condition, among: int) -> int:
         if isinstance(condition, CommandUnparseable):
             return among if self.unparseable else 0
+        if isinstance(condition, ArgumentFits) and hidden_on_backend(condition.key):
+            return among & ~self.facts.backend
         if isinstance(condition, ArgumentCondition):
             return among
         return self.facts.holds(condition, among)
 
 
 def _other_readings(
-    ruleset: RuleSet, facts: TableFacts, outcome: Outcome, among: int
+    ruleset: RuleSet, facts: TableFacts, outcome: Outcome, incomplete: int
 ) -> Iterator[tuple[Decision, int]]:
     """Decisions of another kind that other arguments could bring, each with its calls."""
+    among = reduce(or_, (calls & incomplete for _, calls in outcome.decisions), 0)
     if not among:
         return
     others = [among] * (len(EFFECTS) + 1)

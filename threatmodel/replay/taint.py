@@ -32,7 +32,9 @@ def settle_taint(
     sources = placement.sources(calls, lambda agent: workspace.scope(agent).taint_sources)
     # Only the first source to finish matters, and its session is still trusted when it is decided.
     ruled = both.trusted
-    blocked = np.array([decision.enforced for decision in both.decisions]).take(ruled.decision)
+    # The backend's refusal of an MCP call reaches the plugin as an ordinary result, which marks.
+    stops = [decision.enforced and not decision.second for decision in both.decisions]
+    blocked = np.array(stops).take(ruled.decision)
     ran = sources & calls.ok
     first = calls.first_rows(ran & ~blocked)
     markable = ~placement.backend

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from threatmodel.core.words import listed
 from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.shell.reasons import why_unparseable
@@ -85,8 +86,29 @@ def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
     yield f"It is decided in the scope of {scope.layers[-1].label}."
     yield f"The mode is {scope.mode}, from {scope.mode_from}. {_consequence(explanation.decision)}"
     yield _taint(explanation)
+    yield from _on_the_backend(explanation)
     if not explanation.certain:
         yield Text("The trace leaves out something that could change this decision.", "warn")
+
+
+def _on_the_backend(explanation: Explanation) -> Iterator[str]:
+    call, decision = explanation.call, explanation.decision
+    if (second := call.second_call()) and (decision.second or not decision.enforced):
+        yield (
+            "This tool is on the engine's own MCP server. The plugin lets the call through, and "
+            f"the backend decides it again as {second.tool}, a trusted backend call. "
+            + (
+                "That second decision is the stricter one, and is shown here."
+                if decision.second
+                else "That second decision is no stricter."
+            )
+        )
+        call = second
+    if hidden := call.hidden_arguments:
+        yield (
+            "The backend leaves out arguments whose names begin with _ before it decides, so no "
+            f"rule sees {listed(hidden)} there. The tool still receives every argument."
+        )
 
 
 def _consequence(decision: Decision) -> str:

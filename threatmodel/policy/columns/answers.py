@@ -7,8 +7,10 @@ from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.terms import Provenance
 from threatmodel.policy.columns.arguments import Arguments
 from threatmodel.policy.columns.arrays import Mask, fitting, marked, numbered, to_bits, to_mask
@@ -28,6 +30,14 @@ from threatmodel.policy.globs import Globs
 from threatmodel.policy.rules import Rule
 
 _MAX_KEPT_BYTES = 256 * 1024 * 1024
+
+
+class _BackendNameFits(ToolFits):
+    """Asked of the name under which the backend decides a call again."""
+
+
+class _UnhiddenArgumentFits(ArgumentFits):
+    """Asked of only those arguments that the backend does not leave out."""
 
 
 class CallColumns:
@@ -51,6 +61,17 @@ class CallColumns:
         if untried := self._untried(condition, among):
             self._keep(condition, *self._answer(condition, untried))
         return among and among & self._answers[condition][1]
+
+    def holds_on_backend(self, condition: ArgumentFits, among: int) -> int:
+        if among and self._arguments.hidden.any():
+            condition = _UnhiddenArgumentFits(condition.key, condition.globs)
+        return self.holds(condition, among)
+
+    @cached_property
+    def of_engine_tools(self) -> int:
+        """The calls of the tools that the engine's own MCP server has."""
+        tools = np.array([bool(name) for name in self._backend_names], np.bool_)
+        return self._calls_of(tools) if tools.any() else 0
 
     def expect(self, rulesets: Mapping[RuleSet, int]) -> None:
         """Work out together what these rules will ask of their calls, which is quicker."""
@@ -83,10 +104,13 @@ class CallColumns:
 
     def _answer(self, condition: ToolFits | ArgumentCondition, among: int) -> tuple[int, int]:
         match condition:
+            case _BackendNameFits(globs):
+                return self.everything, self._calls_of(fitting(self._backend_names, globs))
             case ToolFits(globs):
                 return self.everything, self._calls_of(fitting(self._tool_names, globs))
             case ArgumentFits(key, globs):
-                return next(self._arguments_fit(key, [globs], among))
+                on_backend = isinstance(condition, _UnhiddenArgumentFits)
+                return next(self._arguments_fit(key, [globs], among, on_backend))
             case HasCommand():
                 return self.everything, self._commands.present
         commands = self._commands
@@ -98,12 +122,12 @@ class CallColumns:
         return tried, commands.fitting(condition)
 
     def _arguments_fit(
-        self, key: str, wanted: list[Globs], among: int
+        self, key: str, wanted: list[Globs], among: int, on_backend: bool = False
     ) -> Iterator[tuple[int, int]]:
         """Tries all calls of the same tools, since they share their values."""
         tools = marked(self._tools[to_mask(among, self.size)], len(self._tool_names))
         tried = self._calls_of(tools)
-        for found in self._arguments.calls_fitting(key, wanted, tools):
+        for found in self._arguments.calls_fitting(key, wanted, tools, on_backend):
             yield tried, to_bits(marked(found, self.size))
 
     def _untried(self, condition: Condition, among: int) -> int:
@@ -118,6 +142,10 @@ class CallColumns:
 
     def _calls_of(self, tools: Mask) -> int:
         return to_bits(tools.take(self._tools))
+
+    @cached_property
+    def _backend_names(self) -> pl.Series:
+        return pl.Series([backend_name(tool) or "" for tool in self._tool_names], dtype=pl.String)
 
     @cached_property
     def _arguments(self) -> Arguments:
@@ -150,6 +178,17 @@ class TableFacts:
     provenance: Provenance
     backend: int = 0
     """The calls whose origin is `backend`."""
+    second: bool = False
+    """Whether tools go by the names under which the backend decides them again."""
+
+    @property
+    def decided_twice(self) -> int:
+        """The calls that go from a workstation to the engine's own MCP server."""
+        return self.columns.of_engine_tools & ~self.backend
+
+    def second_calls(self) -> "TableFacts":
+        """Those calls as the backend decides them."""
+        return TableFacts(self.columns, "trusted", self.columns.everything, second=True)
 
     def holds(self, condition: Condition, among: int) -> int:
         match condition:
@@ -159,4 +198,9 @@ class TableFacts:
                 return among & self.backend
             case OriginIs(value):
                 return among & ~self.backend if value == "workstation" else 0
+            case ToolFits(globs) if self.second:
+                return self.columns.holds(_BackendNameFits(globs), among)
+            case ArgumentFits() if on_backend := among & self.backend:
+                elsewhere = self.columns.holds(condition, among ^ on_backend)
+                return elsewhere | self.columns.holds_on_backend(condition, on_backend)
         return self.columns.holds(condition, among)

@@ -1,6 +1,7 @@
 """The arguments of a table of calls, as the text that globs are matched against."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.json_text import decode_json
+from threatmodel.policy.backend import hidden_on_backend
 from threatmodel.policy.columns.arrays import (
     Mask,
     Numbers,
@@ -47,9 +49,17 @@ class Arguments:
         self._calls_of_value = Runs(values["call"].list.len().to_numpy())
         self._calls = values["call"].explode().to_numpy()
 
-    def calls_fitting(self, name: str, wanted: list[Globs], tools: Mask) -> Iterator[Numbers]:
+    @cached_property
+    def hidden(self) -> Mask:
+        """Which of the names the backend leaves out."""
+        return np.array(list(map(hidden_on_backend, self._names)), np.bool_)
+
+    def calls_fitting(
+        self, name: str, wanted: list[Globs], tools: Mask, on_backend: bool = False
+    ) -> Iterator[Numbers]:
         """For each of `wanted`, the calls of these tools whose argument `name` fits it."""
-        values = self._values(fitting(self._names, (name,)) & tools[self._tools])
+        slots = fitting(self._names, (name,)) & tools[self._tools]
+        values = self._values(slots & ~self.hidden if on_backend else slots)
         texts = self._texts if len(values) == len(self._texts) else self._texts.gather(values)
         for found in fitting_each(texts, wanted):
             yield self._calls[self._calls_of_value.members(values[found])]

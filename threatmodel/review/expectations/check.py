@@ -7,7 +7,7 @@ from typing import Any
 
 from threatmodel.core.words import listed
 from threatmodel.paths.order import STRENGTH, Gate
-from threatmodel.policy.call import decide_call
+from threatmodel.policy.call import final_decision
 from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.review.expectations.files import Expectation, ExpectedDecision, ExpectedGate
 from threatmodel.review.rule_words import decider
@@ -50,7 +50,7 @@ class Checker:
         scope = self._workspace.scope(wanted.agent)
         call = replace(wanted.call, origin="backend") if scope.origin == "backend" else wanted.call
         try:
-            decision = decide_call(scope.ruleset, call)
+            decision = final_decision(scope.ruleset, call)
         except TooComplex as error:
             return Checked(wanted, False, f"no answer, as the command is too complex: {error}")
         # Otherwise a broken policy would pass every test that expects a deny.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from threatmodel.core.progress import progress
 from threatmodel.core.terms import EFFECTS, Effect
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call, final_decision
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.rules import Rule, compile_rule
 from threatmodel.review.diff.proofs import recoveries, ways
@@ -154,7 +154,7 @@ def _fate(
             fate = "unnoticed"
             if way.call:
                 agent = scope.name if scope.kind == "agent" else None
-                return fate, MissingTest(agent, way.call, decide_call(old, way.call).effect)
+                return fate, MissingTest(agent, way.call, final_decision(old, way.call).effect)
     return fate, None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location, did_you_mean
 from threatmodel.core.findings import Finding
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call, final_decision
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.review.explain.rules import Result, Trial, trials
@@ -59,6 +59,7 @@ class Explanation:
             "scope": scope.name,
             **decision_json(self.decision),
             "reason": self.decision.reason,
+            "second_decision": self.decision.second,
             "certain": self.certain,
             "overridden": [trial.to_json() for trial in self.having("overridden")],
             "near_misses": [trial.to_json() for trial in self.having("near_miss")],
@@ -82,8 +83,9 @@ def explain_call(workspace: Workspace, call: Call, agent: str | None = None) -> 
 
 def explain_in(scope: Scope, call: Call, warnings: tuple[Finding, ...]) -> Explanation:
     try:
-        decision = decide_call(scope.ruleset, call)
-        tried = tuple(trials(scope.ruleset, call, decision))
+        decision = final_decision(scope.ruleset, call)
+        decided = (decision.second and call.second_call()) or call
+        tried = tuple(trials(scope.ruleset, decided, decision))
     except TooComplex as error:
         raise InputError(f"The decision is unknown. The command is too complex: {error}") from None
     return Explanation(call, scope, decision, tried, warnings)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from threatmodel.core.words import listed
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import (
     ArgumentFits,
@@ -85,6 +86,8 @@ def _instead(failed: Condition, call: Call) -> str:
             return f"it is {call.origin}"
         case ArgumentFits(key, _):
             named = {name: value for name, value in call.args.items() if fits((key,), name)}
+            if hidden := [name for name in call.hidden_arguments if name in named]:
+                return f"the backend leaves out {listed(hidden)}"
             return f"it has {arguments_words(named, 80)}" if named else "it has no such argument"
         case HasCommand():
             return "it has none"
