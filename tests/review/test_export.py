@@ -80,3 +80,76 @@ def test_nothing_is_written_while_a_file_is_in_the_way(cli, write, tmp_path):
     assert cli("export", "-o", "out").code == 2
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["settings.json"]
     assert cli("export", "-o", "out", "--force").code == 0
+
+
+def test_failing_closed_is_exported_for_the_agents_that_state_it(cli, write):
+    workspace = office(write, {"mode": "enforce"}, agents={"other": {"tools": []}})
+    write("closed.yaml", json.dumps({"agents": {"clerk": {"control": {"fails": "closed"}}}}))
+    assert {each.variables["FABAGENT_FAIL_CLOSED"] for each in export(workspace).scopes} == {None}
+    run = cli("export", "--candidate", "closed.yaml", "--format", "json")
+    closed = [each["name"] for each in run.json["scopes"] if each["FABAGENT_FAIL_CLOSED"] == "1"]
+    assert (closed, "cannot express" in run.err) == (["clerk"], False)
+    text = cli("export", "--candidate", "closed.yaml").out
+    assert text.count("FABAGENT_FAIL_CLOSED=1") == 1
+    assert "server-wide" in text
+
+
+@pytest.fixture
+def earlier(cli, write, tmp_path):
+    """out/ holds an export with a document for the clerk, who now has no rules."""
+    office(write, clerk={"rules": [rule("all", "allow", "*")]})
+    cli("export", "-o", "out")
+    office(write)
+    return tmp_path / "out" / "agent-clerk.md"
+
+
+@pytest.mark.parametrize("settings", ["kept", "deleted", "rewritten without it"])
+def test_a_withdrawn_document_is_deleted_and_named(cli, earlier, settings):
+    if settings == "deleted":
+        earlier.with_name("settings.json").unlink()
+    elif settings != "kept":
+        earlier.with_name("settings.json").write_text('{"scopes": []}')
+    assert (cli("export", "-o", "out").code, earlier.exists()) == (2, True)
+    run = cli("export", "-o", "out", "--force")
+    assert (run.code, earlier.exists()) == (0, False)
+    assert "agent-clerk.md" in run.out
+    saved = json.loads(earlier.with_name("settings.json").read_bytes())
+    assert saved["withdrawn"] == ["agent-clerk.md"]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_documents_as_version_1_wrote_them_are_recognised(write, tmp_path, line_end):
+    titles = {
+        "organization.md": "the organization",
+        "department-r-d-europe.md": "department R&D Europe",
+        "agent--night-shift-2.md": "agent @Night shift",
+    }
+    for name, title in titles.items():
+        text = (
+            f"# Policy for {title}\n\nThe last rule that matches a call decides it.\n\n"
+            "```policy\n- id: all\n  match: {tool: '*'}\n  effect: allow\n```\n"
+        )
+        write(f"out/{name}", text.replace("\n", line_end).encode())
+    export(alone()).save(tmp_path / "out", overwrite=True)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["settings.json"]
+
+
+def test_no_other_file_is_deleted(cli, earlier, write):
+    text = earlier.read_text("utf-8")
+    others = [
+        write("out/agent-clerk-backup.md", text),
+        write("out/old/agent-clerk.md", text),
+        write("out/agent-mine.md", "# Policy for agent mine\n\nOur own words.\n"),
+        write("out/agent-binary.md", b"\xff\xfe\x00"),
+        write("out/agent-clerk.md", f"{text}\nA note of ours.\n"),
+    ]
+    run = cli("export", "-o", "out", "--force", "--format", "json")
+    assert all(path.exists() for path in others)
+    assert run.json["withdrawn"] == ["agent-clerk.md"]
+    assert "not deleted, since someone has changed it" in run.err
+
+
+def test_an_input_is_not_deleted(cli, earlier):
+    run = cli("export", "--policy", "out/../out/agent-clerk.md", "-o", earlier.parent, "--force")
+    assert (run.code, earlier.exists()) == (0, True)
+    assert "this export was made from it" in run.err

@@ -1,43 +1,60 @@
 """What to enter into the engine."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from threatmodel.core.words import counted, listed
-from threatmodel.review.export.engine import TAINT_VARIABLE, Export
-from threatmodel.views.blocks import Block, Code, Heading, Table, Text
+from threatmodel.review.export.engine import Export
+from threatmodel.review.export.steps import STEPS
+from threatmodel.views.blocks import Block, Callout, Code, Heading, Table, Text
 
 
 def describe(export: Export, with_documents: bool = True) -> list[Block]:
     rows = [
-        (layer.label, each.document, layer.mode, layer.default_effect)
-        for each in export.scopes
-        for layer in each.scope.layers[-1:]
-        if each.document or layer.mode or layer.default_effect or layer.kind == "organization"
+        (each.kind, each.scope.name, each.parent, *each.to_set.values()) for each in export.scopes
     ]
+    columns = ("Kind", "Name", "Department", "Document", "Mode", "Default effect")
     blocks: list[Block] = [
         Heading("Export", 1),
         Text(
-            f"{counted(len(export.documents), 'document')}. Link each to its scope in place of "
-            "those linked now. Where there is a dash, leave the scope with nothing of its own."
+            f"{counted(len(export.documents), 'document')}. The engine decides as replay predicted "
+            "only after all of the steps below, for every scope in this table. A dash means that "
+            "the scope must have nothing of its own."
         ),
-        Table(("Scope", "Document", "Mode", "Default effect"), rows, limit=None),
-        Heading("Taint sources"),
-        *_taint(export),
+        Table(columns, rows, limit=None),
     ]
-    for name, text in export.documents.items() if with_documents else ():
-        blocks += [Heading(name), Code(text)]
+    if names := [each.path.name for each in export.withdrawn]:
+        blocks.append(
+            Callout(
+                f"Withdrawn since an earlier export: {listed(names, most=len(names))}. Such rules "
+                "stay in force until the steps below unlink or delete their policy."
+            )
+        )
+    blocks.append(Heading("How to load it"))
+    for number, step in enumerate(STEPS, start=1):
+        blocks.append(Text(f"{number}. {step.text}"))
+        if step.requests:
+            blocks.append(Code("\n".join(step.requests)))
+    blocks += _variables(export)
+    if with_documents and export.documents:
+        blocks.append(Heading("The documents"))
+        blocks.append(
+            Text("Load them from a saved export: what looks like a secret is masked here.")
+        )
+        for name, text in export.documents.items():
+            blocks += [Heading(name, 3), Code(text)]
     return blocks
 
 
-def _taint(export: Export) -> list[Block]:
-    """The variable is set for each agent's plugin, so nothing inherits it."""
+def _variables(export: Export) -> Iterator[Block]:
+    """They are set for each agent's plugin, so nothing inherits them."""
     users = defaultdict(list)
     for each in export.scopes:
-        if each.scope.kind != "department" and each.scope.origin != "backend":
-            users[each.taint_variable].append(each.scope)
-    blocks: list[Block] = []
-    for value, scopes in users.items():
+        if each.kind != "department" and each.scope.origin != "backend":
+            lines = (f"{name}={value}" for name, value in each.variables.items() if value)
+            users["\n".join(lines)].append(each.scope)
+    for variables, scopes in users.items():
         names = [each.name if each.kind == "agent" else "any agent not listed" for each in scopes]
         whom = "every agent" if len(users) == 1 else listed(names, most=len(names))
-        blocks += [Text(f"For {whom}:"), Code(f"{TAINT_VARIABLE}={value}")]
-    return blocks
+        yield Text(f"For {whom}:")
+        yield Code(variables)

@@ -24,8 +24,11 @@ def command(
     from threatmodel.views.export import describe
 
     workspace = rules.open()
-    result = export(workspace)
+    result = export(workspace).replacing(output) if output else export(workspace)
     written = result.save(output, overwrite=force) if output else []
     show(output_format, result.to_json, lambda: describe(result, not output), result.warnings)
     if output:
         say(f"Wrote {counted(len(written), 'file')} to {output}")
+    for path, kept_because in result.withdrawn:
+        fate = f"It was not deleted, since {kept_because}." if kept_because else "It was deleted."
+        say(f"{path} is from an earlier export, and must be withdrawn from the engine. {fate}")

@@ -1,24 +1,28 @@
 """Each scope's document and settings, ready to be entered into the engine."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import refuse_existing, save
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
+from threatmodel.review.export.file_names import Leftover, file_name, leftovers
 from threatmodel.review.export.markdown import as_markdown
+from threatmodel.review.export.steps import STEPS
 from threatmodel.review.refusals import refuse_broken
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope, ScopeKey
+from threatmodel.workspace.settings import control_of
 
 SETTINGS_FILE = "settings.json"
 TAINT_VARIABLE = "FABAGENT_TAINT_SOURCES"
-# An empty variable may be taken for one that is not set, which would bring the defaults back.
+FAIL_CLOSED_VARIABLE = "FABAGENT_FAIL_CLOSED"
+# An empty variable is taken for one that is not set, which would bring the defaults back.
 NO_TAINT_SOURCE = "no-tool"
 
 
@@ -34,20 +38,41 @@ class ScopeExport:
     def taint_variable(self) -> str:
         return ",".join(sorted(self.scope.taint_sources)) or NO_TAINT_SOURCE
 
+    @property
+    def kind(self) -> str:
+        """In the engine's word."""
+        return "company" if self.scope.kind == "organization" else self.scope.kind
+
+    @property
+    def parent(self) -> str | None:
+        """The department that it lies directly in."""
+        return self.scope.layers[-2].name if len(self.scope.layers) > 2 else None
+
+    @property
+    def to_set(self) -> dict[str, str | None]:
+        """The company always gets values. Without them the server-wide settings would apply."""
+        own = self.scope.ruleset if self.kind == "company" else self.scope.layers[-1]
+        return {"document": self.document, "mode": own.mode, "default_effect": own.default_effect}
+
+    @property
+    def variables(self) -> dict[str, str | None]:
+        """The plugin's environment. None is a variable to leave unset."""
+        # What the workspace states. A receipt of a plugin that failed open is no reason to stay so.
+        stated = control_of((layer.control for layer in self.scope.layers), self.scope.origin)
+        closed = "1" if stated.fails == "closed" else None
+        return {TAINT_VARIABLE: self.taint_variable, FAIL_CLOSED_VARIABLE: closed}
+
     def to_json(self) -> dict[str, Any]:
-        scope, layer = self.scope, self.scope.layers[-1]
+        scope = self.scope
         return {
-            "kind": scope.kind,
+            "kind": self.kind,
             "name": scope.name,
-            "set": {
-                "document": self.document,
-                "mode": layer.mode,
-                "default_effect": layer.default_effect,
-            },
+            "parent": self.parent,
+            "set": self.to_set,
             "documents": list(self.documents),
             "mode": scope.mode,
             "default_effect": scope.ruleset.default_effect,
-            TAINT_VARIABLE: self.taint_variable,
+            **self.variables,
         }
 
 
@@ -57,21 +82,43 @@ class Export:
     documents: Mapping[str, str]
     """The text of each Markdown file, by its name."""
     warnings: tuple[Finding, ...] = ()
+    inputs: tuple[Path, ...] = ()
+    """The files that it was made from."""
+    withdrawn: tuple[Leftover, ...] = ()
+
+    def replacing(self, folder: str | PathLike[str]) -> Self:
+        """With `withdrawn`: what earlier exports left in the folder, and this one does not have."""
+        return replace(self, withdrawn=tuple(leftovers(Path(folder), self.documents, self.inputs)))
 
     def settings(self) -> dict[str, Any]:
-        return {"scopes": [each.to_json() for each in self.scopes]}
+        return {
+            "scopes": [each.to_json() for each in self.scopes],
+            "withdrawn": [each.path.name for each in self.withdrawn],
+            "steps": [step.to_json() for step in STEPS],
+        }
 
     def to_json(self) -> dict[str, Any]:
         return {**self.settings(), "documents": dict(self.documents)}
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
-        """Write the documents and the settings. If a file is in the way, none is written."""
-        texts = {**self.documents, SETTINGS_FILE: json.dumps(self.settings(), indent=2) + "\n"}
+        """Write the documents and the settings, and delete the documents that are withdrawn.
+
+        Without `overwrite`, nothing is done if a file would be replaced or deleted.
+        """
+        here = self.replacing(folder)
+        stale = [each.path for each in here.withdrawn if not each.kept_because]
+        texts = {**self.documents, SETTINGS_FILE: json.dumps(here.settings(), indent=2) + "\n"}
         files = {Path(folder, name): text for name, text in texts.items()}
         if not overwrite:
-            refuse_existing(*files)
+            refuse_existing(*files, *stale)
         for path, text in files.items():
             save(path, text, overwrite=overwrite)
+        for path in stale:
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                message = f"is withdrawn, but cannot be deleted: {error.strerror}."
+                raise InputError(message, Location(str(path))) from None
         return list(files)
 
 
@@ -83,7 +130,7 @@ def export(workspace: Workspace) -> Export:
     for key, layer in workspace.layers.items():
         own = (policy for at, policy in workspace.scope_at(key).documents if at is layer)
         if rules := [rule for policy in own for rule in policy.rules]:
-            names[key] = _file_name(key, documents)
+            names[key] = file_name(layer.label, documents)
             documents[names[key]] = as_markdown(layer.label, rules)
     scopes = tuple(
         ScopeExport(
@@ -94,23 +141,15 @@ def export(workspace: Workspace) -> Export:
         for scope in map(workspace.scope_at, workspace.layers)
         if scope.kind != "agent" or not workspace.inventory.agents[scope.name].unbound
     )
-    return Export(scopes, documents, (*workspace.warnings, *_left_out(workspace)))
-
-
-def _file_name(key: ScopeKey, taken: Mapping[str, str]) -> str:
-    """Valid and distinct on every file system, whatever the scope is called."""
-    stem = re.sub(r"[^\w-]+", "-", "-".join(filter(None, key)).lower())[:60]
-    name, number = f"{stem}.md", 1
-    while name in taken:
-        number += 1
-        name = f"{stem}-{number}.md"
-    return name
+    return Export(scopes, documents, (*workspace.warnings, *_left_out(workspace)), workspace.files)
 
 
 def _left_out(workspace: Workspace) -> Iterator[Finding]:
     def setup(of: Workspace, agent: str) -> object:
         scope = of.scope(agent)
-        return of.inventory.agents[agent], scope.control, scope.sandbox
+        # How the plugin fails is exported, so a change of that alone is none here.
+        control = replace(scope.control, fails="open", stated=scope.control.stated - {"fails"})
+        return of.inventory.agents[agent], control, scope.sandbox
 
     today, agents = workspace.before_candidates, workspace.inventory.agents
     if changed := [name for name in agents if setup(workspace, name) != setup(today, name)]:

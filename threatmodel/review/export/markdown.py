@@ -1,5 +1,6 @@
 """Rules as a Markdown policy that the engine reads back unchanged."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,6 +10,9 @@ import yaml
 from threatmodel.core.errors import InputError
 from threatmodel.policy.documents import MAX_BLOCK_BYTES, parse_markdown
 from threatmodel.policy.rules import Rule
+
+# Documents of earlier exports are recognised by these words, so they must not change.
+_OPENING = "# Policy for {}\n\nThe last rule that matches a call decides it.\n"
 
 
 class _Dumper(yaml.SafeDumper):
@@ -29,7 +33,7 @@ def as_markdown(title: str, rules: Sequence[Rule]) -> str:
     """Raises `InputError` unless the engine would accept the document and find these rules."""
     heading = " ".join(title.split())
     blocks = "".join(f"\n```policy\n{block}```\n" for block in _blocks(rules))
-    text = f"# Policy for {heading}\n\nThe last rule that matches a call decides it.\n{blocks}"
+    text = _OPENING.format(heading) + blocks
     read = parse_markdown(text)
     if read.problems:
         raise InputError(
@@ -41,6 +45,12 @@ def as_markdown(title: str, rules: Sequence[Rule]) -> str:
         if (rule.id, rule.effect, rule.steps) != (copy.id, copy.effect, copy.steps):
             raise InputError(f"{rule.name} holds a value that cannot be exported.", rule.location)
     return text
+
+
+def title_of(text: str) -> str | None:
+    """The title that `as_markdown` was given, if the text opens as its documents do."""
+    found = re.match(_OPENING.format("(.+)"), text)
+    return found[1] if found else None
 
 
 def _blocks(rules: Sequence[Rule]) -> Iterator[str]:
