@@ -84,9 +84,9 @@ def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
     if explanation.recorded:
         yield f"This is {explanation.recorded}."
     yield f"It is decided in the scope of {scope.layers[-1].label}."
+    yield from _on_the_backend(explanation)
     yield f"The mode is {scope.mode}, from {scope.mode_from}. {_consequence(explanation.decision)}"
     yield _taint(explanation)
-    yield from _on_the_backend(explanation)
     if not explanation.certain:
         yield Text("The trace leaves out something that could change this decision.", "warn")
 
