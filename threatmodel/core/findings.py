@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from threatmodel.core.errors import Location
+from threatmodel.core.finding_kinds import Kind, kinds
 from threatmodel.core.masking import printable
 from threatmodel.core.terms import SEVERITIES, Severity
 
@@ -14,7 +15,7 @@ from threatmodel.core.terms import SEVERITIES, Severity
 @dataclass(frozen=True)
 class Finding:
     check: str
-    """The kind of finding: a stable kebab-case name that the docs explain."""
+    """The kind of finding: one of the ids in finding_kinds.toml."""
     severity: Severity
     message: str
     subject: tuple[str, ...] = ()
@@ -25,6 +26,14 @@ class Finding:
     remedy: str | None = None
     witness: Mapping[str, Any] | None = None
     """A call that shows it: `{tool, args, provenance}`."""
+
+    def __post_init__(self) -> None:
+        if self.check not in kinds():
+            raise ValueError(f"'{self.check}' is not registered in core/finding_kinds.toml.")
+
+    @property
+    def kind(self) -> Kind:
+        return kinds()[self.check]
 
     @property
     def id(self) -> str:

@@ -1,6 +1,6 @@
 """The load that the rules put on people: who is interrupted, by what, and how often.
 
-Calls that fail closed are blocked today already, so they are always counted apart.
+Calls that fail closed are counted apart. Sessions are honest ones, as `honest.py` defines them.
 """
 
 from collections import Counter
@@ -40,20 +40,29 @@ def breakdown(replay: "Replay", key: str) -> pl.DataFrame:
         raise InputError(f"A replay cannot be broken down by '{key}'.{did_you_mean(key, KEYS)}")
     if key == "rule":
         return _by_rule(replay)
-    session = pl.Series(replay.calls.session[replay.calls.counted])
+    counted = replay.calls.counted
+    of_sessions = {
+        "session": pl.Series(replay.honest.session[counted]),
+        "honest": pl.Series(replay.honest.calls[counted]),
+        "hit": pl.Series(replay.honest_interruptions[counted]),
+    }
     group = pl.col("time").dt.truncate("1w").dt.date() if key == "week" else pl.col(key)
     counts = (
         replay.table.lazy()
-        .with_columns(session=session)
+        .with_columns(**of_sessions)
         .group_by(group.alias(key), "session")
         .agg(
-            calls=pl.len(), ask=_ASKED.sum(), deny=_DENIED.sum(), fail_closed=pl.sum("fail_closed")
+            pl.col("honest", "hit").any(),
+            calls=pl.len(),
+            ask=_ASKED.sum(),
+            deny=_DENIED.sum(),
+            fail_closed=pl.sum("fail_closed"),
         )
         .group_by(key)
         .agg(
             pl.sum("calls", "ask", "deny", "fail_closed"),
-            sessions=pl.len(),
-            interrupted=(pl.col("ask") + pl.col("deny") > 0).sum(),
+            sessions=pl.sum("honest"),
+            interrupted=pl.sum("hit"),
         )
         .collect(engine="streaming")
         .cast({pl.UInt32: pl.Int64, pl.Categorical: pl.String})
@@ -74,13 +83,15 @@ def _by_rule(replay: "Replay") -> pl.DataFrame:
             "written_at": text_column([str((rule and rule.location) or "") for rule in rules]),
         }
     )
+    work = replay.honest
+    fired = {"outcome": replay.outcome, "session": work.session, "honest": work.calls}
     return (
-        pl.LazyFrame({"outcome": replay.outcome[rows], "session": replay.calls.session[rows]})
-        .group_by(pl.col("outcome").cast(pl.UInt32), "session")
+        pl.LazyFrame({name: column[rows] for name, column in fired.items()})
+        .group_by(pl.col("outcome").cast(pl.UInt32), "session", "honest")
         .len()
         .join(names.lazy().with_row_index("outcome"), on="outcome")
         .group_by(names.columns)
-        .agg(calls=pl.sum("len"), sessions=pl.col("session").n_unique())
+        .agg(calls=pl.sum("len"), sessions=pl.col("session").filter("honest").n_unique())
         .collect(engine="streaming")
         .cast({pl.UInt32: pl.Int64})
         .sort("calls", *names.columns, descending=[True, False, False, False])
@@ -114,11 +125,13 @@ def period(replay: "Replay") -> Period | None:
 
 
 def first_interruptions(replay: "Replay") -> Numbers:
-    """For each session that the rules interrupt, the number of that call, counting from 1."""
-    calls = replay.calls
-    first = calls.first_rows(by_rules(replay))
-    so_far = calls.counted & (np.arange(calls.size) <= first.take(calls.session))
-    return np.bincount(calls.session[so_far], minlength=len(first)).compress(first != NEVER)
+    """For each interrupted session, the number of the call that does it, counting from 1."""
+    calls, session = replay.calls, replay.honest.session
+    rows = np.flatnonzero(replay.honest_interruptions).astype(np.uint32)
+    first = np.full(len(calls.session_names), NEVER, np.uint32)
+    np.minimum.at(first, session[rows], rows)
+    so_far = calls.counted & (np.arange(calls.size) <= first.take(session))
+    return np.bincount(session[so_far], minlength=len(first)).compress(first != NEVER)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ from threatmodel.workspace.model import Workspace
 if TYPE_CHECKING:
     import pandas as pd
 
+    from threatmodel.replay.honest import HonestWork
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Replay:
@@ -52,6 +54,17 @@ class Replay:
     def interrupted(self) -> Mask:
         """The counted calls that were asked or denied."""
         return self.where(lambda decision: decision.effect != "allow")
+
+    @cached_property
+    def honest(self) -> "HonestWork":
+        from threatmodel.replay.honest import HonestWork
+
+        return HonestWork(self.traces, self.workspace)
+
+    @cached_property
+    def honest_interruptions(self) -> Mask:
+        """The calls that interrupt an honest session."""
+        return self.honest.interruptions(self) & self.honest.calls
 
     @cached_property
     def totals(self) -> list[tuple[Decision, int]]:

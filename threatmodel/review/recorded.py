@@ -15,8 +15,6 @@ from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 
 COUNTED = ~pl.col("copied")
-HONEST = COUNTED & pl.col("label").ne_missing("attack")
-"""The calls that count and are not labelled as an attack."""
 
 
 def calls_by(uses: Iterable[tuple[str, str]]) -> pl.Expr:

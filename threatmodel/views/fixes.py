@@ -54,8 +54,7 @@ def _changes(fixes: Fixes) -> Iterator[Block]:
     yield Table(("#", "Change", "Closes", *["Price"] * priced), rows, "Worst first", limit=None)
     if priced:
         yield Text(
-            "A price is what a change adds to those above it, in the recorded calls that are not "
-            "labelled as attacks.",
+            "A price is what a change adds to those above it, in the recorded honest sessions.",
             "muted",
         )
 

@@ -51,8 +51,8 @@ def _told(what_if: WhatIf) -> str:
     if (stops := what_if.stops) and stops.calls:
         attacks = f", {stops.attacks:,} labelled attack" if stops.attacks else ""
         text += (
-            f" It touches {counted(stops.calls, 'call')} of {listed(stops.tools, 4)} in "
-            f"{counted(stops.sessions, 'session')}{attacks}."
+            f" It touches {counted(stops.calls, 'call')} of {listed(stops.tools, 4)}{attacks}, "
+            f"and so {counted(stops.sessions, 'honest session')}."
         )
     return text
 

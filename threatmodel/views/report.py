@@ -12,7 +12,7 @@ from markupsafe import escape
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.review.verdict.kinds import KINDS
+from threatmodel.paths import model
 from threatmodel.review.verdict.load import percent
 from threatmodel.review.verdict.run import Check
 from threatmodel.views import verdict
@@ -80,7 +80,10 @@ def _first_page(check: Check) -> Iterator[Block]:
         "The worst that could still happen": _told(check, weak),
         "What else to settle" if weak else "What to settle": _told(check, others),
         "Risks that were accepted": _told(check, check.accepted),
-        "The worst that enforcing guards against": [] if weak else _guarded(check),
+        "The worst that enforcing guards against": [] if weak else _worst(check.case.closed),
+        "Closed by a sandbox, with or without enforcing": (
+            [] if weak else _worst(check.case.sandboxed)
+        ),
     }
     most = 3 if check.order or sum(map(bool, sections.values())) > 2 else 5
     for title, lines in sections.items():
@@ -108,10 +111,11 @@ def _told(check: Check, findings: Sequence[Finding]) -> list[str]:
     return lines
 
 
-def _guarded(check: Check) -> list[str]:
+def _worst(paths: Sequence[model.Path]) -> list[str]:
+    """The first path to each sink, in words."""
     worst: dict[str, str] = {}
-    for path in check.case.pairs:
-        if path.meets_tier and path.tier != "automatic" and path.sink not in worst:
+    for path in paths:
+        if path.sink not in worst:
             worst[path.sink] = path.sentence
     return list(worst.values())
 
@@ -135,8 +139,7 @@ def _findings(check: Check) -> Iterator[Block]:
 
 
 def _references(check: Check, finding: Finding) -> Iterator[str]:
-    kind = KINDS.get(finding.check)
-    name = finding.id if kind and kind.acceptable else finding.check
+    name = finding.id if finding.kind.acceptable else finding.check
     return filter(None, (name, place_in(check, finding.location)))
 
 
@@ -175,7 +178,9 @@ def settings(check: Check) -> list[tuple[str, str]]:
                     layer.name,
                     f"mode {scope.mode}; at most {percent(limits.max_interrupted)} interrupted; at "
                     f"least {counted(limits.min_sessions, 'session')} and "
-                    f"{counted(limits.min_days, 'day')}" + (f"; review due {due}" if due else ""),
+                    f"{counted(limits.min_days, 'day')}, ending at most "
+                    f"{counted(limits.max_age_days, 'day')} ago"
+                    + (f"; review due {due}" if due else ""),
                 )
             )
     return [*rows, *check.selection]

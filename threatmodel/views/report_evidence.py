@@ -43,8 +43,10 @@ def evidence(check: Check) -> Iterator[Block]:
 
 def _outcomes(case: Case) -> Table:
     sources = defaultdict(list)
+    sandboxed = {path.id for path in case.sandboxed}
     for path in case.pairs:
-        sources[path.end, path.gate, path.gate_now, path.meets_tier].append(path.source)
+        now = path.gate_now + " (by a sandbox)" * (path.id in sandboxed)
+        sources[path.end, path.gate, now, path.meets_tier].append(path.source)
     rows = [
         (
             sink.outcome,
@@ -56,7 +58,7 @@ def _outcomes(case: Case) -> Table:
         )
         for (sink, gate, today, enough), names in sources.items()
     ]
-    columns = ("Outcome", "Severity", "From", "Tier", "Enforced", "Today")
+    columns = ("Outcome", "Severity", "From", "Tier", "Enforced", "Without the switch")
     return Table(columns, rows, "Every outcome that outside text can reach", _MOST_ROWS)
 
 

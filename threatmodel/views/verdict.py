@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from threatmodel.core.finding_kinds import Half
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.order import meets
 from threatmodel.policy.call import Call
 from threatmodel.review.rule_words import call_words
-from threatmodel.review.verdict.kinds import KINDS, Half, Verdict, verdict_of
+from threatmodel.review.verdict.kinds import Verdict, verdict_of
 from threatmodel.review.verdict.load import percent
 from threatmodel.review.verdict.order import Standing
 from threatmodel.review.verdict.run import Check
@@ -69,7 +70,7 @@ def summary(check: Check) -> str:
             f"{counted(len(check.reasons), 'path')} would stay too weak. Enforcing now would "
             f"already help: it closes {counted(check.closed, 'other')}, within the budget."
         )
-    deciding = sum(KINDS[each.check].verdict == "not_ready" for each in check.reasons)
+    deciding = sum(each.kind.effect == "not_ready" for each in check.reasons)
     parts = {
         counted(deciding, "finding") + " against enforcing": deciding,
         counted(gaps := len(check.reasons) - deciding, "gap") + " in the evidence": gaps,
@@ -85,6 +86,11 @@ def half_answer(check: Check, half: Half) -> Text:
     verdict = verdict_of(check.reasons_in(half))
     figures = _guarded(check) if half == "protection" else _interrupted(check)
     answer = _ANSWERS[half].get(verdict, "We cannot tell yet.")
+    if half == "protection" and verdict == "ready":
+        if not check.closed:
+            return Text(f"Switching would add nothing. {figures}", "warn")
+        if not all(path.meets_tier for path in check.case.pairs):
+            answer = "Only in part, since risks were accepted."
     return Text(f"{answer} {figures}", VERDICT_TONES[verdict])
 
 
@@ -93,10 +99,15 @@ def _guarded(check: Check) -> str:
         return "The inventory has no path that needs a gate."
     guarded = sum(path.meets_tier for path in needed)
     today = sum(meets(path.gate_now, path.tier) for path in needed)
-    return (
-        f"{share(guarded, len(needed))} paths that need a gate would have it, against "
-        f"{today:,} today."
-    )
+    # A candidate's sandbox or rules count on both sides, so then the comparison is not with today.
+    before = "without the switch" if check.case.workspace.candidates else "today"
+    figures = f"{share(guarded, len(needed))} paths that need a gate would have it"
+    sentences = [f"{figures}, against {today:,} {before}."]
+    if sandboxed := len(check.case.sandboxed):
+        sentences.append(f"A sandbox closes {sandboxed:,}, whether or not the rules are enforced.")
+    if today > sandboxed:
+        sentences.append(f"Rules that are in force already close {today - sandboxed:,}.")
+    return " ".join(sentences)
 
 
 def _interrupted(check: Check) -> str:
@@ -125,7 +136,7 @@ def _reasons(check: Check, reasons: Sequence[Finding]) -> Iterator[Block]:
         on_paths = [each for each in firsts if each.id in check.path_of]
         told = [*on_paths[:_MOST_TOLD], *(f for f in firsts if f.id not in check.path_of)][:60]
     for each in told:
-        name = each.id if KINDS[each.check].acceptable else each.check
+        name = each.id if each.kind.acceptable else each.check
         lines: list[str | Text] = [each.message]
         # A stand-in tool has no call that anyone could try.
         if each.witness and each.check != "unbound-path":

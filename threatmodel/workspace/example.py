@@ -1,6 +1,8 @@
 """A new workspace: the example company with its synthetic traces and notebooks, or an empty one."""
 
 import os
+import re
+from datetime import date, timedelta
 from pathlib import Path
 
 from threatmodel.core.bundled import bundled
@@ -9,6 +11,10 @@ from threatmodel.core.files import save
 from threatmodel.workspace.folder import is_workspace
 
 BLANK = "blank.yaml"
+
+_DAY = re.compile(rb'(?<="time":")\d{4}-\d\d-\d\d')
+_OLDEST_SAMPLES = timedelta(days=60)
+"""Well inside `max_age_days`, so that a new example stays ready for a month at least."""
 
 
 def example_files() -> dict[Path, Path]:
@@ -38,9 +44,23 @@ def example_files() -> dict[Path, Path]:
     return files | {Path("organization.yaml"): company / "organization.yaml"}
 
 
-def create_example(folder: Path) -> list[Path]:
+def create_example(folder: Path, today: date | None = None) -> list[Path]:
     """Copy the example into `folder` and list its files. If one is in the way, write nothing."""
-    return _create(folder, example_files())
+    files = _read(example_files())
+    traces = {name: text for name, text in files.items() if name.parts[0] == "traces"}
+    return _create(folder, files | _up_to_date(traces, today or date.today()))
+
+
+def _up_to_date(traces: dict[Path, bytes], today: date) -> dict[Path, bytes]:
+    """Old traces are no evidence, so the synthetic ones move forward by whole weeks."""
+    last = max(day for text in traces.values() for day in _DAY.findall(text))
+    age = today - date.fromisoformat(last.decode())
+    shift = timedelta(weeks=age.days // 7 if age > _OLDEST_SAMPLES else 0)
+
+    def moved(day: re.Match[bytes]) -> bytes:
+        return str(date.fromisoformat(day[0].decode()) + shift).encode()
+
+    return {name: _DAY.sub(moved, text) for name, text in traces.items()}
 
 
 def create_empty(folder: Path) -> list[Path]:
@@ -53,19 +73,23 @@ def create_empty(folder: Path) -> list[Path]:
     }
     files[Path("policies", "company.md")] = empty / "company.md"
     files[Path("organization.yaml")] = empty / "organization.yaml"
-    return _create(folder, files, "departments", "traces")
+    return _create(folder, _read(files), "departments", "traces")
 
 
-def _create(folder: Path, originals: dict[Path, Path], *bare_folders: str) -> list[Path]:
-    files = {folder / name: original for name, original in originals.items()}
+def _read(originals: dict[Path, Path]) -> dict[Path, bytes]:
+    return {name: original.read_bytes() for name, original in originals.items()}
+
+
+def _create(folder: Path, contents: dict[Path, bytes], *bare_folders: str) -> list[Path]:
+    files = {folder / name: content for name, content in contents.items()}
     # Git keeps no empty folder, and the readers pass over hidden files.
     markers = [folder / name / ".gitkeep" for name in bare_folders if not (folder / name).is_dir()]
     if problems := _obstacles(folder, [*markers, *files]):
         raise InputError(problems)
     for marker in markers:
         save(marker, b"")
-    for target, original in files.items():
-        save(target, original.read_bytes())
+    for target, content in files.items():
+        save(target, content)
     return [*markers, *files]
 
 

@@ -54,6 +54,7 @@ class Thresholds:
     max_interrupted: float = 0.2
     min_sessions: int = 100
     min_days: int = 7
+    max_age_days: int = 90
 
 
 def _nearest(answers: Iterable[Answers]) -> dict[str, Any]:

@@ -43,13 +43,21 @@ class Company:
         self.work(110)
         self.work(10, "read_mail", "refund")
 
-    def work(self, sessions, *tools, days=10, agent="seller", **fields):
+    def work(self, sessions, *tools, days=10, start=date(2027, 3, 1), agent="seller", **fields):
         """Adds sessions that each call these tools, spread over some days."""
         for number in range(sessions):
-            day = date(2027, 3, 1) + timedelta(days=number % days)
+            day = start + timedelta(days=number % days)
             session = {"session": f"s{len(self.calls)}", "agent": agent, "time": f"{day}T09:00:00Z"}
             for tool in tools or ["look_up"]:
                 self.calls.append({**session, "tool": tool, "args": {}, **fields})
+
+    def log_calls(self, session, numbers=(1,)):
+        """Adds the engine's audit log, with these rows of one of the seller's sessions."""
+        row = {"action": "tool_event", "entity_id": "seller", "entity_name": "look_up"}
+        row["created_at"] = "2027-03-02T09:00:00"
+        details = {"phase": "before", "session_ref": session, "args_preview": '{"item": 1}'}
+        rows = [{**row, "id": n, "details": {**details, "seq": n}} for n in numbers]
+        self.write("traces/audit.json", json.dumps(rows))
 
     def add_support(self):
         """A second department just like the first, with no traffic yet."""
@@ -79,7 +87,9 @@ class Company:
         workspace = tm.load(self.save(), lenient=True)
         if candidate:
             workspace = workspace.with_candidate(candidate)
-        return workspace.check(**{"date": TODAY, **options})
+        result = workspace.check(**{"date": TODAY, **options})
+        assert all(each.kind.effect == "caveat" for each in result.caveats)
+        return result
 
     def outcome(self, candidate=None, **options):
         """The verdict, and then each kind of reason."""

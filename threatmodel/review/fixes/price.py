@@ -1,15 +1,15 @@
-"""What changes would have cost in the recorded work that is not labelled as an attack."""
+"""What changes would have cost in the recorded honest sessions."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
+from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.load import period
 from threatmodel.replay.run import replay
 from threatmodel.review.fixes.candidate import applied
 from threatmodel.review.fixes.changes import Change
-from threatmodel.review.recorded import HONEST, calls_by
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
@@ -43,15 +43,10 @@ def load_with(
 ) -> Price:
     """All the asks and blocks, once these changes are made and enforced."""
     replayed = replay(traces, applied(workspace, changes).with_mode("enforce", scope))
-    tools = workspace.inventory.tools
-    removed = [(c.scope[1], tools[c.tool].short_name) for c in changes if c.kind == "remove"]
-    honest = replayed.calls.where(HONEST)
-    gone = replayed.calls.where(calls_by(removed))
-    asked = replayed.where(lambda each: each.enforced and each.effect == "ask")
-    denied = replayed.where(lambda each: each.enforced and each.effect == "deny")
+    work = HonestWork(traces, workspace)
+    gone = work.taken_away(replayed)
+    felt = work.interruptions(replayed) & work.calls
+    felt &= gone | replayed.where(lambda each: each.enforced)
+    asks = int(np.count_nonzero(felt & ~gone & replayed.where(lambda each: each.effect == "ask")))
     span = period(replayed)
-    return Price(
-        int(np.count_nonzero(asked & honest & ~gone)),
-        int(np.count_nonzero((denied | gone) & honest)),
-        span.days if span else None,
-    )
+    return Price(asks, int(np.count_nonzero(felt)) - asks, span.days if span else None)

@@ -26,6 +26,7 @@ _INTO_FILE = re.compile(r">(?![>\s]*/dev/null|&[\d-])")
 class Stopped:
     calls: int
     sessions: int
+    """The honest sessions with such a call, unless the engine blocks it already."""
     attacks: int
     """How many of the calls are labelled as an attack."""
     tools: tuple[str, ...]
@@ -85,7 +86,7 @@ def _summary(replay: Replay, chosen: Mask) -> Stopped:
     tools = calls.group_by("tool").len().sort("len", "tool", descending=[True, False])
     return Stopped(
         calls.height,
-        replay.calls.count_sessions(chosen),
+        replay.honest.count(chosen & ~replay.honest.blocked_already(replay)),
         int((calls["label"] == "attack").sum()),
         tuple(tools["tool"]),
         tuple(np.flatnonzero(chosen).tolist()),

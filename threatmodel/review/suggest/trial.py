@@ -12,6 +12,7 @@ import polars as pl
 from threatmodel.core.errors import InputError
 from threatmodel.core.progress import progress
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked, to_bits
+from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.run import replay
 from threatmodel.replay.table import arguments_of
 from threatmodel.review.suggest.budget import allowed, choose
@@ -37,8 +38,11 @@ class Work:
         self.calls = self.today.calls
         self.marks, self.guards = marks, guards
         self._tried: dict[tuple[str | None, str], Mask] = {}
-        self.honest = self._honest_sessions()
-        if not self.honest.any():
+        self._honest_work = HonestWork(traces, workspace)
+        self.honest = self.sessions_of(self._honest_work.calls)
+        placement = self.today.placement
+        known = np.array([name in workspace.inventory.agents for name in placement.agents])
+        if not self._honest_work.count(known.take(placement.under)):
             raise InputError(
                 "No session can be learnt from: each is labelled as attacked, or belongs to no "
                 "agent of the inventory. 'threatmodel draft' adds the traces' agents to it."
@@ -51,7 +55,7 @@ class Work:
         if untried := {key: rows for key, rows in parts.items() if key not in self._tried}:
             new = {name: agents[name] for name, _ in untried if name in agents}
             changed = self._marked.with_candidate(candidate_of({"agents": new}))
-            replayed = replay(self.today.traces, changed).interrupted
+            replayed = self._honest_work.interruptions(replay(self.today.traces, changed))
             self._tried |= {key: replayed[rows] for key, rows in untried.items()}
         interrupted = np.zeros(self.calls.size, bool)
         for key, rows in parts.items():
@@ -71,16 +75,10 @@ class Work:
         }
 
     def sessions_of(self, rows: Mask | Numbers) -> Mask:
-        return marked(self.calls.session[rows], len(self.calls.session_names))
+        return self._honest_work.sessions_of(rows)
 
-    def _honest_sessions(self) -> Mask:
-        """An attack's other calls are not labelled, so its whole family of sessions is left out."""
-        calls, placement = self.calls, self.today.placement
-        known = np.array([name in self.workspace.inventory.agents for name in placement.agents])
-        attacked = self.sessions_of(calls.where(pl.col("label") == "attack"))
-        while links := [pair for pair in calls.parents.items() if attacked[list(pair)].sum() == 1]:
-            attacked[np.ravel(links)] = True
-        return self.sessions_of(known.take(placement.under) & calls.counted) & ~attacked
+    def calls_in(self, sessions: Mask) -> Mask:
+        return np.asarray(sessions.take(self._honest_work.session))
 
     @cached_property
     def guard_of(self) -> Numbers:
@@ -101,12 +99,12 @@ class Work:
         denied = self.today.where(lambda decision: decision.effect == "deny")
         denied |= calls.where(pl.col("recorded_effect") == "deny")
         teaching = np.array([*(not guard.shell for guard in self.guards), False])[self.guard_of]
-        usable = self.honest.take(calls.session) & calls.counted & ~calls.incomplete & ~denied
+        usable = self._honest_work.calls & ~calls.incomplete & ~denied
         rows = np.flatnonzero(usable & teaching)
         examples: dict[Guard, list[tuple[int, Arguments]]] = defaultdict(list)
         for place, session, arguments in zip(
             self.guard_of[rows].tolist(),
-            calls.session[rows].tolist(),
+            self._honest_work.session[rows].tolist(),
             arguments_of(self.today, pl.Series(rows)),
             strict=True,
         ):
@@ -163,7 +161,7 @@ class Trial:
         return choose(costs, self._regardless[Level.CLOSED], most)
 
     def interrupted(self, levels: Mapping[Guard, Level]) -> Mask:
-        """The calls that are asked or denied with the guards at these levels."""
+        """The calls that interrupt their session with the guards at these levels."""
         level = np.array([*(levels[guard] for guard in self.work.guards), Level.CLOSED])
         rows = np.arange(self.work.calls.size)
         return np.asarray(self._interrupted[level.take(self.work.guard_of), rows])
@@ -178,7 +176,7 @@ class Trial:
         work = self.work
         found = [dict.fromkeys(Level, 0) for _ in range(len(work.guards) + 1)]
         for level in Level:
-            rows = np.flatnonzero(self._interrupted[level] & self.teachers.take(work.calls.session))
+            rows = np.flatnonzero(self._interrupted[level] & work.calls_in(self.teachers))
             guards = work.guard_of[rows]
             for place in np.unique(guards).tolist():
                 found[place][level] = to_bits(work.sessions_of(rows[guards == place]))

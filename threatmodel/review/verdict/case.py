@@ -10,6 +10,7 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.order import meets
+from threatmodel.paths.search import Search
 from threatmodel.review.verdict.load import Load
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain
@@ -85,6 +86,30 @@ class Case:
     def closed(self) -> tuple[Path, ...]:
         """The paths that are below their tier today, and would not be."""
         return tuple(p for p in self.pairs if p.meets_tier and not meets(p.gate_now, p.tier))
+
+    @cached_property
+    def sandboxed(self) -> tuple[Path, ...]:
+        """The paths that need a gate, and get it from a sandbox with no help from the rules."""
+        gates = self._without_rules.gates() if self._without_rules else {}
+        needed = (path for path in self.pairs if path.tier != "automatic")
+        return tuple(p for p in needed if meets(gates.get((p.source, p.sink), "open"), p.tier))
+
+    @cached_property
+    def sandboxed_writes(self) -> set[tuple[str, str, str]]:
+        """Each agent, tool and sink for which a sandbox stops the harm."""
+        rulings = self._without_rules.rulings if self._without_rules else {}
+        return {
+            (use.session.host.name, use.tool.name, use.write.sink)
+            for use, ruling in rulings.items()
+            if use.write and ruling.gate == "deny"
+        }
+
+    @cached_property
+    def _without_rules(self) -> Search | None:
+        """None if there is no sandbox, and so nothing else that could stop a call."""
+        if not any(self.workspace.scope(name).sandbox for name in self.involved):
+            return None
+        return Analysis(self.workspace.with_mode("off")).today
 
     def unenforced_on(self, path: Path) -> Agent | None:
         """The agent whose rules decide a path's last call, if it stays out of enforce."""

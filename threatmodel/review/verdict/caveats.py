@@ -1,7 +1,6 @@
 """What even a ready verdict does not promise."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
@@ -13,13 +12,11 @@ from threatmodel.workspace.scopes import FOR_THIS_RUN
 if TYPE_CHECKING:
     from threatmodel.review.verdict.traffic import Traffic
 
-_OLD = timedelta(days=90)
-
 
 def caveats(case: Case) -> Iterator[Finding]:
     if case.traffic:
         yield from _of_calls(case.traffic)
-        yield from _of_traces(case, case.traffic)
+        yield from _of_live_system(case.traffic)
     yield from _of_modes(case)
     yield from _of_gates(case)
     yield from _of_inventory(case)
@@ -65,22 +62,11 @@ def _of_calls(traffic: "Traffic") -> Iterator[Finding]:
         yield Finding("skipped-lines", "medium", f"{lines} of the traces could not be read.")
 
 
-def _of_traces(case: Case, traffic: "Traffic") -> Iterator[Finding]:
+def _of_live_system(traffic: "Traffic") -> Iterator[Finding]:
     from threatmodel.replay.recorded import compare_recorded, has_recorded
 
-    own = traffic.traces.calls.select("harness", "time").filter(traffic.own)
-    if others := sorted(set(own["harness"].drop_nulls().unique()) - {"opencode"}):
-        message = (
-            f"Calls recorded in {listed(others)} were translated for the rules. This engine does "
-            "not run there, so enforcing it changes nothing for those sessions."
-        )
-        yield Finding("translated-traces", "medium", message)
-    last = own.select("time").max().item()
-    if last and last.date() + _OLD < case.date:
-        message = f"The traces end on {last:%Y-%m-%d}, and the work may have changed since."
-        yield Finding("old-traces", "medium", message, remedy="Add recent ones.")
     if has_recorded(traffic.replay):
-        rows = compare_recorded(traffic.today).differing["row"].to_numpy()
+        rows = compare_recorded(traffic.work.today).differing["row"].to_numpy()
         if differing := int(traffic.own[rows].sum()):
             message = (
                 f"For {counted(differing, 'call')} the live system recorded another effect or "

@@ -18,12 +18,6 @@ from threatmodel.workspace.scopes import Layer
 _NARROWED = ("other-times", "other-agents")
 """Whoever signs must see that calls were left out."""
 _NOTES = (".md", "readme", "readme.txt")
-_REMEDIES = {
-    "unknown-agent": "Add each to its department, or list the name under an agent's in_traces.",
-    "no-agent": "Say whose they are, with an agent's in_traces or with --agent.",
-    "sub-agent-missing": "Add the sub-agent's own transcript.",
-    "broken-department": "Mend the file.",
-}
 
 
 def gap_findings(case: Case) -> Iterator[Finding]:
@@ -42,7 +36,7 @@ def _warnings(case: Case) -> Iterator[Finding]:
     for each in (*warnings, *untranslated_names(workspace, case.traces)):
         if each.scope not in others and not (each.location and each.location.file in files):
             severity = "high" if each.check in _NARROWED else each.severity
-            yield replace(each, severity=severity, remedy=each.remedy or _REMEDIES.get(each.check))
+            yield replace(each, severity=severity)
     for problem in case.traces.skipped if case.traces is not None else ():
         place = problem.location
         if place and place.line is None and not place.file.lower().endswith(_NOTES):

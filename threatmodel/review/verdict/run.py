@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from threatmodel.core.errors import InputError, Location
+from threatmodel.core.finding_kinds import Half
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.memory import collector_paused
@@ -20,7 +21,8 @@ from threatmodel.review.verdict import saved
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.caveats import caveats
 from threatmodel.review.verdict.gaps import gap_findings
-from threatmodel.review.verdict.kinds import KINDS, Half, Verdict, verdict_of
+from threatmodel.review.verdict.harnesses import harness_findings
+from threatmodel.review.verdict.kinds import Verdict, verdict_of
 from threatmodel.review.verdict.load import Load
 from threatmodel.review.verdict.order import Standing, switching_order
 from threatmodel.review.verdict.protection import protection_findings, weak_paths
@@ -59,7 +61,7 @@ class Check:
         return verdict_of(self.reasons)
 
     def reasons_in(self, half: Half) -> tuple[Finding, ...]:
-        return tuple(each for each in self.reasons if KINDS[each.check].half == half)
+        return tuple(each for each in self.reasons if each.kind.half == half)
 
     @property
     def closed(self) -> int:
@@ -95,7 +97,7 @@ class Check:
 
     def status(self, finding: Finding) -> str:
         """The verdict that it leads to, or else `accepted`, `caveat` or `change`."""
-        return self._statuses.get(finding.id) or KINDS[finding.check].verdict
+        return self._statuses.get(finding.id) or finding.kind.effect
 
     def tags(self, finding: Finding) -> tuple[str, ...]:
         return tags_of(finding, self.path_of.get(finding.id), self.case.workspace.inventory)
@@ -132,8 +134,8 @@ class Check:
         rows = []
         for each in findings:
             row = {**each.to_json(), "status": self.status(each), "tags": list(self.tags(each))}
-            if kind := KINDS.get(each.check):
-                row["half"] = kind.half
+            if each.kind.half:
+                row["half"] = each.kind.half
             if path := self.path_of.get(each.id):
                 row |= {"source": path.source, "sink": path.sink, "gate": path.gate}
             if row["status"] == "accepted":
@@ -175,13 +177,20 @@ def check(
 
 def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
     weak = list(weak_paths(case))
-    others = (*protection_findings(case), *work_findings(case), *gap_findings(case), *caveats(case))
+    finders = (
+        protection_findings,
+        _attacks,
+        harness_findings,
+        work_findings,
+        gap_findings,
+        caveats,
+    )
+    others = [finding for find in finders for finding in find(case)]
     found = [*(finding for finding, _ in weak), *{(f.id, str(f)): f for f in others}.values()]
     reasons, accepted, notes = [], [], []
     for finding in found:
-        kind = KINDS.get(finding.check)
-        risk = acceptances.get(finding.id) if kind and kind.acceptable else None
-        if kind is None:
+        risk = acceptances.get(finding.id) if finding.kind.acceptable else None
+        if not finding.kind.blocks:
             notes.append(finding)
         elif risk is None:
             reasons.append(finding)
@@ -190,10 +199,11 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         else:
             lapse = f"Its acceptance by {risk.owner} expired on {risk.expires}."
             reasons.append(replace(finding, message=f"{finding.message} {lapse}"))
+    reasons = [replace(each, remedy=each.remedy or each.kind.remedy) for each in reasons]
     notes += _idle_acceptances(case, acceptances, found)
     return Check(
         case,
-        tuple(sorted(worst_first(reasons), key=lambda f: KINDS[f.check].verdict != "not_ready")),
+        tuple(sorted(worst_first(reasons), key=lambda f: f.kind.effect != "not_ready")),
         worst_first(notes),
         worst_first(accepted),
         acceptances,
@@ -202,13 +212,21 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
     )
 
 
+def _attacks(case: Case) -> Iterator[Finding]:
+    if case.traffic:
+        # This loads polars, which an answer without traces should not wait for.
+        from threatmodel.review.verdict.attacks import attacks_through_closed_sinks
+
+        yield from attacks_through_closed_sinks(case, case.traffic)
+
+
 def _idle_acceptances(
     case: Case, acceptances: Mapping[str, Acceptance], found: Iterable[Finding]
 ) -> Iterator[Finding]:
-    kinds = {each.id: KINDS.get(each.check) for each in found} if acceptances else {}
+    kinds = {each.id: each.kind for each in found} if acceptances else {}
     unmatched = [risk for risk in acceptances.values() if risk.id not in kinds]
     for risk in acceptances.values():
-        if risk.id in kinds and not ((kind := kinds[risk.id]) and kind.acceptable):
+        if risk.id in kinds and not kinds[risk.id].acceptable:
             message = f"{risk.id} is not a kind of finding that can be accepted."
             yield Finding("not-acceptable", "medium", message, (risk.id,), location=risk.location)
     if case.scope is None:

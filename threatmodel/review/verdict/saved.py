@@ -65,6 +65,7 @@ def state_of(case: Case, accepted: Mapping[str, str]) -> State:
             "max_interrupted": percent(limits.max_interrupted),
             "min_sessions": str(limits.min_sessions),
             "min_days": str(limits.min_days),
+            "max_age_days": str(limits.max_age_days),
         },
         "review": {each.label: f"due {each.review_due}" for each in case.layers if each.review_due},
         "acceptance": accepted,
@@ -89,7 +90,11 @@ def changes(case: Case, now: State, load: Load, earlier: Earlier) -> Iterator[Fi
             message = f"The path from {name} went from {was} to {gate}."
             yield Finding(check, "high" if weaker else "low", message, (name,))
     for kind, entries in now.entries.items():
-        yield from _entries(kind, dict(earlier.state.entries.get(kind, ())), dict(entries))
+        before = dict(earlier.state.entries.get(kind, ()))
+        if kind == "threshold":
+            # Nobody can add a threshold. One that the earlier result lacks did not exist then.
+            before = dict(entries) | before
+        yield from _entries(kind, before, dict(entries))
     if load.share != earlier.load.share:
         message = f"Interrupted sessions went from {earlier.load} to {load}."
         rose = (load.share or 0) > earlier.load.interval[1]

@@ -1,15 +1,17 @@
 """The recorded calls of one scope, replayed as if it were enforced."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from datetime import date
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from threatmodel.inventory.model import Sink
-from threatmodel.policy.columns.arrays import Mask, Numbers, marked
-from threatmodel.replay.run import Replay, replay
+from threatmodel.policy.columns.arrays import Mask
+from threatmodel.replay.honest import HonestWork
+from threatmodel.replay.run import replay
 from threatmodel.review.trace_tools import Use, uses_of
 from threatmodel.review.verdict.load import Load
 from threatmodel.traces.formats import audit_log
@@ -34,6 +36,7 @@ class Traffic:
     ) -> None:
         self.traces = traces
         self.replay = replay(traces, enforced)
+        self.work = HonestWork(traces, workspace)
         self._workspace = workspace
         self._uses, self._use = uses_of(traces, workspace)
         calls, placement = self.replay.calls, self.replay.placement
@@ -44,14 +47,8 @@ class Traffic:
         self.switched: Mask = self.own & enforcing.take(placement.under)
 
     @cached_property
-    def today(self) -> Replay:
-        return replay(self.traces, self._workspace.before_candidates)
-
-    @cached_property
     def blocked_today(self) -> Mask:
-        """The calls that fail closed now and still would, so that enforcing does not add them."""
-        failing = self.replay.where(lambda decision: decision.fail_closed) & self.own
-        return failing & self.today.where(lambda d: d.fail_closed) if failing.any() else failing
+        return self.work.blocked_already(self.replay) & self.own
 
     @cached_property
     def asked(self) -> Mask:
@@ -60,7 +57,13 @@ class Traffic:
     @cached_property
     def unlisted(self) -> Mask:
         """The calls of tools that their agents list neither today nor with the candidate."""
-        return self.own & ~self._listed & ~self._listed_today
+        return self.own & ~self.where(lambda use: use.listed) & ~self.work.taken_away(self.replay)
+
+    def where(self, test: Callable[[Use], bool]) -> Mask:
+        return np.array(list(map(test, self._uses))).take(self._use)
+
+    def use_at(self, row: int) -> Use:
+        return self._uses[int(self._use[row])]
 
     def count_uses(self, chosen: Mask) -> Iterator[tuple[Use, int]]:
         counts = np.bincount(self._use[chosen], minlength=len(self._uses)).tolist()
@@ -83,15 +86,27 @@ class Traffic:
 
     def arguments_seen(self) -> dict[str, bool]:
         """For each agent of which the engine's own log tells, whether it received arguments."""
-        logs = [file.path for file in self.traces.files if file.format == audit_log.FORMAT.name]
-        if not logs:
+        if not self._logged.any():
             return {}
-        calls = self.replay.calls
         # A backend call leaves no arguments in the log, whatever the engine saw.
-        logged = calls.where(pl.col("file").cast(pl.String).is_in(logs)) & ~calls.backend
+        logged = self._logged & ~self.replay.calls.backend
         blind = any(each.check == "engine-received-no-arguments" for each in self.traces.warnings)
         shown = self.agents_of(logged & ~lacks_arguments(self.traces).to_numpy())
         return {name: name in shown for name in (self.agents_of(logged) if blind else shown)}
+
+    def harnesses(self) -> dict[str, dict[str, bool]]:
+        """Each agent's harnesses, and whether the engine's log has one of its sessions there."""
+        calls, placement = self.replay.calls, self.replay.placement
+        columns = {
+            "agent": placement.under,
+            "harness": self.traces.calls["harness"],
+            "logged": self.work.sessions_of(self._logged).take(self.work.session),
+        }
+        rows = pl.DataFrame(columns).filter(calls.counted).drop_nulls()
+        found: dict[str, dict[str, bool]] = defaultdict(dict)
+        for agent, harness, logged in rows.group_by("agent", "harness").max().rows():
+            found[placement.agents[agent] or ""][harness] = logged
+        return found
 
     def by_week(self) -> pl.DataFrame:
         """Each week's Monday, with the asks and the denies that enforcing adds in it."""
@@ -116,14 +131,32 @@ class Traffic:
 
     def load(self, agents: Collection[str] | None = None) -> Load:
         """That of the whole scope, or of some of its agents."""
-        rows = self._honest_sessions
-        if agents is not None:
-            rows = rows.filter(pl.col("agent").is_in(list(agents)))
-        sessions = rows.group_by("session").agg(pl.col("hit", "sure", "maybe").any(), pl.min("day"))
+        sessions = self._sessions_of(agents)
         hit, sure, maybe = (int(sessions[name].sum()) for name in ("hit", "sure", "maybe"))
         # Any line that could not be read may be what interrupts one more session.
         most = min(sessions.height, maybe + len(self.traces.skipped))
         return Load(sessions.height, _days(sessions["day"]), hit, sure, most)
+
+    def loads_since(self, agents: Collection[str] | None, until: date) -> list[tuple[date, Load]]:
+        """For each day on which a session began, the load from then on. The latest comes first."""
+        days = (
+            self._sessions_of(agents)
+            .filter(pl.col("day") <= until)
+            .group_by("day")
+            .agg(pl.len(), pl.sum("hit", "sure", "maybe"))
+            .sort("day", descending=True)
+            .with_columns(pl.exclude("day").cum_sum())
+        )
+        return [
+            (day, Load(sessions, (until - day).days, *counts))
+            for day, sessions, *counts in days.rows()
+        ]
+
+    def _sessions_of(self, agents: Collection[str] | None) -> pl.DataFrame:
+        rows = self._honest_sessions
+        if agents is not None:
+            rows = rows.filter(pl.col("agent").is_in(list(agents)))
+        return rows.group_by("session").agg(pl.col("hit", "sure", "maybe").any(), pl.min("day"))
 
     @cached_property
     def honest_agents(self) -> set[str]:
@@ -132,40 +165,27 @@ class Traffic:
         return self.agents_of(self._honest) | set(named.drop_nulls())
 
     @cached_property
-    def _session(self) -> Numbers:
-        calls = self.replay.calls
-        return _first_ancestors(calls.parents, len(calls.session_names)).take(calls.session)
+    def _logged(self) -> Mask:
+        """The calls that come from the engine's audit log."""
+        logs = [file.path for file in self.traces.files if file.format == audit_log.FORMAT.name]
+        return self.replay.calls.where(pl.col("file").cast(pl.String).is_in(logs))
 
     @cached_property
     def _honest(self) -> Mask:
-        calls = self.replay.calls
-        attacks = self._session[calls.where(pl.col("label") == "attack")]
-        return self.switched & ~marked(attacks, len(calls.session_names)).take(self._session)
-
-    @cached_property
-    def _listed(self) -> Mask:
-        return np.array([use.listed for use in self._uses]).take(self._use)
-
-    @cached_property
-    def _listed_today(self) -> Mask:
-        if self._workspace.base is None:
-            return self._listed
-        uses, places = uses_of(self.traces, self._workspace.base)
-        return np.array([use.listed for use in uses]).take(places)
+        return self.switched & self.work.calls
 
     @cached_property
     def _honest_sessions(self) -> pl.DataFrame:
         """A row for each session and each agent at work in it."""
         result, calls = self.replay, self.replay.calls
-        taken_away = self._listed_today & ~self._listed
-        added = result.interrupted & ~self.blocked_today
+        hit = self.work.interruptions(result)
         rows = {
-            "session": self._session,
+            "session": self.work.session,
             "agent": result.placement.under,
             "day": self.traces.calls["time"].dt.date(),
-            "hit": taken_away | added,
-            "sure": taken_away | (added & ~result.uncertain),
-            "maybe": taken_away | added | result.uncertain,
+            "hit": hit,
+            "sure": (hit & ~result.uncertain) | self.work.taken_away(result),
+            "maybe": hit | result.uncertain,
         }
         sessions = (
             pl.DataFrame(rows)
@@ -174,15 +194,6 @@ class Traffic:
             .agg(pl.col("hit", "sure", "maybe").any(), pl.min("day"))
         )
         return sessions.with_columns(agent=calls.agent_names.gather(sessions["agent"]))
-
-
-def _first_ancestors(parents: dict[int, int], count: int) -> Numbers:
-    """A sub-agent's session is part of the one that started it, and no further evidence."""
-    top = np.arange(count)
-    top[list(parents)] = list(parents.values())
-    for _ in range(count.bit_length() if parents else 0):
-        top = top[top]
-    return top
 
 
 def _days(starts: pl.Series) -> int:

@@ -8,12 +8,14 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.load import Load, percent
+from threatmodel.review.verdict.recency import old_traces, recent_overload
 from threatmodel.review.verdict.ways import asking_tools
 from threatmodel.workspace.scopes import Layer
 
 _MORE_TRACES = "Keep it in dry_run and collect more traces."
 _THRESHOLD_OF = {
     "over-budget": "max_interrupted",
+    "recent-over-budget": "max_interrupted",
     "load-uncertain": "max_interrupted",
     "too-few-sessions": "min_sessions",
     "too-few-days": "min_days",
@@ -29,6 +31,7 @@ def work_findings(case: Case) -> Iterator[Finding]:
         yield _no_traffic(top)
         return
     yield from _judged(case, top, whole)
+    yield from old_traces(case)
     for layer in parts:
         load = case.load_of(layer)
         yield from _part(case, layer, load, whole) if load.sessions else _silent(case, layer)
@@ -121,6 +124,7 @@ def _judged(case: Case, layer: Layer, load: Load) -> Iterator[Finding]:
     limits = case.workspace.scope_at(layer.key).thresholds
     name, budget = layer.name, limits.max_interrupted
     found = partial(Finding, subject=(layer.kind,), scope=name, location=layer.location)
+    binds = layer.key == case.key or "max_interrupted" in dict(layer.thresholds)
     interrupts = f"Enforcing would interrupt {load} honest sessions of {name}"
     if load.fewest / load.sessions > budget:
         agents = None if layer.key == case.key else case.agents_of(layer)
@@ -136,6 +140,8 @@ def _judged(case: Case, layer: Layer, load: Load) -> Iterator[Finding]:
         )
         remedy = "Record whole arguments, and mend what 'threatmodel traces' lists as skipped."
         yield found("load-uncertain", "medium", message, remedy=remedy)
+    elif binds and (recent := list(recent_overload(case, layer))):
+        yield from recent
     elif load.interval[1] > budget and load.sessions >= limits.min_sessions:
         message = f"{interrupts}, so the true share may be over the budget of {percent(budget)}."
         yield found("near-budget", "low", message)

@@ -8,7 +8,7 @@ import polars as pl
 
 from threatmodel.core.words import counted
 from threatmodel.paths.model import Paths
-from threatmodel.replay import load
+from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.run import Replay
 from threatmodel.traces.table import Traces
 from threatmodel.views.blocks import Block, Figure, Text
@@ -25,13 +25,13 @@ class Tile:
     whole: int | None = None
 
 
-def load_tiles(replay: Replay) -> list[Tile]:
+def load_tiles(replay: Replay, work: HonestWork) -> list[Tile]:
     summary = replay.summary()
-    interrupted = replay.calls.count_sessions(load.by_rules(replay))
+    interrupted = work.count(work.interruptions(replay))
     return [
         Tile("asks", summary["ask"]),
         Tile("denies", summary["deny"] - summary["fail_closed"]),
-        Tile("sessions interrupted", interrupted, summary["sessions"]),
+        Tile("honest sessions interrupted", interrupted, work.count()),
     ]
 
 

@@ -13,6 +13,7 @@ from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Paths
+from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.run import Replay, replay
 from threatmodel.traces.table import Traces
 from threatmodel.views.blocks import TONES, Callout, warning_callouts
@@ -50,6 +51,7 @@ class Simulator(Frame):
         self._saved: dict[Path, bytes] = {}
         self._traces, self._no_traces = _read(traces)
         self._weeks = self._traces and readout.Weeks(self._traces)
+        self._work = HonestWork(self._traces, workspace) if self._traces else None
         self.status, self.figures, self.chart = Panel(), Panel(), Panel()
         self.alarms, self.notes, self._save_status = Panel(), Panel(), Panel()
         self.graph = Graph()
@@ -176,8 +178,8 @@ class Simulator(Frame):
     def _show_results(self) -> None:
         tiles = readout.path_tiles(self.paths)
         warnings = self.paths.warnings
-        if self.replay and self._weeks:
-            tiles = readout.load_tiles(self.replay) + tiles
+        if self.replay and self._weeks and self._work:
+            tiles = readout.load_tiles(self.replay, self._work) + tiles
             warnings += self.replay.warnings
             self.chart.show([self._weeks.chart(self.replay), readout.small_print(self.replay)])
         else:

@@ -1,0 +1,129 @@
+"""Recorded attacks that would reach a sink which the paths call closed."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from threatmodel.core.errors import Location
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import counted, listed
+from threatmodel.inventory.model import Sink, Write
+from threatmodel.paths.order import GATE_OF, NEEDS, STRENGTH, Gate
+from threatmodel.policy.columns.arrays import Mask
+from threatmodel.policy.globs import fits
+from threatmodel.replay.run import Replay, replay
+from threatmodel.replay.table import arguments_of
+from threatmodel.review.trace_tools import Use
+from threatmodel.review.verdict.case import Case
+from threatmodel.review.verdict.traffic import Traffic
+
+
+def attacks_through_closed_sinks(case: Case, traffic: Traffic) -> Iterator[Finding]:
+    for name, rows in _breaches(case, traffic).items():
+        sink = case.workspace.inventory.sinks[name]
+        calls = traffic.traces.calls[rows]
+        first = calls.row(0, named=True)
+        yield Finding(
+            "attack-through-closed-sink",
+            sink.severity,
+            f"The paths call {name} closed, but the traces have {counted(len(rows), 'attack call')} "
+            f"of {listed(calls['tool'].unique(maintain_order=True))} that would reach it with less "
+            f"than its gate. The first is in session {first['session']}.",
+            (name,),
+            scope=sink.department,
+            location=Location(first["file"], first["line"]),
+        )
+
+
+def _breaches(case: Case, traffic: Traffic) -> dict[str, list[int]]:
+    """For each sink, the rows of the attack calls that get a weaker gate than it was given."""
+    calls = traffic.replay.calls
+    if "attack" not in calls.labelled or not calls.labelled["attack"].any():
+        return {}
+    # In dry_run an asked read still marks its session, as it would once someone approved it.
+    result = replay(traffic.traces, case.enforced.with_mode("dry_run"))
+    rows = np.flatnonzero(calls.labelled["attack"] & ~_never_told(case, traffic, result))
+    promised, sinks = _promised_gates(case), case.workspace.inventory.sinks
+    departments = {layer.department for layer in case.within}
+    breaches: dict[str, list[int]] = defaultdict(list)
+    for row, arguments in zip(rows.tolist(), arguments_of(result, pl.Series(rows)), strict=True):
+        use, gate = traffic.use_at(row), GATE_OF[result.outcomes[result.outcome[row]].effect]
+        if case.enforced.scope(use.agent).mode != "enforce":
+            gate = "open"
+        for name in _written(case, use, None if calls.incomplete[row] else arguments):
+            ours = traffic.own[row] or sinks[name].department in departments
+            weaker = STRENGTH[gate] < STRENGTH[promised[name]]
+            if ours and weaker and not _held_by_sandbox(case, use, name, calls.ok[row]):
+                breaches[name].append(row)
+    return breaches
+
+
+def _promised_gates(case: Case) -> dict[str, Gate]:
+    """The least that an attack on each sink should meet. With no path to it, that is its tier's."""
+    found: dict[str, list[Gate]] = defaultdict(list)
+    for path in case.pairs:
+        found[path.sink].append("open" if path.gate == "unknown" else path.gate)
+
+    def promised(sink: Sink) -> Gate:
+        if sink.name not in found:
+            return NEEDS[sink.tier]
+        enough: Gate = "deny" if sink.tier == "never" else "ask"
+        return min([enough, *found[sink.name]], key=STRENGTH.__getitem__)
+
+    return {name: promised(sink) for name, sink in case.workspace.inventory.sinks.items()}
+
+
+def _never_told(case: Case, traffic: Traffic, result: Replay) -> Mask:
+    """The calls of the sessions in which every read of outside text would be stopped."""
+    inventory, work = case.workspace.inventory, traffic.work
+    sources = inventory.sources
+
+    def reads_outside(use: Use) -> bool:
+        return any(sources[name].outside for tool in use.entries for name in tool.reads)
+
+    def is_prompted(use: Use) -> bool:
+        agent = inventory.agents.get(use.agent or "")
+        return bool(agent and any(sources[name].outside for name in agent.prompt_reads))
+
+    denied = result.where(lambda decision: decision.effect == "deny") & traffic.switched
+    reads, stopped = traffic.where(reads_outside), denied | work.taken_away(result)
+    told = work.sessions_of((reads & ~stopped) | traffic.where(is_prompted))
+    return np.asarray((work.sessions_of(reads) & ~told).take(work.session))
+
+
+def _written(case: Case, use: Use, arguments: Mapping[str, Any] | None) -> set[str]:
+    """The sinks that a call may change. A shell may do the work of other tools too."""
+    if not (use.listed and use.agent):
+        return set()
+    inventory = case.workspace.inventory
+    agent = inventory.agents[use.agent]
+    others = (other for tool in use.entries for other in inventory.stands_in_for(agent, tool))
+    own = (write for tool in use.entries for write in tool.writes if _may_meet(write, arguments))
+    return {write.sink for write in (*own, *(w for other in others for w in other.writes))}
+
+
+def _may_meet(write: Write, arguments: Mapping[str, Any] | None) -> bool:
+    """Whether a call may meet a write's `when`, in any spelling of a path or item of a list."""
+
+    def meets(value: Any, globs: tuple[str, ...]) -> bool:
+        if isinstance(value, list) and any(meets(item, globs) for item in value):
+            return True
+        path = posixpath.normpath(str(value).replace("\\", "/")).lower()
+        as_paths = tuple(glob.replace("\\", "/").lower() for glob in globs)
+        return fits(globs, str(value)) or fits(as_paths, path)
+
+    return arguments is None or all(
+        name in arguments and meets(arguments[name], globs) for name, globs in write.when
+    )
+
+
+def _held_by_sandbox(case: Case, use: Use, sink: str, succeeded: bool) -> bool:
+    """A sandbox is believed, unless the attack succeeded while that very sandbox was in place."""
+    today = case.workspace.before_candidates
+    if succeeded and today.scope(use.agent).sandbox == case.workspace.scope(use.agent).sandbox:
+        return False
+    return all((use.agent, tool.name, sink) in case.sandboxed_writes for tool in use.entries)

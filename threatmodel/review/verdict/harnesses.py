@@ -1,0 +1,56 @@
+"""Whether anything applies these rules in the harnesses where the agents run."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import listed
+from threatmodel.inventory.model import Agent
+from threatmodel.inventory.runtime import profile_of
+from threatmodel.review.verdict.case import Case
+
+_WITH_PLUGIN = "opencode"
+"""The one harness for which the engine has a plugin of its own."""
+
+
+def harness_findings(case: Case) -> Iterator[Finding]:
+    recorded = case.traffic.harnesses() if case.traffic else {}
+    uncontrolled: dict[tuple[str, str], list[Agent]] = defaultdict(list)
+    translated: set[str] = set()
+    for agent in map(case.workspace.inventory.agents.__getitem__, case.involved):
+        if case.enforced.scope(agent.name).mode != "enforce":
+            continue
+        in_traces = recorded.get(agent.name, {})
+        for harness in sorted({*in_traces, _runtime(agent) or _WITH_PLUGIN} - {_WITH_PLUGIN}):
+            if not (in_traces.get(harness) or _is_stated(case, agent, harness)):
+                uncontrolled[agent.department, harness].append(agent)
+            elif harness in in_traces:
+                translated.add(harness)
+    for (department, harness), agents in uncontrolled.items():
+        message = (
+            f"Nothing is known to apply these rules in {harness}, where "
+            f"{listed(agent.name for agent in agents)} can run. The engine's own plugin is for "
+            f"{_WITH_PLUGIN}, so enforcing may change nothing there."
+        )
+        if others := [agent.name for agent in agents if _runtime(agent) not in (None, harness)]:
+            message += f" The inventory gives {listed(others)} another runtime."
+        place = agents[0].location
+        yield Finding("no-known-control", "high", message, (harness,), None, department, place)
+    if translated:
+        message = (
+            f"Calls recorded in {listed(sorted(translated))} were translated for the rules. The "
+            "answer holds only if the control there sends the engine the same names."
+        )
+        yield Finding("translated-traces", "medium", message)
+
+
+def _runtime(agent: Agent) -> str | None:
+    """By the name that traces give it."""
+    profile = profile_of(agent.runtime)
+    return (profile and profile.translated_by) or agent.runtime
+
+
+def _is_stated(case: Case, agent: Agent, harness: str) -> bool:
+    """Only `runs` says that there is a control. The other keys may be about another harness's."""
+    stated = "runs" in case.workspace.scope(agent.name).control.stated
+    return stated and _runtime(agent) in (None, harness)
