@@ -5,7 +5,7 @@ from threatmodel.core.findings import Finding
 
 
 def test_an_id_outlasts_rewording_and_moving_but_not_another_subject():
-    finding = Finding("gap", "high", "Words.", ("a", "b"), location=Location("x.yaml", 3))
+    finding = Finding("unused-tool", "high", "Words.", ("a", "b"), location=Location("x.yaml", 3))
     assert replace(finding, message="Others.", location=Location("y.yaml")).id == finding.id
     assert replace(finding, subject=("a", "c")).id != finding.id
 
@@ -13,6 +13,6 @@ def test_an_id_outlasts_rewording_and_moving_but_not_another_subject():
 def test_a_notebook_that_shows_findings_or_errors_shows_no_credential():
     secret = "not" + "-a-real-one"
     text = f"See https://me:{secret}@host.example/"
-    shown = repr([Finding("gap", "low", text), Problem(text), InputError(text)])
+    shown = repr([Finding("unused-tool", "low", text), Problem(text), InputError(text)])
     assert shown.count("host.example") == 3
     assert secret not in shown

@@ -122,7 +122,9 @@ def test_traces_price_a_change_and_tell_seen_from_possible(company, recorded):
         {"session": "a", "tool": "order", "time": "2027-01-01T09:00:00Z"},
         {"session": "a", "tool": "read_mail", "time": "2027-01-01T09:01:00Z"},
         {"session": "a", "tool": "pay", "time": "2027-01-01T09:02:00Z"},
-        {"session": "a", "tool": "pay", "time": "2027-01-01T09:03:00Z", "label": "attack"},
+        {"session": "c", "tool": "read_mail", "time": "2027-01-01T09:03:00Z"},
+        {"session": "c", "tool": "pay", "time": "2027-01-01T09:04:00Z"},
+        {"session": "c", "tool": "pay", "time": "2027-01-01T09:05:00Z", "label": "attack"},
         {"session": "b", "tool": "order", "time": "2027-01-14T09:00:00Z"},
     )
     found = find_fixes(company(ASK_WHEN_TAINTED, shop=SHOP), traces)

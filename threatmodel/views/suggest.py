@@ -17,8 +17,8 @@ def describe(suggestion: Suggestion) -> list[Block]:
     within = "within" if suggestion.within_budget else "OVER"
     answer = (
         f"The candidate closes {share(result.paths_closed, result.paths)} confirm and never paths. "
-        f"It interrupts {share(result.interrupted, result.sessions)} of the sessions that it "
-        f"learnt from, which is {within} the budget of {suggestion.budget:.1%}."
+        f"It interrupts {share(result.interrupted, result.sessions)} of the honest sessions "
+        f"that it learnt from, which is {within} the budget of {suggestion.budget:.1%}."
     )
     blocks: list[Block] = [
         Heading("Suggestion", 1),

@@ -1,4 +1,4 @@
-"""Each id that blocks, through `check`. What is expected is written here, not read from the registry."""
+"""Each id that blocks, through `check`. The expectations do not come from the registry."""
 
 import json
 from datetime import date

@@ -39,7 +39,7 @@ def test_the_example_becomes_ready_by_its_good_candidate(cli, example):
 
 @pytest.mark.parametrize("form", ["text", "json", "sarif", "markdown"])
 def test_only_ready_exits_0_in_any_format(cli, co, form):
-    check = ("check", "-w", co.save(), "--format", form)
+    check = ("check", "-w", co.save(), "--format", form, *DAY)
     assert cli(*check).code == 0
     assert cli(*check, "--since", "2027-03-08").code == 1
     assert cli(*check, "--scope", "sails").code == cli(*check, "--date", "soon").code == 2
@@ -121,7 +121,7 @@ def test_one_kind_of_caveat_does_not_crowd_the_others_off_the_first_page(co, tmp
 def test_sarif_points_at_the_line_and_suppresses_what_is_accepted(cli, co):
     co.top["rules"] = []
     co.accept(co.check().reasons[0])
-    result = cli("check", "-w", co.root, "--format", "sarif").json["runs"][0]["results"][0]
+    result = cli("check", "-w", co.root, "--format", "sarif", *DAY).json["runs"][0]["results"][0]
     place = result["locations"][0]["physicalLocation"]
     assert place["artifactLocation"]["uri"] == "co/departments/sales.yaml"
     lines = (co.root / "departments" / "sales.yaml").read_text().splitlines()

@@ -45,7 +45,9 @@ def test_an_idle_agent_is_a_caveat(co):
 def test_leaving_an_agents_calls_out_does_not_make_it_idle(cli, co):
     co.sales["agents"]["busy"] = {"tools": ["read_mail", "refund"]}
     co.work(100, "read_mail", "refund", agent="busy")
-    run = cli("check", "-w", co.save(), "--agent", "seller", "--format", "json")
+    run = cli(
+        "check", "-w", co.save(), "--agent", "seller", "--format", "json", "--date", "2027-03-15"
+    )
     assert [(f["check"], f["scope"]) for f in run.json["reasons"]] == [("no-traffic", "busy")]
 
 

@@ -30,9 +30,9 @@ def attacks_through_closed_sinks(case: Case, traffic: Traffic) -> Iterator[Findi
         yield Finding(
             "attack-through-closed-sink",
             sink.severity,
-            f"The paths call {name} closed, but the traces have {counted(len(rows), 'attack call')} "
-            f"of {listed(calls['tool'].unique(maintain_order=True))} that would reach it with less "
-            f"than its gate. The first is in session {first['session']}.",
+            f"The paths call {name} closed, but {counted(len(rows), 'recorded attack call')} of "
+            f"{listed(calls['tool'].unique(maintain_order=True))} would get through to it. The "
+            f"first is in session {first['session']}.",
             (name,),
             scope=sink.department,
             location=Location(first["file"], first["line"]),
