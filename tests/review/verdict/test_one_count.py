@@ -78,7 +78,8 @@ def test_suggest_says_what_check_will_say_of_its_candidate(case, budget):
 
 def test_fixes_prices_the_calls_that_interrupt_those_sessions(today):
     removal = Change("remove", ("agent", "seller"), "sales.archive")
-    price = load_with(today.traces(), today.replay().workspace, None, [removal])
+    result = today.replay()
+    price = load_with(result.traces, result.workspace, None, [removal])
     assert (price.asks, price.blocked) == (10 + 4 * 3 + 6, TAKEN_AWAY)
 
 
