@@ -76,6 +76,8 @@ class Thresholds(Entry):
     """The fewest sessions that count as evidence. 100 unless stated."""
     min_days: Count = None
     """The fewest days that count as evidence. 7 unless stated."""
+    max_age_days: Count = None
+    """How many days ago the traces may have ended. 90 unless stated."""
 
 
 class ScopeKeys(Entry):

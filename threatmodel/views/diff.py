@@ -43,9 +43,8 @@ def describe(diff: Diff) -> list[Block]:
 def _overview(diff: Diff) -> list[Cell]:
     calls: list[Cell] = [None] * 3
     if recorded := diff.recorded:
-        before = sum(each.interrupted_before for each in recorded.departments)
-        after = sum(each.interrupted_after for each in recorded.departments)
-        calls = [recorded.count("loosened"), recorded.count("tightened"), _from_to(before, after)]
+        interrupted = _from_to(*recorded.interrupted)
+        calls = [recorded.count("loosened"), recorded.count("tightened"), interrupted]
     paths = [None] * 2 if diff.paths is None else [len(diff.opened), len(diff.closed)]
     return [diff.candidate, *calls, *paths, len(diff.loosenings)]
 
@@ -104,7 +103,7 @@ def _recorded(recorded: "CallChanges") -> list[Block]:
         )
         for each in recorded.departments
     ]
-    title = "Load. Denies and interrupted sessions include calls that fail closed."
+    title = "Load. Sessions are honest ones. Denies include calls that fail closed."
     return [
         *blocks,
         Table(("Department", "Sessions", "Asks", "Denies", "Interrupted"), loads, title),

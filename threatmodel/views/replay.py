@@ -84,9 +84,15 @@ def totals(replay: Replay) -> list[Block]:
 def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
     """A policy that blocks everything fires no ask, and must not read as one that costs nothing."""
     calls = replay.calls
-    interrupted = share(calls.count_sessions(load.by_rules(replay)), calls.sessions)
+    honest = replay.honest.count()
+    interrupted = share(replay.honest.count(replay.honest_interruptions), honest)
     fired = f"{counted(asks, 'ask')} and {counted(denies, 'deny', 'denies')}"
     by_rules = f"These rules interrupt {interrupted} sessions, with {fired}."
+    if honest != calls.sessions:
+        by_rules = (
+            f"These rules interrupt {interrupted} honest sessions, counting a sub-agent's with its "
+            f"parent's. In all the traces they give {fired}."
+        )
     if not failed:
         return Callout(by_rules, "plain")
     sessions = calls.count_sessions(replay.where(lambda decision: decision.fail_closed))
@@ -125,17 +131,17 @@ def _example(replay: Replay, row: int) -> str:
 
 
 def _breakdowns(replay: Replay) -> list[Block]:
-    calls, sessions = len(replay.traces), replay.calls.sessions
+    calls, sessions = len(replay.traces), replay.honest.count()
     rules = [
         (rule, effect, share(total, calls), share(within, sessions), place or None)
         for rule, effect, place, total, within in load.breakdown(replay, "rule").rows()
     ]
-    columns = ("Rule", "Effect", "Calls", "Sessions", "Written at")
+    columns = ("Rule", "Effect", "Calls", "Honest sessions", "Written at")
     tables: list[Block] = [Table(columns, rules, "By rule", _ROWS)]
     for key in ("tool", "agent", "department"):
         counts = load.breakdown(replay, key)
         if key == "tool":
-            counts = counts.filter(pl.col("interrupted") > 0)
+            counts = counts.filter(pl.sum_horizontal("ask", "deny", "interrupted") > 0)
         if counts[key].is_not_null().any():
             tables.append(_counts_table(counts, key, f"By {key}", _ROWS))
     return tables
@@ -153,12 +159,14 @@ def _counts_table(counts: pl.DataFrame, key: str, title: str, limit: int) -> Tab
         for name, calls, asks, denies, _, sessions, interrupted in counts.rows()
     ]
     return Table(
-        (key.title(), "Calls", "Asks", "Denies", "Sessions interrupted"), rows, title, limit
+        (key.title(), "Calls", "Asks", "Denies", "Honest sessions interrupted"), rows, title, limit
     )
 
 
 def _first_interruptions(replay: Replay) -> list[Block]:
     positions = load.first_interruptions(replay)
+    if not len(positions):
+        return []
     bands = np.searchsorted(list(_POSITIONS.values()), positions)
     counts = np.bincount(bands).tolist()
     rows = [

@@ -229,3 +229,12 @@ def test_old_sessions_do_not_dilute_the_latest_uncertain_ones(co):
     co.work(1000, start=date(2027, 1, 1))
     co.work(40, "refund", args=None)
     assert co.outcome() == ("not_enough_evidence", "load-uncertain")
+
+
+def test_the_nearest_scope_says_how_old_traces_may_be(co):
+    co.top["thresholds"] = {"max_age_days": 3}
+    assert co.outcome() == OLD
+    co.sales["thresholds"] = {"max_age_days": 5}
+    assert co.outcome() == READY
+    co.sales["agents"]["seller"]["thresholds"] = {"max_age_days": 4}
+    assert [each.scope for each in co.check().reasons] == ["seller"]

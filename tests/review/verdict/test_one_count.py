@@ -85,3 +85,15 @@ def test_fixes_prices_the_calls_that_interrupt_those_sessions(today):
 
 def test_mechanisms(today):
     assert today.mechanisms()["auto_approve"].stops.sessions == ASKED
+
+
+def test_the_first_lines_of_replay(case):
+    workspace, (interrupted, sessions) = case
+    assert f"interrupt {interrupted} of {sessions} " in workspace.replay()._repr_html_()
+
+
+def test_diff(today):
+    recorded = today.diff(WITHOUT_ARCHIVE).recorded
+    (load,) = recorded.departments
+    assert (load.interrupted_before, load.interrupted_after) == recorded.interrupted
+    assert (load.sessions, *recorded.interrupted) == (HONEST, ASKED, ASKED + TAKEN_AWAY)

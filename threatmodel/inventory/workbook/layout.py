@@ -96,6 +96,7 @@ SETTING_KINDS: dict[str, Kind] = {
     "thresholds.max_interrupted": "text",
     "thresholds.min_sessions": "text",
     "thresholds.min_days": "text",
+    "thresholds.max_age_days": "text",
     "review_due": "text",
     "in_traces.agents": "names",
     "in_traces.projects": "names",

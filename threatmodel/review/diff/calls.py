@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.errors import Location
-from threatmodel.policy.columns.arrays import Numbers
+from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.policy.evaluate import Decision
+from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.run import Replay
 from threatmodel.replay.table import arguments_of
 from threatmodel.review.diff.proofs import is_looser
@@ -71,7 +72,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Load:
-    """A department's load. Denies and interrupted sessions include calls that fail closed."""
+    """A department's load. Sessions are honest ones. Denies include calls that fail closed."""
 
     department: str
     sessions: int
@@ -91,6 +92,8 @@ class CallChanges:
     skipped: int
     groups: tuple[Group, ...]
     departments: tuple[Load, ...]
+    interrupted: tuple[int, int]
+    """Honest sessions, before and after. One that crosses departments counts once."""
 
     def count(self, direction: Direction) -> int:
         return sum(group.calls for group in self.groups if group.direction == direction)
@@ -109,12 +112,15 @@ def compare_replays(before: Replay, after: Replay) -> CallChanges:
     """Both must be replays of the same traces."""
     counted = before.calls.counted
     groups = sorted(_groups(before, after), key=lambda each: (each.direction, -each.calls))
+    work = HonestWork(before.traces, before.workspace)
+    old, new = work.interruptions(before), work.interruptions(after)
     return CallChanges(
         int(counted.sum()),
         int(((before.uncertain | after.uncertain) & counted).sum()),
         len(before.traces.skipped),
         tuple(groups),
-        _loads(before, after),
+        _loads(before, after, work, (old, new)),
+        (work.count(old), work.count(new)),
     )
 
 
@@ -167,7 +173,9 @@ def _examples(replay: Replay, rows: list[int]) -> list[Example]:
     ]
 
 
-def _loads(before: Replay, after: Replay) -> tuple[Load, ...]:
+def _loads(
+    before: Replay, after: Replay, work: HonestWork, interruptions: tuple[Mask, Mask]
+) -> tuple[Load, ...]:
     names = [scope.department or NO_DEPARTMENT for scope in after.placement.scopes]
     departments = sorted(set(names))
     department: Numbers = np.array(list(map(departments.index, names))).take(after.placement.under)
@@ -178,6 +186,7 @@ def _loads(before: Replay, after: Replay) -> tuple[Load, ...]:
     for number, name in enumerate(departments):
         own = (department == number) & after.calls.counted
         counts = [int(np.count_nonzero(own & chosen)) for chosen in (*asks, *denies)]
-        interrupted = [after.calls.count_sessions(own & each.interrupted) for each in sides]
-        loads.append(Load(name, after.calls.count_sessions(own), *counts, *interrupted))
-    return tuple(load for load in loads if load.sessions)
+        interrupted = [work.count(own & each) for each in interruptions]
+        if own.any():
+            loads.append(Load(name, work.count(own), *counts, *interrupted))
+    return tuple(loads)
