@@ -1,7 +1,15 @@
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from threatmodel.core import locks
 from threatmodel.core.errors import InputError
-from threatmodel.core.files import read_text, save, saving
+from threatmodel.core.files import read_text, replace_file, save
+from threatmodel.core.locks import locked
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -30,9 +38,57 @@ def test_a_file_is_replaced_only_when_asked_and_keeps_its_permissions(write):
     assert (path.read_bytes(), path.stat().st_mode) == (b"new", mode)
 
 
-def test_an_interrupted_save_leaves_the_old_file_and_nothing_else(write, tmp_path):
-    path = write("a.txt", "old")
-    with pytest.raises(KeyboardInterrupt), saving(path, overwrite=True) as stream:
-        stream.write(b"half")
+def test_an_interrupted_save_leaves_the_old_file_and_nothing_else(write, tmp_path, monkeypatch):
+    def interrupt(_):
         raise KeyboardInterrupt
+
+    path = write("a.txt", "old")
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        save(path, "new", overwrite=True)
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
+
+
+def test_of_many_who_create_one_file_only_one_succeeds(tmp_path):
+    path, start = tmp_path / "new.txt", threading.Barrier(8)
+
+    def wins(text):
+        start.wait()
+        try:
+            save(path, text)
+        except InputError:
+            return None
+        return text
+
+    with ThreadPoolExecutor(8) as pool:
+        winners = [text for text in pool.map(wins, "abcdefgh") if text]
+    assert winners == [path.read_text(encoding="utf-8")]
+
+
+def test_no_change_made_under_the_lock_is_lost(write, tmp_path):
+    path = write("tally.txt", "")
+
+    def add(_):
+        with locked(path):
+            replace_file(path, path.read_bytes() + b"x")
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add, range(40)))
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"x" * 40, [path])
+
+
+def test_another_process_holds_the_lock_only_while_it_lives(tmp_path, monkeypatch):
+    path = tmp_path / "a.txt"
+    program = (
+        "import pathlib, sys; from threatmodel.core.locks import locked\n"
+        "with locked(pathlib.Path(sys.argv[1])): print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    monkeypatch.setattr(locks, "WAIT_SECONDS", 0)
+    with subprocess.Popen([sys.executable, "-c", program, path], **pipes) as holder:
+        holder.stdout.readline()
+        with pytest.raises(InputError, match="another program is saving"):
+            save(path, "new")
+        holder.kill()
+    save(path, "new")
+    assert list(tmp_path.iterdir()) == [path]

@@ -15,6 +15,7 @@ from threatmodel.core.masking import mask_data
 from threatmodel.core.words import listed
 from threatmodel.inventory.values import read_day
 from threatmodel.review.verdict import run
+from threatmodel.review.verdict.saved import read_earlier
 from threatmodel.views.blocks import Block
 from threatmodel.views.exports.otm import check_otm
 from threatmodel.views.exports.sarif import check_sarif
@@ -35,9 +36,11 @@ class Check(Shown, run.Check):
     def save(self, file: File, *, overwrite: bool = False) -> None:
         """Write the report (.html), or an export: .md, .sarif, .xlsx, .otm.json or .json.
 
-        The last is what a later check takes as `earlier`.
+        The last is what a later check takes as `earlier`, and may replace this one's.
         """
-        save(Path(file), writer_for(Path(file))(self), overwrite=overwrite)
+        write = writer_for(Path(file))
+        renews = read_earlier if write is _WRITERS[".json"] else None
+        save(Path(file), write(self), overwrite=overwrite, renews=renews)
 
 
 def check(

@@ -1,12 +1,14 @@
 """Choke points that show themselves."""
 
 import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from threatmodel.api.shown import Shown
 from threatmodel.core.errors import InputError
 from threatmodel.core.files import save
+from threatmodel.core.inputs import refuse_inputs
 from threatmodel.review.fixes import find
 from threatmodel.views.blocks import Block
 from threatmodel.views.fixes import describe
@@ -17,12 +19,17 @@ if TYPE_CHECKING:
     from threatmodel.traces.table import Traces
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Fixes(Shown, find.Fixes):
+    built_on: tuple[Path, ...] = ()
+    """The workspace's files and candidates. The changes say only what to add to these."""
+
     def _describe(self) -> list[Block]:
         return describe(self)
 
     def save(self, file: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write all the changes as one candidate."""
+        refuse_inputs(Path(file), also=self.built_on)
         lines = [f"# {' '.join(fix.change.sentence.split())}\n" for fix in self.fixes]
         save(Path(file), "".join(lines) + candidate_text(self.candidate), overwrite=overwrite)
 
@@ -36,4 +43,5 @@ def fixes(
     """The fewest changes that bring every path up to its tier. Traces put a price on each."""
     if most < 1:
         raise InputError(f"--most must be at least 1, not {most}.")
-    return Fixes.of(find.find_fixes(workspace, traces, scope, most))
+    found = Fixes.of(find.find_fixes(workspace, traces, scope, most))
+    return replace(found, built_on=workspace.files)

@@ -11,6 +11,7 @@ import typer
 from threatmodel.cli.groups import with_groups
 from threatmodel.cli.output import say
 from threatmodel.core.errors import InputError
+from threatmodel.core.inputs import separate_run
 
 # Each is a module in cli/commands, under the heading that it has in the help.
 COMMANDS = {
@@ -60,7 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        build_app()(arguments, prog_name="threatmodel")
+        with separate_run():
+            build_app()(arguments, prog_name="threatmodel")
     except InputError as error:
         for problem in error.problems:
             say(f"error: {problem}")

@@ -3,12 +3,13 @@
 import codecs
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 from threatmodel.core.errors import InputError, Location, Problem
+from threatmodel.core.inputs import note_input, note_result, refuse_inputs, separate_run
+from threatmodel.core.locks import locked
 
 MAX_TEXT_BYTES = 32 * 1024 * 1024
 
@@ -24,6 +25,8 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
+    """The file counts from now on as an input, which no result may replace."""
+    note_input(path)
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)
@@ -44,34 +47,61 @@ def decoded(data: bytes, file: str) -> str:
 
 def refuse_existing(*paths: Path) -> None:
     """Raises `InputError` for each of the files that saving would replace."""
-    if taken := [Location(str(path)) for path in paths if path.exists()]:
+    if taken := [Location(str(path)) for path in paths if path.resolve().exists()]:
         raise InputError(Problem("already exists. Give --force to replace it.", at) for at in taken)
 
 
-@contextmanager
-def saving(path: Path, *, overwrite: bool = False) -> Iterator[IO[bytes]]:
-    """A stream whose content becomes `path` in one step, and only if the block finishes."""
-    if not overwrite:
+def save(
+    path: Path,
+    content: str | bytes,
+    *,
+    overwrite: bool = False,
+    renews: Callable[[Path], object] | None = None,
+) -> None:
+    """Write a result to `path` in one step. Text is saved as UTF-8.
+
+    Even with `overwrite` it replaces no input of the run, except an earlier result of its own
+    kind: a file that `renews` reads without an `InputError`.
+    """
+    with locked(path):
+        if not (renews and path.is_file() and _is_read_by(renews, path)):
+            refuse_inputs(path)
+        if not overwrite:
+            refuse_existing(path)
+        replace_file(path, content.encode() if isinstance(content, str) else content)
+        note_result(path.resolve())
+
+
+def create(path: Path, content: bytes) -> None:
+    """Write a new file that is no result, but the user's own to edit."""
+    with locked(path):
         refuse_existing(path)
+        replace_file(path, content)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Change a user's file in one step. Hold `locked(path)` from reading the file until here."""
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("xb") as stream:
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            yield stream
+            stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}.", Location(str(path))) from None
     finally:
-        if draft.exists():
+        with suppress(OSError):
             draft.unlink()
 
 
-def save(path: Path, content: str | bytes, *, overwrite: bool = False) -> None:
-    """Write `content` to `path` in one step. Text is saved as UTF-8."""
-    with saving(path, overwrite=overwrite) as stream:
-        stream.write(content.encode() if isinstance(content, str) else content)
+def _is_read_by(reader: Callable[[Path], object], path: Path) -> bool:
+    try:
+        with separate_run():
+            reader(path)
+    except InputError:
+        return False
+    return True

@@ -3,11 +3,13 @@
 import re
 from dataclasses import replace
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 import polars as pl
 
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.findings import Finding
+from threatmodel.core.inputs import note_input
 from threatmodel.core.words import listed, share
 from threatmodel.replay.calls import calls_of
 from threatmodel.replay.scopes import place
@@ -34,6 +36,8 @@ def select(
 
     What is left out of a session stays as its history: it passes on taint and is not counted.
     """
+    for file in traces.files:
+        note_input(Path(file.path))
     named = with_agents(traces, workspace.inventory)
     if agent is None and since is None and until is None:
         return named

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from threatmodel.core.bundled import bundled
 from threatmodel.core.errors import InputError, Location, Problem
-from threatmodel.core.files import save
+from threatmodel.core.files import create
 from threatmodel.workspace.folder import is_workspace
 
 BLANK = "blank.yaml"
@@ -87,9 +87,9 @@ def _create(folder: Path, contents: dict[Path, bytes], *bare_folders: str) -> li
     if problems := _obstacles(folder, [*markers, *files]):
         raise InputError(problems)
     for marker in markers:
-        save(marker, b"")
+        create(marker, b"")
     for target, content in files.items():
-        save(target, content)
+        create(target, content)
     return [*markers, *files]
 
 
