@@ -1,7 +1,6 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openpyxl import load_workbook
 
 from threatmodel.core.bundled import bundled
 from threatmodel.core.errors import InputError
@@ -114,16 +113,6 @@ def test_saving_an_edit_keeps_the_comments(every_key, tmp_path):
     saved = read_department_file(tmp_path / "finance.yaml")
     assert saved.written.sources["mail"].written_by == "partner"
     assert sorted(notes(saved)) == sorted(notes(every_key))
-
-
-def test_saving_never_drops_a_sheet_of_the_users_own(every_key, tmp_path):
-    path = tmp_path / "finance.xlsx"
-    save_department(every_key.written, path)
-    book = load_workbook(path)
-    book.create_sheet("Budget")["A1"] = "mine"
-    book.save(path)
-    with pytest.raises(InputError, match=r"sheets of its own \(Budget\)"):
-        save_department(every_key.written, path, overwrite=True)
 
 
 def test_convert_overwrites_only_when_asked(every_key, cli, write):

@@ -44,7 +44,7 @@ def test_a_department_with_no_agent_gets_a_stand_in(load, tools):
 
 
 def test_an_unbound_entry_is_in_reach_of_every_agent_of_its_department(load):
-    workspace = load(finance="sinks: {s: {unbound: yes}, idle: }\nagents: {a: , b: }")
+    workspace = load(finance="sinks: {s: {unbound: yes}}\nagents: {a: , b: }")
     assert reach(workspace) == {"a": ["finance.s"], "b": ["finance.s"]}
 
 

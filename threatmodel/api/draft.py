@@ -6,7 +6,9 @@ from pathlib import Path
 
 from threatmodel.api.shown import Shown
 from threatmodel.api.traces import Given, as_traces
-from threatmodel.core.errors import InputError
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.inputs import same_file
+from threatmodel.inventory.saving import read_whole
 from threatmodel.replay.selection import When
 from threatmodel.review.draft import build
 from threatmodel.review.draft.mcp import Server, read_server
@@ -49,12 +51,20 @@ def draft(
         known = {key: each.document.file for key, each in workspace.department_files.items()}
         known |= {each.name: str(each.file) for each in workspace.broken}
         path = Path(known[name]) if name in known else None
-    before = build.read_file(path) if path else None
+    if path and any(same_file(path, each) for each in _other_files(workspace)):
+        raise InputError("is the workspace's, and not a department's file.", Location(str(path)))
+    before = read_whole(path) if path else None
     if before and department not in (None, before.name):
         raise InputError(f"{path} is the file of {before.name}, not of {department}.")
     calls = None if traces is None else as_traces(traces, workspace, None, since, until)
     name = before.name if before else name
     return Draft.of(build.draft(workspace, name, calls, servers, agent, before))
+
+
+def _other_files(workspace: Workspace) -> set[Path]:
+    """A short organization.yaml or candidate would pass for a department."""
+    departments = {Path(each.document.file) for each in workspace.department_files.values()}
+    return set(workspace.files) - departments - {each.file for each in workspace.broken}
 
 
 def _servers(given: ToolLists) -> list[Server]:

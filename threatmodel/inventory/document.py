@@ -8,6 +8,8 @@ from threatmodel.core.errors import Location, Problem
 from threatmodel.core.findings import Finding
 
 KeyPath = tuple[str | int, ...]
+Renamed = Mapping[tuple[str, str], str]
+"""The new name of each renamed entry, by its section and its name in the file."""
 
 
 class Comment(NamedTuple):

@@ -45,8 +45,8 @@ def resolve(
         tools={each.name: each for part in parts for each in part.tools()},
         agents={each.name: each for part in parts for each in part.agents()},
     )
-    inventory = with_stand_ins(inventory, {file.name: file.written for file in files})
     inventory, of_runtimes = with_runtimes(inventory)
+    inventory = with_stand_ins(inventory, {file.name: file.written for file in files})
     return inventory, [*problems, *references.problems, *of_runtimes]
 
 

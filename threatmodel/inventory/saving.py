@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from threatmodel.core.errors import InputError, Location
-from threatmodel.core.files import save
-from threatmodel.core.words import listed
+from threatmodel.core.errors import InputError, Location, Problem
+from threatmodel.core.files import create, read_bytes, replace_file, save
+from threatmodel.core.locks import locked
 from threatmodel.inventory import schema
 from threatmodel.inventory.comments import comments_of
 from threatmodel.inventory.department_file import DepartmentFile, is_workbook, read_department_file
-from threatmodel.inventory.document import Comment
+from threatmodel.inventory.document import Comment, Renamed
+from threatmodel.inventory.unbound import still_unbound
 from threatmodel.inventory.validation import in_file_order
-from threatmodel.inventory.yaml_writer import department_text
+from threatmodel.inventory.yaml_reader import MAX_BYTES
+from threatmodel.inventory.yaml_writer import department_text, plain
 
 
 def department_bytes(
@@ -25,34 +28,69 @@ def department_bytes(
     return workbook_bytes(department, comments)
 
 
-def revised(path: Path, department: schema.Department) -> bytes:
-    """What the file at `path` would hold with this content, and with the comments that it has."""
-    if not path.exists():
-        return department_bytes(department, path)
-    before = read_department_file(path)
-    # What could not be read would be missing from the new file.
-    if before.problems:
-        raise InputError(in_file_order(before.problems))
-    if own := [note.subject[0] for note in before.document.notes if note.check == "ignored-sheet"]:
-        raise InputError(
-            f"has sheets of its own ({listed(own)}), which saving would lose. "
-            "Move them to another file first.",
-            Location(str(path)),
-        )
-    return department_bytes(department, path, comments_of(before.document))
-
-
-def save_department(department: schema.Department, path: Path, *, overwrite: bool = False) -> None:
-    """Write it in one step. The comments of a file that it replaces are kept."""
-    content = revised(path, department) if overwrite else department_bytes(department, path)
-    save(path, content, overwrite=overwrite)
+def save_department(
+    department: schema.Department,
+    path: Path,
+    *,
+    overwrite: bool = False,
+    renamed: Renamed | None = None,
+) -> None:
+    """Write it in one step. What people have added to a file that it replaces is kept."""
+    with locked(path):
+        if overwrite and path.exists():
+            replace_file(path, _revised(path, department, renamed or {}))
+        else:
+            create(path, department_bytes(department, path))
 
 
 def convert(source: Path, target: Path, *, overwrite: bool = False) -> DepartmentFile:
     """Write the department in `source` to `target`, and return it as it was read."""
-    file = read_department_file(source)
-    if file.problems:
-        raise InputError(in_file_order(file.problems))
+    file = read_whole(source)
     content = department_bytes(file.written, target, comments_of(file.document))
     save(target, content, overwrite=overwrite)
     return file
+
+
+def read_whole(path: Path, content: bytes | None = None) -> DepartmentFile:
+    """What could not be read would be lost on saving, so any problem is an error."""
+    file = read_department_file(path, content)
+    if file.problems:
+        raise InputError(in_file_order(file.problems))
+    return file
+
+
+def _revised(path: Path, department: schema.Department, renamed: Renamed) -> bytes:
+    content = read_bytes(path, MAX_BYTES)
+    before = read_whole(path, content)
+    department = still_unbound(before.written, department)
+    if not is_workbook(path):
+        comments = [_following(each, renamed) for each in comments_of(before.document)]
+        return department_bytes(department, path, comments)
+    from threatmodel.inventory.workbook.editor import edited_workbook
+
+    content = edited_workbook(content, str(path), before.written, department, renamed)
+    after = read_department_file(path, content)
+    if after.problems or _meaning(after.written) != _meaning(department):
+        message = (
+            "was not saved: with this change in its cells, it would not read as intended. "
+            "Make the change in the workbook itself."
+        )
+        raise InputError([Problem(message, Location(str(path))), *after.problems])
+    return content
+
+
+def _following(comment: Comment, renamed: Renamed) -> Comment:
+    for (section, old), new in renamed.items():
+        if comment.about[:2] == (section, old):
+            return comment._replace(about=(section, new, *comment.about[2:]))
+    return comment
+
+
+def _meaning(department: schema.Department) -> dict[str, Any]:
+    """Without what a workbook settles by itself: which entries are unbound, and orders of rows."""
+    data = plain(department)
+    for entry in (*data.get("sources", {}).values(), *data.get("sinks", {}).values()):
+        entry.pop("unbound", None)
+    for tool in data.get("tools", {}).values():
+        tool.get("writes", []).sort(key=repr)
+    return data

@@ -6,49 +6,62 @@ Until then the worse case is assumed: an agent that reads all of it can also cha
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from threatmodel.inventory import schema
 from threatmodel.inventory.model import Agent, Inventory, Sink, Source, Tool, Write
 
 Use = tuple[str, str]
-"""`sources`, `sinks` or `tools`, and a name."""
+"""`sources` or `sinks`, and a name."""
 
 
 def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department]) -> Inventory:
-    used = _used(inventory)
+    held = {
+        each.name
+        for agent in inventory.agents.values()
+        for tool in inventory.tools_of(agent)
+        for each in (tool, *inventory.stands_in_for(agent, tool))
+    }
+    named = _uses(inventory.tools.values(), inventory.agents.values())
+    named |= {("sinks", fed) for sink in inventory.sinks.values() for fed in sink.feeds_sinks}
     departments, tools = dict(inventory.departments), dict(inventory.tools)
     agents = dict(inventory.agents)
     for name, department in written.items():
-        own_tools = [f"{name}.{tool}" for tool in department.tools]
-        idle = not department.agents and _nobody_uses(name, department, used)
-        entries = [
-            getattr(inventory, section)[f"{name}.{entry}"]
-            for section, entry in unmentioned(name, department)
-            if getattr(department, section)[entry].unbound or (idle and not own_tools)
+        own_tools = [inventory.tools[f"{name}.{tool}"] for tool in department.tools]
+        users = [inventory.agents[agent] for agent in department.agents]
+        idle = _tools_are_idle(inventory, department, own_tools, held)
+        in_hand = [tool for tool in own_tools if idle or not users or tool.name in held]
+        in_hand += [tool for agent in users for tool in inventory.tools_of(agent)]
+        entries = _unbound(name, department, _uses(in_hand, users), named)
+        stand_ins = [
+            _stand_in(getattr(inventory, section)[entry], number)
+            for number, (section, entry) in enumerate(entries, start=1)
         ]
-        stand_ins = [_stand_in(entry, number) for number, entry in enumerate(entries, start=1)]
-        if not stand_ins and not (idle and own_tools):
+        if not stand_ins and not idle:
             continue
         tools |= {tool.name: tool for tool in stand_ins}
         departments[name] = replace(departments[name], unbound=True)
-        users = [agents[agent] for agent in department.agents] or [
-            Agent(
-                name=f"the unbound agent of {name}",
-                department=name,
-                location=departments[name].location,
-                tools=tuple(own_tools),
-                assumed=("origin", "attended"),
-                unbound=True,
+        if idle or not users:
+            users.append(
+                Agent(
+                    name=f"the unbound agent of {name}",
+                    department=name,
+                    location=departments[name].location,
+                    tools=tuple(tool.name for tool in own_tools),
+                    assumed=("origin", "attended"),
+                    unbound=True,
+                )
             )
-        ]
         for agent in users:
             agents[agent.name] = replace(agent, tools=(*agent.tools, *(t.name for t in stand_ins)))
     return replace(inventory, departments=departments, tools=tools, agents=agents)
 
 
-def unmentioned(name: str, department: schema.Department) -> list[Use]:
-    """A department's sources and sinks that none of its own tools and agents names."""
-    tools, agents = department.tools.values(), department.agents.values()
+def unmentioned(department: schema.Department) -> list[Use]:
+    """The sources and sinks that, by this file alone, none of the department's agents reaches."""
+    agents = department.agents.values()
+    listed = listed_tools(department.tools, [agent.tools for agent in agents])
+    tools = [department.tools[name] for name in listed]
     read = [each for tool in tools for each in tool.reads]
     read += [each for agent in agents for each in agent.prompt_reads]
     changed = [write.sink for tool in tools for write in tool.writes]
@@ -57,35 +70,70 @@ def unmentioned(name: str, department: schema.Department) -> list[Use]:
         (section, entry)
         for section, mentioned in (("sources", set(read)), ("sinks", set(changed)))
         for entry in getattr(department, section)
-        if mentioned.isdisjoint((entry, f"{name}.{entry}"))
+        if mentioned.isdisjoint((entry, f"{department.department}.{entry}"))
     ]
 
 
-def _nobody_uses(name: str, department: schema.Department, used: set[Use]) -> bool:
-    """A department with no agents may only hold what others share. That is not a gap."""
-    if department.tools:
-        return not any(("tools", f"{name}.{tool}") in used for tool in department.tools)
-    return bool(department.sources and department.sinks) and any(
-        (section, f"{name}.{entry}") not in used for section, entry in unmentioned(name, department)
-    )
+def listed_tools(tools: Iterable[str], lists: list[Iterable[str] | None]) -> list[str]:
+    """The tools on the agents' lists. With no agent, or an unanswered list, that is all of them."""
+    on_a_list = {name for each in lists for name in each or ()}
+    return [name for name in tools if not lists or None in lists or name in on_a_list]
 
 
-def _used(inventory: Inventory) -> set[Use]:
-    used: set[Use] = set()
+def still_unbound(before: schema.Department, after: schema.Department) -> schema.Department:
+    """`after`, with a mark on each entry that the first tools or agents leave out.
 
-    def add(section: str, names: Iterable[str]) -> None:
-        used.update((section, name) for name in names)
+    Until they were named, every entry was taken to be in reach.
+    """
+    if before.agents or not (after.agents or (after.tools and not before.tools)):
+        return after
+    sections: dict[str, Any] = {"sources": dict(after.sources), "sinks": dict(after.sinks)}
+    for section, name in unmentioned(after):
+        sections[section][name] = sections[section][name].model_copy(update={"unbound": True})
+    return after.model_copy(update=sections)
 
-    for tool in inventory.tools.values():
-        add("sources", tool.reads)
-        add("sinks", (write.sink for write in tool.writes))
-    for agent in inventory.agents.values():
-        add("tools", agent.tools)
-        add("sources", agent.prompt_reads)
-        add("sinks", agent.answer_reaches)
-    for sink in inventory.sinks.values():
-        add("sinks", sink.feeds_sinks)
-    return used
+
+def _tools_are_idle(
+    inventory: Inventory, department: schema.Department, own: list[Tool], held: set[str]
+) -> bool:
+    """Whether nobody has said yet which agents have the department's tools."""
+    if not department.agents:
+        return bool(own) and held.isdisjoint(tool.name for tool in own)
+    answered = [inventory.agents[name] for name, agent in department.agents.items() if agent.tools]
+    given = [tool for agent in answered for tool in inventory.tools_of(agent)]
+    given += [tool for tool in own if tool.name in held]
+    return any(map(_touches_something, own)) and not any(map(_touches_something, given))
+
+
+def _touches_something(tool: Tool) -> bool:
+    return bool(tool.reads or tool.writes or tool.delegates_to or tool.shell)
+
+
+def _unbound(
+    name: str, department: schema.Department, reached: set[Use], named: set[Use]
+) -> list[Use]:
+    """The entries that need a stand-in, of those that the department's agents do not reach."""
+    marked = {
+        (section, f"{name}.{entry}"): written.unbound
+        for section in ("sources", "sinks")
+        for entry, written in getattr(department, section).items()
+    }
+    # A file with only sources, or only sinks, is a list for others to use.
+    acts = department.tools or department.agents or (department.sources and department.sinks)
+    # An entry that nothing in the workspace names shows that the file is not finished.
+    unfinished = acts and not named.issuperset(marked)
+    return [use for use, mark in marked.items() if use not in reached and (mark or unfinished)]
+
+
+def _uses(tools: Iterable[Tool], agents: Iterable[Agent]) -> set[Use]:
+    uses: set[Use] = set()
+    for tool in tools:
+        uses.update(("sources", name) for name in tool.reads)
+        uses.update(("sinks", write.sink) for write in tool.writes)
+    for agent in agents:
+        uses.update(("sources", name) for name in agent.prompt_reads)
+        uses.update(("sinks", name) for name in agent.answer_reaches)
+    return uses
 
 
 def _stand_in(entry: Source | Sink, number: int) -> Tool:

@@ -64,7 +64,9 @@ def _open_in(
             if isinstance(tool, Tool) and tool.unbound
             for qualified in (*tool.reads, *(write.sink for write in tool.writes))
         ]
-        lack = f"no tool is named for {listed(unbound, 4)}" if unbound else "it names no agent"
+        lack = (
+            f"no agent has a tool for {listed(unbound, 4)}" if unbound else "no agent has its tools"
+        )
         message = (
             f"{name} is unbound: {lack}. Its paths show what could happen if one agent can do "
             "all of it, and not what the rules would stop."

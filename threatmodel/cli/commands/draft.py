@@ -1,10 +1,12 @@
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from threatmodel.cli import options, output
+from threatmodel.core.locks import locked
 
 if TYPE_CHECKING:
     from threatmodel.review.draft.mcp import Server
@@ -59,11 +61,13 @@ def command(
     servers = [_server(each) for each in (*lists, *(mcp or ()))]
     wanted = named or not servers or workspace.has_traces
     calls = options.Calls(named).open(workspace) if wanted else None
-    result = draft(
-        workspace, department, calls, servers, file=file, agent=agent, since=since, until=until
-    )
-    if file:
-        result.save(file)
+    # A second draft onto the file waits here, and then adds to what the first has saved.
+    with locked(file) if file else nullcontext():
+        result = draft(
+            workspace, department, calls, servers, file=file, agent=agent, since=since, until=until
+        )
+        if file:
+            result.save(file)
     if file or output_format == "json":
         output.show(output_format, result.to_json, lambda: describe(result), result.warnings)
     else:

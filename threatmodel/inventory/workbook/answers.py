@@ -1,6 +1,5 @@
 """Collects the cells of a workbook as the data of a YAML file, each value with its cell."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from textwrap import dedent
 from typing import Any
@@ -31,8 +30,6 @@ class Answers:
         self.places: dict[KeyPath, int | str] = {}
         self.problems: list[Problem] = []
         self.comments: list[Comment] = []
-        self.mentioned: dict[str, set[str]] = defaultdict(set)
-        """The names that stand under each key, anywhere."""
         # An exact spelling wins over a loose one.
         self._spellings = {
             section: {loosely(name): name for name in own} | {name: name for name in own}
@@ -106,9 +103,7 @@ class Answers:
             written = []
         elif text.startswith("[") and text.endswith("]"):
             written = parsed[1] if (parsed := self._yaml(row, column)) else []
-        names = [self._own(sections, name) or name for name in map(str, written)]
-        self.mentioned[key].update(names)
-        return names
+        return [self._own(sections, name) or name for name in map(str, written)]
 
     def spelling(self, section: str, name: str) -> str:
         return self._own((section,), name) or name

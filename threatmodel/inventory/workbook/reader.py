@@ -10,6 +10,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.inventory import questions
 from threatmodel.inventory.document import Comment, Document, KeyPath
 from threatmodel.inventory.questions import Question
+from threatmodel.inventory.unbound import listed_tools
 from threatmodel.inventory.values import quoted
 from threatmodel.inventory.workbook import layout
 from threatmodel.inventory.workbook.answers import Answers
@@ -179,14 +180,18 @@ def _read_settings(answers: Answers, rows: Iterable[Row]) -> None:
 
 def _mark_unbound(answers: Answers, unused: dict[str, list[str]]) -> None:
     """What the lead lists and IT does not mention is still in reach, by some unknown tool."""
-    for section, keys in (
-        ("sources", ("reads", "prompt_reads")),
-        ("sinks", ("writes", "answer_reaches")),
-    ):
-        mentioned = {*unused[section], *(name for key in keys for name in answers.mentioned[key])}
-        department = answers.data.get("department")
-        for name, entry in answers.data.get(section, {}).items():
-            if mentioned.isdisjoint((name, f"{department}.{name}")):
+    data = answers.data
+    agents = data.get("agents", {}).values()
+    listed = listed_tools(data.get("tools", {}), [agent["tools"] for agent in agents])
+    tools = [data["tools"][name] for name in listed]
+    read = [name for tool in tools for name in tool.get("reads", ())]
+    read += [name for agent in agents for name in agent.get("prompt_reads", ())]
+    changed = [write["sink"] for tool in tools for write in tool.get("writes", ())]
+    changed += [name for agent in agents for name in agent.get("answer_reaches", ())]
+    for section, names in (("sources", read), ("sinks", changed)):
+        mentioned = {*unused[section], *names}
+        for name, entry in data.get(section, {}).items():
+            if mentioned.isdisjoint((name, f"{data.get('department')}.{name}")):
                 entry["unbound"] = True
 
 

@@ -91,7 +91,7 @@ def _tool_rows(name: str, tool: schema.Tool) -> list[Cells]:
 def _unused_row(department: schema.Department) -> Iterator[Cells]:
     unused = [
         (section, name)
-        for section, name in unmentioned(department.department or "", department)
+        for section, name in unmentioned(department)
         if not getattr(department, section)[name].unbound
     ]
     if unused and (department.tools or department.agents):

@@ -152,19 +152,24 @@ def line_count(text: str, width: int) -> int:
     return sum(len(wrap(line, width - 1)) for line in text.splitlines())
 
 
-def write_cell(page: Worksheet, row: int, column: int, text: str, style: str) -> None:
-    escaped = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
-    if len(escaped) > MAX_CELL_LENGTH:
+def escaped(text: str) -> str:
+    """Text as a cell stores it."""
+    stored = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    if len(stored) > MAX_CELL_LENGTH:
         raise InputError(
             f"{quoted(text)} is longer than the {MAX_CELL_LENGTH:,} characters that a cell holds. "
             "Shorten it, or keep this department as YAML."
         )
-    cell = page.cell(row, column, escaped or None)
+    return stored
+
+
+def write_cell(page: Worksheet, row: int, column: int, text: str, style: str) -> None:
+    cell = page.cell(row, column, escaped(text) or None)
     cell.style = style
-    if escaped:
+    if text:
         # openpyxl would otherwise store `=1+1` as a formula and `#N/A` as an error.
         cell.data_type = "s"
-        if escaped[0] in "=+-@":
+        if text[0] in "=+-@":
             cell.quotePrefix = True
 
 

@@ -9,6 +9,8 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.findings import Finding
+from threatmodel.core.inputs import refuse_inputs, separate_run
+from threatmodel.core.locks import locked
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory import schema
@@ -19,7 +21,8 @@ from threatmodel.inventory.department_file import (
     read_department_file,
 )
 from threatmodel.inventory.document import Comment
-from threatmodel.inventory.saving import save_department
+from threatmodel.inventory.saving import read_whole, save_department
+from threatmodel.inventory.unbound import still_unbound
 from threatmodel.inventory.yaml_writer import department_text, plain
 from threatmodel.review.draft import mcp
 from threatmodel.review.draft.catalogue import built_in
@@ -58,12 +61,20 @@ class Draft:
     def save(self, file: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write it as YAML or as a workbook. The file that it adds to needs no `overwrite`."""
         path = Path(file)
-        if not self.before or Path(self.before.document.file).resolve() != path.resolve():
-            save_department(self.department, path, overwrite=overwrite)
-        elif plain(read_file(path).written) != plain(self.before.written) and not overwrite:
-            raise InputError("has been edited since. Draft it again.", Location(str(path)))
-        elif self.changed:
-            save_department(self.department, path, overwrite=True)
+        with locked(path):
+            if self.before and path.resolve() == Path(self.before.document.file).resolve():
+                if not overwrite and plain(read_whole(path).written) != plain(self.before.written):
+                    raise InputError("has been edited since. Draft it again.", Location(str(path)))
+                if self.changed:
+                    save_department(self.department, path, overwrite=True)
+            else:
+                if not self._is_earlier_draft(path):
+                    refuse_inputs(path)
+                save_department(self.department, path, overwrite=overwrite)
+
+    def _is_earlier_draft(self, path: Path) -> bool:
+        with separate_run():
+            return read_department_file(path).written.department == self.name
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -117,6 +128,8 @@ def draft(
             each for each in ours if "task" in ours[each].tools
         ]
     department = department_of(merger.data)
+    if before:
+        department = still_unbound(before.written, department)
     left_out = {each: seen[each].calls for each in seen if mask(each) not in ours}
     warnings = (
         *(traces.warnings if traces else ()),
@@ -184,11 +197,3 @@ def _notes(servers: Sequence[mcp.Server], left_out: Mapping[str, int]) -> Iterat
         calls = counted(sum(left_out.values()), "call")
         message = f"Left out, as they are other agents': {calls} of {listed(sorted(left_out))}."
         yield Finding("other-agents", "low", message)
-
-
-def read_file(path: Path) -> DepartmentFile:
-    """What could not be read would be lost on saving, so any problem is an error."""
-    file = read_department_file(path)
-    if file.problems:
-        raise InputError(file.problems)
-    return file

@@ -5,13 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from threatmodel.core.errors import InputError, Location
-from threatmodel.inventory.department_file import (
-    DepartmentFile,
-    check_department,
-    read_department_file,
-)
+from threatmodel.core.locks import locked
+from threatmodel.inventory.department_file import DepartmentFile, check_department
 from threatmodel.inventory.document import KeyPath
-from threatmodel.inventory.saving import save_department
+from threatmodel.inventory.saving import read_whole, save_department
 from threatmodel.inventory.values import UNANSWERED
 from threatmodel.inventory.yaml_reader import parse_yaml
 from threatmodel.inventory.yaml_writer import plain, to_yaml
@@ -34,11 +31,9 @@ class Editing:
         self._on_disk = self._content()
         self.data: dict[str, Any] = {"department": path.stem}
         self.unsaved = self._on_disk is None
+        self._renamed: dict[tuple[str, str], str] = {}
         if self._on_disk is not None:
-            file = read_department_file(path)
-            if file.problems:
-                raise InputError(file.problems)
-            self.data = plain(file.written)
+            self.data = plain(read_whole(path, self._on_disk).written)
         for tool in self.data.get("tools", {}).values():
             tool["writes"] = [
                 {"sink": each} if isinstance(each, str) else each for each in tool.get("writes", ())
@@ -79,8 +74,13 @@ class Editing:
 
     def rename(self, section: str, old: str, new: str) -> None:
         self._check_free(section, new)
+        # An entry that had taken the new name has since been removed.
+        self._renamed = {at: n for at, n in self._renamed.items() if (at[0], n) != (section, new)}
         entries = self.data[section].items()
         self.set((section,), {new if name == old else name: entry for name, entry in entries})
+        earlier = [at for at, name in self._renamed.items() if (at[0], name) == (section, old)]
+        if earlier or (section, old) not in self._renamed:
+            self._renamed[earlier[0] if earlier else (section, old)] = new
 
     def problems(self) -> list[tuple[KeyPath, str]]:
         """What is wrong, each with its place. What this would break elsewhere has an empty one."""
@@ -105,14 +105,16 @@ class Editing:
     def save(self) -> None:
         if self.problems():
             raise InputError("Not saved: mend what is marked first.")
-        if self._content() != self._on_disk:
-            raise InputError(
-                "was changed by someone else since the form opened it, so it was not saved. "
-                "Note your changes, press Discard to load theirs, and make yours again.",
-                Location(str(self.path)),
-            )
-        save_department(self._file()[0].written, self.path, overwrite=self._on_disk is not None)
-        self._on_disk, self.unsaved = self._content(), False
+        with locked(self.path):
+            if self._content() != self._on_disk:
+                raise InputError(
+                    "was changed by someone else since the form opened it, so it was not saved. "
+                    "Note your changes, press Discard to load theirs, and make yours again.",
+                    Location(str(self.path)),
+                )
+            written = self._file()[0].written
+            save_department(written, self.path, overwrite=True, renamed=self._renamed)
+            self._on_disk, self._renamed, self.unsaved = self._content(), {}, False
 
     def _file(self) -> tuple[DepartmentFile, dict[int | None, KeyPath]]:
         """The edits as a file with a line to each value, and the value that each line has."""

@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 import ipywidgets as ui
 
 from threatmodel.core.errors import InputError, Location, Problem
-from threatmodel.core.files import save
+from threatmodel.core.files import create, replace_file
+from threatmodel.core.locks import locked
 from threatmodel.core.words import counted
 from threatmodel.inventory.department_file import SUFFIXES, read_department_file
 from threatmodel.paths.find import find_paths
@@ -59,13 +60,15 @@ class Uploader(Frame):
         file = read_department_file(Path(name), content)
         if file.problems:
             raise InputError(file.problems)
-        before = load_workspace(self.root, lenient=True)
-        earlier = [each.file for each in before.broken if each.name == file.name]
-        if known := before.department_files.get(file.name):
-            earlier.append(Path(known.document.file))
-        if target.exists() and target not in earlier:
-            raise InputError("holds another department. Rename your file.", Location(str(target)))
-        blocks = self._keep(target, content, earlier)
+        with locked(target):
+            before = load_workspace(self.root, lenient=True)
+            earlier = [each.file for each in before.broken if each.name == file.name]
+            if known := before.department_files.get(file.name):
+                earlier.append(Path(known.document.file))
+            if target.exists() and target not in earlier:
+                message = "holds another department. Rename your file."
+                raise InputError(message, Location(str(target)))
+            blocks = self._keep(target, content, earlier)
         after = load_workspace(self.root, lenient=True)
         blocks += warning_callouts(
             each
@@ -84,7 +87,8 @@ class Uploader(Frame):
         skipped = counted(len(traces.skipped), "unreadable line")
         tone: Tone = "warn" if traces.skipped else "plain"
         read = Text(f"It has {counted(len(traces), 'call')}; {skipped} skipped.", tone)
-        return [*self._keep(target, content, [target] if target.exists() else []), read]
+        with locked(target):
+            return [*self._keep(target, content, [target] if target.exists() else []), read]
 
     def _keep(self, target: Path, content: bytes, earlier: list[Path]) -> list[Block]:
         if earlier and not self.replace.value:
@@ -94,9 +98,9 @@ class Uploader(Frame):
         for path in earlier:
             copies = (self.root / REPLACED / f"{n}-{path.name}" for n in count(1))
             copy = next(each for each in copies if not each.exists())
-            save(copy, path.read_bytes())
+            create(copy, path.read_bytes())
             said += f" The earlier file is now {REPLACED}/{copy.name}."
-        save(target, content, overwrite=target in earlier)
+        replace_file(target, content)
         for path in earlier:
             if not path.samefile(target):
                 path.unlink()
@@ -119,7 +123,7 @@ class Uploader(Frame):
 def _as_file(name: str, content: bytes) -> Iterator[Path]:
     """The upload as a file for the readers. Their errors name it as its owner knows it."""
     with TemporaryDirectory() as folder:
-        save(path := Path(folder, name), content)
+        create(path := Path(folder, name), content)
         try:
             yield path
         except InputError as error:

@@ -1,0 +1,208 @@
+"""Puts a department's changes into the workbook that it came from, cell by cell.
+
+No row ever moves, so comments, notes and formulas stay with the row that they are about. A new
+entry goes below the last, and a removed one leaves its row blank.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, zip_longest
+
+from threatmodel.inventory import questions, schema
+from threatmodel.inventory.document import Renamed
+from threatmodel.inventory.values import loosely
+from threatmodel.inventory.workbook import layout
+from threatmodel.inventory.workbook.cells import Grid, read_cells
+from threatmodel.inventory.workbook.layout import Sheet, folded
+from threatmodel.inventory.workbook.package import Package, Page
+from threatmodel.inventory.workbook.rows import Cells, rows_of
+from threatmodel.inventory.workbook.tables import Table, find_table
+from threatmodel.inventory.workbook.writer import escaped
+
+Key = tuple[str, str]
+"""What a row is about: an entry's name, and for a setting or a question, which one."""
+
+_SECTIONS = {
+    layout.START: "",
+    layout.SOURCES: "sources",
+    layout.SINKS: "sinks",
+    layout.TOOLS: "tools",
+    layout.AGENTS: "agents",
+    layout.SETTINGS: "agents",
+}
+_OF_A_WRITE = ("writes", "argument", "kind", "when")
+_QUESTIONS = {folded(name): q.key for q in questions.DEPARTMENT for name in (q.key, q.text)}
+
+
+def edited_workbook(
+    content: bytes, file: str, before: schema.Department, after: schema.Department, renamed: Renamed
+) -> bytes:
+    """`content` is a workbook with no problems, which was read as `before`."""
+    package = Package(content, file)
+    tables = [
+        _Table(package, table, grid)
+        for title, grid in read_cells(content, file).items()
+        if (table := find_table(title, grid, file))
+    ]
+    old, new = rows_of(before, ()), rows_of(after, ())
+    for sheet, section in _SECTIONS.items():
+        names = {was: now for (within, was), now in renamed.items() if within == section}
+        editor = _Editor(package, sheet, tables, getattr(after, section, ()))
+        editor.apply(old[sheet], new[sheet], names, before.agents)
+    return package.to_bytes()
+
+
+class _Table:
+    def __init__(self, package: Package, found: Table, grid: Grid) -> None:
+        self.package, self.found, self.grid = package, found, grid
+        self.lines = [_Line(self, row.number, dict(row.cells)) for row in found.rows(grid)]
+        self._last_row = max(grid)
+
+    @classmethod
+    def added(cls, package: Package, sheet: Sheet) -> "_Table":
+        """For a sheet that the user has deleted."""
+        page = package.add_page(sheet.title)
+        headings = {number: each.text for number, each in enumerate(sheet.columns, start=1)}
+        for column, text in headings.items():
+            page.write(1, column, text)
+        return cls(package, Table(sheet, page.title, package.file, 1), {1: headings})
+
+    @cached_property
+    def page(self) -> Page:
+        return self.package.page(self.found.title)
+
+    def new_line(self) -> "_Line":
+        # A comment on a blank row is about the entry that once stood there.
+        rows = count(self._last_row + 1)
+        self._last_row = next(row for row in rows if row not in self.page.annotated_rows)
+        return _Line(self, self._last_row, {})
+
+    def column(self, key: str) -> int:
+        """A column that is missing is added after the last."""
+        columns = self.found.columns
+        if key not in columns:
+            columns[key] = max((*self.grid[self.found.header], *columns.values())) + 1
+            heading = next(each.text for each in self.found.sheet.columns if each.key == key)
+            self.page.write(self.found.header, columns[key], heading)
+        return columns[key]
+
+
+@dataclass(eq=False)
+class _Line:
+    """A row of the user's workbook."""
+
+    table: _Table
+    number: int
+    cells: Cells
+
+    def set(self, key: str, text: str) -> None:
+        if text != self.cells.get(key, ""):
+            self.table.page.write(self.number, self.table.column(key), escaped(text))
+            self.cells[key] = text
+
+    def clear(self) -> None:
+        for key in list(self.cells):
+            self.set(key, "")
+
+
+class _Editor:
+    """Edits the rows of one kind of sheet."""
+
+    def __init__(
+        self, package: Package, sheet: Sheet, tables: list[_Table], names: Collection[str]
+    ) -> None:
+        """`names` are the entries that the sheet's section is to have."""
+        self.package, self.sheet, self.names = package, sheet, names
+        self.tables = [each for each in tables if each.found.sheet is sheet]
+        self.name_column = "agent" if sheet is layout.SETTINGS else "name"
+
+    def apply(
+        self, old: list[Cells], new: list[Cells], renamed: Mapping[str, str], agents: Iterable[str]
+    ) -> None:
+        spelling = {loosely(name): name for name in agents} | {name: name for name in agents}
+
+        def key_now(cells: Cells) -> Key:
+            name, which = self._key(cells)
+            if self.sheet is layout.SETTINGS and name:
+                name = spelling.get(name) or spelling[loosely(name)]
+            # An entry whose name another has taken was removed.
+            return renamed.get(name, f"\0{name}" if name in renamed.values() else name), which
+
+        was, now = _grouped(old, key_now), _grouped(new, self._key)
+        lines: dict[Key, list[_Line]] = defaultdict(list)
+        for table in self.tables:
+            for line in table.lines:
+                lines[key_now(line.cells)].append(line)
+        for key in {**lines, **now}:
+            if key[0] in renamed.values():
+                for line in lines[key]:
+                    line.set(self.name_column, key[0])
+            if key in now:
+                self._update(lines[key], was.get(key, []), now[key])
+            # A setting that only repeats a default is in neither list. It goes with its agent.
+            elif key in was or (key[0] and key[0] not in self.names):
+                for line in lines[key]:
+                    line.clear()
+
+    def _key(self, cells: Cells) -> Key:
+        name = cells.get(self.name_column, "").strip()
+        if self.sheet is layout.START:
+            question = folded(cells["question"])
+            return "", _QUESTIONS.get(question, question)
+        if self.sheet is layout.TOOLS and name.casefold() == layout.NO_TOOL:
+            return layout.NO_TOOL, ""
+        return name, folded(cells.get("setting", ""))
+
+    def _update(self, lines: list[_Line], old: list[Cells], new: list[Cells]) -> None:
+        """Write only the answers that differ, so that the others stay as they were typed."""
+        naming = [key for key in (self.name_column, "setting", "question") if key in new[0]]
+        alone = [q.key for q in self.sheet.columns if q.key not in (*naming, *_OF_A_WRITE)]
+        changed = [
+            keys
+            for keys in (_OF_A_WRITE, *((key,) for key in alone))
+            if _answers(old, keys) != _answers(new, keys)
+        ]
+        while len(lines) < len(new) and (changed or not old):
+            lines.append(self._new_line())
+            for key in naming:
+                lines[-1].set(key, new[0][key])
+        for keys in changed:
+            answers = _answers(new, keys)
+            order = _beside_same_sinks(lines, answers) if keys == _OF_A_WRITE else lines
+            for line, answer in zip_longest(order, answers):
+                for key in keys:
+                    line.set(key, (answer or {}).get(key, ""))
+                if not answer and self.sheet is layout.SETTINGS:
+                    line.clear()
+
+    def _new_line(self) -> _Line:
+        if not self.tables:
+            self.tables.append(_Table.added(self.package, self.sheet))
+        return self.tables[-1].new_line()
+
+
+def _grouped(rows: Iterable[Cells], key: Callable[[Cells], Key]) -> dict[Key, list[Cells]]:
+    groups: dict[Key, list[Cells]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def _answers(rows: Iterable[Cells], keys: Sequence[str]) -> list[Cells]:
+    """What the rows of one entry say in these columns."""
+    answers = ({key: row[key] for key in keys if row.get(key)} for row in rows)
+    return [each for each in answers if each]
+
+
+def _beside_same_sinks(lines: list[_Line], writes: list[Cells]) -> list[_Line]:
+    """A tool's rows, in such an order that a sink which stays also stays on its row."""
+    free = list(lines)
+    kept: list[_Line | None] = []
+    for write in writes:
+        kept.append(
+            next((each for each in free if each.cells.get("writes") == write["writes"]), None)
+        )
+        free = [each for each in free if each is not kept[-1]]
+    return [each or free.pop(0) for each in kept] + free
