@@ -182,3 +182,23 @@ def test_any_department_can_be_edited_into_any_other(path, first, second, new_na
     }
     assert (set(saved.sources), set(saved.sinks)) == (set(second.sources), set(second.sinks))
     load_workbook(BytesIO(path.read_bytes()))
+
+
+def test_a_copy_with_changes_keeps_the_comments_too(path, book):
+    annotate(book)
+    book.save(path)
+    copy = path.with_name("copy.xlsx")
+    save_department(department_of(SMALL | {"owner": "Kim"}), copy, based_on=path)
+    assert load_workbook(copy)[READ]["B7"].comment.text == "Is this so?"
+    assert read_department_file(copy).written.owner == "Kim"
+
+
+def test_a_workbook_with_a_missing_part_is_refused(path, book):
+    annotate(book)
+    book.save(path)
+    kept = {name: data for name, data in parts(path).items() if "comments/" not in name}
+    with ZipFile(path, "w") as archive:
+        for name, data in kept.items():
+            archive.writestr(name, data)
+    with pytest.raises(InputError, match="cannot be changed safely"):
+        save_department(department_of(SMALL | {"sources": {}}), path, overwrite=True)

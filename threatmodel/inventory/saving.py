@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import create, read_bytes, replace_file, save
@@ -34,11 +35,17 @@ def save_department(
     *,
     overwrite: bool = False,
     renamed: Renamed | None = None,
+    based_on: Path | None = None,
 ) -> None:
-    """Write it in one step. What people have added to a file that it replaces is kept."""
+    """Write it in one step. What people have added to a file that it replaces is kept.
+
+    A new file gets what they have added to `based_on`, if that is of the same format.
+    """
     with locked(path):
         if overwrite and path.exists():
             replace_file(path, _revised(path, department, renamed or {}))
+        elif based_on and based_on.exists() and is_workbook(based_on) == is_workbook(path):
+            create(path, _revised(based_on, department, renamed or {}))
         else:
             create(path, department_bytes(department, path))
 
@@ -68,14 +75,16 @@ def _revised(path: Path, department: schema.Department, renamed: Renamed) -> byt
         return department_bytes(department, path, comments)
     from threatmodel.inventory.workbook.editor import edited_workbook
 
-    content = edited_workbook(content, str(path), before.written, department, renamed)
+    message = "was not saved: its cells cannot be changed safely. Make the change in the workbook."
+    refusal = Problem(message, Location(str(path)))
+    try:
+        content = edited_workbook(content, str(path), before.written, department, renamed)
+    except (LookupError, ValueError, ExpatError):
+        # A part that reading has no need of is missing or damaged.
+        raise InputError([refusal]) from None
     after = read_department_file(path, content)
     if after.problems or _meaning(after.written) != _meaning(department):
-        message = (
-            "was not saved: with this change in its cells, it would not read as intended. "
-            "Make the change in the workbook itself."
-        )
-        raise InputError([Problem(message, Location(str(path))), *after.problems])
+        raise InputError([refusal, *after.problems])
     return content
 
 

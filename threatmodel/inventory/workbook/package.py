@@ -188,8 +188,8 @@ class Page:
             cell = self._emptied(row, area.min_col)
             if first.hasAttribute("t"):
                 cell.setAttribute("t", first.getAttribute("t"))
-            for child in first.childNodes:
-                cell.appendChild(child.cloneNode(True))
+            for child in filter(None, (each.cloneNode(True) for each in first.childNodes)):
+                cell.appendChild(child)
 
     def _refuse_formula(self, cell: Element) -> None:
         if _all(cell, "f"):

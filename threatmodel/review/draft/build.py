@@ -61,8 +61,9 @@ class Draft:
     def save(self, file: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write it as YAML or as a workbook. The file that it adds to needs no `overwrite`."""
         path = Path(file)
+        origin = Path(self.before.document.file) if self.before else None
         with locked(path):
-            if self.before and path.resolve() == Path(self.before.document.file).resolve():
+            if self.before and origin and path.resolve() == origin.resolve():
                 if not overwrite and plain(read_whole(path).written) != plain(self.before.written):
                     raise InputError("has been edited since. Draft it again.", Location(str(path)))
                 if self.changed:
@@ -70,7 +71,7 @@ class Draft:
             else:
                 if not self._is_earlier_draft(path):
                     refuse_inputs(path)
-                save_department(self.department, path, overwrite=overwrite)
+                save_department(self.department, path, overwrite=overwrite, based_on=origin)
 
     def _is_earlier_draft(self, path: Path) -> bool:
         with separate_run():
