@@ -79,7 +79,7 @@ def _revised(path: Path, department: schema.Department, renamed: Renamed) -> byt
     refusal = Problem(message, Location(str(path)))
     try:
         content = edited_workbook(content, str(path), before.written, department, renamed)
-    except (LookupError, ValueError, ExpatError):
+    except (LookupError, ExpatError):
         # A part that reading has no need of is missing or damaged.
         raise InputError([refusal]) from None
     after = read_department_file(path, content)
