@@ -15,3 +15,7 @@ policies: [company.md]
 # Does the engine receive each call's arguments? Some plugin versions send none, and then no rule
 # on arguments ever fires. Say yes only once you have seen them in its audit log.
 control: {sees_arguments: true}
+
+# Are `opencode.json` and `OpenCode.json` two files? On Linux they are. On Windows and macOS they
+# are one, and a rule must then fit every way to write the name.
+case_sensitive_paths: true

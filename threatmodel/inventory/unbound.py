@@ -9,19 +9,16 @@ from dataclasses import replace
 from typing import Any
 
 from threatmodel.inventory import schema
-from threatmodel.inventory.model import Agent, Inventory, Sink, Source, Tool, Write
+from threatmodel.inventory.abilities import abilities
+from threatmodel.inventory.model import Agent, Department, Inventory, Sink, Source, Tool, Write
 
 Use = tuple[str, str]
 """`sources` or `sinks`, and a name."""
 
 
 def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department]) -> Inventory:
-    held = {
-        each.name
-        for agent in inventory.agents.values()
-        for tool in inventory.tools_of(agent)
-        for each in (tool, *inventory.stands_in_for(agent, tool))
-    }
+    able = (each for agent in inventory.agents.values() for each in abilities(inventory, agent))
+    held = {tool.name for ability in able for tool in ability if tool}
     named = _uses(inventory.tools.values(), inventory.agents.values())
     named |= {("sinks", fed) for sink in inventory.sinks.values() for fed in sink.feeds_sinks}
     departments, tools = dict(inventory.departments), dict(inventory.tools)
@@ -32,7 +29,8 @@ def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department
         idle = _tools_are_idle(inventory, department, own_tools, held)
         in_hand = [tool for tool in own_tools if idle or not users or tool.name in held]
         in_hand += [tool for agent in users for tool in inventory.tools_of(agent)]
-        entries = _unbound(name, department, _uses(in_hand, users), named)
+        unfinished = _is_unfinished(inventory.departments[name], department, named)
+        entries = _unbound(name, department, _uses(in_hand, users), unfinished)
         stand_ins = [
             _stand_in(getattr(inventory, section)[entry], number)
             for number, (section, entry) in enumerate(entries, start=1)
@@ -109,20 +107,30 @@ def _touches_something(tool: Tool) -> bool:
     return bool(tool.reads or tool.writes or tool.delegates_to or tool.shell)
 
 
+def _is_unfinished(department: Department, written: schema.Department, named: set[Use]) -> bool:
+    """Whether the entries that nothing in the workspace names are waiting for their tools."""
+    # A file with only sources, or only sinks, is a list for others to use.
+    if not (written.tools or written.agents or (written.sources and written.sinks)):
+        return False
+    sources = [("sources", f"{department.name}.{name}") for name in written.sources]
+    sinks = [("sinks", f"{department.name}.{name}") for name in written.sinks]
+    if department.location.cell or not (written.tools or written.agents):
+        return not named.issuperset((*sources, *sinks))
+    # YAML marks each entry that waits. Without marks, it is unfinished if no path can form.
+    own = {section for section, name in named if name.startswith(f"{department.name}.")}
+    return bool(sources and sinks) and len(own) < 2
+
+
 def _unbound(
-    name: str, department: schema.Department, reached: set[Use], named: set[Use]
+    name: str, department: schema.Department, reached: set[Use], unfinished: bool
 ) -> list[Use]:
     """The entries that need a stand-in, of those that the department's agents do not reach."""
-    marked = {
-        (section, f"{name}.{entry}"): written.unbound
+    return [
+        use
         for section in ("sources", "sinks")
         for entry, written in getattr(department, section).items()
-    }
-    # A file with only sources, or only sinks, is a list for others to use.
-    acts = department.tools or department.agents or (department.sources and department.sinks)
-    # An entry that nothing in the workspace names shows that the file is not finished.
-    unfinished = acts and not named.issuperset(marked)
-    return [use for use, mark in marked.items() if use not in reached and (mark or unfinished)]
+        if (use := (section, f"{name}.{entry}")) not in reached and (written.unbound or unfinished)
+    ]
 
 
 def _uses(tools: Iterable[Tool], agents: Iterable[Agent]) -> set[Use]:

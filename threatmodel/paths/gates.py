@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.terms import Origin, Provenance
 from threatmodel.core.words import listed
 from threatmodel.paths.model import Ruling
-from threatmodel.paths.order import GATE_OF
+from threatmodel.paths.order import GATE_OF, is_open
 from threatmodel.paths.sentences import for_ruling
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.evaluate import Decision, RuleSet
@@ -24,6 +25,24 @@ NO_RULES = RuleSet(mode="off")
 def interned(ruleset: RuleSet) -> RuleSet:
     """One object for equal rule sets, or each look-up of a gate would compare all their rules."""
     return ruleset
+
+
+def final_gate(
+    ruleset: RuleSet,
+    tool: str,
+    provenance: Provenance,
+    origin: Origin,
+    harm: Harm,
+    sees_arguments: bool,
+) -> Ruling:
+    """A call to the engine's own MCP server that the plugin lets pass is decided once more."""
+    first = gate_of(ruleset, tool, provenance, origin, harm, sees_arguments)
+    if origin == "backend" or not is_open(first.gate) or not (name := backend_name(tool)):
+        return first
+    second = gate_of(ruleset, name, "trusted", "backend", harm)
+    if is_open(second.gate):
+        return first
+    return replace(second, reason=f"{for_ruling(second)} when the backend decides it as {name}")
 
 
 @lru_cache(maxsize=1 << 17)

@@ -10,7 +10,7 @@ from threatmodel.core.words import listed
 from threatmodel.inventory.abilities import PATH_ARGUMENT
 from threatmodel.inventory.model import Write
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
-from threatmodel.paths.gates import NO_RULES, gate_of, interned
+from threatmodel.paths.gates import NO_RULES, final_gate, gate_of, interned
 from threatmodel.paths.graph import Use
 from threatmodel.paths.harms import command_arguments, harm_of
 from threatmodel.paths.model import Ruling
@@ -166,9 +166,9 @@ class Guards:
         call = (use.tool.engine_name, provenance, scope.origin, harm)
         sees = scope.control.sees_arguments and not blind
         given, others = self._rulesets[scope.name]
-        ruling = gate_of(given, *call, sees)
+        ruling = final_gate(given, *call, sees)
         for document, rules in others.items() if ruling.gate != "open" else ():
-            if strength(other := gate_of(rules, *call, sees)) < strength(ruling):
+            if strength(other := final_gate(rules, *call, sees)) < strength(ruling):
                 reason = f"{for_ruling(other)} if the engine happens to load {document} last"
                 ruling = replace(other, reason=reason)
         return ruling

@@ -36,7 +36,7 @@ def harm_of(tool: Tool, write: Write, scope: Scope, agent: Agent) -> Harm:
     if to := write.destination:
         texts = (name for name in to.arguments if () in nestings(tool.input_schema, name))
         shapes += [(name, Shape("urls")) for name in texts if is_plural(name)]
-    return Harm(when, to and (to.arguments, to.kind), shapes=tuple(shapes))
+    return Harm(when, (to.arguments, to.kind) if to else None, shapes=tuple(shapes))
 
 
 def cover_of(tool: Tool, write: Write, scope: Scope, agent: Agent) -> Cover:

@@ -41,9 +41,13 @@ def shares_scope(tool: Tool) -> bool:
 
 def marks(scope: Scope, tool: Tool) -> bool:
     """Whether a call makes the session untrusted. A control cannot mark what it does not see."""
+    return sees(scope, tool) and scope.marks(tool.engine_name)
+
+
+def sees(scope: Scope, tool: Tool) -> bool:
     control = scope.control
-    seen = tool.route in control.covers and tool.route not in control.unknown_routes
-    return seen and not control.misses.early_reads and scope.marks(tool.engine_name)
+    covered = tool.route in control.covers and tool.route not in control.unknown_routes
+    return covered and not control.misses.early_reads
 
 
 def list_sessions(workspaces: Sequence[Workspace]) -> list[Session]:

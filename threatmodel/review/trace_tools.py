@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from threatmodel.inventory.abilities import callable_tools
 from threatmodel.inventory.model import Tool
 from threatmodel.policy.columns.arrays import Numbers, numbered
 from threatmodel.replay.calls import calls_of
@@ -41,6 +42,9 @@ def uses_of(traces: Traces, workspace: Workspace) -> tuple[list[Use], Numbers]:
         named = [tool for name in dict.fromkeys(names) for tool in by_name.get(name, ())]
         allowed = inventory.agents[agent].tools if agent and agent in inventory.agents else ()
         own = [tool for tool in named if tool.name in allowed]
+        if allowed and not own:
+            seen = callable_tools(inventory, inventory.agents[agent or ""])
+            own = [inventory.tools[tool.name] for tool in seen if tool.engine_name == names[1]]
         return Use(agent, *names, tuple(own or named), bool(own))
 
     numbers = (divmod(pair, len(calls.tool_names)) for pair in distinct.to_list())

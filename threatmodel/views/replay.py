@@ -11,6 +11,7 @@ from threatmodel.replay import load
 from threatmodel.replay.recorded import compare_recorded, has_recorded
 from threatmodel.replay.run import Replay
 from threatmodel.replay.table import arguments_of
+from threatmodel.replay.unseen_arguments import unseen_arguments
 from threatmodel.review.credentials import carried_credentials
 from threatmodel.review.egress import has_allowlist, refused_hosts
 from threatmodel.views import credentials, egress, recorded
@@ -57,6 +58,7 @@ def totals(replay: Replay) -> list[Block]:
             "warn" if summary["skipped"] else "plain",
         ),
         _answer(replay, summary["ask"], denied, failed),
+        *(Text(str(each), "warn") for each in unseen_arguments(replay)),
         Table(
             ("Decision", "Calls"),
             [

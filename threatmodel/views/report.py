@@ -32,6 +32,9 @@ _NEVER_EXAMINED = (
     "Flaws in the tools, the harness or the engine themselves.",
 )
 
+_TRUSTED = ("rests-on-destinations", "rests-on-commands")
+"""Whoever signs vouches for these names, so they are never cut from the first page."""
+
 
 def report_html(check: Check) -> str:
     """One file with no script, and nothing to fetch."""
@@ -88,8 +91,11 @@ def _first_page(check: Check) -> Iterator[Block]:
     most = 3 if check.order or sum(map(bool, sections.values())) > 2 else 5
     for title, lines in sections.items():
         yield from _section(title, lines, most)
+    trusted = [each for each in check.caveats if each.check in _TRUSTED]
+    yield from _section("What the gates trust", [each.message for each in trusted], len(trusted))
     if check.verdict == "ready":
-        yield from _section("Caveats", [f.message for f in check.caveats if f not in loud], 10)
+        rest = [each.message for each in check.caveats if each not in (*loud, *trusted)]
+        yield from _section("Caveats", rest, 10)
 
 
 def _section(title: str, lines: list[str], most: int) -> Iterator[Block]:

@@ -20,7 +20,7 @@ Stamped = tuple[Path, int, int]
 
 
 def logged_arguments(traces: "Traces") -> Mapping[str, bool]:
-    """For each agent of which a log among the traces tells, whether its arguments arrived."""
+    """For each agent in an audit log, whether its arguments arrived. No agent is named ""."""
     import polars as pl
 
     from threatmodel.traces.formats.audit_log import FORMAT
@@ -31,7 +31,7 @@ def logged_arguments(traces: "Traces") -> Mapping[str, bool]:
     # A backend call leaves no arguments in the log, whatever the engine saw.
     logged = pl.col("file").cast(pl.String).is_in(logs) & pl.col("origin").ne_missing("backend")
     calls = traces.calls.with_columns(arrived=~lacks_arguments(traces)).filter(logged)
-    arrived = calls.drop_nulls("agent").group_by("agent").agg(pl.col("arrived").any())
+    arrived = calls.group_by(pl.col("agent").fill_null("")).agg(pl.col("arrived").any())
     blind = any(each.check == "engine-received-no-arguments" for each in traces.warnings)
     return {agent: seen for agent, seen in arrived.iter_rows() if seen or blind}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.core.findings import Finding, worst_first
@@ -30,6 +30,9 @@ from threatmodel.workspace.scopes import (
     resolve_scope,
     tool_names,
 )
+
+if TYPE_CHECKING:
+    from threatmodel.traces.table import Traces
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ class Workspace:
             self._scopes[key] = resolve_scope(layers, agent, self._rulesets)
         return self._scopes[key]
 
-    def sees_arguments(self, agent: str) -> bool | None:
+    def sees_arguments(self, agent: str | None) -> bool | None:
         """Whether the engine gets an agent's arguments. None if nothing confirms it.
 
         The stock plugin sends none. The engine's own log outweighs a setting or a receipt.
@@ -119,7 +122,12 @@ class Workspace:
         scope = self.scope(agent)
         if scope.origin == "backend" or not scope.control.sees_arguments:
             return scope.control.sees_arguments
-        return self._logged.get(agent, "sees_arguments" in scope.control.stated) or None
+        return self._logged.get(agent or "", "sees_arguments" in scope.control.stated) or None
+
+    def with_log_in(self, traces: "Traces") -> Self:
+        """With what an audit log among these traces shows of each agent's arguments."""
+        logged = logged_arguments(traces)
+        return replace(self, logged_arguments={**self._logged, **logged}) if logged else self
 
     def with_arguments_confirmed(self) -> Self:
         """As it would be once someone has shown that the engine gets every agent's arguments."""

@@ -55,6 +55,16 @@ def without_rules(co):
     co.top["rules"] = []
 
 
+@blocks("renamed-tool", UNSURE, PROTECTION)
+def geminis_name_with_no_runtime(co):
+    co.top["control"] = {"runs": "plugin"}
+    co.sales["tools"]["write_file"] = {}
+    seller(co)["tools"].append("write_file")
+    event = {"session_id": "g", "hook_event_name": "BeforeTool", "tool_name": "write_file"}
+    co.write("traces/hooks.jsonl", json.dumps({**event, "cwd": "/shop", "tool_input": {}}))
+    seller(co)["in_traces"] = {"projects": ["/shop"]}
+
+
 @blocks("recent-over-budget", NO, WORK)
 def busy_last_day(co):
     co.work(12, "read_mail", "refund", days=1, start=date(2027, 3, 14))

@@ -39,12 +39,15 @@ def command(
     """Show which recorded calls the rules would ask about or deny."""
     from threatmodel.replay.export import as_csv, as_jsonl
     from threatmodel.replay.run import replay
+    from threatmodel.replay.unseen_arguments import unseen_arguments
     from threatmodel.review.lint.spelling import untranslated_names
 
     workspace = rules.open()
     traces = calls.open(workspace)
     result = replay(traces, workspace, recorded_provenance, scheduler)
     output.warn(untranslated_names(workspace, traces))
+    if output_format != "text":
+        output.warn(unseen_arguments(result))
 
     def view() -> "list[Block]":
         from threatmodel.views.replay import describe

@@ -59,6 +59,10 @@ class Described(Wanted):
             return False
         return any(map(self._is_described, _leaves(value)))
 
+    def is_among(self, values: list[Any]) -> bool:
+        """Whether one of these values is described, or has an item that is."""
+        return any(map(self._is_described, (*map(str, values), *_leaves(values))))
+
     def examples(self) -> Iterable[str]:
         values = list(map(self._as_value, self._items))
         yield from (str(self._nested([value])) for value in values)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import combinations, product
 from math import prod
 
-from threatmodel.core.terms import ORIGINS, PROVENANCES
+from threatmodel.core.terms import ORIGINS, PROVENANCES, Origin
+from threatmodel.policy.backend import hidden_on_backend
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import (
     ArgumentCondition,
@@ -53,14 +54,14 @@ def draft(demand: Demand) -> Draft | None:
         tools = tuple(each.globs for each in yes if isinstance(each, ToolFits))
         others = _joined(each.globs for each in no if isinstance(each, ToolFits))
         tool = find_text(tools, ("", *others), Wanted("some_tool"))
-        values = None if tool is None else _Arguments(demand).values()
+        values = None if tool is None else _Arguments(demand, origins).values()
     except TooHard:
         return Draft(demand, Call(tool or "some_tool", {}, provenances[0], origins[0]), False)
     if tool is None or values is None:
         return None
     arguments = {name: value.value for name, value in values.items()}
     call = Call(tool, arguments, provenances[0], origins[0])
-    meets = all(map(call.meets, yes)) and not any(map(call.meets, no))
+    meets = all(map(call.meets, yes)) and not any(call.holds(each, 1) for each in no)
     return Draft(demand, call, meets and _shown(values))
 
 
@@ -80,7 +81,8 @@ def _joined(lists: Iterable[Globs]) -> Globs:
 class _Arguments:
     """Decides which argument meets each condition. A call may have any number, by any name."""
 
-    def __init__(self, demand: Demand) -> None:
+    def __init__(self, demand: Demand, origins: list[Origin]) -> None:
+        self.on_backend = origins == ["backend"]
         self.yes = [each for each in demand.yes if isinstance(each, ArgumentFits)]
         self.no = [each for each in demand.no if isinstance(each, ArgumentFits)]
         self.command_yes, self.command_no = (
@@ -162,6 +164,8 @@ class _Arguments:
 
     def _value(self, name: str, yes: list[ArgumentFits]) -> Value | None:
         no = [each for each in self.no if fits((each.key,), name)]
+        if self.on_backend and hidden_on_backend(name):
+            no = []
         wanted = self.wanted.get(name, ANY_TEXT)
         is_command = isinstance(wanted, StrangersCommand)
         if name == "command" and (is_command or wanted is ANY_TEXT):

@@ -1,12 +1,12 @@
 """Which calls of a tool are harmful."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from threatmodel.policy.conditions import ArgumentFits, Condition, HasCommand
-from threatmodel.policy.globs import Globs
+from threatmodel.policy.globs import Globs, fits
 from threatmodel.policy.proofs.described import Described, Shape
 from threatmodel.policy.proofs.destinations import (
     NoDestination,
@@ -60,6 +60,16 @@ class Harm(NamedTuple):
             described = {name: each for name, each in readings if isinstance(each, Described)}
             for destination in self._destinations():
                 yield Demand(fitting, arguments=tuple((described | destination).items()))
+
+    def describes(self, arguments: Mapping[str, Any]) -> bool:
+        """Whether a recorded call meets `when`, in any spelling of a path or item of a list."""
+
+        def meets(key: str, globs: Globs) -> bool:
+            shapes = (replace(shape, nesting=()) for shape in self._shapes_of(key))
+            values = [value for name, value in arguments.items() if fits((key,), name)]
+            return any(Described(globs=globs, shape=s).is_among(values) for s in shapes)
+
+        return all(meets(key, globs) for key, globs in self.when)
 
     def cover(self) -> tuple[tuple[str, Globs], ...]:
         """For each argument of `when`, globs that fit every text of its harmful values."""

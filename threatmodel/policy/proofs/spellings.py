@@ -104,7 +104,7 @@ class FileGlob:
 
 
 def _can_work_in(names: list[Name]) -> bool:
-    """Whether an agent may work in the first folder: not a hidden one, /etc or the target itself."""
+    """Whether an agent may work in the first folder: not a hidden one, /etc or the last named."""
     if not any(isinstance(token, str) for name in names[1:] for token in name):
         return False
     return not any(isinstance(t, str) and (t == "etc" or t[0] == ".") for t in names[0][:1])

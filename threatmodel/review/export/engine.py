@@ -10,6 +10,7 @@ from typing import Any, Self
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import refuse_existing, save
 from threatmodel.core.findings import Finding
+from threatmodel.core.inputs import refuse_inputs
 from threatmodel.core.words import listed
 from threatmodel.review.export.file_names import Leftover, file_name, leftovers
 from threatmodel.review.export.markdown import as_markdown
@@ -109,6 +110,7 @@ class Export:
         stale = [each.path for each in here.withdrawn if not each.kept_because]
         texts = {**self.documents, SETTINGS_FILE: json.dumps(here.settings(), indent=2) + "\n"}
         files = {Path(folder, name): text for name, text in texts.items()}
+        refuse_inputs(*files, *stale)
         if not overwrite:
             refuse_existing(*files, *stale)
         for path, text in files.items():

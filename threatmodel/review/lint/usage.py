@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import PROVENANCES
 from threatmodel.core.words import counted, share
+from threatmodel.policy.backend import decide_again
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import to_bits
 from threatmodel.policy.evaluate import RuleSet, decide
@@ -53,4 +54,7 @@ def _matched(replay: Replay) -> Iterator[Rule]:
             facts = TableFacts(columns, provenance, to_bits(given.backend[rows]))
             for place, ruleset in enumerate(rulesets):
                 among = to_bits(counts & side & (given.ruleset[rows] == place))
-                yield from (rule for rule, _ in decide(ruleset, facts, among).matches)
+                first = decide(ruleset, facts, among)
+                twice = among & facts.decided_twice
+                second = decide_again(ruleset, first, facts.second_calls(), twice)
+                yield from (rule for rule, _ in (*first.matches, *second.matches))

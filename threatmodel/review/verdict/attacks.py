@@ -1,6 +1,5 @@
 """Recorded attacks that would reach a sink which the paths call closed."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,10 +10,11 @@ import polars as pl
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.model import Sink, Write
+from threatmodel.inventory.abilities import abilities
+from threatmodel.inventory.model import Sink
+from threatmodel.paths.harms import harm_of
 from threatmodel.paths.order import GATE_OF, NEEDS, STRENGTH, Gate
 from threatmodel.policy.columns.arrays import Mask
-from threatmodel.policy.globs import fits
 from threatmodel.replay.run import Replay, replay
 from threatmodel.replay.table import arguments_of
 from threatmodel.review.trace_tools import Use
@@ -99,26 +99,15 @@ def _written(case: Case, use: Use, arguments: Mapping[str, Any] | None) -> set[s
     """The sinks that a call may change. A shell may do the work of other tools too."""
     if not (use.listed and use.agent):
         return set()
-    inventory = case.workspace.inventory
-    agent = inventory.agents[use.agent]
-    others = (other for tool in use.entries for other in inventory.stands_in_for(agent, tool))
-    own = (write for tool in use.entries for write in tool.writes if _may_meet(write, arguments))
-    return {write.sink for write in (*own, *(w for other in others for w in other.writes))}
-
-
-def _may_meet(write: Write, arguments: Mapping[str, Any] | None) -> bool:
-    """Whether a call may meet a write's `when`, in any spelling of a path or item of a list."""
-
-    def meets(value: Any, globs: tuple[str, ...]) -> bool:
-        if isinstance(value, list) and any(meets(item, globs) for item in value):
-            return True
-        path = posixpath.normpath(str(value).replace("\\", "/")).lower()
-        as_paths = tuple(glob.replace("\\", "/").lower() for glob in globs)
-        return fits(globs, str(value)) or fits(as_paths, path)
-
-    return arguments is None or all(
-        name in arguments and meets(arguments[name], globs) for name, globs in write.when
-    )
+    agent, scope = case.workspace.inventory.agents[use.agent], case.workspace.scope(use.agent)
+    called = {tool.name for tool in use.entries}
+    return {
+        write.sink
+        for tool, other in abilities(case.workspace.inventory, agent)
+        if tool.name in called
+        for write in (other or tool).writes
+        if other or arguments is None or harm_of(tool, write, scope, agent).describes(arguments)
+    }
 
 
 def _held_by_sandbox(case: Case, use: Use, sink: str, succeeded: bool) -> bool:

@@ -108,9 +108,16 @@ def _of_gates(case: Case) -> Iterator[Finding]:
         names = sorted({name for path in named for name in path.named_destinations})
         message = (
             f"{share(len(named), len(guarded))} guarded paths rest on these not being a "
-            f"stranger's: {listed(names) or 'the allowed hosts'}."
+            f"stranger's: {listed(names, len(names)) or 'the allowed hosts'}."
         )
         yield Finding("rests-on-destinations", "medium", message)
+    if named := [path for path in guarded if path.named_commands]:
+        names = sorted({f"'{name}'" for path in named for name in path.named_commands})
+        message = (
+            f"{share(len(named), len(guarded))} guarded paths rest on these commands being "
+            f"harmless: {listed(names, len(names))}."
+        )
+        yield Finding("rests-on-commands", "medium", message)
 
 
 def _of_inventory(case: Case) -> Iterator[Finding]:

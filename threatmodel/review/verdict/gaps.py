@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
+from threatmodel.inventory.abilities import as_seen
 from threatmodel.inventory.unused import unused_tools
 from threatmodel.review.inventory.gaps import find_gaps
 from threatmodel.review.inventory.uses import readings, writings
@@ -14,6 +16,9 @@ from threatmodel.review.lint.spelling import untranslated_names
 from threatmodel.review.verdict.case import Case
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Layer
+
+if TYPE_CHECKING:
+    from threatmodel.review.verdict.traffic import Traffic
 
 _NARROWED = ("other-times", "other-agents")
 """Whoever signs must see that calls were left out."""
@@ -121,6 +126,7 @@ def _unlike_the_traces(case: Case) -> Iterator[Finding]:
     unlisted: dict[str, list[str]] = defaultdict(list)
     for use, calls in traffic.count_uses(traffic.unlisted):
         unlisted[use.agent or ""].append(f"{use.tool} ({counted(calls, 'call')})")
+    renamed = _renamed_tools(case, traffic)
     on_backend = traffic.agents_of(traffic.own & traffic.replay.calls.backend)
     for agent in map(agents.__getitem__, case.agents):
         place = (agent.name,), None, agent.department, agent.location
@@ -128,9 +134,25 @@ def _unlike_the_traces(case: Case) -> Iterator[Finding]:
             message = f"{agent.name} calls tools that it does not list: {listed(tools)}."
             remedy = "Their paths are unknown. Add them, for which 'threatmodel draft' is a start."
             yield Finding("unlisted-tool", "high", message, *place, remedy)
+        if names := renamed[agent.name]:
+            message = f"The gates of {agent.name} were proved on other names: {listed(names)}."
+            yield Finding("renamed-tool", "high", message, *place)
         if agent.name in on_backend and agent.origin != "backend":
             message = (
                 f"The traces show {agent.name} on the backend, where no session is marked. Its "
                 "paths were worked out for a workstation."
             )
             yield Finding("origin-differs", "high", message, *place, "Give it 'origin: backend'.")
+
+
+def _renamed_tools(case: Case, traffic: "Traffic") -> dict[str, list[str]]:
+    """For each agent, its recorded tools that the rules see under an unexpected name."""
+    agents = case.workspace.inventory.agents
+    renamed: dict[str, list[str]] = defaultdict(list)
+    for use, _ in traffic.count_uses(traffic.own):
+        if use.listed and use.agent:
+            runtime = agents[use.agent].runtime
+            expected = {e.engine_name for tool in use.entries for e in as_seen(tool, runtime)}
+            if use.engine_tool not in expected:
+                renamed[use.agent].append(f"the rules see {use.tool} as {use.engine_tool}")
+    return renamed

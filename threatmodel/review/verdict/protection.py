@@ -2,20 +2,19 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 
 from threatmodel.core.findings import Finding
-from threatmodel.core.words import counted, listed
+from threatmodel.core.words import listed
 from threatmodel.inventory.model import Sink
-from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.caveats import unconfirmed_arguments
 from threatmodel.paths.model import Path
-from threatmodel.paths.order import NEEDS, meets
+from threatmodel.paths.order import NEEDS
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.ways import WeakWays
 
 
 def weak_paths(case: Case) -> Iterator[tuple[Finding, Path]]:
-    if weak := [path for path in case.pairs if not path.meets_tier]:
+    if weak := [path for path in case.pairs if not (path.meets_tier or path.awaits_arguments)]:
         ways = WeakWays(case.analysis.enforced)
         yield from ((_weak_path(case, path, ways.of(path)), path) for path in weak)
 
@@ -55,7 +54,7 @@ def _remedy(case: Case, path: Path) -> str:
 
 def protection_findings(case: Case) -> Iterator[Finding]:
     yield from _missing_approvers(case)
-    yield from _unconfirmed_arguments(case)
+    yield from unconfirmed_arguments(case.pairs)
     for layer in case.layers:
         if layer.review_due and layer.review_due < case.date:
             yield Finding(
@@ -103,38 +102,3 @@ def _to_answer_for(written: list[Sink]) -> list[Sink]:
     if any(sink.approver for sink in written):
         return []
     return [sink for sink in written if sink.tier == "automatic"] or written
-
-
-def _unconfirmed_arguments(case: Case) -> Iterator[Finding]:
-    resting = [p for p in case.pairs if p.meets_tier and "arguments-unseen" in p.tier_fails_if]
-    if not resting or not (doubted := _agents_in_doubt(case)):
-        return
-    layers = dict(case.workspace.layers)
-    for name in doubted:
-        layer = layers["agent", name]
-        layers[layer.key] = replace(layer, control=(*layer.control, ("sees_arguments", False)))
-    gates = Analysis(replace(case.workspace, layers=layers), case.scope).enforced.gates()
-    if falling := [p for p in resting if not meets(gates[p.source, p.sink], p.tier)]:
-        yield Finding(
-            "arguments-unconfirmed",
-            "high",
-            "Nothing confirms that the engine receives the calls' arguments, and without them "
-            f"{counted(len(falling), 'path')} to "
-            f"{listed(dict.fromkeys(path.sink for path in falling), 4)} would be too weak.",
-            location=falling[0].end.location,
-            remedy="Add the engine's audit log to the traces, cite a canary's receipt, or state "
-            "'control: {sees_arguments: true}' once you have checked.",
-        )
-
-
-def _agents_in_doubt(case: Case) -> set[str]:
-    """The engine's own log outweighs a setting, either way."""
-    workspace, traffic = case.workspace, case.traffic
-    doubted = {
-        name
-        for name in workspace.inventory.agents
-        if "sees_arguments" not in workspace.scope(name).control.stated
-    }
-    seen = traffic.arguments_seen() if traffic else {}
-    doubted.update(seen.keys() & workspace.inventory.agents.keys())
-    return {name for name in doubted if not seen.get(name)}

@@ -164,7 +164,7 @@ def check(
     earlier: Path | None = None,
 ) -> Check:
     """May `scope`, or else every scope, be switched to enforce on this day?"""
-    case = Case(workspace, traces, scope, date)
+    case = Case(workspace.with_log_in(traces) if traces else workspace, traces, scope, date)
     before = saved.read_earlier(earlier) if earlier else None
     if before and before.scope != _scope(case):
         message = f"is a check of {before.scope or 'every scope'}, so it cannot be compared."

@@ -15,7 +15,6 @@ from threatmodel.replay.run import replay
 from threatmodel.review.trace_tools import Use, uses_of
 from threatmodel.review.verdict.load import Load
 from threatmodel.traces.formats import audit_log
-from threatmodel.traces.stored import lacks_arguments
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, ScopeKey
@@ -83,16 +82,6 @@ class Traffic:
             named = dict.fromkeys(sink.approver for sink in self.sinks_of(use) if sink.approver)
             asks.update(dict.fromkeys(named or [None], count))
         return asks
-
-    def arguments_seen(self) -> dict[str, bool]:
-        """For each agent of which the engine's own log tells, whether it received arguments."""
-        if not self._logged.any():
-            return {}
-        # A backend call leaves no arguments in the log, whatever the engine saw.
-        logged = self._logged & ~self.replay.calls.backend
-        blind = any(each.check == "engine-received-no-arguments" for each in self.traces.warnings)
-        shown = self.agents_of(logged & ~lacks_arguments(self.traces).to_numpy())
-        return {name: name in shown for name in (self.agents_of(logged) if blind else shown)}
 
     def harnesses(self) -> dict[str, dict[str, bool]]:
         """Each agent's harnesses, and whether the engine's log has one of its sessions there."""

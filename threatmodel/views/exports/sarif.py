@@ -87,13 +87,8 @@ def _log(
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _meaning_and_remedy(finding: Finding) -> tuple[str, str]:
-    """Of the finding's whole kind, so in words that do not change from run to run."""
-    return f"A finding of the kind {finding.check}.", "Each result says what to do."
-
-
 def _rule(finding: Finding) -> dict[str, Any]:
-    meaning, remedy = _meaning_and_remedy(finding)
+    meaning, remedy = finding.kind.meaning, finding.kind.remedy
     first_sentence = re.split(r"(?<=\.) ", meaning)[0]
     return {
         "id": finding.check,

@@ -9,6 +9,7 @@ from threatmodel.core.locks import locked
 from threatmodel.inventory.department_file import DepartmentFile, check_department
 from threatmodel.inventory.document import KeyPath
 from threatmodel.inventory.saving import read_whole, save_department
+from threatmodel.inventory.unbound import still_unbound
 from threatmodel.inventory.values import UNANSWERED
 from threatmodel.inventory.yaml_reader import parse_yaml
 from threatmodel.inventory.yaml_writer import plain, to_yaml
@@ -113,6 +114,12 @@ class Editing:
                     Location(str(self.path)),
                 )
             written = self._file()[0].written
+            if self._on_disk is not None:
+                written = still_unbound(read_whole(self.path, self._on_disk).written, written)
+                for section in ("sources", "sinks"):
+                    for name, entry in getattr(written, section).items():
+                        if entry.unbound:
+                            self.data[section][name]["unbound"] = True
             save_department(written, self.path, overwrite=True, renamed=self._renamed)
             self._on_disk, self._renamed, self.unsaved = self._content(), {}, False
 

@@ -9,6 +9,7 @@ import ipywidgets as ui
 from threatmodel.core.errors import InputError
 from threatmodel.core.files import save
 from threatmodel.core.findings import worst_first
+from threatmodel.core.locks import locked
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.paths.find import find_paths
@@ -109,11 +110,12 @@ class Simulator(Frame):
             base = self.trial.base
             name = self.file_name.value.strip().removesuffix(".yaml")
             path = file_in((base.root or Path()) / "candidates", f"{name}.yaml")
-            if path.exists() and path.read_bytes() != self._saved.get(path):
-                raise InputError(f"candidates/{path.name} exists already. Choose another name.")
-            after = "".join(f"# Apply {plain(each)} first.\n" for each in base.candidates)
-            self._saved[path] = (after + candidate_text(self.candidate)).encode()
-            save(path, self._saved[path], overwrite=True)
+            with locked(path):
+                if path.exists() and path.read_bytes() != self._saved.get(path):
+                    raise InputError(f"candidates/{path.name} exists already. Choose another name.")
+                after = "".join(f"# Apply {plain(each)} first.\n" for each in base.candidates)
+                self._saved[path] = (after + candidate_text(self.candidate)).encode()
+                save(path, self._saved[path], overwrite=True)
             self._save_status.say(f"Saved. Try it with --candidate candidates/{path.name}")
 
     @property
