@@ -29,6 +29,7 @@ def company(tmp_path_factory):
         root = Path(tempfile.mkdtemp(dir=parent))
         top = yaml.safe_load(organization) if isinstance(organization, str) else organization
         files = {"organization.yaml": {"version": 1, "organization": "Test Co", **top}}
+        files["organization.yaml"]["control"] = {"sees_arguments": True, **top.get("control", {})}
         files |= {f"departments/{n}.yaml": _department(n, b) for n, b in departments.items()}
         (root / "departments").mkdir()
         for name, content in files.items():

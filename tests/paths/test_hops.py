@@ -121,15 +121,15 @@ def test_a_child_escapes_its_own_rules_only_if_task_can_start_it(company, effect
     assert path.gate == path.deciding_step.gate == gate
 
 
-@pytest.mark.parametrize(("marks", "gate"), [([], "open"), (["task"], "ask")])
+@pytest.mark.parametrize(("marks", "gate"), [([], "open"), (["hand_over"], "ask")])
 def test_an_answer_comes_up_clean_unless_the_delegating_tool_is_marked(company, marks, gate):
     rules = guarded(marks=["fetch_page", *marks])
-    (path,) = find_paths(company(rules, shop=team("task", "pay", "fetch_page")))
+    (path,) = find_paths(company(rules, shop=team("hand_over", "pay", "fetch_page")))
     assert (path.gate, kinds(path)) == (gate, ["read", "report", "write"])
 
 
 def test_delegating_does_not_clear_the_parents_own_taint(company):
-    (path,) = find_paths(company(guarded(), shop=team("task", "fetch_page, pay", "")))
+    (path,) = find_paths(company(guarded(), shop=team("hand_over", "fetch_page, pay", "")))
     assert path.gate == "ask"
 
 

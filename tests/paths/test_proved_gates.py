@@ -74,7 +74,9 @@ def test_an_allowed_test_runner_runs_what_the_agent_wrote(allowing, command, gat
     assert allowing("files", ["bash"], args={"command": command}).gate == gate
 
 
-@pytest.mark.parametrize(("allowed", "gate"), [("/tmp/*", "ask"), ("*.conf", "open")])
+@pytest.mark.parametrize(
+    ("allowed", "gate"), [("/tmp/a", "ask"), ("/tmp/*", "open"), ("*.conf", "open")]
+)
 def test_when_narrows_the_harmful_calls(allowing, allowed, gate):
     assert allowing("files", ["write"], args={"filePath": allowed}).gate == gate
 

@@ -62,11 +62,13 @@ def test_an_agent_that_lists_no_tools_has_the_built_in_ones(paths):
     ("globs", "gate"),
     [
         ("'*opencode.json'", "open"),
-        ("['*opencode*', '*AGENTS.md']", "deny"),
+        ("['*opencode*', '*AGENTS.md']", "open"),
+        ("['*opencode*', '*AGENTS.md*']", "deny"),
     ],
 )
 def test_a_rule_protects_the_configuration_only_if_it_names_all_of_it(paths, globs, gate):
     rules = f"rules: [{{match: {{tool: write, args: {{filePath: {globs}}}}}, effect: deny}}]"
+    rules += "\ncase_sensitive_paths: true\ncontrol: {sees_arguments: true}"
 
     ran = paths("runtime: opencode, tools: [write], prompt_reads: [mail]", rules)
 
@@ -91,7 +93,7 @@ def test_a_gate_is_as_good_as_the_runtimes_hook(paths, runtime, effect, gate):
 def test_no_rule_stops_a_web_search_that_the_hook_cannot_see(paths):
     rules = "rules: [{match: {tool: websearch}, effect: deny}]"
 
-    for runtime, gate in (("codex", "open"), ("gemini-cli", "deny")):
+    for runtime, gate in (("codex", "open"), ("claude-code", "deny")):
         ran = paths(f"runtime: {runtime}, tools: [websearch, pay]", rules)
         assert ran.gates["it.web", "it.pay"] == gate
 

@@ -13,6 +13,7 @@ from threatmodel.api import widgets
 from threatmodel.cli.commands import draft
 from threatmodel.inventory.department_file import department_of, read_department_file
 from threatmodel.inventory.saving import save_department
+from threatmodel.views.widgets.editing import Editing
 
 GREEN = """
 department: shop
@@ -55,8 +56,6 @@ def first_column(path, sheet):
         "tools: {t: }",
         "tools: {t: {reads: mail}}",
         "tools: {t: }\nagents: {a: {tools: t}}",
-        "tools: {t: {reads: mail, writes: bank}}\nagents: {a: {tools: t}}",
-        "tools: {t: {reads: mail}, u: {writes: bank}}\nagents: {a: {tools: t}}",
         BOUND + "agents: {a: }",
         BOUND + "agents: {a: {tools: idle}}",
         BOUND + "agents: {a: {runtime: opencode}}",
@@ -67,6 +66,16 @@ def test_a_half_finished_file_keeps_its_paths(shop, tmp_path, more):
     shop(more)
     assert open_pairs(tmp_path) >= SIX
     assert "unbound-department" in [each.check for each in tm.load(tmp_path).warnings]
+
+
+def test_what_the_forms_first_tools_leave_out_stays_in_reach(shop, tmp_path):
+    editing = Editing(tmp_path, path := shop())
+    editing.set(("tools",), {"t": {"reads": ["mail"], "writes": [{"sink": "bank"}]}})
+    editing.save()
+    editing.set(("agents",), {"a": {"tools": ["t"]}})
+    editing.save()
+    assert open_pairs(tmp_path) == SIX
+    assert "(no tool)" not in first_column(path, "IT tools")
 
 
 def test_a_tool_that_was_taken_from_its_agent_stays_closed(shop, tmp_path):

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from threatmodel.core.errors import InputError
 from threatmodel.inventory import schema
+from threatmodel.inventory.abilities import abilities
 from threatmodel.inventory.department_file import check_department
 from threatmodel.inventory.model import Destination, Write
 from threatmodel.inventory.resolve import resolve
@@ -176,12 +177,8 @@ def test_a_shell_stands_in_for_tools_that_its_agent_does_not_list(load):
         hr="tools: {webfetch: }\nagents: {a: {tools: [it.bash, it.run, it.deploy]}}",
     ).inventory
     agent = inventory.agents["a"]
-    assert [
-        [t.name for t in inventory.stands_in_for(agent, s)] for s in inventory.tools_of(agent)
-    ] == [
-        ["hr.webfetch", "it.read"],
-        ["hr.webfetch", "it.read"],
-        [],
+    assert [(tool.name, other.name) for tool, other in abilities(inventory, agent) if other] == [
+        (shell, other) for shell in ("it.bash", "it.run") for other in ("hr.webfetch", "it.read")
     ]
 
 

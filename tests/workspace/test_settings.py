@@ -11,9 +11,10 @@ sandbox: {egress: corp.example, read_only: config, hides: [wiki]}
 thresholds: {min_sessions: "1,000"}
 sources: {wiki: {written_by: employee}}
 sinks: {config: {severity: high, tier: never}, wiki: {severity: low, tier: automatic}}
-tools: {bash: , edit: , webfetch: , patch: , deploy: , save: {route: file}}
+tools: {bash: , edit: {reads: wiki, writes: [config, wiki]}, webfetch: , patch: , deploy: ,
+  save: {route: file}}
 agents:
-  helper: {control: {sees_arguments: no}, attended: no}
+  helper: {tools: edit, control: {sees_arguments: no}, attended: no}
   job: {origin: backend, sandbox: none}
 """
 

@@ -46,6 +46,7 @@ def with_runtimes(inventory: Inventory) -> tuple[Inventory, list[Problem]]:
         known = profile_of(agent.runtime)
         if known is None:
             problems += [_no_profile(agent, agent.runtime)] if agent.runtime else []
+            agents[agent.name] = replace(agent, runtime=None)
             continue
         harness = _Harness(known, agent)
         for source in harness.sources():

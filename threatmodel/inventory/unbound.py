@@ -117,8 +117,8 @@ def _is_unfinished(department: Department, written: schema.Department, named: se
     if department.location.cell or not (written.tools or written.agents):
         return not named.issuperset((*sources, *sinks))
     # YAML marks each entry that waits. Without marks, it is unfinished if no path can form.
-    own = {section for section, name in named if name.startswith(f"{department.name}.")}
-    return bool(sources and sinks) and len(own) < 2
+    reads = any(at == "sources" and name.startswith(f"{department.name}.") for at, name in named)
+    return bool(sources and sinks) and (not reads or named.isdisjoint(sinks))
 
 
 def _unbound(

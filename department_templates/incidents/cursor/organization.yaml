@@ -4,6 +4,7 @@
 version: 1
 organization: Cursor, August 2025
 mode: enforce
+control: {sees_arguments: true}
 
 rules:
   - id: confirm-dotfile-edits

@@ -20,6 +20,7 @@ from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.programs import StrangersCommand
 from threatmodel.policy.proofs.search import Wins, find_call
 from threatmodel.policy.proofs.texts import find_text
+from threatmodel.policy.proofs.wanted import ANY_TEXT
 
 TEXTS = ["".join(letters) for size in range(5) for letters in product("abc", repeat=size)]
 globs = st.lists(st.sampled_from([*"ab*?", "[!a]", "[ab]"]), max_size=4).map("".join)
@@ -61,7 +62,7 @@ pieces = [
     st.lists(st.sampled_from(pieces), max_size=6).map("".join),
 )
 def test_the_automata_read_each_language_as_python_does(wanted, text):
-    language = wanted.language(("*corp.example*",))
+    (language,) = wanted.languages(("*corp.example*",), ())
     assert (shortest_text((text,), (), language) == text) == language.has(text)
 
 
@@ -93,7 +94,7 @@ def test_a_rule_that_wins_some_call_is_never_proved_dead(rules, calls):
 def test_the_start_of_a_text_proves_no_more_than_the_parser_finds(start, rest, condition):
     call = Call("bash", {"command": start + "".join(rest)})
     no = (CommandUnparseable(), condition)
-    if find_command((ArgumentFits("command", (f"{start}*",)),), no, False) is None:
+    if find_command((ArgumentFits("command", (f"{start}*",)),), no, ANY_TEXT) is None:
         assert any(map(call.meets, no))
 
 

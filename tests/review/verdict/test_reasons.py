@@ -265,6 +265,7 @@ def test_a_receipt_confirms_the_arguments_until_it_lapses(on_arguments, stored):
 
 def test_a_runtime_brings_tools_that_the_inventory_must_account_for(co):
     co.sales["agents"]["seller"]["runtime"] = "opencode"
+    co.top["rules"].append({"match": {"tool": "task"}, "effect": "deny"})
     assert co.outcome() == lacking("unlisted-built-ins")
     co.accept(co.check().reasons[0])
     assert co.outcome() == READY

@@ -71,6 +71,8 @@ class FileGlob:
         yield from (f"{folder}{slash}./{name}", plain.replace("/", "//"), plain.replace("/", "\\"))
         yield from (plain.replace("/", "/./"), f"/project/{plain}", f"{plain}/.")
         yield f"../{plain.lstrip('/')}"
+        if len(self._endings) > 1:
+            yield "/".join(plain.split("/")[-len(self._endings[-1]) :])
 
     @cached_property
     def _start(self) -> re.Match[str]:
