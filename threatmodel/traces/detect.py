@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from threatmodel.core.errors import InputError, Problem
+from threatmodel.traces import parquet
 from threatmodel.traces.batches import Format
 from threatmodel.traces.fields import REQUIRED
 from threatmodel.traces.formats import (
@@ -92,6 +93,8 @@ def _check_file(source: Source) -> None:
     if not source.start():
         raise InputError("is empty, so it holds no tool calls.", source.place())
     source.check_size()
+    if source.start().startswith(parquet.MAGIC):
+        parquet.check_size(source)
 
 
 def _damage(source: Source) -> str:

@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from threatmodel.core.errors import InputError
-from threatmodel.traces.limits import MAX_NESTING, MAX_RECORD
+from threatmodel.traces.limits import (
+    MAX_FIELDS,
+    MAX_NESTING,
+    MAX_RECORD,
+    MAX_VALUES,
+    TOO_MANY_FIELDS,
+    TOO_MANY_VALUES,
+    count_values,
+    has_too_many_values,
+)
 from threatmodel.traces.source import NOT_UTF8, Source, is_undecoded
 from threatmodel.traces.tables import Table, tables
 from threatmodel.traces.values import decode_start, objects
@@ -31,6 +40,7 @@ _FIRST_KEY = re.compile(r'\{"\w+":')
 _WHOLE_LINE = re.compile(r"(?m)^[{\[].*[}\]][ \t\r]*$")
 # Finding each fault in a document takes time in proportion to the document.
 _MAX_FAULTS = 100
+_COUNTED_AT_ONCE = 64 * 1024
 
 _Position = tuple[int, int]
 
@@ -63,6 +73,9 @@ def without_strays(found: Iterator[Record], source: Source) -> Iterator[Record]:
     """Readers pass over records that they do not know, which must not hide another trace."""
     verdicts: dict[tuple[str, ...], str | None] = {}
     for record in found:
+        if len(record.value) > MAX_FIELDS:
+            source.skip(f"{TOO_MANY_FIELDS}.", record.line)
+            continue
         shape = (str(record.value.get("type")), *record.value)
         if source.stray and shape not in verdicts:
             verdicts[shape] = source.stray(record.value)
@@ -88,15 +101,22 @@ def _json_records(source: Source) -> Iterator[Record]:
 
 
 def stretches(source: Source) -> Iterator[tuple[int, str, bool]]:
-    """Text with its first line's number, and whether its values may span lines."""
+    """Text with its first line's number, and whether it must be read with `records_in`.
+
+    That is so if its values may span lines, or are too many to decode a line at once.
+    """
     blocks = source.blocks()
     for first, block in blocks:
         if block.isspace():
             continue
         start = _document_start(block)
         if start is None:
-            rest = chain([(first, block)], blocks)
-            yield from ((line, text, False) for line, text in rest if not text.isspace())
+            for line, text in chain([(first, block)], blocks):
+                if has_too_many_values(text):
+                    lines = enumerate(text.split("\n"), line)
+                    yield from ((number, each, True) for number, each in lines)
+                elif not text.isspace():
+                    yield line, text, False
         else:
             yield first, block[:start], False
             document = _whole(chain([block[start:]], (text for _, text in blocks)), source)
@@ -135,6 +155,7 @@ class _Scanner:
         self._text, self._line, self._source = text, line, source
         self._at = 0
         self._faults = 0
+        self._open_window()
 
     def records(self) -> Iterator[Record]:
         if status := _STATUS.match(self._text):
@@ -153,7 +174,9 @@ class _Scanner:
         """Read one value, and say whether reading can go on."""
         line, start = self._line, self._at
         try:
-            value, end = _decode_at(self._text, start)
+            value, end = self._decode()
+        except InputError:
+            raise
         except RecursionError:
             self._source.skip(f"is nested deeper than the limit of {MAX_NESTING} levels.", line)
             return False
@@ -176,6 +199,33 @@ class _Scanner:
             self._source.skip("is not a JSON object.", line)
             return list_at is not None
         return True
+
+    def _open_window(self) -> None:
+        """Values are decoded from a part of the text that cannot hold more than the limit."""
+        text, end, values = self._text, self._at, 0
+        if len(text) - end <= MAX_VALUES:
+            end = len(text)
+        while end < len(text) and values <= MAX_VALUES:
+            values += count_values(text, end, end + _COUNTED_AT_ONCE)
+            end += _COUNTED_AT_ONCE
+        self._window, self._window_at = text[self._at : end], self._at
+
+    def _decode(self) -> tuple[Any, int]:
+        """The value here, and where it ends."""
+        try:
+            value, end = _decode_at(self._window, self._at - self._window_at)
+        except json.JSONDecodeError as error:
+            at_edge = error.pos > len(self._window) - 10 or error.msg.startswith("Unterminated")
+            if not at_edge or self._window_at + len(self._window) == len(self._text):
+                raise json.JSONDecodeError(
+                    error.msg, self._text, self._window_at + error.pos
+                ) from None
+            if self._window_at == self._at:
+                place = self._source.place(self._line)
+                raise InputError(f"the record {TOO_MANY_VALUES}.", place) from None
+            self._open_window()
+            return self._decode()
+        return value, self._window_at + end
 
     def _mended(self, text: str, line: int) -> Any:
         """A document may be a whole session, which is too much to lose for a few bytes."""
@@ -214,6 +264,8 @@ class _Scanner:
         following = self._text.rfind(opening[0], opening.end()) if opening else -1
         # After one of these marks, it may as well be a part of the torn record.
         if following < 0 or self._text[:following].rstrip().endswith((":", ",", "[")):
+            return False
+        if has_too_many_values(self._text):
             return False
         try:
             _decode_object(self._text[following:])

@@ -14,7 +14,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import BATCH_ROWS, BATCH_SCHEMA, batch
 from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, fields_for, is_blank, shown
-from threatmodel.traces.limits import MAX_NESTING
+from threatmodel.traces.limits import MAX_NESTING, MAX_VALUES
 from threatmodel.traces.source import NOT_UTF8, Source
 from threatmodel.traces.tables import Table
 from threatmodel.traces.times import iso_column, microseconds
@@ -147,9 +147,10 @@ class Rows:
         raw = list(map(bytes, map(attrgetter("args"), self._rows)))
         texts = pl.Series("args", raw, pl.Binary).cast(pl.String)
         texts = pl.select(pl.when(texts != "null").then(texts)).to_series()
-        # Only a long text can hold too many levels or digits, and few need decoding to tell.
+        # Only a long text can pass a limit, and few need decoding to tell.
         long = pl.select(pl.when(texts.str.len_bytes() > 2 * MAX_NESTING).then(texts)).to_series()
         deep = long.str.count_matches(r"[\[{]") > MAX_NESTING
+        deep |= long.str.len_bytes() > MAX_VALUES
         indexes = (~texts.str.starts_with("{") | deep | long.str.contains("[0-9]{99}")).arg_true()
         if indexes.is_empty():
             return texts

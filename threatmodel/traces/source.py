@@ -14,13 +14,22 @@ from typing import IO, Any
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import encoding_of
 from threatmodel.core.findings import Finding
-from threatmodel.traces.limits import MAX_EXPANDED, MAX_EXPANSION, MAX_RECORD
+from threatmodel.traces.limits import (
+    MAX_EXPANDED,
+    MAX_EXPANSION,
+    MAX_RECORD,
+    MAX_VALUES,
+    MAX_VALUES_A_BYTE,
+    VALUE_MARKS,
+)
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.times import microseconds
 from threatmodel.traces.values import objects
 
 _GZIP = b"\x1f\x8b"
 _BLOCK = 256 * 1024
+# All bytes but those that come before a value in JSON, or before a cell in CSV.
+_NOT_MARKS = bytes(set(range(256)) - set(f"{VALUE_MARKS};\t|".encode()))
 _UNDECODED = re.compile("[\udc80-\udcff]")
 NOT_UTF8 = "is not UTF-8 text. Save the file as UTF-8."
 
@@ -71,14 +80,18 @@ class Source:
         with replace(self, notes=Notes()).binary() as stream:
             return stream.read(16)
 
-    def limit_size(self, unpacked: int) -> None:
-        limit = max(MAX_EXPANDED, MAX_EXPANSION * self._size)
-        if unpacked > limit:
-            raise InputError(
-                f"unpacks to more than the limit of {limit:,} bytes for a file of its size. "
-                "If you trust it, unpack it first.",
-                self.place(),
-            )
+    def limit_size(self, unpacked: int, values: int = 0) -> None:
+        """Refuse a compressed file that holds too many bytes or values for its size."""
+        for amount, limit, unit in (
+            (unpacked, max(MAX_EXPANDED, MAX_EXPANSION * self._size), "bytes"),
+            (values, max(MAX_VALUES, MAX_VALUES_A_BYTE * self._size), "values"),
+        ):
+            if amount > limit:
+                raise InputError(
+                    f"unpacks to more than the limit of {limit:,} {unit} for a file of its size. "
+                    "If you trust it, unpack it first.",
+                    self.place(),
+                )
 
     @cached_property
     def _size(self) -> int:
@@ -87,8 +100,10 @@ class Source:
     def check_size(self) -> None:
         """Unpacking alone is quick, so a file that grows too much is refused before any work."""
         with self.binary() as stream:
-            while isinstance(stream.raw, _Unpacked) and stream.read(_BLOCK):
-                pass
+            values = 0
+            while isinstance(stream.raw, _Unpacked) and (block := stream.read(_BLOCK)):
+                values += len(block.translate(None, _NOT_MARKS))
+                self.limit_size(0, values)
 
     @contextmanager
     def binary(self) -> Iterator[io.BufferedReader]:

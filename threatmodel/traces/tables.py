@@ -2,19 +2,28 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from threatmodel.core.errors import InputError
+from threatmodel.traces import parquet
 from threatmodel.traces.fields import REQUIRED, field_for
-from threatmodel.traces.limits import MAX_RECORD
+from threatmodel.traces.limits import (
+    MAX_FIELDS,
+    MAX_RECORD,
+    MAX_VALUES,
+    TOO_MANY_FIELDS,
+    TOO_MANY_VALUES,
+    count_values,
+)
 from threatmodel.traces.source import Source, is_undecoded
 
 _ROWS = 5_000
 _LINES_ABOVE_HEADER = 20
-# What a row costs once read, however well it was compressed.
-_BYTES_A_ROW = 32
+# Lines as the csv module wants them. StringIO is quicker, but takes four bytes a character.
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 
 
 class Table(NamedTuple):
@@ -32,17 +41,21 @@ def tables(source: Source) -> Iterator[Table] | None:
     if source.frame is not None:
         return _frame(source.frame)
     start = source.start()
-    if start.startswith(b"PAR1"):
+    if start.startswith(parquet.MAGIC):
         return _parquet(source)
     if start.lstrip().startswith((b"{", b"[")):
         return None
-    lines = (line for _, block in source.blocks() for line in io.StringIO(block, newline=""))
+    lines = (line for _, block in source.blocks() for line in _lines(block))
     for number, line in enumerate(islice(lines, _LINES_ABOVE_HEADER), 1):
         for separator in ",;\t|":
             # A line that begins with a bar is a table in somebody's Markdown notes.
             if not line.startswith("|") and _is_header(line[:10_000].split(separator)):
                 return _csv(source, chain([line], lines), number, separator)
     return None
+
+
+def _lines(block: str) -> Iterable[str]:
+    return _LINE.findall(block) if len(block) > MAX_VALUES else io.StringIO(block, newline="")
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -69,23 +82,39 @@ def _mended(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+class _WatchedLines:
+    """The lines of a CSV file. It refuses a row of too many values before that row is built."""
+
+    def __init__(self, lines: Iterator[str], separator: str, source: Source) -> None:
+        self._lines, self._separator, self._source = lines, separator, source
+        self.start_row(1)
+
+    def start_row(self, line: int) -> None:
+        self.latest, self._row, self._values = "", line, 0
+
+    def __iter__(self) -> Iterator[str]:
+        for line in self._lines:
+            # A short line is not worth counting, unless its row goes on from an earlier line.
+            if len(line) > MAX_FIELDS or self.latest:
+                self._values += count_values(line)
+                self._values += 0 if self._separator == "," else line.count(self._separator)
+                if self._values > MAX_VALUES:
+                    raise InputError(f"the row {TOO_MANY_VALUES}.", self._source.place(self._row))
+            self.latest = line
+            yield line
+
+
 def _csv_rows(
     source: Source, lines: Iterator[str], first: int, separator: str
 ) -> Iterator[tuple[int, list[str]]]:
     """The header, then every row with as many cells as the header."""
-    latest = ""
-
-    def watched() -> Iterator[str]:
-        nonlocal latest
-        for line in lines:
-            latest = line
-            yield line
-
+    watched = _WatchedLines(lines, separator, source)
     csv.field_size_limit(MAX_RECORD)
-    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(watched, delimiter=separator, skipinitialspace=True, strict=True)
     header: list[str] = []
     while True:
         line = first + reader.line_num
+        watched.start_row(line)
         try:
             cells = next(reader)
         except StopIteration:
@@ -98,9 +127,11 @@ def _csv_rows(
         if not "".join(cells).strip() or cells == header:
             continue
         header = header or cells
+        if len(header) > MAX_FIELDS:
+            raise InputError(f"the header {TOO_MANY_FIELDS}.", source.place(line))
         if len(cells) == len(header):
             yield line, cells
-        elif fault := _misfit(cells, len(header), latest):
+        elif fault := _misfit(cells, len(header), watched.latest):
             source.skip(fault, line)
         else:
             yield line, (cells + [""] * len(header))[: len(header)]
@@ -115,17 +146,8 @@ def _misfit(cells: list[str], width: int, text: str) -> str | None:
 
 
 def _parquet(source: Source) -> Iterator[Table]:
-    import pyarrow as pa
-    from pyarrow.parquet import ParquetFile
-
-    try:
-        with source.binary() as stream:
-            file = ParquetFile(stream if stream.seekable() else io.BytesIO(stream.read()))
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            source.limit_size(sum(g.total_byte_size + g.num_rows * _BYTES_A_ROW for g in groups))
-            yield from _arrow(file.iter_batches(_ROWS))
-    except (pa.ArrowException, UnicodeDecodeError) as error:
-        raise InputError(f"is a damaged Parquet file: {error}", source.place()) from None
+    with parquet.opened(source) as file:
+        yield from _arrow(file.iter_batches(_ROWS))
 
 
 def _frame(frame: Any) -> Iterator[Table]:

@@ -7,7 +7,7 @@ from typing import Any
 from warnings import catch_warnings, simplefilter
 
 from threatmodel.core.json_text import decode_json
-from threatmodel.traces.limits import MAX_NESTING
+from threatmodel.traces.limits import MAX_NESTING, TOO_MANY_VALUES, has_too_many_values
 
 # Python's parser needs hundreds of bytes for each character.
 _LONGEST_PRINTOUT = 500_000
@@ -17,6 +17,8 @@ def decode_start(text: str) -> Any:
     """The values at the start of JSON that was cut off, or None if there are none."""
     from pydantic_core import from_json
 
+    if has_too_many_values(text):
+        return None
     try:
         return from_json(text, allow_partial="trailing-strings")
     except (ValueError, TypeError):
@@ -25,7 +27,7 @@ def decode_start(text: str) -> Any:
 
 def object_in(recorded: Any) -> tuple[dict[str, Any] | None, bool]:
     """The object that was recorded as itself or as text, and whether that text was cut off."""
-    if isinstance(recorded, str) and recorded.strip():
+    if isinstance(recorded, str) and recorded.strip() and not has_too_many_values(recorded):
         try:
             recorded = _decode_text(recorded)
         except (ValueError, RecursionError):
@@ -48,6 +50,8 @@ def _decode_text(text: str) -> Any:
 
 def encode_arguments(arguments: Any) -> str | None:
     """The JSON text of a call's arguments, which are an object or already its text."""
+    if isinstance(arguments, str) and has_too_many_values(arguments):
+        raise ValueError(f"the text of the arguments {TOO_MANY_VALUES}")
     try:
         if isinstance(arguments, str):
             arguments = _decode_text(arguments) if arguments.strip() else None

@@ -10,6 +10,7 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import Call, Format, batches
 from threatmodel.traces.formats.opencode_parts import agent_of, call_in, count_copies_once
+from threatmodel.traces.limits import TOO_MANY_VALUES, has_too_many_values
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, object_in
 
@@ -48,6 +49,9 @@ def _calls(source: Source) -> list[Call]:
             }
         found = []
         for name, session, turn, made, text, sent, message in database.execute(_PARTS):
+            if has_too_many_values(str(text)):
+                source.skip(f"the part {name} {TOO_MANY_VALUES}.")
+                continue
             try:
                 part = decode_json(text)
             except (ValueError, RecursionError):
