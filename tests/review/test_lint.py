@@ -126,10 +126,36 @@ def test_a_rule_can_be_shadowed_by_several_together():
         {"tool": "bash, write"},
         {"args": {"command": "^rm .*"}},
         {"args": {"filePath": "*.{pem,key}"}},
+        {"tool": "mcp__mail__.*"},
+        {"args": {"{to,cc}": "*@rival.example"}},
+        {"args": {"to": r".*@rival\.example"}},
+        {"args": {"to": "*@one.example|*@two.example"}},
+        {"args": {"to": "!*@company.example"}},
+        {"args": {"day": ">2027-01-01"}},
+        {"args": {"filePath": r"*\.env$"}},
+        {"args": {"filePath": "{src/app,lib}/*"}},
+        {"args": {"id": "[0-9]+"}},
+        {"args": {"command": r"rm\s+-rf*"}},
+        {"args": {"command": "git push.*"}},
+        {"command": {"program": "{curl,wget}"}},
+        {"command": {"program": "git", "args_any_of": "(push|reset)"}},
     ],
 )
 def test_another_syntax_than_globs_is_found_without_an_inventory(match):
     assert found(alone(rule("other", "deny", **match)), "misread-value")
+
+
+def test_globs_that_only_resemble_another_syntax_are_left_alone():
+    paths = [".env.*", "*/.*", ".*", "*.*", r"*\.ssh\*", r"C:\work\*", "*.c++", "*.[ch]"]
+    commands = ["*curl*|*sh*", "rm -rf .*", "echo ${HOME}*", "cat README.*"]
+    fine = rule("fine", "deny", "t", args={"filePath": paths, "command": commands})
+    assert not found(alone(fine), "misread-value")
+
+
+def test_a_brace_list_is_spelled_out():
+    keys = rule("keys", "deny", "read", args={"filePath": "{a,b}/*.{pem,key}"})
+    (finding,) = found(alone(keys), "misread-value")
+    assert finding.remedy == 'Write ["a/*.pem", "a/*.key", "b/*.pem", "b/*.key"].'
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Policies: Markdown documents, read exactly as the engine reads them, and bare lists of rules."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,8 @@ from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import read_text
 from threatmodel.core.findings import Finding
 from threatmodel.policy.fences import Fence, fences
-from threatmodel.policy.quirks import idle_rules, repeated_key, rule_findings
+from threatmodel.policy.idle_rules import idle_rules, no_rule_read, other_program
+from threatmodel.policy.quirks import repeated_key, rule_findings
 from threatmodel.policy.rules import Rule, compile_rule
 from threatmodel.policy.syntax import Decoded, UnreadableError, decode, decode_node
 
@@ -34,6 +35,8 @@ class Policy:
     """Each makes every call in the document's scope a fail-closed deny."""
     notes: tuple[Finding, ...] = field(default=(), compare=False)
     """What is odd about the document's text, as opposed to its rules."""
+    has_list: bool = field(default=False, compare=False)
+    """Whether its text holds a list of rules, even an empty one."""
 
     @cached_property
     def warnings(self) -> tuple[Finding, ...]:
@@ -54,12 +57,22 @@ class Policy:
         return (*broken, *odd_rules, *self.notes)
 
 
-def read_policy(path: str | PathLike[str]) -> Policy:
-    """Read a Markdown policy, or a bare list of rules in a .yaml or .json file."""
+def read_policy(path: str | PathLike[str], *, lenient: bool = False) -> Policy:
+    """Read a Markdown policy, or a bare list of rules in a .yaml or .json file.
+
+    A file from which no rule is read is bad input, unless it says so with an empty list.
+    With `lenient` it is a policy with a warning instead.
+    """
     path = Path(path)
-    if path.suffix.lower() in LIST_SUFFIXES:
-        return parse_rule_list(read_text(path, MAX_LIST_BYTES), str(path))
-    return parse_markdown(read_text(path), str(path))
+    is_list = path.suffix.lower() in LIST_SUFFIXES
+    text = read_text(path, MAX_LIST_BYTES) if is_list else read_text(path)
+    policy = (parse_rule_list if is_list else parse_markdown)(text, str(path))
+    if policy.rules or policy.problems or (policy.has_list and not policy.notes):
+        return policy
+    finding = no_rule_read(text, path)
+    if not lenient:
+        raise InputError(f"{finding.message} {finding.remedy}", finding.location)
+    return replace(policy, notes=(finding, *policy.notes))
 
 
 def parse_markdown(text: str, file: str = "policy.md") -> Policy:
@@ -69,9 +82,9 @@ def parse_markdown(text: str, file: str = "policy.md") -> Policy:
         return Policy(name, problems=(Problem("The document is over 1 MiB.", Location(file)),))
     blocks = list(fences(text))
     read = {
-        block.line: _read_block(block, number, file)
+        block.line: part
         for number, block in enumerate(blocks, start=1)
-        if block.runs
+        if block.runs and (part := _read_block(block, number, file))
     }
     rules = tuple(rule for part in read.values() for rule in part.rules)
     problems = [problem for part in read.values() for problem in part.problems]
@@ -81,15 +94,19 @@ def parse_markdown(text: str, file: str = "policy.md") -> Policy:
     if len(rules) > MAX_RULES:
         message = f"The document has {len(rules)} rules, and the limit is {MAX_RULES}."
         problems.append(Problem(message, rules[MAX_RULES].location))
-    return Policy(name, rules, tuple(problems), tuple(notes))
+    return Policy(name, rules, tuple(problems), tuple(notes), has_list=bool(read))
 
 
 def parse_rule_list(text: str, file: str = "rules.yaml") -> Policy:
     """The engine never sees such a file, so one that is no list of rules is bad input."""
     try:
-        return _rule_list(decode(text, Location(file)), file, 1)
+        decoded = decode(text, Location(file))
     except UnreadableError as error:
-        raise InputError(f"cannot be read: {error}.", Location(file, error.line + 1)) from None
+        place = Location(file, error.line + 1)
+        raise InputError(f"cannot be read: {other_program(text) or error}.", place) from None
+    if not isinstance(decoded.value, list) and (why := other_program(text)):
+        raise InputError(f"gives no rules: {why}.", Location(file))
+    return _rule_list(decoded, file, 1)
 
 
 def rules_from_node(node: yaml.Node, file: str) -> Policy:
@@ -116,7 +133,8 @@ def _rule_list(decoded: Decoded, file: str, line: int | None) -> Policy:
     return policy
 
 
-def _read_block(block: Fence, number: int, file: str) -> Policy:
+def _read_block(block: Fence, number: int, file: str) -> Policy | None:
+    """None if the engine passes over the block, as it holds no list."""
     label = f"Block {number} (```{block.language}, line {block.line})"
 
     def broken(what: str, line: int = block.line) -> Policy:
@@ -141,7 +159,7 @@ def _read_block(block: Fence, number: int, file: str) -> Policy:
         return broken("holds a rule that is not in a list")
     if block.language == "policy" and value is not None:
         return broken("is not a list of rules")
-    return Policy(file)
+    return None
 
 
 def _items(decoded: Decoded, file: str, first_line: int, label: str) -> Policy:
@@ -152,10 +170,11 @@ def _items(decoded: Decoded, file: str, first_line: int, label: str) -> Policy:
             rules.append(compile_rule(item, place))
         else:
             problems.append(Problem(f"{label} has an item that is not a rule.", place))
+    has_list = decoded.value is not None
     notes = (
         repeated_key(key, Location(file, first_line + at)) for key, at in decoded.repeated_keys
     )
-    return Policy(Path(file).name, tuple(rules), tuple(problems), tuple(notes))
+    return Policy(Path(file).name, tuple(rules), tuple(problems), tuple(notes), has_list)
 
 
 def _size(text: str) -> int:

@@ -1,21 +1,21 @@
 """What the engine accepts without a word, although its author cannot have meant it."""
 
-import re
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from threatmodel.core.errors import Location, did_you_mean, nearest
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import ORIGINS, PROVENANCES
-from threatmodel.policy.fences import Fence
+from threatmodel.core.words import listed
+from threatmodel.policy.comparisons import meant_numbers
+from threatmodel.policy.conditions import ArgumentFits
+from threatmodel.policy.number_globs import number_globs
 from threatmodel.policy.rules import Rule
 
 _RULE_KEYS = ("id", "reason", "effect", "match")
 _MATCH_KEYS = ("tool", "provenance", "source", "args", "command")
 _COMMAND_KEYS = ("any_program", "pipes_into", "program", "args_all_of", "args_any_of")
-_EFFECT_LINE = re.compile(r"""\beffect["']?\s*:\s*["']?(?:allow|ask|deny)\b""", re.IGNORECASE)
-# The engine's own way to show a rule without running it.
-_EXAMPLE_LANGUAGE = "text"
 
 
 def rule_findings(rule: Rule) -> Iterator[Finding]:
@@ -34,6 +34,26 @@ def rule_findings(rule: Rule) -> Iterator[Finding]:
         yield finding("ignored-key", key, message, remedy)
     for key, message, remedy in _dead_values(match):
         yield finding("never-matches", key, f"{message}, so the rule never matches.", remedy)
+    for step in rule.steps:
+        if isinstance(step, ArgumentFits) and (found := _comparisons(step)):
+            yield finding(*found)
+
+
+def _comparisons(step: ArgumentFits) -> tuple[str, str, str, str] | None:
+    meant = {
+        glob: numbers
+        for glob in step.globs
+        if (numbers := meant_numbers(step.key, glob)) is not None
+    }
+    if not meant:
+        return None
+    others = [glob for glob in step.globs if glob not in meant]
+    written = listed(f"'{glob}'" for glob in meant)
+    message = f"{written} can never match the numbers meant: a glob fits text and cannot compare."
+    remedy = "List the values, or check the number in the tool itself."
+    if globs := number_globs(interval for numbers in meant.values() for interval in numbers):
+        remedy = f"For exactly those numbers, write {step.key}: {json.dumps([*others, *globs])}"
+    return "misread-value" if others else "never-matches", step.key, message, remedy
 
 
 def _ignored_keys(raw: Mapping[Any, Any], match: dict[Any, Any]) -> Iterator[tuple[str, str, str]]:
@@ -72,35 +92,3 @@ def _dead_values(match: dict[Any, Any]) -> Iterator[tuple[str, str, str]]:
 def repeated_key(key: str, place: Location) -> Finding:
     message = f"The key '{key}' is given twice, and the engine ignores all but the last."
     return Finding("ignored-key", "high", message, (key,), location=place, remedy="Keep one.")
-
-
-def idle_rules(text: str, blocks: list[Fence], ran: set[int], file: str) -> Iterator[Finding]:
-    """Rules in a document that never run. `ran` has the lines that open blocks which gave rules."""
-    block_at = {
-        line: block
-        for block in blocks
-        for line in range(block.line, block.line + len(block.body) + 2)
-    }
-    reported: set[tuple[int, str]] = set()
-    for number, line in enumerate(text.splitlines(), start=1):
-        block = block_at.get(number)
-        if not _EFFECT_LINE.search(line):
-            continue
-        if block is None and "`" not in line:
-            why = "it is not in a block fenced by backticks and indented by at most three spaces"
-        elif block is None or block.line in ran or block.language == _EXAMPLE_LANGUAGE:
-            continue
-        elif block.runs:
-            why = "its block does not hold a plain list of rules"
-        else:
-            why = f"the engine does not run a block marked '{block.language}'"
-        if (key := (block.line if block else 0, why)) not in reported:
-            reported.add(key)
-            yield Finding(
-                "fence-not-run",
-                "high",
-                f"This looks like a rule, but {why}.",
-                (line.strip(),),
-                location=Location(file, block.line if block else number),
-                remedy="Put rules in a ```policy block, and examples in a ```text block.",
-            )
