@@ -10,9 +10,11 @@ import polars as pl
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding, worst_first
+from threatmodel.core.running_shell import TYPED_TEXT, can_poll, is_typing_tool
 from threatmodel.core.terms import EFFECTS
-from threatmodel.core.words import share
-from threatmodel.policy.columns.arrays import Mask, Numbers
+from threatmodel.core.words import listed, share
+from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits, to_mask
+from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.evaluate import Decision
 from threatmodel.replay.calls import Calls, StoredColumns, calls_of
 from threatmodel.replay.cluster import Scheduler, on_cluster
@@ -138,11 +140,16 @@ def replay(
     placement = place(calls, workspace)
     both = _decide(traces, placement.circumstances(calls), scheduler)
     taint = settle_taint(calls, placement, both, workspace, recorded_provenance)
+    outcome = np.where(taint.untrusted, both.untrusted.decision, both.trusted.decision)
+    uncertain, typed = _uncertain(both, taint), _typed_into_shell(calls)
+    if typed.any():
+        typed &= np.array([each.effect == "allow" for each in both.decisions]).take(outcome)
     warnings = [
         *workspace.warnings,
         *traces.warnings,
         *unknown_agents(calls, placement, workspace),
         *(_unrecorded(calls) if recorded_provenance else ()),
+        *_unchecked_text(calls, typed),
     ]
     return Replay(
         traces,
@@ -152,8 +159,8 @@ def replay(
         placement,
         taint,
         both.decisions,
-        np.where(taint.untrusted, both.untrusted.decision, both.trusted.decision),
-        _uncertain(both, taint),
+        outcome,
+        uncertain | typed,
         both.too_complex,
     )
 
@@ -175,6 +182,31 @@ def _uncertain(both: BothWays, taint: Taint) -> Mask:
     differs = kinds[trusted.decision[rows]] != kinds[untrusted.decision[rows]]
     uncertain[rows] = differs | trusted.uncertain[rows] | untrusted.uncertain[rows]
     return uncertain
+
+
+def _typed_into_shell(calls: Calls) -> Mask:
+    """The calls that send text to a running program, or whose record does not rule that out."""
+    typed = np.zeros(calls.size, bool)
+    for number, (_, tool) in enumerate(calls.tool_names):
+        if is_typing_tool(tool):
+            own = calls.tool == number
+            if can_poll(tool):
+                with_text = calls.columns.holds(ArgumentFits(TYPED_TEXT, ("?*",)), to_bits(own))
+                own &= to_mask(with_text, calls.size) | calls.incomplete
+            typed |= own
+    return typed
+
+
+def _unchecked_text(calls: Calls, typed: Mask) -> list[Finding]:
+    if not (number := int(np.count_nonzero(typed & calls.counted))):
+        return []
+    message = (
+        f"{share(number, int(calls.counted.sum()))} calls are allowed to send text to a running "
+        "shell. No rule on commands sees that text, so these allows are uncertain."
+    )
+    tools = listed(sorted(calls.table["engine_tool"].filter(typed).unique()))
+    remedy = f"Add a rule that asks for {tools}."
+    return [Finding("text-to-running-shell", "medium", message, remedy=remedy)]
 
 
 def _unrecorded(calls: Calls) -> list[Finding]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from threatmodel.core.words import listed
+from threatmodel.core.running_shell import types_text
 from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.shell.reasons import why_unparseable
@@ -88,7 +89,7 @@ def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
     yield f"The mode is {scope.mode}, from {scope.mode_from}. {_consequence(explanation.decision)}"
     yield _taint(explanation)
     if not explanation.certain:
-        yield Text("The trace leaves out something that could change this decision.", "warn")
+        yield Text(_doubt(explanation), "warn")
 
 
 def _on_the_backend(explanation: Explanation) -> Iterator[str]:
@@ -117,6 +118,13 @@ def _consequence(decision: Decision) -> str:
     if decision.enforced:
         return "The call is blocked."
     return "The call goes ahead" + ("." if decision.effect == "allow" else " all the same.")
+
+
+def _doubt(explanation: Explanation) -> str:
+    call = explanation.call
+    if explanation.decision.effect == "allow" and types_text(call.tool, call.args):
+        return "This allow is uncertain: no rule on commands sees text sent to a running shell."
+    return "The trace leaves out something that could change this decision."
 
 
 def _taint(explanation: Explanation) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location, did_you_mean
 from threatmodel.core.findings import Finding
+from threatmodel.core.running_shell import types_text
 from threatmodel.policy.call import Call, final_decision
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.shell.parse import TooComplex
@@ -78,7 +79,9 @@ def explain_call(workspace: Workspace, call: Call, agent: str | None = None) -> 
     scope = agent_scope(workspace, agent)
     if scope.origin == "backend":
         call = replace(call, origin="backend")
-    return explain_in(scope, call, workspace.warnings)
+    found = explain_in(scope, call, workspace.warnings)
+    is_unchecked = found.decision.effect == "allow" and types_text(call.tool, call.args)
+    return replace(found, certain=not is_unchecked)
 
 
 def explain_in(scope: Scope, call: Call, warnings: tuple[Finding, ...]) -> Explanation:
