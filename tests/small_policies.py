@@ -46,7 +46,9 @@ def office(write, organization=None, clerk=None, **department):
     for key, value in department.items():
         body[key] = body[key] | value if key in OFFICE else value
     write("departments/office.yaml", json.dumps({"department": "office", **body}, indent=1))
-    return load_workspace(write("organization.yaml", json.dumps(organization or {})).parent)
+    return load_workspace(
+        write("organization.yaml", json.dumps(organization or {"version": 1})).parent
+    )
 
 
 def trace(write, *sessions, name="calls.jsonl", agent="clerk"):

@@ -9,7 +9,7 @@ def load(write, tmp_path, monkeypatch):
     """Loads a workspace made of the given departments, each the text of its YAML file."""
     monkeypatch.chdir(tmp_path)
 
-    def load(organization="", **departments):
+    def load(organization="version: 1", **departments):
         write("organization.yaml", organization)
         for name, text in departments.items():
             write(f"departments/{name}.yaml", text)

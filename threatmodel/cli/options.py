@@ -1,5 +1,6 @@
 """The options that commands share, and the workspace that they describe together."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -39,9 +40,14 @@ TaintSources = Annotated[
         rich_help_panel=_RULES,
     ),
 ]
-Candidate = Annotated[
-    Path | None,
-    Option("--candidate", metavar="FILE", help="A change to try.", rich_help_panel=_RULES),
+Candidates = Annotated[
+    list[Path] | None,
+    Option(
+        "--candidate",
+        metavar="FILE",
+        help="A change to try. Several are applied in order.",
+        rich_help_panel=_RULES,
+    ),
 ]
 Replaces = Annotated[
     str | None,
@@ -115,25 +121,26 @@ class Rules:
     folder: WorkspaceDir = None
     policies: Policies = None
     taint_sources: TaintSources = None
-    candidate: Candidate = None
+    candidates: Candidates = None
     replaces: Replaces = None
     add: Add = False
     mode: Mode = None
 
-    def open(self) -> "Workspace":
-        from threatmodel.workspace.candidates import read_candidate
+    def open(self, *, lenient: bool = False) -> "Workspace":
+        """With `lenient`, a --policy from which no rule is read gives a warning, not an error."""
+        from threatmodel.workspace.candidates import read_candidates, together
 
-        if (self.replaces or self.add) and not self.candidate:
+        if (self.replaces or self.add) and not self.candidates:
             raise InputError(
                 "--replaces and --add say how to apply a --candidate, and none is given."
             )
-        workspace = self._unchanged()
-        if self.candidate:
-            change = read_candidate(self.candidate, self.replaces, self.add)
+        workspace = self._unchanged(lenient)
+        changes = read_candidates(self.candidates or (), self.replaces, self.add)
+        for change in together(changes, standalone=workspace.root is None):
             workspace = workspace.with_candidate(change)
         return workspace.with_mode(self.mode) if self.mode else workspace
 
-    def _unchanged(self) -> "Workspace":
+    def _unchanged(self, lenient: bool) -> "Workspace":
         from threatmodel.workspace.folder import is_workspace
         from threatmodel.workspace.load import load_workspace, standalone
 
@@ -143,7 +150,7 @@ class Rules:
                     "--policy and --taint-source stand in for a workspace, so they cannot go with "
                     "-w. To try a change on a workspace, use --candidate."
                 )
-            return standalone(self.policies or [], self.taint_sources or None)
+            return standalone(self.policies or [], self.taint_sources or None, lenient=lenient)
         if self.folder or is_workspace(Path()):
             return load_workspace(self.folder or Path())
         _warn_of_unused_workspace()
@@ -173,9 +180,12 @@ class Calls:
 
 def _warn_of_unused_workspace() -> None:
     """Whoever stands in or below what looks like a workspace expects its rules to be used."""
-    from threatmodel.workspace.folder import is_workspace
+    from threatmodel.workspace.folder import is_workspace, near_misses
 
-    if above := next(filter(is_workspace, Path.cwd().parents), None):
+    similar = near_misses(Path(), "organization.yaml") if os.access(".", os.R_OK) else []
+    if similar:
+        say(f"warning: {similar[0]} is not read. A workspace's file is named 'organization.yaml'.")
+    elif above := next(filter(is_workspace, Path.cwd().parents), None):
         say(f"warning: The workspace in {above} is not used here. Name it with -w.")
     elif Path("departments").is_dir():
         say(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.findings import Finding, worst_first
+from threatmodel.core.words import counted
 from threatmodel.traces.limits import MAX_SKIPPED
 
 
@@ -57,9 +58,19 @@ class Notes:
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
-        return worst_first(
+        found = [
             replace(finding, message=f"{finding.message} Seen {times:,} times.")
             if (times := self._times[identity]) > 1
             else finding
             for identity, finding in self._first.items()
-        )
+        ]
+        return worst_first([*self._skip_warning(), *found])
+
+    def _skip_warning(self) -> list[Finding]:
+        """Every result carries its traces' warnings, so no output can leave the skips out."""
+        if not (skipped := self.skipped):
+            return []
+        first, number = skipped[0], counted(len(skipped), "line or file", "lines or files")
+        message = f"{first.message} Skipped {number} of the traces, so calls may be missing."
+        remedy = "'threatmodel traces' lists them all." if len(skipped) > 1 else None
+        return [Finding("skipped-lines", "medium", message, location=first.location, remedy=remedy)]

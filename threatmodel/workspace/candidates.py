@@ -1,7 +1,7 @@
 """Candidates: changes to try on a workspace without editing it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -51,16 +51,47 @@ def read_candidate(
     path: str | PathLike[str], replaces: str | None = None, add: bool = False
 ) -> Candidate:
     """Read a file of changes, a Markdown policy or a bare list of rules."""
-    path = Path(path)
-    document = _changes_document(path)
-    if document is None:
-        return NewPolicy(read_policy(path), replaces, add, path)
-    if replaces or add:
+    (candidate,) = read_candidates([Path(path)], replaces, add)
+    return candidate
+
+
+def read_candidates(
+    paths: Sequence[Path], replaces: str | None = None, add: bool = False
+) -> list[Candidate]:
+    """`replaces` and `add` are for the policy documents among the files."""
+    documents = [_changes_document(path) for path in paths]
+    if (replaces or add) and None not in documents:
         raise InputError(
             "lists its own changes. --replaces and --add are only for a policy document.",
-            Location(str(path)),
+            Location(str(paths[0])),
         )
-    return _change_set(document, path)
+    return [
+        _change_set(document, path)
+        if document
+        else NewPolicy(read_policy(path), replaces, add, path)
+        for path, document in zip(paths, documents, strict=True)
+    ]
+
+
+def together(candidates: Sequence[Candidate], *, standalone: bool) -> list[Candidate]:
+    """The candidates to apply one after another, so that no document takes another's place."""
+    result: list[Candidate] = []
+    replaced: dict[str, NewPolicy] = {}
+    for each in candidates:
+        if isinstance(each, NewPolicy) and not each.add:
+            # With no workspace, a document replaces all the policies, and so the rest must join it.
+            if standalone and replaced and not each.replaces:
+                result.append(replace(each, add=True))
+                continue
+            name = each.replaces or each.name
+            if (earlier := replaced.setdefault(name, each)) is not each:
+                raise InputError(
+                    f"would replace '{name}', as {earlier.file} does, whose rules would be lost. "
+                    "Merge the two, or compare them with 'threatmodel diff'.",
+                    Location(str(each.file)),
+                )
+        result.append(each)
+    return result
 
 
 def parse_candidate(text: str, name: str = "candidate.yaml") -> ChangeSet:

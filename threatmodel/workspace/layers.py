@@ -136,5 +136,6 @@ class LayerReader:
                 f"policies: There is no file {quoted(name)} in policies/.{hint}", place
             )
         if name not in self._read:
-            self._read[name] = replace(read_policy(self.available[name]), name=name)
+            # The engine takes a policy of prose alone, so a workspace that links one must open.
+            self._read[name] = replace(read_policy(self.available[name], lenient=True), name=name)
         return self._read[name]

@@ -1,17 +1,19 @@
 """Loads a workspace from its folder, or makes a stand-in for one from loose policies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-from threatmodel.core.errors import InputError, Problem
+from threatmodel.core.errors import InputError, Location, Problem
+from threatmodel.core.findings import Finding
 from threatmodel.inventory.department_file import DepartmentFile, read_department_file
+from threatmodel.inventory.document import Document
 from threatmodel.inventory.validation import in_file_order
 from threatmodel.policy.documents import Policy, read_policy
 from threatmodel.workspace.assembly import OrganizationFile, assemble
-from threatmodel.workspace.folder import department_paths, organization_file
+from threatmodel.workspace.folder import department_paths, misnamed, organization_file
 from threatmodel.workspace.model import BrokenDepartment, Workspace
 from threatmodel.workspace.notes import broken_warning, open_questions
 from threatmodel.workspace.receipts import digest
@@ -53,6 +55,7 @@ def load_workspace(
     problems = [*assembly.problems, *chain.from_iterable(assembly.faults.values())]
     if problems := problems + ([] if lenient else list(strays.values())):
         raise InputError(in_file_order(problems))
+    notes += (*misnamed(root), *_if_empty(organization.document))
     notes += [note for file in files for note in file.document.notes]
     workspace = assembly.workspace
     digests = {file: digest(file) for file in (*workspace.files, *paths)}
@@ -65,11 +68,27 @@ def load_workspace(
     )
 
 
+def _if_empty(organization: Document) -> Iterator[Finding]:
+    if not organization.data:
+        yield Finding(
+            "empty-organization",
+            "medium",
+            "This file is empty, so the organization has no policy and every setting is a default.",
+            location=Location(organization.file),
+            remedy="State its 'mode' and 'policies', or write 'version: 1' to keep the defaults.",
+        )
+
+
 def standalone(
     policies: Iterable[Policy | str | PathLike[str]] = (),
     taint_sources: Iterable[str] | None = None,
+    *,
+    lenient: bool = False,
 ) -> Workspace:
-    """One scope and no inventory. Without `taint_sources`, the engine's list applies."""
+    """One scope and no inventory. Without `taint_sources`, the engine's list applies.
+
+    With `lenient`, a file from which no rule is read gives a warning and not an error.
+    """
     documents: dict[str, Policy] = {}
     files: dict[Path, Path] = {}
     problems: list[Problem] = []
@@ -80,7 +99,7 @@ def standalone(
                 continue
             files[path.resolve()] = path
         try:
-            policy = given if isinstance(given, Policy) else read_policy(given)
+            policy = given if isinstance(given, Policy) else read_policy(given, lenient=lenient)
         except InputError as error:
             problems += error.problems
             continue

@@ -60,7 +60,7 @@ def command(
             protect,
             workspace.scope_at(workspace.find_scope(scope)),
             include=include or (),
-            environment=dict(map(_variable, env or ())),
+            environment=_variables(env or []),
             seconds=timeout,
             tell=say,
         )
@@ -76,11 +76,15 @@ def command(
     raise Exit(0 if receipt.holds else 1)
 
 
-def _variable(given: str) -> tuple[str, str]:
-    name, equals, value = given.partition("=")
-    if not name or not equals:
-        raise InputError("--env takes NAME=VALUE.")
-    return name, value
+def _variables(given: list[str]) -> dict[str, str]:
+    variables: dict[str, str] = {}
+    for each in given:
+        name, equals, value = each.partition("=")
+        if not name or not equals:
+            raise InputError("--env takes NAME=VALUE.")
+        if variables.setdefault(name, value) != value:
+            raise InputError(f"--env gives {name} two values.")
+    return variables
 
 
 def _usual_place(project: Path, workspace: Path | None) -> Path | None:

@@ -88,5 +88,6 @@ def _arguments(as_json: str | None, pairs: list[str] | None) -> dict[str, Any]:
         name, equals, text = pair.partition("=")
         if not equals:
             raise InputError(f"--arg needs NAME=TEXT, and '{pair}' has no '='.")
-        arguments[name] = text
+        if arguments.setdefault(name, text) != text:
+            raise InputError(f"The argument '{name}' is given twice. For a list, use --args.")
     return arguments

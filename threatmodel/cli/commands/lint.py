@@ -27,8 +27,8 @@ def command(
 
     if document := next((name for name in traces or () if name.lower().endswith(".md")), None):
         raise InputError("is not a trace. To check a policy, use --policy.", Location(document))
-    workspace = rules.open()
-    if workspace.root is None and not (rules.policies or rules.taint_sources or rules.candidate):
+    workspace = rules.open(lenient=True)
+    if workspace.root is None and not (rules.policies or rules.taint_sources or rules.candidates):
         raise InputError("There is nothing to check. Give a workspace with -w, or --policy FILE.")
     result = lint(workspace, options.Calls(traces).open(workspace) if traces else None, strict)
     verdict.show_findings(

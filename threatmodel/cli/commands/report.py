@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from threatmodel.cli import options, verdict
-from threatmodel.cli.output import print_json, say
+from threatmodel.cli.output import print_json, say, warn
 
 
 def command(
@@ -34,6 +34,7 @@ def command(
     workspace = rules.open()
     result = verdict.run_check(workspace, calls, scope, date, earlier)
     result.save(output, overwrite=force)
+    warn(each for each in result.findings if each.check == "skipped-lines")
     if output_format == "json":
         print_json(result.to_json())
     say(f"The verdict is {result.verdict}. The report is in {output}")
