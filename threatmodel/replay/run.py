@@ -10,12 +10,12 @@ import polars as pl
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding, worst_first
-from threatmodel.core.running_shell import TYPED_TEXT, can_poll, is_typing_tool
 from threatmodel.core.terms import EFFECTS
 from threatmodel.core.words import listed, share
 from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.running_shell import TYPED_TEXT, can_poll, is_typing_tool
 from threatmodel.replay.calls import Calls, StoredColumns, calls_of
 from threatmodel.replay.cluster import Scheduler, on_cluster
 from threatmodel.replay.partitions import decide_in_partitions, in_this_process

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from threatmodel.core.words import listed
-from threatmodel.core.running_shell import types_text
 from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.running_shell import types_text
 from threatmodel.policy.shell.reasons import why_unparseable
 from threatmodel.review.explain.call import Explanation
 from threatmodel.review.rule_words import call_words, place_of

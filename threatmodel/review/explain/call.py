@@ -5,9 +5,9 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location, did_you_mean
 from threatmodel.core.findings import Finding
-from threatmodel.core.running_shell import types_text
 from threatmodel.policy.call import Call, final_decision
 from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.running_shell import types_text
 from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.review.explain.rules import Result, Trial, trials
 from threatmodel.review.rule_words import decision_json
