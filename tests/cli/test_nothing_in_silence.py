@@ -172,7 +172,7 @@ def test_an_empty_organization_file_is_pointed_out(cli, write, text):
 @pytest.mark.parametrize(
     "name",
     [
-        *("accepted.yml", "acepted.yaml", "accepted.yaml.txt", "accepted_risks.yaml"),
+        *("accepted.yml", "acepted.yaml", "accepted.yaml.txt", "accepted-risks.yaml"),
         *("organisation.yaml", "department/a.yaml", "policy/a.md", "trace/a.jsonl"),
         "departments/.sales.yaml",
     ],

@@ -16,7 +16,7 @@ _NOTES = (".md", ".bak", ".orig")
 # The names that are read, each with the words that people use for it. Typing slips count too.
 _NAMES = {
     "organization.yaml": ("organization", "org"),
-    "accepted.yaml": ("accepted", "accept", "acceptances", "accepted-risks"),
+    "accepted.yaml": ("accepted", "accept", "acceptances", "accepted_risks"),
     "departments": ("departments", "depts"),
     "policies": ("policies", "policy"),
     "traces": ("traces",),
