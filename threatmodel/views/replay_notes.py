@@ -54,8 +54,8 @@ def caveats(replay: Replay) -> list[Text]:
     counted, total = replay.calls.counted, len(replay.traces)
     off = np.array([scope.mode == "off" for scope in replay.placement.scopes])
     notes = {
-        "are uncertain: arguments are missing, cut or too complex to follow, and a rule could "
-        "have decided otherwise": (replay.uncertain & counted).sum(),
+        "are uncertain: arguments are missing, cut or too complex to follow, or go to a running "
+        "shell, and a rule could have decided otherwise": (replay.uncertain & counted).sum(),
         "were recorded as untrusted with no earlier call to explain it, and stay so": (
             replay.taint.unexplained & counted
         ).sum(),

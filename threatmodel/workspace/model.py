@@ -78,9 +78,9 @@ class Workspace:
 
     @property
     def has_traces(self) -> bool:
-        """Whether its traces/ folder holds any file that is not hidden."""
+        """Whether its traces/ folder holds any file or link that is not hidden."""
         files = self.trace_folder.rglob("[!.]*") if self.trace_folder else ()
-        return any(path.is_file() for path in files)
+        return any(path.is_file() or path.is_symlink() for path in files)
 
     @cached_property
     def policies(self) -> tuple[Policy, ...]:

@@ -81,6 +81,13 @@ def without_sinks(co):
     del co.sales["sinks"], co.sales["tools"]["refund"]["writes"]
 
 
+@blocks("no-rule-read", UNSURE, PROTECTION, acceptable=True)
+@blocks("fence-not-run", UNSURE, PROTECTION, acceptable=True)
+def with_rules_in_the_wrong_fence(co):
+    co.write("policies/more.md", "```yml\n- {match: {tool: refund}, effect: deny}\n```")
+    co.top["policies"] = ["more.md"]
+
+
 @blocks("unlisted-built-ins", UNSURE, PROTECTION, acceptable=True)
 def with_a_runtime(co):
     seller(co)["runtime"] = "opencode"

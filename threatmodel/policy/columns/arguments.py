@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ from threatmodel.policy.columns.arrays import (
 from threatmodel.policy.globs import Globs
 
 _BATCH = 4_000
+# Decoded, a text can take thirty times the room.
+_BATCH_BYTES = 4 * 1024 * 1024
 
 
 class Arguments:
@@ -30,9 +32,7 @@ class Arguments:
     """
 
     def __init__(self, args: pl.Series, tools: Numbers) -> None:
-        batches = [
-            _entries(args.slice(start, _BATCH), start) for start in range(0, len(args) or 1, _BATCH)
-        ]
+        batches = [_entries(args[start:end], start) for start, end in _batch_bounds(args)]
         entries = pl.concat(batches)
         values = (
             entries.with_columns(tool=tools[entries["call"].to_numpy()])
@@ -78,6 +78,12 @@ class Arguments:
 def decode(texts: list[str]) -> list[dict[str, Any]]:
     """The objects that these JSON texts hold."""
     return list(decode_json(f"[{','.join(texts)}]"))
+
+
+def _batch_bounds(args: pl.Series) -> Iterator[tuple[int, int]]:
+    batch = args.str.len_bytes().fill_null(0).cast(pl.Int64).cum_sum().to_numpy() // _BATCH_BYTES
+    starts = {0, *range(0, len(args), _BATCH), *(np.flatnonzero(np.diff(batch)) + 1).tolist()}
+    return pairwise([*sorted(starts), len(args)])
 
 
 def _entries(args: pl.Series, first_call: int) -> pl.DataFrame:

@@ -53,13 +53,12 @@ def _of_calls(traffic: "Traffic") -> Iterator[Finding]:
             )
             remedy = "Check that the inventory has what those calls change, at the right tier."
             yield Finding("attacks-get-through", "high", message, remedy=remedy)
-    uncertain, skipped = int((result.uncertain & traffic.own).sum()), len(traffic.traces.skipped)
-    if uncertain:
-        message = f"{share(uncertain, total)} calls lack arguments that could change the decision."
+    if uncertain := int((result.uncertain & traffic.own).sum()):
+        message = (
+            f"{share(uncertain, total)} calls lack arguments that could change the decision, "
+            "or send text to a running shell."
+        )
         yield Finding("uncertain-calls", "medium", message)
-    if skipped:
-        lines = counted(skipped, "line or file", "lines or files")
-        yield Finding("skipped-lines", "medium", f"{lines} of the traces could not be read.")
 
 
 def _of_live_system(traffic: "Traffic") -> Iterator[Finding]:
