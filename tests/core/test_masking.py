@@ -1,13 +1,20 @@
 import json
-import subprocess
-import sys
+import re
 
+import msgspec
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from threatmodel.core.masking import mask, mask_data, may_hold_credentials, printable
+from tests.core.invented_credentials import Inventor
+from threatmodel.core.masking import (
+    mask,
+    mask_data,
+    may_hold_credentials,
+    printable,
+    unmasked,
+)
 
 FAKE = "Fake0" * 20
 WORD = "not" + "Real9"
@@ -80,6 +87,34 @@ PLACES = [
     'password: str = "{}"',
     "SECRET_KEY = b'{}'",
     "größe \ud800 SECRET={} é",
+    "API_KEY_OPENAI={} run",
+    "PASSWORD_DB={}",
+    "TOKEN_GITHUB={}",
+    "ADMINPW={} ./run",
+    "${{DB_PASSWORD:-{}}}",
+    "curl https://api.example -u {}:",
+    "curl \\\n  -u a:{} \\\n  https://a.example",
+    "curl --oauth2-bearer {} https://a.example",
+    "psql -c \"ALTER USER bob PASSWORD '{}'\"",
+    "SET PASSWORD FOR bob = '{}'",
+    "htpasswd -b .htpasswd bob {}",
+    "htpasswd -nbB bob {}",
+    "twine upload -u me -p {} dist/*",
+    "az keyvault secret set --name db --value {}",
+    'aws ssm put-parameter --name /a/b --value "{}" --type SecureString',
+    "https://a.example/back?code={}&state=1",
+    "net user bob {} /add",
+    "docker login -u a -p {} registry.example",
+    "redis-cli -h cache -a {} ping",
+    "sqlplus scott/{}@orders",
+    "vault kv put secret/app db={0} mail={0}",
+    "kubectl create secret generic s --from-literal=a={0} --from-literal b='{0}'",
+    "docker login --password-stdin -u a <<< '{}'",
+    "cat > ~/.vault-token <<EOF\n{}\nEOF",
+    "stringData:\n  db: {0}\n  mail: {0}\ntype: Opaque",
+    "db.example:5432:shop:bob:{}",
+    "define('DB_PASSWORD', '{}');",
+    'run(["docker","login","-p","{}"])',
 ]
 ORDINARY = [
     "baseline:untrusted-high-risk",
@@ -113,6 +148,18 @@ ORDINARY = [
     "The password is incorrect, and the token is missing.",
     "echo $TOKEN | docker login --password-stdin",
     "ssh -p 2222 host && unzip -p a.zip",
+    "TOKEN_FILE=token.txt SECRET_NAME=orders mkdir -p build2",
+    "git diff 3f786850e387550fdab836ed7e6dc881de23001b..HEAD",
+    "go test -run TestFetchPackV2ContextCanceled",
+    "mcp__n8n__k8s_get_s3_v2",
+    "Rechnungspruefungsstelle",
+    "ses_4f8a2b1c9ffeQwGsz94tLXVYT6 call_x9Kq2LmZ8vB4nR7tYw1Pa5Cd 01JD3QZ8XK7M4VW9B2TR6YHN5C",
+    "call 3 of session V7StKXq8_Z5jdHw6B-mzT",
+    "pay DE89370400440532013000 or MT84MALT011000012345MTLCAST001S",
+    "mail x7k2q9zv4b1mw3@stranger.example or https://x7k2q9zv4b1mw3.stranger.example/a",
+    "https://docs.example/document/d/1Bx9Kq2LmZ8vB4nR7tYw1Pa5Cd/edit",
+    "cat /var/folders/x9Kq2LmZ8vB4nR7tYw1P/out dist/index-x9Kq2LmZ8vB4.js",
+    "sha512-x9Kq2LmZ8vB4nR7tYw1Pa5Cd+/x9Kq2LmZ8vB==",
 ]
 
 
@@ -151,6 +198,15 @@ DATA = [
     ({"Name": "API_KEY", "Value": WORD}, {"Name": "API_KEY", "Value": "[masked]"}),
     ([["Authorization", WORD]], [["Authorization", "[masked]"]]),
     ({"element": "Password box", "text": WORD}, {"element": "Password box", "text": "[masked]"}),
+    ({"password": "$" + WORD}, {"password": "[masked]"}),
+    ({"PASSWORD_DB": "plainword"}, {"PASSWORD_DB": "[masked]"}),
+    (["sshpass", "-p", "two words", "ssh"], ["sshpass", "-p", "[masked]", "ssh"]),
+    (["mysql", f"-p{WORD}", "shop"], ["mysql", "-p[masked]", "shop"]),
+    (["net", "user", "bob", WORD], ["net", "user", "bob", "[masked]"]),
+    (
+        {"args": ["-a", WORD], "command": "redis-cli"},
+        {"args": ["-a", "[masked]"], "command": "redis-cli"},
+    ),
     (["run", "--token", WORD, "now"], ["run", "--token", "[masked]", "now"]),
 ]
 
@@ -186,10 +242,60 @@ def test_the_clues_miss_nothing_that_is_masked():
 PIECES = ["token", "password", "=", ": ", '"', "'", "\\", " ", "\n", "--", "://", "@", "$", WORD]
 
 
-@given(st.lists(st.lists(st.sampled_from([*PIECES, "\t", "a", "é"])).map("".join), min_size=20))
-def test_the_clues_hold_for_any_text_inside_json(texts):
-    found = may_hold_credentials(pl.Series([json.dumps({"a": text}) for text in texts]))
-    assert all(clue or mask(text) == text for text, clue in zip(texts, found, strict=True))
+def scrambled(chance):
+    """A place with some of its parts exchanged, dropped or doubled."""
+    parts = re.findall(r"[A-Za-z]+|.", chance.choice(PLACES).format(WORD), re.DOTALL)
+    others = [*PIECES, *"\t\r\v/é,", "Key", "PW", "pin", "", chance["u24"], chance["s14"]]
+    for _ in range(chance.randrange(4)):
+        parts[chance.randrange(len(parts))] = chance.choice(others)
+    return "".join(parts).replace("\ud800", "")
+
+
+@pytest.mark.parametrize("encode", [json.dumps, lambda data: msgspec.json.encode(data).decode()])
+def test_the_clues_hold_for_any_text_key_or_list_of_words(encode):
+    chance = Inventor(3)
+    values = []
+    for text in (scrambled(chance) for _ in range(4000)):
+        name = chance.choice(re.split(r"[ =:]", text))
+        values += [{"a": text}, {"a": text.split(" ")}, {name: WORD}, {"name": name, "value": WORD}]
+    clues = may_hold_credentials(pl.Series(map(encode, values)))
+    passed_over = [value for value, clue in zip(values, clues, strict=True) if not clue]
+    assert len(passed_over) > 1000
+    assert [value for value in passed_over if mask_data(value) != value] == []
+
+
+@pytest.mark.parametrize("first", "$*")
+def test_a_quoted_password_may_start_like_a_variable_or_a_glob(first):
+    assert mask(f"PASSWORD='{first}{WORD}' run") == "PASSWORD='[masked]' run"
+    assert mask(f'password: "{first}{WORD}"') == 'password: "[masked]"'
+
+
+@pytest.mark.parametrize("sign", "/?#@")
+def test_a_password_in_a_url_may_hold_what_ends_a_host(sign):
+    assert mask(f"amqp://app:a{sign}{WORD}@mq.example/a") == "amqp://app:[masked]@mq.example/a"
+
+
+def test_an_id_may_look_random_but_not_be_a_known_key():
+    session = Inventor(1)["u21"]
+    assert mask_data({"session": session, "note": session, "id": SHAPES[1]}) == {
+        "session": session,
+        "note": "[masked]",
+        "id": "[masked]",
+    }
+
+
+def test_an_edit_of_masked_text_gets_its_hidden_parts_back():
+    original = f"token={WORD} {SHAPES[0]} ask"
+    assert unmasked(mask(original).replace("ask", "ASK").replace("mASKed", "masked"), original) == (
+        f"token={WORD} {SHAPES[0]} ASK"
+    )
+    assert unmasked("token=[masked] ask", original) is None
+
+
+@pytest.mark.parametrize("character", "\n\r\v\f\x1c\x85\u2028\u2029\u061c\u200e\u200f\u202e\u2067")
+def test_printable_text_is_one_line_in_its_own_order(character):
+    assert printable(f"a{character}b").isascii()
+    assert printable(f"a{character}b").isprintable()
 
 
 def test_a_password_may_hold_any_letter():
@@ -208,10 +314,3 @@ def test_a_long_repetitive_text_is_masked_to_its_end(piece):
     assert mask(piece * 20_000 + f"\n{SHAPES[0]}").endswith("[masked]")
 
 
-def test_ordinary_text_does_not_import_the_detector():
-    code = (
-        "import sys; from threatmodel.core.masking import mask;"
-        "mask('procurement.bank_details, by baseline:untrusted-high-risk');"
-        "sys.exit('detect_secrets' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

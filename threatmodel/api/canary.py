@@ -50,7 +50,7 @@ class Canary(Shown):
     def save(self, file: File, *, overwrite: bool = False) -> None:
         """Write the receipt. It names the project from its own folder, so both can move."""
         project = relative(Path(self.receipt.project), Path(file).resolve().parent)
-        text = json.dumps(self.to_json() | {"project": project}, indent=2)
+        text = json.dumps(self.receipt.to_json() | {"project": project}, indent=2)
         save(Path(file), text + "\n", overwrite=overwrite, renews=receipts.read_receipt)
 
     def _describe(self) -> list[Block]:

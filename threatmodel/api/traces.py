@@ -11,7 +11,8 @@ import polars as pl
 from threatmodel.api.shown import Shown
 from threatmodel.core.findings import Finding
 from threatmodel.core.json_text import decode_json
-from threatmodel.core.masking import mask_data, may_hold_credentials
+from threatmodel.core.masked_frames import masked_cell
+from threatmodel.core.masking import ACTIVE, may_hold_credentials
 from threatmodel.replay import budgets
 from threatmodel.replay.selection import When, select
 from threatmodel.replay.table import for_users
@@ -135,6 +136,6 @@ def traces(
 
 def _masked_arguments(traces: table.Traces, rows: pl.Series) -> list[Any]:
     texts = arguments(traces, rows)
-    likely = may_hold_credentials(texts).to_list()
+    likely = (may_hold_credentials(texts) | texts.str.contains(rf"{ACTIVE}|\\[ubf]")).to_list()
     decoded = (text and decode_json(text) for text in texts.to_list())
-    return [mask_data(each) if clue else each for each, clue in zip(decoded, likely, strict=True)]
+    return [masked_cell(each) if clue else each for each, clue in zip(decoded, likely, strict=True)]

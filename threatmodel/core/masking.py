@@ -1,67 +1,107 @@
 """What users' text passes through before anyone sees it."""
 
 import re
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.core.secret_places import CLUES, PLACES, is_secret_name, placed, secret_part
-from threatmodel.core.secret_shapes import NEWER, OPAQUE, compiled, detector_pattern, shaped
+from threatmodel.core.secret_names import holds_secret, is_literal, is_secret_name
+from threatmodel.core.secret_places import PLACE_CLUES, SCHEME, placed
+from threatmodel.core.secret_shapes import SHAPE_CLUES, Span, compiled, is_issued, shaped
 
 if TYPE_CHECKING:
     import polars as pl
 
-# Control characters other than tab and newline, the marks that reorder text, and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+MASKED = "[masked]"
+ACTIVE = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
+"""What ends a line, reorders one or acts on a terminal, other than tab, newline and return."""
+
+_ACTIVE = re.compile(f"{ACTIVE}|[\ud800-\udfff]")
 _OTHERS_NAME = re.compile(r"\.|^(?:get|list|fetch|read|rotate|delete)[_-]", re.IGNORECASE)
-_NUMERIC_NAME = re.compile(r"(?:^pin|password|passcode)$", re.IGNORECASE)
-_FLAG_OR_HEADER = re.compile(r"--[^=]*|Authorization|Cookie|[Xx]-[\w-]+")
-_KEY = re.compile(r"[A-Za-z0-9+/=_-]{20,}")
+_NUMERIC_NAME = re.compile(r"(?:^pin|^otp|password|passcode)$", re.IGNORECASE)
+_ID_NAME = re.compile(r"(?:^|_)(?:[Ss]ession|[Ii]d)$|[a-z]I[dD]$")
+_ONE_WORD = re.compile(r"[\w-]+")
+_HEADER = re.compile(r"Authorization|Cookie|[Xx]-[\w-]+")
+_NAMES_A_SECRET = re.compile(r"secret_?(?:name|id)", re.IGNORECASE)
+_LABELS = frozenset(("name", "key", "element", "selector", "label", "field"))
 _SCHEMA_KEYS = frozenset(("type", "anyOf", "oneOf", "allOf", "$ref", "enum", "description"))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_ASCII_CLASSES = {r"\b": "", r"\w": "[[:word:]]", r"\d": "[0-9]", r"\s": "[[:space:]]"}
-_ANY = f"{PLACES}|{NEWER}|{OPAQUE}"
-_SHORTEST = 7
+_ASCII_CLASSES = {r"\w": "[[:word:]]", r"\d": "[0-9]", r"\s": r"[\t\n\f\r ]"}
+# In JSON any character may be written as an escape, and a command's arguments may come before it.
+_JSON_CLUES = r'\\/|\\u00[2-7]|"args"\s*:\s*\['
+_ANY_CLUE = "|".join((*PLACE_CLUES, *SHAPE_CLUES))
+_SHORTEST = 6
 _LONGEST_NAME = 200
 
-MASKED = "[masked]"
+
+class Id(str):
+    """A text that is known to be an id, such as a session's. Looking random does not hide it."""
+
+
+@lru_cache(maxsize=4096)
+def _heads_ids(heading: str) -> bool:
+    return bool(_ID_NAME.search(heading[-60:]))
+
+
+def under(heading: str, text: str) -> str:
+    """A text that stands under this key or in this column."""
+    return Id(text) if _heads_ids(heading) else text
 
 
 def mask(text: str) -> str:
     """Hide the credentials in `text`, and nothing around them."""
-    if len(text) < _SHORTEST:
-        return text
+    is_plain_id = type(text) is Id and _ONE_WORD.fullmatch(text) and not is_issued(text)
+    if len(text) < _SHORTEST or is_plain_id:
+        return str(text)
+    text = str(text)
     return _mask_name(text) if len(text) <= _LONGEST_NAME else _mask(text)
 
 
-def _mask(text: str) -> str:
-    plain = (text if text.isascii() else _NOT_ASCII.sub("~", text)).encode()
-    if not compiled(_ANY).search(plain):
-        return text
-    pieces: list[str] = []
-    shown_from = 0
-    for start, end in sorted([*placed(text, plain), *shaped(text, plain)]):
-        if start > shown_from or not pieces:
-            pieces += [text[shown_from:start], MASKED]
-        shown_from = max(shown_from, end)
-    return "".join(pieces) + text[shown_from:]
+def printable(text: str, line_end: str = " ") -> str:
+    """`text` masked and on one line, with whatever a terminal or a page would act on spelt out."""
+    lines = spelt_out(mask(text)).replace("\r\n", "\n").replace("\r", r"\r")
+    return lines.replace("\n", line_end)
 
 
-# Keys and names repeat throughout a large result.
-_mask_name = lru_cache(maxsize=16_384)(_mask)
+def spelt_out(text: str) -> str:
+    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def mask_data(data: Any) -> Any:
-    """Hide the credentials anywhere in decoded JSON, also those that only their key gives away."""
-    return _masked(data, secret=False)
+def unmasked(edited: str, original: str) -> str | None:
+    """An edit of `mask(original)` with the hidden parts put back. None if some were removed."""
+    hidden = [original[start:end] for start, end in _spans(original)]
+    kept = edited.split(MASKED)
+    if not hidden or len(kept) == 1:
+        return edited
+    if len(kept) != len(hidden) + 1:
+        return None
+    return "".join(text + secret for text, secret in zip(kept, [*hidden, ""], strict=True))
+
+
+def mask_data(data: Any, then: Callable[[str], str] = str) -> Any:
+    """Hide the credentials anywhere in decoded JSON, also those that only their key gives away.
+
+    Each text is afterwards passed through `then`.
+    """
+    if isinstance(data, str):
+        return then(mask(data))
+    if isinstance(data, Mapping):
+        return _masked_entries(data, then)
+    if isinstance(data, list | tuple):
+        return _masked_items(data, then)
+    return data
 
 
 def may_hold_credentials(column: "pl.Series") -> "pl.Series":
     """False for each text or JSON text that has nothing to mask. Far quicker than masking."""
+    import polars as pl
+
     # Joined into one pattern, or with Unicode's classes, these are many times slower in Rust.
-    patterns = map(_in_ascii, (CLUES, NEWER, detector_pattern()))
-    named, newer, detected = map(column.str.contains, patterns)
-    return (named | newer | detected).fill_null(False)
+    clues = map(_in_ascii, (*PLACE_CLUES, *SHAPE_CLUES, _JSON_CLUES))
+    found = pl.any_horizontal(pl.first().str.contains(clue) for clue in clues)
+    return column.to_frame().select(found.fill_null(False)).to_series()
 
 
 def _in_ascii(pattern: str) -> str:
@@ -70,33 +110,80 @@ def _in_ascii(pattern: str) -> str:
     return pattern
 
 
-def _masked(data: Any, secret: bool) -> Any:
-    if isinstance(data, str):
-        part = secret_part(data) if secret else None
-        return data[: part[0]] + MASKED if part else mask(data)
-    if isinstance(data, Mapping):
-        return _masked_entries(data, secret)
-    if isinstance(data, list | tuple):
-        before = [None, *data]
-        return [
-            _masked(item, isinstance(item, str) and (secret or _is_secret_flag(flag)))
-            for flag, item in zip(before, data, strict=False)
-        ]
-    return data
+def _spans(text: str) -> list[Span]:
+    """Where the credentials are, in order and apart."""
+    plain = (text if text.isascii() else _NOT_ASCII.sub("\x7f", text)).encode()
+    if not compiled(_ANY_CLUE).search(plain):
+        return []
+    merged: list[Span] = []
+    for start, end in sorted([*placed(text, plain), *shaped(plain)]):
+        if merged and start <= merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged
 
 
-def _masked_entries(data: Mapping[Any, Any], secret: bool) -> dict[Any, Any]:
+def _mask(text: str) -> str:
+    edges = [0, *(edge for span in _spans(text) for edge in span), len(text)]
+    return MASKED.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+# Keys and names repeat throughout a large result.
+_mask_name = lru_cache(maxsize=16_384)(_mask)
+
+
+def _hidden(value: Any, then: Callable[[str], str]) -> Any:
+    """A value that stands under a secret's name. Counts and records in it speak for themselves."""
+    if isinstance(value, str):
+        scheme = found[0] if (found := SCHEME.match(value)) else ""
+        return scheme + MASKED if is_literal(value[len(scheme) :]) else then(mask(value))
+    if isinstance(value, Mapping):
+        return _masked_entries(value, then, all_secret=True)
+    if isinstance(value, list | tuple):
+        return [(_hidden if isinstance(each, str) else mask_data)(each, then) for each in value]
+    return MASKED if type(value) is int else value
+
+
+def _masked_entries(
+    data: Mapping[Any, Any], then: Callable[[str], str], all_secret: bool = False
+) -> dict[Any, Any]:
     labelled = any(_is_secret_label(key, value) for key, value in data.items())
     masked: dict[Any, Any] = {}
     for key, value in data.items():
         name = key if isinstance(key, str) else ""
-        own = (labelled and name.lower() in ("value", "text")) or _holds_secret(name, value)
-        # Under `secrets`, each text is one. Counts and further records speak for themselves.
-        hidden = own or (secret and isinstance(value, str))
-        shown = mask(key) if name else key
+        shown = then(mask(key)) if name else key
         if shown != key and shown in masked:
             shown = f"{shown} {len(masked)}"
-        masked[shown] = MASKED if hidden and type(value) is int else _masked(value, hidden)
+        is_text = isinstance(value, str)
+        if (
+            (all_secret and is_text)
+            or (labelled and name.lower() in ("value", "text"))
+            or _gives_away(name, value)
+        ):
+            masked[shown] = _hidden(value, then)
+        elif name == "args" and isinstance(value, list) and isinstance(data.get("command"), str):
+            masked[shown] = _masked_items([data["command"], *value], then)[1:]
+        else:
+            masked[shown] = mask_data(under(name, value) if is_text else value, then)
+    return masked
+
+
+def _masked_items(items: Sequence[Any], then: Callable[[str], str]) -> list[Any]:
+    """A list of texts may be a command's words, or a header's name and value."""
+    masked = [mask_data(item, then) for item in items]
+    if len(items) < 2 or not all(isinstance(item, str) for item in items):
+        return masked
+    if _HEADER.fullmatch(items[0]) and is_secret_name(items[0]):
+        masked[1] = _hidden(items[1], then)
+    # A space within an item must not look like the end of a word.
+    words = [item.replace(" ", "\x7f") for item in items]
+    starts = [0, *accumulate(len(word) + 1 for word in words)]
+    command = " ".join(words)
+    plain = _NOT_ASCII.sub("\x7f", command).encode()
+    for start, _ in placed(command, plain):
+        at = bisect_right(starts, start) - 1
+        if start == starts[at] or masked[at] == items[at]:
+            masked[at] = then(mask(items[at][: start - starts[at]])) + MASKED
     return masked
 
 
@@ -104,27 +191,17 @@ def _is_secret_label(key: Any, value: Any) -> bool:
     """Headers and variables are often listed by name and value, and so is what a form is given."""
     if not (isinstance(key, str) and isinstance(value, str)):
         return False
-    if key.lower() in ("name", "key"):
-        return is_secret_name(value)
-    return key in ("element", "selector", "label") and "password" in value.lower()
+    if key.lower() not in _LABELS:
+        return bool(_NAMES_A_SECRET.fullmatch(key))
+    return is_secret_name(value) or "password" in value.lower()
 
 
-def _holds_secret(name: str, value: Any) -> bool:
+def _gives_away(name: str, value: Any) -> bool:
     if isinstance(value, str):
-        return is_secret_name(name) or (name.endswith("_KEY") and bool(_KEY.fullmatch(value)))
+        return holds_secret(name, value)
     # A count or a record under `get_token` is about a tool, and one with a `type` is a schema.
     if not is_secret_name(name) or _OTHERS_NAME.search(name):
         return False
     if isinstance(value, Mapping):
         return _SCHEMA_KEYS.isdisjoint(value)
     return isinstance(value, list | tuple) or bool(_NUMERIC_NAME.search(name[-60:]))
-
-
-def _is_secret_flag(item: Any) -> bool:
-    """Whether the next item of a list is a credential: after a flag, or a header's name."""
-    return isinstance(item, str) and bool(_FLAG_OR_HEADER.fullmatch(item)) and is_secret_name(item)
-
-
-def printable(text: str) -> str:
-    """Mask `text`, and spell out the characters that a terminal or a page would act on."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], mask(text))

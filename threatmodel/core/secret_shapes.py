@@ -1,11 +1,14 @@
-"""Credentials that can be told by their own shape, wherever they stand.
+"""Credentials that can be told by their own look, wherever they stand.
 
-Every search is RE2's, which takes linear time on any text. The patterns also suit polars.
+A token that looks random is one, unless it is plainly a hash, a UUID, a path, an id or an address.
+Searches of a whole text are RE2's, which take linear time. They also suit polars.
 """
 
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise, starmap
+from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,92 +16,166 @@ if TYPE_CHECKING:
 
 Span = tuple[int, int]
 
-# Shapes that the detector lacks, or knows only at one length.
-_NEWER = (
-    r"sk-(?:ant|proj|or|svcacct|admin)-[\w-]{16}",
-    r"\bsk-[A-Za-z0-9]{20}",
-    r"[rs]k_(?:live|test)_[A-Za-z0-9]{16}",
-    r"github_pat_\w{20}",
-    r"gh[pousr]_[A-Za-z0-9]{20}",
-    r"AIza[\w-]{35}",
-    r"(?:ya29\.|GOCSPX-|\bhv[sb]\.)[\w-]{20}",
-    r"(?:xox[abeprs]|xapp)-\d[\w-]{10}",
-    r"(?:hf|npm|gsk|whsec|shpat|do[opr]_v1|lin_api|ntn)_[A-Za-z0-9]{30}",
-    r"(?:xai|pplx|AGE-SECRET-KEY)-[A-Za-z0-9]{40}",
-    r"dapi[0-9a-f]{32}",
+# For each letter, those that often follow it in words and in programmers' abbreviations.
+_USUALLY_NEXT = dict(
+    entry.split(":")
+    for entry in (  # noqa: SIM905
+        "a:bcdfgiklmnprstuvwxy b:aeijlorsuy c:acehiklmorstuy d:abdeilorstuy "
+        "e:abcdefgilmnopqrstvwxy f:aefilorstuy g:aeghilnorsu h:aeiortu i:abcdefgklmnoprstvxz "
+        "j:aeosu k:aeis l:adefilopstuvy m:abdeilmopsuy n:acdefgiklnopstuvy "
+        "o:abcdfgiklmnoprstuvwx p:aehiloprstuy q:lu r:acdefgiklmnoprstuvy s:acehiklopqstuwy "
+        "t:acdefhilmoprstuwy u:abcdefgilmnprst v:aeio w:aehinors x:aceipt y:emnopst z:aeio"
+    ).split()
 )
-# An address is no credential. The others take in a whole line or only a heading, or rest on
-# a name before the value; secret_places.py finds those.
-_UNUSED = ("ip_public", "basic_auth", "npm", "private_key", "cloudant", "softlayer", "ibm_")
+_SYMBOLS = "!#$%&*?@^"
+_RANDOM = 6.5
+"""A stretch of a token looks random from this score. Random text earns about 0.7 a character."""
 
-OPAQUE = r"[A-Za-z0-9]{16}|[A-Z][\w-]{15}|[\w-]{15}[A-Z]"
-"""Text without this holds none of the detector's shapes, so the detector need not be imported."""
-NEWER = "|".join(_NEWER)
+# Keys of these issuers are masked even in a path or as an id, however little random they look.
+_ISSUED = (
+    r"(?:[rs]k_(?:live|test)_|gh[pousr]_|AKC)[A-Za-z0-9]{16}|A[KS]IA[A-Z0-9]{16}"
+    r"|(?:sk-(?:ant-[a-z]+\d|proj-)|github_pat_|glpat-|pypi-Ag|xox[a-z]-\d|AIza|ya29\.|eyJ[\w-]{8,}\."
+    r"|SG\.[\w-]{22}\.|\d{8}:[A-Z][A-Za-z])[\w.-]{15}"
+)
+_MIXED_PAIR = "[a-z][A-Z]{2}|[A-Z][a-z][A-Z]|[A-Za-z][0-9]|[0-9][A-Za-z]"
+_RARE_PAIR = "|".join(
+    f"{letter}[{''.join(sorted(set(ascii_lowercase) - set(usual)))}]"
+    for letter, usual in _USUALLY_NEXT.items()
+)
+_ODD_PAIR = f"(?:{_MIXED_PAIR}|(?i:{_RARE_PAIR}))"
+_JUMBLE = rf"(?:{_ODD_PAIR}[A-Za-z0-9+{_SYMBOLS}-]*(?:[_/.][A-Za-z0-9]{{0,2}})?){{3}}{_ODD_PAIR}"
+SHAPE_CLUES = (_ISSUED, _JUMBLE)
+"""Text with none of these has nothing for `shaped` to find."""
 
-_SHORTEST = 20
-_EDGES = ' \t\r\n=:"'
-_REST = re.compile(r"[\w-]*", re.ASCII)
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-", re.IGNORECASE)
+_TOKEN = re.compile(
+    r"(?:\b\d{8,10}:(?=[A-Z][\w-]{34})|//[\w.-]{1,80}:(?=\d))?"  # a bot's number, or a host's port
+    r"[\w+/~.-]{12,}(?:%[23][BDFbdf][\w+/~.-]*)*(?:==?(?![\w$=]))?"
+)
+_PASSWORD = re.compile(rf"(?<![^\s\"'`=:(])[\w{_SYMBOLS}+-]{{10,64}}(?![^\s\"'`,.;)\\]|\.\w)")
+_CASES_AND_SYMBOL = re.compile(rf"(?=.*[a-z])(?=.*[A-Z])(?!.*%[23][0-9A-F]).+[{_SYMBOLS}]")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_HEX = re.compile(r"(?<![A-Za-z0-9])(?:0x)?(?:[0-9a-f]{6,}|[0-9A-F]{6,})(?![A-Za-z0-9])")
+_LONG_HEX = re.compile(r"[0-9a-f]{24,}|[0-9A-F]{24,}")
+_UNBROKEN = re.compile(r"[A-Za-z0-9]{14,}")
+_LICENCE = re.compile(r"(?=.*[A-Z]\d)[A-Z\d]{5}(?:-[A-Z\d]{5}){3,}")
+_TIME = re.compile(r"\d\dT\d\d|\dZ\b")
+_HASH_LENGTHS = (24, 32, 40, 56, 64, 96, 128)
+_ID_WORDS = (
+    "(?:srv|mcp)?toolu|tooluse|call|fc(?=_)|ses|sess(?=_)|session|msg|prt|req|resp|run|step|thread|conv"
+    "|chatcmpl|asst|agent|task|trace|span|evt|file|org|proj|user|acct|cus|sub|ch|pi|id|commit"
+    r"|sha\d*|md5"
+)
+_ID = re.compile(
+    rf"(?:{_ID_WORDS})[_-](?!.*secret)"
+    r"|(?:[A-Z]{1,5}_)?kw[DH][AO]"  # GitHub's ids
+    r"|0[0-7][0-9A-HJKMNP-TV-Z]{24}$"  # a ULID
+    r"|[A-Z]{2}\d\d[A-Z\d]{0,5}\d{5}[A-Z\d]{1,24}$|[A-Z]{2}\d\d[A-Z]{4}[A-Z\d]{7,23}$"  # an IBAN
+    r"|(?:0x[0-9a-fA-F]{40}|bc1[a-z\d]{39,59}|[13][1-9A-HJ-NP-Za-km-z]{33})$"  # a coin address
+)
+_CALLED_AN_ID = re.compile(
+    r"(?:(?:\b|_)(?i:id|uuid|sha\d*|md5|hash|digest|commit|checksum|etag|h1|iban|wallet)"
+    r"|[a-z]Id|\b[Ss]ession(?!=))[\\\"']*[ :=]+[\\\"']*\Z"
+)
+_FILE_OR_HOST = re.compile(r"\.(?:[a-z]{2,7}|[a-z]{1,4}\d)$")
+_FOLDER = re.compile(r"^(?:~|\.\.?)/|(?:^|/)\.?[A-Za-z][a-z]{2}[a-z._-]*+/")
+_COMMIT_RANGE = re.compile(r"\.\.+|~\d*$|~\d+(?=\.)")
+_DOCUMENT_FOLDERS = ("d", "folders", "file", "commit", "blob", "tree")
 
 
 @cache
 def compiled(pattern: str) -> "_Regexp[bytes]":
     import re2
 
-    options = re2.Options()
-    # With RE2's usual 8 MB, the states of the longest patterns are thrown away again and again.
-    options.max_mem = 64 * 1024 * 1024
-    return re2.compile(pattern.encode(), options)
+    return re2.compile(pattern.encode())
+
+
+def shaped(plain: bytes) -> Iterator[Span]:
+    """`plain` is a text with one ASCII byte for each character."""
+    if not compiled("|".join(SHAPE_CLUES)).search(plain):
+        return
+    text = plain.decode()
+    for found in _TOKEN.finditer(text):
+        start, token = found.start(), found[0].rstrip(".")
+        if text.endswith("\\", 0, start) and token.startswith(("n", "r", "t")):
+            start, token = start + 1, token[1:]  # The letter belongs to an escape.
+        before, after = text[max(start - 24, 0) : start], text[found.end() : found.end() + 1]
+        for first, last in _secret_parts(token, before, after):
+            yield start + first, start + last
+    for found in _PASSWORD.finditer(text):
+        if _CASES_AND_SYMBOL.match(found[0]) and _is_jumbled(found[0]):
+            yield found.span()
+
+
+def is_issued(token: str) -> bool:
+    return bool(compiled(_ISSUED).search(token.encode(errors="replace")))
+
+
+def _secret_parts(token: str, before: str, after: str) -> Iterator[Span]:
+    """The whole token, or in a URL or a path the steps that are secret."""
+    is_url = token.startswith("//") and before.endswith(":")
+    is_url = is_url or bool(_FILE_OR_HOST.search(token.partition("/")[0]))
+    is_path = before.endswith("\\") or (_FOLDER.search(token) and not re.search("[+=]", token))
+    if not (is_url or is_path or _FILE_OR_HOST.search(token)):
+        is_mailbox = after == "@" and not before.replace("mailto:", " ").endswith(":")
+        is_named = is_mailbox or _CALLED_AN_ID.search(before)
+        if is_issued(token) or (not is_named and any(map(_is_random, _COMMIT_RANGE.split(token)))):
+            yield 0, len(token)
+        return
+    start, folder = 0, ""
+    for step in token.split("/"):
+        if len(step) >= 20 and (is_issued(step) or (is_url and _opens_url(step, folder))):
+            yield start, start + len(step)
+        start, folder = start + len(step) + 1, step
+
+
+def _opens_url(step: str, folder: str) -> bool:
+    """Whether a step of a URL is a key, as a webhook's last one is, and not a document's name."""
+    if folder in _DOCUMENT_FOLDERS or _FILE_OR_HOST.search(step):
+        return False
+    if _HEX.fullmatch(step) or _UUID.fullmatch(step):
+        return bool(re.fullmatch(r"v\d|(?:web)?hooks?", folder))
+    return _is_random(step)
+
+
+def _is_random(token: str) -> bool:
+    if _LICENCE.fullmatch(token):
+        return True
+    if _ID.match(token) or token.isdigit():
+        return False
+    rest = _UUID.sub("", token)
+    if digits := _LONG_HEX.search(rest):
+        # A hash stands alone. A key has a prefix, or a length that no hash has.
+        return digits[0] != rest or len(rest) not in _HASH_LENGTHS
+    rest = _TIME.sub("", _HEX.sub("", rest))
+    return _is_jumbled(rest) or any(map(_is_wordless, _UNBROKEN.findall(rest)))
+
+
+def _is_wordless(run: str) -> bool:
+    """Names in code score below zero as a whole, and serial numbers are mostly digits."""
+    is_serial = sum(map(str.isdigit, run)) * 2 >= len(run)
+    return not is_serial and sum(starmap(_oddness, pairwise(run))) >= len(run) / 6
+
+
+def _is_jumbled(token: str) -> bool:
+    """Whether some stretch of it is much less like words than like chance."""
+    score = 0.0
+    for pair in pairwise(token):
+        score = max(score + _oddness(*pair), 0)
+        if score >= _RANDOM:
+            return True
+    return False
 
 
 @cache
-def detector_patterns() -> tuple[str, ...]:
-    """The patterns of detect-secrets. Its checks against the issuers' servers are never run."""
-    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
-
-    plugins: dict[str, type] = get_mapping_from_secret_type_to_class()
-    found = [
-        pattern
-        for plugin in plugins.values()
-        if not plugin.__module__.rpartition(".")[2].startswith(_UNUSED)
-        for pattern in getattr(plugin(), "denylist", ())
-    ]
-    return tuple(sorted(map(_for_re2, found)))
-
-
-def _for_re2(pattern: re.Pattern[str]) -> str:
-    text = "".join(pattern.pattern.split()) if pattern.flags & re.VERBOSE else pattern.pattern
-    # RE2 cannot look ahead or count past 1,000. A match is carried on to its word's end anyway.
-    text = re.sub(r"(?:,\d+(\}))?\(\?!\\w\)", r"\1", text)
-    return f"(?i:{text})" if pattern.flags & re.IGNORECASE else f"(?:{text})"
-
-
-@cache
-def detector_pattern() -> str:
-    return "|".join(detector_patterns())
-
-
-def shaped(text: str, plain: bytes) -> Iterator[Span]:
-    """`plain` is the text with one byte for each character."""
-    yield from _matches(NEWER, text, plain)
-    if compiled(OPAQUE).search(plain) and compiled(detector_pattern()).search(plain):
-        for pattern in detector_patterns():
-            for start, end in _matches(pattern, text, plain):
-                # Shorter ones are words in capitals, and a time before a UUID is no bot's token.
-                if end - start >= _SHORTEST and not _UUID.search(text, start, end):
-                    yield start, end
-
-
-def _matches(pattern: str, text: str, plain: bytes) -> Iterator[Span]:
-    end = 0
-    for found in compiled(pattern).finditer(plain):
-        # Some patterns match a name too, and capture the credential alone.
-        start, stop = found.span(1) if len(found.groups()) == 1 else (0, 0)
-        if stop - start < _SHORTEST:
-            start, stop = found.span()
-        if stop > end:
-            matched = text[start:stop]
-            start += len(matched) - len(matched.lstrip(_EDGES))
-            rest = _REST.match(text, start + len(matched.strip(_EDGES)))
-            end = rest.end() if rest else stop
-            yield start, end
+def _oddness(first: str, second: str) -> float:
+    if first in _SYMBOLS or second in _SYMBOLS:
+        return 0.7
+    if not (first.isalnum() and second.isalnum()):
+        return -0.6
+    if first.isdigit() or second.isdigit():
+        return float(first.isdigit() != second.isdigit())
+    if first.islower() and second.isupper():
+        return 1
+    if second.lower() not in _USUALLY_NEXT.get(first.lower(), ""):
+        return 1.4
+    return -1 if first.islower() else -0.4

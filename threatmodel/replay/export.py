@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from threatmodel.replay.run import Replay
 
 _BATCH = 100_000
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_FORMULA_STARTS = ("=", "+", "-", "@", "::")
 
 
 def as_jsonl(replay: "Replay") -> Iterator[bytes]:
@@ -38,6 +38,6 @@ def _json_text(text: str) -> str:
 
 
 def _cell(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    shown = printable(text)
+    """An apostrophe stops a spreadsheet, or a CI job's log, from running what starts a cell."""
+    shown = printable(text, r"\n")
     return f"'{shown}" if shown.lstrip().startswith(_FORMULA_STARTS) else shown

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from threatmodel.core.masking import mask, mask_data
+from threatmodel.core.masked_frames import already_masked, masked_cell
+from threatmodel.core.masking import under
 from threatmodel.core.terms import EFFECTS, PROVENANCES
 from threatmodel.policy.columns.arguments import decode
 from threatmodel.policy.columns.arrays import Numbers, numbered, text_column
@@ -76,7 +77,7 @@ def arguments_of(replay: "Replay", rows: list[int] | pl.Series) -> list[dict[str
 
 
 def with_arguments(replay: "Replay", table: pl.DataFrame) -> pl.DataFrame:
-    masked = [mask_data(each) for each in arguments_of(replay, table["row"])]
+    masked = [masked_cell(each) for each in arguments_of(replay, table["row"])]
     after_tools = table.get_column_index("engine_tool") + 1
     return table.clone().insert_column(after_tools, pl.Series("args", masked, pl.Object))
 
@@ -84,17 +85,19 @@ def with_arguments(replay: "Replay", table: pl.DataFrame) -> pl.DataFrame:
 def for_users(table: pl.DataFrame) -> "pd.DataFrame":
     """Masked, in pandas, and indexed by `row` so that `tainted_by` can be looked up."""
     texts = table.select(pl.col(pl.String, pl.Categorical))
-    frame = table.with_columns(rewritten(column, mask) for column in texts).to_pandas()
-    if "row" not in frame:
-        return frame
-    return frame.astype({"row": "int64", "tainted_by": "Int64", "line": "Int64"}).set_index("row")
+    frame = table.with_columns(rewritten(column, masked_cell) for column in texts).to_pandas()
+    if "row" in frame:
+        numbers = {"row": "int64", "tainted_by": "Int64", "line": "Int64"}
+        frame = frame.astype(numbers).set_index("row")
+    return already_masked(frame)
 
 
 def rewritten(column: pl.Series, rewrite: Callable[[str], str]) -> pl.Series:
     """The column as text, with each distinct value rewritten once. Nulls stay."""
     values, places = numbered(column)
-    texts = [None if value is None else rewrite(value) for value in values.to_list()]
-    return _texts(texts).gather(places).alias(column.name)
+    name = column.name
+    texts = [None if value is None else rewrite(under(name, value)) for value in values.to_list()]
+    return _texts(texts).gather(places).alias(name)
 
 
 def _categories(texts: Sequence[str | None], places: Numbers) -> pl.Series:

@@ -1,13 +1,16 @@
 """The pieces that every view is made of.
 
-All text in a block is plain. The renderers escape and mask it, so a view never has to.
+All text in a block is plain. The renderers escape and mask it, and keep it on one line, so a view
+never has to. Only `Code` has lines of its own.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from threatmodel.core.findings import Finding
+from threatmodel.core.masking import under
 
 Tone = Literal["plain", "muted", "good", "warn", "bad"]
 
@@ -48,6 +51,8 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Code:
+    """Its newlines are kept, so a name from a trace goes through `printable` first."""
+
     text: str
 
 
@@ -62,9 +67,9 @@ class Table:
     limit: int | None = 25
     """Rows past this many are counted and not shown."""
 
-    @property
+    @cached_property
     def shown(self) -> Sequence[Sequence[Cell]]:
-        return self.rows[: self.limit]
+        return [list(map(_under, self.columns, row)) for row in self.rows[: self.limit]]
 
     @property
     def footnote(self) -> str | None:
@@ -86,6 +91,10 @@ class Figure:
 Block = Heading | Text | Callout | Bullets | Code | Table | Figure
 
 
+def _under(column: str, cell: Cell) -> Cell:
+    return under(column, cell) if isinstance(cell, str) else cell
+
+
 def as_text(cell: Cell) -> Text:
     """A cell as every renderer writes it."""
     match cell:
@@ -100,7 +109,7 @@ def as_text(cell: Cell) -> Text:
         case float():
             return Text(f"{cell:,.1f}")
         case _:
-            return Text(str(cell))
+            return Text(cell if isinstance(cell, str) else str(cell))
 
 
 def warning_callouts(warnings: Iterable[Finding]) -> list[Block]:

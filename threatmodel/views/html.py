@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from threatmodel.core.masking import printable
+from threatmodel.core.masking import Id, printable
 from threatmodel.views.blocks import Block, as_text
 
 
@@ -16,12 +16,13 @@ def templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("threatmodel.views"),
         autoescape=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) in (str, Id) else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["as_text"] = as_text
+    environment.filters["code"] = lambda text: escape(printable(text, "\n"))
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment
 

@@ -17,7 +17,7 @@ from threatmodel.views.blocks import (
     as_text,
 )
 
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#:]")
 # Links, mentions and references to issues are found after escapes are undone. A word joiner,
 # which takes no room, is what keeps them text.
 _LINKED = re.compile(r"(?<=@)|(?<=#)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
@@ -39,7 +39,7 @@ def _write(block: Block) -> str:
             return "\n".join(f"- {_inline(item)}" for item in items)
         case Code(text):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-            return f"{fence}text\n{printable(text)}\n{fence}"
+            return "\n".join((f"{fence}text", printable(text, "\n"), fence))
         case Table():
             return _table(block)
         case Figure():

@@ -1,5 +1,6 @@
 """Blocks in a terminal."""
 
+import re
 import sys
 from collections.abc import Iterable
 from typing import IO
@@ -33,6 +34,8 @@ _STYLES: dict[Tone, str] = {
     "bad": "red",
 }
 _PIPED_WIDTH = 140
+# GitHub Actions obeys a line of a job's log that starts with two colons.
+_CI_COMMAND = re.compile(r"^ *(?=::)", re.MULTILINE)
 
 
 def print_blocks(blocks: Iterable[Block], stream: IO[str] | None = None) -> None:
@@ -44,8 +47,14 @@ def print_blocks(blocks: Iterable[Block], stream: IO[str] | None = None) -> None
     for position, block in enumerate(drawn):
         if position and not isinstance(drawn[position - 1], Heading):
             console.print()
-        # Piped prose stays on one line, so that it can be searched.
-        console.print(_draw(block), soft_wrap=not stream.isatty() and not isinstance(block, Table))
+        if stream.isatty():
+            console.print(_draw(block))
+            continue
+        with console.capture() as piped:
+            # Piped prose stays on one line, so that it can be searched.
+            console.print(_draw(block), soft_wrap=not isinstance(block, Table))
+        stream.write(_CI_COMMAND.sub(r"\g<0>\\", piped.get()))
+        stream.flush()
 
 
 def _draw(block: Heading | Text | Callout | Bullets | Code | Table) -> RenderableType:
@@ -59,7 +68,8 @@ def _draw(block: Heading | Text | Callout | Bullets | Code | Table) -> Renderabl
         case Bullets(items):
             return Styled("\n").join(Styled("- ") + _styled(item) for item in items)
         case Code(text):
-            return Styled("\n".join(f"    {line}" for line in printable(text).splitlines()))
+            lines = printable(text, "\n").splitlines()
+            return Styled("\n".join(f"    {line}" for line in lines))
         case Table():
             return Padding(_grid(block), 0, expand=False)
 

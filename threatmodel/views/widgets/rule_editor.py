@@ -7,7 +7,7 @@ import ipywidgets as ui
 import yaml
 
 from threatmodel.core.errors import InputError, Location
-from threatmodel.core.masking import printable
+from threatmodel.core.masking import MASKED, printable, unmasked
 from threatmodel.core.terms import EFFECTS
 from threatmodel.policy.syntax import UnreadableError, decode
 from threatmodel.views.picture.lettering import plain
@@ -54,7 +54,10 @@ class RuleEditor:
 
     def rewrite(self, text: str) -> None:
         with self._status.reporting():
-            self._replace_chosen(_parsed(text))
+            whole = unmasked(text, _written(self._rules[self.list.value]))
+            if whole is None:
+                raise InputError(f"Not applied: keep each {MASKED} of this rule, or none of them.")
+            self._replace_chosen(_parsed(whole))
 
     def set_effect(self, effect: str) -> None:
         with self._status.reporting():
@@ -91,7 +94,7 @@ class RuleEditor:
     def _show_chosen(self) -> None:
         rule = None if self.list.value is None else self._rules[self.list.value]
         with self._controls.filling():
-            self.text.value = "" if rule is None else printable(_written(rule))
+            self.text.value = "" if rule is None else printable(_written(rule), "\n")
             self.effect.value = rule["effect"] if rule and rule.get("effect") in EFFECTS else None
         for control in (self.text, self.effect, *self._needing_a_rule):
             control.disabled = rule is None
