@@ -43,11 +43,12 @@ EXPECTATIONS = f"""
 decisions:
   - {{name: "Uses {IN_WORKSPACE}", tool: bash, args: {{password: {PASSWORD}}}, expect: deny}}
 """
+CHANGE = {"remove_rules": ["strange", "known-key"]}
 
 ROW_FORMATS = {"replay": ["jsonl", "csv"], "test": ["junit"]}
 ROW_FORMATS |= {"check": ["sarif", "markdown"], "lint": ["sarif", "markdown"]}
 OPTIONS = {
-    "diff": ["--candidate", "looser.md"],
+    "diff": ["--candidate", "looser.md", "--add"],
     "explain": ["--session", SESSION, "--call", "3"],
     "budget": ["--max-calls", "1"],
     "egress": ["--allow", "corp.example"],
@@ -83,12 +84,17 @@ def workspace(write, tmp_path, monkeypatch):
     return tm.load(".")
 
 
+def page_text(page):
+    """A page and the pages framed in it, without the drawing library's code."""
+    return re.sub(r"(?s)<script>.*?</script>", "", html.unescape(page))
+
+
 def assert_safe(text, where):
     for planted in (IN_NAME, IN_ARGUMENT, IN_WORKSPACE):
         assert planted[5:15] not in text, where
     assert PASSWORD not in text, where
     assert not REORDERS_OR_ENDS.search(text), where
-    assert not re.search(r"^ *::|[xsty# ]\nFORGED", re.sub(r" +\n", " \0\n", text), re.M), where
+    assert not re.search(r"^ *FORGED", text, re.MULTILINE), where
 
 
 @pytest.mark.parametrize("command", WALKED)
@@ -97,6 +103,7 @@ def test_no_command_shows_them_in_any_format(workspace, cli, command):
         run = cli(command, *OPTIONS.get(command, ()), "--format", form)
         assert run.code in (0, 1), run.err
         assert_safe(run.out + run.err, form)
+        assert not re.search("^ *::", run.out + run.err, re.MULTILINE), form
 
 
 def test_no_error_shows_them(workspace):
@@ -116,7 +123,7 @@ def test_no_saved_page_or_export_shows_them(workspace):
                 text = "".join(book.read(part).decode() for part in book.namelist())
         else:
             text = file.read_bytes().decode()
-        assert_safe(html.unescape(re.sub(r"(?s)<script>.*?</script>", "", text)), name)
+        assert_safe(page_text(text), name)
 
 
 def results_of(workspace):
@@ -126,7 +133,7 @@ def results_of(workspace):
         *(getattr(workspace, question)() for question in [*asked, "export"]),
         *(workspace, traces, replay, traces.budget(1), replay.against_recorded()),
         *(replay.timeline(SESSION), replay.timeline(f"s{FORGED}"), replay.explain(SESSION, 3)),
-        *(workspace.diff("looser.md"), workspace.compare(["looser.md"]), tm.excerpt(replay)),
+        *(workspace.diff(CHANGE), workspace.compare([CHANGE]), tm.excerpt(replay)),
         *(workspace.egress(allow=["corp.example"]), workspace.draft("new", "traces")),
         tm.read_policy("looser.md"),
     ]
@@ -136,7 +143,7 @@ def test_no_python_result_shows_them(workspace):
     results, frames = results_of(workspace), 0
     for result in results:
         name = type(result).__name__
-        assert_safe(repr(result) + html.unescape(result._repr_html_()), name)
+        assert_safe(repr(result) + page_text(result._repr_html_()), name)
         for method in ("to_json", "summary"):
             if hasattr(result, method):
                 assert_safe(json.dumps(getattr(result, method)()), f"{name}.{method}")
@@ -160,7 +167,7 @@ def texts_of(widget):
 @pytest.mark.parametrize("name", ["explorer", "simulator", "form", "uploader"])
 def test_no_widget_shows_them(workspace, name):
     for text in texts_of(getattr(workspace, name)()):
-        assert_safe(html.unescape(re.sub(r"(?s)<script.*?</script>", "", text)), name)
+        assert_safe(page_text(text), name)
 
 
 def test_a_session_s_id_stays_readable(workspace, cli):

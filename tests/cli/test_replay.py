@@ -40,7 +40,7 @@ def test_names_stay_text_in_every_format(cli, write):
     }
     (row,) = csv.DictReader(io.StringIO(out["csv"]))
     assert (row["session"], row["agent"], row["rule"]) == ("'=1+1", "'@a\\x1b[2J", "'-2")
-    assert row["tool"] == call["tool"]
+    assert row["tool"] == call["tool"].replace("\n", r"\n")
     assert json.loads(out["jsonl"])["agent"] == call["agent"]
     assert not any("\x1b" in text for text in out.values())
 

@@ -312,5 +312,3 @@ def test_no_text_keeps_a_token_or_a_control_character(text):
 @pytest.mark.parametrize("piece", ["token=$", "token='", "eyJ", "://a:", "curl -", "sk-", "aws"])
 def test_a_long_repetitive_text_is_masked_to_its_end(piece):
     assert mask(piece * 20_000 + f"\n{SHAPES[0]}").endswith("[masked]")
-
-

@@ -12,7 +12,8 @@ TOKENS = """
     sbp_{h40} dp.st.prod.{a43} glsa_{a32}_{h8} NRAK-{U27} PMAK-{h24}-{h34} ATATT3x{u90}={H8}
     key-{h32} {h32}-us14 SK{h32} xkeysib-{h64}-{a16} re_{a8}_{a24} figd_{u40} secret_{a43}
     pat{a14}.{h64} sl.{u130} EAA{a90} sq0atp-{u22} lsv2_pt_{h32}_{h10} tvly-{a32} fc-{h32} fw_{a24}
-    csk-{l48} dckr_pat_{u27} pul-{h40} {a14}.atlasv1.{a60} rnd_{a28} nfp_{a36} fo1_{u43} {a3}8Q~{u34}
+    csk-{l48} dckr_pat_{u27} pul-{h40} {a14}.atlasv1.{a60} rnd_{a28} nfp_{a36} fo1_{u43}
+    {a3}8Q~{u34}
     M{a23}.{u6}.{u38} {d10}:AA{u33} v1.0-{h24}-{h140} pscale_pw_{u43} cio{a32} rubygems_{h48}
     00D{a12}!{u90} LTAI{a20} AKID{a32} hvs.{u90} s.{a24} {e30} {e32} {e64} {a20} {a32} {a40} {l25}
     {l32} {l52} {U32} {B32} {u22} {u43} {L32} {h48} {s20} live_{l30} acme_sk_{a22} {uuid}:{a24}
@@ -46,7 +47,7 @@ BESIDE_A_NAME = [
     "[database]\nhost = db\npasswd = {}\n",
     "smtp:\n  user: mailer\n  password: '{}'\n",
     '{{"auth": {{"user": "a", "pass": "{}"}}}}',
-    "curl -X POST -d '{{\"username\":\"a\",\"password\":\"{}\"}}' https://a.example",
+    'curl -X POST -d \'{{"username":"a","password":"{}"}}\' https://a.example',
     "curl --user 'deploy:{}' -T a.zip https://files.example",
     "curl -sSL -H 'X-Auth-Token: {}' https://a.example",
     "curl -b 'remember={}' https://a.example",

@@ -136,6 +136,6 @@ def traces(
 
 def _masked_arguments(traces: table.Traces, rows: pl.Series) -> list[Any]:
     texts = arguments(traces, rows)
-    likely = (may_hold_credentials(texts) | texts.str.contains(rf"{ACTIVE}|\\[ubf]")).to_list()
+    likely = (may_hold_credentials(texts) | texts.str.contains(rf"{ACTIVE}|\\[ubfnr]")).to_list()
     decoded = (text and decode_json(text) for text in texts.to_list())
     return [masked_cell(each) if clue else each for each, clue in zip(decoded, likely, strict=True)]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding
-from threatmodel.core.masking import mask_data, printable
+from threatmodel.core.masking import mask_data, one_line
 
 if TYPE_CHECKING:
     from threatmodel.views.blocks import Block
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def say(message: str) -> None:
     """Tell the user something that is not the command's data."""
-    print(printable(message), file=sys.stderr)
+    print(one_line(message), file=sys.stderr)
 
 
 def warn(warnings: Iterable[Finding]) -> None:

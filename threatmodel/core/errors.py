@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from threatmodel.core.masking import printable
+from threatmodel.core.masking import one_line
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Problem:
         return f"{self.location}: {self.message}" if self.location else self.message
 
     def __repr__(self) -> str:
-        return f"Problem({printable(str(self))!r})"
+        return f"Problem({one_line(str(self))!r})"
 
 
 class InputError(ValueError):
@@ -42,7 +42,7 @@ class InputError(ValueError):
         super().__init__(self.problems)
 
     def __str__(self) -> str:
-        return "\n".join(printable(str(problem)) for problem in self.problems)
+        return "\n".join(one_line(str(problem)) for problem in self.problems)
 
     def __repr__(self) -> str:
         return f"InputError({str(self)!r})"

@@ -1,9 +1,10 @@
 """A pandas DataFrame that is safe to display."""
 
+from collections.abc import Mapping
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.core.masking import mask_data, spelt_out, under
+from threatmodel.core.masking import mask, mask_data, spelt_out, under
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -11,10 +12,26 @@ if TYPE_CHECKING:
 _MASKED = "masked"
 
 
+class _Record(dict[Any, Any]):
+    """A dict that pandas displays on one line.
+
+    pandas writes a plain dict's newlines as they are, but uses the `repr` of what has `__next__`.
+    """
+
+    __next__ = None
+
+
 def masked_cell(value: Any, column: str = "") -> Any:
-    """Tabs and newlines are kept, since pandas spells them out when it displays a table."""
-    shown = mask_data(under(column, value) if isinstance(value, str) else value, spelt_out)
-    return tuple(shown) if isinstance(value, tuple) else shown
+    """Tabs and newlines are kept, since they are spelt out when the table is displayed."""
+    if isinstance(value, Mapping):
+        return _Record(mask_data(value))
+    if isinstance(value, list | tuple):
+        return type(value)(map(masked_cell, mask_data(value)))
+    return spelt_out(mask(under(column, value))) if isinstance(value, str) else value
+
+
+def _differs(new: Any, old: Any) -> bool:
+    return new is not old and (isinstance(new, _Record) or new != old)
 
 
 def already_masked(frame: "pd.DataFrame") -> "pd.DataFrame":
@@ -32,6 +49,6 @@ def masked_frame(frame: "pd.DataFrame") -> "pd.DataFrame":
         any_cell = partial(masked_cell, column=str(name))
         text = cache(any_cell)
         cells = [text(cell) if isinstance(cell, str) else any_cell(cell) for cell in column]
-        if any(new is not old and new != old for new, old in zip(cells, column, strict=True)):
+        if any(map(_differs, cells, column)):
             masked[name] = cells
     return masked.rename(index=masked_cell, columns=masked_cell)

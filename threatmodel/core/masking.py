@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
@@ -65,6 +65,11 @@ def printable(text: str, line_end: str = " ") -> str:
     return lines.replace("\n", line_end)
 
 
+def one_line(text: str) -> str:
+    """`printable` for a terminal, where a space in a newline's place could be wrapped again."""
+    return printable(text, r"\n").removesuffix(r"\n" if text.endswith("\n") else "")
+
+
 def spelt_out(text: str) -> str:
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
 
@@ -80,17 +85,14 @@ def unmasked(edited: str, original: str) -> str | None:
     return "".join(text + secret for text, secret in zip(kept, [*hidden, ""], strict=True))
 
 
-def mask_data(data: Any, then: Callable[[str], str] = str) -> Any:
-    """Hide the credentials anywhere in decoded JSON, also those that only their key gives away.
-
-    Each text is afterwards passed through `then`.
-    """
+def mask_data(data: Any) -> Any:
+    """Hide the credentials anywhere in decoded JSON, also those that only their key gives away."""
     if isinstance(data, str):
-        return then(mask(data))
+        return mask(data)
     if isinstance(data, Mapping):
-        return _masked_entries(data, then)
+        return _masked_entries(data)
     if isinstance(data, list | tuple):
-        return _masked_items(data, then)
+        return _masked_items(data)
     return data
 
 
@@ -132,26 +134,24 @@ def _mask(text: str) -> str:
 _mask_name = lru_cache(maxsize=16_384)(_mask)
 
 
-def _hidden(value: Any, then: Callable[[str], str]) -> Any:
+def _hidden(value: Any) -> Any:
     """A value that stands under a secret's name. Counts and records in it speak for themselves."""
     if isinstance(value, str):
         scheme = found[0] if (found := SCHEME.match(value)) else ""
-        return scheme + MASKED if is_literal(value[len(scheme) :]) else then(mask(value))
+        return scheme + MASKED if is_literal(value[len(scheme) :]) else mask(value)
     if isinstance(value, Mapping):
-        return _masked_entries(value, then, all_secret=True)
+        return _masked_entries(value, all_secret=True)
     if isinstance(value, list | tuple):
-        return [(_hidden if isinstance(each, str) else mask_data)(each, then) for each in value]
+        return [(_hidden if isinstance(each, str) else mask_data)(each) for each in value]
     return MASKED if type(value) is int else value
 
 
-def _masked_entries(
-    data: Mapping[Any, Any], then: Callable[[str], str], all_secret: bool = False
-) -> dict[Any, Any]:
+def _masked_entries(data: Mapping[Any, Any], all_secret: bool = False) -> dict[Any, Any]:
     labelled = any(_is_secret_label(key, value) for key, value in data.items())
     masked: dict[Any, Any] = {}
     for key, value in data.items():
         name = key if isinstance(key, str) else ""
-        shown = then(mask(key)) if name else key
+        shown = mask(key) if name else key
         if shown != key and shown in masked:
             shown = f"{shown} {len(masked)}"
         is_text = isinstance(value, str)
@@ -160,21 +160,21 @@ def _masked_entries(
             or (labelled and name.lower() in ("value", "text"))
             or _gives_away(name, value)
         ):
-            masked[shown] = _hidden(value, then)
+            masked[shown] = _hidden(value)
         elif name == "args" and isinstance(value, list) and isinstance(data.get("command"), str):
-            masked[shown] = _masked_items([data["command"], *value], then)[1:]
+            masked[shown] = _masked_items([data["command"], *value])[1:]
         else:
-            masked[shown] = mask_data(under(name, value) if is_text else value, then)
+            masked[shown] = mask_data(under(name, value) if is_text else value)
     return masked
 
 
-def _masked_items(items: Sequence[Any], then: Callable[[str], str]) -> list[Any]:
+def _masked_items(items: Sequence[Any]) -> list[Any]:
     """A list of texts may be a command's words, or a header's name and value."""
-    masked = [mask_data(item, then) for item in items]
+    masked = [mask_data(item) for item in items]
     if len(items) < 2 or not all(isinstance(item, str) for item in items):
         return masked
     if _HEADER.fullmatch(items[0]) and is_secret_name(items[0]):
-        masked[1] = _hidden(items[1], then)
+        masked[1] = _hidden(items[1])
     # A space within an item must not look like the end of a word.
     words = [item.replace(" ", "\x7f") for item in items]
     starts = [0, *accumulate(len(word) + 1 for word in words)]
@@ -183,7 +183,7 @@ def _masked_items(items: Sequence[Any], then: Callable[[str], str]) -> list[Any]
     for start, _ in placed(command, plain):
         at = bisect_right(starts, start) - 1
         if start == starts[at] or masked[at] == items[at]:
-            masked[at] = then(mask(items[at][: start - starts[at]])) + MASKED
+            masked[at] = mask(items[at][: start - starts[at]]) + MASKED
     return masked
 
 

@@ -50,9 +50,7 @@ _CODE = re.compile(
 _NO_WORD = re.compile(
     r"(?=\S{6,}$)(?=.*[A-Za-z])(?:.*\d|.*[!@#%^&+$*].|.*\w!|(?>.*?[a-z][A-Z]){3})"
 )
-_OPAQUE = re.compile(
-    r"(?=.*\d)(?=.*[A-Za-z])(?:[\w%+=-]{16,}$|(?=.*[a-z])(?=.*[A-Z])[^\s/.]{8,}$)"
-)
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?:[\w%+=-]{16,}$|(?=.*[a-z])(?=.*[A-Z])[^\s/.]{8,}$)")
 _SHORTEST = 3
 LONGEST_JUDGED = 200
 """A value is judged by this many of its characters."""

@@ -7,7 +7,7 @@ RE2 finds the leads, and no value is read twice, so no text is slow.
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from threatmodel.core.secret_names import (
     LONGEST_JUDGED,
@@ -16,7 +16,6 @@ from threatmodel.core.secret_names import (
     holds_secret,
     is_literal,
     is_no_word,
-    is_secret_name,
 )
 from threatmodel.core.secret_shapes import Span, compiled
 
@@ -33,9 +32,7 @@ _QUOTED = {
     "'": re.compile(r"[^'\n]*+"),
     "\\": re.compile(r"(?:[^\"'\\\n]|\\++(?![\"']))*+"),
 }
-_BARE = re.compile(
-    r"(?![\[{(=])(?:[^\s\"'`&;|<>\\]|&(?=\w)(?![\w.-]{1,40}[= ])|\\[!$&#*])*+"
-)
+_BARE = re.compile(r"(?![\[{(=])(?:[^\s\"'`&;|<>\\]|&(?=\w)(?![\w.-]{1,40}[= ])|\\[!$&#*])*+")
 _LINE = re.compile(r"[^\n\"'\\]*+")
 _SENTENCE = re.compile(r"[A-Za-z][a-z]{0,14},? [\w'\"(]|'[^'\n]{0,80}' (?:is|was|cannot) ")
 _URL_LOGIN = re.compile(r"([^\s\"']+?)@(?:[\w-]+\.[\w.-]++|[\w.:\[\]-]++(?![^\s\"']*@))(?!@)")
@@ -106,9 +103,9 @@ def _after_colon(text: str, name: str, at: int) -> Span | None:
 
 def _in_url(text: str, name: str, at: int) -> Span | None:
     login = _URL_LOGIN.match(text, at, at + 2 * LONGEST_JUDGED)
-    if login and not _PORT.match(login[1]) and is_literal(login[1], in_code=True):
-        return login.span(1)
-    return None
+    if not login or _PORT.match(login[1]):
+        return None
+    return login.span(1) if len(login[1]) < 3 or is_literal(login[1], in_code=True) else None
 
 
 def _login(text: str, name: str, at: int) -> Span | None:
@@ -193,7 +190,7 @@ _COMMANDS = (
     rf"htpasswd{_OPTIONS}{_GAP}-\w*n\w*{_OPTIONS}{_GAP}{_WORD}",
     rf"htpasswd{_OPTIONS}(?: \d+)?{_GAP}{_WORD}{_GAP}{_WORD}",
     rf"(?i:net(?:\.exe)? user)(?: /\w+)*{_GAP}{_WORD}",
-    rf"(?i:net use)(?: [A-Za-z*]:?)? \\\\\S+",
+    r"(?i:net use)(?: [A-Za-z*]:?)? \\\\\S+",
     r"(?i:set password(?: for \S+)?) =",
     rf"(?i:net use) [^\n|;&]*?/(?i:user):{_WORD}",
     rf"(?:rabbitmqctl (?:add_user|change_password)|wpa_passphrase){_GAP}{_WORD}",
@@ -231,7 +228,8 @@ _PLACES: tuple[tuple[str, Reader], ...] = (
     (r"\b(?:set|with)_?(?i:password|secret|token|api_?key)\(", _quoted),
     (rf"<{_NAME}>", _named),
     (
-        rf"(?i:\b(?:name|key|type))[\\\"':= ]+{_NAME}(?:{_BREAK}|[\\\"',])+(?i:value)[\\\"']*[:=] *",
+        rf"(?i:\b(?:name|key|type))[\\\"':= ]+{_NAME}(?:{_BREAK}|[\\\"',])+"
+        r"(?i:value)[\\\"']*[:=] *",
         _named,
     ),
     # In a command.
@@ -292,7 +290,8 @@ PLACE_CLUES = (
         for who, flag, _ in (*_FLAGS, *_JOINED_FLAGS, *_PREFIXES)
     ),
     rf"[ \"']-[pP]{_APART}[^\s/]*[A-Z0-9!@#%^&+$*]|://[^\s/]*:.*@|://[\w-]{{20}}|@tcp\(|@[\w.-]+:\d|:\d{{4}}:",
-    r"rabbitmqctl|requirepass|masterauth|stringData|kinit|--from-lit|[._]pass|Auth\(|(?i:creds|login)[ :(\\\"]",
+    r"rabbitmqctl|requirepass|masterauth|stringData|kinit|--from-lit",
+    r"[._]pass|Auth\(|(?i:creds|login)[ :(\\\"]",
     rf"(?:mc|vault|sudo){_APART}(?:alias|kv|write|login|operator|-S)",
     rf"(?:{_SETTERS.replace(' ', f'(?:{_APART})')}){_APART}[^=]*{NAME_END}{_APART}",
 )
@@ -303,9 +302,10 @@ def placed(text: str, plain: bytes) -> Iterator[Span]:
     """`plain` is the text with one byte for each character."""
     if not compiled("|".join(PLACE_CLUES)).search(plain):
         return
-    for number in _leads().Match(plain) or ():
+    for number in cast("list[int] | None", _leads().Match(plain)) or ():
         if number < len(_PLACES):
-            yield from _values(*_PLACES[number], text, plain, (0, len(plain)))
+            lead, read = _PLACES[number]
+            yield from _values(lead, read, text, plain, (0, len(plain)))
             continue
         stretch, lead = _STORED[number - len(_PLACES)]
         for found in compiled(stretch).finditer(plain):

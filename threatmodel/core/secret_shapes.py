@@ -63,7 +63,7 @@ _HASH_LENGTHS = (24, 32, 40, 56, 64, 96, 128)
 _ID_WORDS = (
     "(?:srv|mcp)?toolu|tooluse|call|fc(?=_)|ses|sess(?=_)|session|msg|prt|req|resp|run|step|thread|conv"
     "|chatcmpl|asst|agent|task|trace|span|evt|file|org|proj|user|acct|cus|sub|ch|pi|id|commit"
-    r"|sha\d*|md5"
+    r"|sha\d*|md5|GHSA|mcp(?=__)"
 )
 _ID = re.compile(
     rf"(?:{_ID_WORDS})[_-](?!.*secret)"
@@ -174,6 +174,8 @@ def _oddness(first: str, second: str) -> float:
         return -0.6
     if first.isdigit() or second.isdigit():
         return float(first.isdigit() != second.isdigit())
+    if first == second:
+        return -0.4
     if first.islower() and second.isupper():
         return 1
     if second.lower() not in _USUALLY_NEXT.get(first.lower(), ""):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from threatmodel.core.masking import mask_data, printable
+from threatmodel.core.masking import mask_data, one_line
 from threatmodel.core.words import listed, shortened
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import (
@@ -75,7 +75,7 @@ def arguments_words(arguments: Mapping[str, Any] | None, width: int = 100) -> st
 
 def call_words(call: Call, width: int = 200) -> str:
     origin = ", from the backend" if call.origin == "backend" else ""
-    return f"{printable(call.tool)} {arguments_words(call.args, width)} ({call.provenance}{origin})"
+    return f"{one_line(call.tool)} {arguments_words(call.args, width)} ({call.provenance}{origin})"
 
 
 def decision_json(decision: Decision) -> dict[str, Any]:

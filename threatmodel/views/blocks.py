@@ -51,7 +51,7 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Code:
-    """Its newlines are kept, so a name from a trace goes through `printable` first."""
+    """Its newlines are kept, so a name from a trace goes through `one_line` first."""
 
     text: str
 

@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text as Styled
 
-from threatmodel.core.masking import printable
+from threatmodel.core.masking import one_line, printable
 from threatmodel.views.blocks import (
     Block,
     Bullets,
@@ -60,11 +60,11 @@ def print_blocks(blocks: Iterable[Block], stream: IO[str] | None = None) -> None
 def _draw(block: Heading | Text | Callout | Bullets | Code | Table) -> RenderableType:
     match block:
         case Heading(text, level):
-            return Styled(printable(text), "bold underline" if level < 3 else "bold")
+            return Styled(one_line(text), "bold underline" if level < 3 else "bold")
         case Text():
             return _styled(block)
         case Callout(text, tone):
-            return Styled(printable(text), f"bold {_STYLES[tone]}")
+            return Styled(one_line(text), f"bold {_STYLES[tone]}")
         case Bullets(items):
             return Styled("\n").join(Styled("- ") + _styled(item) for item in items)
         case Code(text):
@@ -76,12 +76,12 @@ def _draw(block: Heading | Text | Callout | Bullets | Code | Table) -> Renderabl
 
 def _styled(cell: Cell) -> Styled:
     text = as_text(cell)
-    return Styled(printable(text.text), _STYLES[text.tone])
+    return Styled(one_line(text.text), _STYLES[text.tone])
 
 
 def _grid(table: Table) -> Grid:
     grid = Grid(
-        title=table.title and Styled(printable(table.title), "bold"),
+        title=table.title and Styled(one_line(table.title), "bold"),
         caption=table.footnote,
         title_justify="left",
         caption_justify="left",
