@@ -257,7 +257,7 @@ def test_the_clues_hold_for_any_text_key_or_list_of_words(encode):
     values = []
     for text in (scrambled(chance) for _ in range(4000)):
         name = chance.choice(re.split(r"[ =:]", text))
-        values += [{"a": text}, {"a": text.split(" ")}, {name: WORD}, {"name": name, "value": WORD}]
+        values += [{"a": text}, {"a": text.split(" ")}, {name: WORD}, {"value": WORD, "name": name}]
     clues = may_hold_credentials(pl.Series(map(encode, values)))
     passed_over = [value for value, clue in zip(values, clues, strict=True) if not clue]
     assert len(passed_over) > 1000

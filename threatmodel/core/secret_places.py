@@ -280,7 +280,7 @@ _STORED = (
     (rf"kind: Secret\n(?:[^\n-][^\n]*\n)*?data{_INDENTED}", r"\n[ \t]+[\w.-]+: +"),
 )
 
-_APART = r"""(?:[\s\\"',]|\\t)+"""
+_APART = r"""(?:[\s\\"',]|\\[fnrt])+"""
 PLACE_CLUES = (
     rf"(?i:{TELLING.replace('[ _-]?', f'(?:[_-]|{_APART})?')}|passwd|bearer|identified)",
     rf"(?i:private(?:{_APART}|-)[kl]|securestring|net(?:\.exe)?{_APART}use)",

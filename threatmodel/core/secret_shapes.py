@@ -51,6 +51,8 @@ _TOKEN = re.compile(
     r"(?:\b\d{8,10}:(?=[A-Z][\w-]{34})|//[\w.-]{1,80}:(?=\d))?"  # a bot's number, or a host's port
     r"[\w+/~.-]{12,}(?:%[23][BDFbdf][\w+/~.-]*)*(?:==?(?![\w$=]))?"
 )
+# Most paths and names are short lower-case words, which need no closer look.
+_MORE_THAN_WORDS = re.compile(r"[A-Z0-9]|[a-z]{14}")
 _PASSWORD = re.compile(rf"(?<![^\s\"'`=:(])[\w{_SYMBOLS}+-]{{10,64}}(?![^\s\"'`,.;)\\]|\.\w)")
 _CASES_AND_SYMBOL = re.compile(rf"(?=.*[a-z])(?=.*[A-Z])(?!.*%[23][0-9A-F]).+[{_SYMBOLS}]")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -96,12 +98,14 @@ def shaped(plain: bytes) -> Iterator[Span]:
     text = plain.decode()
     for found in _TOKEN.finditer(text):
         start, token = found.start(), found[0].rstrip(".")
+        if not _MORE_THAN_WORDS.search(token):
+            continue
         if text.endswith("\\", 0, start) and token.startswith(("n", "r", "t")):
             start, token = start + 1, token[1:]  # The letter belongs to an escape.
         before, after = text[max(start - 24, 0) : start], text[found.end() : found.end() + 1]
         for first, last in _secret_parts(token, before, after):
             yield start + first, start + last
-    for found in _PASSWORD.finditer(text):
+    for found in _PASSWORD.finditer(text) if any(map(text.__contains__, _SYMBOLS)) else ():
         if _CASES_AND_SYMBOL.match(found[0]) and _is_jumbled(found[0]):
             yield found.span()
 
