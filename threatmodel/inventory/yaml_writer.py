@@ -83,10 +83,22 @@ class _Dumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, indentless=False)
 
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        self.allow_unicode = text.isprintable()
+        super().write_double_quoted(text, split)
+        self.allow_unicode = True
+
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
     # Unquoted, `1e3` would be read as a number in an input schema.
-    style = '"' if needs_quotes(text) or is_json_constant(text) else None
+    style = (
+        '"'
+        if needs_quotes(text)
+        or is_json_constant(text)
+        or text.startswith("::")
+        or not text.isprintable()
+        else None
+    )
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 

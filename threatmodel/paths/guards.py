@@ -23,6 +23,7 @@ from threatmodel.policy.proofs.destinations import named_hosts
 from threatmodel.policy.proofs.harm import EVERY_CALL, Harm
 from threatmodel.policy.proofs.harmless import is_harmless
 from threatmodel.policy.proofs.hosts import is_own_host
+from threatmodel.policy.running_shell import is_typing_tool
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 from threatmodel.workspace.settings import Sandbox
@@ -128,6 +129,8 @@ class Guards:
             return "the control may not see a sub-agent's calls (see control.sees_sub_agents)"
         if tool.short_name in control.misses.tools:
             return f"the control may not see {tool.short_name}"
+        if is_typing_tool(tool.engine_name):
+            return "no rule sees what text sent to a running program does"
         if control.misses.early_reads and use.target and not use.write:
             return "no hook runs in the early, read-only turns"
         if control.misses.running_shell and tool.shell and self._can_start_shell(scope, use):

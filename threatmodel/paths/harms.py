@@ -15,6 +15,7 @@ from threatmodel.inventory.model import Agent, Tool, Write
 from threatmodel.policy.globs import Globs, fits, literal_text
 from threatmodel.policy.proofs.described import Described, Holds, Shape
 from threatmodel.policy.proofs.harm import Harm
+from threatmodel.policy.running_shell import TYPED_TEXT, is_typing_tool
 from threatmodel.workspace.scopes import Scope
 
 _LOOKS_LIKE_A_PATH = re.compile(r"/|~/|\.\.?/|[A-Za-z]:[/\\]|\*/\.")
@@ -48,7 +49,7 @@ def command_arguments(shell: Tool) -> tuple[str, ...]:
     """Where a shell takes its command. If its schema leaves that open, any argument may be it."""
     if declared := declared_arguments(shell.input_schema):
         return tuple(name for name in _COMMAND_NAMES[:5] if name in declared) or tuple(declared)
-    return ("chars",) if shell.engine_name == "write_stdin" else ("command",)
+    return (TYPED_TEXT,) if is_typing_tool(shell.engine_name) else ("command",)
 
 
 def _argument(tool: Tool, key: str) -> str:

@@ -135,7 +135,7 @@ def _findings(check: Check) -> Iterator[Block]:
             (
                 Text(each.severity, TONES[each.severity]),
                 " ".join(filter(None, (each.message, each.remedy))),
-                Text("\n".join(_references(check, each)), "muted"),
+                Text(", ".join(_references(check, each)), "muted"),
             )
             for each in findings
         ]
