@@ -3,7 +3,9 @@ import pytest
 import threatmodel as tm
 from threatmodel.api import widgets
 from threatmodel.inventory.department_file import read_department_file
+from threatmodel.inventory.questions import Question
 from threatmodel.inventory.saving import convert
+from threatmodel.views.widgets.fields import Field
 
 
 @pytest.fixture
@@ -140,3 +142,12 @@ def test_a_broken_file_is_shown_as_broken_and_the_others_can_be_edited(shop, wri
     form.save()
     assert "Saved" in said(form.status)
     assert broken.read_text("utf-8") == "sinks: {a: {severty: high}}"
+
+
+def test_an_edit_beside_a_masked_credential_keeps_the_credential():
+    answers = []
+    original = "Logs in with password=" + "hunter2" * 2
+    box = Field(Question("description", "Description", ""), original, answers.append).control
+    assert "hunter2" not in box.value
+    box.value += " daily"
+    assert answers == [f"{original} daily"]

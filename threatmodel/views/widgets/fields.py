@@ -8,7 +8,7 @@ import ipywidgets as ui
 import yaml
 
 from threatmodel.core.errors import InputError
-from threatmodel.core.masking import printable
+from threatmodel.core.masking import MASKED, printable, unmasked
 from threatmodel.inventory.questions import YES_NO, Question
 from threatmodel.inventory.values import UNANSWERED, as_list, split_names
 from threatmodel.inventory.yaml_reader import parse_yaml
@@ -31,7 +31,8 @@ class Field:
     ) -> None:
         self.question = question
         self.control = _control(question, value)
-        self.control.observe(lambda change: changed(_answer(question, change.new)), "value")
+        self._original, self._changed = _typed(question, value), changed
+        self.control.observe(self._edited, "value")
         self.remark = Panel()
         label = ui.Label(plain(question.text))
         if question.kind == "tick":
@@ -48,6 +49,15 @@ class Field:
             [Text(each, "bad") for each in problems] or [Text(help_text, "muted")] * bool(help_text)
         )
         (self.box.add_class if problems else self.box.remove_class)("tm-wrong")
+
+    def _edited(self, change: Any) -> None:
+        """The box shows a credential masked, and the file must keep the real one."""
+        typed = change.new
+        if isinstance(typed, str) and MASKED in typed and MASKED not in self._original:
+            if (typed := unmasked(typed, self._original)) is None:
+                self.show([f"Not changed. Type the hidden part in place of {MASKED}."])
+                return
+        self._changed(_answer(self.question, typed))
 
     def _picker(self, names: Sequence[str]) -> ui.Widget:
         picker = ui.Dropdown(options=[("Add…", ""), *((plain(name), name) for name in names)])
