@@ -9,8 +9,8 @@ import pandas as pd
 import yaml
 
 import threatmodel as tm
-from threatmodel.api.shown import Shown
-from threatmodel.views.blocks import Block, Callout
+from threatmodel.render.blocks import Block, Callout
+from threatmodel.render.result import Shown
 
 
 @dataclass(frozen=True, repr=False)

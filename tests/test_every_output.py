@@ -11,8 +11,8 @@ import pytest
 
 import threatmodel as tm
 from tests.core.invented_credentials import Inventor
-from threatmodel.api.shown import Shown
 from threatmodel.cli.main import COMMANDS
+from threatmodel.render.result import Shown
 
 CHANCE = Inventor(12)
 IN_NAME, IN_ARGUMENT, IN_WORKSPACE = (CHANCE.token("acme_{a32}") for _ in range(3))

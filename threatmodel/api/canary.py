@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from threatmodel.api.shown import Shown
 from threatmodel.canary.guard import relative
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
-from threatmodel.views.blocks import Block
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.views.canary import describe
 from threatmodel.workspace import receipts
 

@@ -8,18 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.api.shown import Shown
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import listed
 from threatmodel.inventory.values import read_day
+from threatmodel.render.blocks import Block
+from threatmodel.render.markdown import to_markdown
+from threatmodel.render.result import Shown
 from threatmodel.review.verdict import run
 from threatmodel.review.verdict.saved import read_earlier
-from threatmodel.views.blocks import Block
 from threatmodel.views.exports.otm import check_otm
 from threatmodel.views.exports.sarif import check_sarif
-from threatmodel.views.markdown import to_markdown
 from threatmodel.views.verdict import describe
 from threatmodel.workspace.model import Workspace
 

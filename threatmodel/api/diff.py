@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from threatmodel.api.shown import Shown
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.review.diff import compare as review
-from threatmodel.views.blocks import Block
 from threatmodel.views.diff import describe, describe_several
 from threatmodel.workspace.candidates import Candidate
 from threatmodel.workspace.model import Workspace

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
-from threatmodel.api.shown import Shown
 from threatmodel.api.traces import Given, as_traces
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.inputs import same_file
 from threatmodel.inventory.saving import read_whole
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.replay.selection import When
 from threatmodel.review.draft import build
 from threatmodel.review.draft.mcp import Server, read_server
-from threatmodel.views.blocks import Block
 from threatmodel.views.draft import describe
 from threatmodel.workspace.model import Workspace
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from threatmodel.api.shown import Shown
 from threatmodel.core.errors import InputError
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.replay.run import replay
 from threatmodel.review import egress as review
 from threatmodel.traces.table import Traces
-from threatmodel.views.blocks import Block
 from threatmodel.views.egress import describe
 from threatmodel.workspace.model import Workspace
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from threatmodel.api.shown import Shown
-from threatmodel.views import excerpt as cut
-from threatmodel.views.blocks import Block, Text, warning_callouts
+from threatmodel.render import excerpt as cut
+from threatmodel.render.blocks import Block, Text, warning_callouts
+from threatmodel.render.result import Shown
 
 _MORE = Text("The result goes on. To see all of it, leave out tm.excerpt( ).", "muted")
 

@@ -2,9 +2,9 @@
 
 from os import PathLike
 
-from threatmodel.api.shown import Shown
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.review.expectations import run
-from threatmodel.views.blocks import Block
 from threatmodel.views.expectations import describe
 from threatmodel.workspace.model import Workspace
 

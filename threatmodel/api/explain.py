@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from threatmodel.api.shown import Shown
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.terms import ORIGINS, PROVENANCES, Origin, Provenance
 from threatmodel.policy.call import Call
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.replay.run import Replay
 from threatmodel.review.explain import call, session
-from threatmodel.views.blocks import Block
 from threatmodel.views.explain import describe
 from threatmodel.views.timeline import describe as describe_timeline
 from threatmodel.workspace.model import Workspace

@@ -1,8 +1,8 @@
 """An export that displays itself."""
 
-from threatmodel.api.shown import Shown
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.review.export import engine
-from threatmodel.views.blocks import Block
 from threatmodel.views.export import describe
 from threatmodel.workspace.model import Workspace
 

@@ -1,8 +1,8 @@
 """The three inventories, as a result that displays itself."""
 
-from threatmodel.api.shown import Shown
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.review.inventory import take as review
-from threatmodel.views.blocks import Block
 from threatmodel.views.inventory import describe
 from threatmodel.workspace.model import Workspace
 

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from threatmodel.api.shown import Shown
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.review.mechanisms import find
-from threatmodel.views.blocks import Block
 from threatmodel.views.mechanisms import describe
 from threatmodel.workspace.model import Workspace
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from threatmodel.api.shown import Shown
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.paths import model
 from threatmodel.paths.find import find_paths
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.review.lint.spelling import untranslated_names
-from threatmodel.views.blocks import Block
 from threatmodel.views.paths import describe
 from threatmodel.views.picture.page import picture_page
 from threatmodel.views.picture.svg import picture_svg

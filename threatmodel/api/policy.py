@@ -2,9 +2,9 @@
 
 from os import PathLike
 
-from threatmodel.api.shown import Shown
 from threatmodel.policy import documents
-from threatmodel.views.blocks import Block
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.views.policy import describe
 
 

@@ -1,9 +1,9 @@
 """A replay against the live system's decisions, from Python."""
 
-from threatmodel.api.shown import Shown
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.replay import recorded
 from threatmodel.replay.run import Replay
-from threatmodel.views.blocks import Block
 from threatmodel.views.recorded import describe
 
 

@@ -6,16 +6,16 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from threatmodel.api.recorded import Comparison, against_recorded
-from threatmodel.api.shown import Shown
 from threatmodel.api.traces import Given, as_traces
 from threatmodel.api.workspace import Change, File, Workspace, as_candidate
 from threatmodel.core.terms import Mode
 from threatmodel.policy.documents import Policy
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.replay import run
 from threatmodel.replay.cluster import Scheduler
 from threatmodel.replay.selection import When
 from threatmodel.review.lint.spelling import untranslated_names
-from threatmodel.views.blocks import Block
 from threatmodel.views.replay import describe
 from threatmodel.workspace.load import standalone
 from threatmodel.workspace.model import Workspace as Model

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from threatmodel.api.shown import Shown
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.inventory.runtime import profile_of
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
-from threatmodel.views.blocks import Block
 from threatmodel.views.runtimes import describe, facts
 
 if TYPE_CHECKING:

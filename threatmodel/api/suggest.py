@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-from threatmodel.api.shown import Shown
 from threatmodel.core.inputs import refuse_inputs
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.review.suggest import run
 from threatmodel.traces.table import Traces
-from threatmodel.views.blocks import Block
 from threatmodel.views.suggest import describe
 from threatmodel.workspace.model import Workspace
 

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from threatmodel.api.shown import Shown
 from threatmodel.core.findings import Finding
 from threatmodel.core.json_text import decode_json
 from threatmodel.core.masked_frames import masked_cell
 from threatmodel.core.masking import ACTIVE, may_hold_credentials
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.replay import budgets
 from threatmodel.replay.selection import When, select
 from threatmodel.replay.table import for_users
 from threatmodel.review.traces import Overview, overview, skipped_table
 from threatmodel.traces import read, table
 from threatmodel.traces.stored import arguments
-from threatmodel.views.blocks import Block
 from threatmodel.views.budgets import describe as describe_budget
 from threatmodel.views.traces import describe
 from threatmodel.workspace.load import standalone

@@ -7,12 +7,12 @@ from functools import cache
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
-from threatmodel.api.shown import Shown
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import Mode, Origin, Provenance
 from threatmodel.policy.documents import Policy
-from threatmodel.views.blocks import Block
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
 from threatmodel.views.workspace import describe
 from threatmodel.workspace.candidates import Candidate, NewPolicy, candidate_of, read_candidate
 from threatmodel.workspace.load import load_workspace

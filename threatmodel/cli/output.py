@@ -10,7 +10,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.masking import mask_data, one_line
 
 if TYPE_CHECKING:
-    from threatmodel.views.blocks import Block
+    from threatmodel.render.blocks import Block
 
 
 def say(message: str) -> None:
@@ -49,7 +49,7 @@ def show(
     if output_format == "json":
         print_json(data())
     else:
-        from threatmodel.views.excerpt import brief
-        from threatmodel.views.terminal import print_blocks
+        from threatmodel.render.excerpt import brief
+        from threatmodel.render.terminal import print_blocks
 
         print_blocks(brief(list(view()), only) if only else view())

@@ -14,7 +14,7 @@ from threatmodel.core.findings import Finding
 
 if TYPE_CHECKING:
     from threatmodel.api.check import Check
-    from threatmodel.views.blocks import Block
+    from threatmodel.render.blocks import Block
     from threatmodel.workspace.model import Workspace
 
 Format = Annotated[
@@ -59,7 +59,7 @@ def show_findings(
     warnings: Iterable[Finding] = (),
 ) -> None:
     if output_format == "markdown":
-        from threatmodel.views.markdown import to_markdown
+        from threatmodel.render.markdown import to_markdown
 
         warn(warnings)
         sys.stdout.buffer.write(to_markdown(view()).encode())

@@ -1,8 +1,8 @@
 """What a budget would have stopped."""
 
 from threatmodel.core.words import counted, share
+from threatmodel.render.blocks import Block, Bullets, Callout, Heading, Table
 from threatmodel.replay.budgets import Budget
-from threatmodel.views.blocks import Block, Bullets, Callout, Heading, Table
 from threatmodel.views.traces import totals
 
 _CEILINGS = {"calls": ("call", "calls"), "repeats": ("identical call", "identical calls")}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from threatmodel.core.words import counted, listed
-from threatmodel.views.blocks import Block, Bullets, Callout, Heading, Table, Text, Tone
+from threatmodel.render.blocks import Block, Bullets, Callout, Heading, Table, Text, Tone
 from threatmodel.workspace.receipts import FETCH_ROUTES, EngineCheck, Failure, Outcome, Receipt
 
 _TONES: dict[Outcome, Tone] = {"blocked": "good", "inconclusive": "warn", "written": "bad"}

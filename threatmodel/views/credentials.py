@@ -4,8 +4,8 @@ import polars as pl
 
 from threatmodel.core.errors import Location
 from threatmodel.core.words import counted, share
+from threatmodel.render.blocks import Block, Callout, Heading, Table, Text
 from threatmodel.review.credentials import Carried
-from threatmodel.views.blocks import Block, Callout, Heading, Table, Text
 
 
 def describe(carried: Carried, calls: int) -> list[Block]:

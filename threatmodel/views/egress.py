@@ -1,8 +1,8 @@
 """The hosts that an allowlist would have refused."""
 
 from threatmodel.core.words import counted, listed
+from threatmodel.render.blocks import Block, Callout, Heading, Table, Text
 from threatmodel.review.egress import Egress
-from threatmodel.views.blocks import Block, Callout, Heading, Table, Text
 
 
 def describe(egress: Egress) -> list[Block]:

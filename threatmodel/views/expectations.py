@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from threatmodel.core.words import counted, share
+from threatmodel.render.blocks import Block, Callout, Code, Heading, Table, Text
 from threatmodel.review.expectations.mutants import Mutant
 from threatmodel.review.expectations.run import TestRun
-from threatmodel.views.blocks import Block, Callout, Code, Heading, Table, Text
 
 
 def describe(run: TestRun) -> list[Block]:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from threatmodel.core.words import counted, listed
+from threatmodel.render.blocks import Block, Callout, Code, Heading, Table, Text
 from threatmodel.review.export.engine import Export
 from threatmodel.review.export.steps import STEPS
-from threatmodel.views.blocks import Block, Callout, Code, Heading, Table, Text
 
 
 def describe(export: Export, with_documents: bool = True) -> list[Block]:

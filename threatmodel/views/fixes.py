@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from threatmodel.core.words import counted, listed
+from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
 from threatmodel.review.fixes.find import Fix, Fixes
-from threatmodel.views.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
 
 if TYPE_CHECKING:
     from threatmodel.review.fixes.price import Price

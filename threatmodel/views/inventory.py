@@ -4,9 +4,7 @@ from collections import defaultdict
 
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.model import Inventory, Owned, Sink
-from threatmodel.review.inventory.take import Inventories, MarkedTool
-from threatmodel.review.inventory.uses import Reading, Writing
-from threatmodel.views.blocks import (
+from threatmodel.render.blocks import (
     TONES,
     Block,
     Callout,
@@ -16,6 +14,8 @@ from threatmodel.views.blocks import (
     Text,
     findings_table,
 )
+from threatmodel.review.inventory.take import Inventories, MarkedTool
+from threatmodel.review.inventory.uses import Reading, Writing
 
 Row = tuple[Cell, ...]
 

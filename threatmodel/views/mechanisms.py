@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from threatmodel.core.words import counted, listed
+from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text
 from threatmodel.review.mechanisms.find import Mechanisms, Moved, WhatIf
 from threatmodel.review.mechanisms.study import CREDIT, LIMITS, Measured
-from threatmodel.views.blocks import Block, Bullets, Cell, Heading, Table, Text
 
 
 def describe(mechanisms: Mechanisms) -> list[Block]:

@@ -9,7 +9,7 @@ from threatmodel.inventory.model import ROUTES
 from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.paths.model import Path, Paths, Step
 from threatmodel.paths.order import Gate, is_open
-from threatmodel.views.blocks import (
+from threatmodel.render.blocks import (
     TONES,
     Block,
     Bullets,

@@ -2,8 +2,8 @@
 
 from threatmodel.core.errors import Location
 from threatmodel.core.words import counted, share
+from threatmodel.render.blocks import Block, Callout, Heading, Table, Text
 from threatmodel.replay.recorded import Comparison
-from threatmodel.views.blocks import Block, Callout, Heading, Table, Text
 
 _COLUMNS = ("Call", "Tool", "Live system", "Replay", "Likely cause")
 

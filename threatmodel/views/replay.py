@@ -7,6 +7,8 @@ import polars as pl
 
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, share, shortened
+from threatmodel.render.blocks import Block, Bullets, Callout, Cell, Heading, Table, Text
+from threatmodel.render.charts import columns_chart
 from threatmodel.replay import load
 from threatmodel.replay.recorded import compare_recorded, has_recorded
 from threatmodel.replay.run import Replay
@@ -15,8 +17,6 @@ from threatmodel.replay.unseen_arguments import unseen_arguments
 from threatmodel.review.credentials import carried_credentials
 from threatmodel.review.egress import has_allowlist, refused_hosts
 from threatmodel.views import credentials, egress, recorded
-from threatmodel.views.blocks import Block, Bullets, Callout, Cell, Heading, Table, Text
-from threatmodel.views.charts import columns_chart
 from threatmodel.views.replay_notes import caveats, taint_note, why_no_asks
 
 _ROWS = 12

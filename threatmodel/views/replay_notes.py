@@ -6,10 +6,10 @@ import numpy as np
 
 from threatmodel.core.words import listed, share
 from threatmodel.policy.columns.arrays import Mask
+from threatmodel.render.blocks import Text
 from threatmodel.replay.calls import NEVER
 from threatmodel.replay.load import tainting_tools
 from threatmodel.replay.run import Replay
-from threatmodel.views.blocks import Text
 
 
 def why_no_asks(replay: Replay) -> str:

@@ -13,11 +13,11 @@ from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.paths import model
+from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
+from threatmodel.render.html import templates, to_html
 from threatmodel.review.verdict.load import percent
 from threatmodel.review.verdict.run import Check
 from threatmodel.views import verdict
-from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
-from threatmodel.views.html import templates, to_html
 from threatmodel.workspace.receipts import digest
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def report_html(check: Check) -> str:
     answers = {text: verdict.half_answer(check, half) for half, text in verdict.QUESTIONS.items()}
     page = (
         templates()
-        .get_template("report.html")
+        .get_template("views/templates/report.html")
         .render(
             title=verdict.title(check),
             organization=case.workspace.name,

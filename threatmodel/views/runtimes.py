@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text, Tone
 from threatmodel.runtimes.profile import Profile
-from threatmodel.views.blocks import Block, Bullets, Cell, Heading, Table, Text, Tone
 
 _TONES: dict[str, Tone] = {
     "no": "bad",

@@ -5,9 +5,9 @@ from math import dist
 
 from threatmodel.core.words import counted, share
 from threatmodel.paths.model import Path
+from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
+from threatmodel.render.charts import curve_chart
 from threatmodel.review.suggest.run import Point, Suggestion
-from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
-from threatmodel.views.charts import curve_chart
 
 _LABEL_ROOM = 0.08
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from threatmodel.core.words import counted
+from threatmodel.render.blocks import Block, Heading, Table, Text
 from threatmodel.review.explain.session import Moment, Timeline
 from threatmodel.review.rule_words import arguments_words, decider
-from threatmodel.views.blocks import Block, Heading, Table, Text
 from threatmodel.views.policy import effect_cell
 
 

@@ -1,10 +1,10 @@
 """What was read from the traces."""
 
 from threatmodel.core.words import counted, listed, share
+from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text, findings_table
 from threatmodel.review.traces import Overview, skipped_table
 from threatmodel.traces.table import Traces
 from threatmodel.views import credentials
-from threatmodel.views.blocks import Block, Bullets, Cell, Heading, Table, Text, findings_table
 
 
 def describe(seen: Overview) -> list[Block]:

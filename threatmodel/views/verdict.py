@@ -8,12 +8,12 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.order import meets
 from threatmodel.policy.call import Call
+from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text, Tone
 from threatmodel.review.rule_words import call_words
 from threatmodel.review.verdict.kinds import Verdict, verdict_of
 from threatmodel.review.verdict.load import percent
 from threatmodel.review.verdict.order import Standing
 from threatmodel.review.verdict.run import Check
-from threatmodel.views.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text, Tone
 
 LABELS: dict[Verdict, str] = {
     "ready": "Ready",

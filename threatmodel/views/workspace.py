@@ -4,7 +4,7 @@ from collections import Counter
 
 from threatmodel.core.words import listed
 from threatmodel.policy.baseline import BASELINE
-from threatmodel.views.blocks import Block, Cell, Heading, Table, Text
+from threatmodel.render.blocks import Block, Cell, Heading, Table, Text
 from threatmodel.workspace.model import Workspace
 
 

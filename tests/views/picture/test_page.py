@@ -1,7 +1,7 @@
 import pytest
 
 from tests.drawn_paths import path, paths
-from threatmodel.views.html import to_html
+from threatmodel.render.html import to_html
 from threatmodel.views.picture.page import picture, picture_page
 from threatmodel.views.picture.style import PALETTES
 

@@ -1,6 +1,6 @@
 import pytest
 
-from threatmodel.views.blocks import Callout, Text
+from threatmodel.render.blocks import Callout, Text
 
 SHOP = """\
     # Written by the shop's lead.

@@ -6,7 +6,7 @@ from typer import Option
 from threatmodel.cli import options, output
 
 if TYPE_CHECKING:
-    from threatmodel.views.blocks import Block
+    from threatmodel.render.blocks import Block
 
 RowFormat = Annotated[
     Literal["text", "json", "jsonl", "csv"],

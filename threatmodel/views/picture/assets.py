@@ -7,7 +7,7 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 
-from threatmodel.views.html import templates
+from threatmodel.render.html import templates
 from threatmodel.views.picture.style import EMPHASIS, FONT, GATE_STYLES, PALETTES
 
 # Read through the package's metadata, since importing pyvis would import IPython.
@@ -30,5 +30,5 @@ def script() -> str:
 
 @cache
 def css() -> str:
-    template = templates().get_template("picture.css")
+    template = templates().get_template("views/templates/picture.css")
     return template.render(palettes=PALETTES, gates=GATE_STYLES, font=FONT)

@@ -9,8 +9,8 @@ import msgspec
 from markupsafe import Markup
 
 from threatmodel.paths.model import Paths
-from threatmodel.views.blocks import Figure
-from threatmodel.views.html import templates
+from threatmodel.render.blocks import Figure
+from threatmodel.render.html import templates
 from threatmodel.views.picture import assets
 from threatmodel.views.picture.focus import View, views_of
 
@@ -45,7 +45,7 @@ def _frame(paths: Paths, outcome: str | None, department: str | None) -> str:
 def _page(views: Sequence[View], whole: bool) -> str:
     script = assets.script() + _START
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    template = templates().get_template("picture.html")
+    template = templates().get_template("views/templates/picture.html")
     return template.render(
         views=msgspec.to_builtins(views),
         css=assets.css(),

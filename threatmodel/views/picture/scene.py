@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from threatmodel.paths.order import STRENGTH
-from threatmodel.views.blocks import TONES
+from threatmodel.render.blocks import TONES
 from threatmodel.views.picture import lettering
 from threatmodel.views.picture.layout import place
 from threatmodel.views.picture.routes import COLUMNS, Node, Route

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from threatmodel.paths.model import Paths
-from threatmodel.views.blocks import Figure
-from threatmodel.views.html import templates
+from threatmodel.render.blocks import Figure
+from threatmodel.render.html import templates
 from threatmodel.views.picture import lettering
 from threatmodel.views.picture.focus import Page, first_view
 from threatmodel.views.picture.scene import Line
@@ -21,7 +21,7 @@ def picture_svg(
     view = first_view(paths, outcome, department)
     page = view.pages[0]
     footer = list(_footer(page))
-    template = templates().get_template("picture.svg")
+    template = templates().get_template("views/templates/picture.svg")
     return template.render(
         title=view.title,
         scene=page.scene,

@@ -12,7 +12,7 @@ from threatmodel.core.masking import MASKED, printable, unmasked
 from threatmodel.inventory.questions import YES_NO, Question
 from threatmodel.inventory.values import UNANSWERED, as_list, split_names
 from threatmodel.inventory.yaml_reader import parse_yaml
-from threatmodel.views.blocks import Text
+from threatmodel.render.blocks import Text
 from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets.parts import Panel, column, row, styled
 

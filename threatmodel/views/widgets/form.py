@@ -8,7 +8,7 @@ import ipywidgets as ui
 
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.inventory.document import KeyPath
-from threatmodel.views.blocks import Callout
+from threatmodel.render.blocks import Callout
 from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets import entry
 from threatmodel.views.widgets.editing import Editing

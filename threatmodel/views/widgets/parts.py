@@ -9,8 +9,8 @@ from typing import Any
 import ipywidgets as ui
 
 from threatmodel.core.errors import InputError
-from threatmodel.views.blocks import Block, Callout, Tone
-from threatmodel.views.html import templates, to_html
+from threatmodel.render.blocks import Block, Callout, Tone
+from threatmodel.render.html import templates, to_html
 
 _MOST_PROBLEMS = 12
 
@@ -116,4 +116,4 @@ def file_in(folder: Path, name: str) -> Path:
 
 @cache
 def _styles() -> str:
-    return f"<style>{templates().get_template('widgets.css').render()}</style>"
+    return f"<style>{templates().get_template('views/templates/widgets.css').render()}</style>"

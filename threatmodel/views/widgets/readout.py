@@ -8,12 +8,12 @@ import polars as pl
 
 from threatmodel.core.words import counted
 from threatmodel.paths.model import Paths
+from threatmodel.render.blocks import Block, Figure, Text
+from threatmodel.render.charts import columns_chart
+from threatmodel.render.html import templates
 from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.run import Replay
 from threatmodel.traces.table import Traces
-from threatmodel.views.blocks import Block, Figure, Text
-from threatmodel.views.charts import columns_chart
-from threatmodel.views.html import templates
 
 _WEEKS = 12
 
@@ -44,7 +44,7 @@ def path_tiles(paths: Paths) -> list[Tile]:
 
 
 def tiles_figure(now: list[Tile], before: list[Tile]) -> Figure:
-    template = templates().get_template("tiles.html")
+    template = templates().get_template("views/templates/tiles.html")
     return Figure(partial(template.render, tiles=list(zip(now, before, strict=True))))
 
 

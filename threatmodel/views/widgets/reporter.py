@@ -7,10 +7,10 @@ from collections.abc import Callable
 import ipywidgets as ui
 from markupsafe import Markup
 
+from threatmodel.render.blocks import Figure
 from threatmodel.review.verdict.run import check
 from threatmodel.traces.table import Traces
 from threatmodel.views import verdict
-from threatmodel.views.blocks import Figure
 from threatmodel.views.report import report_html
 from threatmodel.views.widgets.parts import Frame, Panel, button, row
 from threatmodel.workspace.model import Workspace

@@ -14,10 +14,10 @@ from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Paths
+from threatmodel.render.blocks import TONES, Callout, warning_callouts
 from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.run import Replay, replay
 from threatmodel.traces.table import Traces
-from threatmodel.views.blocks import TONES, Callout, warning_callouts
 from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets import readout
 from threatmodel.views.widgets.graph import Graph

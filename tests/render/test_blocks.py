@@ -1,8 +1,8 @@
 import io
 
-from threatmodel.views.blocks import Bullets, Callout, Code, Heading, Table, Text
-from threatmodel.views.html import to_html
-from threatmodel.views.terminal import print_blocks
+from threatmodel.render.blocks import Bullets, Callout, Code, Heading, Table, Text
+from threatmodel.render.html import to_html
+from threatmodel.render.terminal import print_blocks
 
 SECRET = "not" + "-a-real-one"
 PLANTED = f"<img src=x> [red]a[/red] \x1b[2J https://me:{SECRET}@host.example/"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from threatmodel.core.errors import InputError, did_you_mean
-from threatmodel.views.blocks import Block, Heading, Table, Text
+from threatmodel.render.blocks import Block, Heading, Table, Text
 
 _BRIEF_ROWS = 6
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from threatmodel.core.masked_frames import masked_frame
 from threatmodel.core.masking import mask_data
-from threatmodel.views.blocks import Block, warning_callouts
+from threatmodel.render.blocks import Block, warning_callouts
 
 _GIVE_DATA = ("to_json", "summary")
 
@@ -42,12 +42,12 @@ class Shown(ABC):
         return [*warning_callouts(getattr(self, "warnings", ())), *self._describe()]
 
     def _repr_html_(self) -> str:
-        from threatmodel.views.html import to_html
+        from threatmodel.render.html import to_html
 
         return str(to_html(self._blocks()))
 
     def __repr__(self) -> str:
-        from threatmodel.views.terminal import print_blocks
+        from threatmodel.render.terminal import print_blocks
 
         text = io.StringIO()
         print_blocks(self._blocks(), text)

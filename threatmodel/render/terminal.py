@@ -12,7 +12,7 @@ from rich.table import Table as Grid
 from rich.text import Text as Styled
 
 from threatmodel.core.masking import one_line, printable
-from threatmodel.views.blocks import (
+from threatmodel.render.blocks import (
     Block,
     Bullets,
     Callout,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from threatmodel.core.masking import printable
-from threatmodel.views.blocks import (
+from threatmodel.render.blocks import (
     Block,
     Bullets,
     Callout,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from threatmodel.core.masking import printable
 from threatmodel.core.words import shortened
-from threatmodel.views.blocks import Figure
+from threatmodel.render.blocks import Figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,14 +7,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from threatmodel.core.masking import Id, printable
-from threatmodel.views.blocks import Block, as_text
+from threatmodel.render.blocks import Block, as_text
 
 
 @cache
 def templates() -> Environment:
-    """The templates in views/templates. Every value that they print is masked and escaped."""
+    """Templates, by their path in the package. Every value that they print is masked and escaped."""
     environment = Environment(
-        loader=PackageLoader("threatmodel.views"),
+        loader=PackageLoader("threatmodel", "."),
         autoescape=True,
         finalize=lambda value: printable(value) if type(value) in (str, Id) else value,
         undefined=StrictUndefined,
@@ -29,4 +29,4 @@ def templates() -> Environment:
 
 def to_html(blocks: Iterable[Block]) -> Markup:
     """A fragment that brings its own styles and follows JupyterLab's theme."""
-    return Markup(templates().get_template("blocks.html").render(blocks=blocks))
+    return Markup(templates().get_template("render/blocks.html").render(blocks=blocks))

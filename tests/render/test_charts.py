@@ -2,7 +2,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-from threatmodel.views.charts import columns_chart, curve_chart
+from threatmodel.render.charts import columns_chart, curve_chart
 
 
 def texts(figure):
