@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from threatmodel.api.excerpt import excerpt
     from threatmodel.api.policy import read_policy
     from threatmodel.api.replay import replay
-    from threatmodel.api.runtimes import runtime_matrix
     from threatmodel.api.traces import read_traces
     from threatmodel.api.workspace import Workspace, load
     from threatmodel.core.errors import InputError
+    from threatmodel.runtimes.matrix import runtime_matrix
 
 __all__ = [
     "InputError",

@@ -3,9 +3,9 @@
 from os import PathLike
 
 from threatmodel.policy import documents
+from threatmodel.policy.view import describe
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.views.policy import describe
 
 
 class Policy(Shown, documents.Policy):

@@ -15,7 +15,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.traces.batches import Format
 from threatmodel.traces.detect import FORMATS, detect, stray_format
-from threatmodel.traces.find import find_files
+from threatmodel.traces.file_list import find_files
 from threatmodel.traces.gather import gather
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.sessions import ranked

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.model import Path
 from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.wording import arguments_words, call_words
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
 from threatmodel.review.diff.compare import Diff, Diffs
 from threatmodel.review.diff.loosenings import Loosening
 from threatmodel.review.diff.paths import PathChange
-from threatmodel.review.rule_words import arguments_words, call_words
 
 if TYPE_CHECKING:
     from threatmodel.review.diff.calls import CallChanges, Group

@@ -8,11 +8,11 @@ from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.running_shell import types_text
 from threatmodel.policy.shell.reasons import why_unparseable
+from threatmodel.policy.view import effect_cell
+from threatmodel.policy.wording import call_words, place_of
 from threatmodel.render.blocks import Block, Bullets, Callout, Code, Heading, Table, Text
 from threatmodel.review.explain.call import Explanation
-from threatmodel.review.rule_words import call_words, place_of
 from threatmodel.runtimes.harness import harnesses
-from threatmodel.views.policy import effect_cell
 
 _RESULTS = {
     "wins": "decides: the last match",

@@ -5,9 +5,9 @@ from collections import Counter
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.policy.call import Call
+from threatmodel.policy.wording import call_words
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Text
 from threatmodel.review.lint.run import Lint
-from threatmodel.review.rule_words import call_words
 
 
 def describe(lint: Lint) -> list[Block]:

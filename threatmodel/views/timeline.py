@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from threatmodel.core.words import counted
+from threatmodel.policy.view import effect_cell
+from threatmodel.policy.wording import arguments_words, decider
 from threatmodel.render.blocks import Block, Heading, Table, Text
 from threatmodel.review.explain.session import Moment, Timeline
-from threatmodel.review.rule_words import arguments_words, decider
-from threatmodel.views.policy import effect_cell
 
 
 def describe(timeline: Timeline) -> list[Block]:

@@ -8,8 +8,8 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.order import meets
 from threatmodel.policy.call import Call
+from threatmodel.policy.wording import call_words
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text, Tone
-from threatmodel.review.rule_words import call_words
 from threatmodel.review.verdict.kinds import Verdict, verdict_of
 from threatmodel.review.verdict.load import percent
 from threatmodel.review.verdict.order import Standing

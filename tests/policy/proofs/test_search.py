@@ -19,8 +19,8 @@ from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.programs import StrangersCommand
 from threatmodel.policy.proofs.search import Wins, find_call
+from threatmodel.policy.proofs.text_kinds import ANY_TEXT
 from threatmodel.policy.proofs.texts import find_text
-from threatmodel.policy.proofs.wanted import ANY_TEXT
 
 TEXTS = ["".join(letters) for size in range(5) for letters in product("abc", repeat=size)]
 globs = st.lists(st.sampled_from([*"ab*?", "[!a]", "[ab]"]), max_size=4).map("".join)

@@ -14,8 +14,8 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Show which routes each harness's hook sees, and how it fails."""
-    from threatmodel.api.runtimes import runtime_matrix
-    from threatmodel.views.runtimes import describe
+    from threatmodel.runtimes.matrix import runtime_matrix
+    from threatmodel.runtimes.view import describe
 
     matrix = runtime_matrix(name)
     show(output_format, matrix.to_json, lambda: describe(matrix.profiles))

@@ -10,7 +10,7 @@ from automata.fa.dfa import DFA
 from automata.fa.nfa import NFA
 
 from threatmodel.policy.globs import STAR, Globs, OneOf, Star, Token, fits, parse
-from threatmodel.policy.proofs.wanted import Language, TooHard
+from threatmodel.policy.proofs.text_kinds import Language, TooHard
 
 MAX_GLOB_LENGTH = 400
 # An automaton can double in size with each single-character wildcard that follows a star.

@@ -30,8 +30,8 @@ from threatmodel.policy.proofs.programs import (
     runs_placeholder,
     runs_written_code,
 )
+from threatmodel.policy.proofs.text_kinds import ANY_TEXT, TooHard, Wanted
 from threatmodel.policy.proofs.texts import find_text, guesses
-from threatmodel.policy.proofs.wanted import ANY_TEXT, TooHard, Wanted
 from threatmodel.policy.shell.parse import ParsedCommand, parse_command
 
 MAX_GUESSES = 12

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from threatmodel.policy.globs import Globs, fits, parse
 from threatmodel.policy.proofs.spellings import FileGlob, as_pattern, normalised
+from threatmodel.policy.proofs.text_kinds import Filler, Language, Wanted, decoded
 from threatmodel.policy.proofs.texts import filled
-from threatmodel.policy.proofs.wanted import Filler, Language, Wanted, decoded
 
 LIST = None
 """In `Shape.nesting`, a list. Any text there is the key of an object."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from threatmodel.policy.globs import Globs, literal_runs, literal_text, parse
 from threatmodel.policy.proofs.hosts import is_own_host, is_shared_host, open_to_all
-from threatmodel.policy.proofs.wanted import Filler, Language, Wanted, decoded
+from threatmodel.policy.proofs.text_kinds import Filler, Language, Wanted, decoded
 
 HOST = "stranger.example"
 OTHER_HOST = "outsider.test"

@@ -21,8 +21,8 @@ from threatmodel.policy.globs import Globs, escape, fits, literal_text
 from threatmodel.policy.proofs.commands import Value, find_command
 from threatmodel.policy.proofs.harm import Demand
 from threatmodel.policy.proofs.programs import StrangersCommand
+from threatmodel.policy.proofs.text_kinds import ANY_TEXT, TooHard, Wanted
 from threatmodel.policy.proofs.texts import find_text
-from threatmodel.policy.proofs.wanted import ANY_TEXT, TooHard, Wanted
 
 MAX_PLACINGS = 256
 MAX_KEY_GLOBS = 6

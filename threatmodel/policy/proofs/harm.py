@@ -15,7 +15,7 @@ from threatmodel.policy.proofs.destinations import (
     StrangersUrl,
 )
 from threatmodel.policy.proofs.programs import StrangersCommand
-from threatmodel.policy.proofs.wanted import Wanted
+from threatmodel.policy.proofs.text_kinds import Wanted
 
 
 @dataclass(frozen=True)

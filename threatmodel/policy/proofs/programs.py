@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from threatmodel.policy.globs import Globs, fits, literal_text
 from threatmodel.policy.proofs.harmless import INERT, INERT_COMMAND, READING_GIT, is_harmless
-from threatmodel.policy.proofs.wanted import Filler, Language, Wanted
+from threatmodel.policy.proofs.text_kinds import Filler, Language, Wanted
 from threatmodel.policy.shell.parse import parse_command
 from threatmodel.policy.shell.programs import SimpleCommand
 

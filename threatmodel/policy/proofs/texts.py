@@ -6,7 +6,7 @@ from itertools import islice, product
 from math import prod
 
 from threatmodel.policy.globs import STAR, Globs, OneOf, fits, literal_text, parse
-from threatmodel.policy.proofs.wanted import ANY_TEXT, Filler, Language, TooHard, Wanted
+from threatmodel.policy.proofs.text_kinds import ANY_TEXT, Filler, Language, TooHard, Wanted
 
 MAX_CHOICES = 5_000
 MAX_AUTOMATA = 200

@@ -10,11 +10,11 @@ import polars as pl
 from threatmodel.core.errors import Location
 from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.wording import decider, decision_json
 from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.run import Replay
 from threatmodel.replay.table import arguments_of
 from threatmodel.review.diff.proofs import is_looser
-from threatmodel.review.rule_words import decider, decision_json
 
 EXAMPLES = 3
 NO_DEPARTMENT = "(no department)"

@@ -14,6 +14,7 @@ from threatmodel.core.terms import EFFECTS, Effect
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import Fault, OriginIs, ProvenanceIs
 from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.overlap import around
 from threatmodel.policy.proofs.search import (
     Evaluates,
     FailsClosed,
@@ -23,7 +24,6 @@ from threatmodel.policy.proofs.search import (
     first_of,
 )
 from threatmodel.policy.rules import Rule
-from threatmodel.review.overlap import around
 
 Question = Wins | FailsClosed | Evaluates
 Compare = Callable[[Effect, Effect], bool]

@@ -9,8 +9,8 @@ from threatmodel.core.words import listed
 from threatmodel.paths.order import STRENGTH, Gate
 from threatmodel.policy.call import final_decision
 from threatmodel.policy.shell.parse import TooComplex
+from threatmodel.policy.wording import decider
 from threatmodel.review.expectations.files import Expectation, ExpectedDecision, ExpectedGate
-from threatmodel.review.rule_words import decider
 from threatmodel.workspace.model import Workspace
 
 

@@ -18,7 +18,7 @@ from threatmodel.inventory.values import Entry, Text, as_list, one_of, or_empty,
 from threatmodel.inventory.yaml_reader import MAX_BYTES, compose, document_of
 from threatmodel.policy.call import Call
 from threatmodel.policy.syntax import UnreadableError, decode_node
-from threatmodel.review.rule_words import call_words
+from threatmodel.policy.wording import call_words
 from threatmodel.workspace.model import Workspace
 
 FOLDER = "tests"

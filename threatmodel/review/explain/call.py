@@ -9,8 +9,8 @@ from threatmodel.policy.call import Call, final_decision
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.running_shell import types_text
 from threatmodel.policy.shell.parse import TooComplex
+from threatmodel.policy.wording import decision_json
 from threatmodel.review.explain.rules import Result, Trial, trials
-from threatmodel.review.rule_words import decision_json
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 

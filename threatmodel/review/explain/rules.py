@@ -17,7 +17,7 @@ from threatmodel.policy.conditions import (
 from threatmodel.policy.evaluate import Decision, RuleSet, try_rule
 from threatmodel.policy.globs import fits
 from threatmodel.policy.rules import Rule
-from threatmodel.review.rule_words import arguments_words, condition_words, place_of
+from threatmodel.policy.wording import arguments_words, condition_words, place_of
 
 Result = Literal["wins", "overridden", "fails_closed", "near_miss"]
 

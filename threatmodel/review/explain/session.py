@@ -15,11 +15,11 @@ from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, listed
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.wording import decision_json
 from threatmodel.replay.calls import NEVER
 from threatmodel.replay.run import Replay
 from threatmodel.replay.table import arguments_of
 from threatmodel.review.explain.call import Explanation, Recorded, explain_in
-from threatmodel.review.rule_words import decision_json
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,8 +9,8 @@ from threatmodel.inventory.model import Agent, Tool
 from threatmodel.paths.sessions import marks
 from threatmodel.policy.baseline import BASELINE
 from threatmodel.policy.globs import Globs, fits, is_literal
+from threatmodel.policy.overlap import is_particular, tool_globs
 from threatmodel.policy.rules import Rule
-from threatmodel.review.overlap import is_particular, tool_globs
 from threatmodel.workspace.model import Workspace
 
 

@@ -9,9 +9,9 @@ from threatmodel.policy.conditions import UNPARSEABLE, ToolFits
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import escape, fits, is_literal
+from threatmodel.policy.overlap import tool_globs
 from threatmodel.policy.proofs.search import FailsClosed, find_call
 from threatmodel.review.lint.subjects import Subject
-from threatmodel.review.overlap import tool_globs
 
 _BASELINE_SHELL = "bash"
 

@@ -9,8 +9,8 @@ from threatmodel.core.words import listed
 from threatmodel.inventory.model import SHELL_STANDS_IN_FOR
 from threatmodel.policy.baseline import DEFAULT_TAINT_SOURCES
 from threatmodel.policy.globs import fits, is_literal
+from threatmodel.policy.overlap import tool_globs
 from threatmodel.review.lint.subjects import Subject, scope_name
-from threatmodel.review.overlap import tool_globs
 from threatmodel.runtimes.harness import harness
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Layer

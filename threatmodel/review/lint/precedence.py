@@ -12,11 +12,11 @@ from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import literal_text
+from threatmodel.policy.overlap import is_particular, near
 from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
 from threatmodel.policy.rules import Rule
 from threatmodel.review.diff.proofs import weaker
 from threatmodel.review.lint.subjects import Subject
-from threatmodel.review.overlap import is_particular, near
 
 
 def shadowing(subject: Subject) -> Iterator[Finding]:

@@ -9,9 +9,9 @@ from threatmodel.core.findings import Finding
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.globs import fits
+from threatmodel.policy.overlap import near, tool_globs
 from threatmodel.policy.rules import Rule
 from threatmodel.review.lint.subjects import own_documents, scope_name, sound
-from threatmodel.review.overlap import near, tool_globs
 from threatmodel.runtimes.harness import harnesses
 from threatmodel.workspace.model import Workspace
 

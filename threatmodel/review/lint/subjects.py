@@ -9,8 +9,8 @@ from threatmodel.policy.baseline import BASELINE
 from threatmodel.policy.call import Call
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.overlap import near
 from threatmodel.policy.rules import Rule
-from threatmodel.review.overlap import near
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Layer, Scope
 

@@ -15,8 +15,8 @@ from threatmodel.paths.order import STRENGTH, meets
 from threatmodel.paths.sessions import hosts_of
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.globs import fits
+from threatmodel.policy.overlap import tool_globs
 from threatmodel.policy.rules import Rule
-from threatmodel.review.overlap import tool_globs
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from threatmodel.core.terms import Effect
 from threatmodel.core.words import listed
 from threatmodel.policy.globs import escape
-from threatmodel.review.overlap import is_particular, restated
+from threatmodel.policy.overlap import is_particular, restated
 from threatmodel.review.suggest.guards import Guard, Marks
 from threatmodel.review.suggest.lessons import Lesson
 from threatmodel.review.suggest.links import new_links

@@ -3,8 +3,8 @@
 from threatmodel.core.terms import Effect
 from threatmodel.core.words import counted
 from threatmodel.policy.documents import Policy
+from threatmodel.policy.wording import rule_words
 from threatmodel.render.blocks import Block, Heading, Table, Text, Tone
-from threatmodel.review.rule_words import rule_words
 
 _TONES: dict[Effect, Tone] = {"allow": "plain", "ask": "warn", "deny": "bad"}
 

@@ -10,7 +10,7 @@ from threatmodel.inventory.runtime import profile_of
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
 from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
-from threatmodel.views.runtimes import describe, facts
+from threatmodel.runtimes.view import describe, facts
 
 if TYPE_CHECKING:
     import pandas as pd
