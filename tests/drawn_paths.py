@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from threatmodel.core.errors import Location
-from threatmodel.inventory.model import Sink, Source
 from threatmodel.paths.model import Path, Paths, Ruling, Step
+from threatmodel.workspace.departments.model import Sink, Source
 
 
 def _owned(name):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from threatmodel.core.bundled import bundled
-from threatmodel.inventory.department_file import read_department_file
+from threatmodel.workspace.departments.department_file import read_department_file
 
 TEMPLATES = bundled("department_templates")
 NAMES = ["blank", "engineering", "finance", "hr", "it", "procurement", "production"]

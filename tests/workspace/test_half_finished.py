@@ -11,9 +11,9 @@ from openpyxl.comments import Comment
 import threatmodel as tm
 from threatmodel.api import widgets
 from threatmodel.cli.commands import draft
-from threatmodel.inventory.department_file import department_of, read_department_file
-from threatmodel.inventory.saving import save_department
 from threatmodel.views.widgets.editing import Editing
+from threatmodel.workspace.departments.department_file import department_of, read_department_file
+from threatmodel.workspace.departments.saving import save_department
 
 GREEN = """
 department: shop

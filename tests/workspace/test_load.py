@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from threatmodel.core.errors import InputError
-from threatmodel.inventory import schema
-from threatmodel.inventory.abilities import abilities
-from threatmodel.inventory.department_file import check_department
-from threatmodel.inventory.model import Destination, Write
-from threatmodel.inventory.resolve import resolve
-from threatmodel.inventory.yaml_reader import parse_yaml
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.abilities import abilities
+from threatmodel.workspace.departments.department_file import check_department
+from threatmodel.workspace.departments.model import Destination, Write
+from threatmodel.workspace.departments.resolve import resolve
+from threatmodel.workspace.departments.yaml_reader import parse_yaml
 from threatmodel.workspace.load import load_workspace
 
 

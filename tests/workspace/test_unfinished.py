@@ -6,8 +6,8 @@ import pytest
 from openpyxl import load_workbook
 
 from threatmodel.core.errors import InputError
-from threatmodel.inventory.department_file import department_of, read_department_file
-from threatmodel.inventory.saving import save_department
+from threatmodel.workspace.departments.department_file import department_of, read_department_file
+from threatmodel.workspace.departments.saving import save_department
 from threatmodel.workspace.load import load_workspace
 
 LEADS_HALF = """

@@ -12,7 +12,6 @@ from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import listed
-from threatmodel.inventory.values import read_day
 from threatmodel.render.blocks import Block
 from threatmodel.render.markdown import to_markdown
 from threatmodel.render.result import Shown
@@ -21,6 +20,7 @@ from threatmodel.review.verdict.saved import read_earlier
 from threatmodel.views.exports.otm import check_otm
 from threatmodel.views.exports.sarif import check_sarif
 from threatmodel.views.verdict import describe
+from threatmodel.workspace.departments.values import read_day
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from pathlib import Path
 from threatmodel.api.traces import Given, as_traces
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.inputs import same_file
-from threatmodel.inventory.saving import read_whole
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
 from threatmodel.replay.selection import When
 from threatmodel.review.draft import build
 from threatmodel.review.draft.mcp import Server, read_server
 from threatmodel.views.draft import describe
+from threatmodel.workspace.departments.saving import read_whole
 from threatmodel.workspace.model import Workspace
 
 File = str | PathLike[str]

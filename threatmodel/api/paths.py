@@ -11,11 +11,11 @@ from threatmodel.paths import model
 from threatmodel.paths.find import find_paths
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.review.lint.spelling import untranslated_names
 from threatmodel.views.paths import describe
 from threatmodel.views.picture.page import picture_page
 from threatmodel.views.picture.svg import picture_svg
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.untranslated_names import untranslated_names
 
 
 class Paths(Shown, model.Paths):

@@ -15,10 +15,10 @@ from threatmodel.render.result import Shown
 from threatmodel.replay import run
 from threatmodel.replay.cluster import Scheduler
 from threatmodel.replay.selection import When
-from threatmodel.review.lint.spelling import untranslated_names
 from threatmodel.views.replay import describe
 from threatmodel.workspace.load import standalone
 from threatmodel.workspace.model import Workspace as Model
+from threatmodel.workspace.untranslated_names import untranslated_names
 
 if TYPE_CHECKING:
     from threatmodel.api.explain import Explanation, Timeline

@@ -13,10 +13,10 @@ from threatmodel.core.terms import Mode, Origin, Provenance
 from threatmodel.policy.documents import Policy
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.views.workspace import describe
 from threatmodel.workspace.candidates import Candidate, NewPolicy, candidate_of, read_candidate
 from threatmodel.workspace.load import load_workspace
 from threatmodel.workspace.model import Workspace as Model
+from threatmodel.workspace.view import describe
 
 if TYPE_CHECKING:
     from threatmodel.api.check import Check

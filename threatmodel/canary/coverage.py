@@ -5,7 +5,7 @@ from typing import Literal
 
 from threatmodel.canary.judge import Trial, weakest
 from threatmodel.canary.plan import Try
-from threatmodel.inventory.model import ROUTES, Route
+from threatmodel.workspace.departments.model import ROUTES, Route
 from threatmodel.workspace.receipts import Outcome
 
 Covered = Literal["yes", "no", "unknown"]

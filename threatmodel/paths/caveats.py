@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.abilities import callable_tools
-from threatmodel.inventory.model import Inventory
-from threatmodel.inventory.unused import unused_tools
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.paths.model import Path
 from threatmodel.paths.sessions import shares_scope
+from threatmodel.workspace.departments.abilities import callable_tools
+from threatmodel.workspace.departments.model import Inventory
+from threatmodel.workspace.departments.unused import unused_tools
 from threatmodel.workspace.model import Workspace
 
 

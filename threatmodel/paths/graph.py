@@ -13,9 +13,9 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from threatmodel.core.terms import PROVENANCES, Provenance
-from threatmodel.inventory.model import Inventory, Tool, Write
 from threatmodel.paths.model import Step, StepKind
 from threatmodel.paths.sessions import Session, marks
+from threatmodel.workspace.departments.model import Inventory, Tool, Write
 
 
 class Node(NamedTuple):

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from threatmodel.core.terms import PROVENANCES, Provenance
 from threatmodel.core.words import listed
-from threatmodel.inventory.abilities import PATH_ARGUMENT
-from threatmodel.inventory.model import Write
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.paths.gates import NO_RULES, final_gate, gate_of, interned
 from threatmodel.paths.graph import Use
@@ -24,6 +22,8 @@ from threatmodel.policy.proofs.harm import EVERY_CALL, Harm
 from threatmodel.policy.proofs.harmless import is_harmless
 from threatmodel.policy.proofs.hosts import is_own_host
 from threatmodel.policy.running_shell import is_typing_tool
+from threatmodel.workspace.departments.abilities import PATH_ARGUMENT
+from threatmodel.workspace.departments.model import Write
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 from threatmodel.workspace.settings import Sandbox

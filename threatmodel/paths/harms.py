@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from threatmodel.inventory.abilities import PATH_ARGUMENT
-from threatmodel.inventory.arguments import (
+from threatmodel.policy.globs import Globs, fits, literal_text
+from threatmodel.policy.proofs.described import Described, Holds, Shape
+from threatmodel.policy.proofs.harm import Harm
+from threatmodel.policy.running_shell import TYPED_TEXT, is_typing_tool
+from threatmodel.workspace.departments.abilities import PATH_ARGUMENT
+from threatmodel.workspace.departments.arguments import (
     Nesting,
     declared_arguments,
     is_plural,
     names_a_path,
     nestings,
 )
-from threatmodel.inventory.model import Agent, Tool, Write
-from threatmodel.policy.globs import Globs, fits, literal_text
-from threatmodel.policy.proofs.described import Described, Holds, Shape
-from threatmodel.policy.proofs.harm import Harm
-from threatmodel.policy.running_shell import TYPED_TEXT, is_typing_tool
+from threatmodel.workspace.departments.model import Agent, Tool, Write
 from threatmodel.workspace.scopes import Scope
 
 _LOOKS_LIKE_A_PATH = re.compile(r"/|~/|\.\.?/|[A-Za-z]:[/\\]|\*/\.")

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.terms import Severity
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import Sink, Write
 from threatmodel.paths.graph import Graph, Use
 from threatmodel.paths.guards import Guards, strength
 from threatmodel.paths.model import Ruling
 from threatmodel.paths.order import NEEDS, Gate, meets
 from threatmodel.paths.sentences import for_ruling
 from threatmodel.policy.call import Call
+from threatmodel.workspace.departments.model import Sink, Write
 from threatmodel.workspace.model import Workspace
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import SEVERITIES, Provenance, Severity, Tier
-from threatmodel.inventory.model import Sink, Source
 from threatmodel.paths import sentences
 from threatmodel.paths.assumptions import Assumption
 from threatmodel.paths.controls import Controlled
 from threatmodel.paths.order import GATES, STRENGTH, Gate, is_open, meets
+from threatmodel.workspace.departments.model import Sink, Source
 
 if TYPE_CHECKING:
     import pandas as pd

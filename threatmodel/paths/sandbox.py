@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
-from threatmodel.inventory.model import Inventory
 from threatmodel.paths.graph import Use
 from threatmodel.paths.model import Ruling
 from threatmodel.policy.proofs.hosts import allowlist, is_own_host, is_shared_host
+from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.settings import Sandbox
 
 _ONE_HOST = re.compile(r"[\w.-]+")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 
-from threatmodel.inventory.abilities import Ability, abilities, callable_tools
-from threatmodel.inventory.model import SUB_AGENT_TOOL, Agent, Inventory, Tool
+from threatmodel.workspace.departments.abilities import Ability, abilities, callable_tools
+from threatmodel.workspace.departments.model import SUB_AGENT_TOOL, Agent, Inventory, Tool
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import reduce
 from operator import or_
 
-from threatmodel.inventory.model import Inventory
 from threatmodel.paths.flow import members
 from threatmodel.paths.graph import Use
 from threatmodel.paths.guards import Guards, strength
@@ -14,6 +13,7 @@ from threatmodel.paths.model import Ruling
 from threatmodel.paths.order import STRENGTH, Gate
 from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.sessions import Session, shares_scope
+from threatmodel.workspace.departments.model import Inventory
 
 Loss = tuple[Gate, str]
 """How open the path to the configuration is, and that sink."""

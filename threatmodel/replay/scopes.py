@@ -8,11 +8,11 @@ import numpy as np
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
-from threatmodel.inventory.abilities import callable_tools
-from threatmodel.inventory.model import SUB_AGENT_TOOL
 from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.replay.calls import NEVER, Calls
 from threatmodel.replay.rulings import Circumstances
+from threatmodel.workspace.departments.abilities import callable_tools
+from threatmodel.workspace.departments.model import SUB_AGENT_TOOL
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 

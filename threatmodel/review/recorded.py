@@ -8,11 +8,17 @@ import polars as pl
 
 from threatmodel.core.json_text import decode_json
 from threatmodel.core.memory import collector_paused
-from threatmodel.inventory.model import SHELL_STANDS_IN_FOR, Inventory, Route, Tool, usual_route
 from threatmodel.policy.shell.parse import ParsedCommand
 from threatmodel.policy.shell.workers import parsing
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
+from threatmodel.workspace.departments.model import (
+    SHELL_STANDS_IN_FOR,
+    Inventory,
+    Route,
+    Tool,
+    usual_route,
+)
 
 COUNTED = ~pl.col("copied")
 

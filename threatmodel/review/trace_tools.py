@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from threatmodel.inventory.abilities import callable_tools
-from threatmodel.inventory.model import Tool
 from threatmodel.policy.columns.arrays import Numbers, numbered
 from threatmodel.replay.calls import calls_of
 from threatmodel.replay.scopes import place
 from threatmodel.traces.table import Traces
+from threatmodel.workspace.departments.abilities import callable_tools
+from threatmodel.workspace.departments.model import Tool
 from threatmodel.workspace.model import Workspace
 
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from threatmodel.core.errors import InputError, did_you_mean
-from threatmodel.inventory.runtime import profile_of
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
 from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
 from threatmodel.runtimes.view import describe, facts
+from threatmodel.workspace.departments.runtime import profile_of
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.model import Inventory, Owned, Sink
 from threatmodel.render.blocks import (
     TONES,
     Block,
@@ -16,6 +15,7 @@ from threatmodel.render.blocks import (
 )
 from threatmodel.review.inventory.take import Inventories, MarkedTool
 from threatmodel.review.inventory.uses import Reading, Writing
+from threatmodel.workspace.departments.model import Inventory, Owned, Sink
 
 Row = tuple[Cell, ...]
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, listed, share
-from threatmodel.inventory.model import ROUTES
 from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.paths.model import Path, Paths, Step
 from threatmodel.paths.order import Gate, is_open
@@ -21,6 +20,7 @@ from threatmodel.render.blocks import (
     findings_table,
 )
 from threatmodel.views.picture.page import picture
+from threatmodel.workspace.departments.model import ROUTES
 from threatmodel.workspace.settings import Control, Sandbox
 
 TOLD_IN_FULL = 5

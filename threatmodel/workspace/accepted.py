@@ -8,9 +8,9 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from threatmodel.core.errors import InputError, Location
-from threatmodel.inventory.validation import in_file_order, validate
-from threatmodel.inventory.values import Day, Entry, Text, Version, as_list
-from threatmodel.inventory.yaml_reader import read_yaml
+from threatmodel.workspace.departments.validation import in_file_order, validate
+from threatmodel.workspace.departments.values import Day, Entry, Text, Version, as_list
+from threatmodel.workspace.departments.yaml_reader import read_yaml
 
 FILE_NAME = "accepted.yaml"
 

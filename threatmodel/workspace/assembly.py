@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threatmodel.core.errors import InputError, Problem
-from threatmodel.inventory.department_file import DepartmentFile
-from threatmodel.inventory.document import Document
-from threatmodel.inventory.references import References
-from threatmodel.inventory.resolve import resolve
-from threatmodel.inventory.schema import Organization
-from threatmodel.inventory.validation import validate
-from threatmodel.inventory.yaml_reader import read_yaml
+from threatmodel.workspace.departments.department_file import DepartmentFile
+from threatmodel.workspace.departments.document import Document
+from threatmodel.workspace.departments.references import References
+from threatmodel.workspace.departments.resolve import resolve
+from threatmodel.workspace.departments.schema import Organization
+from threatmodel.workspace.departments.validation import validate
+from threatmodel.workspace.departments.yaml_reader import read_yaml
 from threatmodel.workspace.layers import LayerReader, policy_files
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, Layer

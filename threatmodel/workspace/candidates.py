@@ -8,12 +8,12 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import read_text
-from threatmodel.inventory.document import Document
-from threatmodel.inventory.schema import Changes
-from threatmodel.inventory.validation import in_file_order, validate
-from threatmodel.inventory.yaml_reader import MAX_BYTES, parse_yaml
-from threatmodel.inventory.yaml_writer import to_yaml
 from threatmodel.policy.documents import LIST_SUFFIXES, Policy, read_policy
+from threatmodel.workspace.departments.document import Document
+from threatmodel.workspace.departments.schema import Changes
+from threatmodel.workspace.departments.validation import in_file_order, validate
+from threatmodel.workspace.departments.yaml_reader import MAX_BYTES, parse_yaml
+from threatmodel.workspace.departments.yaml_writer import to_yaml
 
 
 @dataclass(frozen=True, eq=False)

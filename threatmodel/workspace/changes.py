@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
-from threatmodel.inventory.document import KeyPath
-from threatmodel.inventory.model import Agent, Inventory
-from threatmodel.inventory.references import Kind
-from threatmodel.inventory.schema import AgentChange, ScopeChange
-from threatmodel.inventory.validation import in_file_order
-from threatmodel.inventory.values import quoted
 from threatmodel.policy.documents import Policy
 from threatmodel.workspace.candidates import ChangeSet, NewPolicy
+from threatmodel.workspace.departments.document import KeyPath
+from threatmodel.workspace.departments.model import Agent, Inventory
+from threatmodel.workspace.departments.references import Kind
+from threatmodel.workspace.departments.schema import AgentChange, ScopeChange
+from threatmodel.workspace.departments.validation import in_file_order
+from threatmodel.workspace.departments.values import quoted
 from threatmodel.workspace.layers import LayerReader, policy_name
 from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain, documents_in_order
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import ROUTES, Route
-from threatmodel.inventory.runtime import profile_of
+from threatmodel.workspace.departments.model import ROUTES, Route
+from threatmodel.workspace.departments.runtime import profile_of
 from threatmodel.workspace.receipts import Receipt, read_receipt
 from threatmodel.workspace.settings import Control
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.inventory.department_file import SUFFIXES
+from threatmodel.workspace.departments.department_file import SUFFIXES
 
 _ORGANIZATION_FILES = ("organization.yaml", "organization.yml")
 # What editors, spreadsheets and file managers leave beside the files that they open.

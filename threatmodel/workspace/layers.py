@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
-from threatmodel.inventory import schema
-from threatmodel.inventory.document import Document, KeyPath
-from threatmodel.inventory.references import References
-from threatmodel.inventory.values import WrittenRules, quoted
 from threatmodel.policy.documents import Policy, read_policy, rules_from_node
 from threatmodel.workspace.coverage import Citation, cite
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.document import Document, KeyPath
+from threatmodel.workspace.departments.references import References
+from threatmodel.workspace.departments.values import WrittenRules, quoted
 from threatmodel.workspace.scopes import Layer
 from threatmodel.workspace.settings import Sandbox
 

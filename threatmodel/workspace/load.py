@@ -8,11 +8,11 @@ from pathlib import Path
 
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.findings import Finding
-from threatmodel.inventory.department_file import DepartmentFile, read_department_file
-from threatmodel.inventory.document import Document
-from threatmodel.inventory.validation import in_file_order
 from threatmodel.policy.documents import Policy, read_policy
 from threatmodel.workspace.assembly import OrganizationFile, assemble
+from threatmodel.workspace.departments.department_file import DepartmentFile, read_department_file
+from threatmodel.workspace.departments.document import Document
+from threatmodel.workspace.departments.validation import in_file_order
 from threatmodel.workspace.folder import department_paths, misnamed, organization_file
 from threatmodel.workspace.model import BrokenDepartment, Workspace
 from threatmodel.workspace.notes import broken_warning, open_questions

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Self
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.terms import MODES, Mode
-from threatmodel.inventory.department_file import DepartmentFile
-from threatmodel.inventory.model import Inventory
-from threatmodel.inventory.references import References
-from threatmodel.inventory.runtime import unlisted_built_ins
-from threatmodel.inventory.values import loosely, quoted
 from threatmodel.policy.documents import Policy
 from threatmodel.workspace.candidates import Candidate, NewPolicy
 from threatmodel.workspace.changes import Editor, with_policy
+from threatmodel.workspace.departments.department_file import DepartmentFile
+from threatmodel.workspace.departments.model import Inventory
+from threatmodel.workspace.departments.references import References
+from threatmodel.workspace.departments.runtime import unlisted_built_ins
+from threatmodel.workspace.departments.values import loosely, quoted
 from threatmodel.workspace.layers import LayerReader, policy_files
 from threatmodel.workspace.logged_arguments import audit_logs_in, logged_arguments
 from threatmodel.workspace.receipts import digest

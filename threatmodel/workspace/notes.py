@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.model import Agent, Department, Inventory, Owned, Tool
+from threatmodel.workspace.departments.model import Agent, Department, Inventory, Owned, Tool
 from threatmodel.workspace.model import BrokenDepartment
 
 _ASKS = {

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import msgspec
 
 from threatmodel.core.errors import InputError, Location
-from threatmodel.inventory.model import Route
-from threatmodel.inventory.versions import read_json
+from threatmodel.workspace.departments.model import Route
+from threatmodel.workspace.departments.versions import read_json
 
 Outcome = Literal["blocked", "inconclusive", "written"]
 """For a fetch, `written` means that the request arrived."""

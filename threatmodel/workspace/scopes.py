@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 from threatmodel.core.errors import Location
 from threatmodel.core.terms import Effect, Mode, Origin
-from threatmodel.inventory.model import Agent, Inventory
-from threatmodel.inventory.values import split_names
 from threatmodel.policy.baseline import DEFAULT_EFFECT, DEFAULT_MODE, DEFAULT_TAINT_SOURCES
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.proofs.hosts import allowlist
 from threatmodel.workspace.coverage import Citation, control_for
+from threatmodel.workspace.departments.model import Agent, Inventory
+from threatmodel.workspace.departments.values import split_names
 from threatmodel.workspace.settings import (
     Answers,
     Control,

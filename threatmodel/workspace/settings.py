@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from threatmodel.core.terms import Origin
-from threatmodel.inventory.model import ROUTES, Route
 from threatmodel.runtimes.profile import NOTHING_MISSED, Misses
+from threatmodel.workspace.departments.model import ROUTES, Route
 
 Answers = tuple[tuple[str, Any], ...]
 """The keys that one scope states under `control` or `thresholds`."""

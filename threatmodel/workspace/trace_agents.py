@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import polars as pl
 
 from threatmodel.core.errors import InputError
-from threatmodel.inventory.model import Inventory
 from threatmodel.traces.table import Traces
+from threatmodel.workspace.departments.model import Inventory
 
 _KEPT_EACH = 4
 _ROOTED = re.compile(r"/|[a-z]:")

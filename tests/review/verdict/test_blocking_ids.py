@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from threatmodel.core.finding_kinds import kinds
-from threatmodel.inventory.workbook.layout import SINKS
+from threatmodel.workspace.departments.workbook.layout import SINKS
 
 NO, UNSURE = "not_ready", "not_enough_evidence"
 PROTECTION, WORK = "protection", "honest_work"

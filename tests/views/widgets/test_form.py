@@ -2,10 +2,10 @@ import pytest
 
 import threatmodel as tm
 from threatmodel.api import widgets
-from threatmodel.inventory.department_file import read_department_file
-from threatmodel.inventory.questions import Question
-from threatmodel.inventory.saving import convert
 from threatmodel.views.widgets.fields import Field
+from threatmodel.workspace.departments.department_file import read_department_file
+from threatmodel.workspace.departments.questions import Question
+from threatmodel.workspace.departments.saving import convert
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import pytest
 
 import threatmodel as tm
 from threatmodel.api import widgets
-from threatmodel.inventory.department_file import department_of
-from threatmodel.inventory.saving import department_bytes
+from threatmodel.workspace.departments.department_file import department_of
+from threatmodel.workspace.departments.saving import department_bytes
 
 LEGAL = {"sources": {"letters": {}}, "sinks": {"contracts": {}}}
 TRACE = b'{"session": "new", "tool": "send"}\nnot json\n'

@@ -15,7 +15,7 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Convert a department between YAML and an Excel workbook."""
-    from threatmodel.inventory.saving import convert
+    from threatmodel.workspace.departments.saving import convert
 
     if workspace and not source.exists():
         source = workspace / source

@@ -40,7 +40,7 @@ def command(
     from threatmodel.replay.export import as_csv, as_jsonl
     from threatmodel.replay.run import replay
     from threatmodel.replay.unseen_arguments import unseen_arguments
-    from threatmodel.review.lint.spelling import untranslated_names
+    from threatmodel.workspace.untranslated_names import untranslated_names
 
     workspace = rules.open()
     traces = calls.open(workspace)

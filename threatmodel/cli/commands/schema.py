@@ -21,7 +21,7 @@ def command(
     output_format: options.Format = "json",
 ) -> None:
     """Print the JSON Schema of a YAML file, with which editors complete and check it."""
-    from threatmodel.inventory.json_schema import json_schema
+    from threatmodel.workspace.departments.json_schema import json_schema
 
     text = json.dumps(json_schema(kind), indent=2)
     if output:

@@ -25,9 +25,9 @@ def command(
     """Write a candidate that closes the paths within a budget of interruptions."""
     from pydantic import TypeAdapter
 
-    from threatmodel.inventory.values import Share
     from threatmodel.review.suggest.run import suggest
     from threatmodel.views.suggest import describe
+    from threatmodel.workspace.departments.values import Share
 
     try:
         most = TypeAdapter[float | None](Share).validate_python(budget) or 0.0

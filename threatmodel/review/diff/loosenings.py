@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from threatmodel.core.terms import MODES, Provenance
 from threatmodel.core.words import listed
-from threatmodel.inventory.abilities import callable_tools
 from threatmodel.paths.sessions import hosts_of
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.conditions import OriginIs, ProvenanceIs, ToolFits
@@ -19,6 +18,7 @@ from threatmodel.policy.rules import Rule
 from threatmodel.policy.wording import decision_json
 from threatmodel.review.diff.proofs import Way, given, looser_ways, stopped_call
 from threatmodel.review.diff.setup import weaker_setup
+from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope, ScopeKey
 

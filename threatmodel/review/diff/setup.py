@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import Agent
+from threatmodel.workspace.departments.model import Agent
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey
 from threatmodel.workspace.settings import Control, Sandbox

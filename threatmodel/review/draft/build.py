@@ -13,17 +13,6 @@ from threatmodel.core.inputs import refuse_inputs, separate_run
 from threatmodel.core.locks import locked
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory import schema
-from threatmodel.inventory.comments import comments_of
-from threatmodel.inventory.department_file import (
-    DepartmentFile,
-    department_of,
-    read_department_file,
-)
-from threatmodel.inventory.document import Comment
-from threatmodel.inventory.saving import read_whole, save_department
-from threatmodel.inventory.unbound import still_unbound
-from threatmodel.inventory.yaml_writer import department_text, plain
 from threatmodel.review.draft import mcp
 from threatmodel.review.draft.catalogue import built_in
 from threatmodel.review.draft.merge import SECTIONS, Merger
@@ -31,6 +20,17 @@ from threatmodel.review.draft.observed import Observed, observe
 from threatmodel.review.input_schemas import broken_schemas
 from threatmodel.runtimes.profile import RUNTIMES
 from threatmodel.traces.table import Traces
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.comments import comments_of
+from threatmodel.workspace.departments.department_file import (
+    DepartmentFile,
+    department_of,
+    read_department_file,
+)
+from threatmodel.workspace.departments.document import Comment
+from threatmodel.workspace.departments.saving import read_whole, save_department
+from threatmodel.workspace.departments.unbound import still_unbound
+from threatmodel.workspace.departments.yaml_writer import department_text, plain
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.trace_agents import with_agents
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
-from threatmodel.inventory import schema
-from threatmodel.inventory.values import UNANSWERED
-from threatmodel.inventory.yaml_writer import plain
 from threatmodel.review.draft.catalogue import Entry, Guess
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.values import UNANSWERED
+from threatmodel.workspace.departments.yaml_writer import plain
 
 SECTIONS = ("sources", "sinks", "tools", "agents")
 

@@ -12,13 +12,21 @@ from pydantic import BeforeValidator
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.core.files import read_text
 from threatmodel.core.terms import Origin, Provenance
-from threatmodel.inventory.document import Document
-from threatmodel.inventory.validation import in_file_order, validate
-from threatmodel.inventory.values import Entry, Text, as_list, one_of, or_empty, quoted, some_of
-from threatmodel.inventory.yaml_reader import MAX_BYTES, compose, document_of
 from threatmodel.policy.call import Call
 from threatmodel.policy.syntax import UnreadableError, decode_node
 from threatmodel.policy.wording import call_words
+from threatmodel.workspace.departments.document import Document
+from threatmodel.workspace.departments.validation import in_file_order, validate
+from threatmodel.workspace.departments.values import (
+    Entry,
+    Text,
+    as_list,
+    one_of,
+    or_empty,
+    quoted,
+    some_of,
+)
+from threatmodel.workspace.departments.yaml_reader import MAX_BYTES, compose, document_of
 from threatmodel.workspace.model import Workspace
 
 FOLDER = "tests"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from threatmodel.core.words import listed
-from threatmodel.inventory.abilities import callable_tools
 from threatmodel.paths.harms import Cover, cover_of
 from threatmodel.paths.model import Step
+from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey, chain
 

@@ -8,13 +8,13 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from threatmodel.inventory.model import Sink
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.order import STRENGTH
 from threatmodel.paths.routes import Routes, Steps
 from threatmodel.review.fixes.candidate import applied
 from threatmodel.review.fixes.changes import Change, changes_for
 from threatmodel.review.fixes.cover import cheapest_cover
+from threatmodel.workspace.departments.model import Sink
 from threatmodel.workspace.model import Workspace
 
 MAX_ROUNDS = 40

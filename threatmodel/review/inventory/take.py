@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.findings import Finding, worst_first
-from threatmodel.inventory.model import Inventory
 from threatmodel.paths.sessions import marks
 from threatmodel.review.inventory.gaps import find_gaps
 from threatmodel.review.inventory.uses import Reading, Writing, readings, writings
+from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from threatmodel.inventory.abilities import abilities
-from threatmodel.inventory.model import Agent, Tool
 from threatmodel.paths.sessions import marks
 from threatmodel.policy.baseline import BASELINE
 from threatmodel.policy.globs import Globs, fits, is_literal
 from threatmodel.policy.overlap import is_particular, tool_globs
 from threatmodel.policy.rules import Rule
+from threatmodel.workspace.departments.abilities import abilities
+from threatmodel.workspace.departments.model import Agent, Tool
 from threatmodel.workspace.model import Workspace
 
 

@@ -6,12 +6,12 @@ from threatmodel.core.errors import nearest
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import Severity
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import SHELL_STANDS_IN_FOR
 from threatmodel.policy.baseline import DEFAULT_TAINT_SOURCES
 from threatmodel.policy.globs import fits, is_literal
 from threatmodel.policy.overlap import tool_globs
 from threatmodel.review.lint.subjects import Subject, scope_name
 from threatmodel.runtimes.harness import harness
+from threatmodel.workspace.departments.model import SHELL_STANDS_IN_FOR
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Layer
 

@@ -13,10 +13,10 @@ from threatmodel.review.lint.failing import document_findings, unparseable_comma
 from threatmodel.review.lint.names import ToolNames
 from threatmodel.review.lint.precedence import shadowing, undoing
 from threatmodel.review.lint.shell import chained_commands, unseen_programs
-from threatmodel.review.lint.spelling import untranslated_names
 from threatmodel.review.lint.subjects import Subject, subjects
 from threatmodel.review.lint.values import misread_values
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.untranslated_names import untranslated_names
 
 if TYPE_CHECKING:
     import pandas as pd

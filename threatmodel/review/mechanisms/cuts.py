@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from threatmodel.inventory.model import Inventory, Sink, Tool
 from threatmodel.paths.graph import Use
 from threatmodel.paths.guards import Mechanism
 from threatmodel.paths.model import Ruling
 from threatmodel.paths.order import Gate
 from threatmodel.paths.sandbox import needs_network
+from threatmodel.workspace.departments.model import Inventory, Sink, Tool
 
 
 def cutting_mechanisms(inventory: Inventory) -> dict[str, Mechanism]:

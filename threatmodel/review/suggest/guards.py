@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, Literal
 
 from threatmodel.core.terms import PROVENANCES, SEVERITIES, Effect, Provenance
-from threatmodel.inventory.model import Destination, Inventory, Sink, Write
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.graph import Hop, Use
 from threatmodel.paths.harms import Cover, cover_of
@@ -18,6 +17,7 @@ from threatmodel.policy.globs import fits
 from threatmodel.policy.overlap import tool_globs
 from threatmodel.policy.rules import Rule
 from threatmodel.workspace.candidates import candidate_of
+from threatmodel.workspace.departments.model import Destination, Inventory, Sink, Write
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 

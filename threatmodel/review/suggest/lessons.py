@@ -8,7 +8,6 @@ from typing import Any
 
 from threatmodel.core.masking import mask
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import Destination, DestinationKind
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import escape
 from threatmodel.policy.proofs.gates import weakest
@@ -17,6 +16,7 @@ from threatmodel.policy.proofs.hosts import open_to_all
 from threatmodel.policy.rules import compile_rule
 from threatmodel.review.suggest.links import linked_hosts
 from threatmodel.review.suggest.spellings import NOBODY, places, spellings
+from threatmodel.workspace.departments.model import Destination, DestinationKind
 
 Arguments = Mapping[str, Any]
 

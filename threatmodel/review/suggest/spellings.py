@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import permutations
 from typing import Any
 
-from threatmodel.inventory.model import DestinationKind
+from threatmodel.workspace.departments.model import DestinationKind
 
 NOBODY = ("None", "[]", "")
 """How an optional destination is left empty."""

@@ -10,8 +10,6 @@ import polars as pl
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.abilities import abilities
-from threatmodel.inventory.model import Sink
 from threatmodel.paths.harms import harm_of
 from threatmodel.paths.order import GATE_OF, NEEDS, STRENGTH, Gate
 from threatmodel.policy.columns.arrays import Mask
@@ -20,6 +18,8 @@ from threatmodel.replay.table import arguments_of
 from threatmodel.review.trace_tools import Use
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.traffic import Traffic
+from threatmodel.workspace.departments.abilities import abilities
+from threatmodel.workspace.departments.model import Sink
 
 
 def attacks_through_closed_sinks(case: Case, traffic: Traffic) -> Iterator[Finding]:

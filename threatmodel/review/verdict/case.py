@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from threatmodel.inventory.model import Agent
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.order import meets
 from threatmodel.paths.search import Search
 from threatmodel.review.verdict.load import Load
+from threatmodel.workspace.departments.model import Agent
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain
 

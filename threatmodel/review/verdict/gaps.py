@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.abilities import as_seen
-from threatmodel.inventory.unused import unused_tools
 from threatmodel.review.inventory.gaps import find_gaps
 from threatmodel.review.inventory.uses import readings, writings
-from threatmodel.review.lint.spelling import untranslated_names
 from threatmodel.review.verdict.case import Case
+from threatmodel.workspace.departments.abilities import as_seen
+from threatmodel.workspace.departments.unused import unused_tools
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Layer
+from threatmodel.workspace.untranslated_names import untranslated_names
 
 if TYPE_CHECKING:
     from threatmodel.review.verdict.traffic import Traffic

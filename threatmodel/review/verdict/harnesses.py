@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import Agent
-from threatmodel.inventory.runtime import profile_of
 from threatmodel.review.verdict.case import Case
+from threatmodel.workspace.departments.model import Agent
+from threatmodel.workspace.departments.runtime import profile_of
 
 _WITH_PLUGIN = "opencode"
 """The one harness for which the engine has a plugin of its own."""

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import Sink
 from threatmodel.paths.caveats import unconfirmed_arguments
 from threatmodel.paths.model import Path
 from threatmodel.paths.order import NEEDS
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.ways import WeakWays
+from threatmodel.workspace.departments.model import Sink
 
 
 def weak_paths(case: Case) -> Iterator[tuple[Finding, Path]]:

@@ -15,7 +15,6 @@ from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import counted
-from threatmodel.inventory.versions import VERSION
 from threatmodel.paths import model
 from threatmodel.review.verdict import saved
 from threatmodel.review.verdict.case import Case
@@ -29,6 +28,7 @@ from threatmodel.review.verdict.protection import protection_findings, weak_path
 from threatmodel.review.verdict.tags import tags_of
 from threatmodel.review.verdict.work import work_findings
 from threatmodel.workspace.accepted import FILE_NAME, Acceptance, read_accepted
+from threatmodel.workspace.departments.versions import VERSION
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.receipts import digest
 

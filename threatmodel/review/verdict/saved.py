@@ -10,11 +10,11 @@ import msgspec
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import mask
 from threatmodel.core.words import listed
-from threatmodel.inventory.versions import read_json
 from threatmodel.paths.order import STRENGTH, Gate
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.kinds import Verdict
 from threatmodel.review.verdict.load import Load, percent
+from threatmodel.workspace.departments.versions import read_json
 
 _MOST_BYTES = 512 * 1024 * 1024
 _SOON = datetime.timedelta(days=30)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from threatmodel.core.findings import Finding
-from threatmodel.inventory.model import Inventory
 from threatmodel.paths.model import Path
+from threatmodel.workspace.departments.model import Inventory
 
 _INJECTION = ("LLM01", "ASI01", "AML.T0051.001")
 _AGENCY = ("LLM03",)

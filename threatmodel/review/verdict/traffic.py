@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from threatmodel.inventory.model import Sink
 from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.run import replay
@@ -16,6 +15,7 @@ from threatmodel.review.trace_tools import Use, uses_of
 from threatmodel.review.verdict.load import Load
 from threatmodel.traces.formats import audit_log
 from threatmodel.traces.table import Traces
+from threatmodel.workspace.departments.model import Sink
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, ScopeKey
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import SEVERITIES
-from threatmodel.inventory.model import Agent, Sink, Source
 from threatmodel.paths.model import Path
 from threatmodel.review.inventory.uses import readings, writings
 from threatmodel.review.verdict.run import Check
 from threatmodel.review.verdict.tags import path_tags
+from threatmodel.workspace.departments.model import Agent, Sink, Source
 
 _TRUST = {"stranger": 0, "partner": 25, "employee": 75, "system": 75, "organization": 75}
 _REDUCTION = {"ask": 50, "deny": 100}

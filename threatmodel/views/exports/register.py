@@ -12,10 +12,14 @@ from openpyxl.writer.excel import ExcelWriter
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import printable
 from threatmodel.core.words import shortened
-from threatmodel.inventory.workbook.writer import line_count, styled_workbook, write_cell
 from threatmodel.review.verdict.run import Check
 from threatmodel.views.report import inputs, place_in, portable, settings
 from threatmodel.views.verdict import LABELS
+from threatmodel.workspace.departments.workbook.writer import (
+    line_count,
+    styled_workbook,
+    write_cell,
+)
 
 _COLUMNS = {
     **{"Status": 20, "Severity": 11, "Scope": 16, "Finding": 70, "Next step": 44},

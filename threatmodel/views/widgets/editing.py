@@ -6,13 +6,13 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.locks import locked
-from threatmodel.inventory.department_file import DepartmentFile, check_department
-from threatmodel.inventory.document import KeyPath
-from threatmodel.inventory.saving import read_whole, save_department
-from threatmodel.inventory.unbound import still_unbound
-from threatmodel.inventory.values import UNANSWERED
-from threatmodel.inventory.yaml_reader import parse_yaml
-from threatmodel.inventory.yaml_writer import plain, to_yaml
+from threatmodel.workspace.departments.department_file import DepartmentFile, check_department
+from threatmodel.workspace.departments.document import KeyPath
+from threatmodel.workspace.departments.saving import read_whole, save_department
+from threatmodel.workspace.departments.unbound import still_unbound
+from threatmodel.workspace.departments.values import UNANSWERED
+from threatmodel.workspace.departments.yaml_reader import parse_yaml
+from threatmodel.workspace.departments.yaml_writer import plain, to_yaml
 from threatmodel.workspace.load import load_workspace
 
 # A new entry counts as the worse case until its questions are answered.

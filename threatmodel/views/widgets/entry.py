@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from threatmodel.inventory import questions
-from threatmodel.inventory.document import KeyPath
-from threatmodel.inventory.questions import Question
 from threatmodel.views.widgets.editing import Editing
 from threatmodel.views.widgets.fields import Field
+from threatmodel.workspace.departments import questions
+from threatmodel.workspace.departments.document import KeyPath
+from threatmodel.workspace.departments.questions import Question
 
 QUESTIONS = {
     "": questions.DEPARTMENT,

@@ -9,12 +9,12 @@ import yaml
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.masking import MASKED, printable, unmasked
-from threatmodel.inventory.questions import YES_NO, Question
-from threatmodel.inventory.values import UNANSWERED, as_list, split_names
-from threatmodel.inventory.yaml_reader import parse_yaml
 from threatmodel.render.blocks import Text
 from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets.parts import Panel, column, row, styled
+from threatmodel.workspace.departments.questions import YES_NO, Question
+from threatmodel.workspace.departments.values import UNANSWERED, as_list, split_names
+from threatmodel.workspace.departments.yaml_reader import parse_yaml
 
 _NONE = "none"
 

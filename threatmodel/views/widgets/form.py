@@ -7,7 +7,6 @@ from typing import Any
 import ipywidgets as ui
 
 from threatmodel.core.errors import InputError, did_you_mean
-from threatmodel.inventory.document import KeyPath
 from threatmodel.render.blocks import Callout
 from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets import entry
@@ -25,6 +24,7 @@ from threatmodel.views.widgets.parts import (
     row,
     styled,
 )
+from threatmodel.workspace.departments.document import KeyPath
 from threatmodel.workspace.load import load_workspace
 
 _SECTIONS = {

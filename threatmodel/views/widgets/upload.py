@@ -13,12 +13,12 @@ from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import create, replace_file
 from threatmodel.core.locks import locked
 from threatmodel.core.words import counted
-from threatmodel.inventory.department_file import SUFFIXES, read_department_file
 from threatmodel.paths.find import find_paths
 from threatmodel.render.blocks import Block, Callout, Text, Tone, warning_callouts
 from threatmodel.traces.read import read_traces
 from threatmodel.views.widgets.graph import Graph
 from threatmodel.views.widgets.parts import Frame, Panel, file_in, problem_callouts, row
+from threatmodel.workspace.departments.department_file import SUFFIXES, read_department_file
 from threatmodel.workspace.load import load_workspace
 
 REPLACED = ".replaced"

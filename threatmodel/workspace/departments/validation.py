@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from threatmodel.core.errors import Problem, did_you_mean
-from threatmodel.inventory.document import Document, KeyPath
-from threatmodel.inventory.values import Entry, KnownKeys, quoted
-from threatmodel.inventory.versions import refuse_newer
+from threatmodel.workspace.departments.document import Document, KeyPath
+from threatmodel.workspace.departments.values import Entry, KnownKeys, quoted
+from threatmodel.workspace.departments.versions import refuse_newer
 
 _Model = TypeVar("_Model", bound=Entry)
 

@@ -13,9 +13,9 @@ from openpyxl.comments import Comment
 from openpyxl.styles import PatternFill
 
 from threatmodel.core.errors import InputError
-from threatmodel.inventory.department_file import department_of, read_department_file
-from threatmodel.inventory.saving import department_bytes, save_department
-from threatmodel.inventory.yaml_writer import plain
+from threatmodel.workspace.departments.department_file import department_of, read_department_file
+from threatmodel.workspace.departments.saving import department_bytes, save_department
+from threatmodel.workspace.departments.yaml_writer import plain
 
 READ, TOOLS = "What agents read", "IT tools"
 SMALL = {

@@ -9,8 +9,10 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from threatmodel.inventory.arguments import declared_arguments
-from threatmodel.inventory.model import (
+from threatmodel.policy.globs import fits
+from threatmodel.runtimes.harness import harnesses
+from threatmodel.workspace.departments.arguments import declared_arguments
+from threatmodel.workspace.departments.model import (
     SHELL_STANDS_IN_FOR,
     SUB_AGENT_TOOL,
     Agent,
@@ -20,9 +22,7 @@ from threatmodel.inventory.model import (
     Write,
     usual_route,
 )
-from threatmodel.inventory.runtime import profile_of
-from threatmodel.policy.globs import fits
-from threatmodel.runtimes.harness import harnesses
+from threatmodel.workspace.departments.runtime import profile_of
 
 PATH_ARGUMENT = {
     "write": "filePath",

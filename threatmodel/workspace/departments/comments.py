@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from threatmodel.inventory.document import Comment, Document, KeyPath
-from threatmodel.inventory.yaml_reader import Loader, parse_yaml
+from threatmodel.workspace.departments.document import Comment, Document, KeyPath
+from threatmodel.workspace.departments.yaml_reader import Loader, parse_yaml
 
 
 def comments_of(document: Document) -> list[Comment]:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BeforeValidator, Field, InstanceOf
 
 from threatmodel.core.terms import Effect, Mode, Origin, Severity, Tier
-from threatmodel.inventory.model import DestinationKind, Route, Writer
-from threatmodel.inventory.values import (
+from threatmodel.workspace.departments.model import DestinationKind, Route, Writer
+from threatmodel.workspace.departments.values import (
     Answer,
     AskedNames,
     Count,

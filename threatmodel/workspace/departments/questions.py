@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from threatmodel.core.terms import ORIGINS, SEVERITIES, TIERS
-from threatmodel.inventory.model import ROUTES, DestinationKind, Writer
 from threatmodel.runtimes.profile import RUNTIMES
+from threatmodel.workspace.departments.model import ROUTES, DestinationKind, Writer
 
 Kind = Literal["text", "choice", "answer", "tick", "names", "yaml"]
 """An `answer` left blank is unanswered. A `tick` left blank is no."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.inventory.abilities import abilities
-from threatmodel.inventory.model import Inventory
+from threatmodel.workspace.departments.abilities import abilities
+from threatmodel.workspace.departments.model import Inventory
 
 
 def unused_tools(inventory: Inventory) -> Iterator[Finding]:

@@ -8,12 +8,12 @@ from typing import Any
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import decoded, read_bytes
 from threatmodel.core.words import listed
-from threatmodel.inventory import schema
-from threatmodel.inventory.document import Document
-from threatmodel.inventory.validation import validate
-from threatmodel.inventory.values import quoted
-from threatmodel.inventory.yaml_reader import MAX_BYTES, parse_yaml
-from threatmodel.inventory.yaml_writer import to_yaml
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.document import Document
+from threatmodel.workspace.departments.validation import validate
+from threatmodel.workspace.departments.values import quoted
+from threatmodel.workspace.departments.yaml_reader import MAX_BYTES, parse_yaml
+from threatmodel.workspace.departments.yaml_writer import to_yaml
 
 SUFFIXES = (".yaml", ".yml", ".xlsx")
 
@@ -55,7 +55,7 @@ def _document(path: Path, content: bytes | None) -> Document:
     if not workbook:
         return parse_yaml(decoded(content, str(path)), str(path))
     # Importing openpyxl takes longer than reading a whole workspace of YAML.
-    from threatmodel.inventory.workbook.reader import parse_workbook
+    from threatmodel.workspace.departments.workbook.reader import parse_workbook
 
     return parse_workbook(content, str(path))
 

@@ -10,8 +10,8 @@ import yaml
 
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import read_text
-from threatmodel.inventory.document import Document, KeyPath
-from threatmodel.inventory.values import WrittenRules
+from threatmodel.workspace.departments.document import Document, KeyPath
+from threatmodel.workspace.departments.values import WrittenRules
 
 MAX_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 64

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from threatmodel.core.errors import Problem
-from threatmodel.inventory import schema
-from threatmodel.inventory.department_file import DepartmentFile
-from threatmodel.inventory.document import KeyPath
-from threatmodel.inventory.model import (
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.department_file import DepartmentFile
+from threatmodel.workspace.departments.document import KeyPath
+from threatmodel.workspace.departments.model import (
     Agent,
     Department,
     Destination,
@@ -20,10 +20,10 @@ from threatmodel.inventory.model import (
     Write,
     usual_route,
 )
-from threatmodel.inventory.references import Kind, References
-from threatmodel.inventory.runtime import built_in_names, with_runtimes
-from threatmodel.inventory.unbound import with_stand_ins
-from threatmodel.inventory.values import Entry, loosely, quoted
+from threatmodel.workspace.departments.references import Kind, References
+from threatmodel.workspace.departments.runtime import built_in_names, with_runtimes
+from threatmodel.workspace.departments.unbound import with_stand_ins
+from threatmodel.workspace.departments.values import Entry, loosely, quoted
 
 _NOBODY = ("", "_", "?", "n/a", "no", "no_one", "nobody", "none", "tbd", "unanswered", "unknown")
 

@@ -8,9 +8,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from threatmodel.inventory import schema
-from threatmodel.inventory.abilities import abilities
-from threatmodel.inventory.model import Agent, Department, Inventory, Sink, Source, Tool, Write
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.abilities import abilities
+from threatmodel.workspace.departments.model import (
+    Agent,
+    Department,
+    Inventory,
+    Sink,
+    Source,
+    Tool,
+    Write,
+)
 
 Use = tuple[str, str]
 """`sources` or `sinks`, and a name."""

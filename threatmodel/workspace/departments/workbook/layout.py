@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
-from threatmodel.inventory import questions
-from threatmodel.inventory.questions import Kind, Question
+from threatmodel.workspace.departments import questions
+from threatmodel.workspace.departments.questions import Kind, Question
 
 NO_TOOL = "(no tool)"
 """In the tools sheet: a row for what the department holds and none of its own agents uses."""

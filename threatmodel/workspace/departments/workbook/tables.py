@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from openpyxl.utils import get_column_letter
 
 from threatmodel.core.errors import Location, Problem, nearest
-from threatmodel.inventory.values import quoted
-from threatmodel.inventory.workbook.cells import Grid
-from threatmodel.inventory.workbook.layout import SHEETS, Sheet, folded
+from threatmodel.workspace.departments.values import quoted
+from threatmodel.workspace.departments.workbook.cells import Grid
+from threatmodel.workspace.departments.workbook.layout import SHEETS, Sheet, folded
 
 _OWN_NOTES = re.compile("(my|our)?(note|comment|remark)")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from threatmodel.core.errors import InputError
-from threatmodel.inventory.yaml_reader import MAX_BYTES, parse_yaml, read_yaml
+from threatmodel.workspace.departments.yaml_reader import MAX_BYTES, parse_yaml, read_yaml
 
 
 def test_values_stay_as_they_were_typed():

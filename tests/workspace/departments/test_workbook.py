@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from threatmodel.inventory import schema
-from threatmodel.inventory.comments import comments_of
-from threatmodel.inventory.department_file import department_of, read_department_file
-from threatmodel.inventory.workbook.cells import MAX_UNPACKED_BYTES
-from threatmodel.inventory.workbook.writer import workbook_bytes
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.comments import comments_of
+from threatmodel.workspace.departments.department_file import department_of, read_department_file
+from threatmodel.workspace.departments.workbook.cells import MAX_UNPACKED_BYTES
+from threatmodel.workspace.departments.workbook.writer import workbook_bytes
 
 READ, CHANGE, TOOLS = "What agents read", "What agents change", "IT tools"
 SMALL = {

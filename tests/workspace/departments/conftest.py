@@ -1,6 +1,6 @@
 import pytest
 
-from threatmodel.inventory.department_file import read_department_file
+from threatmodel.workspace.departments.department_file import read_department_file
 
 EVERY_KEY = """\
 # Finance: every key, and text that spreadsheets like to change.

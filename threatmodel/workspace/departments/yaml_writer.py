@@ -6,11 +6,11 @@ from typing import Any
 
 import yaml
 
-from threatmodel.inventory import schema
-from threatmodel.inventory.comments import with_comments
-from threatmodel.inventory.document import Comment
-from threatmodel.inventory.values import UNANSWERED, Entry, WrittenRules, needs_quotes
-from threatmodel.inventory.yaml_reader import is_json_constant
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.comments import with_comments
+from threatmodel.workspace.departments.document import Comment
+from threatmodel.workspace.departments.values import UNANSWERED, Entry, WrittenRules, needs_quotes
+from threatmodel.workspace.departments.yaml_reader import is_json_constant
 
 _SECTIONS = ("sources", "sinks", "tools", "agents")
 _FIRST = ("department", "owner", "parent", "description", "tools")

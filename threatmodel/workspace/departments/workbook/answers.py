@@ -7,12 +7,12 @@ from typing import Any
 import yaml
 
 from threatmodel.core.errors import InputError, Location, Problem
-from threatmodel.inventory.document import Comment, KeyPath
-from threatmodel.inventory.questions import Kind
-from threatmodel.inventory.values import WrittenRules, loosely, quoted, split_names
-from threatmodel.inventory.workbook.layout import MEANS_NONE
-from threatmodel.inventory.workbook.tables import Row
-from threatmodel.inventory.yaml_reader import compose, document_of
+from threatmodel.workspace.departments.document import Comment, KeyPath
+from threatmodel.workspace.departments.questions import Kind
+from threatmodel.workspace.departments.values import WrittenRules, loosely, quoted, split_names
+from threatmodel.workspace.departments.workbook.layout import MEANS_NONE
+from threatmodel.workspace.departments.workbook.tables import Row
+from threatmodel.workspace.departments.yaml_reader import compose, document_of
 
 _NAMES_OF = {
     **dict.fromkeys(("reads", "prompt_reads"), ("sources",)),

@@ -6,8 +6,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from threatmodel.core.terms import EFFECTS, ORIGINS, PROVENANCES
-from threatmodel.inventory import schema
-from threatmodel.inventory.values import UNANSWERED, Entry
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.values import UNANSWERED, Entry
 
 FileKind = Literal["organization", "department", "candidate"]
 

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, zip_longest
 
-from threatmodel.inventory import questions, schema
-from threatmodel.inventory.document import Renamed
-from threatmodel.inventory.values import loosely
-from threatmodel.inventory.workbook import layout
-from threatmodel.inventory.workbook.cells import Grid, read_cells
-from threatmodel.inventory.workbook.layout import Sheet, folded
-from threatmodel.inventory.workbook.package import Package, Page
-from threatmodel.inventory.workbook.rows import Cells, rows_of
-from threatmodel.inventory.workbook.tables import Table, find_table
-from threatmodel.inventory.workbook.writer import escaped
+from threatmodel.workspace.departments import questions, schema
+from threatmodel.workspace.departments.document import Renamed
+from threatmodel.workspace.departments.values import loosely
+from threatmodel.workspace.departments.workbook import layout
+from threatmodel.workspace.departments.workbook.cells import Grid, read_cells
+from threatmodel.workspace.departments.workbook.layout import Sheet, folded
+from threatmodel.workspace.departments.workbook.package import Package, Page
+from threatmodel.workspace.departments.workbook.rows import Cells, rows_of
+from threatmodel.workspace.departments.workbook.tables import Table, find_table
+from threatmodel.workspace.departments.workbook.writer import escaped
 
 Key = tuple[str, str]
 """What a row is about: an entry's name, and for a setting or a question, which one."""

@@ -4,12 +4,12 @@ from hypothesis import strategies as st
 
 from threatmodel.core.bundled import bundled
 from threatmodel.core.errors import InputError
-from threatmodel.inventory import questions, schema
-from threatmodel.inventory.comments import comments_of
-from threatmodel.inventory.department_file import department_of, read_department_file
-from threatmodel.inventory.saving import convert, department_bytes, save_department
-from threatmodel.inventory.workbook.layout import SETTING_KINDS
-from threatmodel.inventory.yaml_writer import plain
+from threatmodel.workspace.departments import questions, schema
+from threatmodel.workspace.departments.comments import comments_of
+from threatmodel.workspace.departments.department_file import department_of, read_department_file
+from threatmodel.workspace.departments.saving import convert, department_bytes, save_department
+from threatmodel.workspace.departments.workbook.layout import SETTING_KINDS
+from threatmodel.workspace.departments.yaml_writer import plain
 
 
 def notes(file):

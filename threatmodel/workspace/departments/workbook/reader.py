@@ -7,17 +7,17 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.core.findings import Finding
-from threatmodel.inventory import questions
-from threatmodel.inventory.document import Comment, Document, KeyPath
-from threatmodel.inventory.questions import Question
-from threatmodel.inventory.unbound import listed_tools
-from threatmodel.inventory.values import quoted
-from threatmodel.inventory.workbook import layout
-from threatmodel.inventory.workbook.answers import Answers
-from threatmodel.inventory.workbook.cells import read_cells
-from threatmodel.inventory.workbook.layout import Sheet, folded
-from threatmodel.inventory.workbook.tables import Row, find_table
-from threatmodel.inventory.yaml_reader import MAX_DEPTH
+from threatmodel.workspace.departments import questions
+from threatmodel.workspace.departments.document import Comment, Document, KeyPath
+from threatmodel.workspace.departments.questions import Question
+from threatmodel.workspace.departments.unbound import listed_tools
+from threatmodel.workspace.departments.values import quoted
+from threatmodel.workspace.departments.workbook import layout
+from threatmodel.workspace.departments.workbook.answers import Answers
+from threatmodel.workspace.departments.workbook.cells import read_cells
+from threatmodel.workspace.departments.workbook.layout import Sheet, folded
+from threatmodel.workspace.departments.workbook.tables import Row, find_table
+from threatmodel.workspace.departments.yaml_reader import MAX_DEPTH
 
 _ENTRIES = {"sources": layout.SOURCES, "sinks": layout.SINKS, "agents": layout.AGENTS}
 _OF_A_WRITE = ("argument", "kind", "when")

@@ -7,14 +7,14 @@ from typing import Any
 
 import yaml
 
-from threatmodel.inventory import questions, schema
-from threatmodel.inventory.document import Comment
-from threatmodel.inventory.questions import Question
-from threatmodel.inventory.unbound import unmentioned
-from threatmodel.inventory.values import Entry, WrittenRules, split_names
-from threatmodel.inventory.workbook import layout
-from threatmodel.inventory.workbook.layout import Sheet
-from threatmodel.inventory.yaml_writer import to_yaml
+from threatmodel.workspace.departments import questions, schema
+from threatmodel.workspace.departments.document import Comment
+from threatmodel.workspace.departments.questions import Question
+from threatmodel.workspace.departments.unbound import unmentioned
+from threatmodel.workspace.departments.values import Entry, WrittenRules, split_names
+from threatmodel.workspace.departments.workbook import layout
+from threatmodel.workspace.departments.workbook.layout import Sheet
+from threatmodel.workspace.departments.yaml_writer import to_yaml
 
 Cells = dict[str, str]
 """One row, by the keys of its columns."""

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from threatmodel.core.bundled import bundled
-from threatmodel.inventory.json_schema import json_schema
+from threatmodel.workspace.departments.json_schema import json_schema
 
 
 def errors(kind, text):

@@ -15,13 +15,13 @@ from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 
 from threatmodel.core.errors import InputError
-from threatmodel.inventory import schema
-from threatmodel.inventory.document import Comment
-from threatmodel.inventory.questions import Question
-from threatmodel.inventory.values import quoted
-from threatmodel.inventory.workbook import layout
-from threatmodel.inventory.workbook.layout import Sheet
-from threatmodel.inventory.workbook.rows import Cells, rows_of
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.document import Comment
+from threatmodel.workspace.departments.questions import Question
+from threatmodel.workspace.departments.values import quoted
+from threatmodel.workspace.departments.workbook import layout
+from threatmodel.workspace.departments.workbook.layout import Sheet
+from threatmodel.workspace.departments.workbook.rows import Cells, rows_of
 
 MAX_CELL_LENGTH = 32_767
 

@@ -8,14 +8,18 @@ from xml.parsers.expat import ExpatError
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import create, read_bytes, replace_file, save
 from threatmodel.core.locks import locked
-from threatmodel.inventory import schema
-from threatmodel.inventory.comments import comments_of
-from threatmodel.inventory.department_file import DepartmentFile, is_workbook, read_department_file
-from threatmodel.inventory.document import Comment, Renamed
-from threatmodel.inventory.unbound import still_unbound
-from threatmodel.inventory.validation import in_file_order
-from threatmodel.inventory.yaml_reader import MAX_BYTES
-from threatmodel.inventory.yaml_writer import department_text, plain
+from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.comments import comments_of
+from threatmodel.workspace.departments.department_file import (
+    DepartmentFile,
+    is_workbook,
+    read_department_file,
+)
+from threatmodel.workspace.departments.document import Comment, Renamed
+from threatmodel.workspace.departments.unbound import still_unbound
+from threatmodel.workspace.departments.validation import in_file_order
+from threatmodel.workspace.departments.yaml_reader import MAX_BYTES
+from threatmodel.workspace.departments.yaml_writer import department_text, plain
 
 
 def department_bytes(
@@ -24,7 +28,7 @@ def department_bytes(
     """The content of a file at `path`: a workbook or YAML, by its ending."""
     if not is_workbook(path):
         return department_text(department, comments).encode()
-    from threatmodel.inventory.workbook.writer import workbook_bytes
+    from threatmodel.workspace.departments.workbook.writer import workbook_bytes
 
     return workbook_bytes(department, comments)
 
@@ -73,7 +77,7 @@ def _revised(path: Path, department: schema.Department, renamed: Renamed) -> byt
     if not is_workbook(path):
         comments = [_following(each, renamed) for each in comments_of(before.document)]
         return department_bytes(department, path, comments)
-    from threatmodel.inventory.workbook.editor import edited_workbook
+    from threatmodel.workspace.departments.workbook.editor import edited_workbook
 
     message = "was not saved: its cells cannot be changed safely. Make the change in the workbook."
     refusal = Problem(message, Location(str(path)))

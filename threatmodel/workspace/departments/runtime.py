@@ -8,7 +8,8 @@ from typing import Any
 from threatmodel.core.errors import Problem, did_you_mean
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.inventory.model import (
+from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
+from threatmodel.workspace.departments.model import (
     SUB_AGENT_TOOL,
     Agent,
     Inventory,
@@ -18,8 +19,7 @@ from threatmodel.inventory.model import (
     Write,
     usual_route,
 )
-from threatmodel.inventory.values import loosely, quoted
-from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
+from threatmodel.workspace.departments.values import loosely, quoted
 
 _WEB_TOOLS = ("webfetch", "websearch")
 _WITH_REACH = ("bash", "read", "write", "edit", "apply_patch", *_WEB_TOOLS)

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, Self, get_args
 
 from threatmodel.core.errors import Problem, did_you_mean, nearest
-from threatmodel.inventory.document import Document, KeyPath
-from threatmodel.inventory.model import Inventory
-from threatmodel.inventory.values import loosely, quoted
+from threatmodel.workspace.departments.document import Document, KeyPath
+from threatmodel.workspace.departments.model import Inventory
+from threatmodel.workspace.departments.values import loosely, quoted
 
 Kind = Literal["source", "sink", "tool", "agent", "department"]
 
