@@ -19,7 +19,7 @@ from typing import TypeVar
 
 from benchmarks.plain_loop import loop_seconds
 from benchmarks.workload import Json
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.workspace.load import load_workspace
 
 DEPARTMENTS = 50

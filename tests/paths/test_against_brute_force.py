@@ -7,7 +7,7 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.review.fixes.find import find_fixes
 from threatmodel.workspace.candidates import candidate_of

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from threatmodel.api.paths import paths
-from threatmodel.views.paths_json import as_json_text
+from threatmodel.paths.json_stream import as_json_text
 from threatmodel.workspace.example import create_example
 from threatmodel.workspace.load import load_workspace
 

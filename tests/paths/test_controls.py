@@ -2,7 +2,7 @@ import pytest
 
 from threatmodel.core.errors import InputError
 from threatmodel.paths.assumptions import ASSUMPTIONS
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 
 SHOP = """
 sources: [web]

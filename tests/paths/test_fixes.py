@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.review.fixes.cover import cheapest_cover
 from threatmodel.review.fixes.find import find_fixes

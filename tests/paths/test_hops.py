@@ -1,6 +1,6 @@
 import pytest
 
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 
 
 def rule(tool, effect, **match):

@@ -1,7 +1,7 @@
 import pytest
 
 from threatmodel.core.errors import InputError
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.workspace.load import load_workspace, standalone
 
 SHOP = """

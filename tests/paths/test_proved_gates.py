@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.workspace.candidates import read_candidate
 from threatmodel.workspace.example import create_example

@@ -8,12 +8,12 @@ from pathlib import Path
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.paths import model
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.picture.page import picture_page
+from threatmodel.paths.picture.svg import picture_svg
+from threatmodel.paths.view import describe
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.views.paths import describe
-from threatmodel.views.picture.page import picture_page
-from threatmodel.views.picture.svg import picture_svg
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.untranslated_names import untranslated_names
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from threatmodel.api.traces import Given, as_traces
 from threatmodel.api.workspace import File, Workspace, own_traces
 from threatmodel.core.errors import InputError
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.views.widgets.app import App
 from threatmodel.views.widgets.explorer import Explorer
 from threatmodel.views.widgets.form import Form

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 
 from threatmodel.paths.flow import members
+from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.model import Path
-from threatmodel.paths.order import STRENGTH
 from threatmodel.paths.search import Search
 from threatmodel.paths.sessions import Session, shares_scope
 from threatmodel.workspace.model import Workspace

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from threatmodel.core.terms import PROVENANCES, Provenance
 from threatmodel.core.words import listed
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
+from threatmodel.paths.gate_order import STRENGTH, is_open
 from threatmodel.paths.gates import NO_RULES, final_gate, gate_of, interned
 from threatmodel.paths.graph import Use
 from threatmodel.paths.harms import command_arguments, harm_of
 from threatmodel.paths.model import Ruling
-from threatmodel.paths.order import STRENGTH, is_open
 from threatmodel.paths.sandbox import containment, reachable_hosts, trusted_hosts
 from threatmodel.paths.sentences import for_ruling
 from threatmodel.policy.evaluate import RuleSet

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.terms import Severity
 from threatmodel.core.words import listed
+from threatmodel.paths.gate_order import NEEDS, Gate, meets
 from threatmodel.paths.graph import Graph, Use
 from threatmodel.paths.guards import Guards, strength
 from threatmodel.paths.model import Ruling
-from threatmodel.paths.order import NEEDS, Gate, meets
 from threatmodel.paths.sentences import for_ruling
 from threatmodel.policy.call import Call
 from threatmodel.workspace.departments.model import Sink, Write

@@ -12,7 +12,7 @@ from threatmodel.core.terms import SEVERITIES, Provenance, Severity, Tier
 from threatmodel.paths import sentences
 from threatmodel.paths.assumptions import Assumption
 from threatmodel.paths.controls import Controlled
-from threatmodel.paths.order import GATES, STRENGTH, Gate, is_open, meets
+from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open, meets
 from threatmodel.workspace.departments.model import Sink, Source
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from functools import cache, cached_property
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.paths.flow import members
+from threatmodel.paths.gate_order import STRENGTH, Gate, is_open, meets
 from threatmodel.paths.model import Path, Ruling
-from threatmodel.paths.order import STRENGTH, Gate, is_open, meets
 from threatmodel.paths.routes import Routes, Steps
 from threatmodel.paths.search import Search
 from threatmodel.paths.sessions import Session

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from threatmodel.paths.flow import Link
+from threatmodel.paths.gate_order import STRENGTH, Gate, in_passing
 from threatmodel.paths.graph import Hop
 from threatmodel.paths.model import Step
-from threatmodel.paths.order import STRENGTH, Gate, in_passing
 from threatmodel.paths.search import Search
 
 Steps = tuple[Step, ...]

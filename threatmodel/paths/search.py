@@ -10,9 +10,9 @@ from functools import cached_property
 from itertools import compress, pairwise
 
 from threatmodel.paths.flow import Flow, members
+from threatmodel.paths.gate_order import GATES, NEEDS, STRENGTH, Gate, in_passing
 from threatmodel.paths.graph import Graph, Hop, Use
 from threatmodel.paths.model import Ruling
-from threatmodel.paths.order import GATES, NEEDS, STRENGTH, Gate, in_passing
 
 Rulings = dict[Use, Ruling]
 

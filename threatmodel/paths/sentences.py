@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from threatmodel.core.words import listed
-from threatmodel.paths.order import is_open
+from threatmodel.paths.gate_order import is_open
 
 if TYPE_CHECKING:
     from threatmodel.paths.model import Path, Ruling, Step

@@ -7,10 +7,10 @@ from functools import reduce
 from operator import or_
 
 from threatmodel.paths.flow import members
+from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.graph import Use
 from threatmodel.paths.guards import Guards, strength
 from threatmodel.paths.model import Ruling
-from threatmodel.paths.order import STRENGTH, Gate
 from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.sessions import Session, shares_scope
 from threatmodel.workspace.departments.model import Inventory

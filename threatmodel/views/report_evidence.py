@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from threatmodel.core.words import counted, listed, share
+from threatmodel.paths.picture.svg import still_picture
+from threatmodel.paths.view import GATE_TONES, controls_table
 from threatmodel.render.blocks import TONES, Block, Heading, Table, Text
 from threatmodel.render.charts import columns_chart
 from threatmodel.review.inventory.uses import readings, writings
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.run import Check
-from threatmodel.views.paths import GATE_TONES, controls_table
-from threatmodel.views.picture.svg import still_picture
 
 if TYPE_CHECKING:
     from threatmodel.review.verdict.traffic import Traffic

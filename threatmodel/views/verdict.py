@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from threatmodel.core.finding_kinds import Half
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
-from threatmodel.paths.order import meets
+from threatmodel.paths.gate_order import meets
 from threatmodel.policy.call import Call
 from threatmodel.policy.wording import call_words
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text, Tone

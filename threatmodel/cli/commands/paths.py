@@ -42,8 +42,8 @@ def command(
 ) -> None:
     """Show the worst that a stranger's text can cause, and what stands in the way."""
     from threatmodel.api.paths import paths
-    from threatmodel.views.paths import describe, describe_ladder
-    from threatmodel.views.paths_json import as_json_text
+    from threatmodel.paths.json_stream import as_json_text
+    from threatmodel.paths.view import describe, describe_ladder
 
     if focus and not output:
         raise InputError("--focus chooses what the picture shows, so it needs -o FILE.")

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding, worst_first
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.review.diff.loosenings import Loosening, loosenings
 from threatmodel.review.diff.paths import PathChange, compare_paths
 from threatmodel.workspace.candidates import Candidate

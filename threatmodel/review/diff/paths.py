@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.model import Path, Paths
-from threatmodel.paths.order import STRENGTH, Gate
 
 
 @dataclass(frozen=True)

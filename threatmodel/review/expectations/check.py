@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from threatmodel.core.words import listed
-from threatmodel.paths.order import STRENGTH, Gate
+from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.policy.call import final_decision
 from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.policy.wording import decider

@@ -12,9 +12,9 @@ from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
 from threatmodel.core.terms import SEVERITIES
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.find import find_paths
 from threatmodel.paths.flow import members
 from threatmodel.paths.model import Path
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.review.fixes.candidate import applied, as_candidate
 from threatmodel.review.fixes.changes import Change
 from threatmodel.review.fixes.solve import Pair, Solution, solve

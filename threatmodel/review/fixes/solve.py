@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.order import STRENGTH
+from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.routes import Routes, Steps
 from threatmodel.review.fixes.candidate import applied
 from threatmodel.review.fixes.changes import Change, changes_for

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from threatmodel.paths.gate_order import Gate
 from threatmodel.paths.graph import Use
 from threatmodel.paths.guards import Mechanism
 from threatmodel.paths.model import Ruling
-from threatmodel.paths.order import Gate
 from threatmodel.paths.sandbox import needs_network
 from threatmodel.workspace.departments.model import Inventory, Sink, Tool
 

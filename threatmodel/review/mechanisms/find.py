@@ -11,7 +11,7 @@ from threatmodel.core.terms import SEVERITIES
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.caveats import blind_spots
 from threatmodel.paths.flow import members
-from threatmodel.paths.order import STRENGTH, Gate, is_open
+from threatmodel.paths.gate_order import STRENGTH, Gate, is_open
 from threatmodel.paths.search import Search
 from threatmodel.review.mechanisms.cuts import cutting_mechanisms
 from threatmodel.review.mechanisms.study import CREDIT, LIMITS, MECHANISMS, Described

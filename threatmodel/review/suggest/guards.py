@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from threatmodel.core.terms import PROVENANCES, SEVERITIES, Effect, Provenance
 from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.gate_order import STRENGTH, meets
 from threatmodel.paths.graph import Hop, Use
 from threatmodel.paths.harms import Cover, cover_of
-from threatmodel.paths.order import STRENGTH, meets
 from threatmodel.paths.sessions import hosts_of
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.globs import fits

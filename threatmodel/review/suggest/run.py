@@ -13,9 +13,9 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import listed, share
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path
-from threatmodel.paths.order import meets
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.review.diff.loosenings import loosenings
 from threatmodel.review.refusals import refuse_broken
 from threatmodel.review.suggest.budget import allowed

@@ -10,8 +10,8 @@ import polars as pl
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
+from threatmodel.paths.gate_order import GATE_OF, NEEDS, STRENGTH, Gate
 from threatmodel.paths.harms import harm_of
-from threatmodel.paths.order import GATE_OF, NEEDS, STRENGTH, Gate
 from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replay.run import Replay, replay
 from threatmodel.replay.table import arguments_of

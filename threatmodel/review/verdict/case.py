@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path, Paths
-from threatmodel.paths.order import meets
 from threatmodel.paths.search import Search
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.review.verdict.load import Load
 from threatmodel.workspace.departments.model import Agent
 from threatmodel.workspace.model import Workspace

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
-from threatmodel.paths.order import is_open
+from threatmodel.paths.gate_order import is_open
 from threatmodel.review.verdict.case import Case
 from threatmodel.workspace.scopes import FOR_THIS_RUN
 

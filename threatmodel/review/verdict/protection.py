@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
 from threatmodel.paths.caveats import unconfirmed_arguments
+from threatmodel.paths.gate_order import NEEDS
 from threatmodel.paths.model import Path
-from threatmodel.paths.order import NEEDS
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.ways import WeakWays
 from threatmodel.workspace.departments.model import Sink

@@ -10,7 +10,7 @@ import msgspec
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import mask
 from threatmodel.core.words import listed
-from threatmodel.paths.order import STRENGTH, Gate
+from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.kinds import Verdict
 from threatmodel.review.verdict.load import Load, percent

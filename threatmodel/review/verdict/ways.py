@@ -5,8 +5,8 @@ from collections import defaultdict
 from functools import cache
 
 from threatmodel.paths.flow import members
+from threatmodel.paths.gate_order import NEEDS, STRENGTH
 from threatmodel.paths.model import Path
-from threatmodel.paths.order import NEEDS, STRENGTH
 from threatmodel.paths.search import Search
 
 

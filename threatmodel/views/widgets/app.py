@@ -5,7 +5,7 @@ from pathlib import Path
 
 import ipywidgets as ui
 
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.traces.table import Traces
 from threatmodel.views.widgets.explorer import Explorer
 from threatmodel.views.widgets.form import Form

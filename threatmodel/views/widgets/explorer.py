@@ -8,9 +8,9 @@ import ipywidgets as ui
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.words import counted, listed
 from threatmodel.paths.model import Path, Paths
+from threatmodel.paths.picture.lettering import plain
+from threatmodel.paths.view import GATE_TONES
 from threatmodel.render.blocks import TONES, Table, Text, warning_callouts
-from threatmodel.views.paths import GATE_TONES
-from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets.graph import Graph
 from threatmodel.views.widgets.parts import Controls, Frame, Panel, row, styled
 

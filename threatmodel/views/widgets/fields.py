@@ -9,8 +9,8 @@ import yaml
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.masking import MASKED, printable, unmasked
+from threatmodel.paths.picture.lettering import plain
 from threatmodel.render.blocks import Text
-from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets.parts import Panel, column, row, styled
 from threatmodel.workspace.departments.questions import YES_NO, Question
 from threatmodel.workspace.departments.values import UNANSWERED, as_list, split_names

@@ -7,8 +7,8 @@ from typing import Any
 import ipywidgets as ui
 
 from threatmodel.core.errors import InputError, did_you_mean
+from threatmodel.paths.picture.lettering import plain
 from threatmodel.render.blocks import Callout
-from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets import entry
 from threatmodel.views.widgets.editing import Editing
 from threatmodel.views.widgets.fields import Field

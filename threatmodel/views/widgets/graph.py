@@ -8,8 +8,8 @@ import traitlets
 
 from threatmodel.core.memory import collector_paused
 from threatmodel.paths.model import Paths
-from threatmodel.views.picture import assets
-from threatmodel.views.picture.focus import FOCUSES, changes_view, views_of
+from threatmodel.paths.picture import assets
+from threatmodel.paths.picture.focus import FOCUSES, changes_view, views_of
 
 _MANY_PATHS, _FEW_FOCUSES = 5_000, 5
 _RENDER = """

@@ -9,8 +9,8 @@ import yaml
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.masking import MASKED, printable, unmasked
 from threatmodel.core.terms import EFFECTS
+from threatmodel.paths.picture.lettering import plain
 from threatmodel.policy.syntax import UnreadableError, decode
-from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets.parts import Controls, Panel, button, column, row, styled
 from threatmodel.views.widgets.trial import RawRule
 

@@ -12,13 +12,13 @@ from threatmodel.core.findings import worst_first
 from threatmodel.core.locks import locked
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import MODES, Mode
-from threatmodel.paths.find import find_paths
 from threatmodel.paths.model import Paths
+from threatmodel.paths.picture.lettering import plain
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import TONES, Callout, warning_callouts
 from threatmodel.replay.honest import HonestWork
 from threatmodel.replay.run import Replay, replay
 from threatmodel.traces.table import Traces
-from threatmodel.views.picture.lettering import plain
 from threatmodel.views.widgets import readout
 from threatmodel.views.widgets.graph import Graph
 from threatmodel.views.widgets.parts import (

@@ -13,7 +13,7 @@ from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import create, replace_file
 from threatmodel.core.locks import locked
 from threatmodel.core.words import counted
-from threatmodel.paths.find import find_paths
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import Block, Callout, Text, Tone, warning_callouts
 from threatmodel.traces.read import read_traces
 from threatmodel.views.widgets.graph import Graph

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
 
-from threatmodel.views.picture.routes import COLUMNS, Node, Route
+from threatmodel.paths.picture.routes import COLUMNS, Node, Route
 
 _SWEEPS = 4
 

@@ -9,10 +9,10 @@ import msgspec
 from markupsafe import Markup
 
 from threatmodel.paths.model import Paths
+from threatmodel.paths.picture import assets
+from threatmodel.paths.picture.focus import View, views_of
 from threatmodel.render.blocks import Figure
 from threatmodel.render.html import templates
-from threatmodel.views.picture import assets
-from threatmodel.views.picture.focus import View, views_of
 
 _START = """
 const views = JSON.parse(document.getElementById("views").textContent);
@@ -45,7 +45,7 @@ def _frame(paths: Paths, outcome: str | None, department: str | None) -> str:
 def _page(views: Sequence[View], whole: bool) -> str:
     script = assets.script() + _START
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    template = templates().get_template("views/templates/picture.html")
+    template = templates().get_template("paths/picture/picture.html")
     return template.render(
         views=msgspec.to_builtins(views),
         css=assets.css(),

@@ -7,12 +7,12 @@ from itertools import islice
 
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.words import counted, listed
+from threatmodel.paths.gate_order import STRENGTH, is_open
 from threatmodel.paths.model import Path, Paths
-from threatmodel.paths.order import STRENGTH, is_open
-from threatmodel.views.picture.layout import rows_needed
-from threatmodel.views.picture.lettering import plain
-from threatmodel.views.picture.routes import Route, route_of
-from threatmodel.views.picture.scene import Scene, compose
+from threatmodel.paths.picture.layout import rows_needed
+from threatmodel.paths.picture.lettering import plain
+from threatmodel.paths.picture.routes import Route, route_of
+from threatmodel.paths.picture.scene import Scene, compose
 
 ROWS = 7
 FOCUSES = 30

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from threatmodel.paths.model import Paths
+from threatmodel.paths.picture import lettering
+from threatmodel.paths.picture.focus import Page, first_view
+from threatmodel.paths.picture.scene import Line
+from threatmodel.paths.picture.style import EMPHASIS, FONT, GATE_STYLES, PALETTES, Theme
 from threatmodel.render.blocks import Figure
 from threatmodel.render.html import templates
-from threatmodel.views.picture import lettering
-from threatmodel.views.picture.focus import Page, first_view
-from threatmodel.views.picture.scene import Line
-from threatmodel.views.picture.style import EMPHASIS, FONT, GATE_STYLES, PALETTES, Theme
 
 _MARGIN, _LEADING, _SIZE = 6, 21, 14
 
@@ -21,7 +21,7 @@ def picture_svg(
     view = first_view(paths, outcome, department)
     page = view.pages[0]
     footer = list(_footer(page))
-    template = templates().get_template("views/templates/picture.svg")
+    template = templates().get_template("paths/picture/picture.svg")
     return template.render(
         title=view.title,
         scene=page.scene,

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.drawn_paths import path, paths
+from threatmodel.paths.picture.page import picture, picture_page
+from threatmodel.paths.picture.style import PALETTES
 from threatmodel.render.html import to_html
-from threatmodel.views.picture.page import picture, picture_page
-from threatmodel.views.picture.style import PALETTES
 
 MARKUP = '</script><img src="https://stranger.example/x" onerror="document.title=1">href'
 

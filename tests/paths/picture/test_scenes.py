@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.drawn_paths import path, paths
 from threatmodel.core.errors import InputError
-from threatmodel.views.picture import lettering
-from threatmodel.views.picture.focus import ROWS, first_view, views_of
-from threatmodel.views.picture.svg import picture_svg
+from threatmodel.paths.picture import lettering
+from threatmodel.paths.picture.focus import ROWS, first_view, views_of
+from threatmodel.paths.picture.svg import picture_svg
 
 
 def scene_of(*pairs):

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.assumptions import ASSUMPTIONS
+from threatmodel.paths.gate_order import Gate, is_open
 from threatmodel.paths.model import Path, Paths, Step
-from threatmodel.paths.order import Gate, is_open
+from threatmodel.paths.picture.page import picture
 from threatmodel.render.blocks import (
     TONES,
     Block,
@@ -19,7 +20,6 @@ from threatmodel.render.blocks import (
     Tone,
     findings_table,
 )
-from threatmodel.views.picture.page import picture
 from threatmodel.workspace.departments.model import ROUTES
 from threatmodel.workspace.settings import Control, Sandbox
 

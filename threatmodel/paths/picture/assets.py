@@ -7,8 +7,8 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 
+from threatmodel.paths.picture.style import EMPHASIS, FONT, GATE_STYLES, PALETTES
 from threatmodel.render.html import templates
-from threatmodel.views.picture.style import EMPHASIS, FONT, GATE_STYLES, PALETTES
 
 # Read through the package's metadata, since importing pyvis would import IPython.
 _VIS_NETWORK = "pyvis/lib/vis-9.1.2/vis-network.min.js"
@@ -18,7 +18,7 @@ _VIS_NETWORK = "pyvis/lib/vis-9.1.2/vis-network.min.js"
 def script() -> str:
     """Defines `Picture` and its `STYLE`, and no global name, as a module or as a plain script."""
     library = Path(str(distribution("pyvis").locate_file(_VIS_NETWORK))).read_text("utf-8")
-    own = files("threatmodel.views").joinpath("templates/picture.js").read_text(encoding="utf-8")
+    own = files("threatmodel.paths.picture").joinpath("picture.js").read_text(encoding="utf-8")
     gates = {gate: asdict(style) for gate, style in GATE_STYLES.items()}
     style = json.dumps({"font": FONT, "emphasis": EMPHASIS, "gates": gates})
     return (
@@ -30,5 +30,5 @@ def script() -> str:
 
 @cache
 def css() -> str:
-    template = templates().get_template("views/templates/picture.css")
+    template = templates().get_template("paths/picture/picture.css")
     return template.render(palettes=PALETTES, gates=GATE_STYLES, font=FONT)

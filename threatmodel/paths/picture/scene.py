@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from threatmodel.paths.order import STRENGTH
+from threatmodel.paths.gate_order import STRENGTH
+from threatmodel.paths.picture import lettering
+from threatmodel.paths.picture.layout import place
+from threatmodel.paths.picture.routes import COLUMNS, Node, Route
+from threatmodel.paths.picture.style import GATE_STYLES
 from threatmodel.render.blocks import TONES
-from threatmodel.views.picture import lettering
-from threatmodel.views.picture.layout import place
-from threatmodel.views.picture.routes import COLUMNS, Node, Route
-from threatmodel.views.picture.style import GATE_STYLES
 
 # Left edge and width of each column.
 _SPANS = ((4, 138), (170, 126), (326, 142), (522, 144), (696, 132), (846, 250))

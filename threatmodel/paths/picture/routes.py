@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, listed
+from threatmodel.paths.gate_order import NEEDS, STRENGTH, Gate, is_open
 from threatmodel.paths.model import Path, Step
-from threatmodel.paths.order import NEEDS, STRENGTH, Gate, is_open
+from threatmodel.paths.picture.lettering import plain
+from threatmodel.paths.picture.style import GATE_STYLES
 from threatmodel.paths.sentences import for_ruling
-from threatmodel.views.picture.lettering import plain
-from threatmodel.views.picture.style import GATE_STYLES
 
 Kind = Literal["source", "tool", "prompt", "agent", "hop", "gate", "sink", "outcome"]
 
