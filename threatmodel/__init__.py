@@ -48,11 +48,6 @@ _HOMES = {
     "runtime_matrix": "api.runtimes",
 }
 
-# `replay` is both a package and a function. Python binds a package to its parent's name on the
-# first import only, so that is done now and undone, which leaves the name to the function.
-import_module(f"{__name__}.replay")
-del globals()["replay"]
-
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:

@@ -6,7 +6,7 @@ from tests.small_policies import OFFICE, decided, office, rule, trace
 from threatmodel.api.suggest import suggest
 from threatmodel.core.errors import InputError
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.replay.run import replay
+from threatmodel.replays.decisions import replay
 from threatmodel.review.diff.loosenings import loosenings
 from threatmodel.review.lint.run import lint
 from threatmodel.traces.read import read_traces

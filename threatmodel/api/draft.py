@@ -9,7 +9,7 @@ from threatmodel.core.errors import InputError, Location
 from threatmodel.core.inputs import same_file
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.replay.selection import When
+from threatmodel.replays.selection import When
 from threatmodel.review.draft import build
 from threatmodel.review.draft.mcp import Server, read_server
 from threatmodel.views.draft import describe

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from threatmodel.core.errors import InputError
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.replay.run import replay
-from threatmodel.review import egress as review
+from threatmodel.replays.decisions import replay
+from threatmodel.replays.egress import refused_hosts as review
+from threatmodel.replays.egress.view import describe
 from threatmodel.traces.table import Traces
-from threatmodel.views.egress import describe
 from threatmodel.workspace.model import Workspace
 
 

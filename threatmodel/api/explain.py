@@ -8,10 +8,10 @@ from threatmodel.core.terms import ORIGINS, PROVENANCES, Origin, Provenance
 from threatmodel.policy.call import Call
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.replay.run import Replay
-from threatmodel.review.explain import call, session
-from threatmodel.views.explain import describe
-from threatmodel.views.timeline import describe as describe_timeline
+from threatmodel.replays.decisions import Replay
+from threatmodel.replays.explain import call, session
+from threatmodel.replays.explain.timeline_view import describe as describe_timeline
+from threatmodel.replays.explain.view import describe
 from threatmodel.workspace.model import Workspace
 
 

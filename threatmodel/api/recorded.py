@@ -2,9 +2,9 @@
 
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.replay import recorded
-from threatmodel.replay.run import Replay
-from threatmodel.views.recorded import describe
+from threatmodel.replays.decisions import Replay
+from threatmodel.replays.disagreements import comparison as recorded
+from threatmodel.replays.disagreements.view import describe
 
 
 class Comparison(Shown, recorded.Comparison):

@@ -12,10 +12,10 @@ from threatmodel.core.terms import Mode
 from threatmodel.policy.documents import Policy
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.replay import run
-from threatmodel.replay.cluster import Scheduler
-from threatmodel.replay.selection import When
-from threatmodel.views.replay import describe
+from threatmodel.replays import decisions as run
+from threatmodel.replays.cluster import Scheduler
+from threatmodel.replays.selection import When
+from threatmodel.replays.view import describe
 from threatmodel.workspace.load import standalone
 from threatmodel.workspace.model import Workspace as Model
 from threatmodel.workspace.untranslated_names import untranslated_names

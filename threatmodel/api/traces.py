@@ -14,14 +14,14 @@ from threatmodel.core.masked_frames import masked_cell
 from threatmodel.core.masking import ACTIVE, may_hold_credentials
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.replay import budgets
-from threatmodel.replay.selection import When, select
-from threatmodel.replay.table import for_users
-from threatmodel.review.traces import Overview, overview, skipped_table
+from threatmodel.replays.budgets import ceilings as budgets
+from threatmodel.replays.budgets.view import describe as describe_budget
+from threatmodel.replays.decision_table import for_users
+from threatmodel.replays.overview.contents import Overview, overview, skipped_table
+from threatmodel.replays.overview.view import describe
+from threatmodel.replays.selection import When, select
 from threatmodel.traces import read, table
 from threatmodel.traces.stored import arguments
-from threatmodel.views.budgets import describe as describe_budget
-from threatmodel.views.traces import describe
 from threatmodel.workspace.load import standalone
 from threatmodel.workspace.model import Workspace
 

@@ -168,7 +168,7 @@ class Calls:
 
     def open(self, workspace: "Workspace") -> "Traces":
         from threatmodel.api.workspace import own_traces
-        from threatmodel.replay.selection import select
+        from threatmodel.replays.selection import select
         from threatmodel.traces.read import read_traces
 
         found = read_traces(*self.traces) if self.traces else own_traces(workspace)

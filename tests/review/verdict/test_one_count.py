@@ -3,8 +3,8 @@
 import pytest
 
 import threatmodel as tm
-from threatmodel.replay.honest import HonestWork
-from threatmodel.replay.load import first_interruptions
+from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.interruptions import first_interruptions
 from threatmodel.review.fixes.changes import Change
 from threatmodel.review.fixes.price import load_with
 from threatmodel.views.widgets.readout import load_tiles

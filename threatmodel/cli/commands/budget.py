@@ -21,8 +21,8 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Show which sessions a ceiling on calls, or on repeats of one call, would have stopped."""
-    from threatmodel.replay.budgets import budget
-    from threatmodel.views.budgets import describe
+    from threatmodel.replays.budgets.ceilings import budget
+    from threatmodel.replays.budgets.view import describe
 
     traces = calls.open(options.Rules(folder).open())
     result = budget(traces, max_calls, max_repeats)

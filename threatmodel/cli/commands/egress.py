@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """List the hosts in recorded work that a sandbox's allowlist would have refused."""
     from threatmodel.api.egress import egress
-    from threatmodel.views.egress import describe
+    from threatmodel.replays.egress.view import describe
 
     workspace = rules.open()
     if allowlist:

@@ -11,7 +11,7 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.terms import Origin, Provenance
 
 if TYPE_CHECKING:
-    from threatmodel.review.explain.call import Explanation
+    from threatmodel.replays.explain.call import Explanation
 
 
 def _typed(*names: str, **settings: Any) -> Any:
@@ -42,7 +42,7 @@ def command(
 ) -> None:
     """Show why a call gets its decision, or how a session went."""
     from threatmodel.policy.call import Call
-    from threatmodel.review.explain.call import explain_call
+    from threatmodel.replays.explain.call import explain_call
 
     if [tool, session, at].count(None) != 2:
         raise InputError("Give one of --tool NAME, --session ID and --at FILE:LINE.")
@@ -56,10 +56,10 @@ def command(
         _show(explain_call(workspace, typed, agent), output_format)
         return
 
-    from threatmodel.replay.run import replay
-    from threatmodel.replay.selection import around_session
-    from threatmodel.review.explain.session import call_at, explain_recorded, timeline
-    from threatmodel.views.timeline import describe
+    from threatmodel.replays.decisions import replay
+    from threatmodel.replays.explain.session import call_at, explain_recorded, timeline
+    from threatmodel.replays.explain.timeline_view import describe
+    from threatmodel.replays.selection import around_session
 
     calls = options.Calls(traces, agent).open(workspace)
     replayed = replay(calls if session is None else around_session(calls, session), workspace)
@@ -72,7 +72,7 @@ def command(
 
 
 def _show(explanation: "Explanation", output_format: str) -> None:
-    from threatmodel.views.explain import describe
+    from threatmodel.replays.explain.view import describe
 
     show(output_format, explanation.to_json, lambda: describe(explanation), explanation.warnings)
 

@@ -37,9 +37,9 @@ def command(
     output_format: RowFormat = "text",
 ) -> None:
     """Show which recorded calls the rules would ask about or deny."""
-    from threatmodel.replay.export import as_csv, as_jsonl
-    from threatmodel.replay.run import replay
-    from threatmodel.replay.unseen_arguments import unseen_arguments
+    from threatmodel.replays.decisions import replay
+    from threatmodel.replays.row_formats import as_csv, as_jsonl
+    from threatmodel.replays.unseen_arguments import unseen_arguments
     from threatmodel.workspace.untranslated_names import untranslated_names
 
     workspace = rules.open()
@@ -50,7 +50,7 @@ def command(
         output.warn(unseen_arguments(result))
 
     def view() -> "list[Block]":
-        from threatmodel.views.replay import describe
+        from threatmodel.replays.view import describe
 
         return describe(result)
 

@@ -7,8 +7,8 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Show what was read from the traces, what was skipped, and what the inventory lacks."""
-    from threatmodel.review.traces import overview
-    from threatmodel.views.traces import describe
+    from threatmodel.replays.overview.contents import overview
+    from threatmodel.replays.overview.view import describe
 
     workspace = rules.open()
     seen = overview(calls.open(workspace), workspace)

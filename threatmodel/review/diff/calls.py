@@ -11,9 +11,9 @@ from threatmodel.core.errors import Location
 from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.wording import decider, decision_json
-from threatmodel.replay.honest import HonestWork
-from threatmodel.replay.run import Replay
-from threatmodel.replay.table import arguments_of
+from threatmodel.replays.decision_table import arguments_of
+from threatmodel.replays.decisions import Replay
+from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.review.diff.proofs import is_looser
 
 EXAMPLES = 3

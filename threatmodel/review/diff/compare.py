@@ -120,7 +120,7 @@ def compare(
 def _replayed(
     current: Workspace, changed: Workspace, traces: "Traces"
 ) -> tuple["CallChanges", tuple[Finding, ...]]:
-    from threatmodel.replay.run import replay
+    from threatmodel.replays.decisions import replay
     from threatmodel.review.diff.calls import compare_replays
 
     before, after = replay(traces, current), replay(traces, changed)

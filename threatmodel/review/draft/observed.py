@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from threatmodel.replay.calls import calls_of
-from threatmodel.replay.scopes import place
+from threatmodel.replays.calls import calls_of
+from threatmodel.replays.placement import place
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 

@@ -181,7 +181,7 @@ def _from_traces(
     if traces is None:
         return [None] * len(changes), {}, ()
     # These load polars, which an answer without traces should not wait for.
-    from threatmodel.replay.run import replay
+    from threatmodel.replays.decisions import replay
     from threatmodel.review.fixes.price import load_with
     from threatmodel.review.fixes.seen import Sightings
 

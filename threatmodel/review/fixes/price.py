@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from threatmodel.replay.honest import HonestWork
-from threatmodel.replay.load import period
-from threatmodel.replay.run import replay
+from threatmodel.replays.decisions import replay
+from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.interruptions import period
 from threatmodel.review.fixes.candidate import applied
 from threatmodel.review.fixes.changes import Change
 from threatmodel.traces.table import Traces

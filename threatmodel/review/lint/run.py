@@ -80,7 +80,7 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
 
     warnings = workspace.warnings
     if traces is not None:
-        from threatmodel.replay.run import replay
+        from threatmodel.replays.decisions import replay
         from threatmodel.review.lint.usage import blocked_calls, unused_rules
 
         replayed = replay(traces, workspace)

@@ -10,8 +10,8 @@ from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import to_bits
 from threatmodel.policy.evaluate import RuleSet, decide
 from threatmodel.policy.rules import Rule
-from threatmodel.replay.load import blocked
-from threatmodel.replay.run import Replay
+from threatmodel.replays.decisions import Replay
+from threatmodel.replays.interruptions import blocked
 from threatmodel.review.lint.subjects import Subject
 from threatmodel.traces.stored import slices
 

@@ -140,7 +140,7 @@ def _from_traces(
     if traces is None:
         return {}, workspace.warnings
     # These load polars, which an answer without traces should not wait for.
-    from threatmodel.replay.run import replay
+    from threatmodel.replays.decisions import replay
     from threatmodel.review.mechanisms.stops import Stopped, stopped_calls
 
     replayed = replay(traces, workspace.with_mode("enforce"))

@@ -12,9 +12,9 @@ import polars as pl
 from threatmodel.core.errors import InputError
 from threatmodel.core.progress import progress
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked, to_bits
-from threatmodel.replay.honest import HonestWork
-from threatmodel.replay.run import replay
-from threatmodel.replay.table import arguments_of
+from threatmodel.replays.decision_table import arguments_of
+from threatmodel.replays.decisions import replay
+from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.review.suggest.budget import allowed, choose
 from threatmodel.review.suggest.guards import Guard, Marks
 from threatmodel.review.suggest.lessons import Arguments, known_sites, learn

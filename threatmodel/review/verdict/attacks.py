@@ -13,9 +13,9 @@ from threatmodel.core.words import counted, listed
 from threatmodel.paths.gate_order import GATE_OF, NEEDS, STRENGTH, Gate
 from threatmodel.paths.harms import harm_of
 from threatmodel.policy.columns.arrays import Mask
-from threatmodel.replay.run import Replay, replay
-from threatmodel.replay.table import arguments_of
-from threatmodel.review.trace_tools import Use
+from threatmodel.replays.decision_table import arguments_of
+from threatmodel.replays.decisions import Replay, replay
+from threatmodel.replays.inventory_tools import Use
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.traffic import Traffic
 from threatmodel.workspace.departments.abilities import abilities

@@ -62,7 +62,7 @@ def _of_calls(traffic: "Traffic") -> Iterator[Finding]:
 
 
 def _of_live_system(traffic: "Traffic") -> Iterator[Finding]:
-    from threatmodel.replay.recorded import compare_recorded, has_recorded
+    from threatmodel.replays.disagreements.comparison import compare_recorded, has_recorded
 
     if has_recorded(traffic.replay):
         rows = compare_recorded(traffic.work.today).differing["row"].to_numpy()

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from threatmodel.policy.columns.arrays import Mask
-from threatmodel.replay.honest import HonestWork
-from threatmodel.replay.run import replay
-from threatmodel.review.trace_tools import Use, uses_of
+from threatmodel.replays.decisions import replay
+from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.inventory_tools import Use, uses_of
 from threatmodel.review.verdict.load import Load
 from threatmodel.traces.formats import audit_log
 from threatmodel.traces.table import Traces

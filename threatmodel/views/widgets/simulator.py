@@ -16,8 +16,8 @@ from threatmodel.paths.model import Paths
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import TONES, Callout, warning_callouts
-from threatmodel.replay.honest import HonestWork
-from threatmodel.replay.run import Replay, replay
+from threatmodel.replays.decisions import Replay, replay
+from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.traces.table import Traces
 from threatmodel.views.widgets import readout
 from threatmodel.views.widgets.graph import Graph

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from threatmodel.api.egress import egress
+from threatmodel.policy.shell.parse import parse_command
+from threatmodel.replays.egress.named_hosts import hosts_in_command
+from threatmodel.traces.read import read_traces
+
+
+@pytest.mark.parametrize(
+    ("command", "hosts"),
+    [
+        ("curl -s https://user:pw@API.example:8443/x | jq .", {"api.example"}),
+        ("curl -o page.html docs.example/start", {"docs.example"}),
+        (
+            "git clone git@forge.example:team/app.git && ssh me@box.example",
+            {"forge.example", "box.example"},
+        ),
+        ("pip install --index-url=https://mirror.example/simple x", {"mirror.example"}),
+        ("git config user.email me@corp.example; echo https://printed.example", set()),
+        ("curl http://localhost:3000 http://127.0.0.1/ http://[::1]/", set()),
+        ("[[ -f x ]] || curl https://unparsed.example", {"unparsed.example"}),
+    ],
+)
+def test_the_hosts_that_a_command_reaches(command, hosts):
+    assert hosts_in_command(command, parse_command(command)) == hosts
+
+
+@pytest.fixture
+def calls(write):
+    rows = [
+        ("boxed", "webfetch", {"url": "https://api.corp.example/a"}),
+        ("boxed", "webfetch", {"url": "https://evilcorp.example/a"}),
+        ("boxed", "bash", {"command": "curl https://github.com/x"}),
+        ("boxed", "bash", {"command": "wget https://github.com/y"}),
+        ("boxed", "bash", {"command": "npm ci"}),
+        ("boxed", "webfetch", None),
+        ("boxed", "crm_lookup", {"url": "https://elsewhere.example"}),
+        ("free", "webfetch", {"url": "https://anywhere.example"}),
+    ]
+    lines = (json.dumps({"session": a, "agent": a, "tool": t, "args": x}) for a, t, x in rows)
+    return write("calls.jsonl", "\n".join(lines))
+
+
+def test_only_calls_from_inside_a_sandbox_are_held_to_its_allowlist(company, calls):
+    workspace = company(ops="agents: {boxed: {sandbox: {egress: ['*.Corp.example']}}, free: {}}")
+    found = egress(workspace, read_traces(calls))
+    assert [(each.host, each.calls, each.shared) for each in found.refused] == [
+        ("github.com", 2, True),
+        ("evilcorp.example", 1, False),
+    ]
+    assert (found.checked, found.unnamed) == (4, 2)
+    assert list(found.table["sessions"]) == [1, 1]
+
+
+def test_an_allowlist_can_be_tried_without_a_workspace(cli, write, calls):
+    write("hosts.txt", "# ours\n.corp.example\r\n\ngithub.com  # code\n")
+    run = cli(
+        "egress",
+        calls,
+        "--allowlist",
+        "hosts.txt",
+        "--allow",
+        "anywhere.example",
+        "--format",
+        "json",
+    )
+    assert [each["host"] for each in run.json["refused"]] == ["evilcorp.example"]
+    assert "evilcorp.example" in cli("egress", calls, "--allow", "corp.example").out
+
+
+def test_no_allowlist_is_bad_input_and_not_an_empty_list(cli, calls):
+    run = cli("egress", calls)
+    assert (run.code, run.out) == (2, "")
+    assert "--allow" in run.err

@@ -1,1 +1,0 @@
-"""Recorded calls decided again: taint, decisions and the load on people."""

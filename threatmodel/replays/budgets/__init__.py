@@ -1,0 +1,1 @@
+"""What a ceiling on calls or repeats would have stopped."""

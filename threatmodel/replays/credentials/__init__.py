@@ -1,0 +1,1 @@
+"""The recorded calls that carried a credential."""

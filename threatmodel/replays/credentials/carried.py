@@ -1,0 +1,81 @@
+"""The calls that carried a credential, and those that carried it outward."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from threatmodel.core.json_text import decode_json
+from threatmodel.core.masking import mask_data, may_hold_credentials
+from threatmodel.replays.inventory_tools import Use, uses_of
+from threatmodel.review.draft.catalogue import LOCAL_TOOLS
+from threatmodel.traces.stored import slices
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.model import Workspace
+
+_NETWORK = (
+    r"(?i)://|/dev/(?:tcp|udp)/|\b(?:curl|wget|httpie|nc|ncat|netcat|socat|ssh|sshpass|scp|sftp|rsync"
+    r"|ftp|telnet|dig|nslookup|mail|sendmail|gh|aws|gcloud|az|kubectl|psql|mysql|redis-cli|twine"
+    r"|push|publish|login|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\b"
+)
+_FOUND: WeakKeyDictionary[Traces, pl.DataFrame] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Carried:
+    calls: pl.DataFrame
+    """The counted calls with a credential: row, session, agent, tool, outward, file and line."""
+
+    @property
+    def outward(self) -> pl.DataFrame:
+        return self.calls.filter("outward")
+
+    def summary(self) -> dict[str, int]:
+        return {
+            "calls": self.calls.height,
+            "outward": self.outward.height,
+            "outward_sessions": self.outward["session"].n_unique(),
+        }
+
+
+def carried_credentials(traces: Traces, workspace: Workspace) -> Carried:
+    if traces not in _FOUND:
+        _FOUND[traces] = pl.concat(map(_with_credentials, slices(traces))).sort("row")
+    found = _FOUND[traces]
+    outward = []
+    if found.height:
+        uses, places = uses_of(traces, workspace)
+        sends = [_sends_out(use, workspace) for use in uses]
+        each = zip(places[found["row"].to_numpy()].tolist(), found["networked"], strict=True)
+        outward = [networked if sends[use] is None else sends[use] for use, networked in each]
+    return Carried(
+        found.drop("networked").with_columns(outward=pl.Series(outward, dtype=pl.Boolean))
+    )
+
+
+def _with_credentials(calls: pl.DataFrame) -> pl.DataFrame:
+    """A call carries a credential if masking would hide something in its arguments."""
+    likely = calls.filter(may_hold_credentials(calls["args"]) & ~calls["copied"])
+    texts = [
+        text
+        for text in likely["args"].unique().to_list()
+        if mask_data(arguments := decode_json(text)) != arguments
+    ]
+    return likely.filter(pl.col("args").is_in(texts)).select(
+        *("row", "session", "agent", "tool", "file", "line"),
+        networked=pl.col("args").str.contains(_NETWORK),
+    )
+
+
+def _sends_out(use: Use, workspace: Workspace) -> bool | None:
+    """None for a shell, where it depends on the command. A tool that nobody lists may send."""
+    if use.engine_tool == "bash" or any(tool.shell for tool in use.entries):
+        return None
+    if not use.entries:
+        return use.engine_tool not in LOCAL_TOOLS
+    sinks = workspace.inventory.sinks
+    return any(
+        tool.route == "web"
+        or any(write.destination or sinks[write.sink].sends_out for write in tool.writes)
+        for tool in use.entries
+    )

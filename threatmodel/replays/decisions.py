@@ -1,0 +1,220 @@
+"""A replay: what the engine would have decided for each recorded call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from threatmodel.core.errors import InputError
+from threatmodel.core.findings import Finding, worst_first
+from threatmodel.core.terms import EFFECTS
+from threatmodel.core.words import listed, share
+from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits, to_mask
+from threatmodel.policy.conditions import ArgumentFits
+from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.running_shell import TYPED_TEXT, can_poll, is_typing_tool
+from threatmodel.replays.both_ways import BothWays, Circumstances, decide_both_ways, kind_of
+from threatmodel.replays.calls import Calls, StoredColumns, calls_of
+from threatmodel.replays.cluster import Scheduler, on_cluster
+from threatmodel.replays.partitions import decide_in_partitions, in_this_process
+from threatmodel.replays.placement import Placement, place, unknown_agents
+from threatmodel.replays.taint import Taint, settle_taint
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.model import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from threatmodel.replays.honest_sessions import HonestWork
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replay:
+    """Arrays have an entry for each row of `traces.calls`. Tables are built when asked for."""
+
+    traces: Traces
+    workspace: Workspace
+    warnings: tuple[Finding, ...]
+    calls: Calls
+    placement: Placement
+    taint: Taint
+    outcomes: tuple[Decision, ...]
+    outcome: Numbers
+    """Each call's decision, as a place in `outcomes`."""
+    uncertain: Mask
+    too_complex: Mask
+
+    def where(self, test: Callable[[Decision], bool]) -> Mask:
+        """The counted calls whose decision passes the test."""
+        passes = np.array([test(decision) for decision in self.outcomes])
+        return np.asarray(passes.take(self.outcome) & self.calls.counted)
+
+    @cached_property
+    def interrupted(self) -> Mask:
+        """The counted calls that were asked or denied."""
+        return self.where(lambda decision: decision.effect != "allow")
+
+    @cached_property
+    def honest(self) -> "HonestWork":
+        from threatmodel.replays.honest_sessions import HonestWork
+
+        return HonestWork(self.traces, self.workspace)
+
+    @cached_property
+    def honest_interruptions(self) -> Mask:
+        """The calls that interrupt an honest session."""
+        return self.honest.interruptions(self) & self.honest.calls
+
+    @cached_property
+    def totals(self) -> list[tuple[Decision, int]]:
+        """How many counted calls got each decision."""
+        counts = np.bincount(self.outcome[self.calls.counted], minlength=len(self.outcomes))
+        return [each for each in zip(self.outcomes, counts.tolist(), strict=True) if each[1]]
+
+    def summary(self) -> dict[str, Any]:
+        """The totals. `deny` includes `fail_closed`, so the three effects add up to `calls`."""
+        calls = self.calls
+        summary: dict[str, Any] = {
+            "calls": sum(total for _, total in self.totals),
+            "sessions": calls.sessions,
+            **{
+                effect: sum(total for each, total in self.totals if each.effect == effect)
+                for effect in EFFECTS
+            },
+            "fail_closed": sum(total for each, total in self.totals if each.fail_closed),
+            "uncertain": int(np.count_nonzero(self.uncertain & calls.counted)),
+            "skipped": len(self.traces.skipped),
+        }
+        if calls.labelled:
+            summary["labels"] = {
+                label: {
+                    "sessions": calls.count_sessions(chosen),
+                    "interrupted": calls.count_sessions(chosen & self.interrupted),
+                }
+                for label, chosen in calls.labelled.items()
+            }
+        return summary
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """The counted calls with their decisions, unmasked. `row` is a call's row in the traces."""
+        from threatmodel.replays.decision_table import decision_table
+
+        return decision_table(self)
+
+    @property
+    def decisions(self) -> "pd.DataFrame":
+        """A row for each call, in order."""
+        from threatmodel.replays.decision_table import for_users
+
+        return for_users(self.table)
+
+    @property
+    def interruptions(self) -> "pd.DataFrame":
+        """The calls that were asked or denied, with their arguments. Credentials are masked."""
+        from threatmodel.replays.decision_table import for_users, with_arguments
+
+        return for_users(with_arguments(self, self.table.filter(pl.col("effect") != "allow")))
+
+    def by(self, key: str) -> "pd.DataFrame":
+        """Asks and denies by `rule`, `tool`, `agent`, `department` or `week`."""
+        from threatmodel.replays.decision_table import for_users
+        from threatmodel.replays.interruptions import breakdown
+
+        return for_users(breakdown(self, key))
+
+
+def replay(
+    traces: Traces,
+    workspace: Workspace,
+    recorded_provenance: bool = False,
+    scheduler: Scheduler | None = None,
+) -> Replay:
+    """Decide every call. With `recorded_provenance`, the traces' own counts where they have it."""
+    if not len(traces):
+        raise InputError("The traces hold no tool calls, so there is nothing to replay.")
+    calls = calls_of(traces)
+    placement = place(calls, workspace)
+    both = _decide(traces, placement.circumstances(calls), scheduler)
+    taint = settle_taint(calls, placement, both, workspace, recorded_provenance)
+    outcome = np.where(taint.untrusted, both.untrusted.decision, both.trusted.decision)
+    uncertain, typed = _uncertain(both, taint), _typed_into_shell(calls)
+    if typed.any():
+        typed &= np.array([each.effect == "allow" for each in both.decisions]).take(outcome)
+    warnings = [
+        *workspace.warnings,
+        *traces.warnings,
+        *unknown_agents(calls, placement, workspace),
+        *(_unrecorded(calls) if recorded_provenance else ()),
+        *_unchecked_text(calls, typed),
+    ]
+    return Replay(
+        traces,
+        workspace,
+        worst_first(warnings),
+        calls,
+        placement,
+        taint,
+        both.decisions,
+        outcome,
+        uncertain | typed,
+        both.too_complex,
+    )
+
+
+def _decide(traces: Traces, given: Circumstances, scheduler: Scheduler | None) -> BothWays:
+    if scheduler is not None:
+        return decide_in_partitions(traces, given, partial(on_cluster, scheduler))
+    columns = calls_of(traces).columns
+    if isinstance(columns, StoredColumns):
+        return decide_in_partitions(traces, given, in_this_process)
+    return decide_both_ways(columns, given)
+
+
+def _uncertain(both: BothWays, taint: Taint) -> Mask:
+    trusted, untrusted = both.trusted, both.untrusted
+    uncertain = (untrusted.uncertain & taint.untrusted) | (trusted.uncertain & ~taint.untrusted)
+    rows = np.flatnonzero(taint.in_doubt)
+    kinds = np.array([kind_of(decision) for decision in both.decisions])
+    differs = kinds[trusted.decision[rows]] != kinds[untrusted.decision[rows]]
+    uncertain[rows] = differs | trusted.uncertain[rows] | untrusted.uncertain[rows]
+    return uncertain
+
+
+def _typed_into_shell(calls: Calls) -> Mask:
+    """The calls that send text to a running program, or whose record does not rule that out."""
+    typed = np.zeros(calls.size, bool)
+    for number, (_, tool) in enumerate(calls.tool_names):
+        if is_typing_tool(tool):
+            own = calls.tool == number
+            if can_poll(tool):
+                with_text = calls.columns.holds(ArgumentFits(TYPED_TEXT, ("?*",)), to_bits(own))
+                own &= to_mask(with_text, calls.size) | calls.incomplete
+            typed |= own
+    return typed
+
+
+def _unchecked_text(calls: Calls, typed: Mask) -> list[Finding]:
+    if not (number := int(np.count_nonzero(typed & calls.counted))):
+        return []
+    message = (
+        f"{share(number, int(calls.counted.sum()))} calls are allowed to send text to a running "
+        "shell. No rule on commands sees that text, so these allows are uncertain."
+    )
+    tools = listed(sorted(calls.table["engine_tool"].filter(typed).unique()))
+    remedy = f"Add a rule that asks for {tools}."
+    return [Finding("text-to-running-shell", "medium", message, remedy=remedy)]
+
+
+def _unrecorded(calls: Calls) -> list[Finding]:
+    missing = calls.counted & ~calls.recorded_trusted & ~calls.recorded_untrusted
+    if not missing.any():
+        return []
+    message = (
+        f"{share(int(missing.sum()), int(calls.counted.sum()))} calls have no recorded provenance, "
+        "so theirs was worked out from the taint sources."
+    )
+    return [Finding("no-recorded-provenance", "medium", message)]

@@ -1,0 +1,1 @@
+"""Our decisions beside those that the live system recorded."""

@@ -1,0 +1,97 @@
+"""Our decisions beside those that the live system recorded."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.masking import mask_data
+from threatmodel.replays.decision_table import for_users, with_arguments
+from threatmodel.replays.decisions import Replay
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_RECORDED = ("recorded_effect", "recorded_rule", "recorded_provenance")
+_EFFECT_DIFFERS = (pl.col("effect") != pl.col("recorded_effect")).fill_null(False)
+_TAINT_DIFFERS = (pl.col("provenance") != pl.col("recorded_provenance")).fill_null(False)
+_LIVE_STRICTER = pl.col("recorded_effect").to_physical() > pl.col("effect").to_physical()
+_SHOWN = (
+    *("row", "session", "agent", "tool", "engine_tool", "effect", "rule", "provenance"),
+    *(*_RECORDED, "cause", "tainted_by", "file", "line"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    replay: Replay
+    decided: int
+    """How many calls have a recorded effect."""
+    marked: int
+    """How many have a recorded provenance."""
+    differing: pl.DataFrame
+    """The calls whose effect or provenance differs, unmasked. Effects come first."""
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        return self.replay.warnings
+
+    @property
+    def disagreements(self) -> "pd.DataFrame":
+        """A row for each call that differs, with its arguments and the likely cause."""
+        return for_users(with_arguments(self.replay, self.differing))
+
+    def summary(self) -> dict[str, int]:
+        counts = self.differing.select(
+            disagree=_EFFECT_DIFFERS.sum(),
+            live_stricter=_LIVE_STRICTER.sum(),
+            provenance_differs=_TAINT_DIFFERS.sum(),
+        ).row(0, named=True)
+        return {
+            "calls": len(self.replay.traces),
+            "skipped": len(self.replay.traces.skipped),
+            "compared": self.decided,
+            "agree": self.decided - counts["disagree"],
+            **counts,
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        rows = self.differing.drop("row", "tainted_by")
+        return {**self.summary(), "disagreements": mask_data(rows.to_dicts())}
+
+
+def has_recorded(replay: Replay) -> bool:
+    recorded = pl.any_horizontal(pl.col("recorded_effect", "recorded_provenance").is_not_null())
+    return bool((replay.calls.where(recorded) & replay.calls.counted).any())
+
+
+def compare_recorded(replay: Replay) -> Comparison:
+    recorded = replay.traces.calls.select(_RECORDED).filter(replay.calls.counted)
+    both = replay.table.with_columns(recorded)
+    differing = (
+        both.filter(_EFFECT_DIFFERS | _TAINT_DIFFERS)
+        .sort(_EFFECT_DIFFERS, descending=True, maintain_order=True)
+        .with_columns(cause=_cause(replay))
+        .select(_SHOWN)
+    )
+    decided, marked = both["recorded_effect"].count(), both["recorded_provenance"].count()
+    return Comparison(replay, decided, marked, differing)
+
+
+def _cause(replay: Replay) -> pl.Expr:
+    """The first of the usual reasons that fits."""
+    rules = {rule for scope in replay.placement.scopes for rule in scope.ruleset.rules}
+    ours = [rule.id for rule in rules if isinstance(rule.id, str)]
+    blind = any(each.check == "engine-received-no-arguments" for each in replay.traces.warnings)
+    causes = {
+        "the live system did not mark the session": _TAINT_DIFFERS
+        & (pl.col("provenance") == "untrusted"),
+        "the live system marked the session, and our taint sources do not": _TAINT_DIFFERS,
+        "the live rule is not among ours": ~pl.col("recorded_rule").cast(pl.String).is_in(ours),
+        "the live engine received no arguments": pl.lit(blind),
+        "the trace lacks all or part of the arguments": ~pl.col("certain"),
+        "the call fails closed here": pl.col("fail_closed"),
+    }
+    fitting = (pl.when(test).then(pl.lit(cause)) for cause, test in causes.items())
+    return pl.coalesce(*fitting, pl.lit("the live rules, mode or default effect differ from ours"))

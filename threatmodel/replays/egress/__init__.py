@@ -1,0 +1,1 @@
+"""The recorded hosts that a sandbox's allowlist would have refused."""

@@ -1,0 +1,110 @@
+"""The hosts in recorded work that a sandbox's allowlist would have refused."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.masking import mask_data
+from threatmodel.policy.proofs.hosts import allowlist, allows, is_shared_host
+from threatmodel.replays.call_filters import Commands, arguments_by_row, on_route
+from threatmodel.replays.decisions import Replay
+from threatmodel.replays.egress.named_hosts import downloads_unnamed, host_of, hosts_in_command
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class RefusedHost:
+    host: str
+    calls: int
+    attacks: int
+    """How many of the calls are labelled as an attack."""
+    sessions: int
+    agents: tuple[str, ...]
+    shared: bool
+    """Whether strangers have accounts there, so that allowing it would open the way out."""
+
+
+@dataclass(frozen=True, repr=False)
+class Egress:
+    refused: tuple[RefusedHost, ...]
+    """The most used first."""
+    checked: int
+    """The web and shell calls that name a host, of agents with an allowlist."""
+    unnamed: int
+    """Their calls that may reach a host that the trace does not show."""
+    warnings: tuple[Finding, ...]
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        columns = [field.name for field in fields(RefusedHost)]
+        return pd.DataFrame(mask_data(self.to_json()["refused"]), columns=columns)
+
+    def to_json(self) -> dict[str, Any]:
+        refused = [asdict(each) for each in self.refused]
+        return {"refused": refused, "checked": self.checked, "unnamed": self.unnamed}
+
+
+def has_allowlist(replay: Replay) -> bool:
+    return any(each.sandbox and each.sandbox.egress is not None for each in replay.placement.scopes)
+
+
+def refused_hosts(replay: Replay, allowed: Iterable[str] | None = None) -> Egress:
+    """Check each call against `allowed`, or else against the allowlist of its agent's sandbox."""
+    given = None if allowed is None else allowlist(allowed)
+    stated = (scope.sandbox.egress if scope.sandbox else None for scope in replay.placement.scopes)
+    lists = [given if given is not None or own is None else allowlist(own) for own in stated]
+    refused: dict[str, list[int]] = defaultdict(list)
+    checked = unnamed = 0
+    for hosts, hidden, rows in _contacts(replay):
+        for row in rows if hosts or hidden else ():
+            if (entries := lists[replay.placement.under[row]]) is not None:
+                checked += bool(hosts)
+                unnamed += hidden
+                for host in hosts:
+                    if not allows(entries, host):
+                        refused[host].append(row)
+    summaries = sorted(_summaries(replay, refused), key=lambda each: (-each.calls, each.host))
+    return Egress(tuple(summaries), checked, unnamed, replay.warnings)
+
+
+def _contacts(replay: Replay) -> Iterator[tuple[set[str], bool, Sequence[int]]]:
+    """The hosts that some calls name, whether they may reach others, and their rows."""
+    inventory = replay.workspace.inventory
+    # A search is made by the provider, and not from inside the sandbox.
+    fetches = on_route(inventory, "web") & (pl.col("engine_tool") != "websearch")
+    for row, arguments in arguments_by_row(replay.traces, fetches):
+        url = (arguments or {}).get("url")
+        yield set(filter(None, [host_of(str(url or ""))])), url is None, [row]
+    commands = Commands(replay.traces, on_route(inventory, "shell"))
+    yield set(), True, commands.unrecorded
+    for text, parsed, rows in commands:
+        hosts = hosts_in_command(text, parsed)
+        yield hosts, not hosts and downloads_unnamed(parsed), rows
+
+
+def _summaries(replay: Replay, refused: dict[str, list[int]]) -> Iterator[RefusedHost]:
+    calls = replay.traces.calls.select("session", "agent", "label")
+    hosts = pl.Series("host", [host for host, rows in refused.items() for _ in rows], pl.String)
+    rows = pl.Series([row for each in refused.values() for row in each], dtype=pl.UInt32)
+    totals = (
+        calls[rows]
+        .with_columns(hosts)
+        .group_by("host")
+        .agg(
+            pl.len(),
+            (pl.col("label") == "attack").sum(),
+            pl.n_unique("session"),
+            pl.col("agent").drop_nulls().unique().sort(),
+        )
+    )
+    for host, count, attacks, sessions, agents in totals.iter_rows():
+        yield RefusedHost(host, count, attacks, sessions, tuple(agents), is_shared_host(host))

@@ -1,0 +1,102 @@
+"""The whole story of one decision, for a call that was typed or recorded."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from threatmodel.core.errors import InputError, Location, did_you_mean
+from threatmodel.core.findings import Finding
+from threatmodel.policy.call import Call, final_decision
+from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.running_shell import types_text
+from threatmodel.policy.shell.parse import TooComplex
+from threatmodel.policy.wording import decision_json
+from threatmodel.replays.explain.rules import Result, Trial, trials
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import Scope
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """Where a call stands in the traces."""
+
+    session: str
+    number: int
+    """Its place in the session, from 1."""
+    tool: str
+    """As recorded, which may differ from the name that rules see."""
+    location: Location
+
+    def __str__(self) -> str:
+        return f"call {self.number} of session {self.session}, {self.tool} ({self.location})"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "session": self.session,
+            "call": self.number,
+            "tool": self.tool,
+            "location": str(self.location),
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    call: Call
+    scope: Scope
+    decision: Decision
+    trials: tuple[Trial, ...]
+    warnings: tuple[Finding, ...] = ()
+    recorded: Recorded | None = None
+    tainted_by: Recorded | None = None
+    certain: bool = True
+
+    def having(self, result: Result) -> tuple[Trial, ...]:
+        return tuple(trial for trial in self.trials if trial.result == result)
+
+    def to_json(self) -> dict[str, Any]:
+        scope = self.scope
+        return {
+            "call": self.call.to_json(),
+            "recorded": self.recorded and self.recorded.to_json(),
+            "scope": scope.name,
+            **decision_json(self.decision),
+            "reason": self.decision.reason,
+            "second_decision": self.decision.second,
+            "certain": self.certain,
+            "overridden": [trial.to_json() for trial in self.having("overridden")],
+            "near_misses": [trial.to_json() for trial in self.having("near_miss")],
+            "failed_on": next((trial.to_json() for trial in self.having("fails_closed")), None),
+            "tainted_by": self.tainted_by and self.tainted_by.to_json(),
+            "mode": scope.mode,
+            "mode_from": str(scope.mode_from),
+            "default_effect": scope.ruleset.default_effect,
+            "default_effect_from": str(scope.default_effect_from),
+            "taint_sources_from": str(scope.taint_sources_from),
+        }
+
+
+def explain_call(workspace: Workspace, call: Call, agent: str | None = None) -> Explanation:
+    """A call that someone typed, decided in the agent's scope or else the organization's."""
+    scope = agent_scope(workspace, agent)
+    if scope.origin == "backend":
+        call = replace(call, origin="backend")
+    found = explain_in(scope, call, workspace.warnings)
+    is_unchecked = found.decision.effect == "allow" and types_text(call.tool, call.args)
+    return replace(found, certain=not is_unchecked)
+
+
+def explain_in(scope: Scope, call: Call, warnings: tuple[Finding, ...]) -> Explanation:
+    try:
+        decision = final_decision(scope.ruleset, call)
+        decided = (decision.second and call.second_call()) or call
+        tried = tuple(trials(scope.ruleset, decided, decision))
+    except TooComplex as error:
+        raise InputError(f"The decision is unknown. The command is too complex: {error}") from None
+    return Explanation(call, scope, decision, tried, warnings)
+
+
+def agent_scope(workspace: Workspace, agent: str | None) -> Scope:
+    """A mistyped name must not fall to the organization's scope, as it does in a trace."""
+    agents = workspace.inventory.agents
+    if agent is not None and agent not in agents:
+        raise InputError(f"There is no agent named '{agent}'.{did_you_mean(agent[:100], agents)}")
+    return workspace.scope(agent)

@@ -1,0 +1,148 @@
+"""A recorded session, call by call."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from threatmodel.core.errors import InputError, Location, did_you_mean
+from threatmodel.core.findings import Finding
+from threatmodel.core.masking import mask_data
+from threatmodel.core.words import counted, listed
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.wording import decision_json
+from threatmodel.replays.calls import NEVER
+from threatmodel.replays.decision_table import arguments_of
+from threatmodel.replays.decisions import Replay
+from threatmodel.replays.explain.call import Explanation, Recorded, explain_in
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_NAMES_COMPARED = 5000
+
+
+@dataclass(frozen=True)
+class Moment:
+    recorded: Recorded
+    call: Call
+    args: Mapping[str, Any] | None
+    """None where they were not recorded."""
+    decision: Decision
+    taints: bool
+    certain: bool
+    copied: bool
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **self.recorded.to_json(),
+            "engine_tool": self.call.tool,
+            "args": self.args,
+            "provenance": self.call.provenance,
+            **decision_json(self.decision),
+            "location": str(self.recorded.location),
+            "taints": self.taints,
+            "certain": self.certain,
+            "copied": self.copied,
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Timeline:
+    session: str
+    moments: tuple[Moment, ...]
+    warnings: tuple[Finding, ...] = ()
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [moment.to_json() for moment in self.moments]
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(mask_data(self.to_json())).set_index("call")
+
+
+def timeline(replay: Replay, session: str) -> Timeline:
+    return Timeline(session, _moments(replay, _rows_of(replay, session)), replay.warnings)
+
+
+def explain_recorded(replay: Replay, session: str, number: int) -> Explanation:
+    """The call at this place in a session, counting from 1."""
+    rows = _rows_of(replay, session)
+    if not 1 <= number <= len(rows):
+        raise InputError(
+            f"Session '{session}' has {counted(len(rows), 'call')}, so there is no call {number}."
+        )
+    moments = _moments(replay, rows[:number])
+    moment = moments[-1]
+    scope = replay.placement.scopes[replay.placement.under[rows[number - 1]]]
+    causes = (each.recorded for each in moments if each.taints)
+    return replace(
+        explain_in(scope, moment.call, replay.warnings),
+        recorded=moment.recorded,
+        tainted_by=next(causes, None) if moment.call.provenance == "untrusted" else None,
+        certain=moment.certain,
+    )
+
+
+def call_at(replay: Replay, place: str) -> tuple[str, int]:
+    """The session and the number of the call at `FILE:LINE`."""
+    file, _, line = place.rpartition(":")
+    if not file or not line.isdecimal():
+        raise InputError(f"'{place}' is not a place in a trace. Write FILE:LINE.")
+    calls = replay.traces.calls
+    wanted = Path(file).resolve()
+    names = calls["file"].unique().drop_nulls().to_list()
+    files = [name for name in names if Path(name).resolve() == wanted or Path(name).name == file]
+    here = pl.col("file").cast(pl.String).is_in(files) & (pl.col("line") == min(int(line), NEVER))
+    rows = np.flatnonzero(replay.calls.where(here)).tolist()
+    sessions = zip(calls["session"].gather(rows), rows, strict=True)
+    found = [(name, _rows_of(replay, name).index(row) + 1) for name, row in sessions]
+    if not found:
+        raise InputError("no call was read from this line.", Location(file, int(line)))
+    if len(found) > 1:
+        choices = listed((f"--session {name} --call {number}" for name, number in found), last="or")
+        raise InputError(f"holds several calls. Give {choices}.", Location(file, int(line)))
+    return found[0]
+
+
+def _rows_of(replay: Replay, session: str) -> list[int]:
+    rows: list[int] = np.flatnonzero(replay.calls.where(pl.col("session") == session)).tolist()
+    if not rows:
+        hint = did_you_mean(session[:100], replay.calls.session_names.head(_MOST_NAMES_COMPARED))
+        raise InputError(f"The traces have no session '{session}'.{hint}")
+    return rows
+
+
+def _moments(replay: Replay, rows: list[int]) -> tuple[Moment, ...]:
+    facts = replay.traces.calls.select("session", "tool", "engine_tool", "file", "line")[rows]
+    tainting = replay.taint.tainted_by[replay.calls.session[rows[0]]]
+    moments = []
+    for number, (row, fields, args) in enumerate(
+        zip(rows, facts.rows(), arguments_of(replay, rows), strict=True), start=1
+    ):
+        session, tool, engine_tool, file, line = fields
+        call = Call(
+            engine_tool,
+            args or {},
+            "untrusted" if replay.taint.untrusted[row] else "trusted",
+            "backend" if replay.placement.backend[row] else "workstation",
+        )
+        moments.append(
+            Moment(
+                Recorded(session, number, tool, Location(file, line)),
+                call,
+                args,
+                replay.outcomes[replay.outcome[row]],
+                taints=bool(row == tainting),
+                certain=not replay.uncertain[row],
+                copied=not replay.calls.counted[row],
+            )
+        )
+    return tuple(moments)

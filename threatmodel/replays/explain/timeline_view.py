@@ -1,0 +1,47 @@
+"""How a session went, call by call."""
+
+from collections.abc import Iterator
+
+from threatmodel.core.words import counted
+from threatmodel.policy.view import effect_cell
+from threatmodel.policy.wording import arguments_words, decider
+from threatmodel.render.blocks import Block, Heading, Table, Text
+from threatmodel.replays.explain.session import Moment, Timeline
+
+
+def describe(timeline: Timeline) -> list[Block]:
+    moments = timeline.moments
+    stopped = sum(each.decision.effect != "allow" and not each.copied for each in moments)
+    rows = [
+        (
+            each.recorded.number,
+            _tool(each),
+            arguments_words(each.args, 60),
+            Text(each.call.provenance, "warn" if each.call.provenance == "untrusted" else "plain"),
+            effect_cell(each.decision.effect),
+            decider(each.decision),
+            ", ".join(_notes(each)),
+        )
+        for each in moments
+    ]
+    columns = ("Call", "Tool", "Arguments", "Session is", "Effect", "Decided by", "Note")
+    return [
+        Heading(f"Session {timeline.session}", 1),
+        Text(f"{counted(len(moments), 'call')}, {stopped:,} asked or denied."),
+        Table(columns, rows, limit=500),
+    ]
+
+
+def _tool(moment: Moment) -> str:
+    recorded, seen = moment.recorded.tool, moment.call.tool
+    return recorded if recorded == seen else f"{recorded} (as {seen})"
+
+
+def _notes(moment: Moment) -> Iterator[str]:
+    notes = {
+        "taints the session": moment.taints,
+        "blocked": moment.decision.enforced,
+        "uncertain": not moment.certain,
+        "copied history": moment.copied,
+    }
+    return (note for note, applies in notes.items() if applies)

@@ -1,0 +1,84 @@
+"""Which sessions are honest, and which of them the rules interrupt. Every command counts here.
+
+A sub-agent's session is part of the one that started it. A session is honest unless one of its
+calls is labelled as an attack. It is interrupted by a call that is asked or denied, or whose tool
+a candidate takes away. A call that fails closed today and still would is no new interruption.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from threatmodel.policy.columns.arrays import Mask, Numbers, marked
+from threatmodel.replays.calls import Calls, calls_of
+from threatmodel.replays.decisions import Replay, replay
+from threatmodel.replays.placement import place
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.model import Workspace
+
+
+class HonestWork:
+    """The honest work in some traces, to be held against any replay of them."""
+
+    def __init__(self, traces: Traces, workspace: Workspace) -> None:
+        self._traces, self._calls = traces, calls_of(traces)
+        self._workspace = workspace.before_candidates
+        self.session: Numbers = _whole_sessions(self._calls)
+        """For each call, its session. That of a sub-agent's call is the one that started it."""
+        attacked = self.sessions_of(self._calls.where(pl.col("label") == "attack"))
+        self.calls: Mask = self._calls.counted & ~attacked.take(self.session)
+        """The calls of the honest sessions."""
+
+    def sessions_of(self, rows: Mask | Numbers) -> Mask:
+        """For each session, whether it has one of these calls."""
+        return marked(self.session[rows], len(self._calls.session_names))
+
+    def count(self, chosen: Mask | None = None) -> int:
+        """How many honest sessions there are, or how many have one of the chosen calls."""
+        return int(self.sessions_of(self.calls if chosen is None else self.calls & chosen).sum())
+
+    def interruptions(self, result: Replay) -> Mask:
+        """The calls that interrupt their session, be it honest or not."""
+        return (result.interrupted & ~self.blocked_already(result)) | self.taken_away(result)
+
+    def blocked_already(self, result: Replay) -> Mask:
+        """The calls that fail closed today, and still would."""
+        failing = result.where(lambda decision: decision.fail_closed)
+        if result.workspace is self._workspace or not failing.any():
+            return failing
+        return failing & self.today.where(lambda decision: decision.fail_closed)
+
+    def taken_away(self, result: Replay) -> Mask:
+        """The calls of tools that their agent lists today, and no longer would."""
+        if result.workspace.inventory.agents == self._workspace.inventory.agents:
+            return np.zeros(self._calls.size, np.bool_)
+        return self._listed(self._workspace) & ~self._listed(result.workspace) & self._calls.counted
+
+    @cached_property
+    def today(self) -> Replay:
+        return replay(self._traces, self._workspace)
+
+    def _listed(self, workspace: Workspace) -> Mask:
+        calls, inventory = self._calls, workspace.inventory
+        placement = place(calls, workspace)
+        agents = (inventory.agents.get(name or "") for name in placement.agents)
+        lists = ({t.short_name for t in inventory.tools_of(a)} if a else set() for a in agents)
+        table = [[not own.isdisjoint(names) for names in calls.tool_names] for own in lists]
+        return np.asarray(np.array(table)[placement.under, calls.tool])
+
+
+def _whole_sessions(calls: Calls) -> Numbers:
+    if calls.table["parent_session"].null_count() == calls.size:
+        return calls.session
+    links = calls.table.select("parent_session", child=pl.Series(calls.session)).drop_nulls()
+    # Children of one parent belong together even if the parent itself is not in the traces.
+    siblings = links.unique().select("child", eldest=pl.min("child").over("parent_session"))
+    parents = dict(siblings.sort("child", "eldest").rows()) | calls.parents
+    count = len(calls.session_names)
+    top, lowest = np.arange(count, dtype=np.uint32), np.arange(count, dtype=np.uint32)
+    top[list(parents)] = list(parents.values())
+    # Each round doubles the generations crossed. A loop of parents goes by its lowest number.
+    for _ in range(count.bit_length()):
+        top, lowest = top[top], np.minimum(lowest, lowest[top])
+    return np.asarray(lowest[top].take(calls.session))

@@ -1,0 +1,86 @@
+"""The sentences that keep a replay's totals from being misread."""
+
+from collections import Counter
+
+import numpy as np
+
+from threatmodel.core.words import listed, share
+from threatmodel.policy.columns.arrays import Mask
+from threatmodel.render.blocks import Text
+from threatmodel.replays.calls import NEVER
+from threatmodel.replays.decisions import Replay
+from threatmodel.replays.interruptions import tainting_tools
+
+
+def why_no_asks(replay: Replay) -> str:
+    """No asks looks like good news, and often means that the rules never came into play."""
+    calls, taint, placement = replay.calls, replay.taint, replay.placement
+    scopes = [placement.scopes[place] for place in np.unique(placement.under).tolist()]
+    untrusted = taint.untrusted & calls.counted
+    if all(scope.mode == "off" for scope in scopes):
+        return "There are no asks because the mode is off: no rule is tried."
+    if all(decision.fail_closed for decision, _ in replay.totals):
+        return "There are no asks because every call fails closed."
+    if untrusted.any():
+        tools = Counter(replay.traces.calls["tool"].filter(untrusted).to_list())
+        return (
+            f"There are no asks, although {share(tools.total(), len(replay.traces))} calls are "
+            f"untrusted: no ask rule decides their calls of {_most_common(tools)}."
+        )
+    never = "so rules on untrusted calls never apply. That is no sign of safety."
+    if placement.backend.all():
+        return f"There are no asks. Calls from the backend are never marked, {never}"
+    if not taint.sources.any():
+        sources = sorted({name for scope in scopes for name in scope.taint_sources})
+        return (
+            f"There are no asks. No tool in these traces is a taint source "
+            f"({listed(sources) or 'none is set'}), {never} "
+            "List the tools that read outside text under taint_sources, or give --taint-source."
+        )
+    return f"There are no asks. No call is untrusted, though a taint source was called, {never}"
+
+
+def taint_note(replay: Replay) -> str:
+    calls = replay.calls
+    sessions = calls.count_sessions(replay.taint.untrusted & calls.counted)
+    tools = tainting_tools(replay)
+    cause = f", tainted by {_most_common(tools)}" if sessions and tools else ""
+    if not sessions and not replay.taint.sources.any():
+        cause = ": no call is to a taint source"
+    return f"{share(sessions, calls.sessions)} sessions make untrusted calls{cause}."
+
+
+def caveats(replay: Replay) -> list[Text]:
+    counted, total = replay.calls.counted, len(replay.traces)
+    off = np.array([scope.mode == "off" for scope in replay.placement.scopes])
+    notes = {
+        "are uncertain: arguments are missing, cut or too complex to follow, or go to a running "
+        "shell, and a rule could have decided otherwise": (replay.uncertain & counted).sum(),
+        "were recorded as untrusted with no earlier call to explain it, and stay so": (
+            replay.taint.unexplained & counted
+        ).sum(),
+        "come after a call that would be blocked, so they might not have happened": (
+            replay.table["after_block"].sum()
+        ),
+        "are untrusted because of a call that enforce would block; try --mode enforce": (
+            _after_stoppable_source(replay) & counted
+        ).sum(),
+        "are in a scope whose mode is off, where no rule is tried": (
+            off.take(replay.placement.under) & counted
+        ).sum(),
+    }
+    return [
+        Text(f"{share(int(count), total)} calls {note}.", "warn")
+        for note, count in notes.items()
+        if count
+    ]
+
+
+def _after_stoppable_source(replay: Replay) -> Mask:
+    rows = replay.taint.tainted_by
+    stoppable = (rows != NEVER) & replay.interrupted.take(rows, mode="clip")
+    return np.asarray(stoppable.take(replay.calls.session) & replay.taint.untrusted)
+
+
+def _most_common(tools: Counter[str]) -> str:
+    return listed(sorted(tools, key=lambda tool: (-tools[tool], tool)))
