@@ -7,12 +7,12 @@ from pathlib import Path
 from threatmodel.api.traces import Given, as_traces
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.inputs import same_file
+from threatmodel.inventory.draft import build
+from threatmodel.inventory.draft.mcp import Server, read_server
+from threatmodel.inventory.draft.view import describe
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
 from threatmodel.replays.selection import When
-from threatmodel.review.draft import build
-from threatmodel.review.draft.mcp import Server, read_server
-from threatmodel.views.draft import describe
 from threatmodel.workspace.departments.saving import read_whole
 from threatmodel.workspace.model import Workspace
 

@@ -1,9 +1,9 @@
 """The three inventories, as a result that displays itself."""
 
+from threatmodel.inventory import three_lists as review
+from threatmodel.inventory.view import describe
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.review.inventory import take as review
-from threatmodel.views.inventory import describe
 from threatmodel.workspace.model import Workspace
 
 

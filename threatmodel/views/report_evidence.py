@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from threatmodel.core.words import counted, listed, share
+from threatmodel.inventory.reach import readings, writings
 from threatmodel.paths.picture.svg import still_picture
 from threatmodel.paths.view import GATE_TONES, controls_table
 from threatmodel.render.blocks import TONES, Block, Heading, Table, Text
 from threatmodel.render.charts import columns_chart
-from threatmodel.review.inventory.uses import readings, writings
 from threatmodel.review.verdict.case import Case
 from threatmodel.review.verdict.run import Check
 

@@ -9,7 +9,7 @@ from threatmodel.cli import options, output
 from threatmodel.core.locks import locked
 
 if TYPE_CHECKING:
-    from threatmodel.review.draft.mcp import Server
+    from threatmodel.inventory.draft.mcp import Server
 
 ToolLists = Annotated[
     list[str] | None,
@@ -51,8 +51,8 @@ def command(
 ) -> None:
     """Draft a department from traces and MCP tool lists, or add what is new to one."""
     from threatmodel.api.draft import draft
-    from threatmodel.review.draft.mcp import is_tool_list
-    from threatmodel.views.draft import describe
+    from threatmodel.inventory.draft.mcp import is_tool_list
+    from threatmodel.inventory.draft.view import describe
     from threatmodel.workspace.folder import is_workspace
 
     workspace = options.Rules(folder).open()
@@ -84,7 +84,7 @@ def command(
 
 
 def _server(given: str) -> "Server":
-    from threatmodel.review.draft.mcp import read_server
+    from threatmodel.inventory.draft.mcp import read_server
 
     name, mark, file = given.partition("=")
     if mark and name and not Path(given).exists():

@@ -8,8 +8,8 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """List what agents read, which tools mark a session, what they can change, and the gaps."""
-    from threatmodel.review.inventory.take import take_inventory
-    from threatmodel.views.inventory import describe
+    from threatmodel.inventory.three_lists import take_inventory
+    from threatmodel.inventory.view import describe
 
     workspace = rules.open()
     result = take_inventory(workspace)

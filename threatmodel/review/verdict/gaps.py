@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.review.inventory.gaps import find_gaps
-from threatmodel.review.inventory.uses import readings, writings
+from threatmodel.inventory.gaps import find_gaps
+from threatmodel.inventory.reach import readings, writings
 from threatmodel.review.verdict.case import Case
 from threatmodel.workspace.departments.abilities import as_seen
 from threatmodel.workspace.departments.unused import unused_tools

@@ -7,8 +7,8 @@ from typing import Any
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import SEVERITIES
+from threatmodel.inventory.reach import readings, writings
 from threatmodel.paths.model import Path
-from threatmodel.review.inventory.uses import readings, writings
 from threatmodel.review.verdict.run import Check
 from threatmodel.review.verdict.tags import path_tags
 from threatmodel.workspace.departments.model import Agent, Sink, Source

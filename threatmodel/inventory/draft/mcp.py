@@ -12,7 +12,7 @@ from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import read_text
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import shortened
-from threatmodel.review.draft.catalogue import Entry, Guess, sink, source
+from threatmodel.inventory.draft.catalogue import Entry, Guess, sink, source
 
 MAX_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 50

@@ -3,6 +3,8 @@
 from collections import defaultdict
 
 from threatmodel.core.words import counted, listed
+from threatmodel.inventory.reach import Reading, Writing
+from threatmodel.inventory.three_lists import Inventories, MarkedTool
 from threatmodel.render.blocks import (
     TONES,
     Block,
@@ -13,8 +15,6 @@ from threatmodel.render.blocks import (
     Text,
     findings_table,
 )
-from threatmodel.review.inventory.take import Inventories, MarkedTool
-from threatmodel.review.inventory.uses import Reading, Writing
 from threatmodel.workspace.departments.model import Inventory, Owned, Sink
 
 Row = tuple[Cell, ...]

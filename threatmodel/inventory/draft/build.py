@@ -13,11 +13,11 @@ from threatmodel.core.inputs import refuse_inputs, separate_run
 from threatmodel.core.locks import locked
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import counted, listed
+from threatmodel.inventory.draft import mcp
+from threatmodel.inventory.draft.catalogue import built_in
+from threatmodel.inventory.draft.merge import SECTIONS, Merger
+from threatmodel.inventory.draft.observed import Observed, observe
 from threatmodel.replays.overview.input_schemas import broken_schemas
-from threatmodel.review.draft import mcp
-from threatmodel.review.draft.catalogue import built_in
-from threatmodel.review.draft.merge import SECTIONS, Merger
-from threatmodel.review.draft.observed import Observed, observe
 from threatmodel.runtimes.profile import RUNTIMES
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.departments import schema

@@ -1,8 +1,8 @@
 """What a draft adds to a department."""
 
 from threatmodel.core.words import listed
+from threatmodel.inventory.draft.build import Draft
 from threatmodel.render.blocks import Block, Bullets, Callout, Heading, Table, Text
-from threatmodel.review.draft.build import Draft
 
 _MOST = 10
 

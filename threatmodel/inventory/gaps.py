@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
+from threatmodel.inventory.reach import Reading, Writing
 from threatmodel.paths.sessions import sees
-from threatmodel.review.inventory.uses import Reading, Writing
 from threatmodel.workspace.departments.model import Inventory, Source, Tool
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope

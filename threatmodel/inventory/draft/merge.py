@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
-from threatmodel.review.draft.catalogue import Entry, Guess
+from threatmodel.inventory.draft.catalogue import Entry, Guess
 from threatmodel.workspace.departments import schema
 from threatmodel.workspace.departments.values import UNANSWERED
 from threatmodel.workspace.departments.yaml_writer import plain

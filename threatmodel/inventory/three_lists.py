@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.findings import Finding, worst_first
+from threatmodel.inventory.gaps import find_gaps
+from threatmodel.inventory.reach import Reading, Writing, readings, writings
 from threatmodel.paths.sessions import marks
-from threatmodel.review.inventory.gaps import find_gaps
-from threatmodel.review.inventory.uses import Reading, Writing, readings, writings
 from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.model import Workspace
 
