@@ -7,8 +7,8 @@ from threatmodel.api.suggest import suggest
 from threatmodel.core.errors import InputError
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.replays.decisions import replay
-from threatmodel.review.diff.loosenings import loosenings
-from threatmodel.review.lint.run import lint
+from threatmodel.rules.diff.loosenings import loosenings
+from threatmodel.rules.lint.all_checks import lint
 from threatmodel.traces.read import read_traces
 from threatmodel.workspace.candidates import parse_candidate
 from threatmodel.workspace.example import create_example

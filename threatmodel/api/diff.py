@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.review.diff import compare as review
-from threatmodel.views.diff import describe, describe_several
+from threatmodel.rules.diff import compare as review
+from threatmodel.rules.diff.view import describe, describe_several
 from threatmodel.workspace.candidates import Candidate
 from threatmodel.workspace.model import Workspace
 

@@ -4,8 +4,8 @@ from os import PathLike
 
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.review.expectations import run
-from threatmodel.views.expectations import describe
+from threatmodel.rules.expectations import outcomes as run
+from threatmodel.rules.expectations.view import describe
 from threatmodel.workspace.model import Workspace
 
 

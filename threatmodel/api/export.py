@@ -2,8 +2,8 @@
 
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.review.export import engine
-from threatmodel.views.export import describe
+from threatmodel.rules.export import engine
+from threatmodel.rules.export.view import describe
 from threatmodel.workspace.model import Workspace
 
 

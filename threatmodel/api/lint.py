@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.review.lint import run
-from threatmodel.views.lint import describe
+from threatmodel.rules.lint import all_checks as run
+from threatmodel.rules.lint.view import describe
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:

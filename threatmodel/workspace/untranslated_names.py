@@ -11,7 +11,7 @@ from threatmodel.policy.documents import Policy
 from threatmodel.policy.globs import fits
 from threatmodel.policy.overlap import near, tool_globs
 from threatmodel.policy.rules import Rule
-from threatmodel.review.lint.subjects import own_documents, scope_name, sound
+from threatmodel.rules.lint.subjects import own_documents, scope_name, sound
 from threatmodel.runtimes.harness import harnesses
 from threatmodel.workspace.model import Workspace
 

@@ -40,8 +40,8 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Show what a candidate loosens and tightens."""
-    from threatmodel.review.diff.compare import compare
-    from threatmodel.views.diff import describe, describe_several
+    from threatmodel.rules.diff.compare import compare
+    from threatmodel.rules.diff.view import describe, describe_several
     from threatmodel.workspace.candidates import read_candidates
 
     if calls.traces and no_traces:
@@ -66,7 +66,7 @@ def command(
 
 def _looser_together(current: "Workspace", changes: "list[Candidate]") -> bool:
     """Two candidates may each remove a rule that the other one leaves as a safety net."""
-    from threatmodel.review.diff.loosenings import loosenings
+    from threatmodel.rules.diff.loosenings import loosenings
     from threatmodel.workspace.candidates import together
 
     changed = current

@@ -20,8 +20,8 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Write the rules and settings as the engine takes them."""
-    from threatmodel.review.export.engine import export
-    from threatmodel.views.export import describe
+    from threatmodel.rules.export.engine import export
+    from threatmodel.rules.export.view import describe
 
     workspace = rules.open()
     result = export(workspace).replacing(output) if output else export(workspace)

@@ -20,9 +20,9 @@ def command(
     output_format: verdict.Format = "text",
 ) -> None:
     """Find mistakes in the rules. Exits 1 on a finding above low."""
-    from threatmodel.review.lint.run import lint
+    from threatmodel.rules.lint.all_checks import lint
+    from threatmodel.rules.lint.view import describe
     from threatmodel.views.exports.sarif import findings_sarif
-    from threatmodel.views.lint import describe
     from threatmodel.workspace.scopes import TOP
 
     if document := next((name for name in traces or () if name.lower().endswith(".md")), None):

@@ -24,8 +24,8 @@ def command(
     ] = "text",
 ) -> None:
     """Check expected decisions and gates. Exits 1 if one fails."""
-    from threatmodel.review.expectations.run import run_tests
-    from threatmodel.views.expectations import describe
+    from threatmodel.rules.expectations.outcomes import run_tests
+    from threatmodel.rules.expectations.view import describe
 
     workspace = rules.open()
     run = run_tests(workspace, files or (), mutating=mutate)

@@ -16,12 +16,12 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.review.diff.loosenings import loosenings
-from threatmodel.review.refusals import refuse_broken
 from threatmodel.review.suggest.budget import allowed
 from threatmodel.review.suggest.guards import Guard, find_guards, find_marks
 from threatmodel.review.suggest.rules import Level, as_changes
 from threatmodel.review.suggest.trial import Trial, Work
+from threatmodel.rules.diff.loosenings import loosenings
+from threatmodel.rules.export.refusals import refuse_broken
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.candidates import candidate_of, candidate_text
 from threatmodel.workspace.model import Workspace

@@ -11,9 +11,9 @@ from threatmodel.policy.call import Call, final_decision
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.rules import Rule, compile_rule
 from threatmodel.policy.wording import place_of
-from threatmodel.review.diff.proofs import recoveries, ways
-from threatmodel.review.expectations.check import Checker
-from threatmodel.review.expectations.files import Expectation, ExpectedGate
+from threatmodel.rules.diff.proofs import recoveries, ways
+from threatmodel.rules.expectations.check import Checker
+from threatmodel.rules.expectations.files import Expectation, ExpectedGate
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 

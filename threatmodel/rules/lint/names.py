@@ -9,7 +9,7 @@ from threatmodel.core.words import listed
 from threatmodel.policy.baseline import DEFAULT_TAINT_SOURCES
 from threatmodel.policy.globs import fits, is_literal
 from threatmodel.policy.overlap import tool_globs
-from threatmodel.review.lint.subjects import Subject, scope_name
+from threatmodel.rules.lint.subjects import Subject, scope_name
 from threatmodel.runtimes.harness import harness
 from threatmodel.workspace.departments.model import SHELL_STANDS_IN_FOR
 from threatmodel.workspace.model import Workspace

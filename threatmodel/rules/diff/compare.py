@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.review.diff.loosenings import Loosening, loosenings
-from threatmodel.review.diff.paths import PathChange, compare_paths
+from threatmodel.rules.diff.loosenings import Loosening, loosenings
+from threatmodel.rules.diff.paths import PathChange, compare_paths
 from threatmodel.workspace.candidates import Candidate
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from threatmodel.review.diff.calls import CallChanges
+    from threatmodel.rules.diff.calls import CallChanges
     from threatmodel.traces.table import Traces
 
 
@@ -121,7 +121,7 @@ def _replayed(
     current: Workspace, changed: Workspace, traces: "Traces"
 ) -> tuple["CallChanges", tuple[Finding, ...]]:
     from threatmodel.replays.decisions import replay
-    from threatmodel.review.diff.calls import compare_replays
+    from threatmodel.rules.diff.calls import compare_replays
 
     before, after = replay(traces, current), replay(traces, changed)
     return compare_replays(before, after), after.warnings

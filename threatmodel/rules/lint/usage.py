@@ -12,7 +12,7 @@ from threatmodel.policy.evaluate import RuleSet, decide
 from threatmodel.policy.rules import Rule
 from threatmodel.replays.decisions import Replay
 from threatmodel.replays.interruptions import blocked
-from threatmodel.review.lint.subjects import Subject
+from threatmodel.rules.lint.subjects import Subject
 from threatmodel.traces.stored import slices
 
 

@@ -10,8 +10,8 @@ from threatmodel.core.findings import Finding
 from threatmodel.policy.baseline import BASELINE
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
-from threatmodel.review.diff.proofs import ways
-from threatmodel.review.lint.subjects import own_documents, scope_name, sound
+from threatmodel.rules.diff.proofs import ways
+from threatmodel.rules.lint.subjects import own_documents, scope_name, sound
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Layer
 

@@ -9,7 +9,7 @@ from threatmodel.policy.comparisons import meant_numbers
 from threatmodel.policy.conditions import AnyProgram, ArgumentFits, PipesInto, ProgramFits, Step
 from threatmodel.policy.globs import Globs, fits, literal_runs
 from threatmodel.policy.overlap import tool_globs
-from threatmodel.review.lint.subjects import Subject
+from threatmodel.rules.lint.subjects import Subject
 
 _IN_NO_NAME = re.compile(r"[|,{}()^$\\\s]")
 _CHOICES = re.compile(

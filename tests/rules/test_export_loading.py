@@ -7,9 +7,9 @@ import re
 import pytest
 
 import threatmodel as tm
-from tests.review.engine_model import COMPANY, Engine
+from tests.rules.engine_model import COMPANY, Engine
 from tests.small_policies import rule
-from threatmodel.review.export.engine import export
+from threatmodel.rules.export.engine import export
 from threatmodel.workspace.example import create_example
 from threatmodel.workspace.load import load_workspace
 

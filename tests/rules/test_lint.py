@@ -9,7 +9,7 @@ from tests import strategies
 from tests.small_policies import alone, decided, office, policy, rule, trace
 from threatmodel.policy.documents import parse_markdown
 from threatmodel.policy.proofs import search
-from threatmodel.review.lint.run import lint
+from threatmodel.rules.lint.all_checks import lint
 from threatmodel.traces.read import read_traces
 from threatmodel.workspace.example import create_example
 from threatmodel.workspace.load import standalone

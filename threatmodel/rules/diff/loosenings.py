@@ -16,8 +16,8 @@ from threatmodel.policy.globs import escape
 from threatmodel.policy.proofs.search import Wins, find_call, first_of
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wording import decision_json
-from threatmodel.review.diff.proofs import Way, given, looser_ways, stopped_call
-from threatmodel.review.diff.setup import weaker_setup
+from threatmodel.rules.diff.proofs import Way, given, looser_ways, stopped_call
+from threatmodel.rules.diff.setup import weaker_setup
 from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope, ScopeKey

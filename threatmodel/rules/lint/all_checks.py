@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.masking import mask_data
 from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
-from threatmodel.review.lint.documents import document_order
-from threatmodel.review.lint.failing import document_findings, unparseable_commands
-from threatmodel.review.lint.names import ToolNames
-from threatmodel.review.lint.precedence import shadowing, undoing
-from threatmodel.review.lint.shell import chained_commands, unseen_programs
-from threatmodel.review.lint.subjects import Subject, subjects
-from threatmodel.review.lint.values import misread_values
+from threatmodel.rules.lint.documents import document_order
+from threatmodel.rules.lint.failing import document_findings, unparseable_commands
+from threatmodel.rules.lint.names import ToolNames
+from threatmodel.rules.lint.precedence import shadowing, undoing
+from threatmodel.rules.lint.shell import chained_commands, unseen_programs
+from threatmodel.rules.lint.subjects import Subject, subjects
+from threatmodel.rules.lint.values import misread_values
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.untranslated_names import untranslated_names
 
@@ -81,7 +81,7 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     warnings = workspace.warnings
     if traces is not None:
         from threatmodel.replays.decisions import replay
-        from threatmodel.review.lint.usage import blocked_calls, unused_rules
+        from threatmodel.rules.lint.usage import blocked_calls, unused_rules
 
         replayed = replay(traces, workspace)
         findings += (*unused_rules(replayed, checked), *blocked_calls(replayed))

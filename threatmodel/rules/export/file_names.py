@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from threatmodel.core.errors import InputError
 from threatmodel.policy.documents import MAX_DOCUMENT_BYTES, parse_markdown
-from threatmodel.review.export.markdown import as_markdown, title_of
+from threatmodel.rules.export.markdown import as_markdown, title_of
 
 
 class Leftover(NamedTuple):

@@ -14,7 +14,7 @@ from threatmodel.policy.wording import decider, decision_json
 from threatmodel.replays.decision_table import arguments_of
 from threatmodel.replays.decisions import Replay
 from threatmodel.replays.honest_sessions import HonestWork
-from threatmodel.review.diff.proofs import is_looser
+from threatmodel.rules.diff.proofs import is_looser
 
 EXAMPLES = 3
 NO_DEPARTMENT = "(no department)"

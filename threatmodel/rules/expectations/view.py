@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from threatmodel.core.words import counted, share
 from threatmodel.render.blocks import Block, Callout, Code, Heading, Table, Text
-from threatmodel.review.expectations.mutants import Mutant
-from threatmodel.review.expectations.run import TestRun
+from threatmodel.rules.expectations.mutants import Mutant
+from threatmodel.rules.expectations.outcomes import TestRun
 
 
 def describe(run: TestRun) -> list[Block]:

@@ -7,7 +7,7 @@ from threatmodel.core.words import counted, listed
 from threatmodel.policy.call import Call
 from threatmodel.policy.wording import call_words
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Text
-from threatmodel.review.lint.run import Lint
+from threatmodel.rules.lint.all_checks import Lint
 
 
 def describe(lint: Lint) -> list[Block]:

@@ -10,9 +10,9 @@ from xml.etree import ElementTree
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import printable
-from threatmodel.review.expectations.check import Checked, Checker
-from threatmodel.review.expectations.files import read_expectations
-from threatmodel.review.expectations.mutants import Mutant, mutate
+from threatmodel.rules.expectations.check import Checked, Checker
+from threatmodel.rules.expectations.files import read_expectations
+from threatmodel.rules.expectations.mutants import Mutant, mutate
 from threatmodel.workspace.model import Workspace
 
 _NOT_MUTATED = Finding(

@@ -11,8 +11,8 @@ from threatmodel.api.diff import compare, diff
 from threatmodel.policy.call import decide_call
 from threatmodel.policy.documents import parse_markdown
 from threatmodel.policy.proofs import search
-from threatmodel.review.diff.loosenings import loosenings
-from threatmodel.review.diff.proofs import is_looser
+from threatmodel.rules.diff.loosenings import loosenings
+from threatmodel.rules.diff.proofs import is_looser
 from threatmodel.traces.read import read_traces
 from threatmodel.workspace.candidates import NewPolicy, candidate_of
 from threatmodel.workspace.load import standalone

@@ -12,10 +12,10 @@ from threatmodel.core.files import refuse_existing, save
 from threatmodel.core.findings import Finding
 from threatmodel.core.inputs import refuse_inputs
 from threatmodel.core.words import listed
-from threatmodel.review.export.file_names import Leftover, file_name, leftovers
-from threatmodel.review.export.markdown import as_markdown
-from threatmodel.review.export.steps import STEPS
-from threatmodel.review.refusals import refuse_broken
+from threatmodel.rules.export.file_names import Leftover, file_name, leftovers
+from threatmodel.rules.export.markdown import as_markdown
+from threatmodel.rules.export.refusals import refuse_broken
+from threatmodel.rules.export.steps import STEPS
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope, ScopeKey
 from threatmodel.workspace.settings import control_of

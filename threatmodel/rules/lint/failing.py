@@ -11,7 +11,7 @@ from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import escape, fits, is_literal
 from threatmodel.policy.overlap import tool_globs
 from threatmodel.policy.proofs.search import FailsClosed, find_call
-from threatmodel.review.lint.subjects import Subject
+from threatmodel.rules.lint.subjects import Subject
 
 _BASELINE_SHELL = "bash"
 

@@ -16,7 +16,7 @@ from threatmodel.policy.proofs.programs import runs_placeholder
 from threatmodel.policy.proofs.search import Wins, find_call
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.shell.programs import WRAPPERS
-from threatmodel.review.lint.subjects import Subject
+from threatmodel.rules.lint.subjects import Subject
 
 
 def chained_commands(subject: Subject) -> Iterator[Finding]:

@@ -8,12 +8,12 @@ from threatmodel.paths.model import Path
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.wording import arguments_words, call_words
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
-from threatmodel.review.diff.compare import Diff, Diffs
-from threatmodel.review.diff.loosenings import Loosening
-from threatmodel.review.diff.paths import PathChange
+from threatmodel.rules.diff.compare import Diff, Diffs
+from threatmodel.rules.diff.loosenings import Loosening
+from threatmodel.rules.diff.paths import PathChange
 
 if TYPE_CHECKING:
-    from threatmodel.review.diff.calls import CallChanges, Group
+    from threatmodel.rules.diff.calls import CallChanges, Group
 
 
 def describe_several(diffs: Diffs) -> list[Block]:

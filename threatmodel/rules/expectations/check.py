@@ -10,7 +10,7 @@ from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.policy.call import final_decision
 from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.policy.wording import decider
-from threatmodel.review.expectations.files import Expectation, ExpectedDecision, ExpectedGate
+from threatmodel.rules.expectations.files import Expectation, ExpectedDecision, ExpectedGate
 from threatmodel.workspace.model import Workspace
 
 

@@ -15,8 +15,8 @@ from threatmodel.policy.globs import literal_text
 from threatmodel.policy.overlap import is_particular, near
 from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
 from threatmodel.policy.rules import Rule
-from threatmodel.review.diff.proofs import weaker
-from threatmodel.review.lint.subjects import Subject
+from threatmodel.rules.diff.proofs import weaker
+from threatmodel.rules.lint.subjects import Subject
 
 
 def shadowing(subject: Subject) -> Iterator[Finding]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import Block, Callout, Code, Heading, Table, Text
-from threatmodel.review.export.engine import Export
-from threatmodel.review.export.steps import STEPS
+from threatmodel.rules.export.engine import Export
+from threatmodel.rules.export.steps import STEPS
 
 
 def describe(export: Export, with_documents: bool = True) -> list[Block]:

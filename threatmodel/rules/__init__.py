@@ -1,0 +1,1 @@
+"""For rule authors: lint, diff, test and export."""
