@@ -7,9 +7,9 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from threatmodel.advice.fixes.fewest_changes import find_fixes
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.policy.call import Call, decide_call
-from threatmodel.review.fixes.find import find_fixes
 from threatmodel.workspace.candidates import candidate_of
 
 AGENTS = ["ann", "bob", "cy"]

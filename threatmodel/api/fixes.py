@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from threatmodel.advice.fixes import fewest_changes as find
+from threatmodel.advice.fixes.view import describe
 from threatmodel.core.errors import InputError
 from threatmodel.core.files import save
 from threatmodel.core.inputs import refuse_inputs
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.review.fixes import find
-from threatmodel.views.fixes import describe
 from threatmodel.workspace.candidates import candidate_text
 from threatmodel.workspace.model import Workspace
 

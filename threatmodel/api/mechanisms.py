@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from threatmodel.advice.mechanisms import what_ifs as find
+from threatmodel.advice.mechanisms.view import describe
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.review.mechanisms import find
-from threatmodel.views.mechanisms import describe
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:

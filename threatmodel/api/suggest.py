@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
+from threatmodel.advice.suggest import suggestion as run
+from threatmodel.advice.suggest.view import describe
 from threatmodel.core.inputs import refuse_inputs
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.review.suggest import run
 from threatmodel.traces.table import Traces
-from threatmodel.views.suggest import describe
 from threatmodel.workspace.model import Workspace
 
 

@@ -24,9 +24,9 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Find the fewest changes that close the most severe paths, and their price in asks."""
+    from threatmodel.advice.fixes.fewest_changes import MOST_CHANGES
+    from threatmodel.advice.fixes.view import describe
     from threatmodel.api.fixes import fixes
-    from threatmodel.review.fixes.find import MOST_CHANGES
-    from threatmodel.views.fixes import describe
 
     workspace = rules.open()
     recorded = calls.open_if_any(workspace)

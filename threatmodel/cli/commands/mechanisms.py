@@ -10,8 +10,8 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Try ten harness mechanisms: the paths that each would cut, and the calls it would stop."""
+    from threatmodel.advice.mechanisms.view import describe
     from threatmodel.api.mechanisms import mechanisms
-    from threatmodel.views.mechanisms import describe
 
     workspace = rules.open()
     recorded = calls.open_if_any(workspace)

@@ -25,8 +25,8 @@ def command(
     """Write a candidate that closes the paths within a budget of interruptions."""
     from pydantic import TypeAdapter
 
-    from threatmodel.review.suggest.run import suggest
-    from threatmodel.views.suggest import describe
+    from threatmodel.advice.suggest.suggestion import suggest
+    from threatmodel.advice.suggest.view import describe
     from threatmodel.workspace.departments.values import Share
 
     try:

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from threatmodel.advice.fixes.changes import Change
 from threatmodel.policy.globs import escape, fits
 from threatmodel.policy.overlap import restated, tool_globs
 from threatmodel.policy.rules import Rule
-from threatmodel.review.fixes.changes import Change
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, ScopeKey, chain

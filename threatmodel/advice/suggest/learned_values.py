@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from threatmodel.advice.suggest.links import linked_hosts
+from threatmodel.advice.suggest.spellings import NOBODY, places, spellings
 from threatmodel.core.masking import mask
 from threatmodel.core.words import listed
 from threatmodel.policy.evaluate import RuleSet
@@ -14,8 +16,6 @@ from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.hosts import open_to_all
 from threatmodel.policy.rules import compile_rule
-from threatmodel.review.suggest.links import linked_hosts
-from threatmodel.review.suggest.spellings import NOBODY, places, spellings
 from threatmodel.workspace.departments.model import Destination, DestinationKind
 
 Arguments = Mapping[str, Any]

@@ -7,6 +7,10 @@ from os import PathLike
 from pathlib import Path as File
 from typing import TYPE_CHECKING, Any
 
+from threatmodel.advice.suggest.budget import allowed
+from threatmodel.advice.suggest.guards import Guard, find_guards, find_marks
+from threatmodel.advice.suggest.rules import Level, as_changes
+from threatmodel.advice.suggest.trial import Trial, Work
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
@@ -16,10 +20,6 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.review.suggest.budget import allowed
-from threatmodel.review.suggest.guards import Guard, find_guards, find_marks
-from threatmodel.review.suggest.rules import Level, as_changes
-from threatmodel.review.suggest.trial import Trial, Work
 from threatmodel.rules.diff.loosenings import loosenings
 from threatmodel.rules.export.refusals import refuse_broken
 from threatmodel.traces.table import Traces

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from threatmodel.advice.mechanisms.cuts import cutting_mechanisms
+from threatmodel.advice.mechanisms.study import CREDIT, LIMITS, MECHANISMS, Described
 from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import SEVERITIES
@@ -13,14 +15,12 @@ from threatmodel.paths.caveats import blind_spots
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import STRENGTH, Gate, is_open
 from threatmodel.paths.search import Search
-from threatmodel.review.mechanisms.cuts import cutting_mechanisms
-from threatmodel.review.mechanisms.study import CREDIT, LIMITS, MECHANISMS, Described
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from threatmodel.review.mechanisms.stops import Stopped
+    from threatmodel.advice.mechanisms.stops import Stopped
     from threatmodel.traces.table import Traces
 
 
@@ -140,8 +140,8 @@ def _from_traces(
     if traces is None:
         return {}, workspace.warnings
     # These load polars, which an answer without traces should not wait for.
+    from threatmodel.advice.mechanisms.stops import Stopped, stopped_calls
     from threatmodel.replays.decisions import replay
-    from threatmodel.review.mechanisms.stops import Stopped, stopped_calls
 
     replayed = replay(traces, workspace.with_mode("enforce"))
     none = dict.fromkeys(MECHANISMS, Stopped(0, 0, 0, (), ()))

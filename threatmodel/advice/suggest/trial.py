@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from threatmodel.advice.suggest.budget import allowed, choose
+from threatmodel.advice.suggest.guards import Guard, Marks
+from threatmodel.advice.suggest.learned_values import Arguments, known_sites, learn
+from threatmodel.advice.suggest.rules import Level, as_changes
 from threatmodel.core.errors import InputError
 from threatmodel.core.progress import progress
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked, to_bits
 from threatmodel.replays.decision_table import arguments_of
 from threatmodel.replays.decisions import replay
 from threatmodel.replays.honest_sessions import HonestWork
-from threatmodel.review.suggest.budget import allowed, choose
-from threatmodel.review.suggest.guards import Guard, Marks
-from threatmodel.review.suggest.lessons import Arguments, known_sites, learn
-from threatmodel.review.suggest.rules import Level, as_changes
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace

@@ -6,8 +6,8 @@ from functools import reduce
 from math import floor
 from operator import or_
 
-from threatmodel.review.suggest.guards import Guard
-from threatmodel.review.suggest.rules import Level
+from threatmodel.advice.suggest.guards import Guard
+from threatmodel.advice.suggest.rules import Level
 
 Costs = Mapping[Guard, Mapping[Level, int]]
 """The set of sessions that each guard interrupts at each level that it may have."""

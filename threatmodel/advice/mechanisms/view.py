@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from threatmodel.advice.mechanisms.study import CREDIT, LIMITS, Measured
+from threatmodel.advice.mechanisms.what_ifs import Mechanisms, Moved, WhatIf
 from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text
-from threatmodel.review.mechanisms.find import Mechanisms, Moved, WhatIf
-from threatmodel.review.mechanisms.study import CREDIT, LIMITS, Measured
 
 
 def describe(mechanisms: Mechanisms) -> list[Block]:

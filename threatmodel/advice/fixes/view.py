@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from threatmodel.advice.fixes.fewest_changes import Fix, Fixes
 from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
-from threatmodel.review.fixes.find import Fix, Fixes
 
 if TYPE_CHECKING:
-    from threatmodel.review.fixes.price import Price
+    from threatmodel.advice.fixes.price import Price
 
 _SEEN = {True: Text("seen in order", "bad"), False: Text("only possible"), None: Text("no calls")}
 

@@ -8,12 +8,12 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from threatmodel.advice.fixes.candidate import applied
+from threatmodel.advice.fixes.changes import Change, changes_for
+from threatmodel.advice.fixes.cover import cheapest_cover
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.routes import Routes, Steps
-from threatmodel.review.fixes.candidate import applied
-from threatmodel.review.fixes.changes import Change, changes_for
-from threatmodel.review.fixes.cover import cheapest_cover
 from threatmodel.workspace.departments.model import Sink
 from threatmodel.workspace.model import Workspace
 

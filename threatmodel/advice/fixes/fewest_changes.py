@@ -7,6 +7,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from threatmodel.advice.fixes.candidate import applied, as_candidate
+from threatmodel.advice.fixes.changes import Change
+from threatmodel.advice.fixes.solve import Pair, Solution, solve
 from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
@@ -15,15 +18,12 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.flow import members
 from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.review.fixes.candidate import applied, as_candidate
-from threatmodel.review.fixes.changes import Change
-from threatmodel.review.fixes.solve import Pair, Solution, solve
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from threatmodel.review.fixes.price import Price
+    from threatmodel.advice.fixes.price import Price
     from threatmodel.traces.table import Traces
 
 MOST_CHANGES = 30
@@ -181,9 +181,9 @@ def _from_traces(
     if traces is None:
         return [None] * len(changes), {}, ()
     # These load polars, which an answer without traces should not wait for.
+    from threatmodel.advice.fixes.price import load_with
+    from threatmodel.advice.fixes.seen import Sightings
     from threatmodel.replays.decisions import replay
-    from threatmodel.review.fixes.price import load_with
-    from threatmodel.review.fixes.seen import Sightings
 
     loads = [load_with(traces, workspace, scope, changes[:n]) for n in range(len(changes) + 1)]
     sightings = Sightings(traces)

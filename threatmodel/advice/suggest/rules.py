@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from threatmodel.advice.suggest.guards import Guard, Marks
+from threatmodel.advice.suggest.learned_values import Lesson
+from threatmodel.advice.suggest.links import new_links
+from threatmodel.advice.suggest.spellings import NOBODY
 from threatmodel.core.terms import Effect
 from threatmodel.core.words import listed
 from threatmodel.policy.globs import escape
 from threatmodel.policy.overlap import is_particular, restated
-from threatmodel.review.suggest.guards import Guard, Marks
-from threatmodel.review.suggest.lessons import Lesson
-from threatmodel.review.suggest.links import new_links
-from threatmodel.review.suggest.spellings import NOBODY
 
 
 class Level(IntEnum):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from math import dist
 
+from threatmodel.advice.suggest.suggestion import Point, Suggestion
 from threatmodel.core.words import counted, share
 from threatmodel.paths.model import Path
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
 from threatmodel.render.charts import curve_chart
-from threatmodel.review.suggest.run import Point, Suggestion
 
 _LABEL_ROOM = 0.08
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from threatmodel.advice.mechanisms.cuts import changes_things, is_protected_file, is_risky_mcp_tool
 from threatmodel.policy.columns.arrays import Mask, marked, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.shell.parse import ParsedCommand
 from threatmodel.replays.call_filters import Commands, calls_of_tools, on_route
 from threatmodel.replays.decisions import Replay
 from threatmodel.replays.egress.named_hosts import downloads_unnamed, hosts_in_command
-from threatmodel.review.mechanisms.cuts import changes_things, is_protected_file, is_risky_mcp_tool
 
 LOOKING = frozenset(
     {"ls", "cat", "head", "tail", "wc", "grep", "pwd", "cd", "echo", "which", "stat", "du", "df"}

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
+from threatmodel.advice.mechanisms.study import MECHANISMS
 from threatmodel.api.mechanisms import mechanisms
-from threatmodel.review.mechanisms.study import MECHANISMS
 from threatmodel.traces.read import read_traces
 
 OFFICE = """

@@ -1,0 +1,1 @@
+"""What to change: the fewest fixes, a suggested candidate, and harness mechanisms."""
