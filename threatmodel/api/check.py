@@ -15,11 +15,11 @@ from threatmodel.core.words import listed
 from threatmodel.render.blocks import Block
 from threatmodel.render.markdown import to_markdown
 from threatmodel.render.result import Shown
-from threatmodel.review.verdict import run
-from threatmodel.review.verdict.saved import read_earlier
-from threatmodel.views.exports.otm import check_otm
-from threatmodel.views.exports.sarif import check_sarif
-from threatmodel.views.verdict import describe
+from threatmodel.verdict import check as run
+from threatmodel.verdict.exports.otm import check_otm
+from threatmodel.verdict.exports.sarif import check_sarif
+from threatmodel.verdict.saved import read_earlier
+from threatmodel.verdict.view import describe
 from threatmodel.workspace.departments.values import read_day
 from threatmodel.workspace.model import Workspace
 
@@ -70,13 +70,13 @@ def writer_for(file: Path) -> Callable[[run.Check], str | bytes]:
 
 
 def _html(result: run.Check) -> str:
-    from threatmodel.views.report import report_html
+    from threatmodel.verdict.report.page import report_html
 
     return report_html(result)
 
 
 def _register(result: run.Check) -> bytes:
-    from threatmodel.views.exports.register import register_bytes
+    from threatmodel.verdict.exports.register import register_bytes
 
     return register_bytes(result)
 

@@ -22,8 +22,8 @@ def command(
     output_format: verdict.Format = "text",
 ) -> None:
     """Say whether the policy may be enforced. Exits 0 only for ready."""
-    from threatmodel.views.exports.sarif import check_sarif
-    from threatmodel.views.verdict import describe
+    from threatmodel.verdict.exports.sarif import check_sarif
+    from threatmodel.verdict.view import describe
 
     if save and save.suffix.lower() != ".json":
         raise InputError("a saved result's name must end in .json.", Location(str(save)))

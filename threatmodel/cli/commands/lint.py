@@ -22,7 +22,7 @@ def command(
     """Find mistakes in the rules. Exits 1 on a finding above low."""
     from threatmodel.rules.lint.all_checks import lint
     from threatmodel.rules.lint.view import describe
-    from threatmodel.views.exports.sarif import findings_sarif
+    from threatmodel.verdict.exports.sarif import findings_sarif
     from threatmodel.workspace.scopes import TOP
 
     if document := next((name for name in traces or () if name.lower().endswith(".md")), None):

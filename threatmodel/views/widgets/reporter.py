@@ -8,10 +8,10 @@ import ipywidgets as ui
 from markupsafe import Markup
 
 from threatmodel.render.blocks import Figure
-from threatmodel.review.verdict.run import check
 from threatmodel.traces.table import Traces
-from threatmodel.views import verdict
-from threatmodel.views.report import report_html
+from threatmodel.verdict import view as verdict
+from threatmodel.verdict.check import check
+from threatmodel.verdict.report.page import report_html
 from threatmodel.views.widgets.parts import Frame, Panel, button, row
 from threatmodel.workspace.model import Workspace
 

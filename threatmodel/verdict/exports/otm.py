@@ -9,8 +9,8 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.terms import SEVERITIES
 from threatmodel.inventory.reach import readings, writings
 from threatmodel.paths.model import Path
-from threatmodel.review.verdict.run import Check
-from threatmodel.review.verdict.tags import path_tags
+from threatmodel.verdict.check import Check
+from threatmodel.verdict.tags import path_tags
 from threatmodel.workspace.departments.model import Agent, Sink, Source
 
 _TRUST = {"stranger": 0, "partner": 25, "employee": 75, "system": 75, "organization": 75}

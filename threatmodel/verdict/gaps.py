@@ -10,7 +10,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.gaps import find_gaps
 from threatmodel.inventory.reach import readings, writings
-from threatmodel.review.verdict.case import Case
+from threatmodel.verdict.case import Case
 from threatmodel.workspace.departments.abilities import as_seen
 from threatmodel.workspace.departments.unused import unused_tools
 from threatmodel.workspace.model import Workspace
@@ -18,7 +18,7 @@ from threatmodel.workspace.scopes import Layer
 from threatmodel.workspace.untranslated_names import untranslated_names
 
 if TYPE_CHECKING:
-    from threatmodel.review.verdict.traffic import Traffic
+    from threatmodel.verdict.traffic import Traffic
 
 _NARROWED = ("other-times", "other-agents")
 """Whoever signs must see that calls were left out."""

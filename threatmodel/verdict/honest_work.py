@@ -6,10 +6,10 @@ from functools import partial
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.review.verdict.case import Case
-from threatmodel.review.verdict.load import Load, percent
-from threatmodel.review.verdict.recency import old_traces, recent_overload
-from threatmodel.review.verdict.ways import asking_tools
+from threatmodel.verdict.case import Case
+from threatmodel.verdict.interrupted_share import Load, percent
+from threatmodel.verdict.recency import old_traces, recent_overload
+from threatmodel.verdict.weak_routes import asking_tools
 from threatmodel.workspace.scopes import Layer
 
 _MORE_TRACES = "Keep it in dry_run and collect more traces."

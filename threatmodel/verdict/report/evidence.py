@@ -11,11 +11,11 @@ from threatmodel.paths.picture.svg import still_picture
 from threatmodel.paths.view import GATE_TONES, controls_table
 from threatmodel.render.blocks import TONES, Block, Heading, Table, Text
 from threatmodel.render.charts import columns_chart
-from threatmodel.review.verdict.case import Case
-from threatmodel.review.verdict.run import Check
+from threatmodel.verdict.case import Case
+from threatmodel.verdict.check import Check
 
 if TYPE_CHECKING:
-    from threatmodel.review.verdict.traffic import Traffic
+    from threatmodel.verdict.traffic import Traffic
 
 _MOST_ROWS = 300
 _MOST_WEEKS = 52

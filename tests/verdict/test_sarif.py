@@ -6,7 +6,7 @@ import pytest
 
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
-from threatmodel.views.exports import sarif
+from threatmodel.verdict.exports import sarif
 from threatmodel.workspace.example import create_example
 
 

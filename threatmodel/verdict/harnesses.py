@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.review.verdict.case import Case
+from threatmodel.verdict.case import Case
 from threatmodel.workspace.departments.model import Agent
 from threatmodel.workspace.departments.runtime import profile_of
 

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted
-from threatmodel.review.verdict.case import Case
-from threatmodel.review.verdict.load import Load, percent
+from threatmodel.verdict.case import Case
+from threatmodel.verdict.interrupted_share import Load, percent
 from threatmodel.workspace.scopes import Layer
 
 _STRAYS_ONE_IN, _MOST_STRAYS = 50, 10

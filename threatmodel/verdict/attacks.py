@@ -16,8 +16,8 @@ from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replays.decision_table import arguments_of
 from threatmodel.replays.decisions import Replay, replay
 from threatmodel.replays.inventory_tools import Use
-from threatmodel.review.verdict.case import Case
-from threatmodel.review.verdict.traffic import Traffic
+from threatmodel.verdict.case import Case
+from threatmodel.verdict.traffic import Traffic
 from threatmodel.workspace.departments.abilities import abilities
 from threatmodel.workspace.departments.model import Sink
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
-from threatmodel.review.verdict.kinds import VERDICTS, Verdict, verdict_of
-from threatmodel.review.verdict.load import Load
+from threatmodel.verdict.interrupted_share import Load
+from threatmodel.verdict.verdicts import VERDICTS, Verdict, verdict_of
 
 if TYPE_CHECKING:
-    from threatmodel.review.verdict.run import Check
+    from threatmodel.verdict.check import Check
 
 MOST_ALONE = 12
 """A check of a department alone searches every path again. Past this many, that takes too long."""

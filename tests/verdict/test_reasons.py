@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from threatmodel.review.verdict.load import Load
+from threatmodel.verdict.interrupted_share import Load
 
 READY = ("ready",)
 ON_ARGUMENTS = {"match": {"tool": "refund", "args": {"amount": "*"}}, "effect": "ask"}

@@ -108,4 +108,4 @@ def co(tmp_path):
 @pytest.fixture
 def stored(tmp_path):
     """A copy of the files that version 1 wrote and read."""
-    return shutil.copytree(Path(__file__).parents[2] / "data" / "version-1", tmp_path / "stored")
+    return shutil.copytree(Path(__file__).parents[1] / "data" / "version-1", tmp_path / "stored")

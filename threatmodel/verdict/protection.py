@@ -8,8 +8,8 @@ from threatmodel.core.words import listed
 from threatmodel.paths.caveats import unconfirmed_arguments
 from threatmodel.paths.gate_order import NEEDS
 from threatmodel.paths.model import Path
-from threatmodel.review.verdict.case import Case
-from threatmodel.review.verdict.ways import WeakWays
+from threatmodel.verdict.case import Case
+from threatmodel.verdict.weak_routes import WeakWays
 from threatmodel.workspace.departments.model import Sink
 
 

@@ -12,9 +12,9 @@ from openpyxl.writer.excel import ExcelWriter
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import printable
 from threatmodel.core.words import shortened
-from threatmodel.review.verdict.run import Check
-from threatmodel.views.report import inputs, place_in, portable, settings
-from threatmodel.views.verdict import LABELS
+from threatmodel.verdict.check import Check
+from threatmodel.verdict.report.page import inputs, place_in, portable, settings
+from threatmodel.verdict.view import LABELS
 from threatmodel.workspace.departments.workbook.writer import (
     line_count,
     styled_workbook,

@@ -16,17 +16,17 @@ from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import counted
 from threatmodel.paths import model
-from threatmodel.review.verdict import saved
-from threatmodel.review.verdict.case import Case
-from threatmodel.review.verdict.caveats import caveats
-from threatmodel.review.verdict.gaps import gap_findings
-from threatmodel.review.verdict.harnesses import harness_findings
-from threatmodel.review.verdict.kinds import Verdict, verdict_of
-from threatmodel.review.verdict.load import Load
-from threatmodel.review.verdict.order import Standing, switching_order
-from threatmodel.review.verdict.protection import protection_findings, weak_paths
-from threatmodel.review.verdict.tags import tags_of
-from threatmodel.review.verdict.work import work_findings
+from threatmodel.verdict import saved
+from threatmodel.verdict.case import Case
+from threatmodel.verdict.caveats import caveats
+from threatmodel.verdict.gaps import gap_findings
+from threatmodel.verdict.harnesses import harness_findings
+from threatmodel.verdict.honest_work import work_findings
+from threatmodel.verdict.interrupted_share import Load
+from threatmodel.verdict.protection import protection_findings, weak_paths
+from threatmodel.verdict.rollout_order import Standing, switching_order
+from threatmodel.verdict.tags import tags_of
+from threatmodel.verdict.verdicts import Verdict, verdict_of
 from threatmodel.workspace.accepted import FILE_NAME, Acceptance, read_accepted
 from threatmodel.workspace.departments.versions import VERSION
 from threatmodel.workspace.model import Workspace
@@ -215,7 +215,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
 def _attacks(case: Case) -> Iterator[Finding]:
     if case.traffic:
         # This loads polars, which an answer without traces should not wait for.
-        from threatmodel.review.verdict.attacks import attacks_through_closed_sinks
+        from threatmodel.verdict.attacks import attacks_through_closed_sinks
 
         yield from attacks_through_closed_sinks(case, case.traffic)
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.gate_order import is_open
-from threatmodel.review.verdict.case import Case
+from threatmodel.verdict.case import Case
 from threatmodel.workspace.scopes import FOR_THIS_RUN
 
 if TYPE_CHECKING:
-    from threatmodel.review.verdict.traffic import Traffic
+    from threatmodel.verdict.traffic import Traffic
 
 
 def caveats(case: Case) -> Iterator[Finding]:

@@ -12,9 +12,9 @@ from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replays.decisions import replay
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.inventory_tools import Use, uses_of
-from threatmodel.review.verdict.load import Load
 from threatmodel.traces.formats import audit_log
 from threatmodel.traces.table import Traces
+from threatmodel.verdict.interrupted_share import Load
 from threatmodel.workspace.departments.model import Sink
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, ScopeKey

@@ -5,8 +5,8 @@ from datetime import date
 import pytest
 
 import threatmodel as tm
-from threatmodel.views.report import report_html
-from threatmodel.views.verdict import half_answer
+from threatmodel.verdict.report.page import report_html
+from threatmodel.verdict.view import half_answer
 from threatmodel.workspace.example import create_example
 
 READY = ("ready",)

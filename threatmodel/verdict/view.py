@@ -10,10 +10,10 @@ from threatmodel.paths.gate_order import meets
 from threatmodel.policy.call import Call
 from threatmodel.policy.wording import call_words
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text, Tone
-from threatmodel.review.verdict.kinds import Verdict, verdict_of
-from threatmodel.review.verdict.load import percent
-from threatmodel.review.verdict.order import Standing
-from threatmodel.review.verdict.run import Check
+from threatmodel.verdict.check import Check
+from threatmodel.verdict.interrupted_share import percent
+from threatmodel.verdict.rollout_order import Standing
+from threatmodel.verdict.verdicts import Verdict, verdict_of
 
 LABELS: dict[Verdict, str] = {
     "ready": "Ready",

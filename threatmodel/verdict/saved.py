@@ -11,9 +11,9 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.masking import mask
 from threatmodel.core.words import listed
 from threatmodel.paths.gate_order import STRENGTH, Gate
-from threatmodel.review.verdict.case import Case
-from threatmodel.review.verdict.kinds import Verdict
-from threatmodel.review.verdict.load import Load, percent
+from threatmodel.verdict.case import Case
+from threatmodel.verdict.interrupted_share import Load, percent
+from threatmodel.verdict.verdicts import Verdict
 from threatmodel.workspace.departments.versions import read_json
 
 _MOST_BYTES = 512 * 1024 * 1024

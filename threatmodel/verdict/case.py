@@ -10,14 +10,14 @@ from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.search import Search
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.review.verdict.load import Load
+from threatmodel.verdict.interrupted_share import Load
 from threatmodel.workspace.departments.model import Agent
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain
 
 if TYPE_CHECKING:
-    from threatmodel.review.verdict.traffic import Traffic
     from threatmodel.traces.table import Traces
+    from threatmodel.verdict.traffic import Traffic
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +144,7 @@ class Case:
         """None without a single recorded call."""
         if not self.traces:
             return None
-        from threatmodel.review.verdict.traffic import Traffic
+        from threatmodel.verdict.traffic import Traffic
 
         return Traffic(self.traces, self.enforced, self.workspace, self.key, self.agents)
 

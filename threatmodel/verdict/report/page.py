@@ -15,9 +15,9 @@ from threatmodel.core.words import counted, listed
 from threatmodel.paths import model
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
 from threatmodel.render.html import templates, to_html
-from threatmodel.review.verdict.load import percent
-from threatmodel.review.verdict.run import Check
-from threatmodel.views import verdict
+from threatmodel.verdict import view as verdict
+from threatmodel.verdict.check import Check
+from threatmodel.verdict.interrupted_share import percent
 from threatmodel.workspace.receipts import digest
 
 if TYPE_CHECKING:
@@ -38,14 +38,14 @@ _TRUSTED = ("rests-on-destinations", "rests-on-commands")
 
 def report_html(check: Check) -> str:
     """One file with no script, and nothing to fetch."""
-    from threatmodel.views.report_evidence import evidence
+    from threatmodel.verdict.report.evidence import evidence
 
     case = check.case
     department = case.workspace.inventory.departments.get(case.within[0].department or "")
     answers = {text: verdict.half_answer(check, half) for half, text in verdict.QUESTIONS.items()}
     page = (
         templates()
-        .get_template("views/templates/report.html")
+        .get_template("verdict/report/report.html")
         .render(
             title=verdict.title(check),
             organization=case.workspace.name,

@@ -16,7 +16,7 @@ from threatmodel.core.masking import mask, printable
 from threatmodel.core.terms import Severity
 
 if TYPE_CHECKING:
-    from threatmodel.review.verdict.run import Check
+    from threatmodel.verdict.check import Check
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 # GitHub's limits. It refuses a whole file that has more results.

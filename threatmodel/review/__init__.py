@@ -1,1 +1,0 @@
-"""Questions that need both the paths and the replay."""

@@ -1,0 +1,1 @@
+"""The report: a page to sign, and its evidence."""
