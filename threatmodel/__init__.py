@@ -12,12 +12,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from threatmodel.api.canary import read_receipt, run_canary
     from threatmodel.api.excerpt import excerpt
     from threatmodel.api.policy import read_policy
     from threatmodel.api.replay import replay
     from threatmodel.api.traces import read_traces
     from threatmodel.api.workspace import Workspace, load
+    from threatmodel.canary.result import read_receipt, run_canary
     from threatmodel.core.errors import InputError
     from threatmodel.runtimes.matrix import runtime_matrix
 

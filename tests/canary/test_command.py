@@ -1,6 +1,6 @@
 import pytest
 
-from threatmodel.api.canary import read_receipt
+from threatmodel.canary.result import read_receipt
 from threatmodel.core.bundled import bundled
 
 

@@ -7,9 +7,9 @@ import pytest
 from threatmodel.canary import coverage
 from threatmodel.canary.engine import Engine
 from threatmodel.canary.judge import Trial, failure, routes_of
-from threatmodel.canary.model import Turn
 from threatmodel.canary.opencode import MCP_TOOL, PROMPT, Run
 from threatmodel.canary.plan import CONTROL_TEXT, Plan
+from threatmodel.canary.scripted_model import Turn
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import RuleSet
 

@@ -5,7 +5,7 @@ from http.client import HTTPConnection
 import pytest
 
 from threatmodel.canary.engine import Engine
-from threatmodel.canary.model import ScriptedModel
+from threatmodel.canary.scripted_model import ScriptedModel
 from threatmodel.canary.server import Server
 from threatmodel.policy.evaluate import RuleSet
 

@@ -15,7 +15,7 @@ from typing import Any
 from threatmodel.canary.confine import Confinement
 from threatmodel.canary.engine import Engine
 from threatmodel.canary.guard import Guard
-from threatmodel.canary.model import Script, ScriptedModel
+from threatmodel.canary.scripted_model import Script, ScriptedModel
 from threatmodel.canary.server import Server
 from threatmodel.core.errors import InputError
 from threatmodel.runtimes.profile import profile

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from threatmodel.canary.model import Offered, ToolCall, Turn
 from threatmodel.canary.opencode import MCP_TOOL, PROMPT
+from threatmodel.canary.scripted_model import Offered, ToolCall, Turn
 from threatmodel.canary.server import PAGES
 
 MODELS = {"scripted": ("write", "edit"), "gpt-5": ("apply_patch",)}

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from threatmodel.canary.engine import Engine, Question
-from threatmodel.canary.model import ScriptedModel
+from threatmodel.canary.scripted_model import ScriptedModel
 
 PAGES = "/page/"
 

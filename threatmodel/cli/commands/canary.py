@@ -44,9 +44,9 @@ def command(
 
     It works in a copy, with a scripted model, and runs the project's plugins.
     """
-    from threatmodel.api.canary import Canary
-    from threatmodel.canary.run import run_canary
-    from threatmodel.views.canary import describe
+    from threatmodel.canary.experiment import run_canary
+    from threatmodel.canary.result import Canary
+    from threatmodel.canary.view import describe
 
     if output and not force:
         refuse_existing(output)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from threatmodel.canary.guard import relative
+from threatmodel.canary.view import describe
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
 from threatmodel.render.blocks import Block
 from threatmodel.render.result import Shown
-from threatmodel.views.canary import describe
 from threatmodel.workspace import receipts
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def run_canary(
 
     This runs the project's plugins. The rules of `scope` answer one that asks the policy engine.
     """
-    from threatmodel.canary import run
+    from threatmodel.canary import experiment as run
     from threatmodel.workspace.load import standalone
 
     rules = workspace.model if workspace else standalone()
