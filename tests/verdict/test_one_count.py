@@ -7,7 +7,7 @@ from threatmodel.advice.fixes.changes import Change
 from threatmodel.advice.fixes.price import load_with
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import first_interruptions
-from threatmodel.views.widgets.readout import load_tiles
+from threatmodel.widgets.readout import load_tiles
 
 HONEST = 110 + 10 + 4 + 1 + 1 + 7 + 5
 ASKED = 10 + 4 + 1

@@ -11,7 +11,7 @@ from openpyxl.comments import Comment
 import threatmodel as tm
 from threatmodel.api import widgets
 from threatmodel.cli.commands import draft
-from threatmodel.views.widgets.editing import Editing
+from threatmodel.widgets.editing import Editing
 from threatmodel.workspace.departments.department_file import department_of, read_department_file
 from threatmodel.workspace.departments.saving import save_department
 

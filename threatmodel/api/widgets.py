@@ -6,11 +6,11 @@ from threatmodel.api.traces import Given, as_traces
 from threatmodel.api.workspace import File, Workspace, own_traces
 from threatmodel.core.errors import InputError
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.views.widgets.app import App
-from threatmodel.views.widgets.explorer import Explorer
-from threatmodel.views.widgets.form import Form
-from threatmodel.views.widgets.simulator import Simulator
-from threatmodel.views.widgets.upload import Uploader
+from threatmodel.widgets.app import App
+from threatmodel.widgets.explorer import Explorer
+from threatmodel.widgets.form import Form
+from threatmodel.widgets.simulator import Simulator
+from threatmodel.widgets.upload import Uploader
 from threatmodel.workspace.folder import organization_file
 
 

@@ -35,10 +35,10 @@ if TYPE_CHECKING:
     from threatmodel.api.suggest import Suggestion
     from threatmodel.api.traces import Given, Traces
     from threatmodel.traces import table
-    from threatmodel.views.widgets.explorer import Explorer
-    from threatmodel.views.widgets.form import Form
-    from threatmodel.views.widgets.simulator import Simulator
-    from threatmodel.views.widgets.upload import Uploader
+    from threatmodel.widgets.explorer import Explorer
+    from threatmodel.widgets.form import Form
+    from threatmodel.widgets.simulator import Simulator
+    from threatmodel.widgets.upload import Uploader
 
 File = str | PathLike[str]
 Change = File | Mapping[str, Any] | Policy | Candidate

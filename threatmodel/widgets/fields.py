@@ -11,7 +11,7 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.masking import MASKED, printable, unmasked
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.render.blocks import Text
-from threatmodel.views.widgets.parts import Panel, column, row, styled
+from threatmodel.widgets.parts import Panel, column, row, styled
 from threatmodel.workspace.departments.questions import YES_NO, Question
 from threatmodel.workspace.departments.values import UNANSWERED, as_list, split_names
 from threatmodel.workspace.departments.yaml_reader import parse_yaml

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 import threatmodel as tm
 from threatmodel.api import widgets
 from threatmodel.policy.documents import policy_of
-from threatmodel.views.widgets.readout import Weeks
-from threatmodel.views.widgets.trial import Trial
+from threatmodel.widgets.readout import Weeks
+from threatmodel.widgets.trial import Trial
 from threatmodel.workspace.load import standalone
 from threatmodel.workspace.scopes import TOP
 

@@ -2,7 +2,7 @@ import pytest
 
 import threatmodel as tm
 from threatmodel.api import widgets
-from threatmodel.views.widgets.fields import Field
+from threatmodel.widgets.fields import Field
 from threatmodel.workspace.departments.department_file import read_department_file
 from threatmodel.workspace.departments.questions import Question
 from threatmodel.workspace.departments.saving import convert

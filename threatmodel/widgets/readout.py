@@ -44,7 +44,7 @@ def path_tiles(paths: Paths) -> list[Tile]:
 
 
 def tiles_figure(now: list[Tile], before: list[Tile]) -> Figure:
-    template = templates().get_template("views/templates/tiles.html")
+    template = templates().get_template("widgets/tiles.html")
     return Figure(partial(template.render, tiles=list(zip(now, before, strict=True))))
 
 

@@ -19,20 +19,11 @@ from threatmodel.render.blocks import TONES, Callout, warning_callouts
 from threatmodel.replays.decisions import Replay, replay
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.traces.table import Traces
-from threatmodel.views.widgets import readout
-from threatmodel.views.widgets.graph import Graph
-from threatmodel.views.widgets.parts import (
-    Controls,
-    Frame,
-    Panel,
-    button,
-    column,
-    file_in,
-    row,
-    styled,
-)
-from threatmodel.views.widgets.rule_editor import RuleEditor
-from threatmodel.views.widgets.trial import RawRule, Trial
+from threatmodel.widgets import readout
+from threatmodel.widgets.graph import Graph
+from threatmodel.widgets.parts import Controls, Frame, Panel, button, column, file_in, row, styled
+from threatmodel.widgets.rule_editor import RuleEditor
+from threatmodel.widgets.trial import RawRule, Trial
 from threatmodel.workspace.candidates import candidate_text
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey

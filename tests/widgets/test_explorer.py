@@ -1,7 +1,7 @@
 import pytest
 
 from tests.drawn_paths import path, paths
-from threatmodel.views.widgets.explorer import Explorer
+from threatmodel.widgets.explorer import Explorer
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from threatmodel.core.words import counted
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import Block, Callout, Text, Tone, warning_callouts
 from threatmodel.traces.read import read_traces
-from threatmodel.views.widgets.graph import Graph
-from threatmodel.views.widgets.parts import Frame, Panel, file_in, problem_callouts, row
+from threatmodel.widgets.graph import Graph
+from threatmodel.widgets.parts import Frame, Panel, file_in, problem_callouts, row
 from threatmodel.workspace.departments.department_file import SUFFIXES, read_department_file
 from threatmodel.workspace.load import load_workspace
 

@@ -9,10 +9,10 @@ import ipywidgets as ui
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.render.blocks import Callout
-from threatmodel.views.widgets import entry
-from threatmodel.views.widgets.editing import Editing
-from threatmodel.views.widgets.fields import Field
-from threatmodel.views.widgets.parts import (
+from threatmodel.widgets import entry
+from threatmodel.widgets.editing import Editing
+from threatmodel.widgets.fields import Field
+from threatmodel.widgets.parts import (
     Controls,
     Frame,
     Panel,

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from threatmodel.views.widgets.editing import Editing
-from threatmodel.views.widgets.fields import Field
+from threatmodel.widgets.editing import Editing
+from threatmodel.widgets.fields import Field
 from threatmodel.workspace.departments import questions
 from threatmodel.workspace.departments.document import KeyPath
 from threatmodel.workspace.departments.questions import Question

@@ -12,7 +12,7 @@ from threatmodel.traces.table import Traces
 from threatmodel.verdict import view as verdict
 from threatmodel.verdict.check import check
 from threatmodel.verdict.report.page import report_html
-from threatmodel.views.widgets.parts import Frame, Panel, button, row
+from threatmodel.widgets.parts import Frame, Panel, button, row
 from threatmodel.workspace.model import Workspace
 
 _LINK = Markup(

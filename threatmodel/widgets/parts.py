@@ -116,4 +116,4 @@ def file_in(folder: Path, name: str) -> Path:
 
 @cache
 def _styles() -> str:
-    return f"<style>{templates().get_template('views/templates/widgets.css').render()}</style>"
+    return f"<style>{templates().get_template('widgets/widgets.css').render()}</style>"

@@ -11,8 +11,8 @@ from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.view import GATE_TONES
 from threatmodel.render.blocks import TONES, Table, Text, warning_callouts
-from threatmodel.views.widgets.graph import Graph
-from threatmodel.views.widgets.parts import Controls, Frame, Panel, row, styled
+from threatmodel.widgets.graph import Graph
+from threatmodel.widgets.parts import Controls, Frame, Panel, row, styled
 
 _ROWS = 4
 _COLUMNS = ("Outcome", "Severity", "Source", "Through", "Enforced", "Today")

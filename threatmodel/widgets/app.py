@@ -7,12 +7,12 @@ import ipywidgets as ui
 
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.traces.table import Traces
-from threatmodel.views.widgets.explorer import Explorer
-from threatmodel.views.widgets.form import Form
-from threatmodel.views.widgets.parts import Frame, Panel, discard, styled
-from threatmodel.views.widgets.reporter import Reporter
-from threatmodel.views.widgets.simulator import Simulator
-from threatmodel.views.widgets.upload import Uploader
+from threatmodel.widgets.explorer import Explorer
+from threatmodel.widgets.form import Form
+from threatmodel.widgets.parts import Frame, Panel, discard, styled
+from threatmodel.widgets.reporter import Reporter
+from threatmodel.widgets.simulator import Simulator
+from threatmodel.widgets.upload import Uploader
 from threatmodel.workspace.load import load_workspace
 from threatmodel.workspace.model import Workspace
 
