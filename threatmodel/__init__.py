@@ -41,11 +41,11 @@ _HOMES = {
     "excerpt": "api.excerpt",
     "load": "api.workspace",
     "read_policy": "api.policy",
-    "read_receipt": "api.canary",
+    "read_receipt": "canary.result",
     "read_traces": "api.traces",
     "replay": "api.replay",
-    "run_canary": "api.canary",
-    "runtime_matrix": "api.runtimes",
+    "run_canary": "canary.result",
+    "runtime_matrix": "runtimes.matrix",
 }
 
 
