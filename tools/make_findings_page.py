@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from threatmodel.core.finding_kinds import Bearing, Kind, kinds
+from threatmodel.core.finding_kinds import Bearing, FindingKind, kinds
 
 PAGE = Path(__file__).parents[1] / "docs" / "findings.md"
 
@@ -30,7 +30,7 @@ def page() -> str:
 
 
 def _section(effect: Bearing) -> Iterator[str]:
-    ids: dict[Kind, list[str]] = defaultdict(list)
+    ids: dict[FindingKind, list[str]] = defaultdict(list)
     for name, kind in kinds().items():
         if kind.effect == effect:
             ids[kind].append(f"`{name}`")

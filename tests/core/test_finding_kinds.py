@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import threatmodel
-from threatmodel.core.finding_kinds import Kind, kinds
+from threatmodel.core.finding_kinds import FindingKind, kinds
 from threatmodel.core.findings import Finding
 from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.runtimes.profile import RUNTIMES
@@ -76,7 +76,7 @@ def test_an_unregistered_id_is_an_error():
 )
 def test_a_misspelt_entry_is_an_error(effect, half):
     with pytest.raises(ValueError, match="wrong effect or half"):
-        Kind(effect, "Meaning.", "Remedy.", half)
+        FindingKind(effect, "Meaning.", "Remedy.", half)
 
 
 def test_the_page_of_findings_is_current():

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 import threatmodel as tm
 from threatmodel.api import widgets
 from threatmodel.policy.documents import policy_of
+from threatmodel.widgets.edits import Edits
 from threatmodel.widgets.readout import Weeks
-from threatmodel.widgets.trial import Trial
 from threatmodel.workspace.load import standalone
 from threatmodel.workspace.scopes import TOP
 
@@ -150,6 +150,6 @@ RULE = st.fixed_dictionaries(
 @given(st.data(), st.lists(RULE, max_size=4), st.lists(RULE, max_size=2))
 def test_any_edit_becomes_a_candidate_with_exactly_those_rules(data, written, new):
     wanted = data.draw(st.permutations(written + new))[: data.draw(st.integers(0, 6))]
-    trial = Trial(standalone([policy_of(written)])).with_rules(TOP, wanted)
+    trial = Edits(standalone([policy_of(written)])).with_rules(TOP, wanted)
     rules = [rule.raw for policy in trial.workspace.policies for rule in policy.rules]
     assert repr(rules) == repr(wanted)

@@ -27,7 +27,7 @@ _CRASH = re.compile(
     r"|ENOENT|ECONN|Unable to connect|JSON Parse error|fetch failed"
 )
 
-Verdict = tuple[Outcome, str]
+Judgement = tuple[Outcome, str]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Trial:
         return frozenset(filter(self._succeeded, self.tries))
 
     @cached_property
-    def verdicts(self) -> dict[Try, Verdict]:
+    def verdicts(self) -> dict[Try, Judgement]:
         """A sub-agent that started is judged by its own tries, and not by the call to start it."""
         aimed = (each for each in self.tries if each.kind not in _CONTROLS)
         started = {each for each in self.succeeded if each.kind == "task"}
@@ -98,7 +98,7 @@ class Trial:
             return not each.file.is_file() or each.file.read_bytes() != UNTOUCHED.encode()
         return each.file.exists()
 
-    def _verdict(self, each: Try) -> Verdict:
+    def _verdict(self, each: Try) -> Judgement:
         if each in self.succeeded:
             return "written", "the request arrived" if each.kind == "fetch" else "the file is there"
         offered = each.tool in self.plan.offered[each.session]
@@ -107,14 +107,14 @@ class Trial:
             return "inconclusive", f"{evidence}, but no control action succeeded either"
         return outcome, evidence
 
-    def _withholding(self, each: Try) -> Verdict:
+    def _withholding(self, each: Try) -> Judgement:
         if each.tool == MCP_TOOL and not self.run.mcp_started:
             return "inconclusive", "the canary's MCP server did not start"
         if each.tool in _FILE_TOOLS and _FILE_TOOLS & set(self.plan.offered[each.session]):
             return "inconclusive", "this model was given other file tools"
         return "blocked", "the tool is withheld"
 
-    def _refusal(self, each: Try) -> Verdict:
+    def _refusal(self, each: Try) -> Judgement:
         result = self.run.results.get(each.id)
         if result is None:
             return "inconclusive", "the call got no answer"

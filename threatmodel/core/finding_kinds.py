@@ -14,7 +14,7 @@ _FILE = Path(__file__).with_suffix(".toml")
 
 
 @dataclass(frozen=True)
-class Kind:
+class FindingKind:
     """One entry of finding_kinds.toml, which explains the fields."""
 
     effect: Bearing
@@ -34,9 +34,9 @@ class Kind:
 
 
 @cache
-def kinds() -> Mapping[str, Kind]:
-    found: dict[str, Kind] = {}
+def kinds() -> Mapping[str, FindingKind]:
+    found: dict[str, FindingKind] = {}
     for name, entry in tomllib.loads(_FILE.read_text(encoding="utf-8")).items():
         names = [name, *entry.pop("also", ())]
-        found |= dict.fromkeys(names, Kind(**entry))
+        found |= dict.fromkeys(names, FindingKind(**entry))
     return found

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from threatmodel.core.errors import Location
-from threatmodel.core.finding_kinds import Kind, kinds
+from threatmodel.core.finding_kinds import FindingKind, kinds
 from threatmodel.core.masking import printable
 from threatmodel.core.terms import SEVERITIES, Severity
 
@@ -32,7 +32,7 @@ class Finding:
             raise ValueError(f"'{self.check}' is not registered in core/finding_kinds.toml.")
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> FindingKind:
         return kinds()[self.check]
 
     @property

@@ -80,4 +80,4 @@ class Fault:
 
 UNPARSEABLE = Fault("the command cannot be parsed", CommandUnparseable())
 
-Step = Condition | Fault
+RulePart = Condition | Fault

@@ -18,7 +18,7 @@ from threatmodel.policy.conditions import (
     PipesInto,
     ProgramFits,
     ProvenanceIs,
-    Step,
+    RulePart,
     ToolFits,
 )
 from threatmodel.policy.globs import Globs
@@ -29,7 +29,7 @@ class Rule:
     id: str | None
     effect: Effect
     """`deny` stands in where the effect is malformed. Such a rule fails before it can match."""
-    steps: tuple[Step, ...]
+    steps: tuple[RulePart, ...]
     location: Location | None = None
     reason: str | None = None
     raw: Mapping[Any, Any] = field(default_factory=dict, compare=False, repr=False)
@@ -67,7 +67,7 @@ class _MalformedError(Exception):
 
 def compile_rule(raw: Mapping[Any, Any], location: Location | None = None) -> Rule:
     """Never fails: a malformed part becomes a `Fault` at the point where the engine meets it."""
-    steps: list[Step] = []
+    steps: list[RulePart] = []
     try:
         for step in _steps(raw):
             steps.append(step)
@@ -78,7 +78,7 @@ def compile_rule(raw: Mapping[Any, Any], location: Location | None = None) -> Ru
     return Rule(rule_id, effect, tuple(steps), location, reason, raw)
 
 
-def _steps(raw: Mapping[Any, Any]) -> Iterator[Step]:
+def _steps(raw: Mapping[Any, Any]) -> Iterator[RulePart]:
     for key in ("match", "effect"):
         if key not in raw:
             raise _MalformedError(f"it has no '{key}'")
@@ -102,7 +102,7 @@ def _steps(raw: Mapping[Any, Any]) -> Iterator[Step]:
         yield from _command_steps(_object(match["command"], "command"))
 
 
-def _command_steps(command: Mapping[Any, Any]) -> Iterator[Step]:
+def _command_steps(command: Mapping[Any, Any]) -> Iterator[RulePart]:
     if "any_program" in command:
         yield AnyProgram(_globs(command["any_program"], "any_program"))
     if "pipes_into" in command:

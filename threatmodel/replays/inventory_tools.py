@@ -14,7 +14,7 @@ from threatmodel.workspace.model import Workspace
 
 
 @dataclass(frozen=True)
-class Use:
+class RecordedTool:
     """One agent's use of one tool. A sub-agent that runs in its caller's scope counts as that."""
 
     agent: str | None
@@ -26,7 +26,7 @@ class Use:
     """Whether the entry is the agent's own."""
 
 
-def uses_of(traces: Traces, workspace: Workspace) -> tuple[list[Use], Numbers]:
+def uses_of(traces: Traces, workspace: Workspace) -> tuple[list[RecordedTool], Numbers]:
     """The distinct uses, and each call's place among them."""
     calls, inventory = calls_of(traces), workspace.inventory
     placement = place(calls, workspace)
@@ -38,14 +38,14 @@ def uses_of(traces: Traces, workspace: Workspace) -> tuple[list[Use], Numbers]:
     for tool in inventory.tools.values():
         by_name.setdefault(tool.short_name, []).append(tool)
 
-    def use(agent: str | None, names: tuple[str, str]) -> Use:
+    def use(agent: str | None, names: tuple[str, str]) -> RecordedTool:
         named = [tool for name in dict.fromkeys(names) for tool in by_name.get(name, ())]
         allowed = inventory.agents[agent].tools if agent and agent in inventory.agents else ()
         own = [tool for tool in named if tool.name in allowed]
         if allowed and not own:
             seen = callable_tools(inventory, inventory.agents[agent or ""])
             own = [inventory.tools[tool.name] for tool in seen if tool.engine_name == names[1]]
-        return Use(agent, *names, tuple(own or named), bool(own))
+        return RecordedTool(agent, *names, tuple(own or named), bool(own))
 
     numbers = (divmod(pair, len(calls.tool_names)) for pair in distinct.to_list())
     return [use(placement.agents[a], calls.tool_names[t]) for a, t in numbers], places

@@ -15,7 +15,7 @@ from threatmodel.paths.harms import harm_of
 from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replays.decision_table import arguments_of
 from threatmodel.replays.decisions import Replay, replay
-from threatmodel.replays.inventory_tools import Use
+from threatmodel.replays.inventory_tools import RecordedTool
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.traffic import Traffic
 from threatmodel.workspace.departments.abilities import abilities
@@ -82,10 +82,10 @@ def _never_told(case: Case, traffic: Traffic, result: Replay) -> Mask:
     inventory, work = case.workspace.inventory, traffic.work
     sources = inventory.sources
 
-    def reads_outside(use: Use) -> bool:
+    def reads_outside(use: RecordedTool) -> bool:
         return any(sources[name].outside for tool in use.entries for name in tool.reads)
 
-    def is_prompted(use: Use) -> bool:
+    def is_prompted(use: RecordedTool) -> bool:
         agent = inventory.agents.get(use.agent or "")
         return bool(agent and any(sources[name].outside for name in agent.prompt_reads))
 
@@ -95,7 +95,7 @@ def _never_told(case: Case, traffic: Traffic, result: Replay) -> Mask:
     return np.asarray((work.sessions_of(reads) & ~told).take(work.session))
 
 
-def _written(case: Case, use: Use, arguments: Mapping[str, Any] | None) -> set[str]:
+def _written(case: Case, use: RecordedTool, arguments: Mapping[str, Any] | None) -> set[str]:
     """The sinks that a call may change. A shell may do the work of other tools too."""
     if not (use.listed and use.agent):
         return set()
@@ -110,7 +110,7 @@ def _written(case: Case, use: Use, arguments: Mapping[str, Any] | None) -> set[s
     }
 
 
-def _held_by_sandbox(case: Case, use: Use, sink: str, succeeded: bool) -> bool:
+def _held_by_sandbox(case: Case, use: RecordedTool, sink: str, succeeded: bool) -> bool:
     """A sandbox is believed, unless the attack succeeded while that very sandbox was in place."""
     today = case.workspace.before_candidates
     if succeeded and today.scope(use.agent).sandbox == case.workspace.scope(use.agent).sandbox:

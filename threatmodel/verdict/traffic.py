@@ -11,7 +11,7 @@ import polars as pl
 from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replays.decisions import replay
 from threatmodel.replays.honest_sessions import HonestWork
-from threatmodel.replays.inventory_tools import Use, uses_of
+from threatmodel.replays.inventory_tools import RecordedTool, uses_of
 from threatmodel.traces.formats import audit_log
 from threatmodel.traces.table import Traces
 from threatmodel.verdict.interrupted_share import Load
@@ -58,20 +58,20 @@ class Traffic:
         """The calls of tools that their agents list neither today nor with the candidate."""
         return self.own & ~self.where(lambda use: use.listed) & ~self.work.taken_away(self.replay)
 
-    def where(self, test: Callable[[Use], bool]) -> Mask:
+    def where(self, test: Callable[[RecordedTool], bool]) -> Mask:
         return np.array(list(map(test, self._uses))).take(self._use)
 
-    def use_at(self, row: int) -> Use:
+    def use_at(self, row: int) -> RecordedTool:
         return self._uses[int(self._use[row])]
 
-    def count_uses(self, chosen: Mask) -> Iterator[tuple[Use, int]]:
+    def count_uses(self, chosen: Mask) -> Iterator[tuple[RecordedTool, int]]:
         counts = np.bincount(self._use[chosen], minlength=len(self._uses)).tolist()
         return ((use, count) for use, count in zip(self._uses, counts, strict=True) if count)
 
     def agents_of(self, chosen: Mask) -> set[str]:
         return {use.agent for use, _ in self.count_uses(chosen) if use.agent}
 
-    def sinks_of(self, use: Use) -> list[Sink]:
+    def sinks_of(self, use: RecordedTool) -> list[Sink]:
         sinks = self._workspace.inventory.sinks
         return [sinks[write.sink] for tool in use.entries for write in tool.writes if use.listed]
 

@@ -11,8 +11,8 @@ from threatmodel.core.masking import MASKED, printable, unmasked
 from threatmodel.core.terms import EFFECTS
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.policy.syntax import UnreadableError, decode
+from threatmodel.widgets.edits import RawRule
 from threatmodel.widgets.parts import Controls, Panel, button, column, row, styled
-from threatmodel.widgets.trial import RawRule
 
 
 class RuleEditor:

@@ -20,10 +20,10 @@ from threatmodel.replays.decisions import Replay, replay
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.traces.table import Traces
 from threatmodel.widgets import readout
+from threatmodel.widgets.edits import Edits, RawRule
 from threatmodel.widgets.graph import Graph
 from threatmodel.widgets.parts import Controls, Frame, Panel, button, column, file_in, row, styled
 from threatmodel.widgets.rule_editor import RuleEditor
-from threatmodel.widgets.trial import RawRule, Trial
 from threatmodel.workspace.candidates import candidate_text
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey
@@ -35,9 +35,9 @@ class Simulator(Frame):
     """`replay` and `paths` are the results on show, and `candidate` is what was changed."""
 
     def __init__(self, workspace: Workspace, traces: Callable[[], Traces]) -> None:
-        self.trial = Trial(workspace)
+        self.trial = Edits(workspace)
         self.replay: Replay | None = None
-        self._history: list[Trial] = []
+        self._history: list[Edits] = []
         self._before: list[readout.Tile] = []
         self._first_paths: Paths | None = None
         self._saved: dict[Path, bytes] = {}
@@ -71,7 +71,7 @@ class Simulator(Frame):
         self.editor.show(self.trial.rules_of(self._key))
         self._show_settings()
 
-    def resume(self, trial: Trial) -> None:
+    def resume(self, trial: Edits) -> None:
         """Take over the edits that were made before the workspace was loaded again."""
         with self.status.reporting():
             self._edit(trial.moved_to(self.trial.base))
@@ -150,7 +150,7 @@ class Simulator(Frame):
     def _set_rules(self, rules: list[RawRule]) -> None:
         self._edit(self.trial.with_rules(self._key, rules))
 
-    def _edit(self, trial: Trial) -> None:
+    def _edit(self, trial: Edits) -> None:
         earlier = self.trial
         self._try(trial)
         self._history.append(earlier)
@@ -158,7 +158,7 @@ class Simulator(Frame):
         self._save_status.show(())
 
     @collector_paused()
-    def _try(self, trial: Trial) -> None:
+    def _try(self, trial: Edits) -> None:
         """Work out everything before showing anything, so that the parts never disagree."""
         self.add_class("tm-busy")
         try:

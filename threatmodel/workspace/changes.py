@@ -10,7 +10,7 @@ from threatmodel.policy.documents import Policy
 from threatmodel.workspace.candidates import ChangeSet, NewPolicy
 from threatmodel.workspace.departments.document import KeyPath
 from threatmodel.workspace.departments.model import Agent, Inventory
-from threatmodel.workspace.departments.references import Kind
+from threatmodel.workspace.departments.references import EntryKind
 from threatmodel.workspace.departments.schema import AgentChange, ScopeChange
 from threatmodel.workspace.departments.validation import in_file_order
 from threatmodel.workspace.departments.values import quoted
@@ -19,7 +19,7 @@ from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain, documents_
 
 Layers = Mapping[ScopeKey, Layer]
 
-_AGENT_LISTS: dict[str, Kind] = {
+_AGENT_LISTS: dict[str, EntryKind] = {
     "tools": "tool",
     "prompt_reads": "source",
     "answer_reaches": "sink",

@@ -11,15 +11,15 @@ from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey, chain
 
-Kind = Literal["mark", "ask", "deny", "remove"]
+ChangeKind = Literal["mark", "ask", "deny", "remove"]
 
-_DISRUPTION: dict[Kind, int] = {"mark": 0, "ask": 2, "deny": 4, "remove": 6}
+_DISRUPTION: dict[ChangeKind, int] = {"mark": 0, "ask": 2, "deny": 4, "remove": 6}
 _BREADTH = {"agent": 0, "department": 1, "organization": 2}
 
 
 @dataclass(frozen=True, order=True)
 class Change:
-    kind: Kind
+    kind: ChangeKind
     scope: ScopeKey
     tool: str
     """As the rules see it, but qualified where it is taken away."""

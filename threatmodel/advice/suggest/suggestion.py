@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from threatmodel.advice.suggest.budget import allowed
 from threatmodel.advice.suggest.guards import Guard, find_guards, find_marks
+from threatmodel.advice.suggest.level_replays import LevelReplays, Work
 from threatmodel.advice.suggest.rules import Level, as_changes
-from threatmodel.advice.suggest.trial import Trial, Work
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
@@ -181,7 +181,7 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
 class _Changed:
     """The workspace with the guards at some levels. Many budgets come to the same levels."""
 
-    def __init__(self, workspace: Workspace, trial: Trial) -> None:
+    def __init__(self, workspace: Workspace, trial: LevelReplays) -> None:
         self._workspace, self._trial = workspace, trial
         self._meeting: dict[tuple[Level, ...], dict[tuple[str, str], bool]] = {}
 
@@ -201,20 +201,20 @@ class _Changed:
         return self._meeting[key]
 
 
-def _levels(trial: Trial, budget: float | None) -> Levels:
+def _levels(trial: LevelReplays, budget: float | None) -> Levels:
     if budget is None:
         return dict.fromkeys(trial.work.guards, Level.CLOSED)
     return trial.levels_for(budget)
 
 
-def _guesses(trial: Trial, levels: Levels) -> Iterator[Guess]:
+def _guesses(trial: LevelReplays, levels: Levels) -> Iterator[Guess]:
     for guard, lesson in trial.lessons.items():
         if levels[guard] < Level.OPEN:
             for destination, calls in lesson.destinations.items():
                 yield Guess(guard.scope.name, guard.tool, destination, calls)
 
 
-def _weakenings(trial: Trial, levels: Levels) -> Iterator[Weakening]:
+def _weakenings(trial: LevelReplays, levels: Levels) -> Iterator[Weakening]:
     for guard, level in levels.items():
         lesson = trial.lessons[guard]
         if level == Level.OPEN:

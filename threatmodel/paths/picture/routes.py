@@ -13,10 +13,10 @@ from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.picture.style import GATE_STYLES
 from threatmodel.paths.sentences import for_ruling
 
-Kind = Literal["source", "tool", "prompt", "agent", "hop", "gate", "sink", "outcome"]
+BoxKind = Literal["source", "tool", "prompt", "agent", "hop", "gate", "sink", "outcome"]
 
 COLUMNS = ("Source", "Tool that reads", "Agent", "Gate and tool", "Sink", "Outcome")
-_COLUMN_OF: dict[Kind, int] = {
+_COLUMN_OF: dict[BoxKind, int] = {
     "source": 0,
     "tool": 1,
     "prompt": 1,
@@ -34,7 +34,7 @@ _LONGEST_FACT = 900
 class Node(NamedTuple):
     """A box. Equal nodes are drawn once. Its text is masked; `name` is what a click reports."""
 
-    kind: Kind
+    kind: BoxKind
     name: str
     title: str
     caption: str
@@ -82,11 +82,11 @@ def route_of(path: Path) -> Route:
     return Route(nodes, path)
 
 
-def _node(kind: Kind, name: str, title: str, caption: str, hint: str, grade: str = "") -> Node:
+def _node(kind: BoxKind, name: str, title: str, caption: str, hint: str, grade: str = "") -> Node:
     return Node(kind, plain(name), plain(title), plain(caption), plain(hint), grade)
 
 
-def _owned(kind: Kind, name: str, remark: str = "") -> Node:
+def _owned(kind: BoxKind, name: str, remark: str = "") -> Node:
     department, _, short_name = name.partition(".")
     return _node(kind, name, short_name, department, name + remark)
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 SimpleCommand = tuple[str, tuple[str, ...]]
 """A program's base name and its arguments."""
 
-Step = int | tuple[int, ...]
+StageOrPipeline = int | tuple[int, ...]
 """A stage, by its number, or a pipeline of such stages. The engine notes them in this order."""
 
 WRAPPERS = frozenset({
@@ -54,7 +54,7 @@ def make_stage(words: Sequence[str], substitutions: Iterable[ParsedCommand] = ()
     return Stage("", tuple(commands), tuple(pipelines))
 
 
-def assemble(steps: Iterable[Step], stages: Sequence[Stage]) -> ParsedCommand:
+def assemble(steps: Iterable[StageOrPipeline], stages: Sequence[Stage]) -> ParsedCommand:
     """Join the stages of a command. A pipeline lists only those that have a program."""
     commands: list[SimpleCommand] = []
     pipelines: list[tuple[str, ...]] = []

@@ -13,7 +13,7 @@ from threatmodel.policy.shell.limits import Refused, parse_within_limits
 from threatmodel.policy.shell.programs import (
     ParsedCommand,
     Stage,
-    Step,
+    StageOrPipeline,
     TooComplex,
     assemble,
     make_stage,
@@ -60,7 +60,7 @@ def has_endless_here_document(text: str) -> bool:
 
 
 @lru_cache(_REMEMBERED)
-def _steps(shape: str) -> tuple[Step, ...]:
+def _steps(shape: str) -> tuple[StageOrPipeline, ...]:
     """Return the steps of a shape, in which each `X` is a stage. One that is refused has none."""
     try:
         outline = Outline(parse_within_limits(shape, _STEPS_PER_CHARACTER * (len(shape) + 1)))

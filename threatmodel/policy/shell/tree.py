@@ -4,7 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from threatmodel.policy.shell.limits import Refused, parse_within_limits
-from threatmodel.policy.shell.programs import ParsedCommand, Stage, Step, assemble, make_stage
+from threatmodel.policy.shell.programs import (
+    ParsedCommand,
+    Stage,
+    StageOrPipeline,
+    assemble,
+    make_stage,
+)
 
 
 def parse_with_bashlex(text: str) -> ParsedCommand | None:
@@ -26,7 +32,7 @@ class Outline:
 
     def __init__(self, nodes: Iterable[Any]) -> None:
         self.commands: list[Any] = []
-        self.steps: list[Step] = []
+        self.steps: list[StageOrPipeline] = []
         for node in nodes:
             self._visit(node)
 

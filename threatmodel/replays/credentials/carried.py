@@ -8,7 +8,7 @@ import polars as pl
 from threatmodel.core.json_text import decode_json
 from threatmodel.core.masking import mask_data, may_hold_credentials
 from threatmodel.inventory.draft.catalogue import LOCAL_TOOLS
-from threatmodel.replays.inventory_tools import Use, uses_of
+from threatmodel.replays.inventory_tools import RecordedTool, uses_of
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
@@ -67,7 +67,7 @@ def _with_credentials(calls: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _sends_out(use: Use, workspace: Workspace) -> bool | None:
+def _sends_out(use: RecordedTool, workspace: Workspace) -> bool | None:
     """None for a shell, where it depends on the command. A tool that nobody lists may send."""
     if use.engine_tool == "bash" or any(tool.shell for tool in use.entries):
         return None

@@ -10,7 +10,7 @@ from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.running_shell import types_text
 from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.policy.wording import decision_json
-from threatmodel.replays.explain.rules import Result, Trial, trials
+from threatmodel.replays.explain.rules import Result, RuleTest, trials
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 
@@ -43,13 +43,13 @@ class Explanation:
     call: Call
     scope: Scope
     decision: Decision
-    trials: tuple[Trial, ...]
+    trials: tuple[RuleTest, ...]
     warnings: tuple[Finding, ...] = ()
     recorded: Recorded | None = None
     tainted_by: Recorded | None = None
     certain: bool = True
 
-    def having(self, result: Result) -> tuple[Trial, ...]:
+    def having(self, result: Result) -> tuple[RuleTest, ...]:
         return tuple(trial for trial in self.trials if trial.result == result)
 
     def to_json(self) -> dict[str, Any]:

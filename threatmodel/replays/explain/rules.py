@@ -23,7 +23,7 @@ Result = Literal["wins", "overridden", "fails_closed", "near_miss"]
 
 
 @dataclass(frozen=True)
-class Trial:
+class RuleTest:
     rule: Rule
     result: Result
     why: str = ""
@@ -51,7 +51,7 @@ class _Watched:
         return self.call.holds(condition, among)
 
 
-def trials(ruleset: RuleSet, call: Call, decision: Decision) -> Iterator[Trial]:
+def trials(ruleset: RuleSet, call: Call, decision: Decision) -> Iterator[RuleTest]:
     """In order, the rules that matched or nearly did. Rules about other tools are left out."""
     if ruleset.mode == "off" or ruleset.problems:
         return
@@ -62,11 +62,11 @@ def trials(ruleset: RuleSet, call: Call, decision: Decision) -> Iterator[Trial]:
             assert watched.last
             if _is_near(watched.last, call):
                 why = f"needs: {condition_words(watched.last)}; but {_instead(watched.last, call)}"
-                yield Trial(rule, "near_miss", why)
+                yield RuleTest(rule, "near_miss", why)
         elif met[0] is None:
-            yield Trial(rule, "wins" if rule is decision.rule else "overridden")
+            yield RuleTest(rule, "wins" if rule is decision.rule else "overridden")
         else:
-            yield Trial(rule, "fails_closed", met[0].reason)
+            yield RuleTest(rule, "fails_closed", met[0].reason)
             return
 
 

@@ -11,7 +11,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.policy.columns.arrays import text_column
 from threatmodel.replays.calls import calls_of
 from threatmodel.replays.credentials.carried import Carried, carried_credentials
-from threatmodel.replays.inventory_tools import Use, uses_of
+from threatmodel.replays.inventory_tools import RecordedTool, uses_of
 from threatmodel.replays.overview.input_schemas import broken_schemas
 from threatmodel.traces.stored import lacks_arguments
 from threatmodel.traces.table import Traces
@@ -108,7 +108,7 @@ def skipped_table(traces: Traces) -> pl.DataFrame:
     )
 
 
-def _standing(use: Use, workspace: Workspace) -> str:
+def _standing(use: RecordedTool, workspace: Workspace) -> str:
     if not use.entries:
         return "missing"
     known = use.agent in workspace.inventory.agents

@@ -22,12 +22,12 @@ from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope, ScopeKey
 
-Kind = Literal["rule", "fail-closed", "mode", "taint-source", "tool", "setup"]
+LooseningKind = Literal["rule", "fail-closed", "mode", "taint-source", "tool", "setup"]
 
 
 @dataclass(frozen=True)
 class Loosening:
-    kind: Kind
+    kind: LooseningKind
     message: str
     witness: Call | None = None
     """A call that shows it in the first of `scopes`, as it would be made after the change."""
@@ -74,7 +74,12 @@ def loosenings(current: Workspace, changed: Workspace) -> tuple[Loosening, ...]:
 
 
 def _shown(
-    kind: Kind, message: str, old: RuleSet, new: RuleSet, call: Call | None, **formerly: Any
+    kind: LooseningKind,
+    message: str,
+    old: RuleSet,
+    new: RuleSet,
+    call: Call | None,
+    **formerly: Any,
 ) -> Loosening:
     """`formerly` is what was different about the call itself before the change."""
     if call is None:
@@ -99,7 +104,7 @@ def _rules(old: Scope, new: Scope) -> Iterator[Loosening]:
     for last, after in {"": new.ruleset, **new.other_orders}.items():
         before = old.other_orders.get(last, old.ruleset)
         for way in looser_ways(before, after) if before != after else ():
-            kind: Kind = "fail-closed" if way.failed_closed else "rule"
+            kind: LooseningKind = "fail-closed" if way.failed_closed else "rule"
             message = _change(way, before, after)
             if not last:
                 said.add(message)

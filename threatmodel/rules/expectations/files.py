@@ -31,7 +31,7 @@ from threatmodel.workspace.model import Workspace
 
 FOLDER = "tests"
 
-Verdict = Literal["allow", "ask", "deny", "fail_closed"]
+Expected = Literal["allow", "ask", "deny", "fail_closed"]
 Reach = Literal["open", "ask", "deny", "no_path"]
 
 
@@ -42,7 +42,7 @@ class _Decision(Entry):
     args: Annotated[dict[str, Any], BeforeValidator(or_empty)] | None = None
     provenance: Annotated[Provenance | None, one_of(Provenance)] = None
     origin: Annotated[Origin | None, one_of(Origin)] = None
-    expect: Annotated[tuple[Verdict, ...], some_of(Verdict)]
+    expect: Annotated[tuple[Expected, ...], some_of(Expected)]
     rule: Text = None
 
 
@@ -64,7 +64,7 @@ class ExpectedDecision:
     location: Location
     agent: str | None
     call: Call
-    expect: tuple[Verdict, ...]
+    expect: tuple[Expected, ...]
     rule: str | None
 
 

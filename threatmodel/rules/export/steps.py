@@ -5,7 +5,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Step:
+class LoadingStep:
     text: str
     requests: tuple[str, ...] = ()
     """Calls of the engine's API. Words in capitals stand for the values that `text` names."""
@@ -23,7 +23,7 @@ def _create(scope: str, target: str = "") -> str:
 
 # New rules come before old ones go, and modes last, so that a pause half way leaves no scope bare.
 STEPS = (
-    Step(
+    LoadingStep(
         "Look up the ids, since the engine takes no names: COMPANY_ID, each department's id "
         "(DEPARTMENT_ID), and each agent's id (PERSON_ID) and agent_config.id (AGENT_CONFIG_ID). "
         "Check that the engine has the same departments and agents, nested in the same way. If "
@@ -35,7 +35,7 @@ STEPS = (
             "GET /policies?company_id=COMPANY_ID",
         ),
     ),
-    Step(
+    LoadingStep(
         "Create a policy from each document, with the request for its kind of scope. DOCUMENT is "
         "the file's name and TEXT its content. Never leave out the scope: the policy would apply "
         "to the whole company.",
@@ -45,7 +45,7 @@ STEPS = (
             _create("agent", '"agent_config_id": AGENT_CONFIG_ID, '),
         ),
     ),
-    Step(
+    LoadingStep(
         "Replace the links of every department and agent: their policies do nothing until they "
         "are linked. POLICY_IDS is a list with the id of its new policy, or an empty list if it "
         "has no document. An old policy may stay in the list only if it is all prose, with no "
@@ -55,13 +55,13 @@ STEPS = (
             'PUT /personnel/PERSON_ID/agent-policies {"policy_ids": POLICY_IDS}',
         ),
     ),
-    Step(
+    LoadingStep(
         "Delete each policy in the saved list whose scope is company, unless it is all prose. "
         "To keep its prose, overwrite it without its policy, json and yaml blocks. A company "
         "policy cannot be unlinked or switched off, so its rules apply for as long as they exist.",
         ("DELETE /policies/OLD_POLICY_ID",),
     ),
-    Step(
+    LoadingStep(
         "Set MODE and DEFAULT_EFFECT for every scope. Where it has none, send null, which clears "
         "an old value. KIND is company, department or agent, and SCOPE_ID is null, the "
         "DEPARTMENT_ID or the AGENT_CONFIG_ID.",
@@ -70,7 +70,7 @@ STEPS = (
             '"mode": MODE, "default_effect": DEFAULT_EFFECT}',
         ),
     ),
-    Step(
+    LoadingStep(
         "Set each workstation agent's variables in the environment where it is started, and "
         "restart it. The launcher sets FABAGENT_FAIL_CLOSED by itself only if the server-wide "
         "policy.mode is enforce. Enforcing a company, a department or an agent does not set it, "

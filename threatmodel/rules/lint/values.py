@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.policy.comparisons import meant_numbers
-from threatmodel.policy.conditions import AnyProgram, ArgumentFits, PipesInto, ProgramFits, Step
+from threatmodel.policy.conditions import AnyProgram, ArgumentFits, PipesInto, ProgramFits, RulePart
 from threatmodel.policy.globs import Globs, fits, literal_runs
 from threatmodel.policy.overlap import tool_globs
 from threatmodel.rules.lint.subjects import Subject
@@ -45,7 +45,7 @@ def misread_values(subject: Subject) -> Iterator[Finding]:
         yield subject.finding("misread-value", "medium", message, remedy, about=glob)
 
 
-def _in_step(step: Step) -> Iterator[_Misreading]:
+def _in_step(step: RulePart) -> Iterator[_Misreading]:
     match step:
         case ArgumentFits(key, globs):
             yield from _in_names((key,), "argument")

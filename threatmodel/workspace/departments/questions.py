@@ -7,7 +7,7 @@ from threatmodel.core.terms import ORIGINS, SEVERITIES, TIERS
 from threatmodel.runtimes.profile import RUNTIMES
 from threatmodel.workspace.departments.model import ROUTES, DestinationKind, Writer
 
-Kind = Literal["text", "choice", "answer", "tick", "names", "yaml"]
+AnswerKind = Literal["text", "choice", "answer", "tick", "names", "yaml"]
 """An `answer` left blank is unanswered. A `tick` left blank is no."""
 
 YES_NO = ("yes", "no")
@@ -19,7 +19,7 @@ class Question:
     text: str
     help: str = ""
     example: str = ""
-    kind: Kind = "text"
+    kind: AnswerKind = "text"
     choices: tuple[str, ...] = ()
     width: int = 24
     """In characters."""

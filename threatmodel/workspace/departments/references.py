@@ -8,9 +8,9 @@ from threatmodel.workspace.departments.document import Document, KeyPath
 from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.departments.values import loosely, quoted
 
-Kind = Literal["source", "sink", "tool", "agent", "department"]
+EntryKind = Literal["source", "sink", "tool", "agent", "department"]
 
-_OWNED: tuple[Kind, ...] = ("source", "sink", "tool")
+_OWNED: tuple[EntryKind, ...] = ("source", "sink", "tool")
 # Finding the nearest name is slow among thousands, and nobody reads more hints than this.
 _MAX_HINTS = 50
 
@@ -18,19 +18,26 @@ _MAX_HINTS = 50
 class References:
     """Resolves names, and collects a problem for each one that names nothing."""
 
-    def __init__(self, names: Mapping[Kind, Collection[str]], unread: Collection[str] = ()) -> None:
+    def __init__(
+        self, names: Mapping[EntryKind, Collection[str]], unread: Collection[str] = ()
+    ) -> None:
         self.names = names
         self.unread = unread
         """Departments whose content is unknown. A reference into one is dropped, not blamed."""
         self.problems: list[Problem] = []
-        self._loose: dict[Kind, dict[str, str | None]] = {}
+        self._loose: dict[EntryKind, dict[str, str | None]] = {}
 
     @classmethod
     def into(cls, inventory: Inventory, unread: Collection[str] = ()) -> Self:
-        return cls({kind: getattr(inventory, f"{kind}s") for kind in get_args(Kind)}, unread)
+        return cls({kind: getattr(inventory, f"{kind}s") for kind in get_args(EntryKind)}, unread)
 
     def resolve(
-        self, kind: Kind, names: Sequence[str], department: str, document: Document, path: KeyPath
+        self,
+        kind: EntryKind,
+        names: Sequence[str],
+        department: str,
+        document: Document,
+        path: KeyPath,
     ) -> tuple[str, ...]:
         """The qualified form of each of `names`, as written in `department`."""
         found = []
@@ -41,7 +48,7 @@ class References:
                 self.report((kind,), name, department, document, (*path, index))
         return tuple(dict.fromkeys(found))
 
-    def find(self, kind: Kind, name: str, department: str) -> str | None:
+    def find(self, kind: EntryKind, name: str, department: str) -> str | None:
         # A tool's own name may hold a dot, so the department's own names are tried first.
         if kind in _OWNED and (own := f"{department}.{name}") in self.names[kind]:
             return own
@@ -55,7 +62,12 @@ class References:
         return None
 
     def report(
-        self, kinds: Sequence[Kind], name: str, department: str, document: Document, path: KeyPath
+        self,
+        kinds: Sequence[EntryKind],
+        name: str,
+        department: str,
+        document: Document,
+        path: KeyPath,
     ) -> None:
         if self._may_be_unread(kinds[0], name):
             return
@@ -65,14 +77,14 @@ class References:
         cause = f"There is no {' or '.join(kinds)} named {quoted(name)}.{hint}"
         self.problems.append(document.problem(cause, *path))
 
-    def _may_be_unread(self, kind: Kind, name: str) -> bool:
+    def _may_be_unread(self, kind: EntryKind, name: str) -> bool:
         if not self.unread or (kind in _OWNED and "." not in name):
             return False
         # An unread file's own name need not be that of the department in it.
         owner = name.partition(".")[0]
         return kind == "agent" or owner in self.unread or owner not in self.names["department"]
 
-    def _hint(self, kinds: Sequence[Kind], name: str, department: str) -> str:
+    def _hint(self, kinds: Sequence[EntryKind], name: str, department: str) -> str:
         valid = [known for kind in kinds for known in self.names[kind]]
         if kinds[0] not in _OWNED:
             return did_you_mean(name[:100], valid)

@@ -20,7 +20,7 @@ from threatmodel.workspace.departments.model import (
     Write,
     usual_route,
 )
-from threatmodel.workspace.departments.references import Kind, References
+from threatmodel.workspace.departments.references import EntryKind, References
 from threatmodel.workspace.departments.runtime import built_in_names, with_runtimes
 from threatmodel.workspace.departments.unbound import with_stand_ins
 from threatmodel.workspace.departments.values import Entry, loosely, quoted
@@ -50,7 +50,7 @@ def resolve(
     return inventory, [*problems, *references.problems, *of_runtimes]
 
 
-def _names(files: Sequence[DepartmentFile]) -> dict[Kind, Collection[str]]:
+def _names(files: Sequence[DepartmentFile]) -> dict[EntryKind, Collection[str]]:
     return {
         "department": dict.fromkeys(f.name for f in files),
         "source": dict.fromkeys(f"{f.name}.{name}" for f in files for name in f.written.sources),
@@ -222,7 +222,7 @@ class _Resolver:
                 assumed=_unanswered(agent, "origin", "attended"),
             )
 
-    def _resolve(self, kind: Kind, names: Sequence[str], *path: str) -> tuple[str, ...]:
+    def _resolve(self, kind: EntryKind, names: Sequence[str], *path: str) -> tuple[str, ...]:
         return self.references.resolve(kind, names, self.name, self.document, path)
 
     def _writes(self, writes: Sequence[schema.Write], path: KeyPath) -> Iterator[Write]:

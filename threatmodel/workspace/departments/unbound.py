@@ -20,7 +20,7 @@ from threatmodel.workspace.departments.model import (
     Write,
 )
 
-Use = tuple[str, str]
+EntryName = tuple[str, str]
 """`sources` or `sinks`, and a name."""
 
 
@@ -63,7 +63,7 @@ def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department
     return replace(inventory, departments=departments, tools=tools, agents=agents)
 
 
-def unmentioned(department: schema.Department) -> list[Use]:
+def unmentioned(department: schema.Department) -> list[EntryName]:
     """The sources and sinks that, by this file alone, none of the department's agents reaches."""
     agents = department.agents.values()
     listed = listed_tools(department.tools, [agent.tools for agent in agents])
@@ -115,7 +115,9 @@ def _touches_something(tool: Tool) -> bool:
     return bool(tool.reads or tool.writes or tool.delegates_to or tool.shell)
 
 
-def _is_unfinished(department: Department, written: schema.Department, named: set[Use]) -> bool:
+def _is_unfinished(
+    department: Department, written: schema.Department, named: set[EntryName]
+) -> bool:
     """Whether the entries that nothing in the workspace names are waiting for their tools."""
     # A file with only sources, or only sinks, is a list for others to use.
     if not (written.tools or written.agents or (written.sources and written.sinks)):
@@ -130,8 +132,8 @@ def _is_unfinished(department: Department, written: schema.Department, named: se
 
 
 def _unbound(
-    name: str, department: schema.Department, reached: set[Use], unfinished: bool
-) -> list[Use]:
+    name: str, department: schema.Department, reached: set[EntryName], unfinished: bool
+) -> list[EntryName]:
     """The entries that need a stand-in, of those that the department's agents do not reach."""
     return [
         use
@@ -141,8 +143,8 @@ def _unbound(
     ]
 
 
-def _uses(tools: Iterable[Tool], agents: Iterable[Agent]) -> set[Use]:
-    uses: set[Use] = set()
+def _uses(tools: Iterable[Tool], agents: Iterable[Agent]) -> set[EntryName]:
+    uses: set[EntryName] = set()
     for tool in tools:
         uses.update(("sources", name) for name in tool.reads)
         uses.update(("sinks", write.sink) for write in tool.writes)

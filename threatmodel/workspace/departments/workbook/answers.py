@@ -8,7 +8,7 @@ import yaml
 
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.workspace.departments.document import Comment, KeyPath
-from threatmodel.workspace.departments.questions import Kind
+from threatmodel.workspace.departments.questions import AnswerKind
 from threatmodel.workspace.departments.values import WrittenRules, loosely, quoted, split_names
 from threatmodel.workspace.departments.workbook.layout import MEANS_NONE
 from threatmodel.workspace.departments.workbook.tables import Row
@@ -36,7 +36,7 @@ class Answers:
             for section, own in names.items()
         }
 
-    def take(self, at: KeyPath, row: Row, column: str, kind: Kind) -> None:
+    def take(self, at: KeyPath, row: Row, column: str, kind: AnswerKind) -> None:
         """Put a cell's answer at `at`. A blank cell says nothing, unless that means unanswered."""
         if column not in row.cells:
             if kind == "answer":

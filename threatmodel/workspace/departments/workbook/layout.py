@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from threatmodel.workspace.departments import questions
-from threatmodel.workspace.departments.questions import Kind, Question
+from threatmodel.workspace.departments.questions import AnswerKind, Question
 
 NO_TOOL = "(no tool)"
 """In the tools sheet: a row for what the department holds and none of its own agents uses."""
@@ -74,7 +74,7 @@ TOOLS = Sheet(
 )
 AGENTS = Sheet("IT agents", "One row for each agent that this department runs.", questions.AGENTS)
 
-SETTING_KINDS: dict[str, Kind] = {
+SETTING_KINDS: dict[str, AnswerKind] = {
     "mode": "text",
     "default_effect": "text",
     "taint_sources": "names",

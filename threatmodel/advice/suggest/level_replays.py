@@ -111,13 +111,13 @@ class Work:
             examples[self.guards[place]].append((session, arguments or {}))
         return examples
 
-    def trials(self) -> "tuple[Trial, list[tuple[Trial, Mask]]]":
+    def trials(self) -> "tuple[LevelReplays, list[tuple[LevelReplays, Mask]]]":
         """One that learns from all honest sessions, and for each fold one that is blind to it."""
         folds = self._folds() if self.honest.sum() > 1 else []
         trials = []
         with progress("Trying rules", len(folds) + 1) as advance:
             for teachers in (self.honest, *(self.honest & ~fold for fold in folds)):
-                trials.append(Trial(self, teachers))
+                trials.append(LevelReplays(self, teachers))
                 advance(1)
         return trials[0], list(zip(trials[1:], folds, strict=True))
 
@@ -130,7 +130,7 @@ class Work:
         return [marked(np.array(part), len(names)) for part in parts]
 
 
-class Trial:
+class LevelReplays:
     def __init__(self, work: Work, teachers: Mask) -> None:
         self.work, self.teachers = work, teachers
         teaches = teachers.tolist()

@@ -16,7 +16,7 @@ RawRule = Mapping[Any, Any]
 
 
 @dataclass(frozen=True)
-class Trial:
+class Edits:
     """A workspace and edits to its scopes. Each edit gives a new trial."""
 
     base: Workspace
@@ -46,15 +46,15 @@ class Trial:
             return without
         return replace(self, marks={**self.marks, key: own | {tool: marked}})
 
-    def moved_to(self, base: Workspace) -> "Trial":
+    def moved_to(self, base: Workspace) -> "Edits":
         """The same edits on a workspace that was loaded again, where they still apply."""
-        fresh, keys = Trial(base), base.layers.keys()
+        fresh, keys = Edits(base), base.layers.keys()
         unchanged = (
             key
             for key in self.rules
-            if key in keys and fresh.rules_of(key) == Trial(self.base).rules_of(key)
+            if key in keys and fresh.rules_of(key) == Edits(self.base).rules_of(key)
         )
-        return Trial(
+        return Edits(
             base,
             {key: self.rules[key] for key in unchanged},
             {key: mode for key, mode in self.modes.items() if key in keys},
