@@ -18,7 +18,7 @@ class Feedback(Shown):
     solved: bool
     text: str
 
-    def _describe(self) -> list[Block]:
+    def blocks(self) -> list[Block]:
         word, tone = ("Right.", "good") if self.solved else ("Not yet.", "warn")
         return [Callout(f"{word} {self.text}", tone)]
 

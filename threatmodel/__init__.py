@@ -12,13 +12,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from threatmodel.api.excerpt import excerpt
-    from threatmodel.api.policy import read_policy
     from threatmodel.api.replay import replay
-    from threatmodel.api.traces import read_traces
     from threatmodel.api.workspace import Workspace, load
     from threatmodel.canary.result import read_receipt, run_canary
     from threatmodel.core.errors import InputError
+    from threatmodel.policy.documents import read_policy
+    from threatmodel.render.result import excerpt
+    from threatmodel.replays.overview.result import read_traces
     from threatmodel.runtimes.matrix import runtime_matrix
 
 __all__ = [
@@ -38,11 +38,11 @@ __all__ = [
 _HOMES = {
     "InputError": "core.errors",
     "Workspace": "api.workspace",
-    "excerpt": "api.excerpt",
+    "excerpt": "render.result",
     "load": "api.workspace",
-    "read_policy": "api.policy",
+    "read_policy": "policy.documents",
     "read_receipt": "canary.result",
-    "read_traces": "api.traces",
+    "read_traces": "replays.overview.result",
     "replay": "api.replay",
     "run_canary": "canary.result",
     "runtime_matrix": "runtimes.matrix",

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from threatmodel.advice.mechanisms.study import MECHANISMS
-from threatmodel.api.mechanisms import mechanisms
+from threatmodel.advice.mechanisms.what_ifs import try_mechanisms
 from threatmodel.traces.read import read_traces
 
 OFFICE = """
@@ -46,7 +46,7 @@ def calls(write):
 
 
 def test_each_mechanism_cuts_its_own_paths_and_stops_its_own_calls(workspace, calls):
-    found = mechanisms(workspace, read_traces(calls))
+    found = try_mechanisms(workspace, read_traces(calls))
     assert {
         each.key: ({cut.sink.removeprefix("office.") for cut in each.cuts}, each.stops.rows)
         for each in found.what_ifs
@@ -70,12 +70,12 @@ def test_each_mechanism_cuts_its_own_paths_and_stops_its_own_calls(workspace, ca
 )
 def test_an_allowlist_of_programs_must_ask_about_a_redirect(workspace, write, command, asked):
     call = {"session": "s", "tool": "bash", "args": {"command": command}}
-    found = mechanisms(workspace, read_traces(write("one.jsonl", json.dumps(call))))
+    found = try_mechanisms(workspace, read_traces(write("one.jsonl", json.dumps(call))))
     assert found["command_allowlist"].stops.calls == asked
 
 
 def test_without_traces_the_calls_are_unknown_and_not_zero(workspace):
-    found = mechanisms(workspace)
+    found = try_mechanisms(workspace)
     assert {each.stops for each in found.what_ifs} == {None}
     assert "Calls stopped" not in repr(found)
 

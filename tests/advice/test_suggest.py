@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.small_policies import OFFICE, decided, office, rule, trace
-from threatmodel.api.suggest import suggest
+from threatmodel.advice.suggest.suggestion import suggest
 from threatmodel.core.errors import InputError
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.replays.decisions import replay

@@ -1,7 +1,7 @@
 import pytest
 
 import threatmodel as tm
-from threatmodel.api.excerpt import excerpt
+from threatmodel.render.result import excerpt
 from threatmodel.workspace.example import create_example
 
 

@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
-from threatmodel.api.draft import draft
 from threatmodel.core.errors import InputError
+from threatmodel.inventory.draft.inputs import draft
 from threatmodel.workspace.load import load_workspace, standalone
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}

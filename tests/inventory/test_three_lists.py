@@ -1,6 +1,6 @@
 import pytest
 
-from threatmodel.api.inventory import inventory
+from threatmodel.inventory.three_lists import take_inventory
 from threatmodel.workspace.candidates import parse_candidate
 from threatmodel.workspace.load import load_workspace
 
@@ -34,7 +34,7 @@ def company(write, tmp_path):
 def gaps(workspace, change=None):
     if change:
         workspace = workspace.with_candidate(parse_candidate(change))
-    return [(each.check, *each.subject) for each in inventory(workspace).findings]
+    return [(each.check, *each.subject) for each in take_inventory(workspace).findings]
 
 
 def test_an_unmarked_source_and_an_unnamed_sink_are_gaps_worst_first(company):
@@ -97,7 +97,7 @@ def test_the_text_form_names_each_gap(company, cli):
 
 
 def test_a_notebook_gets_frames_and_escaped_text(company):
-    result = inventory(company)
+    result = take_inventory(company)
     assert list(result.sinks["severity"]) == ["critical", "high"]
     assert "&lt;b&gt;An account" in result._repr_html_()
 
@@ -112,6 +112,6 @@ def test_nothing_to_list_is_bad_input(cli, write):
 
 def test_a_taint_source_that_the_control_does_not_see_is_not_marked(company):
     blind = company.with_candidate(parse_candidate("control: {covers: [file, mcp]}"))
-    found = inventory(blind)
+    found = take_inventory(blind)
     assert found.marked == ()
     assert ("unmarked-source", "it.web", "it.webfetch", "unseen") in gaps(blind)

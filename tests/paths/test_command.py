@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from threatmodel.api.paths import paths
 from threatmodel.paths.json_stream import as_json_text
+from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.workspace.example import create_example
 from threatmodel.workspace.load import load_workspace
 
@@ -17,7 +17,7 @@ def example(tmp_path_factory):
 
 def test_json_has_a_pair_a_row_and_a_witness_on_every_open_call(cli, example):
     run = cli("paths", "-w", example, "--format", "json")
-    assert (run.code, run.json) == (0, paths(load_workspace(example)).to_json())
+    assert (run.code, run.json) == (0, find_paths(load_workspace(example)).to_json())
     assert len({(row["source"], row["sink"]) for row in run.json}) == len(run.json)
     assert {"source", "sink", "severity", "gate", "gate_now", "steps"} <= run.json[0].keys()
     assert {"open", "ask"} <= {row["gate"] for row in run.json}
@@ -28,7 +28,7 @@ def test_json_has_a_pair_a_row_and_a_witness_on_every_open_call(cli, example):
 
 def test_text_tells_the_worst_outcome_and_the_assumptions(cli, example):
     text = " ".join(cli("paths", "-w", example).out.split())
-    assert paths(load_workspace(example)).pairs[0].sentence in text
+    assert find_paths(load_workspace(example)).pairs[0].sentence in text
     assert "obeys it" in text
 
 
@@ -67,7 +67,7 @@ def test_an_outcome_stays_text_in_a_notebook(company):
     sinks: {bank: {outcome: <b>Gone</b>}}
     agents: {clerk: {prompt_reads: [mail], answer_reaches: [bank]}}
     """
-    html = paths(company(shop=shop))._repr_html_()
+    html = find_paths(company(shop=shop))._repr_html_()
     assert "&lt;b&gt;Gone" in html
     assert "<b>Gone" not in html
 
@@ -90,7 +90,7 @@ def test_json_masks_a_credential_wherever_an_outcome_shows(company):
     sinks: {{bank: {{outcome: {token} leaks}}}}
     agents: {{clerk: {{prompt_reads: [mail], answer_reaches: [bank]}}}}
     """
-    (row,) = json.loads("".join(as_json_text(paths(company(shop=shop)))))
+    (row,) = json.loads("".join(as_json_text(find_paths(company(shop=shop)))))
     assert row["outcome"].endswith("[masked] leaks")
     assert token not in row["sentence"]
 

@@ -33,7 +33,7 @@ def test_a_chart_takes_the_pages_ink_and_is_the_same_each_time():
 
 def test_matplotlib_is_not_imported_until_a_chart_is_drawn():
     code = (
-        "import sys; from threatmodel.views.charts import columns_chart;"
+        "import sys; from threatmodel.render.charts import columns_chart;"
         "columns_chart('Load', ['May'], {'Asks': [1]}); sys.exit('matplotlib' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,4 +1,4 @@
-from threatmodel.api.traces import read_traces
+from threatmodel.replays.overview.result import read_traces
 
 
 def stops(budget):

@@ -1,4 +1,4 @@
-from threatmodel.api.recorded import against_recorded
+from threatmodel.replays.disagreements.comparison import compare_recorded
 
 CALLS = (
     {"tool": "read", "recorded_effect": "deny"},
@@ -10,7 +10,7 @@ CALLS = (
 
 
 def test_effects_and_provenance_are_compared_where_recorded(replayed):
-    comparison = against_recorded(replayed(*CALLS))
+    comparison = compare_recorded(replayed(*CALLS))
     assert comparison.summary() == {
         "calls": 5,
         "skipped": 0,
@@ -40,5 +40,5 @@ def test_traces_without_decisions_do_not_pass_for_agreement(cli, trace):
 
 def test_the_json_form_is_masked_in_python_too(replayed):
     call = {"tool": "a", "recorded_effect": "deny", "recorded_rule": "token=" + "notReal9"}
-    (row,) = against_recorded(replayed(call)).to_json()["disagreements"]
+    (row,) = compare_recorded(replayed(call)).to_json()["disagreements"]
     assert row["recorded_rule"] == "token=[masked]"

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from threatmodel.api.egress import egress
 from threatmodel.policy.shell.parse import parse_command
 from threatmodel.replays.egress.named_hosts import hosts_in_command
+from threatmodel.replays.egress.refused_hosts import egress
 from threatmodel.traces.read import read_traces
+from threatmodel.workspace.load import load_workspace
 
 
 @pytest.mark.parametrize(
@@ -43,8 +44,10 @@ def calls(write):
     return write("calls.jsonl", "\n".join(lines))
 
 
-def test_only_calls_from_inside_a_sandbox_are_held_to_its_allowlist(company, calls):
-    workspace = company(ops="agents: {boxed: {sandbox: {egress: ['*.Corp.example']}}, free: {}}")
+def test_only_calls_from_inside_a_sandbox_are_held_to_its_allowlist(write, calls):
+    agents = "agents: {boxed: {sandbox: {egress: ['*.Corp.example']}}, free: {}}"
+    write("departments/ops.yaml", agents)
+    workspace = load_workspace(write("organization.yaml", "version: 1").parent)
     found = egress(workspace, read_traces(calls))
     assert [(each.host, each.calls, each.shared) for each in found.refused] == [
         ("github.com", 2, True),

@@ -4,8 +4,9 @@ import pytest
 
 import threatmodel as tm
 from tests.small_policies import office, rule, trace
-from threatmodel.api.explain import explain, timeline
-from threatmodel.api.policy import read_policy
+from threatmodel.policy.documents import read_policy
+from threatmodel.replays.explain.call import explain
+from threatmodel.replays.explain.session import timeline
 from threatmodel.workspace.load import standalone
 
 RULES = [

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import threatmodel as tm
-from threatmodel.api.traces import read_traces, traces
+from threatmodel.replays.overview.result import read_traces, traces
 from threatmodel.workspace.load import load_workspace
 
 TOKEN = "ghp_" + "Fake00" * 6

@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 import threatmodel as tm
-from threatmodel.api.traces import as_traces
+from threatmodel.replays.overview.result import as_traces
 from threatmodel.replays.selection import around_session
 from threatmodel.traces.read import read_traces
 from threatmodel.workspace.load import load_workspace

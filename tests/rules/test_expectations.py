@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.small_policies import office, rule
-from threatmodel.api.expectations import run_tests
+from threatmodel.rules.expectations.outcomes import run_tests
 
 RULES = [
     rule("ask", "ask", ["send", "post"], provenance="untrusted"),

@@ -1,50 +1,26 @@
 """Replay, from Python."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from threatmodel.api.recorded import Comparison, against_recorded
-from threatmodel.api.traces import Given, as_traces
 from threatmodel.api.workspace import Change, File, Workspace, as_candidate
 from threatmodel.core.terms import Mode
 from threatmodel.policy.documents import Policy
-from threatmodel.render.blocks import Block
-from threatmodel.render.result import Shown
 from threatmodel.replays import decisions as run
 from threatmodel.replays.cluster import Scheduler
+from threatmodel.replays.overview.result import Given, as_traces
+from threatmodel.replays.result import Replay
 from threatmodel.replays.selection import When
-from threatmodel.replays.view import describe
 from threatmodel.workspace.load import standalone
 from threatmodel.workspace.model import Workspace as Model
 from threatmodel.workspace.untranslated_names import untranslated_names
 
 if TYPE_CHECKING:
-    from threatmodel.api.explain import Explanation, Timeline
+    pass
 
 Rules = Workspace | Model | Policy | File | Iterable[Policy | File]
-
-
-class Replay(Shown, run.Replay):
-    def timeline(self, session: str) -> "Timeline":
-        """One session's calls in order, with their decisions."""
-        from threatmodel.api.explain import timeline
-
-        return timeline(self, session)
-
-    def explain(self, session: str, call: int) -> "Explanation":
-        """Why one call of a session was decided as it was. Its number is in the timeline."""
-        from threatmodel.api.explain import explain_recorded
-
-        return explain_recorded(self, session, call)
-
-    def against_recorded(self) -> Comparison:
-        """Where these decisions differ from those that the live system recorded."""
-        return against_recorded(self)
-
-    def _describe(self) -> list[Block]:
-        return describe(self)
 
 
 def replay(
@@ -74,7 +50,9 @@ def replay(
     calls = as_traces(traces, workspace, agent, since, until)
     found = run.replay(calls, workspace, recorded_provenance, scheduler)
     misspelt = untranslated_names(workspace, calls)
-    return Replay.of(replace(found, warnings=(*found.warnings, *misspelt)))
+    parts = {each.name: getattr(found, each.name) for each in fields(found)}
+    parts["warnings"] = (*found.warnings, *misspelt)
+    return Replay(**parts)
 
 
 def _model(rules: Rules, taint_sources: Iterable[str] | None) -> Model:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from threatmodel.api.traces import Given, as_traces
 from threatmodel.api.workspace import File, Workspace, own_traces
 from threatmodel.core.errors import InputError
 from threatmodel.paths.worst_outcomes import find_paths
+from threatmodel.replays.overview.result import Given, as_traces
 from threatmodel.widgets.app import App
 from threatmodel.widgets.explorer import Explorer
 from threatmodel.widgets.form import Form

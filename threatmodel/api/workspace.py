@@ -19,22 +19,23 @@ from threatmodel.workspace.model import Workspace as Model
 from threatmodel.workspace.view import describe
 
 if TYPE_CHECKING:
-    from threatmodel.api.check import Check
-    from threatmodel.api.diff import Diff, Diffs
-    from threatmodel.api.draft import Draft, ToolLists
-    from threatmodel.api.egress import Egress
-    from threatmodel.api.expectations import TestRun
-    from threatmodel.api.explain import Explanation
-    from threatmodel.api.export import Export
-    from threatmodel.api.fixes import Fixes
-    from threatmodel.api.inventory import Inventories
-    from threatmodel.api.lint import Lint
-    from threatmodel.api.mechanisms import Mechanisms
-    from threatmodel.api.paths import Paths
-    from threatmodel.api.replay import Replay
-    from threatmodel.api.suggest import Suggestion
-    from threatmodel.api.traces import Given, Traces
+    from threatmodel.advice.fixes.fewest_changes import Fixes
+    from threatmodel.advice.mechanisms.what_ifs import Mechanisms
+    from threatmodel.advice.suggest.suggestion import Suggestion
+    from threatmodel.inventory.draft.build import Draft
+    from threatmodel.inventory.draft.inputs import ToolLists
+    from threatmodel.inventory.three_lists import Inventories
+    from threatmodel.paths.model import Paths
+    from threatmodel.replays.egress.refused_hosts import Egress
+    from threatmodel.replays.explain.call import Explanation
+    from threatmodel.replays.overview.result import Given, Traces
+    from threatmodel.replays.result import Replay
+    from threatmodel.rules.diff.compare import Diff, Diffs
+    from threatmodel.rules.expectations.outcomes import TestRun
+    from threatmodel.rules.export.engine import Export
+    from threatmodel.rules.lint.all_checks import Lint
     from threatmodel.traces import table
+    from threatmodel.verdict.check import Check
     from threatmodel.widgets.explorer import Explorer
     from threatmodel.widgets.form import Form
     from threatmodel.widgets.simulator import Simulator
@@ -71,13 +72,13 @@ class Workspace(Shown):
 
     def inventory(self) -> "Inventories":
         """What the agents read, which tools mark a session, and what the agents can change."""
-        from threatmodel.api.inventory import inventory
+        from threatmodel.inventory.three_lists import take_inventory
 
-        return inventory(self.model)
+        return take_inventory(self.model)
 
     def traces(self, traces: "Given | None" = None) -> "Traces":
         """What was read. Its `select` narrows it to an agent or a period."""
-        from threatmodel.api import traces as api
+        from threatmodel.replays.overview import result as api
 
         return api.traces(self._own_traces() if traces is None else traces, self.model)
 
@@ -89,9 +90,9 @@ class Workspace(Shown):
 
     def paths(self, scope: str | None = None, assume: Iterable[str] = ()) -> "Paths":
         """The worst that a stranger's text can cause with `scope`, or every scope, enforced."""
-        from threatmodel.api.paths import paths
+        from threatmodel.paths.worst_outcomes import find_paths
 
-        return paths(self.model, scope, assume)
+        return find_paths(self.model, scope, assume)
 
     def check(
         self,
@@ -102,7 +103,7 @@ class Workspace(Shown):
         earlier: File | None = None,
     ) -> "Check":
         """May `scope`, or else every scope, be enforced? `earlier` is a check saved as .json."""
-        from threatmodel.api.check import check
+        from threatmodel.verdict.check import check
 
         return check(self.model, self._traces_if_any(traces), scope, date, earlier)
 
@@ -116,19 +117,19 @@ class Workspace(Shown):
 
     def fixes(self, traces: "Given | None" = None, scope: str | None = None) -> "Fixes":
         """The fewest changes that bring every path up to its tier, priced in asks."""
-        from threatmodel.api.fixes import fixes
+        from threatmodel.advice.fixes.fewest_changes import find_fixes
 
-        return fixes(self.model, self._traces_if_any(traces), scope)
+        return find_fixes(self.model, self._traces_if_any(traces), scope)
 
     def mechanisms(self, traces: "Given | None" = None) -> "Mechanisms":
         """What each of ten harness mechanisms would cut, and what it would stop."""
-        from threatmodel.api.mechanisms import mechanisms
+        from threatmodel.advice.mechanisms.what_ifs import try_mechanisms
 
-        return mechanisms(self.model, self._traces_if_any(traces))
+        return try_mechanisms(self.model, self._traces_if_any(traces))
 
     def egress(self, traces: "Given | None" = None, allow: Iterable[str] | None = None) -> "Egress":
         """The recorded hosts that `allow`, or else each agent's allowlist, would refuse."""
-        from threatmodel.api.egress import egress
+        from threatmodel.replays.egress.refused_hosts import egress
 
         return egress(self.model, self._traces(traces), allow)
 
@@ -140,13 +141,13 @@ class Workspace(Shown):
         add: bool = False,
     ) -> "Diff":
         """What a change loosens and tightens: possible calls, recorded calls and paths."""
-        from threatmodel.api.diff import diff
+        from threatmodel.rules.diff.compare import diff
 
         return diff(self.model, as_candidate(change, replaces, add), self._traces_if_any(traces))
 
     def compare(self, changes: Iterable[Change], traces: "Given | None" = None) -> "Diffs":
         """Several changes side by side."""
-        from threatmodel.api.diff import compare
+        from threatmodel.rules.diff.compare import compare
 
         return compare(self.model, list(map(as_candidate, changes)), self._traces_if_any(traces))
 
@@ -160,25 +161,25 @@ class Workspace(Shown):
         origin: Origin = "workstation",
     ) -> "Explanation":
         """Why the rules decide a call as they do."""
-        from threatmodel.api.explain import explain
+        from threatmodel.replays.explain.call import explain
 
         return explain(self.model, tool, args, agent=agent, provenance=provenance, origin=origin)
 
     def lint(self, traces: "Given | None" = None, *, strict: bool = False) -> "Lint":
         """Mistakes in the rules. Only if `traces` is given, also the rules never hit."""
-        from threatmodel.api.lint import lint
+        from threatmodel.rules.lint.all_checks import lint
 
         return lint(self.model, None if traces is None else self._traces(traces), strict=strict)
 
     def test(self, *files: File, mutate: bool = False) -> "TestRun":
         """Check the expected decisions and gates in these files, or else in tests/."""
-        from threatmodel.api.expectations import run_tests
+        from threatmodel.rules.expectations.outcomes import run_tests
 
         return run_tests(self.model, *files, mutate=mutate)
 
     def suggest(self, traces: "Given | None" = None, budget: float = 0.1) -> "Suggestion":
         """A candidate that closes the paths and interrupts at most `budget` of honest sessions."""
-        from threatmodel.api.suggest import suggest
+        from threatmodel.advice.suggest.suggestion import suggest
 
         return suggest(self.model, self._traces(traces), budget)
 
@@ -190,13 +191,13 @@ class Workspace(Shown):
         **options: Any,
     ) -> "Draft":
         """A department's entries for whatever the traces and the servers show and it lacks."""
-        from threatmodel.api.draft import draft
+        from threatmodel.inventory.draft.inputs import draft
 
         return draft(self.model, department, traces, mcp, **options)
 
     def export(self) -> "Export":
         """The documents and settings to give the engine."""
-        from threatmodel.api.export import export
+        from threatmodel.rules.export.engine import export
 
         return export(self.model)
 
@@ -230,7 +231,7 @@ class Workspace(Shown):
     def _traces_if_any(self, given: "Given | None") -> "table.Traces | None":
         return self._traces(given) if given is not None or self.model.has_traces else None
 
-    def _describe(self) -> list[Block]:
+    def blocks(self) -> list[Block]:
         return describe(self.model)
 
 

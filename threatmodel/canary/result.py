@@ -14,7 +14,7 @@ from threatmodel.canary.view import describe
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
 from threatmodel.render.blocks import Block
-from threatmodel.render.result import Shown
+from threatmodel.render.result import Result
 from threatmodel.workspace import receipts
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ File = str | PathLike[str]
 
 
 @dataclass(frozen=True, repr=False)
-class Canary(Shown):
+class Canary(Result):
     receipt: receipts.Receipt
     """Its `project` is a whole path."""
 
@@ -53,7 +53,7 @@ class Canary(Shown):
         text = json.dumps(self.receipt.to_json() | {"project": project}, indent=2)
         save(Path(file), text + "\n", overwrite=overwrite, renews=receipts.read_receipt)
 
-    def _describe(self) -> list[Block]:
+    def blocks(self) -> list[Block]:
         return describe(self.receipt)
 
 

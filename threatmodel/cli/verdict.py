@@ -13,8 +13,8 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 
 if TYPE_CHECKING:
-    from threatmodel.api.check import Check
     from threatmodel.render.blocks import Block
+    from threatmodel.verdict.check import Check
     from threatmodel.workspace.model import Workspace
 
 Format = Annotated[
@@ -42,7 +42,7 @@ def run_check(
     date: str | None,
     earlier: Path | None,
 ) -> "Check":
-    from threatmodel.api.check import check
+    from threatmodel.verdict.check import check
 
     if workspace.root is None and not workspace.files and not calls.traces:
         raise InputError("There is nothing to check. Give a workspace with -w.")

@@ -11,6 +11,7 @@ from threatmodel.core.findings import Finding, worst_first
 from threatmodel.inventory.gaps import find_gaps
 from threatmodel.inventory.reach import Reading, Writing, readings, writings
 from threatmodel.paths.sessions import marks
+from threatmodel.render.result import Result
 from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.model import Workspace
 
@@ -27,8 +28,8 @@ class MarkedTool:
     """Those that list it and for which it is a taint source."""
 
 
-@dataclass(frozen=True, eq=False)
-class Inventories:
+@dataclass(frozen=True, eq=False, repr=False)
+class Inventories(Result):
     organization: str
     inventory: Inventory
     readings: tuple[Reading, ...]

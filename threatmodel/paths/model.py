@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from threatmodel.core.findings import Finding
@@ -13,6 +14,7 @@ from threatmodel.paths import sentences
 from threatmodel.paths.assumptions import Assumption
 from threatmodel.paths.controls import Controlled
 from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open, meets
+from threatmodel.render.result import Result
 from threatmodel.workspace.departments.model import Sink, Source
 
 if TYPE_CHECKING:
@@ -225,7 +227,7 @@ PAIR_FIELDS = ("id", *_COLUMNS, *_LISTS)
 
 
 @dataclass(frozen=True, repr=False)
-class Paths:
+class Paths(Result):
     pairs: tuple[Path, ...]
     """The worst first."""
     crossing: Callable[[str], Callable[[Path], bool]] = field(compare=False)
@@ -262,6 +264,15 @@ class Paths:
     def touching(self, scope: str) -> Self:
         """The pairs with any path, not only the weakest, that starts, passes or ends in `scope`."""
         return replace(self, pairs=tuple(filter(self.crossing(scope), self.pairs)))
+
+    def save(
+        self, file: str | PathLike[str], focus: str | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Write the picture: as a page that works offline (.html), or for slides (.svg).
+
+        It opens on `focus`, a department or a sink, or else on the department that is the scope.
+        """
+        self._beside("picture.files").save_picture(self, file, focus, overwrite)
 
     def summary(self) -> dict[str, int]:
         gates = Counter(path.gate for path in self.pairs)

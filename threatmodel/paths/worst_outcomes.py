@@ -12,6 +12,7 @@ from threatmodel.paths.ladder import check_ladder
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.pairs import Pairs
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.untranslated_names import untranslated_names
 
 
 @collector_paused()
@@ -35,5 +36,10 @@ def find_paths(
         tuple(assumptions_of(workspace, scope, analysis.assumed)),
         list_controls(workspace),
         check_ladder(workspace, analysis.graph),
-        (*workspace.warnings, *blind_spots(workspace.inventory), *unconfirmed_arguments(pairs)),
+        (
+            *workspace.warnings,
+            *untranslated_names(workspace),
+            *blind_spots(workspace.inventory),
+            *unconfirmed_arguments(pairs),
+        ),
     )

@@ -17,6 +17,7 @@ from threatmodel.policy.idle_rules import idle_rules, no_rule_read, other_progra
 from threatmodel.policy.quirks import repeated_key, rule_findings
 from threatmodel.policy.rules import Rule, compile_rule
 from threatmodel.policy.syntax import Decoded, UnreadableError, decode, decode_node
+from threatmodel.render.result import Shown
 
 # The engine's limits. A document past one of them fails closed.
 MAX_DOCUMENT_BYTES = 1024 * 1024
@@ -27,8 +28,8 @@ LIST_SUFFIXES = (".yaml", ".yml", ".json")
 MAX_LIST_BYTES = 4 * 1024 * 1024
 
 
-@dataclass(frozen=True)
-class Policy:
+@dataclass(frozen=True, repr=False)
+class Policy(Shown):
     name: str
     rules: tuple[Rule, ...] = ()
     problems: tuple[Problem, ...] = ()

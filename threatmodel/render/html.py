@@ -12,7 +12,7 @@ from threatmodel.render.blocks import Block, as_text
 
 @cache
 def templates() -> Environment:
-    """Templates, by their path in the package. Every value that they print is masked and escaped."""
+    """Templates, by their path in the package. Each value that they print is masked and escaped."""
     environment = Environment(
         loader=PackageLoader("threatmodel", "."),
         autoescape=True,

@@ -1,25 +1,62 @@
-"""How a result comes to display itself, and to mask whatever it hands out."""
+"""What every result offers: it displays itself, has a brief form, and masks what it hands out."""
 
 import io
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import dataclass
 from functools import cached_property, wraps
+from importlib import import_module
 from inspect import getattr_static, isfunction
-from typing import Any, Self
+from types import ModuleType
+from typing import Any, ClassVar
 
+from threatmodel.core.findings import distinct
 from threatmodel.core.masked_frames import masked_frame
 from threatmodel.core.masking import mask_data
-from threatmodel.render.blocks import Block, warning_callouts
+from threatmodel.render import excerpt as cut
+from threatmodel.render.blocks import Block, Text, warning_callouts
 
 _GIVE_DATA = ("to_json", "summary")
+_MORE = Text("The result goes on. To see all of it, leave out tm.excerpt( ).", "muted")
 
 
-class Shown(ABC):
-    """Mixed into a frozen result: `class Paths(Shown, paths.Paths)`, then `Paths.of(result)`.
+class Shown:
+    """Displays itself in a notebook and in a terminal.
 
-    The result's `to_json`, its `summary` and each member that is declared to return a pandas
-    DataFrame are masked here, so the result itself need not think of it.
+    Its view is the module `view.py` beside the class, or the one that `_VIEW` names. That has a
+    function `describe`, from the object to blocks, and is imported only when something is shown.
+    """
+
+    _VIEW: ClassVar[str] = "view"
+
+    def _beside(self, name: str) -> ModuleType:
+        """A module of the same folder that shows or saves this object, and so imports its class."""
+        return import_module(f"..{name}", type(self).__module__)
+
+    def blocks(self) -> list[Block]:
+        """What is shown, without the warnings."""
+        return list(self._beside(self._VIEW).describe(self))
+
+    def _with_warnings(self) -> list[Block]:
+        return [*warning_callouts(getattr(self, "warnings", ())), *self.blocks()]
+
+    def _repr_html_(self) -> str:
+        from threatmodel.render.html import to_html
+
+        return str(to_html(self._with_warnings()))
+
+    def __repr__(self) -> str:
+        from threatmodel.render.terminal import print_blocks
+
+        text = io.StringIO()
+        print_blocks(self._with_warnings(), text)
+        return text.getvalue()
+
+
+class Result(Shown):
+    """The answer to one question: a frozen dataclass with `to_json()`, `table` and `warnings`.
+
+    `to_json`, `summary` and each member that is declared to return a pandas DataFrame are masked
+    here, and repeated warnings are dropped, so that no result has to think of either.
     """
 
     def __init_subclass__(cls) -> None:
@@ -28,30 +65,43 @@ class Shown(ABC):
             if not name.startswith("_") and (masked := _masked(name, getattr_static(cls, name))):
                 setattr(cls, name, masked)
 
-    @abstractmethod
-    def _describe(self) -> list[Block]:
-        """The result's view, without its warnings."""
+    def __post_init__(self) -> None:
+        if "warnings" in vars(self):
+            object.__setattr__(self, "warnings", distinct(vars(self)["warnings"]))
 
-    @classmethod
-    def of(cls, result: Any) -> Self:
-        return cls(
-            **{each.name: getattr(result, each.name) for each in fields(result) if each.init}
-        )
+    def to_json(self) -> Any:
+        """What the command prints with `--format json`."""
+        raise NotImplementedError
 
-    def _blocks(self) -> list[Block]:
-        return [*warning_callouts(getattr(self, "warnings", ())), *self._describe()]
+    def brief(self) -> "Excerpt":
+        """The answer and the worst of it: the view's `brief`, or else its opening."""
+        own = getattr(self._beside(self._VIEW), "brief", None)
+        return Excerpt(tuple(own(self) if own else cut.opening(self.blocks())), _warnings(self))
 
-    def _repr_html_(self) -> str:
-        from threatmodel.render.html import to_html
 
-        return str(to_html(self._blocks()))
+@dataclass(frozen=True, repr=False)
+class Excerpt(Shown):
+    shown: tuple[Block, ...]
+    warnings: tuple[Any, ...] = ()
 
-    def __repr__(self) -> str:
-        from threatmodel.render.terminal import print_blocks
+    def blocks(self) -> list[Block]:
+        return list(self.shown)
 
-        text = io.StringIO()
-        print_blocks(self._blocks(), text)
-        return text.getvalue()
+
+def excerpt(result: Shown, part: str | None = None) -> Excerpt:
+    """A result's opening answer, or the section or table whose title starts with `part`.
+
+    Its warnings are always kept.
+    """
+    blocks = result.blocks()
+    if part is not None:
+        return Excerpt(tuple(cut.part(blocks, part)), _warnings(result))
+    first = cut.opening(blocks)
+    return Excerpt((*first, *[_MORE] * (len(first) < len(blocks))), _warnings(result))
+
+
+def _warnings(result: Shown) -> tuple[Any, ...]:
+    return tuple(getattr(result, "warnings", ()))
 
 
 def _masked(name: str, member: Any) -> Any:

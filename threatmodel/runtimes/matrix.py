@@ -7,7 +7,7 @@ import msgspec
 
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.render.blocks import Block
-from threatmodel.render.result import Shown
+from threatmodel.render.result import Result
 from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
 from threatmodel.runtimes.view import describe, facts
 from threatmodel.workspace.departments.runtime import profile_of
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Runtimes(Shown):
+class Runtimes(Result):
     profiles: tuple[Profile, ...]
 
     @property
@@ -31,7 +31,7 @@ class Runtimes(Shown):
         internal = ("translated_by", "untranslated_tools")
         return [{key: each[key] for key in each if key not in internal} for each in every]
 
-    def _describe(self) -> list[Block]:
+    def blocks(self) -> list[Block]:
         return describe(self.profiles)
 
 

@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import counted
 from threatmodel.paths import model
+from threatmodel.render.result import Result
 from threatmodel.verdict import saved
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.caveats import caveats
@@ -28,6 +30,7 @@ from threatmodel.verdict.rollout_order import Standing, switching_order
 from threatmodel.verdict.tags import tags_of
 from threatmodel.verdict.verdicts import Verdict, verdict_of
 from threatmodel.workspace.accepted import FILE_NAME, Acceptance, read_accepted
+from threatmodel.workspace.departments.values import read_day
 from threatmodel.workspace.departments.versions import VERSION
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.receipts import digest
@@ -39,7 +42,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Check:
+class Check(Result):
     case: Case
     reasons: tuple[Finding, ...]
     """Why the verdict is not ready. Those that decide it come first."""
@@ -109,6 +112,13 @@ class Check:
         columns = ["id", "status", "severity", "scope", "message", "remedy", "location"]
         return pd.DataFrame(mask_data(self._json(self.findings)), columns=columns)
 
+    def save(self, file: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the report (.html), or an export: .md, .sarif, .xlsx, .otm.json or .json.
+
+        The last is what a later check takes as `earlier`, and may replace this one's.
+        """
+        self._beside("files").save(self, Path(file), overwrite)
+
     def to_json(self) -> dict[str, Any]:
         case = self.case
         return {
@@ -158,12 +168,22 @@ class Check:
 @collector_paused()
 def check(
     workspace: Workspace,
-    traces: "Traces | None",
-    date: datetime.date,
+    traces: "Traces | None" = None,
     scope: str | None = None,
-    earlier: Path | None = None,
+    day: datetime.date | str | None = None,
+    saved_check: str | PathLike[str] | None = None,
+    **selection: str | None,
 ) -> Check:
-    """May `scope`, or else every scope, be switched to enforce on this day?"""
+    """May `scope`, or else every scope, be switched to enforce on this day, by default today?
+
+    `selection` is how the traces were narrowed, for the record.
+    """
+    try:
+        date = datetime.date.today() if day is None else read_day(str(day))
+    except ValueError as error:
+        raise InputError(f"--date {error}") from None
+    earlier = Path(saved_check) if saved_check else None
+    narrowed = tuple((f"--{name}", value) for name, value in selection.items() if value)
     case = Case(workspace.with_log_in(traces) if traces else workspace, traces, scope, date)
     before = saved.read_earlier(earlier) if earlier else None
     if before and before.scope != _scope(case):
@@ -172,7 +192,7 @@ def check(
     accepted = workspace.root / FILE_NAME if workspace.root else None
     acceptances = read_accepted(accepted) if accepted else {}
     digests = {file: digest(file) for file in (accepted, earlier) if file and file.exists()}
-    return replace(_judge(case, acceptances), earlier=before, digests=digests)
+    return replace(_judge(case, acceptances), earlier=before, digests=digests, selection=narrowed)
 
 
 def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:

@@ -54,10 +54,11 @@ class Field:
         """The box shows a credential masked, and the file must keep the real one."""
         typed = change.new
         if isinstance(typed, str) and MASKED in typed and MASKED not in self._original:
-            if (typed := unmasked(typed, self._original)) is None:
-                self.show([f"Not changed. Type the hidden part in place of {MASKED}."])
-                return
-        self._changed(_answer(self.question, typed))
+            typed = unmasked(typed, self._original)
+        if typed is None:
+            self.show([f"Not changed. Type the hidden part in place of {MASKED}."])
+        else:
+            self._changed(_answer(self.question, typed))
 
     def _picker(self, names: Sequence[str]) -> ui.Widget:
         picker = ui.Dropdown(options=[("Add…", ""), *((plain(name), name) for name in names)])

@@ -1,6 +1,5 @@
 """A scope's verdict, and its report as a download."""
 
-import datetime
 from base64 import b64encode
 from collections.abc import Callable
 
@@ -37,7 +36,7 @@ class Reporter(Frame):
         with self.result.reporting():
             self.result.say("Working it out…", "plain")
             traces = self._traces() if self._workspace.has_traces else None
-            result = check(self._workspace, traces, datetime.date.today(), self.scope.value)
+            result = check(self._workspace, traces, self.scope.value)
             page = b64encode(report_html(result).encode()).decode()
             link = _LINK.format(name=f"report-{result.case.name}", page=page)
             self.result.show([Figure(lambda: link), *verdict.describe(result)])

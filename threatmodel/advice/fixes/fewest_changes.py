@@ -5,12 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from os import PathLike
+from pathlib import Path as File
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.advice.fixes.candidate import applied, as_candidate
 from threatmodel.advice.fixes.changes import Change
 from threatmodel.advice.fixes.solve import Pair, Solution, solve
+from threatmodel.core.errors import InputError
+from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
+from threatmodel.core.inputs import refuse_inputs
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
 from threatmodel.core.terms import SEVERITIES
@@ -18,6 +23,8 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.flow import members
 from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
+from threatmodel.render.result import Result
+from threatmodel.workspace.candidates import candidate_text
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
@@ -54,7 +61,7 @@ class Fix:
 
 
 @dataclass(frozen=True, repr=False)
-class Fixes:
+class Fixes(Result):
     fixes: tuple[Fix, ...]
     candidate: Mapping[str, Any]
     """All the changes together."""
@@ -69,6 +76,14 @@ class Fixes:
     seen: Mapping[str, bool | None]
     """With traces: for the id of each weak pair, whether its calls were recorded in order."""
     warnings: tuple[Finding, ...]
+    built_on: tuple[File, ...] = ()
+    """The workspace's files and candidates. The changes say only what to add to these."""
+
+    def save(self, file: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write all the changes as one candidate."""
+        refuse_inputs(File(file), also=self.built_on)
+        lines = [f"# {' '.join(fix.change.sentence.split())}\n" for fix in self.fixes]
+        save(File(file), "".join(lines) + candidate_text(self.candidate), overwrite=overwrite)
 
     @cached_property
     def table(self) -> "pd.DataFrame":
@@ -103,6 +118,8 @@ def find_fixes(
     most: int = MOST_CHANGES,
 ) -> Fixes:
     """With `scope`, only that scope is switched, and only the paths that touch it count."""
+    if most < 1:
+        raise InputError(f"--most must be at least 1, not {most}.")
     paths = find_paths(workspace, scope)
     weak = {(p.source, p.sink): p for p in (paths.touching(scope) if scope else paths).below_tier}
     solution = (
@@ -130,6 +147,7 @@ def find_fixes(
         len(solution.changes) - len(changes),
         seen,
         (*paths.warnings, *(each for each in warnings if each not in paths.warnings)),
+        workspace.files,
     )
 
 

@@ -15,6 +15,7 @@ from threatmodel.paths.caveats import blind_spots
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import STRENGTH, Gate, is_open
 from threatmodel.paths.search import Search
+from threatmodel.render.result import Result
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class WhatIf:
 
 
 @dataclass(frozen=True, repr=False)
-class Mechanisms:
+class Mechanisms(Result):
     what_ifs: tuple[WhatIf, ...]
     pairs: int
     calls: int | None

@@ -14,12 +14,14 @@ from threatmodel.advice.suggest.rules import Level, as_changes
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
+from threatmodel.core.inputs import refuse_inputs
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import listed, share
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
+from threatmodel.render.result import Result
 from threatmodel.rules.diff.loosenings import loosenings
 from threatmodel.rules.export.refusals import refuse_broken
 from threatmodel.traces.table import Traces
@@ -68,7 +70,7 @@ class Weakening:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Suggestion:
+class Suggestion(Result):
     candidate: Mapping[str, Any]
     budget: float
     result: Point
@@ -79,6 +81,8 @@ class Suggestion:
     cannot_close: tuple[Path, ...]
     """The paths that no rule or mark brings up to their tier."""
     warnings: tuple[Finding, ...] = ()
+    built_on: tuple[File, ...] = ()
+    """The workspace's files and candidates. The suggestion says only what to add to these."""
 
     @property
     def within_budget(self) -> bool:
@@ -99,6 +103,7 @@ class Suggestion:
     def save(self, file: str | PathLike[str], *, overwrite: bool = False) -> None:
         if File(file).suffix.lower() not in (".yaml", ".yml"):
             raise InputError("a candidate's name must end in .yaml.", Location(str(file)))
+        refuse_inputs(File(file), also=self.built_on)
         save(File(file), self.text, overwrite=overwrite)
 
     @cached_property
@@ -175,6 +180,7 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
         tuple(path for path in weak if at_start.get((path.source, path.sink), True)),
         tuple(path for path in weak if not at_start.get((path.source, path.sink), True)),
         _warnings(curve[budget], budget, (*notes, *work.today.warnings, *paths.warnings)),
+        workspace.files,
     )
 
 

@@ -50,7 +50,7 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Draft a department from traces and MCP tool lists, or add what is new to one."""
-    from threatmodel.api.draft import draft
+    from threatmodel.inventory.draft.inputs import draft
     from threatmodel.inventory.draft.mcp import is_tool_list
     from threatmodel.inventory.draft.view import describe
     from threatmodel.workspace.folder import is_workspace

@@ -23,7 +23,7 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """List the hosts in recorded work that a sandbox's allowlist would have refused."""
-    from threatmodel.api.egress import egress
+    from threatmodel.replays.egress.refused_hosts import egress
     from threatmodel.replays.egress.view import describe
 
     workspace = rules.open()

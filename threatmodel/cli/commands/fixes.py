@@ -24,13 +24,12 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Find the fewest changes that close the most severe paths, and their price in asks."""
-    from threatmodel.advice.fixes.fewest_changes import MOST_CHANGES
+    from threatmodel.advice.fixes.fewest_changes import MOST_CHANGES, find_fixes
     from threatmodel.advice.fixes.view import describe
-    from threatmodel.api.fixes import fixes
 
     workspace = rules.open()
     recorded = calls.open_if_any(workspace)
-    found = fixes(workspace, recorded, scope, MOST_CHANGES if most is None else most)
+    found = find_fixes(workspace, recorded, scope, MOST_CHANGES if most is None else most)
     if output:
         found.save(output, overwrite=force)
     show(output_format, found.to_json, lambda: describe(found), found.warnings)

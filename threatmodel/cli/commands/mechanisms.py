@@ -11,9 +11,9 @@ def command(
 ) -> None:
     """Try ten harness mechanisms: the paths that each would cut, and the calls it would stop."""
     from threatmodel.advice.mechanisms.view import describe
-    from threatmodel.api.mechanisms import mechanisms
+    from threatmodel.advice.mechanisms.what_ifs import try_mechanisms
 
     workspace = rules.open()
     recorded = calls.open_if_any(workspace)
-    found = mechanisms(workspace, recorded)
+    found = try_mechanisms(workspace, recorded)
     show(output_format, found.to_json, lambda: describe(found), found.warnings)

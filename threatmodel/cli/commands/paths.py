@@ -41,14 +41,14 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Show the worst that a stranger's text can cause, and what stands in the way."""
-    from threatmodel.api.paths import paths
     from threatmodel.paths.json_stream import as_json_text
     from threatmodel.paths.view import describe, describe_ladder
+    from threatmodel.paths.worst_outcomes import find_paths
 
     if focus and not output:
         raise InputError("--focus chooses what the picture shows, so it needs -o FILE.")
     workspace = rules.open()
-    found = paths(workspace, scope, assume or ())
+    found = find_paths(workspace, scope, assume or ())
     if output:
         found.save(output, focus, overwrite=force)
     if ladder:

@@ -28,7 +28,7 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Write the verdict and its evidence to one file, whatever the verdict is."""
-    from threatmodel.api.check import writer_for
+    from threatmodel.verdict.files import writer_for
 
     writer_for(output)
     workspace = rules.open()

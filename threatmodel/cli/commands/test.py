@@ -28,7 +28,7 @@ def command(
     from threatmodel.rules.expectations.view import describe
 
     workspace = rules.open()
-    run = run_tests(workspace, files or (), mutating=mutate)
+    run = run_tests(workspace, *files or (), mutate=mutate)
     if output_format == "junit":
         warn(run.warnings)
         print(run.to_junit(), end="")

@@ -17,6 +17,7 @@ from threatmodel.inventory.draft import mcp
 from threatmodel.inventory.draft.catalogue import built_in
 from threatmodel.inventory.draft.merge import SECTIONS, Merger
 from threatmodel.inventory.draft.observed import Observed, observe
+from threatmodel.render.result import Result
 from threatmodel.replays.overview.input_schemas import broken_schemas
 from threatmodel.runtimes.profile import RUNTIMES
 from threatmodel.traces.table import Traces
@@ -38,7 +39,7 @@ _MCP_NAME = re.compile(r"mcp__(.+?)__")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Draft:
+class Draft(Result):
     name: str
     department: schema.Department
     added: Mapping[str, tuple[str, ...]]

@@ -13,6 +13,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.json_text import decode_json
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import share
+from threatmodel.render.result import Result
 from threatmodel.replays.calls import calls_of
 from threatmodel.replays.decision_table import for_users
 from threatmodel.replays.selection import made_in_session
@@ -27,7 +28,7 @@ _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Budget:
+class Budget(Result):
     traces: Traces
     ceilings: dict[str, int]
     """On `calls`, on `repeats`, on both or on neither."""

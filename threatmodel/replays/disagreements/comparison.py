@@ -7,6 +7,7 @@ import polars as pl
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import mask_data
+from threatmodel.render.result import Result
 from threatmodel.replays.decision_table import for_users, with_arguments
 from threatmodel.replays.decisions import Replay
 
@@ -24,7 +25,7 @@ _SHOWN = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Result):
     replay: Replay
     decided: int
     """How many calls have a recorded effect."""

@@ -8,12 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import mask_data
 from threatmodel.policy.proofs.hosts import allowlist, allows, is_shared_host
+from threatmodel.render.result import Result
 from threatmodel.replays.call_filters import Commands, arguments_by_row, on_route
-from threatmodel.replays.decisions import Replay
+from threatmodel.replays.decisions import Replay, replay
 from threatmodel.replays.egress.named_hosts import downloads_unnamed, host_of, hosts_in_command
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +36,7 @@ class RefusedHost:
 
 
 @dataclass(frozen=True, repr=False)
-class Egress:
+class Egress(Result):
     refused: tuple[RefusedHost, ...]
     """The most used first."""
     checked: int
@@ -108,3 +112,16 @@ def _summaries(replay: Replay, refused: dict[str, list[int]]) -> Iterator[Refuse
     )
     for host, count, attacks, sessions, agents in totals.iter_rows():
         yield RefusedHost(host, count, attacks, sessions, tuple(agents), is_shared_host(host))
+
+
+def egress(
+    workspace: Workspace, traces: Traces, allow: str | Iterable[str] | None = None
+) -> Egress:
+    """The recorded hosts outside `allow`, or else outside each agent's own allowlist."""
+    replayed = replay(traces, workspace)
+    if allow is None and not has_allowlist(replayed):
+        raise InputError(
+            "No agent in these traces has a sandbox with an 'egress' list. Give one to try, with "
+            "--allow HOST or --allowlist FILE."
+        )
+    return refused_hosts(replayed, [allow] if isinstance(allow, str) else allow)

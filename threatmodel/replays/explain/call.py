@@ -1,16 +1,19 @@
 """The whole story of one decision, for a call that was typed or recorded."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from threatmodel.core.errors import InputError, Location, did_you_mean
 from threatmodel.core.findings import Finding
+from threatmodel.core.terms import ORIGINS, PROVENANCES, Origin, Provenance
 from threatmodel.policy.call import Call, final_decision
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.running_shell import types_text
 from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.policy.wording import decision_json
-from threatmodel.replays.explain.rules import Result, RuleTest, trials
+from threatmodel.render.result import Result
+from threatmodel.replays.explain.rules import RuleFate, RuleTest, trials
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 
@@ -39,7 +42,7 @@ class Recorded:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Result):
     call: Call
     scope: Scope
     decision: Decision
@@ -49,7 +52,7 @@ class Explanation:
     tainted_by: Recorded | None = None
     certain: bool = True
 
-    def having(self, result: Result) -> tuple[RuleTest, ...]:
+    def having(self, result: RuleFate) -> tuple[RuleTest, ...]:
         return tuple(trial for trial in self.trials if trial.result == result)
 
     def to_json(self) -> dict[str, Any]:
@@ -100,3 +103,20 @@ def agent_scope(workspace: Workspace, agent: str | None) -> Scope:
     if agent is not None and agent not in agents:
         raise InputError(f"There is no agent named '{agent}'.{did_you_mean(agent[:100], agents)}")
     return workspace.scope(agent)
+
+
+def explain(
+    workspace: Workspace,
+    tool: str,
+    args: Mapping[str, Any] | None = None,
+    *,
+    agent: str | None = None,
+    provenance: Provenance = "trusted",
+    origin: Origin = "workstation",
+) -> Explanation:
+    """Why the rules decide a call as they do."""
+    for value, valid in ((provenance, PROVENANCES), (origin, ORIGINS)):
+        if value not in valid:
+            raise InputError(f"'{value}' is not a valid value.{did_you_mean(str(value), valid)}")
+    typed = Call(tool, args or {}, provenance, origin)
+    return explain_call(workspace, typed, agent)

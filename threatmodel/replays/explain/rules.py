@@ -19,13 +19,13 @@ from threatmodel.policy.globs import fits
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wording import arguments_words, condition_words, place_of
 
-Result = Literal["wins", "overridden", "fails_closed", "near_miss"]
+RuleFate = Literal["wins", "overridden", "fails_closed", "near_miss"]
 
 
 @dataclass(frozen=True)
 class RuleTest:
     rule: Rule
-    result: Result
+    result: RuleFate
     why: str = ""
     """For a near miss, the condition that failed and what the call had. For a fault, its cause."""
 

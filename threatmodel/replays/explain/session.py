@@ -16,6 +16,7 @@ from threatmodel.core.words import counted, listed
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.wording import decision_json
+from threatmodel.render.result import Result
 from threatmodel.replays.calls import NEVER
 from threatmodel.replays.decision_table import arguments_of
 from threatmodel.replays.decisions import Replay
@@ -53,10 +54,12 @@ class Moment:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Timeline:
+class Timeline(Result):
     session: str
     moments: tuple[Moment, ...]
     warnings: tuple[Finding, ...] = ()
+
+    _VIEW = "timeline_view"
 
     def to_json(self) -> list[dict[str, Any]]:
         return [moment.to_json() for moment in self.moments]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.paths.worst_outcomes import find_paths
+from threatmodel.render.result import Result
 from threatmodel.rules.diff.loosenings import Loosening, loosenings
 from threatmodel.rules.diff.paths import PathChange, compare_paths
 from threatmodel.workspace.candidates import Candidate
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diff:
+class Diff(Result):
     candidate: str
     loosenings: tuple[Loosening, ...]
     recorded: "CallChanges | None"
@@ -82,7 +83,7 @@ class Diff:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diffs:
+class Diffs(Result):
     """Several candidates, each against the current workspace alone."""
 
     diffs: tuple[Diff, ...]
@@ -129,3 +130,8 @@ def _replayed(
 
 def _once(warnings: Sequence[Finding]) -> tuple[Finding, ...]:
     return worst_first({str(warning): warning for warning in warnings}.values())
+
+
+def diff(workspace: Workspace, candidate: Candidate, traces: "Traces | None" = None) -> Diff:
+    """What a candidate loosens and tightens: possible calls, recorded calls and paths."""
+    return compare(workspace, [candidate], traces).diffs[0]

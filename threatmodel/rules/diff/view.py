@@ -23,7 +23,9 @@ def describe_several(diffs: Diffs) -> list[Block]:
     return [Heading("Candidates", 1), overview, *(b for each in diffs for b in describe(each))]
 
 
-def describe(diff: Diff) -> list[Block]:
+def describe(diff: Diff | Diffs) -> list[Block]:
+    if isinstance(diff, Diffs):
+        return describe_several(diff)
     blocks: list[Block] = [Heading(f"What {diff.candidate} changes", 1), _answer(diff)]
     if diff.loosenings:
         rows = [(_what(each), _where(each), _witness(each)) for each in diff.loosenings]

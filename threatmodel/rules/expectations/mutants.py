@@ -54,7 +54,7 @@ class Mutant:
         }
 
 
-def mutate(workspace: Workspace, expectations: Sequence[Expectation]) -> tuple[Mutant, ...]:
+def try_mutants(workspace: Workspace, expectations: Sequence[Expectation]) -> tuple[Mutant, ...]:
     """The expectations must pass on the workspace as it is."""
     # Decisions are the cheaper to check, and one failure is enough.
     ordered = sorted(expectations, key=lambda each: isinstance(each, ExpectedGate))

@@ -1,7 +1,6 @@
 """A test run, and its JUnit form."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -10,9 +9,10 @@ from xml.etree import ElementTree
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.masking import printable
+from threatmodel.render.result import Result
 from threatmodel.rules.expectations.check import Checked, Checker
 from threatmodel.rules.expectations.files import read_expectations
-from threatmodel.rules.expectations.mutants import Mutant, mutate
+from threatmodel.rules.expectations.mutants import Mutant, try_mutants
 from threatmodel.workspace.model import Workspace
 
 _NOT_MUTATED = Finding(
@@ -22,7 +22,7 @@ _BROKEN = ("broken-policy", "malformed-rule")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TestRun:
+class TestRun(Result):
     results: tuple[Checked, ...]
     mutants: tuple[Mutant, ...] | None = None
     """None unless the rules were mutated."""
@@ -82,18 +82,16 @@ class TestRun:
         return text.encode("ascii", "xmlcharrefreplace").decode() + "\n"
 
 
-def run_tests(
-    workspace: Workspace, sources: Iterable[str | PathLike[str]] = (), *, mutating: bool = False
-) -> TestRun:
+def run_tests(workspace: Workspace, *sources: str | PathLike[str], mutate: bool = False) -> TestRun:
     expectations = read_expectations(sources, workspace)
     run = TestRun(tuple(Checker(workspace).check(expectations)), None, workspace.warnings)
-    if not mutating:
+    if not mutate:
         return run
     if not any(policy.rules for policy in workspace.policies):
         raise InputError("There are no rules to mutate, besides the engine's baseline.")
     if not run.passed:
         return TestRun(run.results, None, (*run.warnings, _NOT_MUTATED))
-    return TestRun(run.results, mutate(workspace, expectations), run.warnings)
+    return TestRun(run.results, try_mutants(workspace, expectations), run.warnings)
 
 
 def _xml(text: str) -> str:

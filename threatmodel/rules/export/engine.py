@@ -12,6 +12,7 @@ from threatmodel.core.files import refuse_existing, save
 from threatmodel.core.findings import Finding
 from threatmodel.core.inputs import refuse_inputs
 from threatmodel.core.words import listed
+from threatmodel.render.result import Result
 from threatmodel.rules.export.file_names import Leftover, file_name, leftovers
 from threatmodel.rules.export.markdown import as_markdown
 from threatmodel.rules.export.refusals import refuse_broken
@@ -78,7 +79,7 @@ class ScopeExport:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Export:
+class Export(Result):
     scopes: tuple[ScopeExport, ...]
     documents: Mapping[str, str]
     """The text of each Markdown file, by its name."""

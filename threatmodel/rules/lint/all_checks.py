@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.masking import mask_data
 from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
+from threatmodel.render.result import Result
 from threatmodel.rules.lint.documents import document_order
 from threatmodel.rules.lint.failing import document_findings, unparseable_commands
 from threatmodel.rules.lint.names import ToolNames
@@ -32,7 +33,7 @@ _NO_RULES = Finding(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Lint:
+class Lint(Result):
     findings: tuple[Finding, ...]
     """The worst first."""
     rules: int

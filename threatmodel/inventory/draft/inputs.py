@@ -4,14 +4,11 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
-from threatmodel.api.traces import Given, as_traces
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.inputs import same_file
 from threatmodel.inventory.draft import build
 from threatmodel.inventory.draft.mcp import Server, read_server
-from threatmodel.inventory.draft.view import describe
-from threatmodel.render.blocks import Block
-from threatmodel.render.result import Shown
+from threatmodel.replays.overview.result import Given, as_traces
 from threatmodel.replays.selection import When
 from threatmodel.workspace.departments.saving import read_whole
 from threatmodel.workspace.model import Workspace
@@ -19,11 +16,6 @@ from threatmodel.workspace.model import Workspace
 File = str | PathLike[str]
 ToolLists = File | Iterable[File | Server] | Mapping[str, File]
 """Replies to `tools/list`. A dict names each one's server, as the harness does."""
-
-
-class Draft(Shown, build.Draft):
-    def _describe(self) -> list[Block]:
-        return describe(self)
 
 
 def draft(
@@ -36,7 +28,7 @@ def draft(
     agent: str | None = None,
     since: When | None = None,
     until: When | None = None,
-) -> Draft:
+) -> build.Draft:
     """A department's entries for whatever the traces and the servers show and it lacks.
 
     It adds to `file` if that exists, or else to the workspace's department of this name.
@@ -58,7 +50,7 @@ def draft(
         raise InputError(f"{path} is the file of {before.name}, not of {department}.")
     calls = None if traces is None else as_traces(traces, workspace, None, since, until)
     name = before.name if before else name
-    return Draft.of(build.draft(workspace, name, calls, servers, agent, before))
+    return build.draft(workspace, name, calls, servers, agent, before)
 
 
 def _other_files(workspace: Workspace) -> set[Path]:

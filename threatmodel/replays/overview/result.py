@@ -13,9 +13,8 @@ from threatmodel.core.json_text import decode_json
 from threatmodel.core.masked_frames import masked_cell
 from threatmodel.core.masking import ACTIVE, may_hold_credentials
 from threatmodel.render.blocks import Block
-from threatmodel.render.result import Shown
+from threatmodel.render.result import Result
 from threatmodel.replays.budgets import ceilings as budgets
-from threatmodel.replays.budgets.view import describe as describe_budget
 from threatmodel.replays.decision_table import for_users
 from threatmodel.replays.overview.contents import Overview, overview, skipped_table
 from threatmodel.replays.overview.view import describe
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Traces(Shown):
+class Traces(Result):
     """What was read. Credentials are masked in all that it shows."""
 
     model: table.Traces
@@ -83,21 +82,21 @@ class Traces(Shown):
     def summary(self) -> dict[str, Any]:
         return self._overview.summary()
 
-    def budget(self, max_calls: int | None = None, max_repeats: int | None = None) -> "Budget":
+    def to_json(self) -> dict[str, Any]:
+        return self._overview.to_json()
+
+    def budget(
+        self, max_calls: int | None = None, max_repeats: int | None = None
+    ) -> budgets.Budget:
         """Which sessions a ceiling on calls, or on repeats of one call, would have stopped."""
-        return Budget.of(budgets.budget(self.model, max_calls, max_repeats))
+        return budgets.budget(self.model, max_calls, max_repeats)
 
     @cached_property
     def _overview(self) -> Overview:
         return overview(self.model, self._workspace)
 
-    def _describe(self) -> list[Block]:
+    def blocks(self) -> list[Block]:
         return describe(self._overview)
-
-
-class Budget(Shown, budgets.Budget):
-    def _describe(self) -> list[Block]:
-        return describe_budget(self)
 
 
 Given = Traces | table.Traces | str | PathLike[str] | Iterable[Any]
