@@ -312,3 +312,12 @@ def test_no_text_keeps_a_token_or_a_control_character(text):
 @pytest.mark.parametrize("piece", ["token=$", "token='", "eyJ", "://a:", "curl -", "sk-", "aws"])
 def test_a_long_repetitive_text_is_masked_to_its_end(piece):
     assert mask(piece * 20_000 + f"\n{SHAPES[0]}").endswith("[masked]")
+
+
+@pytest.mark.parametrize(
+    "lead", ["Authorization: Splunk ", "wandb login ", "?appid=", "codecov -t ", "Client('"]
+)
+@pytest.mark.parametrize("key", ["5e2f9a1c" * 5, "5e2f9a1c-3b7d-4c8e-9f1a-2d6b8e4c7a3f"])
+def test_a_hash_or_a_uuid_is_a_key_where_one_belongs(lead, key):
+    assert key not in mask(lead + key)
+    assert key in mask(f"git show {key}")

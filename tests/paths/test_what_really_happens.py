@@ -185,12 +185,31 @@ def test_when_describes_each_item_of_a_list(shop, schema, witness):
     ("tools", "denied"),
     [
         (tool("when: {force: 'true'}", force="{type: boolean}"), "force: 'true'"),
+        (tool("when: {target: 'keys/*'}", target=TEXT), "target: 'keys/*'"),
+        (tool("when: {output: '*.env'}", output=TEXT), "output: '*.env'"),
+        (tool("when: {x: prod}", x="{type: string, format: path}"), "x: prod"),
+        (tool("when: {to: '*@rival.example'}", to=TEXT), "to: '*@rival.example'"),
+        (tool("when: {url: '*admin.example*'}", url=TEXT), "url: '*admin.example*'"),
+        (tool("when: {branch: main}", branch="{type: string, default: main}"), "branch: main"),
         (tool("when: {misspelt: x}", real=TEXT), "misspelt: x"),
         (tool("when: {url: 'https://a.example/*'}", url=TEXT), "url: 'https://a.example/*'"),
     ],
 )
 def test_a_rule_that_only_repeats_the_inventory_proves_nothing(shop, tools, denied):
-    assert gate(shop(tools, [("deny", f"args: {{{denied}}}")])) == "open"
+    workspace = shop(tools, [("deny", f"args: {{{denied}}}")])
+    assert gate(workspace) == "open"
+    assert gate(workspace.with_candidate(workspace.fixes().candidate)) == "deny"
+
+
+def test_a_branch_is_no_file(shop):
+    tools = tool("when: {branch: 'release/*'}", branch=TEXT)
+    assert gate(shop(tools, [("deny", "args: {branch: 'release/*'}")])) == "deny"
+
+
+@pytest.mark.parametrize("home", ["~", "$HOME", "%USERPROFILE%"])
+def test_the_home_folder_can_be_anywhere(shop, home):
+    rules = [NO_WRITES, on_path("allow", "/home/bob/.ssh/config")]
+    assert gate(shop(writing(f"{home}/.ssh/*"), rules)) == "open"
 
 
 URLS = "destination: {argument: urls, kind: url}"
@@ -204,7 +223,11 @@ TO = "destination: {argument: to, kind: email}"
         (tool(URLS, urls=LIST), "urls: \"[[]'https://a.example/x']\"", "ask"),
         (tool(URLS, urls=TEXT), "urls: 'https://a.example/*'", "open"),
         (tool(TO, to=TEXT), "to: us@a.example", "ask"),
-        (tool(TO, to=TEXT, bcc=TEXT), "to: us@a.example", "open"),
+        *(
+            (tool(TO, to=TEXT, **{copy: TEXT}), "to: us@a.example", "open")
+            for copy in ("bcc", "Bcc", "ccRecipients", "cc_addresses")
+        ),
+        (tool(TO, to=TEXT, topic=TEXT), "to: us@a.example", "ask"),
         *((tool(TO, to=TEXT), f"to: '{blank}'", "open") for blank in ("", "None", "[[]]")),
     ],
 )
@@ -218,6 +241,13 @@ def test_a_shells_command_is_where_its_schema_says(shop):
     for command, expected in (("ls", "ask"), ("ls*", "open")):
         rules = [("ask", "tool: t"), ("allow", f"args: {{cmd: '{command}'}}")]
         assert gate(shop(tools, rules)) == expected
+
+
+def test_a_shells_environment_chooses_its_program_too(shop):
+    tools = "{t: {shell: true, writes: [harm], input_schema: {properties: {command: , env: }}}}"
+    rules = [("ask", "tool: t"), ("allow", "args: {command: ls}")]
+    assert gate(shop(tools, rules)) == "open"
+    assert gate(shop(tools, [*rules, ("ask", "args: {env: '*'}")])) == "ask"
 
 
 def allowing(command):
@@ -253,10 +283,11 @@ def test_commands_that_only_begin_harmlessly(command):
     assert not is_harmless(command, edits_files=False)
 
 
-def test_git_status_is_harmless_only_while_its_settings_cannot_be_edited(shop):
-    tools, rules = "{bash: {writes: [harm]}, write: }", allowing("git status")
+@pytest.mark.parametrize("writer", ["write: ", "move_file: ", "put: {route: file}"])
+def test_git_status_is_harmless_only_while_its_settings_cannot_be_edited(shop, writer):
+    tools, rules = f"{{bash: {{writes: [harm]}}, {writer}}}", allowing("git status")
     assert gate(shop(tools, rules)) == "unknown"
-    assert gate(shop(tools, [*rules, ("ask", "tool: write")])) == "ask"
+    assert gate(shop(tools, [*rules, ("ask", "tool: [write, move_file, put]")])) == "ask"
 
 
 def test_the_verdict_and_the_page_to_sign_name_every_trusted_command(shop, tmp_path):

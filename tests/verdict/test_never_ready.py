@@ -238,3 +238,10 @@ def test_the_nearest_scope_says_how_old_traces_may_be(co):
     assert co.outcome() == READY
     co.sales["agents"]["seller"]["thresholds"] = {"max_age_days": 4}
     assert [each.scope for each in co.check().reasons] == ["seller"]
+
+
+def test_a_few_new_sessions_do_not_stand_for_many_old_ones(co):
+    co.calls.clear()
+    co.work(120, start=date(2025, 3, 1))
+    co.work(4, days=1, start=date(2027, 3, 10))
+    assert [each.check for each in co.check().reasons] == ["old-traces"]

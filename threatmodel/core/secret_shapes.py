@@ -78,6 +78,12 @@ _CALLED_AN_ID = re.compile(
     r"(?:(?:\b|_)(?i:id|uuid|sha\d*|md5|hash|digest|commit|checksum|etag|h1|iban|wallet)"
     r"|[a-z]Id|\b[Ss]ession(?!=))[\\\"']*[ :=]+[\\\"']*\Z"
 )
+_HASH_OR_UUID = re.compile(rf"{_LONG_HEX.pattern}|{_UUID.pattern}", re.IGNORECASE)
+# Many services issue keys that look like a hash or a UUID. Only what comes before tells.
+_LEADS_TO_A_KEY = re.compile(
+    r"""(?:(?i:login|auth\w*|licen[cs]e|app_?id|api\w*)[\\"']*[ :=]+(?:[A-Z]\w+ )?"""
+    r"""|\b(?!UUID|\w*Id\()[A-Z]\w+\(| -[tk] )[\\"']*\Z"""
+)
 _FILE_OR_HOST = re.compile(r"\.(?:[a-z]{2,7}|[a-z]{1,4}\d)$")
 _FOLDER = re.compile(r"^(?:~|\.\.?)/|(?:^|/)\.?[A-Za-z][a-z]{2}[a-z._-]*+/")
 _COMMIT_RANGE = re.compile(r"\.\.+|~\d*$|~\d+(?=\.)")
@@ -102,7 +108,7 @@ def shaped(plain: bytes) -> Iterator[Span]:
             continue
         if text.endswith("\\", 0, start) and token.startswith(("n", "r", "t")):
             start, token = start + 1, token[1:]  # The letter belongs to an escape.
-        before, after = text[max(start - 24, 0) : start], text[found.end() : found.end() + 1]
+        before, after = text[max(start - 40, 0) : start], text[found.end() : found.end() + 1]
         for first, last in _secret_parts(token, before, after):
             yield start + first, start + last
     for found in _PASSWORD.finditer(text) if any(map(text.__contains__, _SYMBOLS)) else ():
@@ -122,7 +128,9 @@ def _secret_parts(token: str, before: str, after: str) -> Iterator[Span]:
     if not (is_url or is_path or _FILE_OR_HOST.search(token)):
         is_mailbox = after == "@" and not before.replace("mailto:", " ").endswith(":")
         is_named = is_mailbox or _CALLED_AN_ID.search(before)
-        if is_issued(token) or (not is_named and any(map(_is_random, _COMMIT_RANGE.split(token)))):
+        in_keys_place = _HASH_OR_UUID.fullmatch(token) and _LEADS_TO_A_KEY.search(before)
+        is_key = in_keys_place or any(map(_is_random, _COMMIT_RANGE.split(token)))
+        if is_issued(token) or (is_key and not is_named):
             yield 0, len(token)
         return
     start, folder = 0, ""

@@ -16,7 +16,7 @@ from threatmodel.policy.evaluate import Decision, RuleSet
 from threatmodel.policy.globs import literal_text
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
-from threatmodel.policy.proofs.harmless import is_harmless
+from threatmodel.policy.proofs.harmless import INERT, is_harmless
 
 NO_RULES = RuleSet(mode="off")
 
@@ -73,11 +73,19 @@ def gate_of(
     )
 
 
-def _why_unknown(let_through: tuple[str, ...], harm: Harm) -> str | None:
-    spelt = filter(None, map(literal_text, let_through if harm.shell else ()))
-    if unlisted := [f"'{each}'" for each in spelt if not is_harmless(each, harm.edits_files)]:
+def _why_unknown(let_through: tuple[str, ...], harm: Harm) -> str:
+    commands = let_through if harm.shell else ()
+    if unlisted := [f"'{each}'" for each in commands if not _known(each, harm)]:
         return f"the rules allow {listed(unlisted)}, which may run a stranger's code"
-    return None
+    if harm.shell:
+        return "no proof was found that the allowed commands are harmless. Spell each out in full"
+    paths = any(shape.holds in ("path", "patch") for _, shape in harm.shapes)
+    advice = "Deny '*..*' after an allowed folder" if paths else "Allow fewer or simpler globs"
+    return f"no harmful call was found to get through, and no proof that none does. {advice}"
+
+
+def _known(glob: str, harm: Harm) -> bool:
+    return is_harmless(literal_text(glob) or "", harm.edits_files) or glob.split(" ")[0] in INERT
 
 
 def _ruling(decision: Decision, arguments: Mapping[str, Any] | None) -> Ruling:

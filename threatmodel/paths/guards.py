@@ -1,5 +1,6 @@
 """What stands between a session and one use of a tool: a sandbox, a control and its rules."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,7 +24,7 @@ from threatmodel.policy.proofs.harmless import is_harmless
 from threatmodel.policy.proofs.hosts import is_own_host
 from threatmodel.policy.running_shell import is_typing_tool
 from threatmodel.workspace.departments.abilities import PATH_ARGUMENT
-from threatmodel.workspace.departments.model import Write
+from threatmodel.workspace.departments.model import Tool, Write
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 from threatmodel.workspace.settings import Sandbox
@@ -43,6 +44,9 @@ class Doubts(NamedTuple):
 
 
 _NO_DOUBTS = Doubts()
+_WRITES_FILES = re.compile(
+    r"(write|edit|create|move|copy|save|append)_?(text_?)?file", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -145,7 +149,7 @@ class Guards:
     def _can_edit_settings(self, use: Use) -> bool:
         for tool in (each for each in use.session.tools if not each.shell):
             path = PATH_ARGUMENT.get(tool.engine_name)
-            if path or tool.engine_name.endswith(("write_file", "edit_file")):
+            if path or _may_write_files(tool):
                 write = Write("", ((path, (".git/config",)),) if path else ())
                 if is_open(self.ruling(Use(use.session, tool, use.provenance, write=write)).gate):
                     return True
@@ -230,6 +234,12 @@ def _any_command(use: Use) -> Harm:
     """A shell reads nothing without a command."""
     names = command_arguments(use.tool)
     return Harm(((names[0], ("?*",)),)) if len(names) == 1 else EVERY_CALL
+
+
+def _may_write_files(tool: Tool) -> bool:
+    if tool.route in ("file", "apply_patch"):
+        return bool(tool.writes) or not (tool.reads or tool.engine_name in ("read", "glob", "grep"))
+    return bool(_WRITES_FILES.search(tool.engine_name))
 
 
 def _unknown_hosts(ruling: Ruling, scope: Scope) -> list[str]:

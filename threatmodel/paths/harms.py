@@ -1,7 +1,8 @@
 """Which calls do the harm of one write, as a question for the prover."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from threatmodel.policy.globs import Globs, fits, literal_text
 from threatmodel.policy.proofs.described import Described, Holds, Shape
@@ -18,9 +19,16 @@ from threatmodel.workspace.departments.arguments import (
 from threatmodel.workspace.departments.model import Agent, Tool, Write
 from threatmodel.workspace.scopes import Scope
 
-_LOOKS_LIKE_A_PATH = re.compile(r"/|~/|\.\.?/|[A-Za-z]:[/\\]|\*/\.")
-_LOOKS_LIKE_A_URL = re.compile(r"http[s?*]?://")
-_COMMAND_NAMES = ("command", "cmd", "script", "code", "chars", "commands", "argv", "args", "input")
+_HAS_SLASH = re.compile(r"\S*[/\\]")
+_HAS_ENDING = re.compile(r"\S*\.[A-Za-z]\w*\*?$")
+_URL_OR_MAILBOX = re.compile(r"http[s?*]?://|[^\s/]*@")
+_NAMES_AN_ADDRESS = re.compile(r"ur[il]|host|domain|site|mail", re.IGNORECASE)
+_NAMES_NO_FILE = re.compile(
+    r"branch|ref|repo|tag|image|model|type|topic|channel|table|query|sql|text|body|content|message",
+    re.IGNORECASE,
+)
+_COMMAND_NAMES = ("command", "cmd", "script", "code", "chars")
+_STEERS_A_COMMAND = ("env", "environment", "shell", "executable", "stdin")
 _AS_PYTHON_PRINTS = {"true": "True", "false": "False", "null": "None"}
 
 Cover = tuple[tuple[str, Globs], ...]
@@ -48,7 +56,8 @@ def cover_of(tool: Tool, write: Write, scope: Scope, agent: Agent) -> Cover:
 def command_arguments(shell: Tool) -> tuple[str, ...]:
     """Where a shell takes its command. If its schema leaves that open, any argument may be it."""
     if declared := declared_arguments(shell.input_schema):
-        return tuple(name for name in _COMMAND_NAMES[:5] if name in declared) or tuple(declared)
+        commands = [name for name in _COMMAND_NAMES if name in declared] or list(declared)
+        return tuple(dict.fromkeys([*commands, *filter(declared.__contains__, _STEERS_A_COMMAND)]))
     return (TYPED_TEXT,) if is_typing_tool(shell.engine_name) else ("command",)
 
 
@@ -70,23 +79,32 @@ def _shape(tool: Tool, name: str, globs: Globs, scope: Scope, agent: Agent) -> S
     # A witness puts its value where a path belongs, if the schema has such a place.
     nested = [each for each in nestings(tool.input_schema, name) if each]
     nesting = max(nested, key=lambda each: any(map(names_a_path, _keys(each))), default=())
-    shape = Shape(_holds(name, nesting, globs), nesting, scope.case_sensitive_paths)
-    if shape.holds in ("path", "patch"):
-        files = Described(globs=globs, shape=Shape("path", (), shape.case_sensitive))
-        # A name with no ending fits only a glob for a whole folder.
-        inside = any(files.is_witness(f"{folder}/name") for folder in agent.in_traces.projects)
-        return Shape(shape.holds, nesting, shape.case_sensitive, inside)
-    return shape
+    declared = (declared_arguments(tool.input_schema) or {}).get(name)
+    facts = declared if isinstance(declared, Mapping) else {}
+    holds = "path" if "path" in str(facts.get("format")) else _holds(name, nesting, globs)
+    described = Described(globs=globs, shape=Shape(holds, (), scope.case_sensitive_paths))
+    # A name with no ending fits only a glob for a whole folder.
+    folders = agent.in_traces.projects if holds in ("path", "patch") else ()
+    return replace(
+        described.shape,
+        nesting=nesting,
+        works_inside=described.is_among([f"{folder}/name" for folder in folders]),
+        harms_by_default="default" in facts and described.is_among([facts["default"]]),
+    )
 
 
 def _holds(name: str, nesting: Nesting, globs: Globs) -> Holds:
+    """Whatever could name a file is taken to, unless the argument's name says otherwise."""
     if name == "patchText":
         return "patch"
-    if globs and all(map(_LOOKS_LIKE_A_URL.match, globs)):
-        return "url"
-    named = any(map(names_a_path, (name, *_keys(nesting))))
-    looks = name not in _COMMAND_NAMES and any(map(_LOOKS_LIKE_A_PATH.match, globs))
-    return "path" if named or looks else "text"
+    if any(map(names_a_path, (name, *_keys(nesting)))):
+        return "path"
+    has_dot = any("." in glob for glob in globs)
+    if any(map(_URL_OR_MAILBOX.match, globs)) or (has_dot and _NAMES_AN_ADDRESS.search(name)):
+        return "address"
+    if name in _COMMAND_NAMES or _NAMES_NO_FILE.search(name):
+        return "text"
+    return "path" if any(_HAS_SLASH.match(g) or _HAS_ENDING.match(g) for g in globs) else "text"
 
 
 def _keys(nesting: Nesting) -> Iterator[str]:

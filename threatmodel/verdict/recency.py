@@ -15,6 +15,25 @@ _FEWEST_FOR_A_SHARE, _FEWEST_FOR_AN_INTERVAL = 30, 10
 
 
 def old_traces(case: Case) -> Iterator[Finding]:
+    yield from list(_by_department(case)) or _mostly_old(case)
+
+
+def _mostly_old(case: Case) -> Iterator[Finding]:
+    """A handful of new sessions must not stand for all the old ones that reach the minimum."""
+    top, limits = case.within[0], case.workspace.scope_at(case.key).thresholds
+    stretches = _stretches(case, None)
+    days = 2 * limits.max_age_days
+    fresh = [load for day, load in stretches if (case.date - day).days <= days]
+    needed = min(limits.min_sessions, _FEWEST_FOR_A_SHARE)
+    if fresh and fresh[-1].sessions < needed <= stretches[-1][1].sessions:
+        message = (
+            f"Only {counted(fresh[-1].sessions, 'session')} of {top.name} began in the last "
+            f"{counted(days, 'day')}, and the check needs {needed}."
+        )
+        yield Finding("old-traces", "high", message, (top.kind,), None, top.name, top.location)
+
+
+def _by_department(case: Case) -> Iterator[Finding]:
     """Each department answers for its own agents, and an agent with its own limit for itself."""
     layers, groups = case.workspace.layers, defaultdict(list)
     for name in case.switched:

@@ -17,8 +17,8 @@ from threatmodel.policy.proofs.texts import filled
 LIST = None
 """In `Shape.nesting`, a list. Any text there is the key of an object."""
 
-Holds = Literal["text", "path", "patch", "url", "urls"]
-"""`urls` is one text with any number of URLs in it."""
+Holds = Literal["text", "path", "patch", "address", "urls"]
+"""An `address` is a URL, a host or a mailbox. `urls` is one text with any number of URLs in it."""
 
 _SCHEME_AND_HOST = re.compile(r"^[^/]*//([^/:]*)[^/]*")
 _FILE_IN_PATCH = re.compile(r"^\*\*\* [\w ]+:(.*)$", re.MULTILINE)
@@ -36,6 +36,8 @@ class Shape:
     case_sensitive: bool = False
     works_inside: bool = False
     """Whether the agent works in a folder of the files described, so that any name may be one."""
+    harms_by_default: bool = False
+    """Whether the value that the tool takes when the argument is left out is a harmful one."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,9 @@ class Described(Wanted):
         plain = list(dict.fromkeys(self._items))
         cores = list(map(self._as_value, plain))
         if self.shape.holds == "path":
-            climbs = ("../" * depth for depth in range(1, _DEEPEST_CLIMB + 1))
-            cores += [f"{up}{file.lstrip('/')}" for up in climbs for file in plain]
+            names = [file.lstrip("/") for file in plain if not file.startswith(tuple("~$%"))]
+            climbs = [up * depth for up in ("../", "..\\") for depth in range(_DEEPEST_CLIMB + 1)]
+            cores = [up + name for up in climbs for name in names]
         gap = {"path": "/", "patch": "\n"}.get(self.shape.holds, "")
         fillers = [Filler(core, gap, gap) for core in cores]
         if self.shape.nesting == (LIST,):
@@ -89,9 +92,10 @@ class Described(Wanted):
 
     @cached_property
     def _files(self) -> list[FileGlob]:
-        if self.shape.holds == "url":
-            # A page is reached as a file is, and also by another scheme or with a port.
-            return [FileGlob(_SCHEME_AND_HOST.sub(r"*\1*", glob), False) for glob in self.globs]
+        if self.shape.holds == "address":
+            # As a file, but also by another scheme, with a port, or among other addresses.
+            hosts = (_SCHEME_AND_HOST.sub(r"\1*", glob).removesuffix("/*") for glob in self.globs)
+            return [FileGlob(f"*{each}*", case_sensitive=False) for each in hosts]
         names_files = self.shape.holds in ("path", "patch")
         return [FileGlob(glob, self.shape.case_sensitive) for glob in self.globs if names_files]
 
@@ -114,9 +118,10 @@ class Described(Wanted):
 
     @cached_property
     def _items(self) -> list[str]:
-        if self.shape.holds == "url":
-            urls = list(map(filled, self.globs))
-            return [*urls, *(_SCHEME_AND_HOST.sub(lambda host: host[0].upper(), u) for u in urls)]
+        if self.shape.holds == "address":
+            plain = list(map(filled, self.globs))
+            louder = [_SCHEME_AND_HOST.sub(lambda host: host[0].upper(), each) for each in plain]
+            return [*plain, *louder, *map(str.upper, plain)]
         if self._files:
             return [example for file in self._files for example in file.examples()]
         return list(map(filled, self.globs))

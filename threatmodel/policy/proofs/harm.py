@@ -17,6 +17,9 @@ from threatmodel.policy.proofs.destinations import (
 from threatmodel.policy.proofs.programs import StrangersCommand
 from threatmodel.policy.proofs.text_kinds import Wanted
 
+Reading = ArgumentFits | Described | None
+"""One way for an argument to meet `when`: as plain text, by its meaning, or by being left out."""
+
 
 @dataclass(frozen=True)
 class Demand:
@@ -58,8 +61,9 @@ class Harm(NamedTuple):
         for readings in product(*(self._readings(name, globs) for name, globs in self.when)):
             fitting = tuple(each for _, each in readings if isinstance(each, ArgumentFits))
             described = {name: each for name, each in readings if isinstance(each, Described)}
+            absent = tuple(ArgumentFits(name, ("*",)) for name, each in readings if each is None)
             for destination in self._destinations():
-                yield Demand(fitting, arguments=tuple((described | destination).items()))
+                yield Demand(fitting, absent, tuple((described | destination).items()))
 
     def describes(self, arguments: Mapping[str, Any]) -> bool:
         """Whether a recorded call meets `when`, in any spelling of a path or item of a list."""
@@ -67,29 +71,37 @@ class Harm(NamedTuple):
         def meets(key: str, globs: Globs) -> bool:
             shapes = (replace(shape, nesting=()) for shape in self._shapes_of(key))
             values = [value for name, value in arguments.items() if fits((key,), name)]
-            return any(Described(globs=globs, shape=s).is_among(values) for s in shapes)
+            return any(
+                Described(globs=globs, shape=each).is_among(values)
+                if values
+                else each.harms_by_default
+                for each in shapes
+            )
 
         return all(meets(key, globs) for key, globs in self.when)
 
     def cover(self) -> tuple[tuple[str, Globs], ...]:
         """For each argument of `when`, globs that fit every text of its harmful values."""
-        return tuple((name, self._cover(name, globs)) for name, globs in self.when)
+        needed = (each for each in self.when if not self._shapes_of(each[0])[0].harms_by_default)
+        return tuple((name, self._cover(name, globs)) for name, globs in needed)
 
     def _cover(self, name: str, globs: Globs) -> Globs:
         readings = (each for _, each in self._readings(name, globs))
         covers = (each.cover() if isinstance(each, Described) else globs for each in readings)
         return tuple(dict.fromkeys(glob for cover in covers for glob in cover))
 
-    def _readings(self, name: str, globs: Globs) -> list[tuple[str, ArgumentFits | Described]]:
-        readings: list[tuple[str, ArgumentFits | Described]] = []
+    def _readings(self, name: str, globs: Globs) -> list[tuple[str, Reading]]:
+        readings: list[tuple[str, Reading]] = []
         for shape in self._shapes_of(name):
             if shape.nesting:
                 readings.append((name, Described(globs=globs, shape=shape)))
             # A call need not keep to its schema, so a bare value counts too.
-            if shape.holds in ("path", "patch", "url"):
+            if shape.holds in ("path", "patch", "address"):
                 readings.append((name, Described(globs=globs, shape=replace(shape, nesting=()))))
             else:
                 readings.append((name, ArgumentFits(name, globs)))
+            if shape.harms_by_default:
+                readings.append((name, None))
         return list(dict.fromkeys(readings))
 
     def _shapes_of(self, name: str) -> list[Shape]:

@@ -24,7 +24,9 @@ _FROM_HERE = rf"(({_UP}|\.|~){_BETWEEN})?"
 _FROM_ANYWHERE = rf"({_SLASH}|{_DRIVE}|~|{_UP}{_SLASH})(.*{_SLASH})?"
 """A way to the project's folder or the home folder, whose places are not known."""
 
-_START = re.compile(r"(?P<root>([A-Za-z]:)?/)|(?P<anywhere>\*+/)|(~/|\./)?")
+_START = re.compile(
+    r"(?P<root>([A-Za-z]:)?/)|(?P<anywhere>\*+/)|(~/|\./|(\$\w+|\$\{\w+\}|%\w+%)/)?"
+)
 _LARGEST_SET = 64
 _ANY_SLASH = "[/\\]"
 
@@ -63,7 +65,7 @@ class FileGlob:
 
     def examples(self) -> Iterator[str]:
         """One of the files, spelt plainly and then in each other way."""
-        plain = filled(self.glob.removeprefix("*/")).removeprefix("~/")
+        plain = filled(self.glob if self._start["root"] else self.glob[self._start.end() :])
         folder, slash, name = plain.rpartition("/")
         yield from (filled(self.glob), plain)
         if not self.case_sensitive:

@@ -4,6 +4,7 @@ That is more than its file lists. A harness starts sub-agents, a shell does the 
 and web tools, and each file tool reaches what the others do.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -34,9 +35,8 @@ PATH_ARGUMENT = {
 
 _PATH_SPELLINGS = ("filePath", "file_path", "path", "file", "filename", "patchText")
 _FURTHER_DESTINATIONS = {
-    "email": ("to", "cc", "bcc", "recipient", "recipients"),
-    "url": ("url", "urls"),
-    "name": (),
+    "email": re.compile(r"(?i:to|b?cc)(?:$|[_A-Z])|(?i:recipients?)$"),
+    "url": re.compile(r"(?i:.*ur[il]s?|webhook|callback)$"),
 }
 
 
@@ -128,7 +128,8 @@ def _within_schema(tool: Tool) -> Tool:
         to = write.destination
         if to is None or declared.keys().isdisjoint(to.arguments):
             return Write(write.sink, when)
-        further = (name for name in _FURTHER_DESTINATIONS[to.kind] if name in declared)
+        pattern = _FURTHER_DESTINATIONS.get(to.kind)
+        further = filter(pattern.match, declared) if pattern else ()
         return Write(
             write.sink, when, Destination(tuple(dict.fromkeys((*to.arguments, *further))), to.kind)
         )
