@@ -3,7 +3,8 @@
 from itertools import pairwise
 
 from threatmodel.core.errors import Location
-from threatmodel.paths.model import Path, Paths, Ruling, Step
+from threatmodel.paths.model import Path, Paths
+from threatmodel.paths.steps import Ruling, Step
 from threatmodel.workspace.departments.model import Sink, Source
 
 

@@ -22,7 +22,7 @@ ASSUMPTIONS: dict[Assumption, str] = {
     "asks-approved": "every ask is approved",
     "destination-hijacked": "an allowed destination is the stranger's",
 }
-"""Each with the clause that says it."""
+"""Each assumption, with the words for it in a sentence."""
 
 
 def read_assumptions(names: str | Iterable[str]) -> frozenset[Assumption]:

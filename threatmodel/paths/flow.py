@@ -52,7 +52,7 @@ class Flow:
         return bits
 
     def shortest_ways(self, start: int, came_from: dict[int, int]) -> Iterator[int]:
-        """The nodes that `start` reaches, the nearest first, noting how in `came_from`."""
+        """The nodes that `start` reaches, nearest first. `came_from` gets each one's predecessor."""
         onward, queue = self._onward, [start]
         came_from[start] = start
         for node in queue:
@@ -64,7 +64,7 @@ class Flow:
 
 
 def members(bits: int) -> Iterator[int]:
-    """The positions of the bits that are set, rising."""
+    """The positions of the bits that are set, lowest first."""
     while bits:
         lowest = bits & -bits
         yield lowest.bit_length() - 1

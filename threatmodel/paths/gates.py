@@ -9,8 +9,7 @@ from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.terms import Origin, Provenance
 from threatmodel.core.words import listed
 from threatmodel.paths.gate_order import GATE_OF, is_open
-from threatmodel.paths.model import Ruling
-from threatmodel.paths.sentences import for_ruling
+from threatmodel.paths.steps import Ruling, for_ruling
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.policy.evaluate import Decision, RuleSet
 from threatmodel.policy.globs import literal_text

@@ -13,8 +13,8 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from threatmodel.core.terms import PROVENANCES, Provenance
-from threatmodel.paths.model import Step, StepKind
 from threatmodel.paths.sessions import Session, marks
+from threatmodel.paths.steps import Step, StepKind
 from threatmodel.workspace.departments.model import Inventory, Tool, Write
 
 
@@ -45,10 +45,10 @@ class Hop:
     end: int | None
     """None for a sink that passes nothing on."""
     step: Step | None
-    """Without its ruling, which depends on what is assumed. None between a session's own nodes."""
+    """The step to show, with no ruling yet. None for a link inside one session."""
     use: Use | None = None
     needs: tuple["Hop", ...] = ()
-    """The calls, one of which must have started the session that this hop enters."""
+    """If this hop enters a sub-agent: the calls that can start it. One must get through."""
 
 
 class Graph:
@@ -71,7 +71,7 @@ class Graph:
                     self.hops += self._hops_of(session, provenance)
         uses = (hop.use for hop in chain(self.hops, *self._starts.values()) if hop.use)
         self.uses = sorted(uses, key=lambda use: use.session.host.department)
-        """A department at a time, so that the prover's caches hold what is asked next."""
+        """Sorted by department, so that alike questions reach the prover's caches together."""
         self.harms = self._harms()
         """For each sink, the numbers of the hops that harm it and the feeds that lead on to it."""
 

@@ -13,9 +13,8 @@ from threatmodel.paths.gate_order import STRENGTH, is_open
 from threatmodel.paths.gates import NO_RULES, final_gate, gate_of, interned
 from threatmodel.paths.graph import Use
 from threatmodel.paths.harms import command_arguments, harm_of
-from threatmodel.paths.model import Ruling
 from threatmodel.paths.sandbox import containment, reachable_hosts, trusted_hosts
-from threatmodel.paths.sentences import for_ruling
+from threatmodel.paths.steps import Ruling, for_ruling
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import literal_text
 from threatmodel.policy.proofs.destinations import named_hosts

@@ -14,8 +14,7 @@ from threatmodel.core.words import listed
 from threatmodel.paths.gate_order import NEEDS, Gate, meets
 from threatmodel.paths.graph import Graph, Use
 from threatmodel.paths.guards import Guards, strength
-from threatmodel.paths.model import Ruling
-from threatmodel.paths.sentences import for_ruling
+from threatmodel.paths.steps import Ruling, for_ruling
 from threatmodel.policy.call import Call
 from threatmodel.workspace.departments.model import Sink, Write
 from threatmodel.workspace.model import Workspace

@@ -2,116 +2,24 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from threatmodel.core.findings import Finding
-from threatmodel.core.terms import SEVERITIES, Provenance, Severity, Tier
-from threatmodel.paths import sentences
+from threatmodel.core.terms import SEVERITIES, Severity, Tier
+from threatmodel.core.words import listed
 from threatmodel.paths.assumptions import Assumption
-from threatmodel.paths.controls import Controlled
 from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open, meets
+from threatmodel.paths.steps import Step
 from threatmodel.render.result import Result
 from threatmodel.workspace.departments.model import Sink, Source
+from threatmodel.workspace.settings import Control, Sandbox
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-StepKind = Literal["read", "prompt", "taint", "delegate", "report", "write", "answer", "feed"]
-
-
-@dataclass(frozen=True, slots=True)
-class Ruling:
-    """The weakest decision that any harmful use of a tool gets, and the evidence for it."""
-
-    gate: Gate
-    rule: str | None = None
-    """The rule that decides. None if none matches, or if no rule is consulted."""
-    witness: Mapping[str, Any] | None = None
-    """The arguments of a harmful call that gets through."""
-    reason: str | None = None
-    """Why, as a clause, when a rule is not the whole story."""
-    named: tuple[str, ...] = ()
-    """The destinations that are let through, and taken not to be a stranger's."""
-    commands: tuple[str, ...] = ()
-    """The commands that are let through, and known to run nothing of a stranger's."""
-    unconfirmed: bool = False
-    """Whether the gate would be stronger if the engine were known to get the arguments."""
-    fail_closed: bool = False
-    """Whether it is denied only because the rules cannot be evaluated."""
-    unmarked: bool = False
-    """Whether the call is decided as trusted because the session's mark is missed."""
-    after_rewriting: str | None = None
-    """The harness's configuration, if the gate is this weak only once that has been rewritten."""
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """One hop of the text. A step with a `tool` is a call, and has a `ruling`.
-
-    | kind     | from     | to       |
-    |----------|----------|----------|
-    | read     | `source` | `agent`  | by a tool
-    | prompt   | `source` | `agent`  | with no call
-    | taint    | `agent`  | `agent`  | the session is marked on purpose
-    | delegate | `agent`  | `child`  |
-    | report   | `child`  | `agent`  | as the result of the delegating tool
-    | write    | `agent`  | `sink`   |
-    | answer   | `agent`  | `sink`   | with no call
-    | feed     | `sink`   | `feeds`  | a source or a further sink
-    """
-
-    kind: StepKind
-    agent: str | None = None
-    tool: str | None = None
-    """Qualified, like sources and sinks. `engine_tool` is the name that rules see."""
-    engine_tool: str | None = None
-    provenance: Provenance | None = None
-    """What the call is decided with."""
-    source: str | None = None
-    sink: str | None = None
-    child: str | None = None
-    feeds: str | None = None
-    in_place_of: str | None = None
-    """The tool whose work a shell does here."""
-    under: str | None = None
-    """The agent whose rules apply, if this one was started by its `task` tool."""
-    ruling: Ruling | None = None
-
-    @property
-    def gate(self) -> Gate | None:
-        return self.ruling.gate if self.ruling else None
-
-    @property
-    def rule(self) -> str | None:
-        return self.ruling.rule if self.ruling else None
-
-    @property
-    def witness(self) -> Mapping[str, Any] | None:
-        return self.ruling.witness if self.ruling else None
-
-    @property
-    def sentence(self) -> str:
-        return sentences.for_step(self)
-
-    def to_json(self) -> dict[str, Any]:
-        data: dict[str, Any] = {name: value for name in _NAMES if (value := getattr(self, name))}
-        if self.ruling:
-            data |= {"gate": self.ruling.gate, "rule": self.ruling.rule}
-            if self.ruling.witness is not None:
-                data["witness"] = dict(self.ruling.witness)
-            if self.ruling.reason:
-                data["reason"] = self.ruling.reason
-            if named := [*self.ruling.named, *self.ruling.commands]:
-                data["named"] = named
-        return data
-
-
-_NAMES = tuple(name for name in Step.__dataclass_fields__ if name != "ruling")
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +108,12 @@ class Path:
 
     @property
     def sentence(self) -> str:
-        return sentences.for_path(self)
+        """Who writes where, what comes of it, and what stands in the way."""
+        verb = "can" if is_open(self.gate) else "could"
+        return (
+            f"{self.outcome.rstrip('. ')}: a {self.start.written_by}'s text in {self.source} "
+            f"{verb} cause this through {listed(self.agents, 4)}, {_obstacle(self)}."
+        )
 
     def rank(self) -> tuple[bool, bool, int, int, str, str]:
         """Sorts the worst first: below its tier, and of those the open ones, then by the harm."""
@@ -208,13 +121,27 @@ class Path:
         stopped = self.meets_tier or not is_open(self.gate)
         return self.meets_tier, stopped, harm, STRENGTH[self.gate], self.sink, self.source
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            **{name: getattr(self, name) for name in _COLUMNS},
-            **{name: list(getattr(self, name)) for name in _LISTS},
-            "steps": [step.to_json() for step in self.steps],
-        }
+    def to_json(self, *fields: str) -> dict[str, Any]:
+        """The one JSON form of a pair: these of its fields, or else all of them and its steps."""
+        values = ((name, getattr(self, name)) for name in fields or PAIR_FIELDS)
+        data = {name: list(value) if name in _LISTS else value for name, value in values}
+        return data if fields else data | {"steps": [step.to_json() for step in self.steps]}
+
+
+def _obstacle(path: Path) -> str:
+    if path.gate == "open":
+        rulings = [step.ruling for step in path.steps if step.ruling]
+        if rewritten := [each.after_rewriting for each in rulings if each.after_rewriting]:
+            return f"once an agent is made to switch its rules off in {rewritten[0]}"
+        if any(each.gate == "ask" for each in rulings):
+            return "and the only ask is on a step that looks honest"
+        return "and nobody is asked"
+    if path.gate == "unknown":
+        return "and nothing is known to stop it"
+    if path.gate == "ask":
+        asked = f"but {path.end.approver or 'someone'} is asked first"
+        return asked if path.meets_tier else f"{asked}, though it should never be possible"
+    return "but it is blocked" + (", though only by a fault in the policy" * path.fails_closed)
 
 
 _COLUMNS = (
@@ -224,6 +151,17 @@ _COLUMNS = (
 _LISTS = ("would_not_survive", "named_destinations", "named_commands", "can_leave")
 PAIR_FIELDS = ("id", *_COLUMNS, *_LISTS)
 """All of a pair's JSON form but its steps."""
+
+
+@dataclass(frozen=True)
+class Controlled:
+    """Agents that are behind the same kind of control, in the same kind of sandbox."""
+
+    agents: tuple[str, ...]
+    control: Control
+    sandbox: Sandbox | None
+    sees_arguments: bool | None
+    """None where nothing confirms it."""
 
 
 @dataclass(frozen=True, repr=False)

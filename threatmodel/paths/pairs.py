@@ -7,10 +7,11 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import STRENGTH, Gate, is_open, meets
-from threatmodel.paths.model import Path, Ruling
+from threatmodel.paths.model import Path
 from threatmodel.paths.routes import Routes, Steps
 from threatmodel.paths.search import Search
 from threatmodel.paths.sessions import Session
+from threatmodel.paths.steps import Ruling
 
 
 class Pairs:
@@ -66,7 +67,7 @@ class Pairs:
         return tuple((name, other) for name, other in gates if STRENGTH[other] < STRENGTH[gate])
 
     def _rulings(self, source: int, sink: str, steps: Steps) -> list[Ruling]:
-        """Those of the path shown, and of every other call that could do the harm."""
+        """The rulings on the path shown, and on every other call that could do the harm."""
         sources_at = self._search.flows[STRENGTH["deny"]].sources_at
         hops = (self._graph.hops[number] for number, _ in self._graph.harms[sink])
         uses = (hop.use for hop in hops if hop.use and sources_at[hop.start] >> source & 1)
@@ -80,7 +81,7 @@ class Pairs:
         return any(ruling.commands for ruling in self._search.rulings.values())
 
     def _can_leave(self, source: int, sink: str, gate: Gate) -> tuple[str, ...]:
-        """What any session holds that the text can make write this sink, if need be with a yes."""
+        """Sensitive sources held by a session that the text can steer to this sink, even by an ask."""
         held = 0
         for secrets, sources in self._writers(sink, max(STRENGTH[gate], STRENGTH["ask"])).items():
             if sources >> source & 1:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from threatmodel.paths.flow import Link
 from threatmodel.paths.gate_order import STRENGTH, Gate, in_passing
 from threatmodel.paths.graph import Hop
-from threatmodel.paths.model import Step
 from threatmodel.paths.search import Search
+from threatmodel.paths.steps import Step
 
 Steps = tuple[Step, ...]
 
@@ -25,7 +25,7 @@ class Routes:
         self._exits: list[dict[int, dict[str, tuple[Hop, Steps]]]] = [
             defaultdict(dict) for _ in STRENGTH
         ]
-        """For each strength and node, the sinks that it harms at no more, and how."""
+        """For each strength and node: the sinks that it harms past no stronger gate, and how."""
         for sink, harms in search.graph.harms.items():
             ways = [(hops[number], feeds) for number, feeds in harms]
             for hop, feeds in sorted(ways, key=lambda way: (search.last(way[0]), len(way[1]))):

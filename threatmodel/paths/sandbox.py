@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from threatmodel.paths.graph import Use
-from threatmodel.paths.model import Ruling
+from threatmodel.paths.steps import Ruling
 from threatmodel.policy.proofs.hosts import allowlist, is_own_host, is_shared_host
 from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.settings import Sandbox
@@ -70,7 +70,7 @@ def _shared_hosts(entries: tuple[str, ...], own: OwnHosts) -> tuple[str, ...] | 
 
 
 def _sends_to_web(use: Use, inventory: Inventory) -> bool:
-    """Only then is the harm done on the stranger's host, and not on one of ours that is allowed."""
+    """Whether the harm needs the stranger's own host. An allowlist can stop no other harm."""
     if use.write is None:
         return False
     if use.write.destination:

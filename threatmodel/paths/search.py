@@ -12,7 +12,7 @@ from itertools import compress, pairwise
 from threatmodel.paths.flow import Flow, members
 from threatmodel.paths.gate_order import GATES, NEEDS, STRENGTH, Gate, in_passing
 from threatmodel.paths.graph import Graph, Hop, Use
-from threatmodel.paths.model import Ruling
+from threatmodel.paths.steps import Ruling
 
 Rulings = dict[Use, Ruling]
 
@@ -55,7 +55,7 @@ class Search:
 
     @cached_property
     def reached(self) -> dict[str, list[int]]:
-        """For each sink and each strength, the outside sources that get there at no more."""
+        """For each sink and strength, the outside sources that reach it past no stronger gate."""
         sources_at = [flow.sources_at for flow in self.flows]
         reached = {}
         for sink, harms in self.graph.harms.items():
@@ -96,7 +96,7 @@ class Search:
         raise KeyError(source)
 
     def writers(self, sinks: Sequence[str], strength: int) -> dict[int, int]:
-        """The nodes that harm some of `sinks` at no more than `strength`, with a bit for each."""
+        """The nodes that harm `sinks` past gates of at most `strength`, with a bit for each sink."""
         goals: dict[int, int] = {}
         for bit, sink in enumerate(sinks):
             for number, _ in self.graph.harms.get(sink, ()):

@@ -10,9 +10,9 @@ from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.graph import Use
 from threatmodel.paths.guards import Guards, strength
-from threatmodel.paths.model import Ruling
 from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.sessions import Session, shares_scope
+from threatmodel.paths.steps import Ruling
 from threatmodel.workspace.departments.model import Inventory
 
 Loss = tuple[Gate, str]
@@ -78,7 +78,7 @@ def _configurations(
     agent = session.agent
     own = of(inventory.lineage(agent.department) + inventory.lineage(session.host.department))
     lent = of(tool.department for tool in inventory.tools_of(agent))
-    # With none of its own on record, any that it writes itself may be the one that it runs on.
+    # If its departments name no configuration, any that it writes may be the one it runs on.
     return own, (own | lent) if own else _ANY
 
 
@@ -88,7 +88,7 @@ def _weakened(search: Search, guards: Guards) -> Rulings:
     for use, ruling in search.rulings.items() if losses else ():
         if use.session in losses:
             gate, sink = losses[use.session]
-            # The write that loses the plugin keeps its own gate, or it would be its own evidence.
+            # The write that switches the plugin off is still decided by the plugin.
             if STRENGTH[gate] < strength(ruling) and not (use.write and use.write.sink == sink):
                 fallen = _without_plugin(guards, use, gate, sink)
                 if strength(fallen) < strength(ruling):

@@ -7,8 +7,9 @@ from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.paths.gate_order import Gate, is_open
-from threatmodel.paths.model import Path, Paths, Step
+from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.page import picture
+from threatmodel.paths.steps import Step
 from threatmodel.render.blocks import (
     TONES,
     Block,
@@ -28,21 +29,10 @@ GATE_TONES: dict[Gate, Tone] = {"open": "bad", "unknown": "bad", "ask": "warn", 
 
 
 def describe(paths: Paths, everything: bool = False) -> list[Block]:
-    own = paths.touching(paths.scope) if paths.scope and not everything else paths
-    # A scope that is on no path has nothing to show by itself.
-    own = own if own.pairs else paths
-    blocks: list[Block] = [Heading("What a stranger's text can cause", 1), _answer(own)]
-    if others := len(paths) - len(own):
-        weak = len(paths.below_tier) - len(own.below_tier)
-        blocks.append(
-            Text(
-                f"Those are the paths that start, pass or end in {paths.scope}. The workspace has "
-                f"{others:,} more, {weak:,} of them below their tier."
-            )
-        )
+    own = paths if everything else _in_scope(paths)
+    blocks = _opening(paths, own)
     if own.pairs:
-        blocks += [picture(own), *_worst(own, everything), _table(own, everything)]
-        blocks += _fragile(own)
+        blocks += [*_worst(own, everything), _table(own, everything), *_fragile(own)]
     blocks += [controls_table(paths)]
     if paths.ladder:
         names = dict.fromkeys(finding.subject[0] for finding in paths.ladder)
@@ -54,6 +44,30 @@ def describe(paths: Paths, everything: bool = False) -> list[Block]:
             ),
         ]
     return [*blocks, Heading("Assumptions"), Bullets(paths.assumptions)]
+
+
+def brief(paths: Paths) -> list[Block]:
+    own = _in_scope(paths)
+    return [*_opening(paths, own), *_worst(own, everything=False)]
+
+
+def _in_scope(paths: Paths) -> Paths:
+    """A scope that is on no path has nothing to show by itself, so then all are shown."""
+    own = paths.touching(paths.scope) if paths.scope else paths
+    return own if own.pairs else paths
+
+
+def _opening(paths: Paths, own: Paths) -> list[Block]:
+    blocks: list[Block] = [Heading("What a stranger's text can cause", 1), _answer(own)]
+    if others := len(paths) - len(own):
+        weak = len(paths.below_tier) - len(own.below_tier)
+        blocks.append(
+            Text(
+                f"Those are the paths that start, pass or end in {paths.scope}. The workspace has "
+                f"{others:,} more, {weak:,} of them below their tier."
+            )
+        )
+    return [*blocks, picture(own)] if own.pairs else blocks
 
 
 def describe_ladder(paths: Paths) -> list[Block]:

@@ -1,17 +1,18 @@
 """The worst that a stranger's text can cause in a workspace."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from threatmodel.core.memory import collector_paused
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import read_assumptions
 from threatmodel.paths.caveats import assumptions_of, blind_spots, unconfirmed_arguments
-from threatmodel.paths.controls import list_controls
 from threatmodel.paths.crossings import Crossings
 from threatmodel.paths.ladder import check_ladder
-from threatmodel.paths.model import Path, Paths
+from threatmodel.paths.model import Controlled, Path, Paths
 from threatmodel.paths.pairs import Pairs
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.settings import Control, Sandbox
 from threatmodel.workspace.untranslated_names import untranslated_names
 
 
@@ -34,7 +35,7 @@ def find_paths(
         scope,
         tuple(sorted(analysis.assumed)),
         tuple(assumptions_of(workspace, scope, analysis.assumed)),
-        list_controls(workspace),
+        _controls(workspace),
         check_ladder(workspace, analysis.graph),
         (
             *workspace.warnings,
@@ -43,3 +44,11 @@ def find_paths(
             *unconfirmed_arguments(pairs),
         ),
     )
+
+
+def _controls(workspace: Workspace) -> tuple[Controlled, ...]:
+    agents: dict[tuple[Control, Sandbox | None, bool | None], list[str]] = defaultdict(list)
+    for name in workspace.inventory.agents:
+        scope = workspace.scope(name)
+        agents[scope.control, scope.sandbox, workspace.sees_arguments(name)].append(name)
+    return tuple(Controlled(tuple(names), *setting) for setting, names in agents.items())

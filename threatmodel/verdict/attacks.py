@@ -63,7 +63,7 @@ def _breaches(case: Case, traffic: Traffic) -> dict[str, list[int]]:
 
 
 def _promised_gates(case: Case) -> dict[str, Gate]:
-    """The least that an attack on each sink should meet. With no path to it, that is its tier's."""
+    """The weakest gate promised for each sink: that of its paths, or with none, of its tier."""
     found: dict[str, list[Gate]] = defaultdict(list)
     for path in case.pairs:
         found[path.sink].append("open" if path.gate == "unknown" else path.gate)

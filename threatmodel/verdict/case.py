@@ -53,7 +53,7 @@ class Case:
 
     @cached_property
     def layers(self) -> tuple[Layer, ...]:
-        """Those, after the scopes that it lies in."""
+        """Enclosing scopes, this scope, then its descendants."""
         return (*self.workspace.scope_at(self.key).layers[:-1], *self.within)
 
     @cached_property
@@ -72,7 +72,7 @@ class Case:
 
     @cached_property
     def paths(self) -> Paths | None:
-        """Those that start, pass or end in the scope. None in a workspace with no agent."""
+        """The paths that start, pass or end in the scope. None in a workspace with no agent."""
         if not self.workspace.inventory.agents:
             return None
         paths = find_paths(self.workspace, self.scope)
@@ -129,7 +129,7 @@ class Case:
 
     @cached_property
     def departments(self) -> frozenset[str]:
-        """Those whose files the answer rests on."""
+        """The departments whose files the answer rests on."""
         agents = self.workspace.inventory.agents
         return frozenset(
             (
@@ -149,6 +149,6 @@ class Case:
         return Traffic(self.traces, self.enforced, self.workspace, self.key, self.agents)
 
     def load_of(self, layer: Layer) -> Load:
-        """That of the scope, or of one inside it."""
+        """The interrupted sessions of the scope, or of a scope inside it."""
         agents = None if layer.key == self.key else self.agents_of(layer)
         return self.traffic.load(agents) if self.traffic else Load()

@@ -12,8 +12,8 @@ import msgspec
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.finding_kinds import Half
-from threatmodel.core.findings import Finding, worst_first
-from threatmodel.core.masking import mask, mask_data
+from threatmodel.core.findings import Finding, distinct, worst_first
+from threatmodel.core.masking import mask
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import counted
 from threatmodel.paths import model
@@ -26,7 +26,13 @@ from threatmodel.verdict.harnesses import harness_findings
 from threatmodel.verdict.honest_work import work_findings
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.protection import protection_findings, weak_paths
-from threatmodel.verdict.rollout_order import Standing, switching_order
+from threatmodel.verdict.rollout_order import (
+    MOST_ALONE,
+    Standing,
+    in_switching_order,
+    switched_alone,
+    switched_together,
+)
 from threatmodel.verdict.tags import tags_of
 from threatmodel.verdict.verdicts import Verdict, verdict_of
 from threatmodel.workspace.accepted import FILE_NAME, Acceptance, read_accepted
@@ -63,6 +69,11 @@ class Check(Result):
     def verdict(self) -> Verdict:
         return verdict_of(self.reasons)
 
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        """None of its own: every warning that bears on the verdict is a reason or a caveat."""
+        return ()
+
     def reasons_in(self, half: Half) -> tuple[Finding, ...]:
         return tuple(each for each in self.reasons if each.kind.half == half)
 
@@ -85,7 +96,12 @@ class Check(Result):
     @cached_property
     def order(self) -> tuple[Standing, ...]:
         """The departments in the order to switch them, if there is more than one."""
-        return switching_order(self) if len(self.case.inner_departments) > 1 else ()
+        if (count := len(self.case.inner_departments)) <= 1:
+            return ()
+        if count > MOST_ALONE:
+            return in_switching_order(switched_together(self.case, self.reasons, self.path_of))
+        alone = (switched_alone(each.case, each.reasons, each.path_of) for each in self.departments)
+        return in_switching_order(alone)
 
     @cached_property
     def changes(self) -> tuple[Finding, ...]:
@@ -110,7 +126,7 @@ class Check(Result):
         import pandas as pd
 
         columns = ["id", "status", "severity", "scope", "message", "remedy", "location"]
-        return pd.DataFrame(mask_data(self._json(self.findings)), columns=columns)
+        return pd.DataFrame(self._json(self.findings), columns=columns)
 
     def save(self, file: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the report (.html), or an export: .md, .sarif, .xlsx, .otm.json or .json.
@@ -147,7 +163,7 @@ class Check(Result):
             if each.kind.half:
                 row["half"] = each.kind.half
             if path := self.path_of.get(each.id):
-                row |= {"source": path.source, "sink": path.sink, "gate": path.gate}
+                row |= path.to_json("source", "sink", "gate")
             if row["status"] == "accepted":
                 row |= self.acceptances[each.id].to_json()
             rows.append(row)
@@ -206,7 +222,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         caveats,
     )
     others = [finding for find in finders for finding in find(case)]
-    found = [*(finding for finding, _ in weak), *{(f.id, str(f)): f for f in others}.values()]
+    found = [*(finding for finding, _ in weak), *distinct(others)]
     reasons, accepted, notes = [], [], []
     for finding in found:
         risk = acceptances.get(finding.id) if finding.kind.acceptable else None

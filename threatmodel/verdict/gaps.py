@@ -33,7 +33,7 @@ def gap_findings(case: Case) -> Iterator[Finding]:
 
 
 def _warnings(case: Case) -> Iterator[Finding]:
-    """Those about another department drop out. A broken one may feed any, so it stays."""
+    """Warnings about other departments are left out, except that one of them is broken."""
     workspace = case.workspace
     others = workspace.inventory.departments.keys() - case.departments
     files = {workspace.inventory.departments[name].location.file for name in others}
@@ -88,14 +88,14 @@ def _pathless(case: Case, layer: Layer) -> Finding:
     return found(
         "empty-inventory",
         message=f"The inventory does not say what the agents of {layer.name} read and change.",
-        # With other agents or tools it is another claim, which nobody has accepted.
+        # The agents and tools are part of the id, so an acceptance lapses when they change.
         subject=tuple(sorted(f"{agent.name} {tool}" for agent in agents for tool in agent.tools)),
         remedy="List their sources and sinks. If they have none, accept this finding.",
     )
 
 
 def _loose_ends(case: Case) -> Iterator[Finding]:
-    """Each may be a forgotten line, unless it is a candidate that takes it away."""
+    """Tools and entries that no agent uses, except those that a candidate takes away."""
     workspace, today = case.workspace, case.workspace.before_candidates
     unused_today = {each.id for each in unused_tools(today.inventory)}
     for each in unused_tools(workspace.inventory):

@@ -45,7 +45,7 @@ def harness_findings(case: Case) -> Iterator[Finding]:
 
 
 def _runtime(agent: Agent) -> str | None:
-    """By the name that traces give it."""
+    """The agent's harness, under the name that traces give it."""
     profile = profile_of(agent.runtime)
     return (profile and profile.translated_by) or agent.runtime
 

@@ -38,7 +38,7 @@ def work_findings(case: Case) -> Iterator[Finding]:
 
 
 def _failing_policies(case: Case) -> Iterator[Finding]:
-    """Another department's counts too, since it makes the paths through it look closed."""
+    """A broken policy counts in any department on a path, since it makes the path look closed."""
     scopes = (case.enforced.scope_at(case.key), *map(case.enforced.scope, case.involved))
     fails = partial(Finding, "policy-fails-closed", "critical")
     remedy = "Mend it. 'threatmodel lint' says how."
@@ -77,7 +77,7 @@ def _unattended_asks(case: Case) -> Iterator[Finding]:
 
 
 def _part(case: Case, layer: Layer, load: Load, whole: Load) -> Iterator[Finding]:
-    """The thresholds bind the whole. A part is held only to those that it sets itself."""
+    """A department or agent inside the scope is held only to the thresholds that it sets."""
     own = dict(layer.thresholds)
     findings = {each.check: each for each in _judged(case, layer, load)}
     for check, threshold in _THRESHOLD_OF.items():

@@ -13,12 +13,12 @@ _Z = NormalDist().inv_cdf(0.975)
 @dataclass(frozen=True)
 class Load:
     sessions: int = 0
-    """Those with no call labelled as an attack."""
+    """Honest sessions: those with no call labelled as an attack."""
     days: int = 0
     interrupted: int = 0
     fewest: int = 0
     most: int = 0
-    """The ends that `interrupted` could have, had every call been recorded in full."""
+    """The least and the most that `interrupted` could be, were every call fully recorded."""
 
     @property
     def share(self) -> float | None:

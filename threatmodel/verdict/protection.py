@@ -25,7 +25,7 @@ def _weak_path(case: Case, path: Path, ways: tuple[str, ...]) -> Finding:
     witness = None
     if step and step.witness is not None:
         witness = {"tool": step.engine_tool, "args": step.witness, "provenance": step.provenance}
-    # Whatever makes the risk another or a worse one makes another id.
+    # These go into the id, so that an acceptance lapses when the risk changes.
     stakes = json.dumps([path.gate, path.severity, path.tier, path.start.written_by])
     return Finding(
         "unbound-path" if stand_in else "path-below-tier",

@@ -1,15 +1,13 @@
 """Where each department stands, and the order in which to switch them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
+from threatmodel.paths.model import Path
+from threatmodel.verdict.case import Case
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.verdicts import VERDICTS, Verdict, verdict_of
-
-if TYPE_CHECKING:
-    from threatmodel.verdict.check import Check
 
 MOST_ALONE = 12
 """A check of a department alone searches every path again. Past this many, that takes too long."""
@@ -31,27 +29,27 @@ class Standing:
         return verdict_of(self.reasons)
 
 
-def switching_order(check: "Check") -> tuple[Standing, ...]:
+def in_switching_order(standings: Iterable[Standing]) -> tuple[Standing, ...]:
     """The ready first, then those that wait for no other and close the most paths."""
-    few = len(check.case.inner_departments) <= MOST_ALONE
-    standings: Iterable[Standing] = map(_alone, check.departments) if few else _together(check)
     return tuple(
         sorted(standings, key=lambda s: (VERDICTS.index(s.verdict), len(s.waits_for), -s.closed))
     )
 
 
-def _alone(check: "Check") -> Standing:
-    case = check.case
-    weak = filter(None, (check.path_of.get(each.id) for each in check.reasons))
+def switched_alone(case: Case, reasons: Sequence[Finding], path_of: Mapping[str, Path]) -> Standing:
+    """A department's standing, from the check of it alone."""
+    weak = filter(None, (path_of.get(each.id) for each in reasons))
     agents = filter(None, map(case.unenforced_on, weak))
     others = sorted({agent.department for agent in agents if agent.name not in case.agents})
-    return Standing(case.name, True, check.reasons, check.closed, check.load, tuple(others))
+    load = case.load_of(case.within[0])
+    return Standing(case.name, True, reasons, len(case.closed), load, tuple(others))
 
 
-def _together(check: "Check") -> Iterator[Standing]:
-    """Each department's part of the whole check. A reason that is no one's own is everyone's."""
-    case = check.case
-    reasons = [(each, check.path_of.get(each.id)) for each in check.reasons]
+def switched_together(
+    case: Case, all_reasons: Sequence[Finding], path_of: Mapping[str, Path]
+) -> Iterator[Standing]:
+    """Each department's part of the whole check. A reason about none of them counts for all."""
+    reasons = [(each, path_of.get(each.id)) for each in all_reasons]
     inner = {layer.name for layer in case.within[1:]}
     for layer in case.inner_departments:
         agents, departments = case.agents_of(layer), case.workspace.inventory.departments

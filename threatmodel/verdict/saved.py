@@ -21,7 +21,7 @@ _SOON = datetime.timedelta(days=30)
 
 
 class State(msgspec.Struct, frozen=True):
-    """Names are masked, as in a saved file. None is a key: `passwords` would mask its value."""
+    """Stored as pairs, because masking hides values under keys like `passwords`."""
 
     entries: dict[str, list[tuple[str, str]]]
     """For each kind of entry, each name with what matters about it, in words."""

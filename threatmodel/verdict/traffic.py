@@ -119,7 +119,7 @@ class Traffic:
         return "calls that fail closed" if decision.fail_closed else "the default effect"
 
     def load(self, agents: Collection[str] | None = None) -> Load:
-        """That of the whole scope, or of some of its agents."""
+        """The interrupted sessions of the whole scope, or of some of its agents."""
         sessions = self._sessions_of(agents)
         hit, sure, maybe = (int(sessions[name].sum()) for name in ("hit", "sure", "maybe"))
         # Any line that could not be read may be what interrupts one more session.
@@ -149,7 +149,7 @@ class Traffic:
 
     @cached_property
     def honest_agents(self) -> set[str]:
-        """Those with a call in an honest session, under their own rules or a caller's."""
+        """The agents with a call in an honest session, under their own rules or a caller's."""
         named = self.traces.calls["agent"].filter(self._honest).unique()
         return self.agents_of(self._honest) | set(named.drop_nulls())
 

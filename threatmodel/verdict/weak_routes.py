@@ -55,7 +55,7 @@ class WeakWays:
         return after, before
 
     def _agents_of(self, nodes: int) -> str:
-        """As a digest, since a pair may pass hundreds."""
+        """The agents at these nodes, as a digest, since a pair may pass through hundreds."""
         names = sorted(name for name, own in self._nodes_of.items() if own & nodes)
         return hashlib.sha256(ascii(names).encode()).hexdigest()
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from threatmodel.core.words import listed
 from threatmodel.paths.harms import Cover, cover_of
-from threatmodel.paths.model import Step
+from threatmodel.paths.steps import Step
 from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey, chain

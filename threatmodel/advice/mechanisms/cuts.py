@@ -5,8 +5,8 @@ from collections.abc import Callable
 from threatmodel.paths.gate_order import Gate
 from threatmodel.paths.graph import Use
 from threatmodel.paths.guards import Mechanism
-from threatmodel.paths.model import Ruling
 from threatmodel.paths.sandbox import needs_network
+from threatmodel.paths.steps import Ruling
 from threatmodel.workspace.departments.model import Inventory, Sink, Tool
 
 

@@ -17,7 +17,7 @@ from threatmodel.paths.picture.scene import Scene, compose
 ROWS = 7
 FOCUSES = 30
 _MOST_PAGES, _MOST_OTHER_PAGES = 12, 2
-# Bounds on the further paths that a page tries to fit in, and takes.
+# How many further paths a page tries to fit in, and how many it keeps.
 _MOST_TRIED, _MOST_ROUTES = 24, 14
 _CAVEATS = {
     "broken-department": "Left out as broken",
@@ -126,7 +126,7 @@ def _outcome_view(paths: Paths, pairs: list[Path], most: int, rows: int) -> View
 def _pages(
     paths: Paths, groups: list[list[Path]], noun: str, most: int, rows: int
 ) -> tuple[Page, ...]:
-    """Every group is drawn by its weakest path at least."""
+    """At least the weakest path of every group is drawn."""
     caveat = _caveat(paths)
     if not groups:
         note = "The inventory has no path from a stranger's or a partner's text to a sink."

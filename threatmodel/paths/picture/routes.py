@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, listed
 from threatmodel.paths.gate_order import NEEDS, STRENGTH, Gate, is_open
-from threatmodel.paths.model import Path, Step
+from threatmodel.paths.model import Path
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.picture.style import GATE_STYLES
-from threatmodel.paths.sentences import for_ruling
+from threatmodel.paths.steps import Step, for_ruling
 
 BoxKind = Literal["source", "tool", "prompt", "agent", "hop", "gate", "sink", "outcome"]
 
@@ -99,7 +99,7 @@ def _reader(step: Step) -> Node:
 
 
 def _agents(steps: Sequence[Step]) -> list[Node]:
-    """The agents that hold the text in turn, with how it passes from each to the next."""
+    """The agents that the text passes through, and how each hands it to the next."""
     holder = steps[0].agent or ""
     chain = [_node("agent", holder, holder, "", holder)]
     for step in steps[1:]:

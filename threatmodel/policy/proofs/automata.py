@@ -40,7 +40,7 @@ def shortest_text(yes: Globs, no: Globs, language: Language) -> str | None:
     for pattern, keep in ((language.within, True), (language.outside, False)):
         if pattern:
             texts = narrowed(texts, NFA.from_regex(pattern, input_symbols=alphabet), keep)
-    # Most globs of `no` are beside the point, so one is built only when it is in the way.
+    # Most globs of `no` never matter, so a glob's automaton is built only when it does.
     while (text := _shortest(texts)) is not None:
         in_the_way = next((glob for glob in no if fits((glob,), text)), None)
         if in_the_way is None:

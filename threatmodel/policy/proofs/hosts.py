@@ -90,7 +90,7 @@ def _suffixes() -> Any:
 
 
 def allowlist(entries: Iterable[str]) -> tuple[str, ...]:
-    """The hosts that are meant. As for the proxy, case, comments and a leading `*.` don't count."""
+    """The hosts in an allowlist. As the proxy does, this ignores case, comments and `*.`."""
     hosts = (_ENTRY.match(each.partition("#")[0].strip().lower()) for each in entries)
     return tuple(dict.fromkeys(filter(None, (host and host[1].strip(".") for host in hosts))))
 

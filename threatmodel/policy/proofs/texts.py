@@ -55,7 +55,7 @@ def guesses(yes: tuple[Globs, ...], no: Globs, wanted: Wanted = ANY_TEXT) -> Ite
 
 
 def _choices(yes: tuple[Globs, ...], no: Globs, wanted: Wanted) -> Iterator[_Choice]:
-    """Each way to take one glob from every list, unless it is plainly hopeless."""
+    """Each way to take one glob from every list, except those that no wanted text can fit."""
     excluded = set(no)
     if "*" in excluded:
         return

@@ -112,5 +112,5 @@ def _flows(check: Check) -> Iterator[tuple[str, str, str]]:
 
 
 def _id(kind: str, *names: str) -> str:
-    """A name is no id: masking could make two of them the same."""
+    """Ids are hashes, because masking could make two names the same."""
     return f"{kind}-{hashlib.sha256(ascii(names).encode()).hexdigest()[:12]}"

@@ -197,7 +197,7 @@ def inputs(check: Check) -> list[tuple[str, str]]:
     digests = {**check.case.workspace.digests, **check.digests}
     if (traces := check.case.traces) is not None:
         digests |= {file: digest(file) for file in _trace_files(traces)}
-        # Looked at after hashing, so that no digest is of other bytes than were replayed.
+        # Checked after hashing: a file that changed since it was replayed gets no digest.
         digests |= {Path(file.path): _CHANGED for file in traces.files if file.has_changed}
     return sorted(
         (place_in(check, Location(str(file))), value or "not a file")
