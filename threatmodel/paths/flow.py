@@ -52,7 +52,7 @@ class Flow:
         return bits
 
     def shortest_ways(self, start: int, came_from: dict[int, int]) -> Iterator[int]:
-        """The nodes that `start` reaches, nearest first. `came_from` gets each one's predecessor."""
+        """The nodes that `start` reaches, nearest first. `came_from` gets their predecessors."""
         onward, queue = self._onward, [start]
         came_from[start] = start
         for node in queue:

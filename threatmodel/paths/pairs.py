@@ -81,7 +81,7 @@ class Pairs:
         return any(ruling.commands for ruling in self._search.rulings.values())
 
     def _can_leave(self, source: int, sink: str, gate: Gate) -> tuple[str, ...]:
-        """Sensitive sources held by a session that the text can steer to this sink, even by an ask."""
+        """The sensitive sources of each session that the text can steer to this sink."""
         held = 0
         for secrets, sources in self._writers(sink, max(STRENGTH[gate], STRENGTH["ask"])).items():
             if sources >> source & 1:

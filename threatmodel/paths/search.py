@@ -96,7 +96,7 @@ class Search:
         raise KeyError(source)
 
     def writers(self, sinks: Sequence[str], strength: int) -> dict[int, int]:
-        """The nodes that harm `sinks` past gates of at most `strength`, with a bit for each sink."""
+        """The nodes that harm `sinks` past gates of at most `strength`, with a bit a sink."""
         goals: dict[int, int] = {}
         for bit, sink in enumerate(sinks):
             for number, _ in self.graph.harms.get(sink, ()):

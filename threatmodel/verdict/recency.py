@@ -22,7 +22,9 @@ def _mostly_old(case: Case) -> Iterator[Finding]:
     """A handful of new sessions must not stand for all the old ones that reach the minimum."""
     top, limits = case.within[0], case.workspace.scope_at(case.key).thresholds
     stretches = _stretches(case, None)
-    days = 2 * limits.max_age_days
+    days = 2 * max(
+        case.workspace.scope_at(each.key).thresholds.max_age_days for each in case.within
+    )
     fresh = [load for day, load in stretches if (case.date - day).days <= days]
     needed = min(limits.min_sessions, _FEWEST_FOR_A_SHARE)
     if fresh and fresh[-1].sessions < needed <= stretches[-1][1].sessions:
