@@ -1,17 +1,33 @@
-"""JSON as Python's own decoder reads it, since the engine matches rules on `str()` of that."""
+"""Reading JSON quickly, and printing it masked."""
 
 import json
 from typing import Any
 
 import msgspec
 
+from threatmodel.core.masking import mask_data
+
 _decode = msgspec.json.Decoder().decode
 
 
 def decode_json(text: str) -> Any:
-    """What `json.loads` gives, only sooner."""
+    """Exactly what `json.loads` gives, but faster. The engine matches rules on `str()` of that."""
     try:
         return _decode(text)
     except (msgspec.DecodeError, UnicodeEncodeError):
         # msgspec refuses NaN, 1e999 and lone surrogates, which the engine accepts.
         return json.loads(text)
+
+
+def masked_json(data: Any, *, indent: bool = False, ensure_ascii: bool = True) -> str:
+    """`data` as JSON with its credentials masked, and no newline at the end.
+
+    Give `ensure_ascii=False` for JSON that a person reads inside a sentence or a table.
+    """
+    masked = mask_data(data)
+    text = json.dumps(masked, ensure_ascii=ensure_ascii)
+    try:
+        # The standard encoder is several times slower when it indents.
+        return msgspec.json.format(text, indent=2) if indent else text
+    except (msgspec.DecodeError, UnicodeEncodeError):
+        return json.dumps(masked, ensure_ascii=ensure_ascii, indent=2)
