@@ -8,7 +8,9 @@ from threatmodel.core.masking import MASKED
 
 @pytest.mark.parametrize("indent", [False, True])
 @pytest.mark.parametrize("ensure_ascii", [False, True])
-@pytest.mark.parametrize("value", ["請求書", "\ud800", float("nan"), 1e22, 2**70, [], {}, [{}, None]])
+@pytest.mark.parametrize(
+    "value", ["請求書", "\ud800", float("nan"), 1e22, 2**70, [], {}, [{}, None]]
+)
 def test_the_text_is_what_the_standard_encoder_writes(value, indent, ensure_ascii):
     data = {"value": value, "list": [1, value]}
     expected = json.dumps(data, indent=2 if indent else None, ensure_ascii=ensure_ascii)

@@ -1,113 +1,124 @@
-"""Small SVG charts. Each is drawn only when a page shows it, so the terminal never waits."""
+"""Small SVG charts. Positions are worked out here, in points, and `charts.html` writes them."""
 
-import io
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from math import ceil
-from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
 
 from threatmodel.core.masking import printable
 from threatmodel.core.words import shortened
 from threatmodel.render.blocks import Figure
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 Series = Mapping[str, Sequence[float]]
 Point = tuple[str, float, float]
 
-# Mid tones, which show on light and dark pages alike. A hatch tells them apart in print.
-_FILLS = (("#d9982b", ""), ("#d1493f", "///"), ("#5b8fd6", "..."), ("#8b939e", "xx"))
-# matplotlib cannot write `currentColor`, so it draws in this and the page's own ink replaces it.
-_INK = "#010203"
-_MOST_TICKS = 8
-_MOST_TOTALS = 20
-_SETTINGS = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "threatmodel",
-    "text.parse_math": False,
-    "font.size": 11,
-    "text.color": _INK,
-    "axes.edgecolor": _INK,
-    "axes.labelcolor": _INK,
-    "xtick.color": _INK,
-    "ytick.color": _INK,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
+_CHARACTER = 7
+"""A generous guess at the width of one character. Only the browser knows the font."""
+_LINE = 18
+_MOST_LABELS = 8
+_LEAST_LABEL_ROOM = 12 * _CHARACTER
 
 
 def columns_chart(
     title: str, labels: Sequence[str], series: Series, size: tuple[int, int] = (520, 150)
 ) -> Figure:
     """Stacked columns from left to right, for counts over time. `size` is in points."""
-    return Figure(partial(_draw, size, partial(_columns, labels, series, size[0])), title)
+    return Figure(partial(_columns, title, labels, series, *size), title)
 
 
 def curve_chart(title: str, points: Sequence[Point], x_title: str, y_title: str) -> Figure:
     """Labelled points joined by a line, with a share from 0 to 1 on each axis."""
-    return Figure(partial(_draw, (460, 250), partial(_curve, points, x_title, y_title)), title)
+    return Figure(partial(_curve, title, points, x_title, y_title), title)
 
 
-def _draw(size: tuple[int, int], plot: Callable[["Axes"], None]) -> str:
-    import matplotlib.style
-    from matplotlib.figure import Figure as Canvas
-
-    drawing = io.StringIO()
-    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
-        # The browser sets the text, with fonts that matplotlib does not know.
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        canvas = Canvas((size[0] / 72, size[1] / 72), layout="constrained")
-        axes = canvas.subplots()
-        plot(axes)
-        if (series := len(axes.containers)) > 1:
-            canvas.legend(loc="outside upper left", ncols=series, borderpad=0, borderaxespad=0.2)
-        undated = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        canvas.savefig(drawing, format="svg", transparent=True, metadata=undated)
-    svg = drawing.getvalue()
-    return svg[svg.index("<svg") :].replace(_INK, "currentColor")
-
-
-def _name(label: str) -> str:
-    return shortened(printable(label), 36)
-
-
-def _curve(points: Sequence[Point], x_title: str, y_title: str, axes: "Axes") -> None:
-    labels: dict[tuple[float, float], list[str]] = {}
-    for label, x, y in points:
-        labels.setdefault((x, y), []).append(label)
-    axes.plot([x for x, _ in labels], [y for _, y in labels], "o-", color=_FILLS[2][0])
-    for (x, y), names in labels.items():
-        side, offset = ("right", -5) if x > 0.7 else ("left", 5)
-        text = _name(", ".join(filter(None, names)))
-        axes.annotate(text, (x, y), (offset, 5), textcoords="offset points", ha=side)
-    axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.1), xlabel=x_title, ylabel=y_title)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter("{x:.0%}")
+def _columns(title: str, labels: Sequence[str], series: Series, width: int, height: int) -> str:
+    stacks = [[values[index] for values in series.values()] for index in range(len(labels))]
+    totals = [sum(stack) for stack in stacks]
+    highest = max([*totals, 1])
+    # Each column shows its total if there is room for that. Otherwise there is a scale.
+    crowded = len(labels) * max((_width(_number(each)) for each in totals), default=0) > width
+    step = _round_step(highest / 3)
+    ticks = range(0, int(highest) + 1, step) if crowded else ()
+    left = _width(_number(ticks[-1])) + 6 if ticks else 0
+    slot = (width - left) / max(len(labels), 1)
+    top, bottom = _LINE * (2 if len(series) > 1 else 1), height - _LINE
+    middles = [left + slot * (index + 0.5) for index in range(len(labels))]
+    label_room = max(slot - _CHARACTER, _LEAST_LABEL_ROOM)
+    return _svg(
+        "columns",
+        title=title,
+        size=(width, height),
+        plot=(left, top, bottom),
+        slot=slot,
+        scale=(bottom - top) / highest,
+        ticks=ticks,
+        legend=_legend(list(series), width),
+        columns=zip(labels, middles, stacks, strict=True),
+        labels=_spaced([_fitted(each, label_room) for each in labels], middles, width),
+        names=list(series),
+    )
 
 
-def _stack(axes: "Axes", count: int, series: Series) -> None:
-    totals = [0.0] * count
-    for position, (name, values) in enumerate(series.items()):
-        colour, hatch = _FILLS[position % len(_FILLS)]
-        bars = axes.bar(range(count), values, 0.7, totals, color=colour, hatch=hatch, linewidth=0)
-        bars.set_label(printable(name))
-        totals = [total + value for total, value in zip(totals, values, strict=True)]
-    if series and count <= _MOST_TOTALS:
-        axes.bar_label(bars, [f"{round(total, 1):,.10g}" for total in totals], padding=3)
-    axes.set_ylim(0, max([*totals, 1]) * 1.25)
+def _curve(title: str, points: Sequence[Point], x_title: str, y_title: str) -> str:
+    names: dict[tuple[float, float], list[str]] = {}
+    for name, x, y in points:
+        names.setdefault((x, y), []).extend([printable(name)] if name else [])
+    dots = [
+        (x, y, ", ".join(each), _fitted(", ".join(each), 190)) for (x, y), each in names.items()
+    ]
+    return _svg("curve", title=title, dots=dots, x_title=x_title, y_title=y_title)
 
 
-def _columns(labels: Sequence[str], series: Series, width: int, axes: "Axes") -> None:
-    names = list(map(_name, labels))
-    _stack(axes, len(names), series)
-    room = min(_MOST_TICKS, max(1, width // (7 * max(map(len, names), default=1) + 12)))
-    step = ceil(len(names) / room) or 1
-    axes.set_xticks(range(0, len(names), step), names[::step])
-    axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.locator_params("y", integer=True, nbins=4)
-    if len(names) <= _MOST_TOTALS:
-        axes.set_yticks([])
-        axes.spines["left"].set_visible(False)
+def _svg(macro: str, **values: object) -> str:
+    # Imported late, since the terminal draws no charts and should not wait for jinja2.
+    from threatmodel.render.html import templates
+
+    charts = templates().get_template("render/charts.html").make_module({"number": _number})
+    return str(getattr(charts, macro)(**values))
+
+
+def _legend(names: Sequence[str], width: int) -> list[tuple[float, str]]:
+    """Where each series' key starts, and its name. A single series needs no key."""
+    keys, x = [], 0.0
+    for name in names if len(names) > 1 else ():
+        text = _fitted(name, width / len(names) - 24)
+        keys.append((x, text))
+        x += _width(text) + 24
+    return keys
+
+
+def _spaced(texts: list[str], middles: list[float], width: int) -> list[tuple[float, float, str]]:
+    """As many labels as fit, at even steps: each with its column's middle and its own."""
+    # A label at either end is moved inwards, so that it is not cut off.
+    placed = [
+        (x, min(max(x, _width(text) / 2), width - _width(text) / 2), text)
+        for x, text in zip(middles, texts, strict=True)
+    ]
+    for step in range(ceil(len(placed) / _MOST_LABELS) or 1, len(placed)):
+        pairs = pairwise(placed[::step])
+        if all(x2 - x1 > (_width(a) + _width(b)) / 2 + 2 for (_, x1, a), (_, x2, b) in pairs):
+            return placed[::step]
+    return placed[:1]
+
+
+def _fitted(name: str, room: float) -> str:
+    """`name`, masked and then shortened until it fits. The tooltip has all of it."""
+    masked = printable(name)
+    shorter = (shortened(masked, length) for length in range(int(room / _CHARACTER), 3, -1))
+    return next((text for text in shorter if _width(text) <= room), "...")
+
+
+def _width(text: str) -> int:
+    return cell_len(text) * _CHARACTER
+
+
+def _round_step(least: float) -> int:
+    """The first of 1, 2, 5, 10, 20... that is at least `least`."""
+    power: int = 10 ** (len(str(int(least))) - 1)
+    return next(power * each for each in (1, 2, 5, 10) if power * each >= least)
+
+
+def _number(value: float) -> str:
+    return f"{round(value, 1):,.10g}"
