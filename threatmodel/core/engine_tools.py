@@ -1,4 +1,4 @@
-"""The tools of the engine's own MCP server, which go by one name in opencode and another there."""
+"""The tools of the engine's own MCP server. opencode adds a prefix to their names."""
 
 _PREFIX = "fabagent_"
 # The server answers this one itself, and asks for no decision.
@@ -6,6 +6,6 @@ _NEVER_DECIDED = "org_policies"
 
 
 def backend_name(tool: str) -> str | None:
-    """The name under which the backend decides a workstation's call again, if it does."""
+    """The backend decides calls to its own tools again, under this name. None for other tools."""
     name = tool.removeprefix(_PREFIX)
     return None if name in (tool, "", _NEVER_DECIDED) else name

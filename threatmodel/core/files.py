@@ -73,7 +73,7 @@ def save(
 
 
 def create(path: Path, content: bytes) -> None:
-    """Write a new file that is no result, but the user's own to edit."""
+    """Write a new file for the user to edit. Unlike a result, it is not saved over later."""
     with locked(path):
         refuse_existing(path)
         replace_file(path, content)

@@ -16,7 +16,7 @@ from threatmodel.core.errors import InputError, Location, Problem
 class _Run:
     inputs: set[Path] = field(default_factory=set)
     results: set[tuple[int, ...]] = field(default_factory=set)
-    """The stamp of each file that the run saved."""
+    """The identity, size and time of each file that the run saved."""
 
 
 _runs = [_Run()]

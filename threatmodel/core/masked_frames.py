@@ -35,7 +35,7 @@ def _differs(new: Any, old: Any) -> bool:
 
 
 def already_masked(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """Marks a large table whose cells went through `masked_cell` by some quicker way."""
+    """Marks a large table whose cells went through `masked_cell` in a quicker way."""
     frame.attrs[_MASKED] = True
     return frame
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Also a decorator. The collector would walk all that is built so far, again and again."""
+    """Stops the collector from rescanning all that is built so far. Works as a decorator too."""
     was_running = gc.isenabled()
     gc.disable()
     try:

@@ -68,7 +68,7 @@ class App(Frame):
         return simulator
 
     def _state_of_files(self) -> object:
-        """Others in the room save too, so the files are asked and not this page's own widgets."""
+        """Changes whenever a file does, whether it was saved from this page or by someone else."""
         patterns = ("*.y*ml", "departments/*", "policies/**/*", "traces/**/*")
         found = (path for each in patterns for path in self.root.glob(each) if path.is_file())
         return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in found}

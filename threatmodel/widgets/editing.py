@@ -7,7 +7,7 @@ from typing import Any
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.locks import locked
 from threatmodel.workspace.departments.department_file import DepartmentFile, check_department
-from threatmodel.workspace.departments.document import KeyPath
+from threatmodel.workspace.departments.document import KeyPath, value_at
 from threatmodel.workspace.departments.saving import read_whole, save_department
 from threatmodel.workspace.departments.unbound import still_unbound
 from threatmodel.workspace.departments.values import UNANSWERED
@@ -41,13 +41,10 @@ class Editing:
             ]
 
     def get(self, at: KeyPath) -> Any:
-        value: Any = self.data
-        for key in at:
-            value = value[int(key)] if isinstance(value, list) else (value or {}).get(key)
-        return value
+        return value_at(self.data, at)
 
     def set(self, at: KeyPath, value: Any) -> None:
-        """None takes the key out, and with it a destination that has nothing left."""
+        """None removes the key, and also a `destination` that this leaves empty."""
         holder = self.get(at[:-1])
         if value is not None and holder is None:
             self.set(at[:-1], {at[-1]: value})
@@ -84,7 +81,7 @@ class Editing:
             self._renamed[earlier[0] if earlier else (section, old)] = new
 
     def problems(self) -> list[tuple[KeyPath, str]]:
-        """What is wrong, each with its place. What this would break elsewhere has an empty one."""
+        """Each problem with its keys. A problem that the edits cause in another file has none."""
         file, paths = self._file()
         broken = load_workspace(self.root, lenient=True, trying=[file]).broken
         problems = [
@@ -124,7 +121,7 @@ class Editing:
             self._on_disk, self._renamed, self.unsaved = self._content(), {}, False
 
     def _file(self) -> tuple[DepartmentFile, dict[int | None, KeyPath]]:
-        """The edits as a file with a line to each value, and the value that each line has."""
+        """The edits as a checked file, and the keys that each of its line numbers stands for."""
         document = parse_yaml(to_yaml(self.data), str(self.path))
         lines = {path: line for line, path in enumerate(document.places, start=1)}
         file = check_department(replace(document, places=lines))

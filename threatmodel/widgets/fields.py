@@ -1,7 +1,9 @@
-"""One question of the form: its control, its help, and the place for what is wrong with it."""
+"""The form's fields for one entry of a department: each a control, with its help or its errors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import ipywidgets as ui
@@ -11,12 +13,16 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.masking import MASKED, printable, unmasked
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.render.blocks import Text
+from threatmodel.widgets.editing import Editing
 from threatmodel.widgets.parts import Panel, column, row, styled
+from threatmodel.workspace.departments import questions
+from threatmodel.workspace.departments.document import KeyPath
 from threatmodel.workspace.departments.questions import YES_NO, Question
 from threatmodel.workspace.departments.values import UNANSWERED, as_list, split_names
 from threatmodel.workspace.departments.yaml_reader import parse_yaml
 
 _NONE = "none"
+_NOT_ASKED = ("name", "input_schema", *questions.OF_A_WRITE)
 
 
 class Field:
@@ -71,6 +77,52 @@ class Field:
 
         picker.observe(add, "value")
         return styled(picker, "tm-picker")
+
+
+def fields_of(
+    editing: Editing, at: KeyPath, changed: Callable[[KeyPath, Any], None]
+) -> dict[KeyPath, Field]:
+    """`at` is a section and a name, or empty for the department itself."""
+    fields = {}
+    for path, question in _questions(editing, at):
+        value = editing.get(path)
+        if question.key == "writes":
+            value = list(dict.fromkeys(write["sink"] for write in value or ()))
+        sections = questions.NAMES_FROM.get(question.key, ())
+        names = [name for section in sections for name in editing.data.get(section, ())]
+        fields[path] = Field(question, value, partial(changed, path), names)
+    return fields
+
+
+def show_problems(
+    fields: dict[KeyPath, Field], problems: Sequence[tuple[KeyPath, str]]
+) -> list[str]:
+    """Show each problem beside the field that it is about. Returns those that have no field."""
+    messages: dict[KeyPath, list[str]] = {path: [] for path in fields}
+    elsewhere = []
+    for place, message in problems:
+        holders = (place[:end] for end in range(len(place), 0, -1) if place[:end] in fields)
+        if holder := next(holders, None):
+            keys = ".".join(key for key in holder if isinstance(key, str))
+            messages[holder].append(message.removeprefix(f"{keys}: "))
+        else:
+            elsewhere.append(message)
+    for path, field in fields.items():
+        field.show(messages[path])
+    return elsewhere
+
+
+def _questions(editing: Editing, at: KeyPath) -> Iterator[tuple[KeyPath, Question]]:
+    section = str(at[0]) if at else ""
+    asked = [each for each in questions.BY_SECTION[section] if each.key not in _NOT_ASKED]
+    for question in sorted(asked, key=lambda each: each.kind == "tick"):
+        yield (*at, question.key), question
+    writes = editing.get((*at, "writes")) if section == "tools" else None
+    for position, write in enumerate(writes or ()):
+        for question in questions.TOOLS:
+            if keys := questions.OF_A_WRITE.get(question.key):
+                text = f"{write['sink']}: {question.text.lower()}"
+                yield (*at, "writes", position, *keys), replace(question, text=text)
 
 
 def _control(question: Question, value: Any) -> ui.Widget:

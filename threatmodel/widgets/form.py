@@ -9,9 +9,8 @@ import ipywidgets as ui
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.render.blocks import Callout
-from threatmodel.widgets import entry
 from threatmodel.widgets.editing import Editing
-from threatmodel.widgets.fields import Field
+from threatmodel.widgets.fields import Field, fields_of, show_problems
 from threatmodel.widgets.parts import (
     Controls,
     Frame,
@@ -78,9 +77,8 @@ class Form(Frame):
         files |= {each.file: each.name for each in workspace.broken}
         self._open = {path: each for path, each in self._open.items() if each.unsaved}
         files = {path: path.stem for path in self._open} | files
-        chosen = (
-            self.department.value if self.department.value in files else min(files, default=None)
-        )
+        current = self.department.value
+        chosen = current if current in files else min(files, default=None)
         if department is not None:
             chosen = next((path for path, name in files.items() if name == department), None)
             if chosen is None:
@@ -114,7 +112,7 @@ class Form(Frame):
         name = self.new_department.value.strip()
         with self.status.reporting():
             path = file_in(self.root / "departments", f"{name}.yaml" if name else "")
-            if any(each.stem.casefold() == name.casefold() for each in self._paths()):
+            if any(each.stem.casefold() == name.casefold() for _, each in self.department.options):
                 raise InputError(f"'{name}' is there already.")
             self._open[path] = Editing(self.root, path)
             self.new_department.value = ""
@@ -143,9 +141,6 @@ class Form(Frame):
         self._open.pop(self.department.value, None)
         with self.status.reporting():
             self.refresh()
-
-    def _paths(self) -> list[Path]:
-        return [path for _, path in self.department.options]
 
     def _with_name(self, action: Callable[[str], None]) -> None:
         with self.status.reporting():
@@ -181,10 +176,10 @@ class Form(Frame):
 
     def _show_fields(self) -> None:
         at = (self.section.value, self.entries.value) if self.section.value else ()
-        self.fields = {} if None in at else entry.fields_of(self.editing, at, self._answer)
+        self.fields = {} if None in at else fields_of(self.editing, at, self._answer)
         old, self._grid.children = self._grid.children, [f.box for f in self.fields.values()]
         discard(*old)
         self._mark()
 
     def _mark(self) -> None:
-        self.others.show(problem_callouts(entry.mark(self.fields, self._problems)))
+        self.others.show(problem_callouts(show_problems(self.fields, self._problems)))

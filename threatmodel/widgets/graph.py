@@ -40,7 +40,7 @@ class Graph(anywidget.AnyWidget):
     def draw(
         self, paths: Paths, rows: int, before: Paths | None = None, department: str | None = None
     ) -> None:
-        """The paths whose gate is not what it was `before` get a view of their own, first."""
+        """With `before`, the first view shows only the paths whose gate has changed since."""
         # Each view of the menu takes a pass over all paths, and a simulator draws after every edit.
         focuses = FOCUSES if before is None or len(paths) < _MANY_PATHS else _FEW_FOCUSES
         views = views_of(paths, department=department, rows=rows, focuses=focuses)

@@ -54,14 +54,14 @@ class Frame(ui.VBox):  # type: ignore[misc]
 
 
 class Controls:
-    """Connects controls to handlers, which hear only of what a person did."""
+    """Connects controls to handlers that run on a person's changes, but not on the program's."""
 
     def __init__(self) -> None:
         self._filling = False
 
     @contextmanager
     def filling(self) -> Iterator[None]:
-        """Inside, values are set by the program."""
+        """Setting a value inside this block calls no handler."""
         before, self._filling = self._filling, True
         try:
             yield

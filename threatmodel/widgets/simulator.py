@@ -8,7 +8,7 @@ import ipywidgets as ui
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.files import save
-from threatmodel.core.findings import worst_first
+from threatmodel.core.findings import distinct
 from threatmodel.core.locks import locked
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import MODES, Mode
@@ -181,7 +181,7 @@ class Simulator(Frame):
         self.figures.show([readout.tiles_figure(tiles, self._before)])
         self._first_paths = self._first_paths or self.paths
         self.graph.draw(self.paths, _ROWS, before=self._first_paths)
-        ordered = worst_first({str(each): each for each in warnings}.values())
+        ordered = distinct(warnings)
         self.alarms.show(warning_callouts(w for w in ordered if TONES[w.severity] == "bad"))
         self.notes.show(warning_callouts(w for w in ordered if TONES[w.severity] != "bad"))
 

@@ -75,12 +75,18 @@ def abilities(inventory: Inventory, agent: Agent) -> list[Ability]:
     return found
 
 
+def tools_in_use(inventory: Inventory) -> set[str]:
+    """The qualified name of each tool that some agent can call, or replace with a shell."""
+    found = (each for agent in inventory.agents.values() for each in abilities(inventory, agent))
+    return {tool.name for ability in found for tool in ability if tool}
+
+
 def as_seen(tool: Tool, runtime: str | None) -> tuple[Tool, ...]:
     """A tool under the names that rules see, for an agent of this runtime.
 
     With no runtime, `Bash` is both: Claude Code's shell, and a tool that rules see as `Bash`.
     """
-    # A tool's schema takes no part in its hash, and comparing large ones would be slow.
+    # The cache is keyed by identity too, since comparing two large schemas would be slow.
     return _as_seen(tool, runtime, id(tool))
 
 
@@ -172,6 +178,7 @@ def _file_and_web_names() -> tuple[str, ...]:
 
 @cache
 def _unmistakable() -> Mapping[str, str]:
+    """The rules' name for each tool whose own name is enough to tell its harness."""
     return {
         name: tool.engine_name
         for harness in harnesses().values()

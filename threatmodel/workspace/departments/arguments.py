@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 Nesting = tuple[str | None, ...]
-"""The way to a value, from the outside in: None for a list, and a key for an object."""
+"""The path to a value inside an argument: None steps into a list, and a key into an object."""
 
 _DEEPEST = 4
 _ALTERNATIVES = ("anyOf", "oneOf", "allOf")

@@ -30,7 +30,7 @@ def comments_of(document: Document) -> list[Comment]:
 
 
 def with_comments(text: str, comments: Iterable[Comment]) -> str:
-    """Put each comment by its entry. One whose entry is gone moves to what held the entry."""
+    """Put each comment by its entry. If the entry is gone, it moves to the entry's parent."""
     document = parse_yaml(text, "")
     lines = text.split("\n")
     unfinished = {

@@ -12,13 +12,20 @@ Renamed = Mapping[tuple[str, str], str]
 """The new name of each renamed entry, by its section and its name in the file."""
 
 
+def value_at(data: Any, path: KeyPath) -> Any:
+    """The value that a path of keys leads to, or None if a key is missing."""
+    for key in path:
+        data = data[int(key)] if isinstance(data, list) else (data or {}).get(key)
+    return data
+
+
 class Comment(NamedTuple):
     about: KeyPath
     """Empty for a comment at the end of the file."""
     text: str
     """Without the `#`."""
     beside: bool = False
-    """Whether it stands on the line of what it is about, and not above it."""
+    """True at the end of a line, and False on a line of its own."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,11 @@ class Document:
     places: Mapping[KeyPath, int | str] = field(default_factory=dict)
     """The line, or the sheet and cell, of each value."""
     problems: tuple[Problem, ...] = ()
-    """What was wrong with the file's form, where the rest could still be read."""
+    """Mistakes in the file's layout that did not stop the rest from being read."""
     notes: tuple[Finding, ...] = ()
-    """What was passed over."""
+    """Warnings about parts of the file that were not read."""
     comments: tuple[Comment, ...] = ()
-    """Those of a workbook. A YAML file's are found in its `text`, and only when it is rewritten."""
+    """Only for a workbook. A YAML file's comments are found in `text` when it is rewritten."""
     text: str | None = None
 
     def problem(self, cause: str, *path: str | int) -> Problem:

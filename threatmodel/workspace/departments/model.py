@@ -117,7 +117,7 @@ class Tool(Owned):
     unbound: bool = False
     """True for a stand-in: no real tool has this name, so no rule can be said to guard it."""
     seen_as: str | None = None
-    """Set by `abilities.as_seen`, where the rules see another name than the one written."""
+    """The name that rules see, if it is not the one written. `abilities.as_seen` sets it."""
 
     @property
     def engine_name(self) -> str:

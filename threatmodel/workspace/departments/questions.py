@@ -1,4 +1,7 @@
-"""The questions that workbooks and forms ask. The lead's need no knowledge of tools or rules."""
+"""The questions that workbooks and forms ask.
+
+Those for a department's lead need no knowledge of tools or rules.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -12,6 +15,22 @@ AnswerKind = Literal["text", "choice", "answer", "tick", "names", "yaml"]
 
 YES_NO = ("yes", "no")
 
+NAMES_FROM = {
+    **dict.fromkeys(("reads", "prompt_reads"), ("sources",)),
+    **dict.fromkeys(("writes", "answer_reaches", "read_only"), ("sinks",)),
+    **dict.fromkeys(("feeds", "hides"), ("sources", "sinks")),
+    "tools": ("tools",),
+    "delegates_to": ("agents",),
+}
+"""For each key that holds names, the sections in which those names are defined."""
+
+OF_A_WRITE = {
+    "when": ("when",),
+    "argument": ("destination", "argument"),
+    "kind": ("destination", "kind"),
+}
+"""The questions about one sink that a tool writes, each with its keys in that write."""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -22,7 +41,7 @@ class Question:
     kind: AnswerKind = "text"
     choices: tuple[str, ...] = ()
     width: int = 24
-    """In characters."""
+    """The width of its column in a workbook, in characters."""
 
 
 def _choice(key: str, text: str, help: str, example: str, choices: tuple[str, ...]) -> Question:
@@ -142,3 +161,5 @@ AGENTS = (
     _DESCRIPTION,
     _GUESS,
 )
+
+BY_SECTION = {"": DEPARTMENT, "sources": SOURCES, "sinks": SINKS, "tools": TOOLS, "agents": AGENTS}

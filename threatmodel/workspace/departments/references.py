@@ -23,7 +23,7 @@ class References:
     ) -> None:
         self.names = names
         self.unread = unread
-        """Departments whose content is unknown. A reference into one is dropped, not blamed."""
+        """Departments whose content is unknown. References into them are silently dropped."""
         self.problems: list[Problem] = []
         self._loose: dict[EntryKind, dict[str, str | None]] = {}
 

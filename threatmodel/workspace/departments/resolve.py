@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from threatmodel.core.errors import Problem
 from threatmodel.workspace.departments import schema
@@ -150,11 +151,7 @@ class _Resolver:
     def sources(self) -> Iterator[Source]:
         for name, source in self.written.sources.items():
             yield Source(
-                name=f"{self.name}.{name}",
-                department=self.name,
-                location=self.document.locate("sources", name),
-                description=source.description or "",
-                guess=source.guess,
+                **self._common("sources", name, source),
                 unanswered=_unanswered(source, "written_by", "sensitive"),
                 written_by=source.written_by or "stranger",
                 sensitive=source.sensitive is not False,
@@ -162,16 +159,11 @@ class _Resolver:
 
     def sinks(self) -> Iterator[Sink]:
         for name, sink in self.written.sinks.items():
-            qualified = f"{self.name}.{name}"
             sources, sinks = self._feeds(name, sink)
             yield Sink(
-                name=qualified,
-                department=self.name,
-                location=self.document.locate("sinks", name),
-                description=sink.description or "",
-                guess=sink.guess,
+                **self._common("sinks", name, sink),
                 unanswered=_unanswered(sink, "severity", "tier", "sends_out"),
-                outcome=sink.outcome or f"{qualified} is changed",
+                outcome=sink.outcome or f"{self.name}.{name} is changed",
                 severity=sink.severity or "critical",
                 tier=sink.tier or "never",
                 approver=None if loosely(sink.approver or "") in _NOBODY else sink.approver,
@@ -188,11 +180,7 @@ class _Resolver:
             at = ("tools", name)
             shell = tool.shell or name.lower() == "bash"
             yield Tool(
-                name=f"{self.name}.{name}",
-                department=self.name,
-                location=self.document.locate(*at),
-                description=tool.description or "",
-                guess=tool.guess,
+                **self._common(*at, tool),
                 reads=self._resolve("source", tool.reads, *at, "reads"),
                 writes=tuple(self._writes(tool.writes, (*at, "writes"))),
                 delegates_to=self._resolve("agent", tool.delegates_to, *at, "delegates_to"),
@@ -206,11 +194,7 @@ class _Resolver:
             at = ("agents", name)
             tools = tuple(self.written.tools) if agent.tools is None else agent.tools
             yield Agent(
-                name=name,
-                department=self.name,
-                location=self.document.locate(*at),
-                description=agent.description or "",
-                guess=agent.guess,
+                **self._common(*at, agent),
                 tools=self._resolve("tool", tools, *at, "tools"),
                 prompt_reads=self._resolve("source", agent.prompt_reads, *at, "prompt_reads"),
                 answer_reaches=self._resolve("sink", agent.answer_reaches, *at, "answer_reaches"),
@@ -221,6 +205,15 @@ class _Resolver:
                 unanswered=_unanswered(agent, "tools"),
                 assumed=_unanswered(agent, "origin", "attended"),
             )
+
+    def _common(self, section: str, name: str, entry: schema.Described) -> dict[str, Any]:
+        return {
+            "name": name if section == "agents" else f"{self.name}.{name}",
+            "department": self.name,
+            "location": self.document.locate(section, name),
+            "description": entry.description or "",
+            "guess": entry.guess,
+        }
 
     def _resolve(self, kind: EntryKind, names: Sequence[str], *path: str) -> tuple[str, ...]:
         return self.references.resolve(kind, names, self.name, self.document, path)

@@ -67,7 +67,7 @@ def with_runtimes(inventory: Inventory) -> tuple[Inventory, list[Problem]]:
 
 
 def unlisted_built_ins(inventory: Inventory) -> Iterator[Finding]:
-    """A built-in tool is there until someone switches it off, so leaving one out is a claim."""
+    """Warns of built-in tools that an agent does not list: it has them unless they are off."""
     for agent in inventory.agents.values():
         if known := profile_of(agent.runtime):
             has = {known.tools.get(t.short_name, t.short_name) for t in inventory.tools_of(agent)}
@@ -129,7 +129,7 @@ class _Harness:
         yield Sink(name=self.credentials, outcome=outcome, credentials=True, **worst)
 
     def extended(self, tool: Tool) -> Tool:
-        """`tool` with what it reaches here. A shell gets it all by standing in for the others."""
+        """`tool` with what the harness lets it reach. A shell gets that through `abilities`."""
         kind = self.names.get(tool.short_name)
         if kind not in _WITH_REACH:
             return tool
@@ -147,7 +147,7 @@ class _Harness:
         files = self.known.files
         guarded = {self.configuration: files.configuration, self.credentials: files.credentials}
         for sink, names in guarded.items() if kind in ("write", "edit", "apply_patch") else ():
-            # Where nobody knows their place, any file may be the one.
+            # If the profile does not say where these files are, writing any file counts.
             globs = tuple(_path_globs(names))
             argument = "patchText" if kind == "apply_patch" else "filePath"
             yield Write(sink, ((argument, globs),) if globs else ())

@@ -41,9 +41,9 @@ def save_department(
     renamed: Renamed | None = None,
     based_on: Path | None = None,
 ) -> None:
-    """Write it in one step. What people have added to a file that it replaces is kept.
+    """Write it in one step, keeping the comments and formatting of a file that it replaces.
 
-    A new file gets what they have added to `based_on`, if that is of the same format.
+    A new file takes those from `based_on`, if that is of the same format.
     """
     with locked(path):
         if overwrite and path.exists():
@@ -63,7 +63,7 @@ def convert(source: Path, target: Path, *, overwrite: bool = False) -> Departmen
 
 
 def read_whole(path: Path, content: bytes | None = None) -> DepartmentFile:
-    """What could not be read would be lost on saving, so any problem is an error."""
+    """Raises `InputError` on any problem, since saving would lose what could not be read."""
     file = read_department_file(path, content)
     if file.problems:
         raise InputError(in_file_order(file.problems))
@@ -84,7 +84,7 @@ def _revised(path: Path, department: schema.Department, renamed: Renamed) -> byt
     try:
         content = edited_workbook(content, str(path), before.written, department, renamed)
     except (LookupError, ExpatError):
-        # A part that reading has no need of is missing or damaged.
+        # A part of the archive that only editing needs is missing or damaged.
         raise InputError([refusal]) from None
     after = read_department_file(path, content)
     if after.problems or _meaning(after.written) != _meaning(department):
@@ -100,7 +100,7 @@ def _following(comment: Comment, renamed: Renamed) -> Comment:
 
 
 def _meaning(department: schema.Department) -> dict[str, Any]:
-    """Without what a workbook settles by itself: which entries are unbound, and orders of rows."""
+    """What must survive saving. A workbook decides `unbound` and the order of writes itself."""
     data = plain(department)
     for entry in (*data.get("sources", {}).values(), *data.get("sinks", {}).values()):
         entry.pop("unbound", None)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from threatmodel.workspace.departments import schema
-from threatmodel.workspace.departments.abilities import abilities
+from threatmodel.workspace.departments.abilities import tools_in_use
 from threatmodel.workspace.departments.model import (
     Agent,
     Department,
@@ -25,8 +25,7 @@ EntryName = tuple[str, str]
 
 
 def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department]) -> Inventory:
-    able = (each for agent in inventory.agents.values() for each in abilities(inventory, agent))
-    held = {tool.name for ability in able for tool in ability if tool}
+    held = tools_in_use(inventory)
     named = _uses(inventory.tools.values(), inventory.agents.values())
     named |= {("sinks", fed) for sink in inventory.sinks.values() for fed in sink.feeds_sinks}
     departments, tools = dict(inventory.departments), dict(inventory.tools)
@@ -66,8 +65,10 @@ def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department
 def unmentioned(department: schema.Department) -> list[EntryName]:
     """The sources and sinks that, by this file alone, none of the department's agents reaches."""
     agents = department.agents.values()
-    listed = listed_tools(department.tools, [agent.tools for agent in agents])
-    tools = [department.tools[name] for name in listed]
+    # With no agent, or with one whose list is unanswered, every tool counts as listed.
+    everything = not agents or any(agent.tools is None for agent in agents)
+    listed = {name for agent in agents for name in agent.tools or ()}
+    tools = [tool for name, tool in department.tools.items() if everything or name in listed]
     read = [each for tool in tools for each in tool.reads]
     read += [each for agent in agents for each in agent.prompt_reads]
     changed = [write.sink for tool in tools for write in tool.writes]
@@ -80,16 +81,10 @@ def unmentioned(department: schema.Department) -> list[EntryName]:
     ]
 
 
-def listed_tools(tools: Iterable[str], lists: list[Iterable[str] | None]) -> list[str]:
-    """The tools on the agents' lists. With no agent, or an unanswered list, that is all of them."""
-    on_a_list = {name for each in lists for name in each or ()}
-    return [name for name in tools if not lists or None in lists or name in on_a_list]
-
-
 def still_unbound(before: schema.Department, after: schema.Department) -> schema.Department:
-    """`after`, with a mark on each entry that the first tools or agents leave out.
+    """When a department gets its first tools or agents, mark what they leave out as `unbound`.
 
-    Until they were named, every entry was taken to be in reach.
+    Every source and sink counted as reachable before, and must not silently drop out now.
     """
     if before.agents or not (after.agents or (after.tools and not before.tools)):
         return after
@@ -118,7 +113,7 @@ def _touches_something(tool: Tool) -> bool:
 def _is_unfinished(
     department: Department, written: schema.Department, named: set[EntryName]
 ) -> bool:
-    """Whether the entries that nothing in the workspace names are waiting for their tools."""
+    """Whether sources and sinks that no tool mentions are unfinished work, or just unused."""
     # A file with only sources, or only sinks, is a list for others to use.
     if not (written.tools or written.agents or (written.sources and written.sinks)):
         return False
@@ -126,7 +121,7 @@ def _is_unfinished(
     sinks = [("sinks", f"{department.name}.{name}") for name in written.sinks]
     if department.location.cell or not (written.tools or written.agents):
         return not named.issuperset((*sources, *sinks))
-    # YAML marks each entry that waits. Without marks, it is unfinished if no path can form.
+    # YAML says `unbound: true` on such entries. Without that, assume it if no path can form.
     reads = any(at == "sources" and name.startswith(f"{department.name}.") for at, name in named)
     return bool(sources and sinks) and (not reads or named.isdisjoint(sinks))
 

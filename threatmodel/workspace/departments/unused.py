@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
-from threatmodel.workspace.departments.abilities import abilities
+from threatmodel.workspace.departments.abilities import tools_in_use
 from threatmodel.workspace.departments.model import Inventory
 
 
 def unused_tools(inventory: Inventory) -> Iterator[Finding]:
-    able = (each for agent in inventory.agents.values() for each in abilities(inventory, agent))
-    used = {tool.name for ability in able for tool in ability if tool}
+    used = tools_in_use(inventory)
     for name, tool in inventory.tools.items():
         reads = [source for source in tool.reads if inventory.sources[source].outside]
         sinks = (inventory.sinks[write.sink] for write in tool.writes)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -40,7 +40,7 @@ class WrittenRules:
 
 
 def needs_quotes(text: str) -> bool:
-    """Straight quotes keep text on one line, and show that a curly one in it is meant."""
+    """Double quotes keep text on one line, and show that a curly quote in it is no typo."""
     return not text.isprintable() or "\u201c" in text
 
 
@@ -87,7 +87,7 @@ class Entry(BaseModel):
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
-        """The mapping that a value of another shape stands for, if it stands for one."""
+        """Expands a short form, such as a bare name, to the full mapping."""
         return value
 
 
@@ -105,6 +105,11 @@ def quoted(value: object) -> str:
 def loosely(text: str) -> str:
     """The form in which `Dry run` and `dry_run` are the same."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).strip().lower())
+
+
+def spellings(names: Collection[str]) -> dict[str, str]:
+    """Each name, by its exact spelling and by its loose one. An exact spelling wins."""
+    return {loosely(name): name for name in names} | {name: name for name in names}
 
 
 def _word(value: Any, words: tuple[str, ...], blanks: tuple[str, ...] = ("",)) -> Any:
@@ -189,7 +194,7 @@ def _names_or_unanswered(value: Any) -> Any:
 
 
 def some_of(choices: Any) -> BeforeValidator:
-    """Reads a stated list of a Literal's words."""
+    """Reads a list of a Literal's words. An empty list must be written as `[]`."""
 
     def read(value: Any) -> Any:
         names = _stated_names(value)

@@ -81,7 +81,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputErr
 
 
 def _check_limits(text: str, file: str) -> None:
-    """Measure the file as a flat stream first: libyaml builds nodes by unguarded recursion."""
+    """Check depth and aliases before building nodes, since libyaml crashes on deep nesting."""
     anchors: dict[str | None, tuple[int, int]] = {}
     opened: list[tuple[str | None, int]] = []
     heights = [0]
@@ -95,7 +95,7 @@ def _check_limits(text: str, file: str) -> None:
             opened.append((event.anchor, size))
             heights.append(0)
             size += 1
-            # Until it is closed, an alias to it would contain itself.
+            # An alias to a collection that is still open is a loop, so it counts as too deep.
             anchors[event.anchor] = (0, MAX_DEPTH)
         elif isinstance(event, yaml.CollectionEndEvent):
             (anchor, start), height = opened.pop(), heights.pop() + 1
@@ -149,7 +149,7 @@ class _Reader:
                 return _json_value(node)
             if node.tag[:1] == "!":
                 message = f"'{node.tag}' is read as a YAML tag. Put quotes around the value."
-                self.problems.append(Problem(message, _place(self.file, node)))
+                self._report(message, node)
             return None if node.tag == _NULL else node.value
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, path)

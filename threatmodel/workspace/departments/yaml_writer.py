@@ -91,14 +91,8 @@ class _Dumper(yaml.SafeDumper):
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
     # Unquoted, `1e3` would be read as a number in an input schema.
-    style = (
-        '"'
-        if needs_quotes(text)
-        or is_json_constant(text)
-        or text.startswith("::")
-        or not text.isprintable()
-        else None
-    )
+    misread = is_json_constant(text) or text.startswith("::")
+    style = '"' if misread or needs_quotes(text) else None
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 

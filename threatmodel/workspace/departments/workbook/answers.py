@@ -7,20 +7,18 @@ from typing import Any
 import yaml
 
 from threatmodel.core.errors import InputError, Location, Problem
-from threatmodel.workspace.departments.document import Comment, KeyPath
-from threatmodel.workspace.departments.questions import AnswerKind
-from threatmodel.workspace.departments.values import WrittenRules, loosely, quoted, split_names
+from threatmodel.workspace.departments.document import Comment, KeyPath, value_at
+from threatmodel.workspace.departments.questions import NAMES_FROM, AnswerKind
+from threatmodel.workspace.departments.values import (
+    WrittenRules,
+    loosely,
+    quoted,
+    spellings,
+    split_names,
+)
 from threatmodel.workspace.departments.workbook.layout import MEANS_NONE
 from threatmodel.workspace.departments.workbook.tables import Row
 from threatmodel.workspace.departments.yaml_reader import compose, document_of
-
-_NAMES_OF = {
-    **dict.fromkeys(("reads", "prompt_reads"), ("sources",)),
-    **dict.fromkeys(("writes", "answer_reaches", "read_only"), ("sinks",)),
-    **dict.fromkeys(("feeds", "hides"), ("sources", "sinks")),
-    "tools": ("tools",),
-    "delegates_to": ("agents",),
-}
 
 
 class Answers:
@@ -30,14 +28,10 @@ class Answers:
         self.places: dict[KeyPath, int | str] = {}
         self.problems: list[Problem] = []
         self.comments: list[Comment] = []
-        # An exact spelling wins over a loose one.
-        self._spellings = {
-            section: {loosely(name): name for name in own} | {name: name for name in own}
-            for section, own in names.items()
-        }
+        self._spellings = {section: spellings(own) for section, own in names.items()}
 
     def take(self, at: KeyPath, row: Row, column: str, kind: AnswerKind) -> None:
-        """Put a cell's answer at `at`. A blank cell says nothing, unless that means unanswered."""
+        """Put a cell's answer at `at`. A blank is skipped, or stored as None for an `answer`."""
         if column not in row.cells:
             if kind == "answer":
                 self.put(at, None, row, column)
@@ -52,7 +46,7 @@ class Answers:
             self.put(at, row.text(column), row, column)
 
     def put(self, at: KeyPath, value: Any, row: Row, column: str, if_absent: bool = False) -> bool:
-        """Returns whether the place was free."""
+        """Store a value and its cell. Returns False if `at` already had a value."""
         holder: Any = self.data
         for depth, key in enumerate(at[:-1], start=1):
             self.places.setdefault(at[:depth], row.place(column))
@@ -61,7 +55,7 @@ class Answers:
                 self.report(f"This contradicts {self.places[at[:depth]]}.", row, column)
                 return False
         if at[-1] in holder:
-            # The further rows of one tool may well say the same again.
+            # A tool that has several rows may repeat an answer on each.
             if not if_absent and (value == {} or value != holder[at[-1]]):
                 message = f"{quoted(at[-1])} is repeated: it is already in {self.places[at]}."
                 self.report(message, row, column)
@@ -73,7 +67,7 @@ class Answers:
     def append(self, at: KeyPath, value: Any, row: Row, column: str) -> KeyPath:
         """Add to the list at `at`, and return the new item's path."""
         self.put(at, [], row, column, if_absent=True)
-        items = self._get(at) if at in self.places else []
+        items = value_at(self.data, at) if at in self.places else []
         self.places[*at, len(items)] = row.place(column)
         items.append(value)
         return (*at, len(items) - 1)
@@ -84,7 +78,7 @@ class Answers:
         node, _ = parsed
         empty = WrittenRules(yaml.SequenceNode("tag:yaml.org,2002:seq", [], node.start_mark))
         self.put(at, empty, row, column, if_absent=True)
-        rules = self._get(at).node.value
+        rules = value_at(self.data, at).node.value
         for rule in node.value if isinstance(node, yaml.SequenceNode) else [node]:
             if isinstance(rule, yaml.MappingNode):
                 self.places[*at, len(rules)] = row.place(column)
@@ -93,9 +87,9 @@ class Answers:
                 self.report("Expected a rule, with a 'match' and an 'effect'.", row, column)
 
     def names(self, row: Row, column: str, key: str) -> list[Any]:
-        """The names in a cell, each spelt as on its own row."""
+        """The names in a cell, each spelt as on the row that defines it."""
         text = row.text(column) or ""
-        sections = _NAMES_OF.get(key, ())
+        sections = NAMES_FROM.get(key, ())
         written: Any = split_names(text)
         if self._own(sections, text):
             written = [text]
@@ -114,12 +108,6 @@ class Answers:
     def _own(self, sections: Sequence[str], name: str) -> str | None:
         found = (self._spellings[s].get(form) for form in (name, loosely(name)) for s in sections)
         return next(filter(None, found), None)
-
-    def _get(self, at: KeyPath) -> Any:
-        value: Any = self.data
-        for key in at:
-            value = value[key]
-        return value
 
     def _yaml(self, row: Row, column: str) -> tuple[yaml.Node, Any] | None:
         """A cell's nodes and its plain data. None, with a problem, if it cannot be read."""

@@ -1,4 +1,4 @@
-"""The text of a workbook's cells, read within fixed limits."""
+"""The text of a workbook's cells: reading it within fixed limits, and escaping it for storage."""
 
 import re
 import warnings
@@ -13,6 +13,7 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.utils import range_boundaries
 
 from threatmodel.core.errors import InputError, Location
+from threatmodel.workspace.departments.values import quoted
 
 MAX_UNPACKED_BYTES = 32 * 1024 * 1024
 MAX_CHARACTERS = 16_000_000
@@ -20,14 +21,28 @@ MAX_SHEETS = 50
 MAX_ROWS = 20_000
 MAX_COLUMNS = 64
 MAX_CELLS = 20_000_000
+MAX_CELL_LENGTH = 32_767
 
 Grid = dict[int, dict[int, str]]
 """The cells that are not blank, by row and then column. Both count from 1."""
 
 _LAST_ROW = 2**20
-# Only what must be escaped: openpyxl has already undone the escape of a typed `_x0041_`, at times.
+# A character that XML cannot hold is stored as `_x0007_`. Text that looks like that is escaped too.
+_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+# Reading undoes only those escapes. Any other, such as `_x0041_`, may be what the user typed.
 _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
 _MERGED = re.compile(rb"mergeCell [^>]*?ref=[\"']([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})")
+
+
+def escaped(text: str) -> str:
+    """Text as a cell stores it."""
+    stored = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    if len(stored) > MAX_CELL_LENGTH:
+        raise InputError(
+            f"{quoted(text)} is longer than the {MAX_CELL_LENGTH:,} characters that a cell holds. "
+            "Shorten it, or keep this department as YAML."
+        )
+    return stored
 
 
 def read_cells(content: bytes, file: str) -> dict[str, Grid]:
@@ -86,12 +101,15 @@ class _Reader:
         # The size that a sheet declares may be wrong, and would then cut rows off.
         sheet.reset_dimensions()
         for number, row in enumerate(sheet.iter_rows(), start=1):
-            self._count_cells(len(row))
+            # A row is padded up to its last cell, which may be a blank one far to the right.
+            self.cells += len(row)
+            if self.cells > MAX_CELLS:
+                message = f"has more than the limit of {MAX_CELLS:,} cells, blank ones included."
+                raise InputError(message, Location(self.file))
             cells = [cell for cell in row if cell.value is not None]
             if number > MAX_ROWS and (cells or number > _LAST_ROW):
-                raise self._refusal(
-                    f"lies past the limit of {MAX_ROWS:,} rows.", sheet, f"A{number}"
-                )
+                message = f"lies past the limit of {MAX_ROWS:,} rows."
+                raise self._refusal(message, sheet, f"A{number}")
             for cell in cells:
                 text = _text(cell.value)
                 self._count(len(text))
@@ -102,8 +120,8 @@ class _Reader:
                     yield cell, text
 
     def _spread_merged(self, sheet: Any, grid: Grid) -> None:
-        """A cell merged over several rows answers for each of them."""
-        # In read-only mode, which alone has bounded memory, openpyxl does not list merged cells.
+        """Copy the text of a cell that is merged over several rows into each of those rows."""
+        # Read-only mode keeps memory bounded, but in it openpyxl does not list merged cells.
         with sheet._get_source() as source:
             ranges = [cells.decode() for cells in _MERGED.findall(source.read())]
         spread = 0
@@ -112,9 +130,8 @@ class _Reader:
             if bottom > top and (text := grid.get(top, {}).get(left)):
                 spread += bottom - top
                 if spread > MAX_ROWS:
-                    raise self._refusal(
-                        f"is merged over more than {MAX_ROWS:,} rows.", sheet, cells
-                    )
+                    message = f"is merged over more than {MAX_ROWS:,} rows."
+                    raise self._refusal(message, sheet, cells)
                 self._count(len(text) * (bottom - top))
                 for row in range(top + 1, bottom + 1):
                     grid.setdefault(row, {})[left] = text
@@ -125,21 +142,12 @@ class _Reader:
             message = f"holds more than the limit of {MAX_CHARACTERS:,} characters."
             raise InputError(message, Location(self.file))
 
-    def _count_cells(self, cells: int) -> None:
-        """A row is padded up to its last cell, which may be a blank one far to the right."""
-        self.cells += cells
-        if self.cells > MAX_CELLS:
-            message = f"has more than the limit of {MAX_CELLS:,} cells, blank ones included."
-            raise InputError(message, Location(self.file))
-
     def _refusal(self, message: str, sheet: Any, cell: str) -> InputError:
         return InputError(message, Location(self.file, cell=f"{sheet.title}!{cell}"))
 
 
 def _text(value: Any) -> str:
     match value:
-        case None:
-            return ""
         case str():
             return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
         case bool():

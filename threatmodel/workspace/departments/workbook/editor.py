@@ -10,30 +10,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, zip_longest
 
-from threatmodel.workspace.departments import questions, schema
+from threatmodel.workspace.departments import schema
 from threatmodel.workspace.departments.document import Renamed
-from threatmodel.workspace.departments.values import loosely
+from threatmodel.workspace.departments.values import loosely, spellings
 from threatmodel.workspace.departments.workbook import layout
 from threatmodel.workspace.departments.workbook.cells import Grid, read_cells
 from threatmodel.workspace.departments.workbook.layout import Sheet, folded
 from threatmodel.workspace.departments.workbook.package import Package, Page
 from threatmodel.workspace.departments.workbook.rows import Cells, rows_of
 from threatmodel.workspace.departments.workbook.tables import Table, find_table
-from threatmodel.workspace.departments.workbook.writer import escaped
 
 Key = tuple[str, str]
 """What a row is about: an entry's name, and for a setting or a question, which one."""
 
 _SECTIONS = {
     layout.START: "",
-    layout.SOURCES: "sources",
-    layout.SINKS: "sinks",
-    layout.TOOLS: "tools",
-    layout.AGENTS: "agents",
+    **{sheet: section for section, sheet in layout.SECTIONS.items()},
     layout.SETTINGS: "agents",
 }
 _OF_A_WRITE = ("writes", "argument", "kind", "when")
-_QUESTIONS = {folded(name): q.key for q in questions.DEPARTMENT for name in (q.key, q.text)}
 
 
 def edited_workbook(
@@ -55,26 +50,19 @@ def edited_workbook(
 
 
 class _Table:
+    """A table in the user's workbook, to which rows and columns can be added."""
+
     def __init__(self, package: Package, found: Table, grid: Grid) -> None:
         self.package, self.found, self.grid = package, found, grid
         self.lines = [_Line(self, row.number, dict(row.cells)) for row in found.rows(grid)]
         self._last_row = max(grid)
-
-    @classmethod
-    def added(cls, package: Package, sheet: Sheet) -> "_Table":
-        """For a sheet that the user has deleted."""
-        page = package.add_page(sheet.title)
-        headings = {number: each.text for number, each in enumerate(sheet.columns, start=1)}
-        for column, text in headings.items():
-            page.write(1, column, text)
-        return cls(package, Table(sheet, page.title, package.file, 1), {1: headings})
 
     @cached_property
     def page(self) -> Page:
         return self.package.page(self.found.title)
 
     def new_line(self) -> "_Line":
-        # A comment on a blank row is about the entry that once stood there.
+        # Skip blank rows that have a comment or a link: those belong to a removed entry.
         rows = count(self._last_row + 1)
         self._last_row = next(row for row in rows if row not in self.page.annotated_rows)
         return _Line(self, self._last_row, {})
@@ -99,7 +87,7 @@ class _Line:
 
     def set(self, key: str, text: str) -> None:
         if text != self.cells.get(key, ""):
-            self.table.page.write(self.number, self.table.column(key), escaped(text))
+            self.table.page.write(self.number, self.table.column(key), text)
             self.cells[key] = text
 
     def clear(self) -> None:
@@ -119,15 +107,19 @@ class _Editor:
         self.name_column = "agent" if sheet is layout.SETTINGS else "name"
 
     def apply(
-        self, old: list[Cells], new: list[Cells], renamed: Mapping[str, str], agents: Iterable[str]
+        self,
+        old: list[Cells],
+        new: list[Cells],
+        renamed: Mapping[str, str],
+        agents: Collection[str],
     ) -> None:
-        spelling = {loosely(name): name for name in agents} | {name: name for name in agents}
+        spelling = spellings(agents)
 
         def key_now(cells: Cells) -> Key:
             name, which = self._key(cells)
             if self.sheet is layout.SETTINGS and name:
                 name = spelling.get(name) or spelling[loosely(name)]
-            # An entry whose name another has taken was removed.
+            # If another entry was renamed to this name, this one was removed: match nothing.
             return renamed.get(name, f"\0{name}" if name in renamed.values() else name), which
 
         was, now = _grouped(old, key_now), _grouped(new, self._key)
@@ -141,7 +133,7 @@ class _Editor:
                     line.set(self.name_column, key[0])
             if key in now:
                 self._update(lines[key], was.get(key, []), now[key])
-            # A setting that only repeats a default is in neither list. It goes with its agent.
+            # A setting that repeats a default is in neither list. Clear it if its agent is gone.
             elif key in was or (key[0] and key[0] not in self.names):
                 for line in lines[key]:
                     line.clear()
@@ -150,7 +142,7 @@ class _Editor:
         name = cells.get(self.name_column, "").strip()
         if self.sheet is layout.START:
             question = folded(cells["question"])
-            return "", _QUESTIONS.get(question, question)
+            return "", layout.START_KEYS.get(question, question)
         if self.sheet is layout.TOOLS and name.casefold() == layout.NO_TOOL:
             return layout.NO_TOOL, ""
         return name, folded(cells.get("setting", ""))
@@ -179,7 +171,13 @@ class _Editor:
 
     def _new_line(self) -> _Line:
         if not self.tables:
-            self.tables.append(_Table.added(self.package, self.sheet))
+            # The user has deleted this sheet, so it is added again.
+            page = self.package.add_page(self.sheet.title)
+            headings = dict(enumerate((each.text for each in self.sheet.columns), start=1))
+            for column, text in headings.items():
+                page.write(1, column, text)
+            table = Table(self.sheet, page.title, page.file, 1)
+            self.tables.append(_Table(self.package, table, {1: headings}))
         return self.tables[-1].new_line()
 
 
@@ -197,7 +195,7 @@ def _answers(rows: Iterable[Cells], keys: Sequence[str]) -> list[Cells]:
 
 
 def _beside_same_sinks(lines: list[_Line], writes: list[Cells]) -> list[_Line]:
-    """A tool's rows, in such an order that a sink which stays also stays on its row."""
+    """Pick a row for each of a tool's writes, so that a sink which is kept stays on its row."""
     free = list(lines)
     kept: list[_Line | None] = []
     for write in writes:

@@ -1,4 +1,4 @@
-"""The workbook's sheets. A sheet is known by its headings, wherever they stand."""
+"""The workbook's sheets. A sheet is recognised by its headings, not by its title or position."""
 
 import re
 import unicodedata
@@ -9,16 +9,18 @@ from threatmodel.workspace.departments import questions
 from threatmodel.workspace.departments.questions import AnswerKind, Question
 
 NO_TOOL = "(no tool)"
-"""In the tools sheet: a row for what the department holds and none of its own agents uses."""
+"""In the tools sheet: a row for the sources and sinks that none of the department's agents uses."""
 NONE = "none"
 MEANS_NONE = (NONE, "no", "nothing", "nowhere", "n/a", "-")
-SPREAD_OVER_ROWS = ("writes", "argument", "kind", "when", "input_schema")
+SPREAD_OVER_ROWS = ("writes", *questions.OF_A_WRITE, "input_schema")
 """The columns in which the rows of one tool differ."""
+OF_A_TOOL = [each for each in questions.TOOLS[1:] if each.key not in SPREAD_OVER_ROWS]
+"""The other columns, which are answered once for each tool."""
 CHOICES_SHEET = "Choices"
 
 
 def folded(text: str) -> str:
-    """What is left of a heading when capitals, spacing and punctuation are set aside."""
+    """A heading without its capitals, spacing and punctuation, for comparing."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
@@ -27,7 +29,7 @@ class Sheet:
     title: str
     guidance: str
     columns: tuple[Question, ...]
-    """The first is the one that every row needs."""
+    """Every row must fill in the first column."""
     for_lead: bool = False
 
     @cached_property
@@ -122,4 +124,7 @@ COMMENTS = Sheet(
     ),
 )
 
+SECTIONS = {"sources": SOURCES, "sinks": SINKS, "tools": TOOLS, "agents": AGENTS}
+START_KEYS = {folded(name): q.key for q in questions.DEPARTMENT for name in (q.key, q.text)}
+"""The key of each question on the first sheet."""
 SHEETS = (START, SOURCES, SINKS, TOOLS, AGENTS, SETTINGS, COMMENTS)

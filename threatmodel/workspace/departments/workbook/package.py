@@ -14,6 +14,7 @@ from openpyxl.utils import coordinate_to_tuple, get_column_letter
 from openpyxl.worksheet.cell_range import CellRange
 
 from threatmodel.core.errors import InputError, Location
+from threatmodel.workspace.departments.workbook.cells import escaped
 
 _SHEET_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.worksheet+xml"
 _LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -47,17 +48,14 @@ class Package:
     def add_page(self, title: str) -> "Page":
         book, links = self._edit(self._book), self._edit(_links_part(self._book))
         taken = {each.getAttribute("sheetId") for each in _all(book, "sheet")}
+        taken |= self._parts.keys()
         parts = ((str(n), f"xl/worksheets/added{n}.xml") for n in count(1))
-        number, part = next(each for each in parts if each[0] not in taken and each[1] not in self)
+        number, part = next(each for each in parts if taken.isdisjoint(each))
         empty = f'<worksheet xmlns="{book.namespaceURI}"><sheetData/></worksheet>'
         self._parts[part] = empty.encode()
         link = f"added{number}"
-        _add(
-            self._edit("[Content_Types].xml"),
-            "Override",
-            PartName=f"/{part}",
-            ContentType=_SHEET_TYPE,
-        )
+        types = self._edit("[Content_Types].xml")
+        _add(types, "Override", PartName=f"/{part}", ContentType=_SHEET_TYPE)
         _add(links, "Relationship", Id=link, Type=f"{_LINKS}/worksheet", Target=f"/{part}")
         sheet = _add(_all(book, "sheets")[0], "sheet", name=title, sheetId=number)
         sheet.setAttribute("xmlns:r", _LINKS)
@@ -65,7 +63,7 @@ class Package:
         return Page(self._edit(part), title, self.file, [])
 
     def to_bytes(self) -> bytes:
-        # The stored result of a formula may rest on a cell that has changed.
+        # The stored result of a formula may depend on a cell that has changed.
         for settings in _all(self._edit(self._book), "calcPr"):
             settings.setAttribute("fullCalcOnLoad", "1")
         content = BytesIO()
@@ -76,9 +74,6 @@ class Package:
                     data = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n' + data
                 archive.writestr(name, data)
         return content.getvalue()
-
-    def __contains__(self, part: str) -> bool:
-        return part in self._parts
 
     def _parse(self, part: str) -> Element:
         if part in self._edited:
@@ -92,9 +87,8 @@ class Package:
 
     def _linked(self, part: str, kind: str) -> dict[str, str]:
         """The parts of one kind that `part` refers to, by the id of each link."""
-        links = (
-            _all(self._parse(name), "Relationship") if (name := _links_part(part)) in self else []
-        )
+        name = _links_part(part)
+        links = _all(self._parse(name), "Relationship") if name in self._parts else []
         return {
             link.getAttribute("Id"): posixpath.normpath(
                 posixpath.join("/", posixpath.dirname(part), link.getAttribute("Target"))
@@ -133,7 +127,7 @@ class Page:
             root.removeChild(size)
 
     def write(self, row: int, column: int, text: str) -> None:
-        """The cell keeps its format, its comment and its link. `text` is already escaped."""
+        """The cell keeps its format, its comment and its link."""
         self._unmerge(row, column)
         cell = self._emptied(row, column)
         if text:
@@ -141,7 +135,7 @@ class Page:
             holder = _add(_add(cell, "is"), "t")
             holder.setAttribute("xml:space", "preserve")
             assert holder.ownerDocument
-            holder.appendChild(holder.ownerDocument.createTextNode(text))
+            holder.appendChild(holder.ownerDocument.createTextNode(escaped(text)))
 
     def _emptied(self, row: int, column: int) -> Element:
         cell = self._cell(row, column)
@@ -168,7 +162,7 @@ class Page:
         return cells[column]
 
     def _unmerge(self, row: int, column: int) -> None:
-        """A cell merged over several rows answers for each, so each first gets that answer."""
+        """Split a merged cell before it is changed. Each of its rows keeps the shared text."""
         for holder in self._merges:
             for merge in _all(holder, "mergeCell"):
                 area = CellRange(merge.getAttribute("ref"))
@@ -214,7 +208,7 @@ def _add(parent: Element, tag: str, /, **attributes: str) -> Element:
 
 
 def _insert(parent: Element, tag: str, number: int, others: dict[int, Element], r: str) -> Element:
-    """Rows, and the cells of a row, must stand in order."""
+    """Insert a row or a cell among `others`, which Excel needs to be in order."""
     following = min((each for each in others if each > number), default=0)
     child = _add(parent, tag, r=r)
     parent.insertBefore(child, others.get(following))

@@ -7,10 +7,11 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.core.findings import Finding
-from threatmodel.workspace.departments import questions
+from threatmodel.workspace.departments import questions, schema
 from threatmodel.workspace.departments.document import Comment, Document, KeyPath
 from threatmodel.workspace.departments.questions import Question
-from threatmodel.workspace.departments.unbound import listed_tools
+from threatmodel.workspace.departments.unbound import unmentioned
+from threatmodel.workspace.departments.validation import validate
 from threatmodel.workspace.departments.values import quoted
 from threatmodel.workspace.departments.workbook import layout
 from threatmodel.workspace.departments.workbook.answers import Answers
@@ -19,21 +20,15 @@ from threatmodel.workspace.departments.workbook.layout import Sheet, folded
 from threatmodel.workspace.departments.workbook.tables import Row, find_table
 from threatmodel.workspace.departments.yaml_reader import MAX_DEPTH
 
-_ENTRIES = {"sources": layout.SOURCES, "sinks": layout.SINKS, "agents": layout.AGENTS}
-_OF_A_WRITE = ("argument", "kind", "when")
-_OF_A_TOOL = [each for each in questions.TOOLS[1:] if each.key not in layout.SPREAD_OVER_ROWS]
-
 
 def parse_workbook(content: bytes, file: str) -> Document:
     rows, problems, notes = _read_tables(content, file)
-    names = {
-        section: [row.text("name") or "" for row in rows[sheet]]
-        for section, sheet in (*_ENTRIES.items(), ("tools", layout.TOOLS))
-    }
+    sections = {section: rows[sheet] for section, sheet in layout.SECTIONS.items()}
+    names = {section: [row.text("name") or "" for row in own] for section, own in sections.items()}
     answers = Answers(file, names)
     _read_start(answers, rows[layout.START])
-    for section, sheet in _ENTRIES.items():
-        _read_entries(answers, section, rows[sheet])
+    for section in ("sources", "sinks", "agents"):
+        _read_entries(answers, section, sections[section])
     unused = _read_tools(answers, rows[layout.TOOLS])
     _read_settings(answers, rows[layout.SETTINGS])
     if "tools" in answers.data or "agents" in answers.data:
@@ -75,13 +70,12 @@ def _read_tables(
 
 
 def _read_start(answers: Answers, rows: Iterable[Row]) -> None:
-    asked = {folded(name): q for q in questions.DEPARTMENT for name in (q.key, q.text)}
     for row in rows:
         text = row.text("question") or ""
-        if question := asked.get(folded(text)):
+        if key := layout.START_KEYS.get(folded(text)):
             answer = (row.text("answer") or "").casefold()
-            if not (question.key == "parent" and answer in layout.MEANS_NONE):
-                answers.take((question.key,), row, "answer", "text")
+            if not (key == "parent" and answer in layout.MEANS_NONE):
+                answers.take((key,), row, "answer", "text")
         elif row.text("answer"):
             hint = did_you_mean(text[:100], (each.text for each in questions.DEPARTMENT))
             answers.report(f"{quoted(text)} is not one of the questions.{hint}", row, "question")
@@ -117,7 +111,7 @@ def _read_tools(answers: Answers, rows: Iterable[Row]) -> dict[str, list[str]]:
         at = ("tools", name)
         answers.put(at, {}, own_rows[0], "name")
         for row in own_rows:
-            _read_cells(answers, at, row, _OF_A_TOOL)
+            _read_cells(answers, at, row, layout.OF_A_TOOL)
             _read_writes(answers, (*at, "writes"), row)
         _read_schema(answers, (*at, "input_schema"), own_rows)
     return unused
@@ -125,7 +119,7 @@ def _read_tools(answers: Answers, rows: Iterable[Row]) -> dict[str, list[str]]:
 
 def _read_writes(answers: Answers, at: KeyPath, row: Row) -> None:
     sinks = answers.names(row, "writes", "writes")
-    if not sinks and not row.cells.keys().isdisjoint(_OF_A_WRITE):
+    if not sinks and not row.cells.keys().isdisjoint(questions.OF_A_WRITE):
         answers.report("A destination or a condition needs a name here.", row, "writes")
     for sink in sinks:
         write = answers.append(at, {"sink": sink}, row, "writes")
@@ -179,29 +173,23 @@ def _read_settings(answers: Answers, rows: Iterable[Row]) -> None:
 
 
 def _mark_unbound(answers: Answers, unused: dict[str, list[str]]) -> None:
-    """What the lead lists and IT does not mention is still in reach, by some unknown tool."""
-    data = answers.data
-    agents = data.get("agents", {}).values()
-    listed = listed_tools(data.get("tools", {}), [agent["tools"] for agent in agents])
-    tools = [data["tools"][name] for name in listed]
-    read = [name for tool in tools for name in tool.get("reads", ())]
-    read += [name for agent in agents for name in agent.get("prompt_reads", ())]
-    changed = [write["sink"] for tool in tools for write in tool.get("writes", ())]
-    changed += [name for agent in agents for name in agent.get("answer_reaches", ())]
-    for section, names in (("sources", read), ("sinks", changed)):
-        mentioned = {*unused[section], *names}
-        for name, entry in data.get(section, {}).items():
-            if mentioned.isdisjoint((name, f"{data.get('department')}.{name}")):
-                entry["unbound"] = True
+    """A source or sink that IT's sheets do not mention counts as reachable by an unknown tool."""
+    department, _ = validate(
+        schema.Department, Document(answers.file, answers.data, answers.places)
+    )
+    for section, name in unmentioned(department):
+        if {name, f"{department.department}.{name}"}.isdisjoint(unused[section]):
+            answers.data[section][name]["unbound"] = True
 
 
 def _empty_sheets(data: dict[str, Any], file: str) -> Iterator[Finding]:
     for section in ("sources", "sinks"):
         if section not in data:
+            title = layout.SECTIONS[section].title
             yield Finding(
                 "empty-sheet",
                 "medium",
-                f"'{_ENTRIES[section].title}' has no rows, so this department's paths are unknown.",
+                f"'{title}' has no rows, so this department's paths are unknown.",
                 (section,),
                 scope=data.get("department"),
                 location=Location(file),

@@ -70,9 +70,7 @@ def _tool_rows(name: str, tool: schema.Tool) -> list[Cells]:
     rows = [
         {
             "writes": _cell(tuple(write.sink for write in writes)),
-            "when": to_yaml({key: list(globs) for key, globs in when.items()}).strip()
-            if when
-            else "",
+            "when": to_yaml(when).strip() if when else "",
             "argument": _cell(destination and destination.argument),
             "kind": _cell(destination and destination.kind),
         }
@@ -83,8 +81,7 @@ def _tool_rows(name: str, tool: schema.Tool) -> list[Cells]:
     rows += [{} for _ in range(max(len(parts), 1) - len(rows))]
     for row, part in zip(rows, parts, strict=False):
         row["input_schema"] = part
-    own = (each for each in questions.TOOLS if each.key not in layout.SPREAD_OVER_ROWS)
-    rows[0] |= _row(name, tool, own)
+    rows[0] |= _row(name, tool, layout.OF_A_TOOL)
     return [row | {"name": name} for row in rows]
 
 

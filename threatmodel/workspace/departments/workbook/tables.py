@@ -19,7 +19,7 @@ class Row:
     table: "Table"
     number: int
     cells: dict[str, str]
-    """Those that are not blank, by key, as they were typed."""
+    """The cells that are not blank, by their column's key, as they were typed."""
     notes: tuple[str, ...]
     """What stands in columns that the user added for their own notes."""
 
@@ -54,7 +54,7 @@ class Table:
                 self._report(message, number, column)
             cells = {key: texts[column] for key, column in self.columns.items() if column in texts}
             row = Row(self, number, cells, tuple(texts[c] for c in note_columns if c in texts))
-            if cells and self._counts(row):
+            if cells and self._is_answer(row):
                 yield row
 
     def _read_headings(self, headings: dict[int, str]) -> list[int]:
@@ -71,12 +71,12 @@ class Table:
             else:
                 guess = nearest(heading[:100], (each.text for each in self.sheet.columns))
                 hint = f"Did you mean '{guess}'?" if guess else "Head a column of your own 'Notes'."
-                self._report(
-                    f"{quoted(heading)} is not a known heading. {hint}", self.header, column
-                )
+                message = f"{quoted(heading)} is not a known heading. {hint}"
+                self._report(message, self.header, column)
         return note_columns
 
-    def _counts(self, row: Row) -> bool:
+    def _is_answer(self, row: Row) -> bool:
+        """False for the example row, and for a row with no name, which is reported."""
         first = self.sheet.columns[0]
         name = row.text(first.key)
         if name is None:
@@ -99,7 +99,7 @@ class Table:
 
 
 def find_table(title: str, grid: Grid, file: str) -> Table | None:
-    """Whatever stands above the headings is a title."""
+    """The table under the first row of known headings. Rows above that are ignored."""
     for number, texts in grid.items():
         if sheet := _sheet_of(texts):
             return Table(sheet, title, file, number)
@@ -107,7 +107,7 @@ def find_table(title: str, grid: Grid, file: str) -> Table | None:
 
 
 def _sheet_of(texts: dict[int, str]) -> Sheet | None:
-    """The sheet whose headings these are. Most of them must fit, and the first must be there."""
+    """The sheet whose headings these are. Half must be known, including its first column."""
     headings = [folded(text[:100]) for text in texts.values()]
     fitting = {
         sheet: keys

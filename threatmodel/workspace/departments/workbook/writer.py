@@ -1,6 +1,5 @@
 """Draws a department's workbook: guidance, an example row, drop-down lists and frozen headings."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from io import BytesIO
@@ -14,16 +13,13 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 
-from threatmodel.core.errors import InputError
 from threatmodel.workspace.departments import schema
 from threatmodel.workspace.departments.document import Comment
-from threatmodel.workspace.departments.questions import Question
-from threatmodel.workspace.departments.values import quoted
+from threatmodel.workspace.departments.questions import NAMES_FROM, Question
 from threatmodel.workspace.departments.workbook import layout
+from threatmodel.workspace.departments.workbook.cells import escaped
 from threatmodel.workspace.departments.workbook.layout import Sheet
 from threatmodel.workspace.departments.workbook.rows import Cells, rows_of
-
-MAX_CELL_LENGTH = 32_767
 
 _GREEN, _GREY = "1E6B45", "56606B"
 _HEADINGS_ROW = 4
@@ -32,14 +28,6 @@ _LISTED_ROWS = 1000
 _GUIDANCE_WIDTH = 130
 _LINE_HEIGHT = 15
 _MOST_LINES = 10
-_NAMES_FROM = {
-    **dict.fromkeys(("reads", "prompt_reads"), layout.SOURCES),
-    **dict.fromkeys(("writes", "answer_reaches"), layout.SINKS),
-    "tools": layout.TOOLS,
-    "agent": layout.AGENTS,
-}
-# What XML cannot hold is written `_x0007_`, and so text that looks like that needs it too.
-_NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def workbook_bytes(department: schema.Department, comments: Iterable[Comment] = ()) -> bytes:
@@ -143,24 +131,13 @@ def _draw_row(page: Worksheet, row: int, sheet: Sheet, cells: Cells, style: str)
             own_style = "long answer"
         write_cell(page, row, number, text, own_style)
         lines = max(lines, line_count(text[:2000], int(column.width / scale)))
-    # LibreOffice does not fit the rows of a file that it opens.
+    # LibreOffice does not adjust a row's height to its text when it opens a file.
     if lines > 1:
         page.row_dimensions[row].height = _LINE_HEIGHT * scale * min(lines, _MOST_LINES) + 2
 
 
 def line_count(text: str, width: int) -> int:
     return sum(len(wrap(line, width - 1)) for line in text.splitlines())
-
-
-def escaped(text: str) -> str:
-    """Text as a cell stores it."""
-    stored = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
-    if len(stored) > MAX_CELL_LENGTH:
-        raise InputError(
-            f"{quoted(text)} is longer than the {MAX_CELL_LENGTH:,} characters that a cell holds. "
-            "Shorten it, or keep this department as YAML."
-        )
-    return stored
 
 
 def write_cell(page: Worksheet, row: int, column: int, text: str, style: str) -> None:
@@ -176,7 +153,7 @@ def write_cell(page: Worksheet, row: int, column: int, text: str, style: str) ->
 def _add_lists(page: Worksheet, sheet: Sheet, choices: Worksheet, first: int, last: int) -> None:
     for number, column in enumerate(sheet.columns, start=1):
         if source := _list_source(column, choices):
-            # A cell of names may hold several, or another department's, so its list only offers.
+            # A cell may hold several names, or another department's, so any text is accepted.
             check = DataValidation(
                 "list",
                 formula1=source,
@@ -191,8 +168,11 @@ def _add_lists(page: Worksheet, sheet: Sheet, choices: Worksheet, first: int, la
 
 
 def _list_source(column: Question, choices: Worksheet) -> str | None:
-    if other := _NAMES_FROM.get(column.key):
-        return f"{quote_sheetname(other.title)}!$A${_HEADINGS_ROW + 2}:$A${_LISTED_ROWS}"
+    """The range of cells that a column's drop-down list offers, if it has one."""
+    sections = ("agents",) if column.key == "agent" else NAMES_FROM.get(column.key, ())
+    if len(sections) == 1 and column.key != "delegates_to":
+        title = layout.SECTIONS[sections[0]].title
+        return f"{quote_sheetname(title)}!$A${_HEADINGS_ROW + 2}:$A${_LISTED_ROWS}"
     if not column.choices:
         return None
     choices.append(column.choices)
