@@ -9,7 +9,8 @@ from collections.abc import Hashable, Iterator
 from functools import cache
 from operator import attrgetter
 
-from threatmodel.core.masking import mask, mask_data
+from threatmodel.core.json_text import masked_json
+from threatmodel.core.masking import mask
 from threatmodel.paths.model import PAIR_FIELDS, Paths
 
 _REPEATED = tuple(name for name in PAIR_FIELDS if name not in ("id", "sentence"))
@@ -19,7 +20,7 @@ def as_json_text(paths: Paths) -> Iterator[str]:
     field, repeated = cache(_field), attrgetter(*_REPEATED)
     # By identity, since paths share their steps and a witness cannot be hashed.
     shared = {id(step): step for path in paths for step in path.steps}
-    steps = {key: f"\n    {json.dumps(mask_data(step.to_json()))}" for key, step in shared.items()}
+    steps = {key: f"\n    {masked_json(step.to_json())}" for key, step in shared.items()}
     yield "["
     for number, path in enumerate(paths):
         yield (
@@ -32,4 +33,4 @@ def as_json_text(paths: Paths) -> Iterator[str]:
 
 
 def _field(name: str, value: Hashable) -> str:
-    return f'"{name}": {json.dumps(mask_data(value))}'
+    return f'"{name}": {masked_json(value)}'

@@ -1,10 +1,10 @@
 """Rules, calls and decisions as they stand in a sentence."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
-from threatmodel.core.masking import mask_data, one_line
+from threatmodel.core.json_text import masked_json
+from threatmodel.core.masking import one_line
 from threatmodel.core.words import listed, shortened
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import (
@@ -70,7 +70,7 @@ def decider(decision: Decision) -> str:
 def arguments_words(arguments: Mapping[str, Any] | None, width: int = 100) -> str:
     if arguments is None:
         return "(not recorded)"
-    return shortened(json.dumps(mask_data(arguments), ensure_ascii=False), width)
+    return shortened(masked_json(arguments, ensure_ascii=False), width)
 
 
 def call_words(call: Call, width: int = 200) -> str:

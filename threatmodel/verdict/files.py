@@ -1,13 +1,12 @@
 """The files that a verdict can be saved as."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from threatmodel.core import files
 from threatmodel.core.errors import InputError, Location
-from threatmodel.core.masking import mask_data
+from threatmodel.core.json_text import masked_json
 from threatmodel.core.words import listed
 from threatmodel.render.markdown import to_markdown
 from threatmodel.verdict.check import Check
@@ -43,7 +42,7 @@ def _register(result: Check) -> bytes:
 
 
 def _json(data: Any) -> str:
-    return json.dumps(mask_data(data), indent=2) + "\n"
+    return masked_json(data, indent=True) + "\n"
 
 
 _WRITERS: dict[str, Callable[[Check], str | bytes]] = {
