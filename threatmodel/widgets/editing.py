@@ -9,7 +9,6 @@ from threatmodel.core.locks import locked
 from threatmodel.workspace.departments.department_file import DepartmentFile, check_department
 from threatmodel.workspace.departments.document import KeyPath, value_at
 from threatmodel.workspace.departments.saving import read_whole, save_department
-from threatmodel.workspace.departments.unbound import still_unbound
 from threatmodel.workspace.departments.values import UNANSWERED
 from threatmodel.workspace.departments.yaml_reader import parse_yaml
 from threatmodel.workspace.departments.yaml_writer import plain, to_yaml
@@ -29,12 +28,15 @@ class Editing:
 
     def __init__(self, root: Path, path: Path) -> None:
         self.root, self.path = root, path
+        self._read()
+
+    def _read(self) -> None:
         self._on_disk = self._content()
-        self.data: dict[str, Any] = {"department": path.stem}
+        self.data: dict[str, Any] = {"department": self.path.stem}
         self.unsaved = self._on_disk is None
         self._renamed: dict[tuple[str, str], str] = {}
         if self._on_disk is not None:
-            self.data = plain(read_whole(path, self._on_disk).written)
+            self.data = plain(read_whole(self.path, self._on_disk).written)
         for tool in self.data.get("tools", {}).values():
             tool["writes"] = [
                 {"sink": each} if isinstance(each, str) else each for each in tool.get("writes", ())
@@ -111,14 +113,9 @@ class Editing:
                     Location(str(self.path)),
                 )
             written = self._file()[0].written
-            if self._on_disk is not None:
-                written = still_unbound(read_whole(self.path, self._on_disk).written, written)
-                for section in ("sources", "sinks"):
-                    for name, entry in getattr(written, section).items():
-                        if entry.unbound:
-                            self.data[section][name]["unbound"] = True
             save_department(written, self.path, overwrite=True, renamed=self._renamed)
-            self._on_disk, self._renamed, self.unsaved = self._content(), {}, False
+            # Saving may have marked entries as unbound.
+            self._read()
 
     def _file(self) -> tuple[DepartmentFile, dict[int | None, KeyPath]]:
         """The edits as a checked file, and the keys that each of its line numbers stands for."""

@@ -6,21 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from threatmodel.core.errors import Problem
-from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments import model, schema
 from threatmodel.workspace.departments.department_file import DepartmentFile
 from threatmodel.workspace.departments.document import KeyPath
-from threatmodel.workspace.departments.model import (
-    Agent,
-    Department,
-    Destination,
-    Inventory,
-    Sink,
-    Source,
-    Tool,
-    TraceNames,
-    Write,
-    usual_route,
-)
 from threatmodel.workspace.departments.references import EntryKind, References
 from threatmodel.workspace.departments.runtime import built_in_names, with_runtimes
 from threatmodel.workspace.departments.unbound import with_stand_ins
@@ -31,7 +19,7 @@ _NOBODY = ("", "_", "?", "n/a", "no", "no_one", "nobody", "none", "tbd", "unansw
 
 def resolve(
     files: Sequence[DepartmentFile], unread: Collection[str] = ()
-) -> tuple[Inventory, list[Problem]]:
+) -> tuple[model.Inventory, list[Problem]]:
     """The inventory, and the problems between files. References into `unread` are left out."""
     problems = [*_repeats(files), *_repeated_trace_names(files)]
     files = sorted(files, key=lambda file: file.name)
@@ -39,7 +27,7 @@ def resolve(
     parts = [_Resolver(file, references) for file in files]
     departments = {part.name: part.department() for part in parts}
     problems += _break_cycles(departments, {file.name: file for file in files})
-    inventory = Inventory(
+    inventory = model.Inventory(
         departments=departments,
         sources={each.name: each for part in parts for each in part.sources()},
         sinks={each.name: each for part in parts for each in part.sinks()},
@@ -105,7 +93,7 @@ def _repeated_trace_names(files: Sequence[DepartmentFile]) -> Iterator[Problem]:
 
 
 def _break_cycles(
-    departments: dict[str, Department], files: Mapping[str, DepartmentFile]
+    departments: dict[str, model.Department], files: Mapping[str, DepartmentFile]
 ) -> list[Problem]:
     problems = []
     checked: set[str] = set()
@@ -137,10 +125,10 @@ class _Resolver:
         self.document = file.document
         self.references = references
 
-    def department(self) -> Department:
+    def department(self) -> model.Department:
         parent = self.written.parent
         parents = self._resolve("department", [parent] if parent else [], "parent")
-        return Department(
+        return model.Department(
             name=self.name,
             location=self.document.locate("department"),
             parent=next(iter(parents), None),
@@ -148,19 +136,19 @@ class _Resolver:
             owner=self.written.owner,
         )
 
-    def sources(self) -> Iterator[Source]:
+    def sources(self) -> Iterator[model.Source]:
         for name, source in self.written.sources.items():
-            yield Source(
+            yield model.Source(
                 **self._common("sources", name, source),
                 unanswered=_unanswered(source, "written_by", "sensitive"),
                 written_by=source.written_by or "stranger",
                 sensitive=source.sensitive is not False,
             )
 
-    def sinks(self) -> Iterator[Sink]:
+    def sinks(self) -> Iterator[model.Sink]:
         for name, sink in self.written.sinks.items():
             sources, sinks = self._feeds(name, sink)
-            yield Sink(
+            yield model.Sink(
                 **self._common("sinks", name, sink),
                 unanswered=_unanswered(sink, "severity", "tier", "sends_out"),
                 outcome=sink.outcome or f"{self.name}.{name} is changed",
@@ -175,25 +163,25 @@ class _Resolver:
                 feeds_sinks=sinks,
             )
 
-    def tools(self) -> Iterator[Tool]:
+    def tools(self) -> Iterator[model.Tool]:
         for name, tool in self.written.tools.items():
             at = ("tools", name)
             shell = tool.shell or name.lower() == "bash"
-            yield Tool(
+            yield model.Tool(
                 **self._common(*at, tool),
                 reads=self._resolve("source", tool.reads, *at, "reads"),
                 writes=tuple(self._writes(tool.writes, (*at, "writes"))),
                 delegates_to=self._resolve("agent", tool.delegates_to, *at, "delegates_to"),
                 shell=shell,
-                route=tool.route or usual_route(name, shell),
+                route=tool.route or model.usual_route(name, shell),
                 input_schema=tool.input_schema,
             )
 
-    def agents(self) -> Iterator[Agent]:
+    def agents(self) -> Iterator[model.Agent]:
         for name, agent in self.written.agents.items():
             at = ("agents", name)
             tools = tuple(self.written.tools) if agent.tools is None else agent.tools
-            yield Agent(
+            yield model.Agent(
                 **self._common(*at, agent),
                 tools=self._resolve("tool", tools, *at, "tools"),
                 prompt_reads=self._resolve("source", agent.prompt_reads, *at, "prompt_reads"),
@@ -201,7 +189,7 @@ class _Resolver:
                 origin=agent.origin or "workstation",
                 attended=agent.attended is not False,
                 runtime=agent.runtime,
-                in_traces=TraceNames(**dict(agent.in_traces or ())),
+                in_traces=model.TraceNames(**dict(agent.in_traces or ())),
                 unanswered=_unanswered(agent, "tools"),
                 assumed=_unanswered(agent, "origin", "attended"),
             )
@@ -218,12 +206,12 @@ class _Resolver:
     def _resolve(self, kind: EntryKind, names: Sequence[str], *path: str) -> tuple[str, ...]:
         return self.references.resolve(kind, names, self.name, self.document, path)
 
-    def _writes(self, writes: Sequence[schema.Write], path: KeyPath) -> Iterator[Write]:
+    def _writes(self, writes: Sequence[schema.Write], path: KeyPath) -> Iterator[model.Write]:
         for index, write in enumerate(writes):
             if sink := self.references.find("sink", write.sink, self.name):
                 to = write.destination
-                destination = Destination(to.argument, to.kind) if to else None
-                yield Write(sink, tuple(write.when.items()), destination)
+                destination = model.Destination(to.argument, to.kind) if to else None
+                yield model.Write(sink, tuple(write.when.items()), destination)
             else:
                 at = (*path, index)
                 self.references.report(("sink",), write.sink, self.name, self.document, at)
