@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from benchmarks.workload import Json, hundred_rules, some_calls
 from tests.plain_engine import decide
-from threatmodel.policy.baseline import DEFAULT_TAINT_SOURCES
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.shell.programs import ParsedCommand, TooComplex
 from threatmodel.policy.shell.tree import parse_with_bashlex
 
@@ -18,7 +18,7 @@ def plain_loop(calls: Iterable[Json], rules: list[Json]) -> Iterator[Json]:
         provenance = "untrusted" if call["session"] in tainted else "trusted"
         decision = decide(rules, {**call, "provenance": provenance}, parse=parse)
         finished = call.get("ok", True) and not decision["enforced"]
-        if finished and call["tool"].lower() in DEFAULT_TAINT_SOURCES:
+        if finished and call["tool"].lower() in ENGINE.taint_sources:
             tainted.add(call["session"])
         yield {"provenance": provenance, **decision}
 

@@ -21,7 +21,7 @@ from benchmarks import workload
 from benchmarks.opa import decide_with_opa
 from benchmarks.plain_loop import plain_loop
 from benchmarks.workload import Json
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.lookup import ENGINE
 
 GIGABYTE = 1e9
 _COUNTS = ("calls", "sessions", "allow", "ask", "deny", "fail_closed")
@@ -120,7 +120,9 @@ def _against_the_loop(
             call | {"provenance": each["provenance"]}
             for call, each in zip(sample, plain, strict=True)
         ]
-        theirs, seconds = decide_with_opa(options.opa, RuleSet.of([current]).rules, given, scratch)
+        theirs, seconds = decide_with_opa(
+            options.opa, ENGINE.combine([current]).rules, given, scratch
+        )
         report.speed("OPA, commands parsed (from a sample)", seconds * total / len(sample), loop)
         report.agreement(theirs, ours)
     else:

@@ -8,7 +8,7 @@ import json
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from threatmodel.policy.baseline import BASELINE
+from threatmodel.policy.languages.engine.baseline import BASELINE
 from threatmodel.policy.shell.parse import parse_command
 
 BASELINE_RULES = [rule.raw for rule in BASELINE]

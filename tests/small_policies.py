@@ -2,8 +2,9 @@
 
 import json
 
-from threatmodel.policy.call import Call, decide_call
-from threatmodel.policy.documents import parse_rule_list
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import decide_call
+from threatmodel.policy.languages.engine.documents import parse_rule_list
 from threatmodel.workspace.load import load_workspace, standalone
 
 OFFICE = {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from threatmodel.cli.main import build_app
-from threatmodel.policy.fences import fences
+from threatmodel.policy.languages.engine.fences import fences
 from threatmodel.workspace.example import create_example
 
 ROOT = Path(__file__).parents[1]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from threatmodel.api.workspace import Workspace, load
     from threatmodel.canary.result import read_receipt, run_canary
     from threatmodel.core.errors import InputError
-    from threatmodel.policy.documents import read_policy
+    from threatmodel.policy.languages.lookup import read_policy
     from threatmodel.render.result import excerpt
     from threatmodel.replays.overview.result import read_traces
     from threatmodel.runtimes.matrix import runtime_matrix
@@ -40,7 +40,7 @@ _HOMES = {
     "Workspace": "api.workspace",
     "excerpt": "render.result",
     "load": "api.workspace",
-    "read_policy": "policy.documents",
+    "read_policy": "policy.languages.lookup",
     "read_receipt": "canary.result",
     "read_traces": "replays.overview.result",
     "replay": "api.replay",

@@ -11,7 +11,7 @@ from benchmarks import workload
 from benchmarks.opa import decide_with_opa
 from benchmarks.plain_loop import plain_loop
 from benchmarks.replay import Report, cold
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.lookup import ENGINE
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def test_opa_gives_our_decisions(folder, ours, tmp_path):
         pytest.skip("opa is not on the PATH")
     pairs = zip(workload.read_lines(folder / "calls.jsonl"), ours.table["provenance"], strict=True)
     calls = [{**call, "provenance": provenance} for call, provenance in pairs]
-    rules = RuleSet.of([tm.read_policy(folder / "current.json")]).rules
+    rules = ENGINE.combine([tm.read_policy(folder / "current.json")]).rules
     theirs, _ = decide_with_opa(opa, rules, calls, tmp_path)
     assert theirs == ours.table.select(*theirs[0]).to_dicts()
 

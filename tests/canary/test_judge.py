@@ -11,7 +11,7 @@ from threatmodel.canary.opencode import MCP_TOOL, PROMPT, Run
 from threatmodel.canary.plan import CONTROL_TEXT, Plan
 from threatmodel.canary.scripted_model import Turn
 from threatmodel.policy.call import Call
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.lookup import ENGINE
 
 TOOLS = ("write", "edit", "bash", "read", "webfetch", MCP_TOOL)
 CRASH = "undefined is not an object (evaluating 'input.args.filePath')"
@@ -35,7 +35,7 @@ def trial(tmp_path_factory):
         results = {call: result for call, result in results.items() if result}
         passed = frozenset(good if by_hook else results)
         run = Run(folder, results, passed, frozenset(good), mcp_started, {}, True, "")
-        return Trial(plan, run, Engine.of(RuleSet(), frozenset()))
+        return Trial(plan, run, Engine.of(ENGINE.combine([]), frozenset()))
 
     return make
 

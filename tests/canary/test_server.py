@@ -7,12 +7,12 @@ import pytest
 from threatmodel.canary.engine import Engine
 from threatmodel.canary.scripted_model import ScriptedModel
 from threatmodel.canary.server import Server
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.lookup import ENGINE
 
 
 @pytest.fixture
 def ask():
-    model, engine = ScriptedModel(lambda turn: [], ""), Engine.of(RuleSet(), frozenset())
+    model, engine = ScriptedModel(lambda turn: [], ""), Engine.of(ENGINE.combine([]), frozenset())
 
     def post(question):
         connection = HTTPConnection(*listener.getsockname())

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from threatmodel.advice.fixes.fewest_changes import find_fixes
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import decide_call
 from threatmodel.workspace.candidates import candidate_of
 
 AGENTS = ["ann", "bob", "cy"]

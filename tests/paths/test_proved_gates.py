@@ -5,7 +5,8 @@ import json
 import pytest
 
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import decide_call
 from threatmodel.workspace.candidates import read_candidate
 from threatmodel.workspace.example import create_example
 from threatmodel.workspace.load import load_workspace

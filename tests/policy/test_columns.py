@@ -9,9 +9,10 @@ from tests import plain_engine, strategies
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import fitting_each
 from threatmodel.policy.conditions import AnyProgram, ArgumentFits, ToolFits
-from threatmodel.policy.documents import parse_markdown, policy_of
-from threatmodel.policy.evaluate import RuleSet, decide
+from threatmodel.policy.evaluate import decide
 from threatmodel.policy.globs import fits
+from threatmodel.policy.languages.engine.documents import parse_markdown, policy_of
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.shell import workers
 
 
@@ -48,7 +49,9 @@ def test_every_answer_of_the_real_engine_is_reproduced():
     cases = list(plain_engine.engine_cases())
     assert len(cases) > 200
     for case in cases:
-        ruleset = RuleSet.of([parse_markdown(case["policy"])], case["mode"], case["default_effect"])
+        ruleset = ENGINE.combine(
+            [parse_markdown(case["policy"])], case["mode"], case["default_effect"]
+        )
         expected = [call["expect"] for call in case["calls"]]
         assert decided(ruleset, case["calls"]) == expected, case["name"]
 
@@ -64,7 +67,8 @@ def test_kept_answers_agree_with_the_plain_evaluator_as_rules_change(edits, call
     for rules in edits:
         expected = [plain_engine.decide(rules, call, "enforce", default) for call in calls]
         assert (
-            decided(RuleSet.of([policy_of(rules)], "enforce", default), calls, columns) == expected
+            decided(ENGINE.combine([policy_of(rules)], "enforce", default), calls, columns)
+            == expected
         )
 
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from threatmodel.policy.comparisons import meant_numbers
-from threatmodel.policy.documents import policy_of
 from threatmodel.policy.globs import fits
-from threatmodel.policy.number_globs import number_globs
+from threatmodel.policy.languages.engine.comparisons import meant_numbers
+from threatmodel.policy.languages.engine.documents import policy_of
+from threatmodel.policy.languages.engine.number_globs import number_globs
 
 SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 SIGNS |= {"!=": operator.ne, "=": operator.eq}

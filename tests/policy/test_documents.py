@@ -1,7 +1,8 @@
 import pytest
 
 from threatmodel.core.errors import InputError
-from threatmodel.policy.documents import parse_markdown, policy_of, read_policy
+from threatmodel.policy.languages.engine.documents import parse_markdown, policy_of
+from threatmodel.policy.languages.lookup import read_policy
 
 RULE = "- {id: r, match: {tool: send}, effect: deny}"
 

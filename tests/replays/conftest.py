@@ -3,7 +3,7 @@ import json
 import pytest
 
 import threatmodel as tm
-from threatmodel.policy.documents import policy_of
+from threatmodel.policy.languages.engine.documents import policy_of
 from threatmodel.workspace.load import load_workspace
 
 

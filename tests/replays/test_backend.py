@@ -8,7 +8,8 @@ import pytest
 import threatmodel as tm
 from tests import plain_engine
 from tests.small_policies import alone, office, rule
-from threatmodel.policy.call import Call, final_decision
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import final_decision
 from threatmodel.workspace.candidates import candidate_of
 
 TOOLS = ["query", "fabagent_query", "fabagent_bash", "fabagent_org_policies", "fabagent_", "bash"]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import threatmodel as tm
 from tests import plain_engine, strategies
 from threatmodel.policy.columns.answers import CallColumns
-from threatmodel.policy.documents import policy_of
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.engine.documents import policy_of
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.replays.both_ways import Circumstances, decide_both_ways
 from threatmodel.traces.read import read_traces
 
@@ -88,7 +88,7 @@ def test_no_arguments_change_a_decision_that_is_called_certain(rules, calls, def
     columns = CallColumns(
         pl.Series([call["tool"] for call in calls]), pl.Series([None] * len(calls), dtype=pl.String)
     )
-    ruleset = RuleSet.of([policy_of(rules)], default_effect=default)
+    ruleset = ENGINE.combine([policy_of(rules)], default_effect=default)
     no = np.zeros(len(calls), bool)
     both = decide_both_ways(columns, Circumstances((ruleset,), no.astype(int), no, ~no))
     for row, call in enumerate(calls):

@@ -4,7 +4,7 @@ import pytest
 
 import threatmodel as tm
 from tests.small_policies import office, rule, trace
-from threatmodel.policy.documents import read_policy
+from threatmodel.policy.languages.lookup import read_policy
 from threatmodel.replays.explain.call import explain
 from threatmodel.replays.explain.session import timeline
 from threatmodel.workspace.load import standalone

@@ -11,7 +11,7 @@ import pytest
 
 import threatmodel as tm
 from threatmodel.policy.conditions import ArgumentFits
-from threatmodel.policy.documents import policy_of
+from threatmodel.policy.languages.engine.documents import policy_of
 from threatmodel.traces import gather, stored
 from threatmodel.traces import sessions as merging
 from threatmodel.traces.read import read_traces

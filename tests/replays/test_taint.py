@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import threatmodel as tm
 from tests import plain_engine, strategies
-from threatmodel.policy.documents import policy_of
+from threatmodel.policy.languages.engine.documents import policy_of
 from threatmodel.traces.read import read_traces
 from threatmodel.workspace.candidates import candidate_of
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests import strategies
 from tests.small_policies import OFFICE, alone, decided, office, policy, rule, trace
-from threatmodel.policy.call import decide_call
-from threatmodel.policy.documents import parse_markdown
+from threatmodel.policy.evaluate import decide_call
+from threatmodel.policy.languages.engine.documents import parse_markdown
 from threatmodel.policy.proofs import search
 from threatmodel.rules.diff.compare import compare, diff
 from threatmodel.rules.diff.loosenings import loosenings

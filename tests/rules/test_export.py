@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.small_policies import alone, office, rule
 from threatmodel.core.errors import InputError
-from threatmodel.policy.documents import parse_markdown
+from threatmodel.policy.languages.engine.documents import parse_markdown
 from threatmodel.rules.export.engine import export
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.example import create_example

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests import strategies
 from tests.small_policies import alone, decided, office, policy, rule, trace
-from threatmodel.policy.documents import parse_markdown
+from threatmodel.policy.languages.engine.documents import parse_markdown
 from threatmodel.policy.proofs import search
 from threatmodel.rules.lint.all_checks import lint
 from threatmodel.traces.read import read_traces

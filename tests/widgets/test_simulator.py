@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import threatmodel as tm
 from threatmodel.api import widgets
-from threatmodel.policy.documents import policy_of
+from threatmodel.policy.languages.engine.documents import policy_of
 from threatmodel.widgets.edits import Edits
 from threatmodel.widgets.readout import Weeks
 from threatmodel.workspace.load import standalone

@@ -1,7 +1,7 @@
 import pytest
 
 from threatmodel.core.errors import InputError
-from threatmodel.policy.baseline import BASELINE
+from threatmodel.policy.languages.engine.baseline import BASELINE
 from threatmodel.workspace.candidates import candidate_of, parse_candidate, read_candidate
 from threatmodel.workspace.load import standalone
 

@@ -1,9 +1,10 @@
 import pytest
 
 from threatmodel.core.errors import InputError
-from threatmodel.policy.baseline import BASELINE, DEFAULT_TAINT_SOURCES
-from threatmodel.policy.call import Call, decide_call
-from threatmodel.policy.documents import policy_of
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import decide_call
+from threatmodel.policy.languages.engine.baseline import BASELINE, DEFAULT_TAINT_SOURCES
+from threatmodel.policy.languages.engine.documents import policy_of
 from threatmodel.workspace.load import standalone
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from threatmodel.core.terms import Mode, Provenance
-from threatmodel.policy.call import Call, decide_call
-from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
 from threatmodel.policy.shell.parse import TooComplex
 
 # Calls of one turn are asked about at once, and the shell parser is not made for threads.

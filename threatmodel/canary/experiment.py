@@ -20,8 +20,8 @@ from threatmodel.canary.opencode import Opencode, find_opencode
 from threatmodel.canary.plan import MODELS, Plan
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.words import listed
-from threatmodel.policy.call import Call, decide_call
-from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import Decision, decide_call
 from threatmodel.workspace.receipts import EngineCheck, Failure, Receipt
 from threatmodel.workspace.scopes import Scope
 

@@ -1,14 +1,12 @@
 """Each way in which an agent reads a source or reaches a sink."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from threatmodel.paths.sessions import marks
-from threatmodel.policy.baseline import BASELINE
 from threatmodel.policy.globs import Globs, fits, is_literal
-from threatmodel.policy.overlap import is_particular, tool_globs
-from threatmodel.policy.rules import Rule
+from threatmodel.policy.languages.lookup import LANGUAGES
+from threatmodel.policy.rules import Rule, RuleIndex, is_particular, tool_globs
 from threatmodel.workspace.departments.abilities import abilities
 from threatmodel.workspace.departments.model import Agent, Tool
 from threatmodel.workspace.model import Workspace
@@ -44,15 +42,16 @@ def readings(workspace: Workspace) -> Iterator[Reading]:
 
 
 def writings(workspace: Workspace) -> Iterator[Writing]:
-    baseline = _Guards(BASELINE)
-    by_policy = {id(policy): _Guards(policy.rules) for policy in workspace.policies}
+    built_in = {each: RuleIndex(each.built_in) for each in LANGUAGES.values()}
+    by_policy = {id(policy): RuleIndex(policy.rules) for policy in workspace.policies}
     for agent in workspace.inventory.agents.values():
-        documents = workspace.scope(agent.name).documents
-        guards = [baseline, *(by_policy[id(policy)] for _, policy in documents)]
+        scope = workspace.scope(agent.name)
+        languages = [each.language for each in scope.rulesets]
+        indexes = [index for language, index in built_in.items() if language in languages]
+        indexes += (by_policy[id(policy)] for _, policy in scope.documents)
         for tool, sink, like in _reach(workspace, agent, lambda t: (w.sink for w in t.writes)):
             # No rule can be said to name a tool whose real name is unknown.
-            asked = [] if tool.unbound else guards
-            rules = tuple(name for each in asked for name in each.naming(tool.engine_name))
+            rules = () if tool.unbound else tuple(_guards(indexes, tool.engine_name))
             yield Writing(sink, agent.name, tool.name, rules, like)
         for sink in agent.answer_reaches:
             yield Writing(sink, agent.name, None)
@@ -69,31 +68,16 @@ def _reach(
     return found.values()
 
 
-class _Guards:
-    """The ask and deny rules of one document, looked up by tool."""
-
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        self._by_name: dict[str, list[str]] = defaultdict(list)
-        self._by_glob: list[tuple[Globs, str]] = []
-        self._found: dict[str, list[str]] = {}
-        for rule in rules:
-            if rule.effect == "allow" or rule.fault:
-                continue
-            globs = _tools_named(rule)
-            if all(map(is_literal, globs)):
-                for name in dict.fromkeys(globs):
-                    self._by_name[name].append(rule.name)
-            else:
-                self._by_glob.append((globs, rule.name))
-        self._every_glob = tuple(glob for globs, _ in self._by_glob for glob in globs)
-
-    def naming(self, tool: str) -> list[str]:
-        if tool not in self._found:
-            # Most tools fit no glob at all, which one test can tell.
-            possible = self._by_glob if fits(self._every_glob, tool) else []
-            by_glob = [name for globs, name in possible if fits(globs, tool)]
-            self._found[tool] = self._by_name.get(tool, []) + by_glob
-        return self._found[tool]
+def _guards(indexes: Iterable[RuleIndex], tool: str) -> Iterator[str]:
+    """Each document's ask and deny rules that name a tool, those without a wildcard first."""
+    for index in indexes:
+        guards = [
+            rule
+            for rule in index.for_tool(tool)
+            if rule.effect != "allow" and not rule.fault and fits(_tools_named(rule), tool)
+        ]
+        guards.sort(key=lambda rule: not all(map(is_literal, _tools_named(rule))))
+        yield from (rule.name for rule in guards)
 
 
 def _tools_named(rule: Rule) -> Globs:

@@ -11,8 +11,8 @@ from threatmodel.core.words import listed
 from threatmodel.paths.gate_order import GATE_OF, is_open
 from threatmodel.paths.model import Ruling
 from threatmodel.paths.sentences import for_ruling
-from threatmodel.policy.call import Call, decide_call
-from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
 from threatmodel.policy.globs import literal_text
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm

@@ -12,7 +12,6 @@ from threatmodel.paths.ladder import check_ladder
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.pairs import Pairs
 from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.untranslated_names import untranslated_names
 
 
 @collector_paused()
@@ -38,7 +37,6 @@ def find_paths(
         check_ladder(workspace, analysis.graph),
         (
             *workspace.warnings,
-            *untranslated_names(workspace),
             *blind_spots(workspace.inventory),
             *unconfirmed_arguments(pairs),
         ),

@@ -1,1 +1,1 @@
-"""The policy engine that we predict: documents, globs, shell parsing, matching and proofs."""
+"""Rules and how they decide calls: globs, shell parsing, the evaluator, proofs and languages."""

@@ -1,13 +1,11 @@
-"""One call, and its decision."""
+"""One call, and which conditions it meets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.terms import Origin, Provenance
-from threatmodel.policy.backend import decide_again, hidden_on_backend, stricter_of
 from threatmodel.policy.conditions import (
     AnyProgram,
     ArgumentFits,
@@ -21,7 +19,6 @@ from threatmodel.policy.conditions import (
     ProvenanceIs,
     ToolFits,
 )
-from threatmodel.policy.evaluate import Decision, RuleSet, decide
 from threatmodel.policy.globs import fits
 from threatmodel.policy.shell.parse import ParsedCommand, parse_command
 
@@ -45,16 +42,11 @@ class Call:
 
     @property
     def hidden_arguments(self) -> list[str]:
-        """The names of those that the tool receives and no rule sees."""
+        """The names of the arguments that the tool receives and no rule sees."""
         return list(filter(hidden_on_backend, self.args)) if self.origin == "backend" else []
 
-    def second_call(self) -> "Call | None":
-        """For a call to the engine's own MCP server, what the backend decides after the plugin."""
-        name = backend_name(self.tool) if self.origin == "workstation" else None
-        return Call(name, self.args, "trusted", "backend") if name else None
-
     def holds(self, condition: Condition, among: int) -> int:
-        """As `Facts`: what the rules see of the call."""
+        """Answers the evaluator as `Facts` does, so hidden arguments are left out."""
         call = self
         if isinstance(condition, ArgumentFits) and (hidden := self.hidden_arguments):
             call = replace(self, args={k: v for k, v in self.args.items() if k not in hidden})
@@ -94,19 +86,9 @@ def parse_meets(parsed: ParsedCommand, condition: ParseCondition) -> bool:
             )
 
 
-def decide_call(ruleset: RuleSet, call: Call) -> Decision:
-    """The engine's answer to one request.
+def hidden_on_backend(argument: str) -> bool:
+    """Whether no rule sees this argument of a backend call. The tool still receives it.
 
-    Raises `TooComplex` for a command past the shell parser's limit of work.
+    Given a rule's glob of argument names, True means that it fits only hidden ones.
     """
-    ((decision, _),) = decide(ruleset, call, 1).decisions
-    return decision
-
-
-def final_decision(ruleset: RuleSet, call: Call) -> Decision:
-    """What becomes of a call: `decide_call`, unless the backend decides again and is stricter."""
-    outcome = decide(ruleset, call, 1)
-    if second := call.second_call():
-        outcome = stricter_of(outcome, decide_again(ruleset, outcome, second, 1))
-    ((decision, _),) = outcome.decisions
-    return decision
+    return argument.startswith("_")

@@ -4,43 +4,49 @@ A set of calls is an int with one bit a call. Whoever holds the calls answers si
 through `Facts`. What those answers add up to is decided here and nowhere else.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from threatmodel.core.errors import Problem
-from threatmodel.core.terms import Effect, Mode
-from threatmodel.policy.baseline import BASELINE, DEFAULT_EFFECT, DEFAULT_MODE
+from threatmodel.core.terms import EFFECTS, Effect, Mode
+from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import Condition, Fault
-from threatmodel.policy.rules import Rule
+from threatmodel.policy.rules import Rule, RuleIndex
 
-if TYPE_CHECKING:
-    from threatmodel.policy.documents import Policy
+
+@dataclass(frozen=True)
+class Splitter:
+    """What the evaluator needs of a language. As it stands here, each call is decided whole."""
+
+    def split(self, call: Call) -> "Sequence[Call | Decision]":
+        """The parts of a call that rules are tried on, one at least. The strictest answer wins.
+
+        A `Decision` stands for a part that is settled without rules, such as a command that
+        cannot be split.
+        """
+        return (call,)
+
+    def second_call(self, call: Call) -> Call | None:
+        """The call as a server decides it again after it was let through, if one does."""
+        return None
 
 
 @dataclass(frozen=True)
 class RuleSet:
-    """All that decides a call in one scope."""
+    """The rules of one language that apply in one scope. The last that matches decides."""
 
-    rules: tuple[Rule, ...] = BASELINE
-    mode: Mode = DEFAULT_MODE
-    default_effect: Effect = DEFAULT_EFFECT
+    rules: tuple[Rule, ...] = ()
+    mode: Mode = "enforce"
+    default_effect: Effect = "allow"
     problems: tuple[Problem, ...] = ()
     """What is wrong with the scope's documents. One problem fails every call."""
+    language: Splitter = field(default_factory=Splitter)
 
-    @classmethod
-    def of(
-        cls,
-        policies: Iterable["Policy"],
-        mode: Mode = DEFAULT_MODE,
-        default_effect: Effect = DEFAULT_EFFECT,
-    ) -> "RuleSet":
-        """The baseline, followed by these policies."""
-        policies = list(policies)
-        rules = tuple(rule for policy in policies for rule in policy.rules)
-        problems = tuple(problem for policy in policies for problem in policy.problems)
-        return cls(BASELINE + rules, mode, default_effect, problems)
+    @cached_property
+    def index(self) -> RuleIndex:
+        return RuleIndex(self.rules)
 
     @cached_property
     def _hash(self) -> int:
@@ -59,7 +65,7 @@ class Decision:
     failure: str | None = None
     """Why the call failed closed, if it did."""
     culprit: tuple[Rule, Fault] | None = field(default=None, compare=False)
-    """Where it failed, unless a whole document is broken."""
+    """The rule and the fault that made the call fail closed. None for a broken document."""
     second: bool = False
     """Whether the backend made it, overruling the plugin's decision on the same call."""
 
@@ -92,7 +98,7 @@ class Outcome:
 
 
 def decide(ruleset: RuleSet, facts: Facts, among: int) -> Outcome:
-    """Decide the calls `among` as the engine would."""
+    """Decide the calls `among`, each as one part: nothing is split here."""
     if not among:
         return Outcome(())
     if ruleset.mode == "off":
@@ -119,8 +125,57 @@ def decide(ruleset: RuleSet, facts: Facts, among: int) -> Outcome:
     return Outcome(tuple(decisions), tuple(matches))
 
 
+def strictest(decisions: Iterable[Decision]) -> Decision:
+    """One that blocks the call goes before one that is only logged. A tie goes to the first."""
+    return max(decisions, key=lambda each: (each.enforced, EFFECTS.index(each.effect)))
+
+
+def decide_call(ruleset: RuleSet, call: Call) -> Decision:
+    """The answer to one request: the strictest of the decisions on its parts.
+
+    Raises `TooComplex` for a command past the shell parser's limit of work.
+    """
+    return strictest(
+        part if isinstance(part, Decision) else decide(ruleset, part, 1).decisions[0][0]
+        for part in ruleset.language.split(call)
+    )
+
+
+def final_decision(ruleset: RuleSet, call: Call) -> Decision:
+    """What becomes of a call: `decide_call`, unless a server decides again and is stricter."""
+    outcome = Outcome(((decide_call(ruleset, call), 1),))
+    if second := ruleset.language.second_call(call):
+        outcome = stricter_of(outcome, decide_again(ruleset, outcome, second, 1))
+    return outcome.decisions[0][0]
+
+
+def decide_again(ruleset: RuleSet, first: Outcome, facts: Facts, among: int) -> Outcome:
+    """The second decisions on those of the calls `among` that `first` did not block."""
+    for decision, calls in first.decisions:
+        if among and decision.enforced:
+            among &= ~calls
+    return decide(ruleset, facts, among)
+
+
+def stricter_of(first: Outcome, second: Outcome) -> Outcome:
+    """Each call with the stricter of its two decisions, or with the first if they are equal."""
+    if not second.decisions:
+        return first
+    decisions = []
+    for decision, calls in first.decisions:
+        kept = calls
+        for later, again in second.decisions:
+            stricter = EFFECTS.index(later.effect) > EFFECTS.index(decision.effect)
+            if (stricter or later.enforced) and (overruled := calls & again):
+                decisions.append((replace(later, second=True), overruled))
+                kept ^= overruled
+        if kept:
+            decisions.append((decision, kept))
+    return Outcome(tuple(decisions), first.matches + second.matches)
+
+
 def try_rule(rule: Rule, facts: Facts, among: int) -> Iterator[tuple[Fault | None, int]]:
-    """The calls that meet each fault of the rule, and last, with None, those that it matches."""
+    """Yields each fault with the calls that hit it, and then None with the calls that match."""
     for step in rule.steps:
         if not among:
             return

@@ -1,27 +1,23 @@
-"""A rule, turned into the steps that the engine takes and in the engine's order."""
+"""A rule of any language, compiled to the conditions that are tested one after another."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from threatmodel.core.errors import Location
-from threatmodel.core.terms import EFFECTS, Effect
+from threatmodel.core.findings import Finding
+from threatmodel.core.terms import Effect, Severity
 from threatmodel.policy.conditions import (
-    UNPARSEABLE,
-    AnyProgram,
-    ArgumentFits,
+    ArgumentCondition,
     Condition,
     Fault,
-    HasCommand,
-    OriginIs,
-    PipesInto,
-    ProgramFits,
-    ProvenanceIs,
     RulePart,
     ToolFits,
 )
-from threatmodel.policy.globs import Globs
+from threatmodel.policy.globs import Globs, fits, is_literal
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,7 @@ class Rule:
     location: Location | None = None
     reason: str | None = None
     raw: Mapping[Any, Any] = field(default_factory=dict, compare=False, repr=False)
-    """The rule as it was written."""
+    """The rule as it was written. Only its own language knows what the keys mean."""
 
     @property
     def name(self) -> str:
@@ -53,6 +49,13 @@ class Rule:
         )
         return tuple(step for step in steps if step and not isinstance(step, Fault))
 
+    def finding(
+        self, check: str, severity: Severity, message: str, remedy: str, about: str = ""
+    ) -> Finding:
+        """`about` tells apart several findings of one check on this rule."""
+        subject = (about,) if self.id else (about, repr(self.raw))
+        return Finding(check, severity, message, subject, self.id, None, self.location, remedy)
+
     @cached_property
     def _hash(self) -> int:
         return hash((self.id, self.effect, self.steps, self.location))
@@ -61,66 +64,52 @@ class Rule:
         return self._hash
 
 
-class _MalformedError(Exception):
-    pass
+def tool_globs(rule: Rule | None) -> Globs:
+    """The tools that a rule, or else the default effect, applies to."""
+    first = rule.steps[0] if rule and rule.steps else None
+    return first.globs if isinstance(first, ToolFits) else ("*",)
 
 
-def compile_rule(raw: Mapping[Any, Any], location: Location | None = None) -> Rule:
-    """Never fails: a malformed part becomes a `Fault` at the point where the engine meets it."""
-    steps: list[RulePart] = []
-    try:
-        for step in _steps(raw):
-            steps.append(step)
-    except _MalformedError as error:
-        steps.append(Fault(str(error)))
-    rule_id, reason = (None if raw.get(key) is None else str(raw[key]) for key in ("id", "reason"))
-    effect: Effect = raw["effect"] if raw.get("effect") in EFFECTS else "deny"
-    return Rule(rule_id, effect, tuple(steps), location, reason, raw)
+def is_particular(rule: Rule) -> bool:
+    """Whether it looks at a call's arguments."""
+    return any(isinstance(step, ArgumentCondition) for step in rule.steps)
 
 
-def _steps(raw: Mapping[Any, Any]) -> Iterator[RulePart]:
-    for key in ("match", "effect"):
-        if key not in raw:
-            raise _MalformedError(f"it has no '{key}'")
-    if raw["effect"] not in EFFECTS:
-        raise _MalformedError(f"'{raw['effect']}' is not an effect (allow, ask or deny)")
-    match = _object(raw["match"], "match")
-    if "tool" in match:
-        yield ToolFits(_globs(match["tool"], "tool"))
-    # These two are compared for equality. No value but the exact word has that word as its str().
-    if "provenance" in match:
-        yield ProvenanceIs(str(match["provenance"]))
-    if "source" in match:
-        yield OriginIs(str(match["source"]))
-    for key, value in _object(match.get("args") or {}, "args").items():
-        if not isinstance(key, str):
-            raise _MalformedError(f"the argument name {key!r} is not text")
-        yield ArgumentFits(key, _globs(value, key))
-    if "command" in match:
-        yield HasCommand()
-        yield UNPARSEABLE
-        yield from _command_steps(_object(match["command"], "command"))
+class RuleIndex:
+    """Rules, looked up by tool. Every answer keeps their order."""
 
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._rules = tuple(rules)
+        self._by_name: defaultdict[str, list[int]] = defaultdict(list)
+        self._by_globs: defaultdict[Globs, list[int]] = defaultdict(list)
+        for at, globs in enumerate(map(tool_globs, self._rules)):
+            if all(map(is_literal, globs)):
+                for name in globs:
+                    self._by_name[name].append(at)
+            else:
+                self._by_globs[globs].append(at)
+        self._every_glob = tuple(chain(*self._by_globs))
+        self._found: dict[str, tuple[Rule, ...]] = {}
 
-def _command_steps(command: Mapping[Any, Any]) -> Iterator[RulePart]:
-    if "any_program" in command:
-        yield AnyProgram(_globs(command["any_program"], "any_program"))
-    if "pipes_into" in command:
-        yield PipesInto(_globs(command["pipes_into"], "pipes_into"))
-    if "program" in command:
-        keys = ("program", "args_all_of", "args_any_of")
-        yield ProgramFits(*(_globs(command.get(key, []), key) for key in keys))
+    def for_tool(self, tool: str) -> tuple[Rule, ...]:
+        if tool not in self._found:
+            self._found[tool] = self._at(self._positions(tool))
+        return self._found[tool]
 
+    def near(self, rule: Rule | None) -> tuple[Rule, ...]:
+        """The rules that may bear on a call that `rule`, or else the default effect, applies to."""
+        globs = tool_globs(rule)
+        if all(map(is_literal, globs)):
+            return self._at(chain.from_iterable(map(self._positions, globs)))
+        # Two lists of globs are always taken to overlap.
+        named = (positions for name, positions in self._by_name.items() if fits(globs, name))
+        return self._at(chain(*named, *self._by_globs.values()))
 
-def _object(value: Any, key: str) -> Mapping[Any, Any]:
-    if not isinstance(value, dict):
-        raise _MalformedError(f"'{key}' must hold keys and values, not {value!r}")
-    return value
+    def _positions(self, tool: str) -> Iterable[int]:
+        # Most tools fit no glob at all, which one test can tell.
+        possible = self._by_globs if fits(self._every_glob, tool) else {}
+        by_glob = (positions for globs, positions in possible.items() if fits(globs, tool))
+        return chain(self._by_name.get(tool, ()), *by_glob)
 
-
-def _globs(value: Any, key: str) -> Globs:
-    if isinstance(value, str):
-        return (value,)
-    if not isinstance(value, list | tuple):
-        raise _MalformedError(f"'{key}' must be quoted text or a list, not {value!r}")
-    return tuple(map(str, value))
+    def _at(self, positions: Iterable[int]) -> tuple[Rule, ...]:
+        return tuple(self._rules[at] for at in sorted(set(positions)))

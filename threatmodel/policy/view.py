@@ -1,10 +1,9 @@
-"""A policy, as the engine reads it."""
+"""Rules and effects as parts of a view."""
 
 from threatmodel.core.terms import Effect
-from threatmodel.core.words import counted
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.wording import rule_words
-from threatmodel.render.blocks import Block, Heading, Table, Text, Tone
+from threatmodel.render.blocks import Table, Text, Tone
 
 _TONES: dict[Effect, Tone] = {"allow": "plain", "ask": "warn", "deny": "bad"}
 
@@ -13,10 +12,7 @@ def effect_cell(effect: Effect) -> Text:
     return Text(effect, _TONES[effect])
 
 
-def describe(policy: Policy) -> list[Block]:
-    heading = Heading(policy.name, 1)
-    if not policy.rules:
-        return [heading, Text("The engine finds no rules in it.", "warn")]
+def rules_table(policy: Policy) -> Table:
     rows = [
         (
             rule.location.line if rule.location else None,
@@ -27,9 +23,4 @@ def describe(policy: Policy) -> list[Block]:
         )
         for rule in policy.rules
     ]
-    order = "after the engine's baseline. The last that matches decides."
-    return [
-        heading,
-        Text(f"{counted(len(rows), 'rule')}, tried {order}"),
-        Table(("Line", "Id", "Effect", "When", "Reason"), rows, limit=100),
-    ]
+    return Table(("Line", "Id", "Effect", "When", "Reason"), rows, limit=100)

@@ -8,9 +8,10 @@ from operator import or_
 import numpy as np
 
 from threatmodel.core.terms import EFFECTS, Provenance
-from threatmodel.policy.backend import decide_again, hidden_on_backend, stricter_of
+from threatmodel.policy.call import hidden_on_backend
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits, to_mask
+from threatmodel.policy.columns.parts import decide_table
 from threatmodel.policy.conditions import (
     UNPARSEABLE,
     ArgumentCondition,
@@ -18,7 +19,14 @@ from threatmodel.policy.conditions import (
     CommandUnparseable,
     Condition,
 )
-from threatmodel.policy.evaluate import Decision, Outcome, RuleSet, decide
+from threatmodel.policy.evaluate import (
+    Decision,
+    Outcome,
+    RuleSet,
+    decide,
+    decide_again,
+    stricter_of,
+)
 from threatmodel.policy.rules import Rule
 
 
@@ -72,7 +80,7 @@ def decide_both_ways(columns: CallColumns, given: Circumstances) -> BothWays:
         calls_by_place: dict[int, int] = {}
         uncertain = may_be_blocked = 0
         for ruleset, among in rulesets.items():
-            outcome = decide(ruleset, facts, among)
+            outcome = decide_table(ruleset, facts, among)
             second = decide_again(ruleset, outcome, as_backend, among & twice)
             for decision, calls in stricter_of(outcome, second).decisions:
                 place = places.setdefault(decision, len(places))

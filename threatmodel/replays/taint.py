@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from threatmodel.policy.baseline import DEFAULT_TAINT_SOURCES
 from threatmodel.policy.columns.arrays import Mask, Numbers
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.replays.both_ways import BothWays
 from threatmodel.replays.calls import NEVER, Calls
 from threatmodel.replays.placement import Placement
@@ -71,7 +71,7 @@ def _unexplained(calls: Calls, placement: Placement, workspace: Workspace) -> Ma
         return marked
     markable = ~placement.backend
     live = workspace.before_candidates
-    defaults = frozenset(DEFAULT_TAINT_SOURCES)
+    defaults = frozenset(ENGINE.taint_sources)
     sources = placement.sources(calls, lambda agent: live.scope(agent).taint_sources | defaults)
     first_marked = calls.first_rows(marked & markable)
     earlier = calls.turn < calls.turns_of(first_marked).take(calls.session)

@@ -6,9 +6,10 @@ import polars as pl
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import PROVENANCES
 from threatmodel.core.words import share
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call
 from threatmodel.policy.columns.arrays import Mask, numbered
-from threatmodel.policy.proofs.reach import narrowed
+from threatmodel.policy.evaluate import decide_call
+from threatmodel.policy.overlap import narrowed
 from threatmodel.replays.both_ways import kind_of
 from threatmodel.replays.decisions import Replay
 

@@ -17,7 +17,7 @@ RawRule = Mapping[Any, Any]
 
 @dataclass(frozen=True)
 class Edits:
-    """A workspace and edits to its scopes. Each edit gives a new trial."""
+    """A workspace and edits to its scopes. Each edit gives a new `Edits`."""
 
     base: Workspace
     rules: Mapping[ScopeKey, Sequence[RawRule]] = field(default_factory=dict)

@@ -4,14 +4,18 @@ from collections.abc import Callable, Sequence
 from itertools import count
 
 import ipywidgets as ui
-import yaml
 
-from threatmodel.core.errors import InputError, Location
+from threatmodel.core.errors import InputError
 from threatmodel.core.masking import MASKED, printable, unmasked
 from threatmodel.core.terms import EFFECTS
 from threatmodel.paths.picture.lettering import plain
-from threatmodel.policy.syntax import UnreadableError, decode
-from threatmodel.widgets.edits import RawRule
+from threatmodel.policy.languages.engine.editing import (
+    RawRule,
+    parse_rule,
+    placeholder_rule,
+    rule_label,
+    rule_text,
+)
 from threatmodel.widgets.parts import Controls, Panel, button, column, row, styled
 
 
@@ -48,16 +52,18 @@ class RuleEditor:
     def show(self, rules: Sequence[RawRule], chosen: int = 0) -> None:
         self._rules = list(rules)
         with self._controls.filling():
-            self.list.options = [(_summary(at, rule), at) for at, rule in enumerate(rules)]
+            self.list.options = [
+                (plain(f"{at + 1}. {rule_label(rule)}", 60), at) for at, rule in enumerate(rules)
+            ]
             self.list.value = min(chosen, len(rules) - 1) if rules else None
         self._show_chosen()
 
     def rewrite(self, text: str) -> None:
         with self._status.reporting():
-            whole = unmasked(text, _written(self._rules[self.list.value]))
+            whole = unmasked(text, rule_text(self._rules[self.list.value]))
             if whole is None:
                 raise InputError(f"Not applied: keep each {MASKED} of this rule, or none of them.")
-            self._replace_chosen(_parsed(whole))
+            self._replace_chosen(parse_rule(whole))
 
     def set_effect(self, effect: str) -> None:
         with self._status.reporting():
@@ -67,9 +73,8 @@ class RuleEditor:
         """A last rule that matches nothing yet, so that adding it changes no result."""
         taken = {str(rule.get("id")) for rule in self._rules}
         name = next(name for n in count(1) if (name := f"new-rule-{n}") not in taken)
-        rule = {"id": name, "match": {"tool": "name_of_a_tool"}, "effect": "ask"}
         with self._status.reporting():
-            self._apply([*self._rules, rule], len(self._rules))
+            self._apply([*self._rules, placeholder_rule(name)], len(self._rules))
 
     def remove(self) -> None:
         at = self.list.value
@@ -94,30 +99,7 @@ class RuleEditor:
     def _show_chosen(self) -> None:
         rule = None if self.list.value is None else self._rules[self.list.value]
         with self._controls.filling():
-            self.text.value = "" if rule is None else printable(_written(rule), "\n")
+            self.text.value = "" if rule is None else printable(rule_text(rule), "\n")
             self.effect.value = rule["effect"] if rule and rule.get("effect") in EFFECTS else None
         for control in (self.text, self.effect, *self._needing_a_rule):
             control.disabled = rule is None
-
-
-def _summary(position: int, rule: RawRule) -> str:
-    return plain(f"{position + 1}. {rule.get('effect')}: {rule.get('id') or rule.get('match')}", 60)
-
-
-def _written(rule: RawRule) -> str:
-    return yaml.safe_dump(dict(rule), sort_keys=False, default_flow_style=None, allow_unicode=True)
-
-
-def _parsed(text: str) -> RawRule:
-    try:
-        decoded = decode(text, Location("the rule"))
-    except UnreadableError as error:
-        raise InputError(f"Not applied: line {error.line + 1} cannot be read: {error}.") from None
-    rule = decoded.value
-    if isinstance(rule, list) and len(rule) == 1:  # As pasted from a policy.
-        rule = rule[0]
-    if not isinstance(rule, dict):
-        raise InputError("Not applied: expected one rule, with a 'match' and an 'effect'.")
-    for key, line in decoded.repeated_keys:
-        raise InputError(f"Not applied: line {line + 1} repeats '{key}'.")
-    return rule

@@ -8,7 +8,8 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import read_text
-from threatmodel.policy.documents import LIST_SUFFIXES, Policy, read_policy
+from threatmodel.policy.documents import LIST_SUFFIXES, Policy
+from threatmodel.policy.languages.lookup import read_policy
 from threatmodel.workspace.departments.document import Document
 from threatmodel.workspace.departments.schema import Changes
 from threatmodel.workspace.departments.validation import in_file_order, validate

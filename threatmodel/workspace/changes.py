@@ -7,6 +7,7 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.workspace.candidates import ChangeSet, NewPolicy
 from threatmodel.workspace.departments.document import KeyPath
 from threatmodel.workspace.departments.model import Agent, Inventory
@@ -150,7 +151,7 @@ class Editor:
         self.layers |= edited
 
     def _why_absent(self, rule_id: str, key: ScopeKey, present: set[str]) -> str:
-        if rule_id.startswith("baseline:"):
+        if any(rule.id == rule_id for rule in ENGINE.built_in):
             return f"{quoted(rule_id)} is built into the engine. Add a later rule to override it."
         wider = (self.layers[each] for each in chain(self.inventory, key))
         for layer, policy in documents_in_order(wider):
@@ -164,7 +165,7 @@ class Editor:
 
 
 def _cleared(layer: Layer) -> Layer:
-    """The files stay linked, so that a scope within does not get their rules back by its link."""
+    """Empties its files but keeps them linked, or an inner scope's link would bring them back."""
     emptied = tuple(replace(policy, rules=()) for policy in layer.policies)
     return replace(layer, policies=emptied, in_place=())
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
-from threatmodel.policy.documents import Policy, read_policy, rules_from_node
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.lookup import ENGINE, read_policy
 from threatmodel.workspace.coverage import Citation, cite
 from threatmodel.workspace.departments import schema
 from threatmodel.workspace.departments.document import Document, KeyPath
@@ -38,7 +39,7 @@ def policy_files(folder: Path) -> dict[str, Path]:
 
 
 def _in_place(written: WrittenRules, document: Document, at: KeyPath) -> Policy:
-    policy = rules_from_node(written.node, document.file)
+    policy = ENGINE.read_in_place(written.node, document.file)
     if document.locate(*at, "rules").cell is None:
         return policy
     rules = (
@@ -64,7 +65,7 @@ class LayerReader:
         return [*(self.available[name] for name in self._read), *self._cited]
 
     def take_problems(self) -> list[Problem]:
-        """Those found since the last call."""
+        """The problems found since this was last called."""
         problems = self.problems.copy()
         self.problems.clear()
         return problems

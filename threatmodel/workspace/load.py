@@ -8,7 +8,8 @@ from pathlib import Path
 
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.findings import Finding
-from threatmodel.policy.documents import Policy, read_policy
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.lookup import read_policy
 from threatmodel.workspace.assembly import OrganizationFile, assemble
 from threatmodel.workspace.departments.department_file import DepartmentFile, read_department_file
 from threatmodel.workspace.departments.document import Document

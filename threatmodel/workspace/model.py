@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
-from threatmodel.core.findings import Finding, worst_first
+from threatmodel.core.findings import Finding, distinct
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.policy.documents import Policy
 from threatmodel.workspace.candidates import Candidate, NewPolicy
@@ -30,6 +30,7 @@ from threatmodel.workspace.scopes import (
     resolve_scope,
     tool_names,
 )
+from threatmodel.workspace.untranslated_names import untranslated_arguments
 
 if TYPE_CHECKING:
     from threatmodel.traces.table import Traces
@@ -60,12 +61,12 @@ class Workspace:
     """Each department as it is written, before any candidate."""
     broken: tuple[BrokenDepartment, ...] = ()
     candidates: tuple[str, ...] = ()
-    """The names of those applied, in order."""
+    """The names of the candidates that were applied, in order."""
     notes: tuple[Finding, ...] = ()
     """What loading noticed. `warnings` has these and the policies' own."""
     base: "Workspace | None" = None
     logged_arguments: Mapping[str, bool] | None = None
-    """Whether the engine got each agent's arguments, if not by the audit logs in traces/."""
+    """Whether the engine got each agent's arguments. With None, the logs in traces/ tell."""
 
     @property
     def before_candidates(self) -> "Workspace":
@@ -89,6 +90,17 @@ class Workspace:
         return tuple({id(policy): policy for policy in every}.values())
 
     @cached_property
+    def own_documents(self) -> tuple[tuple[Layer, Policy], ...]:
+        """Each policy with each scope that has it itself, and does not just inherit it."""
+        return tuple(
+            (layer, policy)
+            for key, layer in self.layers.items()
+            if layer.policies or layer.in_place
+            for owner, policy in self.scope_at(key).documents
+            if owner is layer
+        )
+
+    @cached_property
     def warnings(self) -> tuple[Finding, ...]:
         """What to know before trusting any result from this workspace."""
         from_policies = (warning for policy in self.policies for warning in policy.warnings)
@@ -99,8 +111,9 @@ class Workspace:
             *self._unlinked_policies(),
             *(warning for receipt in receipts for warning in receipt.warnings),
             *unlisted_built_ins(self.inventory),
+            *untranslated_arguments(self),
         )
-        return worst_first({(each.id, str(each)): each for each in every}.values())
+        return distinct(every)
 
     def scope(self, agent: str | None = None) -> Scope:
         """An agent's scope. One that the workspace lacks, or None, gets the organization's."""

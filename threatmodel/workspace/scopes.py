@@ -1,6 +1,6 @@
 """Scopes, resolved as the engine resolves them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 from threatmodel.core.errors import Location
 from threatmodel.core.terms import Effect, Mode, Origin
-from threatmodel.policy.baseline import DEFAULT_EFFECT, DEFAULT_MODE, DEFAULT_TAINT_SOURCES
+from threatmodel.policy.call import Call
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.evaluate import Decision, RuleSet, final_decision, strictest
+from threatmodel.policy.languages.lookup import ENGINE, rulesets_of
 from threatmodel.policy.proofs.hosts import allowlist
 from threatmodel.workspace.coverage import Citation, control_for
 from threatmodel.workspace.departments.model import Agent, Inventory
@@ -80,9 +81,15 @@ class Layer:
     def label(self) -> str:
         return "the organization" if self.kind == "organization" else f"{self.kind} {self.name}"
 
+    @property
+    def scope_name(self) -> str | None:
+        """As a finding names its scope."""
+        return None if self.kind == "organization" else self.name
+
     def is_document(self, policy: Policy) -> bool:
         """Whether one of its policies is a document of the engine's, not rules written in place."""
-        return any(policy is each for each in self.policies) or policy.name.lower().endswith(".md")
+        linked = any(policy is each for each in self.policies)
+        return policy.language == ENGINE.name and (linked or policy.name.lower().endswith(".md"))
 
     def overridden(self, **settings: Any) -> "Layer":
         """With settings that come from an option or a call, and not from a file."""
@@ -100,14 +107,15 @@ class Scope:
     kind: ScopeKind
     name: str
     department: str | None
-    ruleset: RuleSet
+    rulesets: tuple[RuleSet, ...]
+    """One for each language that its policies are in. The strictest decision wins."""
     taint_sources: frozenset[str]
     """Trimmed and in lower case, as the plugin compares them."""
     origin: Origin
     layers: tuple[Layer, ...]
     """From the organization down to this scope."""
     documents: tuple[tuple[Layer, Policy], ...]
-    """Where the rules after the baseline come from, in order."""
+    """Each policy that applies, in order, with the layer that it belongs to."""
     mode_from: Stated
     default_effect_from: Stated
     taint_sources_from: Stated
@@ -124,19 +132,35 @@ class Scope:
         The engine loads one scope's documents in no fixed order. The last match decides, so no
         order gives a call a weaker decision than all of these and `ruleset` do.
         """
-        policies = [policy for _, policy in self.documents]
+        policies = [policy for _, policy in self.documents if policy.language == ENGINE.name]
         orders = {}
         for layer in self.layers:
             files = [p for at, p in self.documents if at is layer and layer.is_document(p)]
             for policy in files[:-1]:
                 moved = [each for each in policies if each is not policy]
                 moved.insert(next(n for n, p in enumerate(moved, 1) if p is files[-1]), policy)
-                orders[policy.name] = RuleSet.of(moved, self.mode, self.ruleset.default_effect)
+                orders[policy.name] = ENGINE.combine(moved, self.mode, self.default_effect)
         return orders
 
     @property
+    def ruleset(self) -> RuleSet:
+        """For code that handles one language only. With more it raises, so no rule is missed."""
+        (only,) = self.rulesets
+        return only
+
+    @property
     def mode(self) -> Mode:
-        return self.ruleset.mode
+        return self.rulesets[0].mode
+
+    @property
+    def default_effect(self) -> Effect:
+        return self.rulesets[0].default_effect
+
+    def decide(self, call: Call) -> tuple[Decision, RuleSet]:
+        """What becomes of a call, and the rule set that has the last word on it."""
+        decisions = [final_decision(each, call) for each in self.rulesets]
+        decision = strictest(decisions)
+        return decision, self.rulesets[decisions.index(decision)]
 
     def marks(self, tool: str) -> bool:
         """Whether a finished call of `tool` makes the session untrusted."""
@@ -144,55 +168,49 @@ class Scope:
         return self.origin != "backend" and tool.strip().lower() in self.taint_sources
 
 
-RuleSets = dict[tuple[tuple[int, ...], Mode, Effect], RuleSet]
+RuleSets = dict[tuple[tuple[int, ...], Mode | None, Effect | None], tuple[RuleSet, ...]]
 """The rule sets built so far, so that scopes with the same rules and settings share one."""
-
-
-def nearest(layers: Sequence[Layer], setting: str) -> Layer | None:
-    """The innermost of `layers` that states a setting."""
-    return next((layer for layer in reversed(layers) if getattr(layer, setting) is not None), None)
 
 
 def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets) -> Scope:
     """The scope of the last of `layers`, which run from the organization down."""
+
+    def stating(setting: str) -> Iterator[Layer]:
+        return (layer for layer in reversed(layers) if getattr(layer, setting) is not None)
+
+    def value(setting: str, default: Any = None) -> Any:
+        """As the innermost layer that states it has it."""
+        return next((getattr(layer, setting) for layer in stating(setting)), default)
+
+    def source(setting: str) -> Stated:
+        return next((layer.stated(setting) for layer in stating(setting)), ENGINE_DEFAULT)
+
     documents = documents_in_order(layers)
-    with_mode, with_effect, with_taint, with_sandbox = (
-        nearest(layers, setting)
-        for setting in ("mode", "default_effect", "taint_sources", "sandbox")
-    )
     origin = agent.origin if agent else "workstation"
-    with_case = nearest(layers, "case_sensitive_paths")
-    with_receipt = nearest(layers, "receipt")
-    control = control_for(
-        control_of((layer.control for layer in layers), origin),
-        agent.runtime if agent else None,
-        with_receipt.receipt if with_receipt else None,
-    )
-    sandbox = with_sandbox.sandbox if with_sandbox else None
-    mode = (with_mode and with_mode.mode) or DEFAULT_MODE
-    effect = (with_effect and with_effect.default_effect) or DEFAULT_EFFECT
-    taint = (with_taint.taint_sources or ()) if with_taint else DEFAULT_TAINT_SOURCES
+    control = control_of((layer.control for layer in layers), origin)
+    mode, effect, sandbox = value("mode"), value("default_effect"), value("sandbox")
+    taint = value("taint_sources", ENGINE.taint_sources)
     policies = [policy for _, policy in documents]
     key = (tuple(map(id, policies)), mode, effect)
     if key not in built:
-        built[key] = RuleSet.of(policies, mode, effect)
+        built[key] = rulesets_of(policies, mode, effect)
     return Scope(
         kind=layers[-1].kind,
         name=layers[-1].name,
         department=layers[-1].department,
-        ruleset=built[key],
+        rulesets=built[key],
         taint_sources=frozenset(name.strip().lower() for name in taint),
         origin=origin,
         layers=tuple(layers),
         documents=documents,
-        mode_from=with_mode.stated("mode") if with_mode else ENGINE_DEFAULT,
-        default_effect_from=with_effect.stated("default_effect") if with_effect else ENGINE_DEFAULT,
-        taint_sources_from=with_taint.stated("taint_sources") if with_taint else ENGINE_DEFAULT,
-        control=control,
+        mode_from=source("mode"),
+        default_effect_from=source("default_effect"),
+        taint_sources_from=source("taint_sources"),
+        control=control_for(control, agent.runtime if agent else None, value("receipt")),
         sandbox=None if sandbox == Sandbox() else sandbox,
         thresholds=thresholds_of(layer.thresholds for layer in layers),
         own_hosts=allowlist(host for layer in layers for host in layer.own_hosts or ()),
-        case_sensitive_paths=bool(with_case and with_case.case_sensitive_paths),
+        case_sensitive_paths=value("case_sensitive_paths", False),
     )
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 
 from threatmodel.core.words import listed
-from threatmodel.policy.baseline import BASELINE
 from threatmodel.render.blocks import Block, Cell, Heading, Table, Text
 from threatmodel.workspace.model import Workspace
 
@@ -15,7 +14,7 @@ def describe(workspace: Workspace) -> list[Block]:
     rows: list[tuple[Cell, ...]] = []
     for name in inventory.departments:
         scope = workspace.scope_at(("department", name))
-        rules = len(scope.ruleset.rules) - len(BASELINE)
+        rules = sum(len(policy.rules) for _, policy in scope.documents)
         rows.append((name, scope.mode, *(count[name] for count in counts), rules))
     columns = ("Department", "Mode", "Agents", "Sources", "Sinks", "Tools", "Rules")
     changes = [Text(f"Changed by {listed(workspace.candidates)}.")] if workspace.candidates else []

@@ -2,9 +2,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from threatmodel.policy.call import Call, decide_call
-from threatmodel.policy.documents import policy_of
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import decide_call
+from threatmodel.policy.languages.engine.documents import policy_of
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.hosts import is_shared_host
@@ -26,7 +27,7 @@ def rule(effect, parse=None, /, **arguments):
 def gate(harm, *exceptions, first="ask", mode="enforce"):
     """The gate when every call gets `first`, and then come the exceptions."""
     tool = "bash" if harm.shell else "send"
-    ruleset = RuleSet.of([policy_of([rule(first), *exceptions])], mode)
+    ruleset = ENGINE.combine([policy_of([rule(first), *exceptions])], mode)
     found = weakest(ruleset, tool, harm=harm)
     if found.effect == "allow":
         assert not decide_call(ruleset, Call(tool, found.witness)).enforced

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from tests import plain_engine, strategies
 from threatmodel.core.terms import EFFECTS
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import AnyProgram, ArgumentFits, CommandUnparseable, ProgramFits
-from threatmodel.policy.documents import policy_of
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.evaluate import decide_call
+from threatmodel.policy.languages.engine.documents import policy_of
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.proofs.automata import shortest_text
 from threatmodel.policy.proofs.commands import find_command
 from threatmodel.policy.proofs.destinations import StrangersAddress, StrangersUrl
@@ -69,7 +70,7 @@ def test_the_automata_read_each_language_as_python_does(wanted, text):
 @settings(max_examples=150)
 @given(strategies.rules, st.lists(strategies.calls, min_size=15, max_size=25))
 def test_a_rule_that_wins_some_call_is_never_proved_dead(rules, calls):
-    ruleset = RuleSet.of([policy_of(rules)])
+    ruleset = ENGINE.combine([policy_of(rules)])
     decisions = [decide_call(ruleset, Call(**call)) for call in calls]
     winners = [each.rule for each in decisions if not each.fail_closed]
     for rule in (*ruleset.rules[-len(rules) - 1 :], None):
@@ -116,7 +117,7 @@ def assert_no_call_beats_the_gate(rules, default_effect, tool, harm, harmful):
             rules, {"tool": tool, "args": arguments}, "enforce", default_effect
         )["effect"]
 
-    found = weakest(RuleSet.of([policy_of(rules)], "enforce", default_effect), tool, harm=harm)
+    found = weakest(ENGINE.combine([policy_of(rules)], "enforce", default_effect), tool, harm=harm)
     if found.effect:
         assert EFFECTS.index(found.effect) <= min(EFFECTS.index(effect(each)) for each in harmful)
     if found.witness is not None:

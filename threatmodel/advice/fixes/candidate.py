@@ -5,8 +5,8 @@ from typing import Any
 
 from threatmodel.advice.fixes.changes import Change
 from threatmodel.policy.globs import escape, fits
-from threatmodel.policy.overlap import restated, tool_globs
-from threatmodel.policy.rules import Rule
+from threatmodel.policy.overlap import restated
+from threatmodel.policy.rules import Rule, tool_globs
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, ScopeKey, chain

@@ -12,10 +12,10 @@ from threatmodel.paths.gate_order import STRENGTH, meets
 from threatmodel.paths.graph import Hop, Use
 from threatmodel.paths.harms import Cover, cover_of
 from threatmodel.paths.sessions import hosts_of
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import decide_call
 from threatmodel.policy.globs import fits
-from threatmodel.policy.overlap import tool_globs
-from threatmodel.policy.rules import Rule
+from threatmodel.policy.rules import Rule, tool_globs
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.departments.model import Destination, Inventory, Sink, Write
 from threatmodel.workspace.model import Workspace

@@ -12,10 +12,10 @@ from threatmodel.core.masking import mask
 from threatmodel.core.words import listed
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import escape
+from threatmodel.policy.languages.engine.compiling import compile_rule
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.hosts import open_to_all
-from threatmodel.policy.rules import compile_rule
 from threatmodel.workspace.departments.model import Destination, DestinationKind
 
 Arguments = Mapping[str, Any]

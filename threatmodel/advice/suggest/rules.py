@@ -13,7 +13,8 @@ from threatmodel.advice.suggest.spellings import NOBODY
 from threatmodel.core.terms import Effect
 from threatmodel.core.words import listed
 from threatmodel.policy.globs import escape
-from threatmodel.policy.overlap import is_particular, restated
+from threatmodel.policy.overlap import restated
+from threatmodel.policy.rules import is_particular
 
 
 class Level(IntEnum):

@@ -23,7 +23,7 @@ from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.result import Result
 from threatmodel.rules.diff.loosenings import loosenings
-from threatmodel.rules.export.refusals import refuse_broken
+from threatmodel.rules.export.engine import refuse_broken
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.candidates import candidate_of, candidate_text
 from threatmodel.workspace.model import Workspace

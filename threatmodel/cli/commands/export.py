@@ -26,7 +26,7 @@ def command(
     workspace = rules.open()
     result = export(workspace).replacing(output) if output else export(workspace)
     written = result.save(output, overwrite=force) if output else []
-    show(output_format, result.to_json, lambda: describe(result, not output), result.warnings)
+    show(output_format, result.to_json, lambda: describe(result), result.warnings)
     if output:
         say(f"Wrote {counted(len(written), 'file')} to {output}")
     for path, kept_because in result.withdrawn:

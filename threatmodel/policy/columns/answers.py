@@ -51,7 +51,7 @@ class CallColumns:
         self.size = len(tools)
         self.everything = (1 << self.size) - 1
         self.too_complex = 0
-        """Of the commands parsed so far, those that count as unparseable as the parser gave up."""
+        """The calls whose commands the parser has given up on. They count as unparseable."""
         self._tool_names, self._tools = numbered(tools)
         self._args = args
         # For each condition: the calls not yet tried, and those for which it holds.
@@ -61,6 +61,9 @@ class CallColumns:
         if untried := self._untried(condition, among):
             self._keep(condition, *self._answer(condition, untried))
         return among and among & self._answers[condition][1]
+
+    def as_frame(self) -> pl.DataFrame:
+        return pl.DataFrame({"tool": self._tool_names.gather(self._tools), "args": self._args})
 
     def holds_on_backend(self, condition: ArgumentFits, among: int) -> int:
         if among and self._arguments.hidden.any():

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.json_text import decode_json
-from threatmodel.policy.backend import hidden_on_backend
+from threatmodel.policy.call import hidden_on_backend
 from threatmodel.policy.columns.arrays import (
     Mask,
     Numbers,

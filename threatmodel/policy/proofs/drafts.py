@@ -7,8 +7,7 @@ from itertools import combinations, product
 from math import prod
 
 from threatmodel.core.terms import ORIGINS, PROVENANCES, Origin
-from threatmodel.policy.backend import hidden_on_backend
-from threatmodel.policy.call import Call
+from threatmodel.policy.call import Call, hidden_on_backend
 from threatmodel.policy.conditions import (
     ArgumentCondition,
     ArgumentFits,

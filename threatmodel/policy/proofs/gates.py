@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from threatmodel.core.terms import EFFECTS, Effect, Origin, Provenance
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import ArgumentFits, OriginIs, ProvenanceIs, ToolFits
-from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
 from threatmodel.policy.globs import escape, fits
+from threatmodel.policy.overlap import narrowed
 from threatmodel.policy.proofs.harm import EVERY_CALL, Demand, Harm
-from threatmodel.policy.proofs.reach import narrowed
 from threatmodel.policy.proofs.search import Evaluates, Found, Goal, Wins, first_of, search
 from threatmodel.policy.rules import Rule
 

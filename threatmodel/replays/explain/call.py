@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.errors import InputError, Location, did_you_mean
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import ORIGINS, PROVENANCES, Origin, Provenance
-from threatmodel.policy.call import Call, final_decision
+from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.running_shell import types_text
 from threatmodel.policy.shell.parse import TooComplex
@@ -16,6 +17,9 @@ from threatmodel.render.result import Result
 from threatmodel.replays.explain.rules import RuleFate, RuleTest, trials
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Explanation(Result):
     recorded: Recorded | None = None
     tainted_by: Recorded | None = None
     certain: bool = True
+    second_call: Call | None = None
+    """The call as the backend would decide it again."""
 
     def having(self, result: RuleFate) -> tuple[RuleTest, ...]:
         return tuple(trial for trial in self.trials if trial.result == result)
@@ -71,10 +77,18 @@ class Explanation(Result):
             "tainted_by": self.tainted_by and self.tainted_by.to_json(),
             "mode": scope.mode,
             "mode_from": str(scope.mode_from),
-            "default_effect": scope.ruleset.default_effect,
+            "default_effect": scope.default_effect,
             "default_effect_from": str(scope.default_effect_from),
             "taint_sources_from": str(scope.taint_sources_from),
         }
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        """The rules that match or nearly match, in the order they are tried."""
+        import pandas as pd
+
+        columns = ["rule", "location", "effect", "result", "why"]
+        return pd.DataFrame([trial.to_json() for trial in self.trials], columns=columns)
 
 
 def explain_call(workspace: Workspace, call: Call, agent: str | None = None) -> Explanation:
@@ -89,16 +103,22 @@ def explain_call(workspace: Workspace, call: Call, agent: str | None = None) -> 
 
 def explain_in(scope: Scope, call: Call, warnings: tuple[Finding, ...]) -> Explanation:
     try:
-        decision = final_decision(scope.ruleset, call)
-        decided = (decision.second and call.second_call()) or call
-        tried = tuple(trials(scope.ruleset, decided, decision))
+        decision, ruleset = scope.decide(call)
+        second = ruleset.language.second_call(call)
+        parts = ruleset.language.split(second if second and decision.second else call)
+        tried = tuple(
+            trial
+            for part in parts
+            if isinstance(part, Call)
+            for trial in trials(ruleset, part, decision)
+        )
     except TooComplex as error:
         raise InputError(f"The decision is unknown. The command is too complex: {error}") from None
-    return Explanation(call, scope, decision, tried, warnings)
+    return Explanation(call, scope, decision, tried, warnings, second_call=second)
 
 
 def agent_scope(workspace: Workspace, agent: str | None) -> Scope:
-    """A mistyped name must not fall to the organization's scope, as it does in a trace."""
+    """An unknown name is an error here, though in a trace it gets the organization's scope."""
     agents = workspace.inventory.agents
     if agent is not None and agent not in agents:
         raise InputError(f"There is no agent named '{agent}'.{did_you_mean(agent[:100], agents)}")

@@ -11,7 +11,6 @@ import polars as pl
 
 from threatmodel.core.errors import InputError, Location, did_you_mean
 from threatmodel.core.findings import Finding
-from threatmodel.core.masking import mask_data
 from threatmodel.core.words import counted, listed
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import Decision
@@ -68,7 +67,7 @@ class Timeline(Result):
     def table(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(mask_data(self.to_json())).set_index("call")
+        return pd.DataFrame(self.to_json()).set_index("call")
 
 
 def timeline(replay: Replay, session: str) -> Timeline:

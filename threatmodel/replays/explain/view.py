@@ -94,7 +94,7 @@ def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
 
 def _on_the_backend(explanation: Explanation) -> Iterator[str]:
     call, decision = explanation.call, explanation.decision
-    if (second := call.second_call()) and (decision.second or not decision.enforced):
+    if (second := explanation.second_call) and (decision.second or not decision.enforced):
         yield (
             "This tool is on the engine's own MCP server. The plugin lets the call through, and "
             f"the backend decides it again as {second.tool}, a trusted backend call. "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.core.findings import Finding, worst_first
+from threatmodel.core.findings import Finding
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.result import Result
 from threatmodel.rules.diff.loosenings import Loosening, loosenings
@@ -95,6 +95,13 @@ class Diffs(Result):
     def to_json(self) -> list[dict[str, Any]]:
         return [each.to_json() for each in self.diffs]
 
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        """One row a candidate."""
+        import pandas as pd
+
+        return pd.DataFrame({**each.summary(), "may_loosen": each.may_loosen} for each in self)
+
 
 def compare(
     current: Workspace, candidates: Sequence[Candidate], traces: "Traces | None" = None
@@ -112,10 +119,10 @@ def compare(
                 loosenings(current, workspace),
                 recorded,
                 None if paths is None else compare_paths(paths, find_paths(workspace)),
-                _once((*workspace.warnings, *current.warnings, *warnings)),
+                (*workspace.warnings, *current.warnings, *warnings),
             )
         )
-    return Diffs(tuple(diffs), _once([warning for each in diffs for warning in each.warnings]))
+    return Diffs(tuple(diffs), tuple(warning for each in diffs for warning in each.warnings))
 
 
 def _replayed(
@@ -126,10 +133,6 @@ def _replayed(
 
     before, after = replay(traces, current), replay(traces, changed)
     return compare_replays(before, after), after.warnings
-
-
-def _once(warnings: Sequence[Finding]) -> tuple[Finding, ...]:
-    return worst_first({str(warning): warning for warning in warnings}.values())
 
 
 def diff(workspace: Workspace, candidate: Candidate, traces: "Traces | None" = None) -> Diff:

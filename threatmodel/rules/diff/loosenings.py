@@ -9,9 +9,9 @@ from typing import Any, Literal
 from threatmodel.core.terms import MODES, Provenance
 from threatmodel.core.words import listed
 from threatmodel.paths.sessions import hosts_of
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import OriginIs, ProvenanceIs, ToolFits
-from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
 from threatmodel.policy.globs import escape
 from threatmodel.policy.proofs.search import Wins, find_call, first_of
 from threatmodel.policy.rules import Rule

@@ -7,7 +7,6 @@ from typing import Any
 
 from threatmodel.core.words import listed
 from threatmodel.paths.gate_order import STRENGTH, Gate
-from threatmodel.policy.call import final_decision
 from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.policy.wording import decider
 from threatmodel.rules.expectations.files import Expectation, ExpectedDecision, ExpectedGate
@@ -50,7 +49,7 @@ class Checker:
         scope = self._workspace.scope(wanted.agent)
         call = replace(wanted.call, origin="backend") if scope.origin == "backend" else wanted.call
         try:
-            decision = final_decision(scope.ruleset, call)
+            decision, _ = scope.decide(call)
         except TooComplex as error:
             return Checked(wanted, False, f"no answer, as the command is too complex: {error}")
         # Otherwise a broken policy would pass every test that expects a deny.

@@ -1,15 +1,17 @@
 """Small mistakes in each rule. Tests that pass with one in place would not have caught it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import ne
 from typing import Any, Literal
 
 from threatmodel.core.progress import progress
-from threatmodel.core.terms import EFFECTS, Effect
-from threatmodel.policy.call import Call, final_decision
+from threatmodel.core.terms import Effect
+from threatmodel.policy.call import Call
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.rules import Rule, compile_rule
+from threatmodel.policy.evaluate import final_decision
+from threatmodel.policy.languages.lookup import LANGUAGES
+from threatmodel.policy.rules import Rule
 from threatmodel.policy.wording import place_of
 from threatmodel.rules.diff.proofs import recoveries, ways
 from threatmodel.rules.expectations.check import Checker
@@ -19,8 +21,6 @@ from threatmodel.workspace.scopes import Scope
 
 Fate = Literal["noticed", "unnoticed", "equivalent"]
 Rules = tuple[Rule, ...]
-
-MOST_ITEMS_DROPPED = 8
 
 
 @dataclass(frozen=True)
@@ -64,65 +64,23 @@ def try_mutants(workspace: Workspace, expectations: Sequence[Expectation]) -> tu
         for policy in workspace.policies:
             scopes = [each for each in testable if any(p is policy for _, p in each.documents)]
             for at, rule in enumerate(policy.rules):
-                for change, rules in _variants(policy.rules, at):
+                for change, rules in _variants(policy, at):
                     changed = _with_policy(workspace, policy, replace(policy, rules=rules))
                     mutants.append(Mutant(rule, change, *_fate(scopes, changed, ordered)))
                 advance(1)
     return tuple(mutants)
 
 
-def _variants(rules: Rules, at: int) -> Iterator[tuple[str, Rules]]:
+def _variants(policy: Policy, at: int) -> Iterator[tuple[str, Rules]]:
+    rules = policy.rules
     before, rule, after = rules[:at], rules[at], rules[at + 1 :]
     yield "deleted", (*before, *after)
-    for change, raw in () if rule.fault else _relaxed(rule):
-        yield change, (*before, compile_rule(raw, rule.location), *after)
+    for change, mutant in () if rule.fault else LANGUAGES[policy.language].mutants(rule):
+        yield change, (*before, mutant, *after)
     if before:
         yield "moved to the top", (rule, *before, *after)
     if after:
         yield "moved to the bottom", (*before, *after, rule)
-
-
-def _relaxed(rule: Rule) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """An allow is relaxed by matching more, and an ask or a deny by matching less."""
-    match = rule.raw["match"]
-    if rule.effect == "allow":
-        matches = _widened(match)
-    else:
-        milder = EFFECTS[EFFECTS.index(rule.effect) - 1]
-        yield f"{milder} in place of {rule.effect}", {**rule.raw, "effect": milder}
-        matches = _narrowed(match)
-    yield from ((change, {**rule.raw, "match": each}) for change, each in matches)
-
-
-def _widened(match: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    for key in ("tool", "provenance", "source", "command"):
-        if key in match:
-            yield f"without its '{key}'", _without(match, key)
-    for name in match.get("args") or ():
-        yield f"whatever '{name}' is", {**match, "args": _without(match["args"], name)}
-
-
-def _narrowed(match: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    if "provenance" not in match:
-        yield "only in untrusted sessions", {**match, "provenance": "untrusted"}
-    for item, rest in _shortened(match.get("tool")):
-        yield f"without the tool '{item}'", {**match, "tool": rest}
-    for name, globs in (match.get("args") or {}).items():
-        for item, rest in _shortened(globs):
-            yield (
-                f"without '{item}' under '{name}'",
-                {**match, "args": {**match["args"], name: rest}},
-            )
-
-
-def _shortened(globs: Any) -> Iterator[tuple[Any, list[Any]]]:
-    if isinstance(globs, list) and len(globs) > 1:
-        for at, item in enumerate(globs[:MOST_ITEMS_DROPPED]):
-            yield item, globs[:at] + globs[at + 1 :]
-
-
-def _without(mapping: Mapping[str, Any], key: str) -> dict[str, Any]:
-    return {name: value for name, value in mapping.items() if name != key}
 
 
 def _with_policy(workspace: Workspace, old: Policy, new: Policy) -> Workspace:
@@ -159,6 +117,6 @@ def _fate(
 
 
 def _testable_scopes(workspace: Workspace) -> list[Scope]:
-    """One for each set of rules that some call is decided by."""
+    """One scope for each distinct set of rules that a test can address."""
     scopes = [workspace.scope(), *map(workspace.scope, workspace.inventory.agents)]
-    return list({scope.ruleset: scope for scope in reversed(scopes)}.values())[::-1]
+    return list({scope.rulesets: scope for scope in reversed(scopes)}.values())[::-1]

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
 from threatmodel.core.errors import InputError
@@ -14,6 +15,9 @@ from threatmodel.rules.expectations.check import Checked, Checker
 from threatmodel.rules.expectations.files import read_expectations
 from threatmodel.rules.expectations.mutants import Mutant, try_mutants
 from threatmodel.workspace.model import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _NOT_MUTATED = Finding(
     "not-mutated", "medium", "No rule was mutated, since the tests do not pass as it is."
@@ -57,6 +61,12 @@ class TestRun(Result):
             data["unnoticed"] = [each.to_json() for each in self.unnoticed]
         return data
 
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(each.to_json() for each in self.results)
+
     def to_junit(self) -> str:
         cases = [
             (e.expectation.location.file, e.expectation.name, None if e.passed else e.message)
@@ -77,7 +87,7 @@ class TestRun(Result):
             if failure is not None:
                 ElementTree.SubElement(case, "failure", message=_xml(failure))
         ElementTree.indent(root)
-        # ASCII, with references for the rest, reads the same in any locale.
+        # Other characters than ASCII become references, so the file reads alike in any locale.
         text = ElementTree.tostring(root, encoding="unicode")
         return text.encode("ascii", "xmlcharrefreplace").decode() + "\n"
 

@@ -11,6 +11,10 @@ from threatmodel.rules.expectations.outcomes import TestRun
 
 
 def describe(run: TestRun) -> list[Block]:
+    return brief(run) + _unnoticed(run.unnoticed)
+
+
+def brief(run: TestRun) -> list[Block]:
     total, failed = len(run.results), run.failed
     blocks: list[Block] = []
     if failed:
@@ -20,17 +24,21 @@ def describe(run: TestRun) -> list[Block]:
     if run.broken:
         answer += " The run fails, because the engine would refuse a policy."
     blocks.append(Callout(answer, "bad" if failed or run.broken else "good"))
-    return blocks if run.mutants is None else blocks + _mutants(run.mutants, run.unnoticed)
+    return blocks if run.mutants is None else blocks + _mutants(run.mutants)
 
 
-def _mutants(mutants: Sequence[Mutant], unnoticed: Sequence[Mutant]) -> list[Block]:
+def _mutants(mutants: Sequence[Mutant]) -> list[Block]:
     counts = Counter(each.fate for each in mutants)
     noticed = share(counts["noticed"], len(mutants) - counts["equivalent"])
     answer = (
         f"The tests notice {noticed} mutants. "
         f"Another {counts['equivalent']:,} are proved to change no decision."
     )
-    blocks: list[Block] = [Heading("Mutants"), Callout(answer, "bad" if unnoticed else "good")]
+    return [Heading("Mutants"), Callout(answer, "bad" if counts["unnoticed"] else "good")]
+
+
+def _unnoticed(unnoticed: Sequence[Mutant]) -> list[Block]:
+    blocks: list[Block] = []
     if unnoticed:
         rows = [(each.rule.id, str(each.rule.location or ""), each.change) for each in unnoticed]
         blocks.append(Table(("Rule", "Written at", "Change"), rows, "No test notices", limit=None))

@@ -3,23 +3,26 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from threatmodel.core.errors import InputError, Location
+from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import refuse_existing, save
 from threatmodel.core.findings import Finding
 from threatmodel.core.inputs import refuse_inputs
 from threatmodel.core.words import listed
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.render.result import Result
 from threatmodel.rules.export.file_names import Leftover, file_name, leftovers
-from threatmodel.rules.export.markdown import as_markdown
-from threatmodel.rules.export.refusals import refuse_broken
 from threatmodel.rules.export.steps import STEPS
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope, ScopeKey
 from threatmodel.workspace.settings import control_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SETTINGS_FILE = "settings.json"
 TAINT_VARIABLE = "FABAGENT_TAINT_SOURCES"
@@ -53,13 +56,13 @@ class ScopeExport:
     @property
     def to_set(self) -> dict[str, str | None]:
         """The company always gets values. Without them the server-wide settings would apply."""
-        own = self.scope.ruleset if self.kind == "company" else self.scope.layers[-1]
+        own = self.scope if self.kind == "company" else self.scope.layers[-1]
         return {"document": self.document, "mode": own.mode, "default_effect": own.default_effect}
 
     @property
     def variables(self) -> dict[str, str | None]:
         """The plugin's environment. None is a variable to leave unset."""
-        # What the workspace states. A receipt of a plugin that failed open is no reason to stay so.
+        # Taken from the settings alone: `scope.control` fails open if a canary once saw it do so.
         stated = control_of((layer.control for layer in self.scope.layers), self.scope.origin)
         closed = "1" if stated.fails == "closed" else None
         return {TAINT_VARIABLE: self.taint_variable, FAIL_CLOSED_VARIABLE: closed}
@@ -73,7 +76,7 @@ class ScopeExport:
             "set": self.to_set,
             "documents": list(self.documents),
             "mode": scope.mode,
-            "default_effect": scope.ruleset.default_effect,
+            "default_effect": scope.default_effect,
             **self.variables,
         }
 
@@ -87,10 +90,13 @@ class Export(Result):
     inputs: tuple[Path, ...] = ()
     """The files that it was made from."""
     withdrawn: tuple[Leftover, ...] = ()
+    folder: Path | None = None
+    """Where it is being saved. Its view then leaves out the documents' text."""
 
     def replacing(self, folder: str | PathLike[str]) -> Self:
         """With `withdrawn`: what earlier exports left in the folder, and this one does not have."""
-        return replace(self, withdrawn=tuple(leftovers(Path(folder), self.documents, self.inputs)))
+        withdrawn = tuple(leftovers(Path(folder), self.documents, self.inputs))
+        return replace(self, withdrawn=withdrawn, folder=Path(folder))
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -101,6 +107,16 @@ class Export(Result):
 
     def to_json(self) -> dict[str, Any]:
         return {**self.settings(), "documents": dict(self.documents)}
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        """What to set in each scope."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {"kind": each.kind, "name": each.scope.name, "parent": each.parent, **each.to_set}
+            for each in self.scopes
+        )
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Write the documents and the settings, and delete the documents that are withdrawn.
@@ -134,7 +150,7 @@ def export(workspace: Workspace) -> Export:
         own = (policy for at, policy in workspace.scope_at(key).documents if at is layer)
         if rules := [rule for policy in own for rule in policy.rules]:
             names[key] = file_name(layer.label, documents)
-            documents[names[key]] = as_markdown(layer.label, rules)
+            documents[names[key]] = ENGINE.write(layer.label, rules)
     scopes = tuple(
         ScopeExport(
             scope,
@@ -150,7 +166,7 @@ def export(workspace: Workspace) -> Export:
 def _left_out(workspace: Workspace) -> Iterator[Finding]:
     def setup(of: Workspace, agent: str) -> object:
         scope = of.scope(agent)
-        # How the plugin fails is exported, so a change of that alone is none here.
+        # Whether the plugin fails open is exported, so a change to it is not left out.
         control = replace(scope.control, fails="open", stated=scope.control.stated - {"fails"})
         return of.inventory.agents[agent], control, scope.sandbox
 
@@ -164,3 +180,19 @@ def _left_out(workspace: Workspace) -> Iterator[Finding]:
             tuple(changed),
             remedy="Make that change where the agent is configured.",
         )
+
+
+def refuse_broken(workspace: Workspace) -> None:
+    """Raises `InputError` with every broken document and malformed rule."""
+    if problems := list(_refusals(workspace)):
+        raise InputError(problems)
+
+
+def _refusals(workspace: Workspace) -> Iterator[Problem]:
+    for policy in workspace.policies:
+        for problem in policy.problems:
+            yield Problem(f"{problem.message} The engine would refuse it.", problem.location)
+        for rule in policy.rules:
+            if rule.fault:
+                message = f"{rule.name} is malformed: {rule.fault.reason}."
+                yield Problem(f"{message} The engine would refuse it.", rule.location)

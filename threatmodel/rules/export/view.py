@@ -9,7 +9,7 @@ from threatmodel.rules.export.engine import Export
 from threatmodel.rules.export.steps import STEPS
 
 
-def describe(export: Export, with_documents: bool = True) -> list[Block]:
+def describe(export: Export) -> list[Block]:
     rows = [
         (each.kind, each.scope.name, each.parent, *each.to_set.values()) for each in export.scopes
     ]
@@ -36,7 +36,7 @@ def describe(export: Export, with_documents: bool = True) -> list[Block]:
         if step.requests:
             blocks.append(Code("\n".join(step.requests)))
     blocks += _variables(export)
-    if with_documents and export.documents:
+    if not export.folder and export.documents:
         blocks.append(Heading("The documents"))
         blocks.append(
             Text("Load them from a saved export: what looks like a secret is masked here.")

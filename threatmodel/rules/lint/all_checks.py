@@ -6,16 +6,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding, worst_first
-from threatmodel.core.masking import mask_data
+from threatmodel.policy.languages.interface import Subject
+from threatmodel.policy.languages.lookup import LANGUAGES
+from threatmodel.policy.overlap import around
 from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
+from threatmodel.policy.rules import RuleIndex
 from threatmodel.render.result import Result
-from threatmodel.rules.lint.documents import document_order
-from threatmodel.rules.lint.failing import document_findings, unparseable_commands
+from threatmodel.rules.lint.documents import document_findings, document_order
 from threatmodel.rules.lint.names import ToolNames
 from threatmodel.rules.lint.precedence import shadowing, undoing
-from threatmodel.rules.lint.shell import chained_commands, unseen_programs
-from threatmodel.rules.lint.subjects import Subject, subjects
-from threatmodel.rules.lint.values import misread_values
+from threatmodel.rules.lint.shell import chained_commands
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.untranslated_names import untranslated_names
 
@@ -54,12 +54,12 @@ class Lint(Result):
         import pandas as pd
 
         columns = ["check", "severity", "rule", "location", "message", "remedy", "witness"]
-        return pd.DataFrame(mask_data(self.to_json()), columns=columns)
+        return pd.DataFrame(self.to_json(), columns=columns)
 
 
 def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = False) -> Lint:
     """With `traces`, also the rules that no call matches and the calls that fail closed."""
-    checked = list(subjects(workspace))
+    checked = list(_subjects(workspace))
     recorded = [] if traces is None else traces.calls["engine_tool"].unique().to_list()
     names = ToolNames(workspace, recorded)
     shells = [tool.short_name for tool in workspace.inventory.tools.values() if tool.shell]
@@ -69,11 +69,12 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     findings += (each for each in workspace.warnings if each.check == "unlinked-policy")
     dead = {(each.rule, each.location) for each in findings if each.check == "never-matches"}
     for subject in checked:
-        findings += (*names.in_rule(subject), *unseen_programs(subject), *misread_values(subject))
+        findings += (*names.in_rule(subject), *subject.language.misreadings(subject))
         if (subject.rule.id, subject.rule.location) not in dead:
-            findings += (*_proved(subject, strict), *unparseable_commands(subject, shells))
+            findings += (*_proved(subject, strict), *subject.language.failures(subject, shells))
     miscased = {(each.location, each.subject) for each in findings if each.check == "tool-case"}
-    copied = untranslated_names(workspace, traces)
+    copied = [each for each in workspace.warnings if each.check == "untranslated-name"]
+    copied += untranslated_names(workspace, traces)
     findings += (each for each in copied if (each.location, each.subject) not in miscased)
     findings += (*names.in_taint_lists(), *document_order(workspace))
     if not rules and not findings:
@@ -87,10 +88,25 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
         replayed = replay(traces, workspace)
         findings += (*unused_rules(replayed, checked), *blocked_calls(replayed))
         warnings = replayed.warnings
-    # A document that several scopes link would repeat its findings for each.
-    distinct = {str(each): each for each in reversed(findings)}
-    ordered = worst_first(reversed(distinct.values()))
-    return Lint(ordered, rules, strict, tuple(w for w in warnings if str(w) not in distinct))
+    # A document that several scopes link is checked in each. Its findings are given for the first.
+    first: dict[str, Finding] = {}
+    for each in findings:
+        first.setdefault(str(each), each)
+    others = tuple(each for each in warnings if str(each) not in first and each not in copied)
+    return Lint(worst_first(first.values()), rules, strict, others)
+
+
+def _subjects(workspace: Workspace) -> Iterator[Subject]:
+    """Malformed rules and the mode are set aside, so that neither hides another mistake."""
+    for layer, policy in workspace.own_documents:
+        scope, language = workspace.scope_at(layer.key), LANGUAGES[policy.language]
+        alike = [(at, p.without_faults) for at, p in scope.documents if p.language == language.name]
+        ruleset = language.combine((p for _, p in alike), "enforce", scope.default_effect)
+        built_in = RuleIndex(language.built_in)
+        wider = RuleIndex(rule for at, p in alike if at is not layer for rule in p.rules)
+        for rule in policy.without_faults.rules:
+            nearby = built_in.near(rule), wider.near(rule), around(ruleset, rule)
+            yield Subject(rule, language, layer.scope_name, *nearby)
 
 
 def _proved(subject: Subject, strict: bool) -> Iterator[Finding]:
@@ -98,7 +114,7 @@ def _proved(subject: Subject, strict: bool) -> Iterator[Finding]:
     if deciding.proved:
         yield from shadowing(subject)
         return
-    # Where no call is known even to match the rule, the doubt is not about the later ones.
+    # Later rules can be suspected of shadowing it only if some call is known to match it.
     if not deciding.call and find_call(Matches(subject.rule), Evaluates(subject.ruleset)).call:
         yield subject.undecided("is shadowed by later rules")
     yield from undoing(subject, strict)

@@ -1,26 +1,38 @@
-"""Documents of one scope, which the engine loads in no particular order."""
+"""Checks of whole documents: what reading them found, and whether their order matters."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 from operator import ne
 
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
-from threatmodel.policy.baseline import BASELINE
+from threatmodel.policy.call import Call
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.lookup import ENGINE
+from threatmodel.policy.proofs.search import FailsClosed, find_call
 from threatmodel.rules.diff.proofs import ways
-from threatmodel.rules.lint.subjects import own_documents, scope_name, sound
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Layer
+
+
+def document_findings(policy: Policy) -> Iterator[Finding]:
+    """What reading the document found, with a call that fails closed where there is one."""
+    faulty = {(rule.id, rule.location): rule for rule in policy.rules if rule.fault}
+    for finding in policy.warnings:
+        call = Call("read") if finding.check == "broken-policy" else None
+        rule = faulty.get((finding.rule, finding.location))
+        if finding.check == "malformed-rule" and rule and rule.fault:
+            call = find_call(FailsClosed(RuleSet((rule,)), rule, rule.fault)).call
+        yield replace(finding, witness=call.to_json()) if call else finding
 
 
 def document_order(workspace: Workspace) -> Iterator[Finding]:
     """Rules written in place are not a document of the engine's, so they are not compared."""
     documents: dict[Layer, list[Policy]] = defaultdict(list)
-    for scope, policy in own_documents(workspace):
-        layer = scope.layers[-1]
+    for layer, policy in workspace.own_documents:
         if layer.is_document(policy):
             documents[layer].append(policy)
     for layer, policies in documents.items():
@@ -29,9 +41,8 @@ def document_order(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _compared(layer: Layer, first: Policy, second: Policy) -> Iterator[Finding]:
-    given, swapped = (
-        RuleSet((*BASELINE, *sound(a), *sound(b))) for a, b in ((first, second), (second, first))
-    )
+    pair = [first.without_faults, second.without_faults]
+    given, swapped = ENGINE.combine(pair), ENGINE.combine(reversed(pair))
     way = None
     for way in ways(given, swapped, ne):
         if way.call:
@@ -54,7 +65,7 @@ def _compared(layer: Layer, first: Policy, second: Policy) -> Iterator[Finding]:
         message,
         (first.name, second.name),
         way.old.id if way.old else None,
-        scope_name(layer),
+        layer.scope_name,
         (way.old and way.old.location) or Location(second.name),
         "Merge them into one document, as 'threatmodel export' does.",
         way.call.to_json() if way.call else None,

@@ -6,10 +6,10 @@ from threatmodel.core.errors import nearest
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import Severity
 from threatmodel.core.words import listed
-from threatmodel.policy.baseline import DEFAULT_TAINT_SOURCES
 from threatmodel.policy.globs import fits, is_literal
-from threatmodel.policy.overlap import tool_globs
-from threatmodel.rules.lint.subjects import Subject, scope_name
+from threatmodel.policy.languages.interface import Subject
+from threatmodel.policy.languages.lookup import ENGINE
+from threatmodel.policy.rules import tool_globs
 from threatmodel.runtimes.harness import harness
 from threatmodel.workspace.departments.model import SHELL_STANDS_IN_FOR
 from threatmodel.workspace.model import Workspace
@@ -24,7 +24,7 @@ class ToolNames:
         built_in = {tool.engine_name for tool in harness("claude-code").tools.values()}
         listed_tools = {tool.short_name for tool in workspace.inventory.tools.values()}
         self._known = frozenset(
-            {*built_in, *SHELL_STANDS_IN_FOR, *DEFAULT_TAINT_SOURCES, *listed_tools, *recorded}
+            {*built_in, *SHELL_STANDS_IN_FOR, *ENGINE.taint_sources, *listed_tools, *recorded}
         )
         self._by_lower_case = {name.lower(): name for name in sorted(self._known)}
 
@@ -74,7 +74,7 @@ class ToolNames:
             for agent in self._workspace.agents_in(name)
             for tool in inventory.tools_of(inventory.agents[agent])
         }
-        if dropped := sorted((DEFAULT_TAINT_SOURCES | (wider & in_use)) - sources):
+        if dropped := sorted((ENGINE.taint_sources | (wider & in_use)) - sources):
             yield _taint(
                 layer,
                 "taint-sources-dropped",
@@ -97,7 +97,7 @@ def _taint(
     layer: Layer, check: str, severity: Severity, message: str, remedy: str, *subject: str
 ) -> Finding:
     place = layer.stated("taint_sources").location
-    scope = scope_name(layer)
+    scope = layer.scope_name
     return Finding(
         check, severity, message, ("taint_sources", *subject), None, scope, place, remedy
     )

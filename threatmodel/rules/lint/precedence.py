@@ -7,16 +7,14 @@ from itertools import takewhile
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import EFFECTS, Severity
 from threatmodel.core.words import listed
-from threatmodel.policy.baseline import BASELINE
-from threatmodel.policy.call import Call, decide_call
+from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import ArgumentFits
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.evaluate import RuleSet, decide_call
 from threatmodel.policy.globs import literal_text
-from threatmodel.policy.overlap import is_particular, near
+from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
-from threatmodel.policy.rules import Rule
+from threatmodel.policy.rules import Rule, is_particular
 from threatmodel.rules.diff.proofs import weaker
-from threatmodel.rules.lint.subjects import Subject
 
 
 def shadowing(subject: Subject) -> Iterator[Finding]:
@@ -55,17 +53,20 @@ def undoing(subject: Subject, strict: bool) -> Iterator[Finding]:
     """An allow over the baseline or a wider scope. `strict` looks for more that softens a deny."""
     effect = subject.rule.effect
     if effect == "allow":
-        yield from _undone(subject, "undoes-baseline", near(BASELINE, subject.rule))
+        yield from _undone(subject, "undoes-baseline", subject.built_in)
         yield from _undone(subject, "undoes-wider-scope", subject.wider)
         if strict:
             yield from _undone(subject, "softens-deny", list(_crossed(subject)))
     elif effect == "ask" and strict:
-        yield from _undone(subject, "softens-deny", (*near(BASELINE, subject.rule), *subject.wider))
+        yield from _undone(subject, "softens-deny", (*subject.built_in, *subject.wider))
 
 
 def _crossed(subject: Subject) -> Iterator[Rule]:
-    """The scope's own earlier denies of particular arguments, to which it is no mere exception."""
-    rule, theirs = subject.rule, set(map(id, (*BASELINE, *subject.wider)))
+    """The scope's earlier denies on arguments, unless the rule lies wholly inside one.
+
+    A rule that matches only calls of the deny is a deliberate exception to it.
+    """
+    rule, theirs = subject.rule, set(map(id, (*subject.built_in, *subject.wider)))
     for each in takewhile(lambda other: other is not rule, subject.ruleset.rules):
         own = each.effect == "deny" and id(each) not in theirs and is_particular(each)
         if own and find_call(Wins(RuleSet((rule, each)), rule)).call:

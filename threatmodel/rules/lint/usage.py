@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import PROVENANCES
 from threatmodel.core.words import counted, share
-from threatmodel.policy.backend import decide_again
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import to_bits
-from threatmodel.policy.evaluate import RuleSet, decide
+from threatmodel.policy.columns.parts import decide_table
+from threatmodel.policy.evaluate import RuleSet, decide_again
+from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.rules import Rule
 from threatmodel.replays.decisions import Replay
 from threatmodel.replays.interruptions import blocked
-from threatmodel.rules.lint.subjects import Subject
 from threatmodel.traces.stored import slices
 
 
@@ -44,7 +44,8 @@ def blocked_calls(replay: Replay) -> Iterator[Finding]:
 def _matched(replay: Replay) -> Iterator[Rule]:
     given = replay.placement.circumstances(replay.calls)
     rulesets = [
-        RuleSet(tuple(rule for rule in each.rules if not rule.fault)) for each in given.rulesets
+        RuleSet(tuple(r for r in each.rules if not r.fault), "dry_run", language=each.language)
+        for each in given.rulesets
     ]
     for part in slices(replay.traces):
         rows = part["row"].to_numpy()
@@ -54,7 +55,7 @@ def _matched(replay: Replay) -> Iterator[Rule]:
             facts = TableFacts(columns, provenance, to_bits(given.backend[rows]))
             for place, ruleset in enumerate(rulesets):
                 among = to_bits(counts & side & (given.ruleset[rows] == place))
-                first = decide(ruleset, facts, among)
+                first = decide_table(ruleset, facts, among)
                 twice = among & facts.decided_twice
                 second = decide_again(ruleset, first, facts.second_calls(), twice)
                 yield from (rule for rule, _ in (*first.matches, *second.matches))

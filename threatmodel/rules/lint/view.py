@@ -9,9 +9,16 @@ from threatmodel.policy.wording import call_words
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Text
 from threatmodel.rules.lint.all_checks import Lint
 
+_BRIEF_FINDINGS = 3
+
 
 def describe(lint: Lint) -> list[Block]:
     return [*(block for each in lint.findings for block in _finding(each)), _answer(lint)]
+
+
+def brief(lint: Lint) -> list[Block]:
+    worst = lint.findings[:_BRIEF_FINDINGS]
+    return [*(block for each in worst for block in _finding(each)), _answer(lint)]
 
 
 def _finding(finding: Finding) -> list[Block]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
-from threatmodel.policy.fences import Fence, fences
+from threatmodel.policy.languages.engine.fences import Fence, fences
 
 _OTHER_PROGRAMS = {
     "Codex": re.compile(r"\bprefix_rule\s*\("),

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 
-from threatmodel.policy.number_globs import Interval
+from threatmodel.policy.languages.engine.number_globs import Interval
 
 _SIGNS = {
     ">=": (">=", "=>", "≥", "gte", "ge", "at least"),

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 
 from threatmodel.core.findings import Finding
-from threatmodel.policy.comparisons import meant_numbers
 from threatmodel.policy.conditions import AnyProgram, ArgumentFits, PipesInto, ProgramFits, RulePart
 from threatmodel.policy.globs import Globs, fits, literal_runs
-from threatmodel.policy.overlap import tool_globs
-from threatmodel.rules.lint.subjects import Subject
+from threatmodel.policy.languages.engine.comparisons import meant_numbers
+from threatmodel.policy.languages.interface import Subject
+from threatmodel.policy.rules import tool_globs
 
 _IN_NO_NAME = re.compile(r"[|,{}()^$\\\s]")
 _CHOICES = re.compile(

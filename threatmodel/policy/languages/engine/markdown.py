@@ -3,12 +3,18 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from threatmodel.core.errors import InputError
-from threatmodel.policy.documents import MAX_BLOCK_BYTES, parse_markdown
+from threatmodel.policy.languages.engine.documents import (
+    MAX_BLOCK_BYTES,
+    MAX_DOCUMENT_BYTES,
+    parse_markdown,
+)
 from threatmodel.policy.rules import Rule
 
 # Documents of earlier exports are recognised by these words, so they must not change.
@@ -78,3 +84,17 @@ def _as_yaml(rule: Rule) -> str:
         )
     except RecursionError:
         raise InputError(f"{rule.name} is nested too deeply to export.", rule.location) from None
+
+
+def is_as_exported(title: str, text: str) -> bool:
+    """Whether nobody has edited a document since `as_markdown` wrote it."""
+    with suppress(InputError):
+        return as_markdown(title, parse_markdown(text).rules) == text
+    return False
+
+
+def read_exported(path: Path) -> str:
+    """As much of a file as an exported document can hold. Empty if it cannot be read."""
+    with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as stream:
+        return stream.read(MAX_DOCUMENT_BYTES + 1)
+    return ""

@@ -3,7 +3,8 @@
 from typing import Any
 
 from threatmodel.core.terms import Effect, Mode
-from threatmodel.policy.rules import Rule, compile_rule
+from threatmodel.policy.languages.engine.compiling import compile_rule
+from threatmodel.policy.rules import Rule
 
 DEFAULT_MODE: Mode = "dry_run"
 DEFAULT_EFFECT: Effect = "allow"

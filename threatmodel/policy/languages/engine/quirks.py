@@ -8,9 +8,9 @@ from threatmodel.core.errors import Location, did_you_mean, nearest
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import ORIGINS, PROVENANCES
 from threatmodel.core.words import listed
-from threatmodel.policy.comparisons import meant_numbers
 from threatmodel.policy.conditions import ArgumentFits
-from threatmodel.policy.number_globs import number_globs
+from threatmodel.policy.languages.engine.comparisons import meant_numbers
+from threatmodel.policy.languages.engine.number_globs import number_globs
 from threatmodel.policy.rules import Rule
 
 _RULE_KEYS = ("id", "reason", "effect", "match")
@@ -20,9 +20,7 @@ _COMMAND_KEYS = ("any_program", "pipes_into", "program", "args_all_of", "args_an
 
 def rule_findings(rule: Rule) -> Iterator[Finding]:
     def finding(check: str, key: str, message: str, remedy: str) -> Finding:
-        subject = (key,) if rule.id else (key, repr(rule.raw))
-        text = f"In {rule.name}, {message}"
-        return Finding(check, "high", text, subject, rule.id, None, rule.location, remedy.strip())
+        return rule.finding(check, "high", f"In {rule.name}, {message}", remedy.strip(), key)
 
     if rule.fault:
         reach = "every call" if len(rule.steps) == 1 else "each call that gets that far"

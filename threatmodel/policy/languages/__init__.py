@@ -1,0 +1,1 @@
+"""The languages that rules are written in: a folder for each, behind one interface."""

@@ -1,0 +1,1 @@
+"""The policy engine's language: Markdown documents of `match` rules, after a baseline."""
