@@ -61,7 +61,7 @@ class ProgramFits:
 
     @property
     def needs(self) -> tuple[Globs, ...]:
-        """For each of these, some argument must fit."""
+        """Lists of globs. Each list must be matched by some argument of the command."""
         return (*((glob,) for glob in self.all_of), *([self.any_of] if self.any_of else []))
 
 

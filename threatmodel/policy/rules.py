@@ -43,7 +43,7 @@ class Rule:
         return last if isinstance(last, Fault) and last.when is None else None
 
     def conditions(self, until: Fault | None = None) -> tuple[Condition, ...]:
-        """What holds for each call that the rule matches, or that meets its fault `until`."""
+        """The conditions for a call to match the rule, or with `until` to hit that fault."""
         steps = (
             self.steps if until is None else (*self.steps[: self.steps.index(until)], until.when)
         )

@@ -97,7 +97,7 @@ class Edits:
         return frozenset(tool for tool in {*scope.taint_sources, *edits} if edits.get(tool, True))
 
     def _rule_changes(self, key: ScopeKey) -> dict[str, Any]:
-        """A candidate can only remove and append, so all from the first moved rule on is redone."""
+        """A candidate only removes and appends, so a moved rule and all after it are added anew."""
         wanted, kept, dropped = self.rules[key], 0, []
         for rule in self._written(key):
             # Compared as text, since 1, 1.0 and True are equal in Python and differ as globs.
@@ -114,5 +114,4 @@ class Edits:
         return {name: value for name, value in change.items() if value}
 
     def _written(self, key: ScopeKey) -> list[Rule]:
-        documents = self.base.scope_at(key).documents
-        return [rule for layer, policy in documents if layer.key == key for rule in policy.rules]
+        return self.base.scope_at(key).own_rules

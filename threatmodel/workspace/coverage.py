@@ -46,7 +46,7 @@ def cite(file: Path) -> Citation:
 
 
 def control_for(control: Control, runtime: str | None, citation: Citation | None) -> Control:
-    """`control` with what is known of its harness. Evidence never widens what a scope states."""
+    """`control`, corrected by its harness's profile or a receipt. These can only narrow it."""
     known = profile_of(runtime)
     seen: dict[Route, str] = {}
     if known:
@@ -76,7 +76,7 @@ def _sees_sub_agents(control: Control, profile_says: str) -> bool | None:
 def _observed(control: Control, citation: Citation) -> Control:
     receipt = citation.receipt
     seen: dict[Route, str] = {route: receipt.coverage.get(route, "unknown") for route in ROUTES}
-    # A fault that was seen outlives its receipt: editing a file must not make a gap go away.
+    # Faults count even if the receipt has lapsed, or editing a file would make a gap go away.
     if receipt.engine and receipt.engine.sent_arguments is False:
         control = replace(control, sees_arguments=False)
     if receipt.engine and receipt.engine.when_unreachable.fails_open:

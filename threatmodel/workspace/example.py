@@ -52,7 +52,7 @@ def create_example(folder: Path, today: date | None = None) -> list[Path]:
 
 
 def _up_to_date(traces: dict[Path, bytes], today: date) -> dict[Path, bytes]:
-    """Old traces are no evidence, so the synthetic ones move forward by whole weeks."""
+    """Moves the synthetic traces forward by whole weeks, since `check` rejects old traces."""
     last = max(day for text in traces.values() for day in _DAY.findall(text))
     age = today - date.fromisoformat(last.decode())
     shift = timedelta(weeks=age.days // 7 if age > _OLDEST_SAMPLES else 0)

@@ -1,4 +1,4 @@
-"""Finds a workspace's files, and lets none that looks meant for it go unnoticed."""
+"""Finds a workspace's files, and reports those that are misnamed and so would not be read."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches

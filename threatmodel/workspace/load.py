@@ -44,7 +44,7 @@ def load_workspace(
     broken = [BrokenDepartment(path.stem, path, (problem,)) for path, problem in strays.items()]
     assembly = assemble(root, organization, files, {each.name for each in broken})
     while lenient and assembly.faults:
-        # A file whose only fault is a reference into a faulty one is not to blame.
+        # Assemble again, so as to keep a file whose only fault is that it refers to a broken one.
         suspects = {each.name for each in broken} | {file.name for file in assembly.faults}
         faults = assemble(root, organization, files, suspects).faults or assembly.faults
         broken += [

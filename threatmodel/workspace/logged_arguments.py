@@ -20,7 +20,7 @@ Stamped = tuple[Path, int, int]
 
 
 def logged_arguments(traces: "Traces") -> Mapping[str, bool]:
-    """For each agent in an audit log, whether its arguments arrived. No agent is named ""."""
+    """For each agent in an audit log, whether its arguments arrived. "" is for unnamed agents."""
     import polars as pl
 
     from threatmodel.traces.formats.audit_log import FORMAT

@@ -22,7 +22,7 @@ FETCH_ROUTES = ("web", "shell_web")
 
 
 class _Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """A receipt with a key that we do not know may mean something that we would miss."""
+    """Unknown keys are refused, since one might record a fault that we would overlook."""
 
 
 class Attempt(_Record, frozen=True):
@@ -104,7 +104,7 @@ def digest(path: Path) -> str | None:
     """The SHA-256 of a file, or of the names and digests of a folder's files."""
     try:
         if path.is_dir():
-            # A link back up must not take in everything around the folder.
+            # Parent folders count as seen, so that a symbolic link to one is not followed.
             files = _files(path, seen=set(path.resolve().parents))
             names = {file.relative_to(path).as_posix(): file for file in files}
             listing = "".join(f"{digest(names[name])} {name}\n" for name in sorted(names))

@@ -13,6 +13,7 @@ from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import Decision, RuleSet, final_decision, strictest
 from threatmodel.policy.languages.lookup import ENGINE, rulesets_of
 from threatmodel.policy.proofs.hosts import allowlist
+from threatmodel.policy.rules import Rule
 from threatmodel.workspace.coverage import Citation, control_for
 from threatmodel.workspace.departments.model import Agent, Inventory
 from threatmodel.workspace.departments.values import split_names
@@ -156,6 +157,12 @@ class Scope:
     def default_effect(self) -> Effect:
         return self.rulesets[0].default_effect
 
+    @property
+    def own_rules(self) -> list[Rule]:
+        """In order, the rules that it states itself and does not inherit."""
+        own = (policy for layer, policy in self.documents if layer is self.layers[-1])
+        return [rule for policy in own for rule in policy.rules]
+
     def decide(self, call: Call) -> tuple[Decision, RuleSet]:
         """What becomes of a call, and the rule set that has the last word on it."""
         decisions = [final_decision(each, call) for each in self.rulesets]
@@ -233,7 +240,7 @@ def tool_names(given: Iterable[str]) -> tuple[str, ...]:
 
 
 def chain(inventory: Inventory, key: ScopeKey) -> tuple[ScopeKey, ...]:
-    """The scopes that `key` lies in, from the organization down, and then itself."""
+    """The enclosing scopes, from the organization down, and then the scope itself."""
     kind, name = key
     if kind == "organization":
         return (TOP,)

@@ -14,12 +14,12 @@ from threatmodel.workspace.departments.model import Inventory
 
 _KEPT_EACH = 4
 _ROOTED = re.compile(r"/|[a-z]:")
-# None stands for the key itself, which a weak dictionary's value must not keep alive.
+# None means the traces themselves: a value that referred to its weak key would keep it alive.
 _DERIVED: WeakKeyDictionary[Traces, dict[Hashable, Traces | None]] = WeakKeyDictionary()
 
 
 def derived(traces: Traces, how: Hashable, derive: Callable[[], Traces]) -> Traces:
-    """The same object whenever the same is asked, since a replay's caches hang on it."""
+    """Caches `derive()`. Replay's own caches are keyed by the object, so it must be reused."""
     kept = _DERIVED.setdefault(traces, {})
     if how in kept:
         kept[how] = kept.pop(how)
@@ -33,7 +33,7 @@ def derived(traces: Traces, how: Hashable, derive: Callable[[], Traces]) -> Trac
 
 
 def naming(inventory: Inventory) -> Hashable:
-    """All that the inventory says about who is who."""
+    """Every agent's names in traces, as a cache key."""
     return tuple((name, agent.in_traces) for name, agent in inventory.agents.items())
 
 

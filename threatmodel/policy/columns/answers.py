@@ -77,7 +77,7 @@ class CallColumns:
         return self._calls_of(tools) if tools.any() else 0
 
     def expect(self, rulesets: Mapping[RuleSet, int]) -> None:
-        """Work out together what these rules will ask of their calls, which is quicker."""
+        """Answer ahead, in one batch, the conditions that these rules will test. It is quicker."""
         rules = _calls_by_rule(rulesets)
         asked: defaultdict[ArgumentFits, int] = defaultdict(int)
         for rule, among in rules:
@@ -127,7 +127,7 @@ class CallColumns:
     def _arguments_fit(
         self, key: str, wanted: list[Globs], among: int, on_backend: bool = False
     ) -> Iterator[tuple[int, int]]:
-        """Tries all calls of the same tools, since they share their values."""
+        """Tries every call of these calls' tools, since values are stored once for each tool."""
         tools = marked(self._tools[to_mask(among, self.size)], len(self._tool_names))
         tried = self._calls_of(tools)
         for found in self._arguments.calls_fitting(key, wanted, tools, on_backend):

@@ -21,7 +21,7 @@ from threatmodel.policy.columns.arrays import (
 from threatmodel.policy.globs import Globs
 
 _BATCH = 4_000
-# Decoded, a text can take thirty times the room.
+# Decoded JSON can take thirty times the memory of its text.
 _BATCH_BYTES = 4 * 1024 * 1024
 
 

@@ -39,7 +39,7 @@ class Commands:
         self._parses: list[_Parses] = []
         self.present = to_bits(marked(calls, size))
         self.tried = 0
-        """The calls for which the sets below, and `fitting`, are complete."""
+        """The calls whose commands have been through the parser."""
         self.unparseable = 0
         self.too_complex = 0
         """The parser gave up on these. They are among the unparseable."""

@@ -30,9 +30,9 @@ def read_policy(path: str | PathLike[str], *, lenient: bool = False) -> Policy:
 def rulesets_of(
     policies: Sequence[Policy], mode: Mode | None, default_effect: Effect | None
 ) -> tuple[RuleSet, ...]:
-    """One rule set for each language among a scope's policies."""
+    """One rule set for each language among a scope's policies, the engine's first."""
     names = dict.fromkeys(policy.language for policy in policies) or [ENGINE.name]
     return tuple(
         LANGUAGES[name].combine((p for p in policies if p.language == name), mode, default_effect)
-        for name in names
+        for name in sorted(names, key=lambda name: name != ENGINE.name)
     )

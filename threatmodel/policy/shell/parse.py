@@ -1,4 +1,4 @@
-"""The way in: the quick parser where it is sure, and bashlex elsewhere."""
+"""Parses commands: with the quick parser where it is sure, and with bashlex elsewhere."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -31,7 +31,7 @@ def parse_commands(texts: Iterable[str]) -> list[Parse]:
         try:
             results.append(parse_command(text))
         except TooComplex as error:
-            # A new one, since the traceback would keep the parser's whole state alive.
+            # A new error, since the old one's traceback keeps the parser's whole state alive.
             results.append(TooComplex(*error.args))
     return results
 

@@ -16,7 +16,7 @@ WRAPPERS = frozenset({
 })  # fmt: skip
 
 
-# These hold only text, so the garbage collector is spared from walking them by the million.
+# Left out of garbage collection: there can be millions, and holding only text they form no cycle.
 class ParsedCommand(Struct, frozen=True, gc=False):
     """A command as `command` rules see it."""
 

@@ -16,7 +16,7 @@ from itertools import chain, islice
 from threatmodel.core.progress import progress
 from threatmodel.policy.shell.parse import Parse, parse_commands
 
-# With the caller's import path, a worker has the same code and takes none from the current folder.
+# A worker gets the caller's import path, so that it never imports code from the current folder.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _BATCH = 2_500
 _WORTH_A_PROCESS = 10_000
@@ -84,7 +84,7 @@ class _Worker:
 
 
 def serve() -> None:
-    """A worker's whole life. It ends at the latest when its caller's end closes the pipe."""
+    """A worker's main loop. It stops when the pipe closes, so it cannot outlive its caller."""
     while batch := pickle.load(sys.stdin.buffer):
         pickle.dump(parse_commands(batch), sys.stdout.buffer)
         sys.stdout.buffer.flush()

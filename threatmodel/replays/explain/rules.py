@@ -41,7 +41,7 @@ class RuleTest:
 
 @dataclass
 class _Watched:
-    """A call that remembers the last condition put to it, which is the one that ended a rule."""
+    """Records the last condition tested. If a rule misses the call, that one failed."""
 
     call: Call
     last: Condition | None = None

@@ -68,7 +68,7 @@ def _answer(explanation: Explanation) -> str:
 
 
 def _transcript_names(explanation: Explanation) -> list[Block]:
-    """A typed call is not translated, so one copied from a transcript slips past the rules."""
+    """Warns where a typed call has a harness's own names, which the rules would never see."""
     if explanation.recorded:
         return []
     call = explanation.call

@@ -93,7 +93,7 @@ class CallChanges:
     groups: tuple[Group, ...]
     departments: tuple[Load, ...]
     interrupted: tuple[int, int]
-    """Honest sessions, before and after. One that crosses departments counts once."""
+    """Honest sessions interrupted, before and after. One in several departments counts once."""
 
     def count(self, direction: Direction) -> int:
         return sum(group.calls for group in self.groups if group.direction == direction)

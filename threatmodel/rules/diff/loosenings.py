@@ -50,7 +50,7 @@ class Loosening:
 
 
 def loosenings(current: Workspace, changed: Workspace) -> tuple[Loosening, ...]:
-    """Each once, with all the scopes that it reaches, the widest first. The uncertain come last."""
+    """Each loosening once, with the scopes that it affects. Uncertain ones come last."""
     found: dict[Hashable, Loosening] = {}
     known: dict[Hashable, list[Loosening]] = {}
     tools = _new_tools(current, changed)
@@ -81,7 +81,7 @@ def _shown(
     call: Call | None,
     **formerly: Any,
 ) -> Loosening:
-    """`formerly` is what was different about the call itself before the change."""
+    """`formerly` has the provenance or origin that the call had before the change."""
     if call is None:
         return Loosening(kind, message, certain=False)
     before = decide_call(old, replace(call, **formerly))
@@ -99,7 +99,7 @@ def _mode(old: Scope, new: Scope) -> Iterator[Loosening]:
 
 
 def _rules(old: Scope, new: Scope) -> Iterator[Loosening]:
-    """In the order given, and in each other that the engine may load the documents in."""
+    """Compares the rules in every order that the engine may load their documents in."""
     said = set()
     for last, after in {"": new.ruleset, **new.other_orders}.items():
         before = old.other_orders.get(last, old.ruleset)
@@ -125,7 +125,7 @@ def _change(way: Way, old: RuleSet, new: RuleSet) -> str:
 
 
 def _marks(old: Scope, new: Scope) -> Iterator[Loosening]:
-    """Changes to what a call is decided with. Rules can be looser for either provenance."""
+    """Changes of origin or taint sources. A new source can loosen too, if a rule rewards taint."""
     if "off" in (old.mode, new.mode):
         return
     if old.origin != new.origin:
@@ -160,7 +160,7 @@ def _origin(old: Scope, new: Scope) -> Iterator[Loosening]:
 
 
 def _best(ways: Iterator[Way]) -> Way | None:
-    """One with a witness, the organization's own rules before the baseline's."""
+    """Prefers a way that has a witness, and then one about the user's own rule."""
     return max(
         ways, key=lambda way: (bool(way.call), bool(way.old and way.old.location)), default=None
     )

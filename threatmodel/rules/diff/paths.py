@@ -10,7 +10,7 @@ from threatmodel.paths.model import Path, Paths
 
 @dataclass(frozen=True)
 class PathChange:
-    """A side is None where the source does not reach the sink at all."""
+    """`before` or `after` is None where the source does not reach the sink at all."""
 
     before: Path | None
     after: Path | None

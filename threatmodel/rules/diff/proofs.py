@@ -1,8 +1,8 @@
 """The calls that two sets of rules decide differently, out of all possible calls.
 
-Rules that both sets have in the same order cannot change a decision between them. So where a
-decision changes, a rule that only one set has there made it, or else the default effect changed.
-Each such rule is tried against every rule of the other set that could meet it.
+Rules that both sets share, in the same order, cannot cause a difference. So a decision changes
+only through a rule that was added, removed or moved, or through the default effect. Each such rule
+is tried against every rule of the other set that could match the same call.
 """
 
 from collections.abc import Callable, Iterator
@@ -60,7 +60,7 @@ def looser_ways(old: RuleSet, new: RuleSet) -> Iterator[Way]:
 
 
 def ways(old: RuleSet, new: RuleSet, compare: Compare) -> Iterator[Way]:
-    """The ways to get two effects that pass `compare`, where neither set fails closed."""
+    """The changes of decision for which `compare(old effect, new effect)` holds. Faults aside."""
     removed, added = _changed(old, new)
     for rule in removed:
         old_part, new_part = around(old, rule), around(new, rule)
@@ -92,7 +92,7 @@ def given(ruleset: RuleSet, fact: ProvenanceIs | OriginIs) -> RuleSet:
 
 
 def _changed(old: RuleSet, new: RuleSet) -> tuple[list[Rule], list[Rule]]:
-    """The rules outside a common order, on each side. One that moved is on both."""
+    """The rules that were removed, and those that were added. One that moved is in both lists."""
     numbers: dict[object, int] = {}
     before, after = (
         [numbers.setdefault((rule.effect, rule.steps), len(numbers)) for rule in each.rules]

@@ -10,7 +10,7 @@ from threatmodel.workspace.settings import Control, Sandbox
 
 
 def weaker_setup(current: Workspace, changed: Workspace, key: ScopeKey) -> Iterator[str]:
-    """A sentence for each."""
+    """A sentence for each way in which the scope's setup is weaker."""
     old, new = current.scope_at(key), changed.scope_at(key)
     yield from _control(old.control, new.control)
     yield from _sandbox(old.sandbox or Sandbox(), new.sandbox or Sandbox())

@@ -41,7 +41,7 @@ class Mutant:
     rule: Rule
     change: str
     fate: Fate
-    """`equivalent` is proved to change no effect, so no test is owed for it."""
+    """`equivalent` is proved to change no effect, so no test could notice it."""
     missing: MissingTest | None = None
 
     def to_json(self) -> dict[str, Any]:
@@ -98,7 +98,7 @@ def _with_policy(workspace: Workspace, old: Policy, new: Policy) -> Workspace:
 def _fate(
     scopes: Sequence[Scope], changed: Workspace, expectations: Sequence[Expectation]
 ) -> tuple[Fate, MissingTest | None]:
-    """`scopes` are those that have the mutated rule, as they were before."""
+    """`scopes` are the scopes that have the rule, before it was mutated."""
     if not all(each.passed for each in Checker(changed).check(expectations)):
         return "noticed", None
     fate: Fate = "equivalent"

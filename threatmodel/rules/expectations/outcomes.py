@@ -42,7 +42,7 @@ class TestRun(Result):
 
     @property
     def broken(self) -> tuple[Finding, ...]:
-        """A gate that holds only because a policy fails closed must not pass for tested."""
+        """These fail the run: a broken policy denies everything, so its gates only seem to hold."""
         return tuple(each for each in self.warnings if each.check in _BROKEN)
 
     @property

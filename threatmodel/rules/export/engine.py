@@ -45,7 +45,7 @@ class ScopeExport:
 
     @property
     def kind(self) -> str:
-        """In the engine's word."""
+        """The engine calls the organization `company`."""
         return "company" if self.scope.kind == "organization" else self.scope.kind
 
     @property
@@ -94,7 +94,7 @@ class Export(Result):
     """Where it is being saved. Its view then leaves out the documents' text."""
 
     def replacing(self, folder: str | PathLike[str]) -> Self:
-        """With `withdrawn`: what earlier exports left in the folder, and this one does not have."""
+        """Fills in `withdrawn`: the documents of earlier exports there that this one lacks."""
         withdrawn = tuple(leftovers(Path(folder), self.documents, self.inputs))
         return replace(self, withdrawn=withdrawn, folder=Path(folder))
 
@@ -147,8 +147,7 @@ def export(workspace: Workspace) -> Export:
     documents: dict[str, str] = {}
     names: dict[ScopeKey, str] = {}
     for key, layer in workspace.layers.items():
-        own = (policy for at, policy in workspace.scope_at(key).documents if at is layer)
-        if rules := [rule for policy in own for rule in policy.rules]:
+        if rules := workspace.scope_at(key).own_rules:
             names[key] = file_name(layer.label, documents)
             documents[names[key]] = ENGINE.write(layer.label, rules)
     scopes = tuple(

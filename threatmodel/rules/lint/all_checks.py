@@ -12,10 +12,10 @@ from threatmodel.policy.overlap import around
 from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
 from threatmodel.policy.rules import RuleIndex
 from threatmodel.render.result import Result
+from threatmodel.rules.lint.chained_commands import chained_commands
 from threatmodel.rules.lint.documents import document_findings, document_order
 from threatmodel.rules.lint.names import ToolNames
 from threatmodel.rules.lint.precedence import shadowing, undoing
-from threatmodel.rules.lint.shell import chained_commands
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.untranslated_names import untranslated_names
 

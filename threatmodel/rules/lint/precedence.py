@@ -39,7 +39,7 @@ def shadowing(subject: Subject) -> Iterator[Finding]:
 
 
 def _taken_from(rule: Rule, ruleset: RuleSet) -> Iterator[tuple[Call, Rule]]:
-    """Later rules that between them take all of a rule's calls, each with a call that it takes."""
+    """The later rules that together override it on every call, each with one such call."""
     takers: list[Rule] = []
     while call := find_call(Wins(RuleSet((rule, *takers)), rule), Evaluates(ruleset)).call:
         taker = decide_call(ruleset, call).rule

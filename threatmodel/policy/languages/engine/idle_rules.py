@@ -15,7 +15,7 @@ _OTHER_PROGRAMS = {
     "Gemini CLI": re.compile(r"\[\[rule\]\]"),
 }
 _EFFECT = re.compile(r"""\beffect["']?\s*[:=]\s*["']?(?:allow|ask|deny)\b""", re.IGNORECASE)
-# Inside a block a key is enough, since it cannot be a word in a sentence.
+# In a code block, `effect:` or `match:` is enough to suggest a rule. In prose it is not.
 _RULE_KEY = re.compile(r"""(?:^|[-{,])\s*+["']?(?:effect|match)["']?\s*:""")
 _INLINE_CODE = re.compile(r"(?<!`)(`{1,2})[^`]+\1(?!`)")
 # The engine's own way to show a rule without running it.
@@ -31,7 +31,7 @@ def other_program(text: str) -> str | None:
 
 
 def idle_rules(text: str, blocks: Sequence[Fence], ran: set[int], file: str) -> Iterator[Finding]:
-    """`ran` has the lines that open the blocks which gave rules."""
+    """`ran` has the first line number of each block that the engine read rules from."""
     for line, written, why in _idle(text, blocks, ran):
         yield Finding(
             "fence-not-run",

@@ -1,4 +1,4 @@
-"""Mistakes in rules about shell commands."""
+"""An allow for one shell command that also lets others be chained to it."""
 
 from collections.abc import Iterator
 
@@ -33,7 +33,7 @@ def chained_commands(subject: Subject) -> Iterator[Finding]:
 
 
 def _leaves_room(rule: Rule) -> bool:
-    """Whether it picks out commands, and by something less than their whole text."""
+    """Whether it matches commands by a part of them, so that more could be chained on."""
     texts = [
         step.globs
         for step in rule.steps
