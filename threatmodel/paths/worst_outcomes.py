@@ -13,7 +13,6 @@ from threatmodel.paths.model import Controlled, Path, Paths
 from threatmodel.paths.pairs import Pairs
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.settings import Control, Sandbox
-from threatmodel.workspace.untranslated_names import untranslated_names
 
 
 @collector_paused()
@@ -39,7 +38,6 @@ def find_paths(
         check_ladder(workspace, analysis.graph),
         (
             *workspace.warnings,
-            *untranslated_names(workspace),
             *blind_spots(workspace.inventory),
             *unconfirmed_arguments(pairs),
         ),

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.findings import Finding
-from threatmodel.policy.documents import Policy, read_policy
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.lookup import read_policy
 from threatmodel.workspace.assembly import OrganizationFile, assemble
 from threatmodel.workspace.departments.department_file import DepartmentFile, read_department_file
 from threatmodel.workspace.departments.document import Document
@@ -43,7 +44,7 @@ def load_workspace(
     broken = [BrokenDepartment(path.stem, path, (problem,)) for path, problem in strays.items()]
     assembly = assemble(root, organization, files, {each.name for each in broken})
     while lenient and assembly.faults:
-        # A file whose only fault is a reference into a faulty one is not to blame.
+        # Assemble again, so as to keep a file whose only fault is that it refers to a broken one.
         suspects = {each.name for each in broken} | {file.name for file in assembly.faults}
         faults = assemble(root, organization, files, suspects).faults or assembly.faults
         broken += [

@@ -51,7 +51,7 @@ class CallColumns:
         self.size = len(tools)
         self.everything = (1 << self.size) - 1
         self.too_complex = 0
-        """Of the commands parsed so far, those that count as unparseable as the parser gave up."""
+        """The calls whose commands the parser has given up on. They count as unparseable."""
         self._tool_names, self._tools = numbered(tools)
         self._args = args
         # For each condition: the calls not yet tried, and those for which it holds.
@@ -61,6 +61,9 @@ class CallColumns:
         if untried := self._untried(condition, among):
             self._keep(condition, *self._answer(condition, untried))
         return among and among & self._answers[condition][1]
+
+    def as_frame(self) -> pl.DataFrame:
+        return pl.DataFrame({"tool": self._tool_names.gather(self._tools), "args": self._args})
 
     def holds_on_backend(self, condition: ArgumentFits, among: int) -> int:
         if among and self._arguments.hidden.any():
@@ -74,7 +77,7 @@ class CallColumns:
         return self._calls_of(tools) if tools.any() else 0
 
     def expect(self, rulesets: Mapping[RuleSet, int]) -> None:
-        """Work out together what these rules will ask of their calls, which is quicker."""
+        """Answer ahead, in one batch, the conditions that these rules will test. It is quicker."""
         rules = _calls_by_rule(rulesets)
         asked: defaultdict[ArgumentFits, int] = defaultdict(int)
         for rule, among in rules:
@@ -124,7 +127,7 @@ class CallColumns:
     def _arguments_fit(
         self, key: str, wanted: list[Globs], among: int, on_backend: bool = False
     ) -> Iterator[tuple[int, int]]:
-        """Tries all calls of the same tools, since they share their values."""
+        """Tries every call of these calls' tools, since values are stored once for each tool."""
         tools = marked(self._tools[to_mask(among, self.size)], len(self._tool_names))
         tried = self._calls_of(tools)
         for found in self._arguments.calls_fitting(key, wanted, tools, on_backend):

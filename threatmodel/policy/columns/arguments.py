@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.json_text import decode_json
-from threatmodel.policy.backend import hidden_on_backend
+from threatmodel.policy.call import hidden_on_backend
 from threatmodel.policy.columns.arrays import (
     Mask,
     Numbers,
@@ -21,7 +21,7 @@ from threatmodel.policy.columns.arrays import (
 from threatmodel.policy.globs import Globs
 
 _BATCH = 4_000
-# Decoded, a text can take thirty times the room.
+# Decoded JSON can take thirty times the memory of its text.
 _BATCH_BYTES = 4 * 1024 * 1024
 
 
