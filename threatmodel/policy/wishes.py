@@ -1,0 +1,35 @@
+"""What a new rule should do, in terms that belong to no rule language."""
+
+from dataclasses import dataclass
+
+from threatmodel.core.terms import Effect
+from threatmodel.policy.globs import Globs
+from threatmodel.policy.rules import Rule
+
+ArgumentGlobs = tuple[tuple[str, str | Globs], ...]
+"""Pairs of a glob for an argument's name, and the glob or globs for its value."""
+
+
+@dataclass(frozen=True)
+class Wish:
+    """Give an effect to some calls. In a list of wishes, the last that fits a call decides it."""
+
+    effect: Effect
+    tools: str | tuple[str, ...]
+    """One exact name, or several."""
+    arguments: ArgumentGlobs = ()
+    """A call must fit all of these."""
+    only_tainted: bool = False
+    """Whether it is only for sessions that have read untrusted text."""
+    id: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Restated:
+    """Say an existing rule again for one tool, after a wish that would otherwise override it."""
+
+    rule: Rule
+    tool: str
+    effect: Effect
+    """The rule's own effect, or a stricter one."""
