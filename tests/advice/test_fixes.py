@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from threatmodel.advice.fixes.cover import cheapest_cover
 from threatmodel.advice.fixes.fewest_changes import find_fixes
+from threatmodel.core.errors import InputError
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.policy.call import Call, decide_call
 from threatmodel.traces.read import read_traces
@@ -171,3 +172,8 @@ def test_the_saved_candidate_closes_the_example(cli, tmp_path):
     assert run.json["fewest"]
     assert still_weak == set(run.json["remaining"])
     assert "a week" in cli("fixes", "-w", "example", "--most", "2").out
+
+
+def test_a_candidate_is_not_saved_under_a_name_that_would_be_read_as_a_policy(company, tmp_path):
+    with pytest.raises(InputError, match=r"must end in \.yaml"):
+        find_fixes(company(shop=SHOP)).save(tmp_path / "fixes.md")

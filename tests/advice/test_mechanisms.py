@@ -66,7 +66,8 @@ def test_each_mechanism_cuts_its_own_paths_and_stops_its_own_calls(workspace, ca
 
 
 @pytest.mark.parametrize(
-    ("command", "asked"), [("echo x >> opencode.json", 1), ("cat a 2>&1 >> /dev/null", 0)]
+    ("command", "asked"),
+    [("echo x >> opencode.json", 1), ("cat a 2>&1 >> /dev/null", 0), ("whoami; ps", 0)],
 )
 def test_an_allowlist_of_programs_must_ask_about_a_redirect(workspace, write, command, asked):
     call = {"session": "s", "tool": "bash", "args": {"command": command}}

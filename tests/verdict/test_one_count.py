@@ -3,8 +3,8 @@
 import pytest
 
 import threatmodel as tm
-from threatmodel.advice.fixes.changes import Change
-from threatmodel.advice.fixes.price import load_with
+from threatmodel.advice.fixes.changes import Change, applied
+from threatmodel.advice.price import Pricing
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import first_interruptions
 from threatmodel.widgets.readout import load_tiles
@@ -79,7 +79,8 @@ def test_suggest_says_what_check_will_say_of_its_candidate(case, budget):
 def test_fixes_prices_the_calls_that_interrupt_those_sessions(today):
     removal = Change("remove", ("agent", "seller"), "sales.archive")
     result = today.replay()
-    price = load_with(result.traces, result.workspace, None, [removal])
+    changed = applied(result.workspace, [removal]).with_mode("enforce")
+    price = Pricing(result.traces, result.workspace).price(changed)
     assert (price.asks, price.blocked) == (10 + 4 * 3 + 6, TAKEN_AWAY)
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from threatmodel.policy.conditions import ArgumentCondition, ToolFits
 from threatmodel.policy.evaluate import RuleSet
-from threatmodel.policy.globs import Globs, escape, fits, is_literal
+from threatmodel.policy.globs import Globs, fits, is_literal
 from threatmodel.policy.rules import Rule
 
 
@@ -39,9 +38,3 @@ def _may_meet(first: Globs, second: Globs) -> bool:
         if all(map(is_literal, names)):
             return any(fits(globs, name) for name in names)
     return True
-
-
-def restated(rule: Rule, tool: str) -> dict[str, Any]:
-    """A copy of a rule for one tool, to put after a new rule that would override it."""
-    named = {"id": f"{rule.id.removeprefix('baseline:')}-again-{tool}"} if rule.id else {}
-    return {**named, "match": {**rule.raw["match"], "tool": escape(tool)}, "effect": rule.effect}

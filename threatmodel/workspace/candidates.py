@@ -6,19 +6,29 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import read_text
 from threatmodel.policy.documents import LIST_SUFFIXES, Policy, read_policy
 from threatmodel.workspace.departments.document import Document
 from threatmodel.workspace.departments.schema import Changes
 from threatmodel.workspace.departments.validation import in_file_order, validate
-from threatmodel.workspace.departments.yaml_reader import MAX_BYTES, parse_yaml
-from threatmodel.workspace.departments.yaml_writer import to_yaml
+from threatmodel.workspace.departments.yaml_reader import (
+    MAX_BYTES,
+    MAX_DEPTH,
+    document_of,
+    parse_yaml,
+)
+from threatmodel.workspace.departments.yaml_writer import _choose_styles, _Dumper, to_yaml
+
+_BLOCK_LEVELS = 3
+_LONGEST_SIMPLE_KEY = 100
 
 
 @dataclass(frozen=True, eq=False)
 class ChangeSet:
-    """A candidate with the scope keys."""
+    """A candidate that lists changes to scopes, with the keys that a workspace's files use."""
 
     name: str
     changes: Changes
@@ -58,7 +68,7 @@ def read_candidate(
 def read_candidates(
     paths: Sequence[Path], replaces: str | None = None, add: bool = False
 ) -> list[Candidate]:
-    """`replaces` and `add` are for the policy documents among the files."""
+    """`replaces` and `add` apply only to those of the files that are policy documents."""
     documents = [_changes_document(path) for path in paths]
     if (replaces or add) and None not in documents:
         raise InputError(
@@ -95,18 +105,54 @@ def together(candidates: Sequence[Candidate], *, standalone: bool) -> list[Candi
 
 
 def parse_candidate(text: str, name: str = "candidate.yaml") -> ChangeSet:
-    """The text of a file of changes."""
+    """Read the text of a file of changes."""
     return _change_set(parse_yaml(text, name))
 
 
 def candidate_of(changes: Mapping[str, Any], name: str = "candidate.yaml") -> ChangeSet:
-    """Changes that a program made, in the shape of the file."""
-    return parse_candidate(candidate_text(changes), name)
+    """Changes that a program made, read as if from their `candidate_text`, but without writing it.
+
+    Values get the same types, and errors and rules get the same line numbers.
+    """
+    node = _Dumper(None, sort_keys=False).represent_data(dict(changes))  # type: ignore[arg-type]
+    _choose_styles(node, _BLOCK_LEVELS)
+    try:
+        _number_lines(node, line=0, depth=0)
+    except ValueError:
+        return parse_candidate(candidate_text(changes), name)
+    return _change_set(document_of(node, name))
 
 
 def candidate_text(changes: Mapping[str, Any]) -> str:
     """Changes that a program made, as a file to save."""
-    return to_yaml(dict(changes), block_levels=3)
+    return to_yaml(dict(changes), _BLOCK_LEVELS)
+
+
+def _number_lines(node: yaml.Node, line: int, depth: int) -> int:
+    """Give each node the line that it would be written on, and return the last line used.
+
+    Raises `ValueError` for the rare data that the reader refuses or that YAML writes specially.
+    """
+    node.start_mark = yaml.Mark("", 0, line, 0, None, 0)
+    if isinstance(node, yaml.ScalarNode):
+        node.value.encode()  # Fails for a lone surrogate.
+        return line
+    if depth >= MAX_DEPTH:
+        raise ValueError("nested too deeply")
+    for index, item in enumerate(node.value):
+        line += index > 0 and _is_block(node)
+        if isinstance(node, yaml.MappingNode):
+            key, item = item
+            if not (0 < len(key.value) <= _LONGEST_SIMPLE_KEY and str(key.value).isprintable()):
+                raise ValueError("the key may take a line of its own")
+            line = _number_lines(key, line, depth + 1) + _is_block(item)
+        line = _number_lines(item, line, depth + 1)
+    return line
+
+
+def _is_block(node: yaml.Node) -> bool:
+    """Whether each of its items starts a new line."""
+    return isinstance(node, yaml.CollectionNode) and bool(node.value) and not node.flow_style
 
 
 def _changes_document(path: Path) -> Document | None:

@@ -1,12 +1,15 @@
 """The changes that could cut a path: mark a tool, add a rule, or take a tool away."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from threatmodel.advice.candidate import Edits, ScopeEdit, edited, rules_about
+from threatmodel.advice.needs import Stop
 from threatmodel.core.words import listed
 from threatmodel.paths.harms import Cover, cover_of
 from threatmodel.paths.model import Step
+from threatmodel.policy.wishes import Restated, Wish
 from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey, chain
@@ -22,9 +25,10 @@ class Change:
     kind: ChangeKind
     scope: ScopeKey
     tool: str
-    """As the rules see it, but qualified where it is taken away."""
+    """The name that rules see. For a removal, the name in the inventory, with its department."""
     only_tainted: bool = False
     when: Cover = ()
+    """The arguments that a rule is limited to, in every spelling."""
     meant: Cover = ()
     """The same arguments as the inventory describes them, which is easier to read."""
 
@@ -51,10 +55,8 @@ class Change:
         return f"{verb} {self.tool}{where}{sessions}, for {scope}."
 
 
-def changes_for(
-    workspace: Workspace, steps: tuple[Step, ...], needed: Literal["ask", "deny"]
-) -> Iterator[Change]:
-    """What might bring one path up to the gate `needed`. The search finds out what does."""
+def changes_for(workspace: Workspace, steps: tuple[Step, ...], needed: Stop) -> Iterator[Change]:
+    """Changes that might bring one path up to the gate `needed`. The search tests them."""
     moves = [step for step in steps if step.kind != "feed"]
     harm = moves[-1]
     if harm.tool:
@@ -65,16 +67,16 @@ def changes_for(
                 yield Change("mark", scope, str(moves[-2].engine_tool))
     for step in moves:
         if step.kind == "delegate" and step.provenance == "untrusted" and needed == "ask":
-            # A sub-agent starts clean, so this keeps the mark from being shed.
+            # A sub-agent starts as trusted, so delegating would get round the mark.
             for scope in _scopes(workspace, step):
                 yield Change("deny", scope, str(step.engine_tool), only_tainted=True)
-        # Reading is what an agent is for, so that goes only where no rule has a say.
+        # Agents exist to read, so a reading tool goes only if the harm is no call that a rule sees.
         listed_tools = workspace.inventory.agents[step.agent].tools if step.agent else ()
         if step.agent and step.tool in listed_tools and (step.kind != "read" or not harm.tool):
             yield Change("remove", ("agent", step.agent), str(step.tool))
 
 
-def _rules(workspace: Workspace, step: Step, needed: Literal["ask", "deny"]) -> Iterator[Change]:
+def _rules(workspace: Workspace, step: Step, needed: Stop) -> Iterator[Change]:
     agent = workspace.inventory.agents[str(step.agent)]
     tools = callable_tools(workspace.inventory, agent)
     writes = {
@@ -97,8 +99,48 @@ def _scopes(workspace: Workspace, step: Step) -> list[ScopeKey]:
 
 
 def _denies_by_default(workspace: Workspace, scope: ScopeKey) -> bool:
-    """There a rule that asks would loosen every call that no rule matches today."""
+    """Whether it, or a scope within it, denies by default. An ask would then loosen calls."""
     if workspace.scope_at(scope).ruleset.default_effect == "deny":
         return True
     stating = (key for key, layer in workspace.layers.items() if layer.default_effect == "deny")
     return any(scope in chain(workspace.inventory, key) for key in stating)
+
+
+def applied(workspace: Workspace, changes: Collection[Change]) -> Workspace:
+    return edited(workspace, as_edits(workspace, changes), "fixes")
+
+
+def as_edits(workspace: Workspace, changes: Collection[Change]) -> Edits:
+    """The changes by scope, written so that they only ever tighten."""
+    ordered = sorted(changes)
+    return {scope: _edit(workspace, scope, ordered) for scope in {each.scope for each in changes}}
+
+
+def _edit(workspace: Workspace, key: ScopeKey, changes: list[Change]) -> ScopeEdit:
+    above = chain(workspace.inventory, key)
+    inherited = [change for change in changes if change.scope in above]
+    own = [change for change in inherited if change.scope == key]
+    sources = tools = None
+    if any(change.kind == "mark" for change in own):
+        # A list replaces the wider scope's, so it repeats what that has.
+        marks = {change.tool for change in inherited if change.kind == "mark"}
+        sources = tuple(sorted(workspace.scope_at(key).taint_sources | marks))
+    if removed := {change.tool for change in own if change.kind == "remove"}:
+        tools = tuple(t for t in workspace.inventory.agents[key[1]].tools if t not in removed)
+    asks = [change for change in own if change.kind == "ask"]
+    asked = {change.tool for change in asks}
+    # The last match wins, so a new ask would soften every deny before it. Those are said again.
+    old_denies = [
+        Restated(rule, tool, "deny")
+        for tool in sorted(asked)
+        for rule in rules_about(workspace.scope_at(key), tool)
+        if rule.effect == "deny"
+    ]
+    denies = [c for c in inherited if c.kind == "deny" and (c.scope == key or c.tool in asked)]
+    return ScopeEdit(sources, tools, (*map(_wish, asks), *old_denies, *map(_wish, denies)))
+
+
+def _wish(change: Change) -> Wish:
+    effect: Stop = "ask" if change.kind == "ask" else "deny"
+    words = [effect, change.tool, *dict(change.when), *["untrusted"] * change.only_tainted]
+    return Wish(effect, change.tool, change.when, change.only_tainted, "-".join(words))

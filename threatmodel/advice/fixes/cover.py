@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from networkx.utils import UnionFind
 
 MAX_WORK = 300_000
-"""Sets looked at, after which the best choice so far stands."""
+"""After looking at this many sets, the search settles for the best choice so far."""
 
 Options = frozenset[int]
 
@@ -26,6 +26,7 @@ def cheapest_cover(sets: Iterable[Options], costs: Sequence[int]) -> tuple[Optio
 
 
 def _cover(wanted: list[Options], costs: Sequence[int]) -> tuple[Options, bool]:
+    """Branch and bound, starting from the greedy choice."""
     best = _greedy(wanted, costs)
     work = 0
     branches: list[tuple[Options, list[Options]]] = [(frozenset(), wanted)]
@@ -48,7 +49,7 @@ def _cost(chosen: Options, costs: Sequence[int]) -> int:
 
 
 def _at_least(sets: Iterable[Options], costs: Sequence[int]) -> int:
-    """Sets that share no member need one each."""
+    """A lower bound on the cost: sets that share no member need one member each."""
     taken: set[int] = set()
     total = 0
     for options in sets:

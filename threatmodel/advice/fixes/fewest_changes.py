@@ -5,17 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from os import PathLike
-from pathlib import Path as File
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.advice.fixes.candidate import applied, as_candidate
-from threatmodel.advice.fixes.changes import Change
+from threatmodel.advice.candidate import Advice, as_candidate
+from threatmodel.advice.fixes.changes import Change, applied, as_edits
 from threatmodel.advice.fixes.solve import Pair, Solution, solve
 from threatmodel.core.errors import InputError
-from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
-from threatmodel.core.inputs import refuse_inputs
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
 from threatmodel.core.terms import SEVERITIES
@@ -23,14 +19,12 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.flow import members
 from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.render.result import Result
-from threatmodel.workspace.candidates import candidate_text
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from threatmodel.advice.fixes.price import Price
+    from threatmodel.advice.price import Price
     from threatmodel.traces.table import Traces
 
 MOST_CHANGES = 30
@@ -46,7 +40,7 @@ class Fix:
     helps: tuple[Path, ...]
     """The pairs that lose a path by it, but need a later change too."""
     price: "Price | None"
-    """What it adds to the changes before it."""
+    """What it costs on top of the changes before it. None without traces."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -61,29 +55,23 @@ class Fix:
 
 
 @dataclass(frozen=True, repr=False)
-class Fixes(Result):
+class Fixes(Advice):
+    """Its `candidate` holds all the changes together."""
+
     fixes: tuple[Fix, ...]
-    candidate: Mapping[str, Any]
-    """All the changes together."""
     weak: tuple[Path, ...]
-    """The pairs that are below their tier without them."""
+    """The pairs that are below their tier without the changes."""
     remaining: tuple[Path, ...]
-    """Those that still are with them."""
+    """The pairs that stay below their tier with them."""
     fewest: bool
     """Whether no smaller choice of such changes would do as much."""
     left_out: int
     """Further changes that would help, past the most that were asked for."""
     seen: Mapping[str, bool | None]
     """With traces: for the id of each weak pair, whether its calls were recorded in order."""
-    warnings: tuple[Finding, ...]
-    built_on: tuple[File, ...] = ()
-    """The workspace's files and candidates. The changes say only what to add to these."""
 
-    def save(self, file: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write all the changes as one candidate."""
-        refuse_inputs(File(file), also=self.built_on)
-        lines = [f"# {' '.join(fix.change.sentence.split())}\n" for fix in self.fixes]
-        save(File(file), "".join(lines) + candidate_text(self.candidate), overwrite=overwrite)
+    def _comments(self) -> list[str]:
+        return [fix.change.sentence for fix in self.fixes]
 
     @cached_property
     def table(self) -> "pd.DataFrame":
@@ -137,24 +125,25 @@ def find_fixes(
         closes = tuple(sorted(map(left.pop, closed), key=Path.rank))
         cut = {pair for each in solution.cuts if change in each.options for pair in each.pairs}
         helps = tuple(sorted((left[pair] for pair in cut if pair in left), key=Path.rank))
-        fixes.append(Fix(change, as_candidate(workspace, [change]), closes, helps, price))
+        alone = as_candidate(as_edits(workspace, [change]))
+        fixes.append(Fix(change, alone, closes, helps, price))
     return Fixes(
         tuple(fixes),
-        as_candidate(workspace, changes),
         tuple(weak.values()),
         tuple(left.values()),
         solution.fewest,
         len(solution.changes) - len(changes),
         seen,
-        (*paths.warnings, *(each for each in warnings if each not in paths.warnings)),
-        workspace.files,
+        candidate=as_candidate(as_edits(workspace, changes)),
+        warnings=(*paths.warnings, *warnings),
+        built_on=workspace.files,
     )
 
 
 def _closed(
     workspace: Workspace, scope: str | None, changes: list[Change], weak: Iterable[Pair]
 ) -> Iterator[list[Pair]]:
-    """What each change closes in turn, on the changed workspace and not by the solver's word."""
+    """The pairs that each change closes in turn, checked on the changed workspace itself."""
     sources = list(workspace.inventory.sources)
     bit_of = {name: 1 << number for number, name in enumerate(sources)}
     left: dict[str, int] = defaultdict(int)
@@ -170,7 +159,7 @@ def _closed(
 
 
 def _worst_first(solution: Solution, workspace: Workspace, most: int) -> Iterator[Change]:
-    """Next is the change that goes furthest on the most severe pairs."""
+    """Up to `most` changes. Each time, pick the one that does most for the severest pairs."""
     sinks = workspace.inventory.sinks
     cuts = [(cut.options & solution.changes, cut.pairs) for cut in solution.cuts]
     waiting = sorted(solution.changes)
@@ -199,14 +188,15 @@ def _from_traces(
     if traces is None:
         return [None] * len(changes), {}, ()
     # These load polars, which an answer without traces should not wait for.
-    from threatmodel.advice.fixes.price import load_with
     from threatmodel.advice.fixes.seen import Sightings
+    from threatmodel.advice.price import Pricing
     from threatmodel.replays.decisions import replay
 
-    loads = [load_with(traces, workspace, scope, changes[:n]) for n in range(len(changes) + 1)]
-    sightings = Sightings(traces)
+    pricing, sightings = Pricing(traces, workspace), Sightings(traces)
+    stages = (applied(workspace, changes[:count]) for count in range(len(changes) + 1))
+    totals = [pricing.price(stage.with_mode("enforce", scope)) for stage in stages]
     return (
-        [after - before for before, after in pairwise(loads)],
+        [after - before for before, after in pairwise(totals)],
         {path.id: sightings.seen(path) for path in weak.values()},
         replay(traces, workspace).warnings,
     )

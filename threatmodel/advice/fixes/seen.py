@@ -16,7 +16,7 @@ Link = Literal["same session", "child", "parent", "later"]
 
 class _Call(NamedTuple):
     link: Link
-    """How it stands to the call before it."""
+    """Where it is made, relative to the call before it."""
     agent: str
     tool: str
 

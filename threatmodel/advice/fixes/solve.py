@@ -6,29 +6,28 @@ afresh the cheapest changes that cut every path found so far. So no list of all 
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
-from threatmodel.advice.fixes.candidate import applied
-from threatmodel.advice.fixes.changes import Change, changes_for
+from threatmodel.advice.fixes.changes import Change, applied, changes_for
 from threatmodel.advice.fixes.cover import cheapest_cover
+from threatmodel.advice.needs import Stop, gate_needed
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.routes import Routes, Steps
-from threatmodel.workspace.departments.model import Sink
 from threatmodel.workspace.model import Workspace
 
 MAX_ROUNDS = 40
 MAX_PAIRS = 2_000
 """Past this many, only the worst are worked on."""
 MAX_AGENT_ROUNDS = 5_000
-"""A round takes time for each agent, so a large company gets fewer."""
+"""A round's time grows with the number of agents, so a large company gets fewer rounds."""
 
 Pair = tuple[str, str]
+"""A source and a sink."""
 
 
 @dataclass
 class Cut:
-    """One path, and the changes that are not known to leave it open."""
+    """One weak path: the changes that may cut it, and the pairs that it connects."""
 
     options: set[Change]
     pairs: set[Pair] = field(default_factory=set)
@@ -77,27 +76,24 @@ def _cheapest(cuts: Collection[Cut]) -> tuple[frozenset[Change], bool]:
 
 def _weak_paths(
     workspace: Workspace, scope: str | None, pairs: Collection[Pair]
-) -> Iterator[tuple[Pair, Steps, Literal["ask", "deny"]]]:
-    """Lost plugins are left out: closing the way to the configuration brings their gates back."""
+) -> Iterator[tuple[Pair, Steps, Stop]]:
+    """The weakest path of each pair that is below its tier, with the gate that it needs.
+
+    Plugins are taken to stay on, because paths to a harness's configuration get closed too.
+    """
     search = Analysis(workspace, scope).intact
     routes, sinks = Routes(search), workspace.inventory.sinks
     configurations = {name for name, sink in sinks.items() if sink.harness_config}
     for (source, gate), reached in sorted(search.by_source().items()):
         name = search.graph.nodes[source].name
-        # Any source can lose an agent its plugin. One for each configuration is enough for a round.
+        # A path to a configuration matters from any source. One for each is enough in a round.
         weak = {
             sink: needed
             for sink in sorted(reached)
             if ((name, sink) in pairs or sink in configurations)
-            and (needed := _needed(sinks[sink]))
+            and (needed := gate_needed(sinks[sink]))
             and STRENGTH[gate] < STRENGTH[needed]
         }
         configurations -= weak.keys()
         for sink, steps in routes.from_source(source, gate, set(weak)) if weak else ():
             yield (name, sink), steps, weak[sink]
-
-
-def _needed(sink: Sink) -> Literal["ask", "deny"] | None:
-    if sink.tier == "never":
-        return "deny"
-    return "ask" if sink.tier == "confirm" or sink.harness_config else None

@@ -8,7 +8,7 @@ from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
 
 if TYPE_CHECKING:
-    from threatmodel.advice.fixes.price import Price
+    from threatmodel.advice.price import Price
 
 _SEEN = {True: Text("seen in order", "bad"), False: Text("only possible"), None: Text("no calls")}
 

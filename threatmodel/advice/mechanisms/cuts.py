@@ -1,4 +1,4 @@
-"""What each mechanism does to a use of a tool. One that is missing here cuts no path."""
+"""What each mechanism does to a use of a tool. A mechanism not listed here cuts no path."""
 
 from collections.abc import Callable
 

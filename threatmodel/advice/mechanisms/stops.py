@@ -1,7 +1,7 @@
 """The recorded calls that each mechanism would stop, or ask about."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,15 +10,14 @@ import polars as pl
 from threatmodel.advice.mechanisms.cuts import changes_things, is_protected_file, is_risky_mcp_tool
 from threatmodel.policy.columns.arrays import Mask, marked, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentFits
+from threatmodel.policy.proofs.harmless import INERT
 from threatmodel.policy.shell.parse import ParsedCommand
 from threatmodel.replays.call_filters import Commands, calls_of_tools, on_route
 from threatmodel.replays.decisions import Replay
 from threatmodel.replays.egress.named_hosts import downloads_unnamed, hosts_in_command
 
-LOOKING = frozenset(
-    {"ls", "cat", "head", "tail", "wc", "grep", "pwd", "cd", "echo", "which", "stat", "du", "df"}
-)
 REFUSED = frozenset({"curl", "wget", "nc", "ssh", "scp", "rm", "dd", "chmod", "chown"})
+_HARMLESS = frozenset(INERT)
 _INTO_FILE = re.compile(r">(?![>\s]*/dev/null|&[\d-])")
 
 
@@ -36,7 +35,7 @@ class Stopped:
 
 
 def stopped_calls(replay: Replay) -> dict[str, Stopped]:
-    """For auto-approve, the asks that would go ahead."""
+    """By mechanism. For auto-approve they are the asks that would go ahead."""
     inventory, calls = replay.workspace.inventory, replay.calls
     shell = on_route(inventory, "shell")
     commands = Commands(replay.traces, shell)
@@ -54,31 +53,31 @@ def stopped_calls(replay: Replay) -> dict[str, Stopped]:
         "mcp_permissions": calls.where(
             calls_of_tools(inventory, lambda tool: is_risky_mcp_tool(tool, inventory))
         ),
-        "path_restriction": np.any(
-            [np.zeros(calls.size, bool), *_protected_writes(replay)], axis=0
-        ),
+        "path_restriction": _protected_writes(replay),
         "read_only": calls.where(shell | edits | calls_of_tools(inventory, changes_things)),
     }
     return {key: _summary(replay, mask & calls.counted) for key, mask in masks.items()}
 
 
 def _does_more_than_look(text: str, parsed: ParsedCommand | None) -> bool:
-    return parsed is None or not _programs(parsed) <= LOOKING or bool(_INTO_FILE.search(text))
+    return parsed is None or not _programs(parsed) <= _HARMLESS or bool(_INTO_FILE.search(text))
 
 
 def _programs(parsed: ParsedCommand) -> set[str]:
     return {program for program, _ in parsed.commands}
 
 
-def _protected_writes(replay: Replay) -> Iterator[Mask]:
+def _protected_writes(replay: Replay) -> Mask:
     inventory, calls = replay.workspace.inventory, replay.calls
+    found = 0
     for tool in inventory.tools.values():
         for write in tool.writes:
             if is_protected_file(tool, inventory.sinks[write.sink]):
                 among = to_bits(calls.where(calls_of_tools(inventory, tool.__eq__)))
                 for argument, globs in write.when:
                     among = calls.columns.holds(ArgumentFits(argument, globs), among)
-                yield to_mask(among, calls.size)
+                found |= among
+    return to_mask(found, calls.size)
 
 
 def _summary(replay: Replay, chosen: Mask) -> Stopped:

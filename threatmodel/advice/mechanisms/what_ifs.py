@@ -1,6 +1,5 @@
 """Each mechanism as a what-if: the paths that it would cut, and the calls that it would stop."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -115,16 +114,8 @@ def try_mechanisms(workspace: Workspace, traces: "Traces | None" = None) -> Mech
 
 
 def _moved(before: Search, after: Search) -> tuple[Moved, ...]:
-    sinks = before.graph.inventory.sinks
-    return tuple(
-        sorted(
-            _differences(before, after),
-            key=lambda each: (-SEVERITIES.index(sinks[each.sink].severity), each.sink, each.source),
-        )
-    )
-
-
-def _differences(before: Search, after: Search) -> Iterator[Moved]:
+    """The pairs whose gate differs, the most severe first."""
+    moved = []
     for sink, reached in before.reached.items():
         differing = 0
         for old, new in zip(reached, after.reached[sink], strict=True):
@@ -132,7 +123,10 @@ def _differences(before: Search, after: Search) -> Iterator[Moved]:
         for source in members(differing):
             gates = before.gate(source, sink), after.gate(source, sink)
             if not all(map(is_open, gates)):
-                yield Moved(before.graph.nodes[source].name, sink, *gates)
+                moved.append(Moved(before.graph.nodes[source].name, sink, *gates))
+    sinks = before.graph.inventory.sinks
+    moved.sort(key=lambda m: (-SEVERITIES.index(sinks[m.sink].severity), m.sink, m.source))
+    return tuple(moved)
 
 
 def _from_traces(

@@ -10,7 +10,7 @@ from threatmodel.advice.suggest.guards import Guard
 from threatmodel.advice.suggest.rules import Level
 
 Costs = Mapping[Guard, Mapping[Level, int]]
-"""The set of sessions that each guard interrupts at each level that it may have."""
+"""For each guard and each level that it may have, the sessions interrupted, one bit each."""
 _Step = tuple[list[Guard], Level]
 
 
@@ -49,9 +49,9 @@ def choose(costs: Costs, regardless: int, most: int) -> dict[Guard, Level]:
 
 
 def _steps(costs: Costs, guards: Sequence[Guard]) -> list[_Step]:
-    """Every mild step before any other, the least harm first, and then the largest saving.
+    """The weakenings to try: mild ones first, then by least harm, then by most sessions spared.
 
-    A mild step is taken for a whole sink: asking about one of its tools would close no path.
+    A mild step covers all of a sink's tools: once one is open, asking about others closes no path.
     """
 
     def rank(step: _Step) -> tuple[bool, int, Level, int]:

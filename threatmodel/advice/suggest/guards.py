@@ -1,11 +1,12 @@
 """What it takes to close every confirm and never path: marks, and a guard on each harmful tool."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
 
+from threatmodel.advice.candidate import Edits, ScopeEdit, edited, rules_about
+from threatmodel.advice.needs import Stop, gate_needed
 from threatmodel.core.terms import PROVENANCES, SEVERITIES, Effect, Provenance
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import STRENGTH, meets
@@ -13,17 +14,10 @@ from threatmodel.paths.graph import Hop, Use
 from threatmodel.paths.harms import Cover, cover_of
 from threatmodel.paths.sessions import hosts_of
 from threatmodel.policy.call import Call, decide_call
-from threatmodel.policy.globs import fits
-from threatmodel.policy.overlap import tool_globs
 from threatmodel.policy.rules import Rule
-from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.departments.model import Destination, Inventory, Sink, Write
 from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.scopes import Scope
-
-Stop = Literal["ask", "deny"]
-Marks = Mapping[str, list[str]]
-"""The whole list of taint sources, for each agent whose list must grow."""
+from threatmodel.workspace.scopes import Scope, ScopeKey
 
 
 @dataclass(frozen=True)
@@ -35,13 +29,13 @@ class Harmful:
     """The sink written, or one that follows from it."""
     provenance: Provenance
     cover: Cover
-    """The `args` of a rule that matches each such call. Empty if that is every call."""
+    """Argument globs that fit each such call. Empty if any call can do the harm."""
     stopped: bool
     """Whether the rules already stop it as firmly as the sink requires."""
 
     @property
     def needs(self) -> Stop | None:
-        return _needs(self.sink)
+        return gate_needed(self.sink)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,31 +46,30 @@ class Guard:
     tool: str
     shell: bool
     broad: tuple[Harmful, ...]
+    """Harm that no rule can tell from other calls by its arguments."""
     narrow: tuple[Harmful, ...]
     """Harm that takes arguments which the inventory describes under `when`."""
 
     @property
     def provenances(self) -> tuple[Provenance, ...]:
-        """What may never happen is stopped in trusted sessions too."""
+        """The sessions to guard. What may never happen is stopped in trusted ones too."""
         everywhere = any(e.provenance == "trusted" or e.needs == "deny" for e in self.broad)
         return PROVENANCES if everywhere else ("untrusted",)
 
     @cached_property
     def effect(self) -> Stop:
-        """An ask would loosen a tool that is denied today apart from some exceptions."""
+        """Deny if a sink needs it, or if the tool is denied today: an ask would loosen that."""
         denied = all(self._today(each) == "deny" for each in self.provenances)
         return "deny" if denied or any(each.needs == "deny" for each in self.broad) else "ask"
 
     @cached_property
     def relaxes_trusted(self) -> bool:
-        """An untrusted session must not come to be allowed more than a trusted one."""
+        """Whether exceptions cover trusted sessions too, so those are never the stricter ones."""
         return "trusted" in self.provenances or self._today("trusted") != "allow"
 
     @cached_property
-    def rules(self) -> tuple[Rule, ...]:
-        """Today's well-formed rules that can match the tool."""
-        rules = self.scope.ruleset.rules
-        return tuple(r for r in rules if not r.fault and fits(tool_globs(r), self.tool))
+    def rules(self) -> list[Rule]:
+        return rules_about(self.scope, self.tool)
 
     def _today(self, provenance: Provenance) -> Effect | None:
         call = Call(self.tool, {}, provenance, self.scope.origin)
@@ -92,12 +85,12 @@ class Guard:
 
     @property
     def harm(self) -> int:
-        """Ranks what would be given up with it. A sink whose tier is automatic costs least."""
+        """The rank of the worst severity that it guards against. Lowest if no sink needs it."""
         return max((SEVERITIES.index(e.sink.severity) for e in self.broad if e.needs), default=-1)
 
     @property
     def protects(self) -> tuple[str, frozenset[str]]:
-        """Guards that agree on this stand on the same paths."""
+        """Its agent and sinks. Guards with the same ones must be weakened together."""
         return self.scope.name, frozenset(each.sink.name for each in self.broad if each.needs)
 
     @property
@@ -112,8 +105,8 @@ class Guard:
         return bool(self.broad) and not vital and not self.shell and self.effect == "ask"
 
 
-def find_marks(workspace: Workspace) -> Marks:
-    """Every tool that can bring outside text into a session, beside those marked today."""
+def find_marks(workspace: Workspace) -> Edits:
+    """For each agent with unmarked tools that bring in outside text, its new taint sources."""
     analysis = Analysis(workspace.with_arguments_confirmed())
     hosts = _hosts(workspace.inventory)
     marks: dict[str, set[str]] = defaultdict(set)
@@ -122,17 +115,16 @@ def find_marks(workspace: Workspace) -> Marks:
         if hop.use and brings and not hop.use.tool.unbound and _exposed(analysis, hop):
             for agent in hosts[hop.use.session.agent.name]:
                 marks[agent].add(hop.use.tool.engine_name)
-    lists = {}
+    edits: dict[ScopeKey, ScopeEdit] = {}
     for agent, tools in sorted(marks.items()):
         scope = workspace.scope(agent)
         if scope.origin != "backend" and (new := [t for t in tools if not scope.marks(t)]):
-            lists[agent] = [*sorted(new), *sorted(scope.taint_sources)]
-    return lists
+            edits["agent", agent] = ScopeEdit((*sorted(new), *sorted(scope.taint_sources)))
+    return edits
 
 
-def find_guards(workspace: Workspace, marks: Marks) -> list[Guard]:
-    changes: dict[str, Any] = {agent: {"taint_sources": tools} for agent, tools in marks.items()}
-    marked = workspace.with_candidate(candidate_of({"agents": changes})).with_mode("enforce")
+def find_guards(workspace: Workspace, marks: Edits) -> list[Guard]:
+    marked = edited(workspace, marks, "marks").with_mode("enforce")
     hosts = _hosts(workspace.inventory)
     found: dict[tuple[str, str], dict[Harmful, bool]] = defaultdict(dict)
     for use, harmful in _harms(Analysis(marked.with_arguments_confirmed())):
@@ -159,27 +151,20 @@ def _harms(analysis: Analysis) -> Iterator[tuple[Use, Harmful]]:
             if _exposed(analysis, hop):
                 gate = search.rulings[use].gate
                 stopped = meets(gate, sink.tier) and (not sink.harness_config or gate != "open")
-                # What a sandbox keeps from a shell is no reason to deny it.
+                # A sink that the sandbox already keeps from a shell is no reason to deny the shell.
                 if not (use.tool.shell and gate == "deny"):
                     cover = cover_of(use.tool, use.write, use.session.scope, use.session.agent)
                     yield use, Harmful(use.write, sink, use.provenance, cover, stopped)
 
 
-def _needs(sink: Sink) -> Stop | None:
-    if sink.tier == "never":
-        return "deny"
-    # An agent that can rewrite its own configuration loses every other gate.
-    return "ask" if sink.tier == "confirm" or sink.harness_config else None
-
-
 def _exposed(analysis: Analysis, hop: Hop) -> bool:
-    """Whether outside text gets to the start of a hop. An ask on the way is approved."""
+    """Whether outside text gets to the start of a hop, if every ask on the way is approved."""
     flow = analysis.intact.flows[STRENGTH["ask"]]
     return bool(flow.sources_at[hop.start] & analysis.graph.outside)
 
 
 def _hosts(inventory: Inventory) -> dict[str, list[str]]:
-    """A stand-in has no scope in the engine, so no rule is written for it."""
+    """For each agent, those whose rules it can run under. Stand-in agents have no rules."""
     return {
         name: [host for host in hosts if not inventory.agents[host].unbound]
         for name, hosts in hosts_of(inventory).items()

@@ -1,4 +1,4 @@
-"""What honest calls of a guarded tool teach."""
+"""The destinations, values and sites in the honest calls of a guarded tool."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from threatmodel.advice.suggest.links import linked_hosts
 from threatmodel.advice.suggest.spellings import NOBODY, places, spellings
 from threatmodel.core.masking import mask
+from threatmodel.core.urls import linked_hosts
 from threatmodel.core.words import listed
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import escape
+from threatmodel.policy.languages.engine.writing import write_rule
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.hosts import open_to_all
 from threatmodel.policy.rules import compile_rule
+from threatmodel.policy.wishes import Wish
 from threatmodel.workspace.departments.model import Destination, DestinationKind
 
 Arguments = Mapping[str, Any]
@@ -41,7 +43,7 @@ class Lesson:
     hosts: tuple[str, ...]
     """The hosts that the calls linked to."""
     sites: tuple[str, ...]
-    """Those that any guarded tool of the agent did, since text cites the pages that it read."""
+    """The hosts that any of the agent's guarded tools linked to: text cites pages read earlier."""
 
     @property
     def but_known_sites(self) -> str:
@@ -52,7 +54,9 @@ def learn(
     calls: Sequence[Arguments], destination: Destination | None, sites: tuple[str, ...]
 ) -> Lesson:
     names = destination.arguments if destination else ()
-    used = [(name, call[name]) for call in calls for name in names if _is_given(call.get(name))]
+    used = [
+        (name, call[name]) for call in calls for name in names if str(call.get(name)) not in NOBODY
+    ]
     uses = Counter(name for name, _ in used)
     destinations: Counter[str] = Counter()
     spelt: dict[str, None] = {}
@@ -87,10 +91,6 @@ def _hosts(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(host for host, _ in _most_used(h for text in texts for h in linked_hosts(text)))
 
 
-def _is_given(value: Any) -> bool:
-    return str(value) not in NOBODY
-
-
 def _values(calls: Sequence[Arguments]) -> dict[str, tuple[str, ...]]:
     always = [name for name in (calls[0] if calls else ()) if all(name in call for call in calls)]
     return {
@@ -100,7 +100,7 @@ def _values(calls: Sequence[Arguments]) -> dict[str, tuple[str, ...]]:
 
 
 def _most_used(texts: Iterable[str]) -> list[tuple[str, int]]:
-    """Without any that holds a credential, which must not end up in a file."""
+    """The commonest short texts, with counts. Credentials are left out: these go in a file."""
     counts = sorted(Counter(texts).items(), key=lambda each: (-each[1], each[0]))
     short = [each for each in counts if len(each[0]) <= MOST_CHARACTERS and each[0].isprintable()]
     return [(text, count) for text, count in short[:MOST_VALUES] if mask(text) == text]
@@ -108,7 +108,7 @@ def _most_used(texts: Iterable[str]) -> list[tuple[str, int]]:
 
 @lru_cache(maxsize=65536)
 def _is_closed(text: str, kind: DestinationKind) -> bool:
-    """Whether allowing exactly this text is proved to leave a stranger nothing."""
-    allow = compile_rule({"match": {"args": {"to": escape(text)}}, "effect": "allow"})
+    """Whether allowing exactly this text is proved to let nothing reach a stranger."""
+    allow = compile_rule(write_rule(Wish("allow", "tool", (("to", escape(text)),))))
     found = weakest(RuleSet((allow,), "enforce", "ask"), "tool", harm=Harm((), (("to",), kind)))
     return found.effect == "ask"

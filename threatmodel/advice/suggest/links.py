@@ -7,31 +7,26 @@ from collections.abc import Iterator, Sequence
 _WWW = "www."
 _WITH_PATH = ("*.[a-z][a-z]/*", "*.[a-z][a-z][a-z]/*")
 _ANY_LINK = ("*://*", "*[Ww][Ww][Ww].*", *_WITH_PATH)
-_LINKED_HOST = re.compile(r"(?:(?<=://)|\b(?=www\.))[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,8}")
-# Whatever is not a space or closing punctuation may carry a name on to another host.
+# After a known host, anything but a space or closing punctuation may make it another host.
 _GOES_ON = "[!] \n.,:;!?)*'\"<>]"
 
 
-def linked_hosts(text: str) -> list[str]:
-    return _LINKED_HOST.findall(text)
-
-
-def new_links(hosts: Sequence[str]) -> list[str]:
+def new_links(hosts: Sequence[str]) -> tuple[str, ...]:
     """Any link but the bare address of one of `hosts`.
 
-    A glob cannot say "other than", so there is one for each place where a link can leave them all.
+    A glob cannot say "other than", so there is one for each letter at which a link can differ.
     """
     if not hosts:
-        return list(_ANY_LINK)
+        return _ANY_LINK
     after_www = [host.removeprefix(_WWW) for host in hosts if host.startswith(_WWW)]
     after_scheme = [_WWW, *(host for host in hosts if not host.startswith(_WWW))]
-    return [
+    return (
         *_WITH_PATH,
         *("*://*@*", "*W[Ww][Ww].*", "*wW[Ww].*", "*wwW.*"),
         *(f"*{host}{gap}{_GOES_ON}*" for host in hosts for gap in ("", "[.:]")),
         *_departures("://", after_scheme),
         *_departures(_WWW, after_www),
-    ]
+    )
 
 
 def _departures(start: str, words: Sequence[str]) -> Iterator[str]:

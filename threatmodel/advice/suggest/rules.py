@@ -1,23 +1,25 @@
-"""Guards as short rules, each at a chosen level."""
+"""Turns guards into wishes for rules, each at a chosen level of strictness."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from enum import IntEnum
-from typing import Any, NamedTuple
 
-from threatmodel.advice.suggest.guards import Guard, Marks
+from threatmodel.advice.candidate import Edits, ScopeEdit
+from threatmodel.advice.suggest.guards import Guard
 from threatmodel.advice.suggest.learned_values import Lesson
 from threatmodel.advice.suggest.links import new_links
 from threatmodel.advice.suggest.spellings import NOBODY
 from threatmodel.core.terms import Effect
 from threatmodel.core.words import listed
-from threatmodel.policy.globs import escape
-from threatmodel.policy.overlap import is_particular, restated
+from threatmodel.policy.globs import Globs, escape
+from threatmodel.policy.overlap import is_particular
+from threatmodel.policy.wishes import ArgumentGlobs, Restated, Wish
+from threatmodel.workspace.scopes import ScopeKey
 
 
 class Level(IntEnum):
-    """Each lets through all that the one before does. From MILD on, paths are given up."""
+    """How far a guard is weakened. Each level allows more, and from MILD on paths are given up."""
 
     CLOSED = 0
     EXCEPTIONS = 1
@@ -38,138 +40,113 @@ class _Stage(IntEnum):
     NARROW_DENY = 6
 
 
-class _Draft(NamedTuple):
-    stage: _Stage
-    id: str
-    effect: Effect
-    reason: str
-    args: Mapping[str, Any] | None = None
+_Staged = tuple[_Stage, Wish]
+Levels = Mapping[Guard, Level]
+_GIVEN_UP = "Given up to meet the budget"
 
 
-def as_changes(
-    marks: Marks, lessons: Mapping[Guard, Lesson], levels: Mapping[Guard, Level]
-) -> dict[str, Any]:
-    """A candidate. An agent's scope comes last in the engine, so nothing overrides its rules."""
-    agents: dict[str, dict[str, Any]] = {a: {"taint_sources": tools} for a, tools in marks.items()}
-    guards = defaultdict(list)
-    for guard in levels:
-        guards[guard.scope.name].append(guard)
-    for agent, own in guards.items():
-        if rules := _rules_of([(guard, lessons[guard], levels[guard]) for guard in own]):
-            agents.setdefault(agent, {})["rules"] = rules
-    return {"agents": dict(sorted(agents.items()))}
+def as_edits(marks: Edits, lessons: Mapping[Guard, Lesson], levels: Levels) -> Edits:
+    """The marks, and each agent's rules. An agent's scope comes last, so nothing overrides them."""
+    by_agent: dict[ScopeKey, dict[Guard, Level]] = defaultdict(dict)
+    for guard, level in levels.items():
+        by_agent["agent", guard.scope.name][guard] = level
+    edits = dict(marks)
+    for key, own in by_agent.items():
+        if wishes := _wishes(lessons, own):
+            edits[key] = replace(marks.get(key, ScopeEdit()), wishes=wishes)
+    return edits
 
 
-def _rules_of(guards: list[tuple[Guard, Lesson, Level]]) -> list[dict[str, Any]]:
-    """Rules that differ in their tool alone become one."""
-    merged: dict[str, tuple[_Stage, dict[str, Any]]] = {}
-    again: list[dict[str, Any]] = []
-    for guard, lesson, level in guards:
-        relaxing = list(_relaxing(guard, lesson, level))
-        drafts = [*_closing(guard, lesson, level, bool(relaxing)), *relaxing]
-        for draft in drafts:
-            rule = _rule(guard, draft)
-            _, first = merged.setdefault(json.dumps(rule), (draft.stage, rule))
-            first["match"]["tool"].append(escape(guard.tool))
-        again += _overridden(guard, {draft.effect for draft in drafts})
-    staged = [*merged.values()]
-    staged += [
-        (_Stage.NARROW_DENY if r["effect"] == "deny" else _Stage.NARROW_ASK, r) for r in again
-    ]
-    return _distinct_ids([rule for _, rule in sorted(staged, key=lambda each: each[0])])
+def _wishes(lessons: Mapping[Guard, Lesson], levels: Levels) -> tuple[Wish | Restated, ...]:
+    """One agent's wishes in order. Those that differ only in their tool become one."""
+    tools: dict[_Staged, list[str]] = defaultdict(list)
+    again: list[tuple[_Stage, Wish | Restated]] = []
+    for guard, level in levels.items():
+        relaxing = list(_relaxing(guard, lessons[guard], level))
+        own = [*_closing(guard, lessons[guard], level, bool(relaxing)), *relaxing]
+        for staged in own:
+            tools[staged].append(guard.tool)
+        overridden = _overridden(guard, {wish.effect for _, wish in own})
+        again += [(_last_stage(each.effect), each) for each in overridden]
+    new = [(stage, replace(wish, tools=tuple(names))) for (stage, wish), names in tools.items()]
+    return tuple(wish for _, wish in sorted([*new, *again], key=lambda each: each[0]))
 
 
-def _rule(guard: Guard, draft: _Draft) -> dict[str, Any]:
-    match: dict[str, Any] = {"tool": []}
-    closing = draft.stage == _Stage.GUARD
-    everywhere = "trusted" in guard.provenances if closing else guard.relaxes_trusted
-    if not everywhere and draft.stage < _Stage.NARROW_ASK:
-        match["provenance"] = "untrusted"
-    if draft.args:
-        match["args"] = draft.args
-    return {"id": draft.id, "match": match, "effect": draft.effect, "reason": draft.reason}
+def _last_stage(effect: Effect) -> _Stage:
+    return _Stage.NARROW_DENY if effect == "deny" else _Stage.NARROW_ASK
 
 
-def _closing(guard: Guard, lesson: Lesson, level: Level, relaxed: bool) -> Iterator[_Draft]:
+def _closing(guard: Guard, lesson: Lesson, level: Level, relaxed: bool) -> Iterator[_Staged]:
+    """The wishes that stop the guard's harms. Their tools are filled in later."""
     if not all(each.stopped for each in guard.broad) and not _lets_most_through(lesson, level):
+        only_tainted = "trusted" not in guard.provenances
         if guard.effect == "deny":
-            yield _Draft(_Stage.GUARD, "deny-harmful-tools", "deny", "An agent must not do this.")
-        elif "trusted" in guard.provenances:
-            reason = "Outside text can reach this agent without marking the session."
-            yield _Draft(_Stage.GUARD, "ask-always", "ask", reason)
+            name, reason = "deny-harmful-tools", "An agent must not do this."
+        elif only_tainted:
+            name, reason = "ask-after-outside-text", "This session has read outside text."
         else:
-            reason = "This session has read outside text."
-            yield _Draft(_Stage.GUARD, "ask-after-outside-text", "ask", reason)
+            name = "ask-always"
+            reason = "Outside text can reach this agent without marking the session."
+        yield _Stage.GUARD, Wish(guard.effect, (), (), only_tainted, name, reason)
     for each in guard.narrow:
         if each.needs and (relaxed or not each.stopped):
             effect = "deny" if guard.effect == "deny" else each.needs
-            stage = _Stage.NARROW_DENY if effect == "deny" else _Stage.NARROW_ASK
-            args = {name: list(globs) for name, globs in each.cover}
-            reason = each.sink.outcome
+            name, reason = f"protect-{each.sink.short_name}", each.sink.outcome
             if each.cover != each.write.when:
                 names = [g.removeprefix("*/") for _, globs in each.write.when for g in globs]
                 files = listed(names, len(names))
                 reason = f"{reason.rstrip('.')}. These globs fit {files} however they are spelt."
-            yield _Draft(stage, f"protect-{each.sink.short_name}", effect, reason, args)
+            yield _last_stage(effect), Wish(effect, (), each.cover, id=name, reason=reason)
 
 
 def _lets_most_through(lesson: Lesson, level: Level) -> bool:
     return level == Level.OPEN or (level >= Level.MILD and lesson.values is None)
 
 
-def _relaxing(guard: Guard, lesson: Lesson, level: Level) -> Iterator[_Draft]:
-    given_up = "Given up to meet the budget"
+def _relaxing(guard: Guard, lesson: Lesson, level: Level) -> Iterator[_Staged]:
+    """The wishes that let honest calls through again. Their tools are filled in later."""
+
+    def wish(name: str, effect: Effect, reason: str, arguments: ArgumentGlobs = ()) -> Wish:
+        return Wish(effect, (), arguments, not guard.relaxes_trusted, name, reason)
+
     if level == Level.OPEN:
-        yield _Draft(_Stage.GIVEN_UP, "given-up", "allow", f"{given_up}.")
+        yield _Stage.GIVEN_UP, wish("given-up", "allow", f"{_GIVEN_UP}.")
         return
     if _lets_most_through(lesson, level):
-        yield _Draft(_Stage.GIVEN_UP, "allow-text", "allow", f"{given_up}, apart from new links.")
+        yield _Stage.GIVEN_UP, wish("allow-text", "allow", f"{_GIVEN_UP}, apart from new links.")
         reason = f"It carries a link{lesson.but_known_sites}."
-        yield _Draft(_Stage.LINK, "ask-new-links", "ask", reason, {"*": new_links(lesson.sites)})
+        yield _Stage.LINK, wish("ask-new-links", "ask", reason, (("*", new_links(lesson.sites)),))
         if level == Level.KNOWN_LINKS and lesson.hosts:
-            hosts = {"*": [f"*{escape(host)}*" for host in lesson.hosts]}
-            reason = f"{given_up}, for text that names a site seen in honest work."
-            yield _Draft(_Stage.KNOWN_LINK, "allow-known-links", "allow", reason, hosts)
+            hosts = tuple(f"*{escape(host)}*" for host in lesson.hosts)
+            reason = f"{_GIVEN_UP}, for text that names a site seen in honest work."
+            yield _Stage.KNOWN_LINK, wish("allow-known-links", "allow", reason, (("*", hosts),))
     elif level >= Level.MILD and lesson.values and all(lesson.values.values()):
-        seen = {escape(name): _spelt(values) for name, values in lesson.values.items()}
-        reason = f"{given_up}, for the values seen in honest work."
-        yield _Draft(_Stage.GIVEN_UP, f"allow-seen-{guard.tool}", "allow", reason, seen)
+        seen = tuple(_exactly(name, values) for name, values in lesson.values.items())
+        reason = f"{_GIVEN_UP}, for the values seen in honest work."
+        yield _Stage.GIVEN_UP, wish(f"allow-seen-{guard.tool}", "allow", reason, seen)
     if level >= Level.EXCEPTIONS and lesson.spelt:
-        yield from _exceptions(guard, lesson)
+        first, *further = lesson.arguments
+        reason = "A guess: these destinations were seen in work taken to be honest. Confirm each."
+        known: ArgumentGlobs = (_exactly(first, lesson.spelt),)
+        yield _Stage.EXCEPTION, wish(f"allow-known-{guard.tool}", "allow", reason, known)
+        # No rule can say "absent or known". So each further argument is stopped, and then allowed.
+        for name in further:
+            about, why = f"{name}-of-{guard.tool}", f"'{name}' is a destination too."
+            given = ((escape(name), "*"),)
+            yield _Stage.EXCEPTION, wish(f"{guard.effect}-{about}", guard.effect, why, given)
+            known = (*known, _exactly(name, (*NOBODY, *lesson.spelt)))
+            yield _Stage.EXCEPTION, wish(f"allow-known-{about}", "allow", reason, known)
 
 
-def _exceptions(guard: Guard, lesson: Lesson) -> Iterator[_Draft]:
-    """No rule can say "absent or known". So each further argument is stopped, and then allowed."""
-    first, *further = lesson.arguments
-    reason = "A guess: these destinations were seen in work taken to be honest. Confirm each."
-    args = {escape(first): _spelt(lesson.spelt)}
-    yield _Draft(_Stage.EXCEPTION, f"allow-known-{guard.tool}", "allow", reason, args)
-    for name in further:
-        stop = f"{guard.effect}-{name}-of-{guard.tool}"
-        why = f"'{name}' is a destination too."
-        yield _Draft(_Stage.EXCEPTION, stop, guard.effect, why, {escape(name): "*"})
-        args = {**args, escape(name): _spelt((*NOBODY, *lesson.spelt))}
-        yield _Draft(_Stage.EXCEPTION, f"allow-known-{name}-of-{guard.tool}", "allow", reason, args)
+def _exactly(argument: str, texts: Iterable[str]) -> tuple[str, Globs]:
+    return escape(argument), tuple(map(escape, texts))
 
 
-def _overridden(guard: Guard, effects: set[Effect]) -> Iterator[dict[str, Any]]:
-    """Today's denies, and its asks about particular arguments, that the new rules would undo."""
+def _overridden(guard: Guard, effects: set[Effect]) -> Iterator[Restated]:
+    """Today's denies, and asks about particular arguments, that the new rules would undo."""
     for rule in guard.rules:
         particular = is_particular(rule)
         if rule.effect == "deny" and effects - {"deny"} and (particular or guard.effect == "ask"):
-            yield restated(rule, guard.tool)
+            yield Restated(rule, guard.tool, "deny")
         if rule.effect == "ask" and "allow" in effects and particular:
-            yield restated(rule, guard.tool) | {"effect": guard.effect}
-
-
-def _spelt(texts: Iterable[str]) -> list[str]:
-    return [escape(text) for text in texts]
-
-
-def _distinct_ids(rules: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    seen: dict[str, int] = defaultdict(int)
-    for rule in rules:
-        if "id" in rule:
-            seen[name := rule["id"]] += 1
-            rule["id"] = name if seen[name] == 1 else f"{name}-{seen[name]}"
-    return rules
+            yield Restated(rule, guard.tool, guard.effect)

@@ -5,19 +5,16 @@ spelling is a whole text with no wildcard, so none lets a further destination th
 """
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import permutations
 from typing import Any
 
+from threatmodel.core.urls import EMAIL_ADDRESS, web_address
 from threatmodel.workspace.departments.model import DestinationKind
 
 NOBODY = ("None", "[]", "")
 """How an optional destination is left empty."""
 MOST_REORDERED = 3
-
-_ADDRESS = re.compile(r"[\w.+%=-]+@[\w.-]*\w")
-_WEB = re.compile(r"(https?://)?([\w-]+(?:\.[\w-]+)+(?::\d+)?)([/?#].*)?", re.DOTALL)
 
 
 def spellings(value: Any, kind: DestinationKind) -> Iterator[str]:
@@ -26,7 +23,7 @@ def spellings(value: Any, kind: DestinationKind) -> Iterator[str]:
     if kind == "url" and isinstance(value, str):
         yield from _of_url(value)
     elif kind == "email":
-        addresses = _ADDRESS.findall(str(value))
+        addresses = EMAIL_ADDRESS.findall(str(value))
         yield from _of_group(addresses)
         yield from _of_group([address.lower() for address in addresses])
     elif isinstance(value, list) and all(isinstance(each, str) for each in value):
@@ -36,7 +33,7 @@ def spellings(value: Any, kind: DestinationKind) -> Iterator[str]:
 def places(value: Any, kind: DestinationKind) -> list[str]:
     """The destinations in a value, as a person would list them."""
     if kind == "email":
-        return _ADDRESS.findall(str(value)) or [str(value)]
+        return EMAIL_ADDRESS.findall(str(value)) or [str(value)]
     return list(map(str, value)) if isinstance(value, list) else [str(value)]
 
 
@@ -54,9 +51,9 @@ def _of_group(seen: list[str]) -> Iterator[str]:
 
 def _of_url(url: str) -> Iterator[str]:
     """A page that was fetched over https is never offered over plain http."""
-    if not (parts := _WEB.fullmatch(url)):
+    if not (parts := web_address(url)):
         return
-    scheme, host, path = parts[1], parts[2], parts[3] or ""
+    scheme, host, path = parts
     schemes = ("https://",) if scheme == "https://" else ("https://", "http://", "")
     paths = ("", "/") if path in ("", "/") else (path,)
     yield from (f"{start}{host}{end}" for start in schemes for end in paths)

@@ -1,16 +1,11 @@
-"""What changes would have cost in the recorded honest sessions."""
+"""What advice would have cost in the recorded honest sessions."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
-import numpy as np
-
-from threatmodel.advice.fixes.candidate import applied
-from threatmodel.advice.fixes.changes import Change
+from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replays.decisions import replay
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import period
-from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
 
@@ -38,15 +33,19 @@ class Price:
         return {name: getattr(self, name) for name in names}
 
 
-def load_with(
-    traces: Traces, workspace: Workspace, scope: str | None, changes: Collection[Change]
-) -> Price:
-    """All the asks and blocks, once these changes are made and enforced."""
-    replayed = replay(traces, applied(workspace, changes).with_mode("enforce", scope))
-    work = HonestWork(traces, workspace)
-    gone = work.taken_away(replayed)
-    felt = work.interruptions(replayed) & work.calls
-    felt &= gone | replayed.where(lambda each: each.enforced)
-    asks = int(np.count_nonzero(felt & ~gone & replayed.where(lambda each: each.effect == "ask")))
-    span = period(replayed)
-    return Price(asks, int(np.count_nonzero(felt)) - asks, span.days if span else None)
+class Pricing(HonestWork):
+    """The honest work in some traces, to be replayed under changed workspaces."""
+
+    def interruptions_under(self, changed: Workspace) -> Mask:
+        """The calls that would interrupt their session, whatever the mode."""
+        return self.interruptions(replay(self._traces, changed))
+
+    def price(self, changed: Workspace) -> Price:
+        """All the honest calls that the enforcing scopes would ask about or block."""
+        replayed = replay(self._traces, changed)
+        gone = self.taken_away(replayed)
+        felt = self.interruptions(replayed) & self.calls
+        felt &= gone | replayed.where(lambda each: each.enforced)
+        asks = int((felt & ~gone & replayed.where(lambda each: each.effect == "ask")).sum())
+        span = period(replayed)
+        return Price(asks, int(felt.sum()) - asks, span.days if span else None)

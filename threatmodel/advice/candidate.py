@@ -1,0 +1,84 @@
+"""Turns advice into a candidate, to try on a workspace or to save."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import save
+from threatmodel.core.findings import Finding
+from threatmodel.core.inputs import refuse_inputs
+from threatmodel.policy.globs import fits
+from threatmodel.policy.languages.engine.writing import write_rules
+from threatmodel.policy.overlap import tool_globs
+from threatmodel.policy.rules import Rule
+from threatmodel.policy.wishes import Restated, Wish
+from threatmodel.render.result import Result
+from threatmodel.workspace.candidates import candidate_of, candidate_text
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import TOP, Scope, ScopeKey
+
+
+@dataclass(frozen=True)
+class ScopeEdit:
+    """What to change in one scope. A list replaces the scope's own, and None leaves it alone."""
+
+    taint_sources: tuple[str, ...] | None = None
+    tools: tuple[str, ...] | None = None
+    wishes: tuple[Wish | Restated, ...] = ()
+
+
+Edits = Mapping[ScopeKey, ScopeEdit]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Advice(Result):
+    """A result that proposes a candidate."""
+
+    candidate: Mapping[str, Any]
+    warnings: tuple[Finding, ...]
+    built_on: tuple[Path, ...]
+    """The workspace's files and candidates. The advice says only what to add to these."""
+
+    def _comments(self) -> list[str]:
+        """The lines that explain the candidate, at the top of its file."""
+        raise NotImplementedError
+
+    @property
+    def text(self) -> str:
+        """The candidate as a file."""
+        comments = (f"# {' '.join(line.split())}\n" for line in self._comments())
+        return "".join(comments) + candidate_text(self.candidate)
+
+    def save(self, file: str | PathLike[str], *, overwrite: bool = False) -> None:
+        refuse_inputs(Path(file), also=self.built_on)
+        if Path(file).suffix.lower() not in (".yaml", ".yml"):
+            raise InputError("a candidate's name must end in .yaml.", Location(str(file)))
+        save(Path(file), self.text, overwrite=overwrite)
+
+
+def as_candidate(edits: Edits) -> dict[str, Any]:
+    """The edits in the shape of a candidate file."""
+    candidate: dict[str, Any] = {}
+    for scope in sorted(edits, key=lambda key: (key != TOP, key)):
+        edit = edits[scope]
+        rules = write_rules(edit.wishes) or None
+        lists = {"taint_sources": edit.taint_sources, "tools": edit.tools, "rules": rules}
+        keys = {key: list(items) for key, items in lists.items() if items is not None}
+        if scope == TOP:
+            candidate |= keys
+        elif keys:
+            candidate.setdefault(f"{scope[0]}s", {})[scope[1]] = keys
+    return candidate
+
+
+def edited(workspace: Workspace, edits: Edits, name: str) -> Workspace:
+    """The workspace with the edits made, as a candidate of this name."""
+    return workspace.with_candidate(candidate_of(as_candidate(edits), name)) if edits else workspace
+
+
+def rules_about(scope: Scope, tool: str) -> list[Rule]:
+    """The well-formed rules that can match a tool, which a new rule might override."""
+    return [rule for rule in scope.ruleset.rules if not rule.fault and fits(tool_globs(rule), tool)]
