@@ -1,12 +1,10 @@
 """Smaller rule sets for proofs. Rules about different tools never meet the same call."""
 
 from dataclasses import replace
-from typing import Any
 
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import OriginIs, ProvenanceIs
 from threatmodel.policy.evaluate import RuleSet
-from threatmodel.policy.globs import escape
 from threatmodel.policy.rules import Rule
 
 
@@ -23,9 +21,3 @@ def narrowed(ruleset: RuleSet, call: Call) -> RuleSet:
         if all(call.meets(s) for s in rule.steps[:3] if isinstance(s, ProvenanceIs | OriginIs))
     )
     return replace(ruleset, rules=tuple(rules))
-
-
-def restated(rule: Rule, tool: str) -> dict[str, Any]:
-    """A copy of a rule for one tool, to put after a new rule that would override it."""
-    named = {"id": f"{rule.id.removeprefix('baseline:')}-again-{tool}"} if rule.id else {}
-    return {**named, "match": {**rule.raw["match"], "tool": escape(tool)}, "effect": rule.effect}
