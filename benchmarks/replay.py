@@ -111,7 +111,7 @@ def _against_the_loop(
     current, candidate = (tm.read_policy(folder / f"{n}.json") for n in ("current", "candidate"))
     _, new = timed(lambda: tm.replay(traces, current).summary())
     _, changed = timed(lambda: tm.replay(traces, candidate).summary())
-    ours = tm.replay(traces, current).table.head(len(sample)).to_dicts()
+    ours = tm.replay(traces, current).rows.head(len(sample)).to_dicts()
 
     report.speed(f"plain loop, {total:,} calls (from a sample)", loop, loop)
     report.agreement(plain, ours)
@@ -136,7 +136,7 @@ def _on_commands(report: Report, commands: Path, rules: Path, scratch: Path) -> 
     workload.write_calls(path, calls)
     plain, loop = timed(lambda: list(plain_loop(calls, json.loads(rules.read_bytes()))))
     report.speed(f"plain loop, {len(calls):,} given commands", loop, loop)
-    report.agreement(plain, tm.replay(path, rules).table.to_dicts())
+    report.agreement(plain, tm.replay(path, rules).rows.to_dicts())
     report.speed("cold, on the same", cold(path, rules).seconds, loop)
 
 

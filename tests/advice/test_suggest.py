@@ -6,7 +6,7 @@ from tests.small_policies import OFFICE, decided, office, rule, trace
 from threatmodel.advice.suggest.suggestion import suggest
 from threatmodel.core.errors import InputError
 from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.replays.decisions import replay
+from threatmodel.replays.result import replay
 from threatmodel.rules.diff.loosenings import loosenings
 from threatmodel.rules.lint.all_checks import lint
 from threatmodel.traces.read import read_traces

@@ -29,18 +29,18 @@ def ours(folder):
 def test_the_plain_loop_gives_our_decisions(folder, ours):
     rules = json.loads((folder / "current.json").read_bytes())
     plain = list(plain_loop(workload.read_lines(folder / "calls.jsonl"), rules))
-    assert plain == ours.table.select(*plain[0]).to_dicts()
+    assert plain == ours.rows.select(*plain[0]).to_dicts()
     assert all(ours.summary()[key] for key in ("allow", "ask", "deny", "fail_closed"))
 
 
 def test_opa_gives_our_decisions(folder, ours, tmp_path):
     if not (opa := shutil.which("opa")):
         pytest.skip("opa is not on the PATH")
-    pairs = zip(workload.read_lines(folder / "calls.jsonl"), ours.table["provenance"], strict=True)
+    pairs = zip(workload.read_lines(folder / "calls.jsonl"), ours.rows["provenance"], strict=True)
     calls = [{**call, "provenance": provenance} for call, provenance in pairs]
     rules = RuleSet.of([tm.read_policy(folder / "current.json")]).rules
     theirs, _ = decide_with_opa(opa, rules, calls, tmp_path)
-    assert theirs == ours.table.select(*theirs[0]).to_dicts()
+    assert theirs == ours.rows.select(*theirs[0]).to_dicts()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the benchmark measures memory with wait4")

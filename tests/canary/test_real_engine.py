@@ -8,7 +8,7 @@ from threatmodel.canary.guard import copy_guard
 from threatmodel.canary.opencode import PROMPT, Opencode
 from threatmodel.canary.scripted_model import ToolCall
 from threatmodel.policy.documents import policy_of
-from threatmodel.replays.decisions import replay
+from threatmodel.replays.result import replay
 from threatmodel.traces.read import read_traces
 from threatmodel.workspace.load import standalone
 

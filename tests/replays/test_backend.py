@@ -75,7 +75,7 @@ def test_replay_and_single_calls_agree_with_the_plain_engine(trace):
         settings = candidate_of({"mode": mode, "default_effect": default})
         workspace = alone(*rules).with_candidate(settings)
         expected = [plainly(rules, call, mode, default) for call in calls]
-        table = tm.replay(traces, workspace, recorded_provenance=True).table
+        table = tm.replay(traces, workspace, recorded_provenance=True).rows
         assert table.select("effect", "rule", "enforced", "fail_closed").to_dicts() == expected
         single = [final_decision(workspace.scope().ruleset, Call(**call)) for call in calls]
         assert [(each.effect, each.rule_id, each.enforced) for each in single] == [
@@ -90,13 +90,13 @@ def test_a_backend_agents_hidden_argument_gets_past_a_rule(replayed, write):
     calls = [
         {"tool": "send", "agent": "clerk", "args": {n: "a@rival.example"}} for n in ("_cc", "cc")
     ]
-    assert list(replayed(*calls, rules=workspace).table["effect"]) == ["allow", "deny"]
+    assert list(replayed(*calls, rules=workspace).rows["effect"]) == ["allow", "deny"]
 
 
 def test_the_backends_refusal_is_a_result_and_so_marks_the_session(replayed):
     def provenance(refused):
         workspace = alone(rule("no", "deny", refused)).with_taint_sources(["fabagent_query"])
-        table = replayed("fabagent_query", "write", rules=workspace.with_mode("enforce")).table
+        table = replayed("fabagent_query", "write", rules=workspace.with_mode("enforce")).rows
         assert table["enforced"][0]
         return table["provenance"][1]
 
@@ -116,7 +116,7 @@ def test_unrecorded_arguments_matter_only_if_a_rule_could_see_them(
     replayed, call, argument, certain
 ):
     rules = [rule("drop", "deny", "query", args={argument: "drop *"})]
-    assert replayed({**call, "args": None}, rules=rules).table["certain"][0] == certain
+    assert replayed({**call, "args": None}, rules=rules).rows["certain"][0] == certain
 
 
 def test_explain_shows_the_second_decision_and_the_hidden_argument(cli, write):

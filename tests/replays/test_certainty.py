@@ -24,7 +24,7 @@ def rule(effect, tool="send", **args):
 
 
 def certain(result):
-    return result.table["certain"].to_list()
+    return result.rows["certain"].to_list()
 
 
 def test_missing_arguments_matter_only_where_a_rule_reads_them(replayed):
@@ -59,7 +59,7 @@ def test_a_match_on_cut_arguments_is_uncertain(trace):
     traces = read_traces(trace({"tool": "send", "args": {"to": "a@corp.example"}}))
     cut = dataclasses.replace(traces, calls=traces.calls.with_columns(args_cut=True))
     result = tm.replay(cut, policy_of([rule("ask"), rule("allow", to="*@corp.example")]))
-    assert result.table.select("effect", "certain").rows() == [("allow", False)]
+    assert result.rows.select("effect", "certain").rows() == [("allow", False)]
 
 
 def test_doubt_about_a_source_spreads_to_calls_that_depend_on_its_mark(replayed):
@@ -78,7 +78,7 @@ def test_doubt_about_a_source_spreads_to_calls_that_depend_on_its_mark(replayed)
 def test_a_command_too_complex_to_follow_is_uncertain(replayed):
     endless = "echo '${'x"
     result = replayed(*({"tool": "bash", "args": {"command": each}} for each in (endless, "X=1")))
-    assert result.table.select("fail_closed", "certain").rows() == [(True, False), (True, True)]
+    assert result.rows.select("fail_closed", "certain").rows() == [(True, False), (True, True)]
     assert "too complex to follow (uncertain)" in repr(result)
 
 

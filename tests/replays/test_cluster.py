@@ -85,7 +85,7 @@ def test_the_result_is_the_same_when_a_worker_is_killed_midway(dask, calls, monk
     monkeypatch.setattr(cluster, "_threads", count_threads_or_kill)
     result = tm.replay(calls, scheduler=client)
     assert workers["a"].wait(10) != 0
-    assert result.table.equals(expected.table)
+    assert result.rows.equals(expected.rows)
     assert client.status == "running"
 
 

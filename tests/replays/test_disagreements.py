@@ -42,3 +42,12 @@ def test_the_json_form_is_masked_in_python_too(replayed):
     call = {"tool": "a", "recorded_effect": "deny", "recorded_rule": "token=" + "notReal9"}
     (row,) = compare_recorded(replayed(call)).to_json()["disagreements"]
     assert row["recorded_rule"] == "token=[masked]"
+
+
+def test_an_uncertain_call_is_put_down_to_its_own_cause(replayed):
+    typed = {"tool": "write_stdin", "args": {"chars": "ls\n"}, "recorded_effect": "deny"}
+    bare = {"tool": "read", "args": None, "recorded_effect": "deny"}
+    rule = {"match": {"tool": "read", "args": {"filePath": "*.env"}}, "effect": "deny"}
+    causes = replayed(typed, bare, rules=[rule]).against_recorded().table["cause"]
+    assert "running shell" in causes[0]
+    assert "lacks all or part" in causes[1]

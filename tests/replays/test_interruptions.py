@@ -59,7 +59,7 @@ def test_quiet_weeks_are_listed(month):
 
 
 def test_the_first_interruption_is_counted_within_its_session(month):
-    assert load.first_interruptions(month).tolist() == [2, 2, 3]
+    assert load.first_interruptions(month, month.honest).tolist() == [2, 2, 3]
 
 
 def test_an_unknown_breakdown_names_the_nearest(month):

@@ -71,7 +71,7 @@ def test_partitions_give_the_same_replay(
     assert len(large.store.bounds) > 4
     for rules, mode in ((RULES, "enforce"), (company, None)):
         ours, expected = (tm.replay(each, rules, mode=mode) for each in (large, whole))
-        assert ours.table.equals(expected.table)
+        assert ours.rows.equals(expected.rows)
         assert ours.summary() == expected.summary()
         assert ours.summary()["calls"] == 150
         assert repr(ours) == repr(expected)
@@ -96,7 +96,9 @@ def test_real_traces_of_every_format_are_the_same_when_stored(shared, monkeypatc
     large = read_traces(shared / "data" / "traces")
     restored = pl.concat(stored.slices(large)).sort("row")
     assert isinstance(large, stored.StoredTraces)
-    assert restored.select(whole.calls.columns).equals(whole.calls)
+    assert restored.select(whole.calls.columns).equals(whole.calls.with_columns(whole.engine_args))
+    every = list(range(whole.calls.height))
+    assert stored.arguments(large, every, recorded=True).equals(whole.calls["args"])
 
 
 def test_a_few_calls_with_very_long_arguments_are_stored_too(trace, monkeypatch):
@@ -117,3 +119,19 @@ def test_stored_arguments_are_private_and_leave_nothing(tmp_path, monkeypatch):
     del store
     gc.collect()
     assert file.closed
+
+
+@pytest.mark.parametrize("count", [10, 60])
+def test_a_harness_s_arguments_stay_as_recorded(write, small_partitions, count):
+    commands = [["bash", "-lc", f"cat x{number % 10}"] for number in range(count)]
+    event = {"hook_event_name": "PostToolUse", "session_id": "s", "turn_id": "t"}
+    lines = (
+        json.dumps({**event, "tool_name": "shell", "tool_input": {"command": command}})
+        for command in commands
+    )
+    traces = tm.read_traces(write("hooks.jsonl", "\n".join(lines)))
+    for _ in range(2):
+        assert tm.replay(traces, RULES).summary()["deny"] == count // 10
+    calls = traces.calls
+    assert [each["command"] for each in calls["recorded_args"]] == commands
+    assert [each["command"] for each in calls["args"]] == [words[2] for words in commands]

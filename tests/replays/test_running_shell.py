@@ -20,7 +20,7 @@ TYPED = {"tool": "write_stdin", "args": {"session_id": 7, "chars": "rm -rf /\n"}
 )
 def test_text_sent_to_a_running_shell_is_never_a_certain_allow(replayed, tool, args, certain):
     result = replayed({"tool": tool, "args": args})
-    assert result.table.select("effect", "certain").rows() == [("allow", certain)]
+    assert result.rows.select("effect", "certain").rows() == [("allow", certain)]
     assert ("text-to-running-shell" in {each.check for each in result.warnings}) != certain
     told = result.explain("s", 1)._repr_html_()
     assert ("This allow is uncertain" in told) != certain
@@ -33,4 +33,4 @@ def test_a_call_with_no_recorded_arguments_may_have_sent_text(replayed):
 
 def test_a_rule_that_stops_the_text_is_certain(replayed):
     result = replayed(TYPED, rules=[{"match": {"tool": "write_stdin"}, "effect": "ask"}])
-    assert result.table.select("effect", "certain").rows() == [("ask", True)]
+    assert result.rows.select("effect", "certain").rows() == [("ask", True)]

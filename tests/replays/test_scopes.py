@@ -3,7 +3,7 @@ def call(agent, tool, session=None, parent=None):
 
 
 def rules_of(result):
-    return result.table["rule"].to_list()
+    return result.rows["rule"].to_list()
 
 
 def test_each_agent_is_decided_in_its_own_scope(replayed, company):
@@ -30,7 +30,7 @@ def test_bare_policies_know_no_agents_and_do_not_warn(replayed):
 def test_taint_sources_are_those_of_the_agents_scope(replayed, company):
     tools = ("webfetch", "write", "read_mail", "write")
     calls = [call(agent, tool) for agent in ("clerk", "stray") for tool in tools]
-    effects = replayed(*calls, rules=company).table["effect"].to_list()
+    effects = replayed(*calls, rules=company).rows["effect"].to_list()
     assert effects == ["allow", "allow", "allow", "ask", "allow", "ask", "allow", "ask"]
 
 
@@ -48,7 +48,7 @@ def test_a_task_child_runs_under_its_parents_scope_and_starts_clean(replayed, co
         call("explore", "pay", parent="helper"),
         rules=company,
     )
-    assert result.table.select("rule", "provenance").rows()[2:] == [("finance-pay", "trusted")] * 2
+    assert result.rows.select("rule", "provenance").rows()[2:] == [("finance-pay", "trusted")] * 2
     assert not result.warnings
 
 

@@ -14,7 +14,7 @@ PAYER = {"session": "b", "agent": "payer", "tool": "pay"}
 
 
 def rows(replay, *columns):
-    return replay.table.select(columns).rows()
+    return replay.rows.select(columns).rows()
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ MARKED = {"tool": "write", "recorded_provenance": "untrusted"}
 
 def marks(result):
     """A letter a call: `t` for trusted, `u` for untrusted."""
-    return "".join(provenance[0] for provenance in result.table["provenance"])
+    return "".join(provenance[0] for provenance in result.rows["provenance"])
 
 
 def test_a_source_taints_the_rest_of_its_own_session(replayed):
@@ -154,4 +154,4 @@ def test_a_replay_agrees_with_a_plain_loop(rules, drawn, mode, sources):
         path.write_text("\n".join(map(json.dumps, calls)), encoding="utf-8")
         result = tm.replay(path, policy_of(rules), mode=mode, taint_sources=sources)
     expected = list(plain_replay(rules, calls, mode, sources))
-    assert result.table.select(*expected[0]).to_dicts() == expected
+    assert result.rows.select(*expected[0]).to_dicts() == expected

@@ -137,7 +137,7 @@ def loads_as_predicted(write, seed, skipping=None):
         for number, (agent, tools) in enumerate(sessions)
         for tool in tools
     )
-    predicted = tm.replay(write("calls.jsonl", "\n".join(lines)), workspace).table.select(FIELDS)
+    predicted = tm.replay(write("calls.jsonl", "\n".join(lines)), workspace).rows.select(FIELDS)
     folder = export(workspace).save(workspace.root / "out", overwrite=True)[0].parent
     engine = engine_in_use(PARENTS, DEPARTMENTS, chance)
     variables = follow(folder, engine, skipping)
@@ -167,7 +167,7 @@ def test_the_example_loads_over_its_own_earlier_export(cli, tmp_path):
         assert cli("export", *candidate, "-o", "out", "--force").code == 0
         follow(tmp_path / "out", engine)
     replay = tm.load(tmp_path).replay()
-    rows = replay.table.sample(400, seed=1)
+    rows = replay.rows.sample(400, seed=1)
     for row, args in zip(rows.to_dicts(), replay.traces.calls["args"][rows["row"]], strict=True):
         origin = workspace.scope(row["agent"]).origin
         call = {"tool": row["engine_tool"], "args": json.loads(args), "origin": origin}

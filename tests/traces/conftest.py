@@ -23,12 +23,13 @@ def read(jsonl):
 
 @pytest.fixture
 def column():
-    """One column of the calls as a list, or several as tuples. Arguments come decoded."""
+    """One column of the calls as a list, or several as tuples. `args` are translated."""
 
     def column(traces, *names):
-        rows = traces.calls.to_dicts()
+        rows = traces.calls.with_columns(traces.engine_args, recorded_args="args").to_dicts()
         for row in rows:
-            row["args"] = row["args"] and json.loads(row["args"])
+            for name in ("args", "recorded_args"):
+                row[name] = row[name] and json.loads(row[name])
         return [row[names[0]] if len(names) == 1 else tuple(map(row.get, names)) for row in rows]
 
     return column

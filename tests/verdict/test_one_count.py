@@ -54,7 +54,7 @@ def test_replay(case, mode):
     for key in ("agent", "department"):
         (row,) = result.by(key).itertuples()
         assert (row.interrupted, row.sessions) == expected
-    assert len(first_interruptions(result)) == expected[0]
+    assert len(first_interruptions(result, result.honest)) == expected[0]
     assert list(result.by("rule")["sessions"]) == [ASKED]
 
 

@@ -1,21 +1,19 @@
 """Replay, from Python."""
 
 from collections.abc import Iterable
-from dataclasses import fields
 from os import PathLike
 from typing import TYPE_CHECKING
 
 from threatmodel.api.workspace import Change, File, Workspace, as_candidate
 from threatmodel.core.terms import Mode
 from threatmodel.policy.documents import Policy
-from threatmodel.replays import decisions as run
+from threatmodel.replays import result
 from threatmodel.replays.cluster import Scheduler
 from threatmodel.replays.overview.result import Given, as_traces
 from threatmodel.replays.result import Replay
 from threatmodel.replays.selection import When
 from threatmodel.workspace.load import standalone
 from threatmodel.workspace.model import Workspace as Model
-from threatmodel.workspace.untranslated_names import untranslated_names
 
 if TYPE_CHECKING:
     pass
@@ -48,11 +46,7 @@ def replay(
     if mode is not None:
         workspace = workspace.with_mode(mode)
     calls = as_traces(traces, workspace, agent, since, until)
-    found = run.replay(calls, workspace, recorded_provenance, scheduler)
-    misspelt = untranslated_names(workspace, calls)
-    parts = {each.name: getattr(found, each.name) for each in fields(found)}
-    parts["warnings"] = (*found.warnings, *misspelt)
-    return Replay(**parts)
+    return result.replay(calls, workspace, recorded_provenance, scheduler)
 
 
 def _model(rules: Rules, taint_sources: Iterable[str] | None) -> Model:

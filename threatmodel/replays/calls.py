@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from weakref import WeakKeyDictionary
+from typing import Any
+from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 import polars as pl
@@ -35,13 +36,14 @@ class StoredColumns:
 
 
 class Calls:
-    """Sessions, agents and tools are numbered, so that a pass over them takes milliseconds."""
+    """One array for each fact about the calls. Sessions, agents and tools go by number."""
 
     def __init__(self, traces: Traces) -> None:
         self.table = table = traces.calls
         self.size = table.height
         # A copy, since holding the traces themselves would keep them in the cache for ever.
         self._stored = StoredColumns(replace(traces)) if isinstance(traces, StoredTraces) else None
+        self._traces = proxy(traces)
         self.session_names, self.session = numbered(table["session"])
         self.agent_names, self.agent = numbered(table["agent"])
         tools, self.tool = numbered(table.select(pl.struct("tool", "engine_tool")).to_series())
@@ -80,7 +82,7 @@ class Calls:
     def columns(self) -> CallColumns | StoredColumns:
         if self._stored:
             return self._stored
-        return CallColumns(self.table["engine_tool"], self.table["args"])
+        return CallColumns(self.table["engine_tool"], self._traces.engine_args)
 
     @cached_property
     def sessions(self) -> int:
@@ -95,6 +97,14 @@ class Calls:
             for label in ("attack", "benign")
         }
         return masks if any(mask.any() for mask in masks.values()) else {}
+
+    def by_label(self, name: str, chosen: Mask) -> dict[str, Any]:
+        """A summary's `labels`: each label's sessions, and as `name` those with a chosen call."""
+        labels = {
+            label: {"sessions": self.count_sessions(own), name: self.count_sessions(own & chosen)}
+            for label, own in self.labelled.items()
+        }
+        return {"labels": labels} if labels else {}
 
     @cached_property
     def parents(self) -> dict[int, int]:

@@ -1,23 +1,23 @@
-"""A replay: what the engine would have decided for each recorded call."""
+"""What the engine would have decided for each recorded call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding, worst_first
-from threatmodel.core.terms import EFFECTS
+from threatmodel.core.terms import EFFECTS, PROVENANCES
 from threatmodel.core.words import listed, share
-from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits, to_mask
+from threatmodel.policy.columns.arrays import Mask, Numbers, text_column, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.running_shell import TYPED_TEXT, can_poll, is_typing_tool
 from threatmodel.replays.both_ways import BothWays, Circumstances, decide_both_ways, kind_of
-from threatmodel.replays.calls import Calls, StoredColumns, calls_of
+from threatmodel.replays.calls import NEVER, Calls, StoredColumns, calls_of
 from threatmodel.replays.cluster import Scheduler, on_cluster
 from threatmodel.replays.partitions import decide_in_partitions, in_this_process
 from threatmodel.replays.placement import Placement, place, unknown_agents
@@ -25,19 +25,14 @@ from threatmodel.replays.taint import Taint, settle_taint
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from threatmodel.replays.honest_sessions import HonestWork
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Replay:
+class Decisions:
     """Arrays have an entry for each row of `traces.calls`. Tables are built when asked for."""
 
     traces: Traces
     workspace: Workspace
-    warnings: tuple[Finding, ...]
+    recorded_provenance: bool
     calls: Calls
     placement: Placement
     taint: Taint
@@ -46,6 +41,53 @@ class Replay:
     """Each call's decision, as a place in `outcomes`."""
     uncertain: Mask
     too_complex: Mask
+    unchecked_text: Mask
+    """The calls that are allowed to send text to a running shell, where no rule sees it."""
+
+    @classmethod
+    def of(
+        cls,
+        traces: Traces,
+        workspace: Workspace,
+        recorded_provenance: bool = False,
+        scheduler: Scheduler | None = None,
+    ) -> Self:
+        """Decide every call. With `recorded_provenance`, use the provenance in the traces."""
+        if not len(traces):
+            raise InputError("The traces hold no tool calls, so there is nothing to replay.")
+        calls = calls_of(traces)
+        placement = place(calls, workspace)
+        both = _decide(traces, placement.circumstances(calls), scheduler)
+        taint = settle_taint(calls, placement, both, workspace, recorded_provenance)
+        outcome = np.where(taint.untrusted, both.untrusted.decision, both.trusted.decision)
+        if (typed := _typed_into_shell(calls)).any():
+            typed &= np.array([each.effect == "allow" for each in both.decisions]).take(outcome)
+        return cls(
+            traces,
+            workspace,
+            recorded_provenance,
+            calls,
+            placement,
+            taint,
+            both.decisions,
+            outcome,
+            _uncertain(both, taint) | typed,
+            both.too_complex,
+            typed,
+        )
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        """What was wrong with the workspace or the traces, and what that leaves in doubt."""
+        return worst_first(
+            [
+                *self.workspace.warnings,
+                *self.traces.warnings,
+                *unknown_agents(self.calls, self.placement, self.workspace),
+                *(_unrecorded(self.calls) if self.recorded_provenance else ()),
+                *_unchecked_text(self.calls, self.unchecked_text),
+            ]
+        )
 
     def where(self, test: Callable[[Decision], bool]) -> Mask:
         """The counted calls whose decision passes the test."""
@@ -56,17 +98,6 @@ class Replay:
     def interrupted(self) -> Mask:
         """The counted calls that were asked or denied."""
         return self.where(lambda decision: decision.effect != "allow")
-
-    @cached_property
-    def honest(self) -> "HonestWork":
-        from threatmodel.replays.honest_sessions import HonestWork
-
-        return HonestWork(self.traces, self.workspace)
-
-    @cached_property
-    def honest_interruptions(self) -> Mask:
-        """The calls that interrupt an honest session."""
-        return self.honest.interruptions(self) & self.honest.calls
 
     @cached_property
     def totals(self) -> list[tuple[Decision, int]]:
@@ -88,81 +119,53 @@ class Replay:
             "uncertain": int(np.count_nonzero(self.uncertain & calls.counted)),
             "skipped": len(self.traces.skipped),
         }
-        if calls.labelled:
-            summary["labels"] = {
-                label: {
-                    "sessions": calls.count_sessions(chosen),
-                    "interrupted": calls.count_sessions(chosen & self.interrupted),
-                }
-                for label, chosen in calls.labelled.items()
-            }
-        return summary
+        return summary | calls.by_label("interrupted", self.interrupted)
 
     @cached_property
-    def table(self) -> pl.DataFrame:
+    def rows(self) -> pl.DataFrame:
         """The counted calls with their decisions, unmasked. `row` is a call's row in the traces."""
-        from threatmodel.replays.decision_table import decision_table
+        calls, taint, outcomes = self.calls, self.taint, self.outcomes
+        scopes = self.placement.scopes
 
-        return decision_table(self)
+        def decided(values: Sequence[Any], dtype: Any) -> pl.Series:
+            return pl.Series(values, dtype=dtype).gather(self.outcome)
 
-    @property
-    def decisions(self) -> "pd.DataFrame":
-        """A row for each call, in order."""
-        from threatmodel.replays.decision_table import for_users
+        enforced = np.array([each.enforced for each in outcomes]).take(self.outcome)
+        tainted_by = np.where(taint.untrusted, taint.tainted_by.take(calls.session), NEVER)
+        table = calls.table.with_row_index("row").select(
+            "row",
+            "session",
+            "agent",
+            "tool",
+            "engine_tool",
+            pl.Series("provenance", PROVENANCES, pl.Enum(PROVENANCES)).gather(
+                taint.untrusted.view(np.uint8)
+            ),
+            effect=decided([each.effect for each in outcomes], pl.Enum(EFFECTS)),
+            rule=_categories([each.rule_id for each in outcomes], self.outcome),
+            enforced=pl.Series(enforced),
+            fail_closed=decided([each.fail_closed for each in outcomes], pl.Boolean),
+            certain=pl.Series(~self.uncertain),
+            reason=_categories([each.reason for each in outcomes], self.outcome),
+            after_block=pl.Series(calls.after(calls.first_rows(enforced))),
+            tainted_by=pl.Series(tainted_by).replace(int(NEVER), None),
+            department=_categories([scope.department for scope in scopes], self.placement.under),
+            time="time",
+            label="label",
+            file="file",
+            line="line",
+        )
+        return table if calls.counted.all() else table.filter(calls.counted)
 
-        return for_users(self.table)
 
-    @property
-    def interruptions(self) -> "pd.DataFrame":
-        """The calls that were asked or denied, with their arguments. Credentials are masked."""
-        from threatmodel.replays.decision_table import for_users, with_arguments
-
-        return for_users(with_arguments(self, self.table.filter(pl.col("effect") != "allow")))
-
-    def by(self, key: str) -> "pd.DataFrame":
-        """Asks and denies by `rule`, `tool`, `agent`, `department` or `week`."""
-        from threatmodel.replays.decision_table import for_users
-        from threatmodel.replays.interruptions import breakdown
-
-        return for_users(breakdown(self, key))
+def optional_texts(texts: Sequence[str | None]) -> pl.Series:
+    """Like `text_column`, where None becomes null."""
+    missing = [place for place, text in enumerate(texts) if text is None]
+    return text_column([text or "" for text in texts]).scatter(missing, None)
 
 
-def replay(
-    traces: Traces,
-    workspace: Workspace,
-    recorded_provenance: bool = False,
-    scheduler: Scheduler | None = None,
-) -> Replay:
-    """Decide every call. With `recorded_provenance`, the traces' own counts where they have it."""
-    if not len(traces):
-        raise InputError("The traces hold no tool calls, so there is nothing to replay.")
-    calls = calls_of(traces)
-    placement = place(calls, workspace)
-    both = _decide(traces, placement.circumstances(calls), scheduler)
-    taint = settle_taint(calls, placement, both, workspace, recorded_provenance)
-    outcome = np.where(taint.untrusted, both.untrusted.decision, both.trusted.decision)
-    uncertain, typed = _uncertain(both, taint), _typed_into_shell(calls)
-    if typed.any():
-        typed &= np.array([each.effect == "allow" for each in both.decisions]).take(outcome)
-    warnings = [
-        *workspace.warnings,
-        *traces.warnings,
-        *unknown_agents(calls, placement, workspace),
-        *(_unrecorded(calls) if recorded_provenance else ()),
-        *_unchecked_text(calls, typed),
-    ]
-    return Replay(
-        traces,
-        workspace,
-        worst_first(warnings),
-        calls,
-        placement,
-        taint,
-        both.decisions,
-        outcome,
-        uncertain | typed,
-        both.too_complex,
-    )
+def _categories(texts: Sequence[str | None], places: Numbers) -> pl.Series:
+    return optional_texts(texts).cast(pl.Categorical).gather(places)
 
 
 def _decide(traces: Traces, given: Circumstances, scheduler: Scheduler | None) -> BothWays:

@@ -12,14 +12,14 @@ import polars as pl
 
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked
 from threatmodel.replays.calls import Calls, calls_of
-from threatmodel.replays.decisions import Replay, replay
+from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.placement import place
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
 
 class HonestWork:
-    """The honest work in some traces, to be held against any replay of them."""
+    """The honest sessions of some traces. It can count their interruptions under any rules."""
 
     def __init__(self, traces: Traces, workspace: Workspace) -> None:
         self._traces, self._calls = traces, calls_of(traces)
@@ -38,26 +38,30 @@ class HonestWork:
         """How many honest sessions there are, or how many have one of the chosen calls."""
         return int(self.sessions_of(self.calls if chosen is None else self.calls & chosen).sum())
 
-    def interruptions(self, result: Replay) -> Mask:
+    def interruptions(self, result: Decisions) -> Mask:
         """The calls that interrupt their session, be it honest or not."""
         return (result.interrupted & ~self.blocked_already(result)) | self.taken_away(result)
 
-    def blocked_already(self, result: Replay) -> Mask:
+    def honest_interruptions(self, result: Decisions) -> Mask:
+        """The calls that interrupt an honest session."""
+        return self.interruptions(result) & self.calls
+
+    def blocked_already(self, result: Decisions) -> Mask:
         """The calls that fail closed today, and still would."""
         failing = result.where(lambda decision: decision.fail_closed)
         if result.workspace is self._workspace or not failing.any():
             return failing
         return failing & self.today.where(lambda decision: decision.fail_closed)
 
-    def taken_away(self, result: Replay) -> Mask:
+    def taken_away(self, result: Decisions) -> Mask:
         """The calls of tools that their agent lists today, and no longer would."""
         if result.workspace.inventory.agents == self._workspace.inventory.agents:
             return np.zeros(self._calls.size, np.bool_)
         return self._listed(self._workspace) & ~self._listed(result.workspace) & self._calls.counted
 
     @cached_property
-    def today(self) -> Replay:
-        return replay(self._traces, self._workspace)
+    def today(self) -> Decisions:
+        return Decisions.of(self._traces, self._workspace)
 
     def _listed(self, workspace: Workspace) -> Mask:
         calls, inventory = self._calls, workspace.inventory
@@ -78,7 +82,7 @@ def _whole_sessions(calls: Calls) -> Numbers:
     count = len(calls.session_names)
     top, lowest = np.arange(count, dtype=np.uint32), np.arange(count, dtype=np.uint32)
     top[list(parents)] = list(parents.values())
-    # Each round doubles the generations crossed. A loop of parents goes by its lowest number.
+    # Each round doubles the generations crossed. Sessions in a loop take its lowest number.
     for _ in range(count.bit_length()):
         top, lowest = top[top], np.minimum(lowest, lowest[top])
     return np.asarray(lowest[top].take(calls.session))

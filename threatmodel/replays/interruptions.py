@@ -1,12 +1,11 @@
 """The load that the rules put on people: who is interrupted, by what, and how often.
 
-Calls that fail closed are counted apart. Sessions are honest ones, as `honest.py` defines them.
+Calls that fail closed are counted apart. Sessions are honest ones, as honest_sessions.py defines.
 """
 
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -17,9 +16,8 @@ from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.shell.reasons import why_unparseable
 from threatmodel.replays.calls import NEVER
 from threatmodel.replays.decision_table import arguments_of
-
-if TYPE_CHECKING:
-    from threatmodel.replays.decisions import Replay
+from threatmodel.replays.decisions import Decisions
+from threatmodel.replays.honest_sessions import HonestWork
 
 KEYS = ("rule", "tool", "agent", "department", "week")
 DEFAULT_EFFECT = "(default effect)"
@@ -29,26 +27,26 @@ _ASKED = pl.col("effect") == "ask"
 _DENIED = (pl.col("effect") == "deny") & ~pl.col("fail_closed")
 
 
-def by_rules(replay: "Replay") -> Mask:
+def by_rules(replay: Decisions) -> Mask:
     """The calls that a rule or the default effect asks or denies: what `enforce` adds."""
     return replay.where(lambda decision: decision.effect != "allow" and not decision.fail_closed)
 
 
-def breakdown(replay: "Replay", key: str) -> pl.DataFrame:
+def breakdown(replay: Decisions, work: HonestWork, key: str) -> pl.DataFrame:
     """Counts for each value of `key`, the most interrupted first. Weeks are in order."""
     if key not in KEYS:
         raise InputError(f"A replay cannot be broken down by '{key}'.{did_you_mean(key, KEYS)}")
     if key == "rule":
-        return _by_rule(replay)
+        return _by_rule(replay, work)
     counted = replay.calls.counted
     of_sessions = {
-        "session": pl.Series(replay.honest.session[counted]),
-        "honest": pl.Series(replay.honest.calls[counted]),
-        "hit": pl.Series(replay.honest_interruptions[counted]),
+        "session": pl.Series(work.session[counted]),
+        "honest": pl.Series(work.calls[counted]),
+        "hit": pl.Series(work.honest_interruptions(replay)[counted]),
     }
     group = pl.col("time").dt.truncate("1w").dt.date() if key == "week" else pl.col(key)
     counts = (
-        replay.table.lazy()
+        replay.rows.lazy()
         .with_columns(**of_sessions)
         .group_by(group.alias(key), "session")
         .agg(
@@ -73,7 +71,7 @@ def breakdown(replay: "Replay", key: str) -> pl.DataFrame:
     return counts.sort(order, descending=[True, True, True, False], nulls_last=True)
 
 
-def _by_rule(replay: "Replay") -> pl.DataFrame:
+def _by_rule(replay: Decisions, work: HonestWork) -> pl.DataFrame:
     rows = np.flatnonzero(by_rules(replay))
     rules = [each.rule for each in replay.outcomes]
     names = pl.DataFrame(
@@ -83,7 +81,6 @@ def _by_rule(replay: "Replay") -> pl.DataFrame:
             "written_at": text_column([str((rule and rule.location) or "") for rule in rules]),
         }
     )
-    work = replay.honest
     fired = {"outcome": replay.outcome, "session": work.session, "honest": work.calls}
     return (
         pl.LazyFrame({name: column[rows] for name, column in fired.items()})
@@ -118,16 +115,16 @@ class Period:
         return (self.end.date() - self.start.date()) // timedelta(days=1) + 1
 
 
-def period(replay: "Replay") -> Period | None:
+def period(replay: Decisions) -> Period | None:
     time = pl.col("time").filter(~pl.col("copied"))
     start, end = replay.traces.calls.select(time.min(), end=time.max()).row(0)
     return Period(start, end) if start else None
 
 
-def first_interruptions(replay: "Replay") -> Numbers:
+def first_interruptions(replay: Decisions, work: HonestWork) -> Numbers:
     """For each interrupted session, the number of the call that does it, counting from 1."""
-    calls, session = replay.calls, replay.honest.session
-    rows = np.flatnonzero(replay.honest_interruptions).astype(np.uint32)
+    calls, session = replay.calls, work.session
+    rows = np.flatnonzero(work.honest_interruptions(replay)).astype(np.uint32)
     first = np.full(len(calls.session_names), NEVER, np.uint32)
     np.minimum.at(first, session[rows], rows)
     so_far = calls.counted & (np.arange(calls.size) <= first.take(session))
@@ -144,7 +141,7 @@ class Blocked:
     row: int
 
 
-def blocked(replay: "Replay") -> list[Blocked]:
+def blocked(replay: Decisions) -> list[Blocked]:
     """The calls that are blocked even in dry_run, the most common reason first."""
     rows = np.flatnonzero(replay.where(lambda decision: decision.fail_closed))
     reasons = [replay.outcomes[place].reason for place in replay.outcome[rows].tolist()]
@@ -161,7 +158,7 @@ def blocked(replay: "Replay") -> list[Blocked]:
     return [Blocked(*group) for group in groups.rows()]
 
 
-def _parse_failures(replay: "Replay", rows: Numbers) -> list[str]:
+def _parse_failures(replay: Decisions, rows: Numbers) -> list[str]:
     cut = replay.traces.calls["args_cut"].gather(rows).to_list()
     commands = [str((each or {})["command"]) for each in arguments_of(replay, pl.Series(rows))]
     too_complex = replay.too_complex[rows].tolist()
@@ -179,7 +176,7 @@ def _parse_failures(replay: "Replay", rows: Numbers) -> list[str]:
     return list(map(cause, commands, cut, too_complex))
 
 
-def tainting_tools(replay: "Replay") -> Counter[str]:
+def tainting_tools(replay: Decisions) -> Counter[str]:
     """How many sessions each tool was the one to taint."""
     rows = replay.taint.tainted_by
     return Counter(replay.traces.calls["tool"].gather(rows[rows != NEVER]).to_list())

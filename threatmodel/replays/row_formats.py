@@ -2,32 +2,35 @@
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from threatmodel.core.masking import mask, printable
-from threatmodel.replays.decision_table import FIELDS, rewritten
+from threatmodel.replays.decision_table import rewritten
+from threatmodel.replays.decisions import Decisions
 
-if TYPE_CHECKING:
-    from threatmodel.replays.decisions import Replay
+FIELDS = (
+    *("session", "agent", "tool", "engine_tool", "provenance"),
+    *("effect", "rule", "enforced", "fail_closed", "certain"),
+)
+"""What an exported row holds."""
 
 _BATCH = 100_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "::")
 
 
-def as_jsonl(replay: "Replay") -> Iterator[bytes]:
+def as_jsonl(replay: Decisions) -> Iterator[bytes]:
     """ASCII only, so that no name can act on a terminal."""
     line = "{{" + ", ".join(f'"{field}": {{}}' for field in FIELDS) + "}}\n"
     values = [pl.col(field).cast(pl.String).fill_null("null") for field in FIELDS]
-    for batch in replay.table.select(FIELDS).iter_slices(_BATCH):
+    for batch in replay.rows.select(FIELDS).iter_slices(_BATCH):
         texts = batch.select(pl.exclude(pl.Boolean))
         encoded = batch.with_columns(rewritten(column, _json_text) for column in texts)
         yield encoded.select(pl.format(line, *values).str.join()).item().encode()
 
 
-def as_csv(replay: "Replay") -> Iterator[bytes]:
-    for number, batch in enumerate(replay.table.select(FIELDS).iter_slices(_BATCH)):
+def as_csv(replay: Decisions) -> Iterator[bytes]:
+    for number, batch in enumerate(replay.rows.select(FIELDS).iter_slices(_BATCH)):
         texts = batch.select(pl.col(pl.String, pl.Categorical))
         safe = batch.with_columns(rewritten(column, _cell) for column in texts)
         yield safe.write_csv(include_header=not number).encode()

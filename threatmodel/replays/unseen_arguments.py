@@ -1,19 +1,18 @@
 """The decisions that hold only if the engine gets the calls' arguments."""
 
 import numpy as np
-import polars as pl
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import PROVENANCES
 from threatmodel.core.words import share
 from threatmodel.policy.call import Call, decide_call
-from threatmodel.policy.columns.arrays import Mask, numbered
+from threatmodel.policy.columns.arrays import Mask, marked
 from threatmodel.policy.proofs.reach import narrowed
 from threatmodel.replays.both_ways import kind_of
-from threatmodel.replays.decisions import Replay
+from threatmodel.replays.decisions import Decisions
 
 
-def resting_on_arguments(replay: Replay) -> Mask:
+def _resting_on_arguments(replay: Decisions) -> Mask:
     """The calls that would be decided otherwise without arguments, where those may not arrive."""
     calls, placement = replay.calls, replay.placement
     tools = len(calls.tool_names)
@@ -23,11 +22,13 @@ def resting_on_arguments(replay: Replay) -> Mask:
         call = Call(calls.tool_names[tool][1], {}, PROVENANCES[situation % 2])
         return kind_of(decide_call(narrowed(placement.scopes[agent].ruleset, call), call))
 
+    # One number for each combination of agent, tool and provenance.
     situation = (placement.under.astype(np.int64) * tools + calls.tool) * 2 + replay.taint.untrusted
-    distinct, places = numbered(pl.Series(situation))
-    blind = np.array([kind_without_arguments(each) for each in distinct.to_list()])
-    kinds = np.array([kind_of(each) for each in replay.outcomes])
-    differs = blind.take(places) != kinds.take(replay.outcome)
+    blind = np.zeros(len(placement.agents) * tools * 2, np.uint8)
+    for each in np.flatnonzero(marked(situation, len(blind))).tolist():
+        blind[each] = kind_without_arguments(each)
+    kinds = np.array([kind_of(each) for each in replay.outcomes], np.uint8)
+    differs = blind.take(situation) != kinds.take(replay.outcome)
     differs &= replay.where(lambda decision: not decision.second) & ~placement.backend
     if not differs.any():
         return np.asarray(differs)
@@ -36,8 +37,8 @@ def resting_on_arguments(replay: Replay) -> Mask:
     return np.asarray(differs & doubted.take(placement.under))
 
 
-def unseen_arguments(replay: Replay) -> list[Finding]:
-    if not (resting := int(resting_on_arguments(replay).sum())):
+def unseen_arguments(replay: Decisions) -> list[Finding]:
+    if not (resting := int(_resting_on_arguments(replay).sum())):
         return []
     message = (
         f"{share(resting, len(replay.traces))} decisions depend on the call's arguments. The "

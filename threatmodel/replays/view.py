@@ -13,15 +13,21 @@ from threatmodel.replays import interruptions as load
 from threatmodel.replays.credentials import view as credentials
 from threatmodel.replays.credentials.carried import carried_credentials
 from threatmodel.replays.decision_table import arguments_of
-from threatmodel.replays.decisions import Replay
 from threatmodel.replays.disagreements import view as recorded
 from threatmodel.replays.disagreements.comparison import compare_recorded, has_recorded
 from threatmodel.replays.egress import view as egress
 from threatmodel.replays.egress.refused_hosts import has_allowlist, refused_hosts
-from threatmodel.replays.unseen_arguments import unseen_arguments
-from threatmodel.replays.view_notes import caveats, taint_note, why_no_asks
+from threatmodel.replays.result import Replay
+from threatmodel.replays.view_notes import (
+    caveats,
+    skipped_section,
+    taint_note,
+    what_was_read,
+    why_no_asks,
+)
 
 _ROWS = 12
+_BRIEF_ROWS = 6
 _WEEKS = 26
 _POSITIONS = {"1": 1, "2": 2, "3": 3, "4 to 10": 10, "11 to 30": 30, "later": np.inf}
 _LABELS = {"attack": "Attacked", "benign": "Benign"}
@@ -32,13 +38,23 @@ def describe(replay: Replay) -> list[Block]:
     if load.by_rules(replay).any():
         blocks += [Heading("Asks and denies"), *_breakdowns(replay)]
         blocks += [*_first_interruptions(replay), *_weeks(replay)]
-    return [*blocks, *_other_evidence(replay), *_skipped(replay)]
+    return [*blocks, *_other_evidence(replay), *skipped_section(replay.traces, _ROWS)]
+
+
+def brief(replay: Replay) -> list[Block]:
+    """The totals, and the rules that interrupt most."""
+    blocks = totals(replay)
+    if load.by_rules(replay).any():
+        blocks.append(_by_rule(replay, _BRIEF_ROWS))
+    elif not (replay.interrupted.any() or replay.traces.skipped or _other_evidence(replay)):
+        return blocks
+    return [*blocks, Text("Leave out --brief for the rest.", "muted")]
 
 
 def _other_evidence(replay: Replay) -> list[Block]:
     carried = carried_credentials(replay.traces, replay.workspace)
     return [
-        *(recorded.describe(compare_recorded(replay)) if has_recorded(replay) else ()),
+        *(recorded.describe(compare_recorded(replay), _ROWS) if has_recorded(replay) else ()),
         *(egress.describe(refused_hosts(replay)) if has_allowlist(replay) else ()),
         *credentials.describe(carried, len(replay.traces)),
     ]
@@ -47,20 +63,14 @@ def _other_evidence(replay: Replay) -> list[Block]:
 def totals(replay: Replay) -> list[Block]:
     """The answer in a few lines, with everything that qualifies it."""
     summary = replay.summary()
-    calls, sessions, failed = summary["calls"], summary["sessions"], summary["fail_closed"]
+    calls, failed = summary["calls"], summary["fail_closed"]
     denied = summary["deny"] - failed
     period = load.period(replay)
     dates = f", {period.start:%Y-%m-%d} to {period.end:%Y-%m-%d}" if period else ""
-    skipped = counted(summary["skipped"], "unreadable line or file", "unreadable lines or files")
-    read = f"{counted(calls, 'call')} in {counted(sessions, 'session')}{dates}"
     blocks: list[Block] = [
         Heading("Replay", 1),
-        Text(
-            f"{read}; {skipped} skipped.",
-            "warn" if summary["skipped"] else "plain",
-        ),
+        what_was_read(replay.traces, dates),
         _answer(replay, summary["ask"], denied, failed),
-        *(Text(str(each), "warn") for each in unseen_arguments(replay)),
         Table(
             ("Decision", "Calls"),
             [
@@ -89,7 +99,7 @@ def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
     """A policy that blocks everything fires no ask, and must not read as one that costs nothing."""
     calls = replay.calls
     honest = replay.honest.count()
-    interrupted = share(replay.honest.count(replay.honest_interruptions), honest)
+    interrupted = share(replay.honest.count(replay.honest.honest_interruptions(replay)), honest)
     fired = f"{counted(asks, 'ask')} and {counted(denies, 'deny', 'denies')}"
     by_rules = f"These rules interrupt {interrupted} sessions, with {fired}."
     if honest != calls.sessions:
@@ -134,16 +144,22 @@ def _example(replay: Replay, row: int) -> str:
     return shortened(f"{call['tool']} {shown}", 50)
 
 
-def _breakdowns(replay: Replay) -> list[Block]:
+def _by_rule(replay: Replay, limit: int) -> Table:
     calls, sessions = len(replay.traces), replay.honest.count()
     rules = [
         (rule, effect, share(total, calls), share(within, sessions), place or None)
-        for rule, effect, place, total, within in load.breakdown(replay, "rule").rows()
+        for rule, effect, place, total, within in load.breakdown(
+            replay, replay.honest, "rule"
+        ).rows()
     ]
     columns = ("Rule", "Effect", "Calls", "Honest sessions", "Written at")
-    tables: list[Block] = [Table(columns, rules, "By rule", _ROWS)]
+    return Table(columns, rules, "By rule", limit)
+
+
+def _breakdowns(replay: Replay) -> list[Block]:
+    tables: list[Block] = [_by_rule(replay, _ROWS)]
     for key in ("tool", "agent", "department"):
-        counts = load.breakdown(replay, key)
+        counts = load.breakdown(replay, replay.honest, key)
         if key == "tool":
             counts = counts.filter(pl.sum_horizontal("ask", "deny", "interrupted") > 0)
         if counts[key].is_not_null().any():
@@ -168,7 +184,7 @@ def _counts_table(counts: pl.DataFrame, key: str, title: str, limit: int) -> Tab
 
 
 def _first_interruptions(replay: Replay) -> list[Block]:
-    positions = load.first_interruptions(replay)
+    positions = load.first_interruptions(replay, replay.honest)
     if not len(positions):
         return []
     bands = np.searchsorted(list(_POSITIONS.values()), positions)
@@ -189,7 +205,7 @@ def _weeks(replay: Replay) -> list[Block]:
     heading = Heading("Asks per week")
     if not (period := load.period(replay)):
         return [heading, Text("Unknown: the traces have no times.", "muted")]
-    weeks = load.breakdown(replay, "week")
+    weeks = load.breakdown(replay, replay.honest, "week")
     asks, calls = int(weeks["ask"].sum()), len(replay.traces)
     rate = f"{counted(asks, 'ask')} in {counted(period.days, 'day')}"
     if period.days >= 7:
@@ -207,10 +223,3 @@ def _weeks(replay: Replay) -> list[Block]:
         columns_chart("Asks and denies per week", list(map(str, recent["week"])), series),
         _counts_table(recent.filter(pl.col("calls") > 0), "week", title, _WEEKS),
     ]
-
-
-def _skipped(replay: Replay) -> list[Block]:
-    if not (skipped := replay.traces.skipped):
-        return []
-    rows = [(str(each.location or ""), each.message) for each in skipped]
-    return [Heading("Skipped"), Table(("Place", "Reason"), rows, limit=_ROWS)]

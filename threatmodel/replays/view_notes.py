@@ -4,15 +4,27 @@ from collections import Counter
 
 import numpy as np
 
-from threatmodel.core.words import listed, share
+from threatmodel.core.words import counted, listed, share
 from threatmodel.policy.columns.arrays import Mask
-from threatmodel.render.blocks import Text
-from threatmodel.replays.calls import NEVER
-from threatmodel.replays.decisions import Replay
+from threatmodel.render.blocks import Block, Heading, Table, Text
+from threatmodel.replays.calls import NEVER, calls_of
+from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.interruptions import tainting_tools
+from threatmodel.traces.table import Traces
 
 
-def why_no_asks(replay: Replay) -> str:
+def what_was_read(traces: Traces, period: str = "") -> Text:
+    read = f"{counted(len(traces), 'call')} in {counted(calls_of(traces).sessions, 'session')}"
+    unread = counted(len(traces.skipped), "unreadable line or file", "unreadable lines or files")
+    return Text(f"{read}{period}; {unread} skipped.", "warn" if traces.skipped else "plain")
+
+
+def skipped_section(traces: Traces, limit: int) -> list[Block]:
+    rows = [(str(each.location or ""), each.message) for each in traces.skipped]
+    return [Heading("Skipped"), Table(("Place", "Reason"), rows, limit=limit)] if rows else []
+
+
+def why_no_asks(replay: Decisions) -> str:
     """No asks looks like good news, and often means that the rules never came into play."""
     calls, taint, placement = replay.calls, replay.taint, replay.placement
     scopes = [placement.scopes[place] for place in np.unique(placement.under).tolist()]
@@ -40,7 +52,7 @@ def why_no_asks(replay: Replay) -> str:
     return f"There are no asks. No call is untrusted, though a taint source was called, {never}"
 
 
-def taint_note(replay: Replay) -> str:
+def taint_note(replay: Decisions) -> str:
     calls = replay.calls
     sessions = calls.count_sessions(replay.taint.untrusted & calls.counted)
     tools = tainting_tools(replay)
@@ -50,23 +62,23 @@ def taint_note(replay: Replay) -> str:
     return f"{share(sessions, calls.sessions)} sessions make untrusted calls{cause}."
 
 
-def caveats(replay: Replay) -> list[Text]:
-    counted, total = replay.calls.counted, len(replay.traces)
+def caveats(replay: Decisions) -> list[Text]:
+    counts, total = replay.calls.counted, len(replay.traces)
     off = np.array([scope.mode == "off" for scope in replay.placement.scopes])
     notes = {
         "are uncertain: arguments are missing, cut or too complex to follow, or go to a running "
-        "shell, and a rule could have decided otherwise": (replay.uncertain & counted).sum(),
+        "shell, and a rule could have decided otherwise": (replay.uncertain & counts).sum(),
         "were recorded as untrusted with no earlier call to explain it, and stay so": (
-            replay.taint.unexplained & counted
+            replay.taint.unexplained & counts
         ).sum(),
         "come after a call that would be blocked, so they might not have happened": (
-            replay.table["after_block"].sum()
+            replay.rows["after_block"].sum()
         ),
         "are untrusted because of a call that enforce would block; try --mode enforce": (
-            _after_stoppable_source(replay) & counted
+            _after_stoppable_source(replay) & counts
         ).sum(),
         "are in a scope whose mode is off, where no rule is tried": (
-            off.take(replay.placement.under) & counted
+            off.take(replay.placement.under) & counts
         ).sum(),
     }
     return [
@@ -76,7 +88,7 @@ def caveats(replay: Replay) -> list[Text]:
     ]
 
 
-def _after_stoppable_source(replay: Replay) -> Mask:
+def _after_stoppable_source(replay: Decisions) -> Mask:
     rows = replay.taint.tainted_by
     stoppable = (rows != NEVER) & replay.interrupted.take(rows, mode="clip")
     return np.asarray(stoppable.take(replay.calls.session) & replay.taint.untrusted)

@@ -1,18 +1,12 @@
 """What is known of each harness, read from its file in harnesses/."""
 
 import re
-import shlex
 import tomllib
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import Any
 
 import msgspec
-
-_URL = re.compile(r"https?://\S+")
-_RUNS_SCRIPT = re.compile(r"-l?c|-Command|/c", re.IGNORECASE)
-_SHELL = re.compile(r"(.*[/\\])?((ba|z|da|k)?sh|pwsh|powershell|cmd)(\.exe)?", re.IGNORECASE)
 
 
 class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,28 +16,6 @@ class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     arguments: Mapping[str, str] = {}
     url_within: str | None = None
     """The argument whose text holds the address, where the tool has no `url`."""
-
-    def translate(self, given: dict[str, Any]) -> dict[str, Any]:
-        arguments = dict(given)
-        for old, new in self.arguments.items():
-            # The two names swap, so that a decoy under the new name cannot hide the real value.
-            if old in given:
-                names = {old: new, new: old}
-                arguments = {names.get(key, key): value for key, value in arguments.items()}
-        if self.engine_name == "bash" and isinstance(arguments.get("command"), list):
-            arguments["command"] = _script(list(map(str, arguments["command"])))
-        if self.url_within and len(urls := _URL.findall(str(given.get(self.url_within)))) == 1:
-            arguments["url"] = urls[0].rstrip(".,;)")
-        return arguments
-
-
-def _script(words: list[str]) -> str:
-    """A program and its arguments as the text that opencode's `bash` would have been given."""
-    flags = [number for number, word in enumerate(words) if _RUNS_SCRIPT.fullmatch(word)]
-    # The first such flag names the script. What follows that is only its arguments.
-    if flags[:1] == [len(words) - 2] and _SHELL.fullmatch(words[0]):
-        return words[-1]
-    return shlex.join(words)
 
 
 class Harness(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,15 +33,6 @@ class Harness(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def sub_agent(self, session: str, agent: str) -> str:
         """One name for a sub-agent's session, whichever kind of trace it is in."""
         return self.sub_agent_session.format(session=session, agent=agent)
-
-    def translate(self, tool: str, arguments: Any) -> tuple[str, Any]:
-        """A call in opencode's names, which are the ones that the engine's rules use."""
-        known = self.tools.get(tool)
-        if known is None:
-            return tool, arguments
-        if isinstance(arguments, dict):
-            arguments = known.translate(arguments)
-        return known.engine_name, arguments
 
 
 @cache

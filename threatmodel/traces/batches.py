@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from threatmodel.policy.languages.engine.names import engine_tool, lacks_url, needs_translation
 from threatmodel.runtimes.harness import Harness
 from threatmodel.traces.source import Source
 from threatmodel.traces.table import SCHEMA
@@ -17,7 +18,9 @@ from threatmodel.traces.values import encode_arguments, name_of, object_in
 BATCH_ROWS = 20_000
 # In a batch, a turn is any text that neighbouring calls of a session share.
 BATCH_SCHEMA = pl.Schema({**SCHEMA, "turn": pl.String()})
-_DEFAULTS = {"args_cut": False, "ok": True, "origin": "workstation", "copied": False}
+_DEFAULTS = {"ok": True, "origin": "workstation"} | dict.fromkeys(
+    ("native_args", "args_cut", "copied"), False
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Call(msgspec.Struct, kw_only=True, gc=False):
     session: str | None
     tool: Any
     args: Any = None
+    native_args: bool = False
     args_cut: bool = False
     agent: str | None = None
     parent_session: str | None = None
@@ -79,14 +83,14 @@ def _series(name: str, values: pl.Series | Sequence[Any]) -> pl.Series:
 
 
 def batches(calls: Iterable[Call]) -> Iterator[pl.DataFrame]:
-    """Check calls, translate their names for the rules, and put them in batches."""
+    """Check calls, and put them in batches."""
     checked = filter(None, map(_checked, calls))
     while rows := list(islice(checked, BATCH_ROWS)):
-        kept, engine_tools, arguments = zip(*rows, strict=True)
+        kept, arguments = zip(*rows, strict=True)
         yield batch(
             {name: list(map(attrgetter(name), kept)) for name in _AS_GIVEN}
             | {
-                "engine_tool": engine_tools,
+                "engine_tool": [engine_tool(call.harness, call.tool) for call in kept],
                 "args": arguments,
                 "harness": [call.harness and call.harness.name for call in kept],
                 "file": [call.source.name for call in kept],
@@ -94,20 +98,18 @@ def batches(calls: Iterable[Call]) -> Iterator[pl.DataFrame]:
         )
 
 
-def _checked(call: Call) -> tuple[Call, str, str | None] | None:
+def _checked(call: Call) -> tuple[Call, str | None] | None:
     call.tool = name_of(call.tool)
     if call.tool is None or call.session is None:
         call.source.skip(f"the call names no {'session' if call.tool else 'tool'}.", call.line)
         return None
     arguments, cut = object_in(call.args)
-    tool = call.tool
-    if call.harness:
-        tool, arguments = call.harness.translate(tool, arguments)
-    # A fetch that names several addresses in prose has a url that we cannot state.
-    lacks_url = tool != call.tool and tool == "webfetch" and arguments and "url" not in arguments
-    call.args_cut = arguments is not None and bool(call.args_cut or cut or lacks_url)
+    if arguments and call.harness and (built_in := call.harness.tools.get(call.tool)):
+        call.native_args = needs_translation(built_in, arguments)
+        cut = cut or lacks_url(built_in, arguments)
+    call.args_cut = arguments is not None and (call.args_cut or cut)
     try:
-        return call, tool, encode_arguments(arguments)
+        return call, encode_arguments(arguments)
     except ValueError as error:
         call.source.skip(f"{error}.", call.line)
         return None

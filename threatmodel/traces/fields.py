@@ -82,13 +82,22 @@ SCALARS: dict[str, Callable[[Any], Any]] = {
     # With these, a table of calls that was read before can be read again.
     "engine_tool": _optional,
     "harness": _text,
+    "native_args": _truth,
     "args_cut": _truth,
     "copied": _truth,
 }
 FIELDS = (*SCALARS, "time", "args")
 REQUIRED = ("session", "tool")
 # A name that resembles one of these, such as project_id, is more likely the user's own.
-_NO_NEAR_MISS = ("project", "service", "engine_tool", "harness", "args_cut", "copied")
+_NO_NEAR_MISS = (
+    "project",
+    "service",
+    "engine_tool",
+    "harness",
+    "native_args",
+    "args_cut",
+    "copied",
+)
 
 _SPELLINGS = {field.replace("_", ""): field for field in FIELDS} | {
     "sessionid": "session",

@@ -67,7 +67,7 @@ class _Spilled:
 
     def add(self, calls: pl.DataFrame) -> None:
         first = self.store.bounds[-1]
-        self.store.add(calls["args"])
+        self.store.add(calls)
         # Arguments and turns are only compared from here on, and a hash is enough for that.
         slim = calls.with_row_index("stored", first).with_columns(
             *(_hashed(name) for name in ("args", "turn")), *(_shared(name) for name in _REPEATED)

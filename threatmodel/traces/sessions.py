@@ -5,6 +5,7 @@ Everything here looks at one session at a time, so it works on any partition of 
 
 import polars as pl
 
+from threatmodel.policy.languages.engine.names import engine_arguments
 from threatmodel.traces.stored import PARTITION_CALLS
 from threatmodel.traces.table import SCHEMA
 from threatmodel.traces.twins import GAINED, GIST, join_twins
@@ -15,7 +16,11 @@ _OF_THE_SESSION = ("parent_session", "project", "service")
 
 def ranked(batch: pl.DataFrame, rank: int, formats: int) -> pl.DataFrame:
     """A batch of the format that is read as number `rank`, ready to be matched with the others."""
-    gist = pl.when(GIST.is_not_null()).then(GIST.hash()) if formats > 1 else pl.lit(None)
+    gist: pl.Expr | pl.Series = pl.lit(None)
+    if formats > 1:
+        # Two formats may name one call's arguments differently, so compare them translated.
+        hashed = pl.when(GIST.is_not_null()).then(GIST.hash())
+        gist = engine_arguments(batch).to_frame().select(hashed).to_series()
     return batch.with_columns(rank=pl.lit(rank, pl.UInt8), gist=gist)
 
 

@@ -1,6 +1,7 @@
 """The one table of calls that every trace format is read into."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from threatmodel.core.errors import Problem
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import EFFECTS, ORIGINS, PROVENANCES
+from threatmodel.policy.languages.engine.names import engine_arguments
 
 LABELS = ("benign", "attack")
 
@@ -21,8 +23,10 @@ SCHEMA = pl.Schema(
         # As recorded, and as the rules see it.
         "tool": pl.String(),
         "engine_tool": pl.String(),
-        # JSON text of the object that the rules see. Null means not recorded.
+        # JSON text of the object as it was recorded. Null means not recorded.
         "args": pl.String(),
+        # They are in the harness's own names, so the engine's rules see them translated.
+        "native_args": pl.Boolean(),
         # Only the start was recorded: the last value may be cut, and later arguments missing.
         "args_cut": pl.Boolean(),
         "ok": pl.Boolean(),
@@ -83,6 +87,11 @@ class Traces:
     skipped: tuple[Problem, ...] = ()
     files: tuple[TraceFile, ...] = ()
     warnings: tuple[Finding, ...] = ()
+
+    @cached_property
+    def engine_args(self) -> pl.Series:
+        """`args` as the engine's rules see them. `stored.py` reaches those that are on disk."""
+        return engine_arguments(self.calls)
 
     def __len__(self) -> int:
         """The number of calls that count: copied history is left out."""

@@ -14,8 +14,8 @@ from threatmodel.paths.gate_order import GATE_OF, NEEDS, STRENGTH, Gate
 from threatmodel.paths.harms import harm_of
 from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replays.decision_table import arguments_of
-from threatmodel.replays.decisions import Replay, replay
 from threatmodel.replays.inventory_tools import RecordedTool
+from threatmodel.replays.result import Replay, replay
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.traffic import Traffic
 from threatmodel.workspace.departments.abilities import abilities

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.policy.columns.arrays import Mask
-from threatmodel.replays.decisions import replay
+from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.inventory_tools import RecordedTool, uses_of
 from threatmodel.traces.formats import audit_log
@@ -34,7 +34,7 @@ class Traffic:
         agents: Collection[str],
     ) -> None:
         self.traces = traces
-        self.replay = replay(traces, enforced)
+        self.replay = Decisions.of(traces, enforced)
         self.work = HonestWork(traces, workspace)
         self._workspace = workspace
         self._uses, self._use = uses_of(traces, workspace)

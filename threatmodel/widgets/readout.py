@@ -11,8 +11,8 @@ from threatmodel.paths.model import Paths
 from threatmodel.render.blocks import Block, Figure, Text
 from threatmodel.render.charts import columns_chart
 from threatmodel.render.html import templates
-from threatmodel.replays.decisions import Replay
 from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.result import Replay
 from threatmodel.traces.table import Traces
 
 _WEEKS = 12

@@ -16,8 +16,8 @@ from threatmodel.paths.model import Paths
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import TONES, Callout, warning_callouts
-from threatmodel.replays.decisions import Replay, replay
 from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.result import Replay, replay
 from threatmodel.traces.table import Traces
 from threatmodel.widgets import readout
 from threatmodel.widgets.edits import Edits, RawRule

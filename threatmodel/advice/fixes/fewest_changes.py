@@ -201,7 +201,7 @@ def _from_traces(
     # These load polars, which an answer without traces should not wait for.
     from threatmodel.advice.fixes.price import load_with
     from threatmodel.advice.fixes.seen import Sightings
-    from threatmodel.replays.decisions import replay
+    from threatmodel.replays.result import replay
 
     loads = [load_with(traces, workspace, scope, changes[:n]) for n in range(len(changes) + 1)]
     sightings = Sightings(traces)

@@ -7,9 +7,9 @@ import numpy as np
 
 from threatmodel.advice.fixes.candidate import applied
 from threatmodel.advice.fixes.changes import Change
-from threatmodel.replays.decisions import replay
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import period
+from threatmodel.replays.result import replay
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 

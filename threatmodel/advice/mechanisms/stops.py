@@ -12,8 +12,8 @@ from threatmodel.policy.columns.arrays import Mask, marked, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.shell.parse import ParsedCommand
 from threatmodel.replays.call_filters import Commands, calls_of_tools, on_route
-from threatmodel.replays.decisions import Replay
 from threatmodel.replays.egress.named_hosts import downloads_unnamed, hosts_in_command
+from threatmodel.replays.result import Replay
 
 LOOKING = frozenset(
     {"ls", "cat", "head", "tail", "wc", "grep", "pwd", "cd", "echo", "which", "stat", "du", "df"}

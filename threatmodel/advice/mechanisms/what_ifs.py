@@ -142,7 +142,7 @@ def _from_traces(
         return {}, workspace.warnings
     # These load polars, which an answer without traces should not wait for.
     from threatmodel.advice.mechanisms.stops import Stopped, stopped_calls
-    from threatmodel.replays.decisions import replay
+    from threatmodel.replays.result import replay
 
     replayed = replay(traces, workspace.with_mode("enforce"))
     none = dict.fromkeys(MECHANISMS, Stopped(0, 0, 0, (), ()))

@@ -17,8 +17,8 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.progress import progress
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked, to_bits
 from threatmodel.replays.decision_table import arguments_of
-from threatmodel.replays.decisions import replay
 from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.result import replay
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace

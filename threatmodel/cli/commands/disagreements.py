@@ -8,9 +8,9 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """List the calls that the live system decided otherwise than these rules do."""
-    from threatmodel.replays.decisions import replay
     from threatmodel.replays.disagreements.comparison import compare_recorded, has_recorded
     from threatmodel.replays.disagreements.view import describe
+    from threatmodel.replays.result import replay
 
     workspace = rules.open()
     replayed = replay(calls.open(workspace), workspace)

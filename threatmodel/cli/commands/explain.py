@@ -56,9 +56,9 @@ def command(
         _show(explain_call(workspace, typed, agent), output_format)
         return
 
-    from threatmodel.replays.decisions import replay
     from threatmodel.replays.explain.session import call_at, explain_recorded, timeline
     from threatmodel.replays.explain.timeline_view import describe
+    from threatmodel.replays.result import replay
     from threatmodel.replays.selection import around_session
 
     calls = options.Calls(traces, agent).open(workspace)

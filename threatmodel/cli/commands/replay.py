@@ -37,17 +37,12 @@ def command(
     output_format: RowFormat = "text",
 ) -> None:
     """Show which recorded calls the rules would ask about or deny."""
-    from threatmodel.replays.decisions import replay
+    from threatmodel.replays.result import replay
     from threatmodel.replays.row_formats import as_csv, as_jsonl
-    from threatmodel.replays.unseen_arguments import unseen_arguments
-    from threatmodel.workspace.untranslated_names import untranslated_names
 
     workspace = rules.open()
     traces = calls.open(workspace)
     result = replay(traces, workspace, recorded_provenance, scheduler)
-    output.warn(untranslated_names(workspace, traces))
-    if output_format != "text":
-        output.warn(unseen_arguments(result))
 
     def view() -> "list[Block]":
         from threatmodel.replays.view import describe

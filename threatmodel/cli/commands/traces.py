@@ -7,9 +7,8 @@ def command(
     output_format: options.Format = "text",
 ) -> None:
     """Show what was read from the traces, what was skipped, and what the inventory lacks."""
-    from threatmodel.replays.overview.contents import overview
-    from threatmodel.replays.overview.view import describe
+    from threatmodel.replays.overview.result import Traces
 
     workspace = rules.open()
-    seen = overview(calls.open(workspace), workspace)
-    output.show(output_format, seen.to_json, lambda: describe(seen), seen.traces.warnings)
+    seen = Traces(calls.open(workspace), workspace)
+    output.show(output_format, seen.to_json, seen.blocks, seen.warnings)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from threatmodel.runtimes.local_tools import INERT, READERS, WRITERS
 from threatmodel.runtimes.profile import RUNTIMES, profile
 
 Entry = dict[str, Any]
@@ -42,20 +43,6 @@ _SINKS = {
 }
 
 _SHELLS = ("bash", "write_stdin")
-_READERS = ("read", "glob", "grep", "list", "list_directory", "read_many_files", "lsp", "skill")
-_PATH_ARGUMENT = {
-    "write": "filePath",
-    "edit": "filePath",
-    "patch": "patchText",
-    "apply_patch": "patchText",
-}
-_INERT = (
-    *("task", "todowrite", "todoread", "question", "plan_exit", "ToolSearch", "tool_search"),
-    *("update_plan", "EnterPlanMode", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
-    *("wait_agent", "close_agent"),
-)
-LOCAL_TOOLS = frozenset((*_READERS, *_PATH_ARGUMENT, *_INERT))
-"""The built-in tools that send nothing anywhere."""
 
 
 def built_in(name: str, harnesses: Collection[str]) -> Guess | None:
@@ -74,10 +61,10 @@ def _tool(name: str, harnesses: Collection[str]) -> Entry | None:
     if name in _SHELLS:
         writes = ["commands", "agent_config"]
         return {"reads": ["project_files", "web_pages"], "writes": writes, "shell": name != "bash"}
-    if name in _READERS:
+    if name in READERS:
         return {"reads": ["project_files"]}
-    if name in _PATH_ARGUMENT:
-        when = {_PATH_ARGUMENT[name]: _configuration_globs(harnesses)}
+    if name in WRITERS:
+        when = {WRITERS[name]: _configuration_globs(harnesses)}
         return {"writes": ["file_changes", {"sink": "agent_config", "when": when}]}
     if name in ("webfetch", "fetch"):
         destination = {"argument": "url", "kind": "url"}
@@ -87,7 +74,7 @@ def _tool(name: str, harnesses: Collection[str]) -> Entry | None:
         return {"reads": ["web_pages"], "writes": ["web_searches"]}
     if name == "read_mcp_resource":
         return {"reads": ["mcp_resources"]}
-    return {} if name in _INERT else None
+    return {} if name in INERT else None
 
 
 def _configuration_globs(harnesses: Collection[str]) -> list[str]:

@@ -11,8 +11,8 @@ import polars as pl
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.json_text import decode_json
-from threatmodel.core.masking import mask_data
 from threatmodel.core.words import share
+from threatmodel.policy.columns.arrays import marked
 from threatmodel.render.result import Result
 from threatmodel.replays.calls import calls_of
 from threatmodel.replays.decision_table import for_users
@@ -54,9 +54,11 @@ class Budget(Result):
         )
 
     @property
-    def stopped(self) -> "pd.DataFrame":
+    def table(self) -> "pd.DataFrame":
         """A row for each session that would have been stopped."""
         return for_users(self.stops)
+
+    stopped = table
 
     def trials(self) -> list[tuple[str, int, int]]:
         """Round ceilings and the sessions that each would have stopped, until one stops none."""
@@ -81,21 +83,15 @@ class Budget(Result):
         if not self.ceilings:
             return summary
         summary |= {"stopped": self.stops.height, "calls_lost": self.stops["calls_lost"].sum()}
-        if calls.labelled:
-            over = pl.any_horizontal(pl.col(kind) > most for kind, most in self.ceilings.items())
-            lost = self.counts.filter(over.fill_null(False).cum_max().over("number"))
-            summary["labels"] = {
-                label: {
-                    "sessions": calls.count_sessions(chosen),
-                    "stopped": lost.filter(label=label)["number"].n_unique(),
-                }
-                for label, chosen in calls.labelled.items()
-            }
-        return summary
+        if not calls.labelled:
+            return summary
+        over = pl.any_horizontal(pl.col(kind) > most for kind, most in self.ceilings.items())
+        lost = self.counts.filter(over.fill_null(False).cum_max().over("number"))["row"]
+        return summary | calls.by_label("stopped", marked(lost.to_numpy(), calls.size))
 
     def to_json(self) -> dict[str, Any]:
         trials = [{f"max_{kind}": most, "stopped": count} for kind, most, count in self.trials()]
-        return {**self.summary(), "stops": mask_data(self.stops.to_dicts()), "trials": trials}
+        return {**self.summary(), "stops": self.stops.to_dicts(), "trials": trials}
 
 
 def budget(traces: Traces, max_calls: int | None = None, max_repeats: int | None = None) -> Budget:

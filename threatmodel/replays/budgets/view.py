@@ -3,7 +3,7 @@
 from threatmodel.core.words import counted, share
 from threatmodel.render.blocks import Block, Bullets, Callout, Heading, Table
 from threatmodel.replays.budgets.ceilings import Budget
-from threatmodel.replays.overview.view import totals
+from threatmodel.replays.view_notes import what_was_read
 
 _CEILINGS = {"calls": ("call", "calls"), "repeats": ("identical call", "identical calls")}
 
@@ -16,7 +16,7 @@ def describe(budget: Budget) -> list[Block]:
     ]
     return [
         Heading("Budget", 1),
-        totals(budget.traces, sessions),
+        what_was_read(budget.traces),
         *(_answer(budget) if budget.ceilings else ()),
         Table(
             ("At most, in a session", "Sessions stopped"), trials, "Round ceilings, one at a time"

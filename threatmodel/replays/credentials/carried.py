@@ -7,8 +7,8 @@ import polars as pl
 
 from threatmodel.core.json_text import decode_json
 from threatmodel.core.masking import mask_data, may_hold_credentials
-from threatmodel.inventory.draft.catalogue import LOCAL_TOOLS
 from threatmodel.replays.inventory_tools import RecordedTool, uses_of
+from threatmodel.runtimes.local_tools import LOCAL_TOOLS
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from threatmodel.core.findings import Finding
-from threatmodel.core.masking import mask_data
+from threatmodel.policy.columns.arrays import Mask
 from threatmodel.render.result import Result
 from threatmodel.replays.decision_table import for_users, with_arguments
-from threatmodel.replays.decisions import Replay
+from threatmodel.replays.decisions import Decisions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +26,7 @@ _SHOWN = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
-    replay: Replay
+    replay: Decisions
     decided: int
     """How many calls have a recorded effect."""
     marked: int
@@ -39,9 +39,11 @@ class Comparison(Result):
         return self.replay.warnings
 
     @property
-    def disagreements(self) -> "pd.DataFrame":
+    def table(self) -> "pd.DataFrame":
         """A row for each call that differs, with its arguments and the likely cause."""
         return for_users(with_arguments(self.replay, self.differing))
+
+    disagreements = table
 
     def summary(self) -> dict[str, int]:
         counts = self.differing.select(
@@ -59,17 +61,17 @@ class Comparison(Result):
 
     def to_json(self) -> dict[str, Any]:
         rows = self.differing.drop("row", "tainted_by")
-        return {**self.summary(), "disagreements": mask_data(rows.to_dicts())}
+        return {**self.summary(), "disagreements": rows.to_dicts()}
 
 
-def has_recorded(replay: Replay) -> bool:
+def has_recorded(replay: Decisions) -> bool:
     recorded = pl.any_horizontal(pl.col("recorded_effect", "recorded_provenance").is_not_null())
     return bool((replay.calls.where(recorded) & replay.calls.counted).any())
 
 
-def compare_recorded(replay: Replay) -> Comparison:
+def compare_recorded(replay: Decisions) -> Comparison:
     recorded = replay.traces.calls.select(_RECORDED).filter(replay.calls.counted)
-    both = replay.table.with_columns(recorded)
+    both = replay.rows.with_columns(recorded)
     differing = (
         both.filter(_EFFECT_DIFFERS | _TAINT_DIFFERS)
         .sort(_EFFECT_DIFFERS, descending=True, maintain_order=True)
@@ -80,18 +82,28 @@ def compare_recorded(replay: Replay) -> Comparison:
     return Comparison(replay, decided, marked, differing)
 
 
-def _cause(replay: Replay) -> pl.Expr:
+def _cause(replay: Decisions) -> pl.Expr:
     """The first of the usual reasons that fits."""
     rules = {rule for scope in replay.placement.scopes for rule in scope.ruleset.rules}
     ours = [rule.id for rule in rules if isinstance(rule.id, str)]
     blind = any(each.check == "engine-received-no-arguments" for each in replay.traces.warnings)
+    uncertain = ~pl.col("certain")
+
+    def of_row(facts: Mask) -> pl.Expr:
+        return pl.lit(pl.Series(facts)).gather(pl.col("row"))
+
     causes = {
         "the live system did not mark the session": _TAINT_DIFFERS
         & (pl.col("provenance") == "untrusted"),
         "the live system marked the session, and our taint sources do not": _TAINT_DIFFERS,
         "the live rule is not among ours": ~pl.col("recorded_rule").cast(pl.String).is_in(ours),
         "the live engine received no arguments": pl.lit(blind),
-        "the trace lacks all or part of the arguments": ~pl.col("certain"),
+        "the trace lacks all or part of the arguments": uncertain & of_row(replay.calls.incomplete),
+        "the call sends text to a running shell, which no rule here sees": of_row(
+            replay.unchecked_text
+        ),
+        "the command is too complex to follow": uncertain & of_row(replay.too_complex),
+        "the session's taint depends on an earlier call that is uncertain": uncertain,
         "the call fails closed here": pl.col("fail_closed"),
     }
     fitting = (pl.when(test).then(pl.lit(cause)) for cause, test in causes.items())

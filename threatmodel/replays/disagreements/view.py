@@ -8,7 +8,7 @@ from threatmodel.replays.disagreements.comparison import Comparison
 _COLUMNS = ("Call", "Tool", "Live system", "Replay", "Likely cause")
 
 
-def describe(comparison: Comparison, limit: int = 12) -> list[Block]:
+def describe(comparison: Comparison, limit: int = 100) -> list[Block]:
     blocks: list[Block] = [Heading("Against the live system"), *_totals(comparison)]
     if comparison.replay.workspace.candidates:
         blocks.append(Text("The replay has a candidate, which the live system did not.", "muted"))

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
+from threatmodel.core.urls import DOMAIN, URL, remote_host
 from threatmodel.policy.shell.parse import ParsedCommand
 
-_URL = re.compile(r"\b(?:https?|ftp|wss?|ssh|git)://[^\s\"'<>`]+", re.IGNORECASE)
-_LOGIN = re.compile(r"[\w.-]+@([\w-]+(?:\.[\w-]+)+)(?::|\Z)")
-_BARE = re.compile(r"[\w-]+(?:\.[\w-]+)+(?:[/:?]|\Z)")
-_HOST = re.compile(r"[\w.:-]+")
+_LOGIN = re.compile(rf"[\w.-]+@({DOMAIN})(?::|\Z)")
+_BARE = re.compile(rf"{DOMAIN}(?:[/:?]|\Z)")
 # An address in the arguments of these is text to print or to look for.
 _TEXT_PROGRAMS = frozenset({"echo", "printf", "grep", "rg", "sed", "awk", "cat", "jq"})
 _FETCHERS = frozenset({"curl", "wget"})
@@ -26,30 +23,12 @@ _DOWNLOADS = {
 }
 
 
-def host_of(address: str) -> str | None:
-    """The host of a URL, which may lack its scheme. None for this machine, or for no URL."""
-    try:
-        host = urlsplit(address.strip() if "://" in address else f"//{address.strip()}").hostname
-    except ValueError:
-        return None
-    host = (host or "").rstrip(".")
-    return host if _HOST.fullmatch(host) and not _is_local(host) else None
-
-
-def _is_local(host: str) -> bool:
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return f".{host}".endswith(".localhost")
-    return address.is_loopback or address.is_unspecified
-
-
 def hosts_in_command(text: str, parsed: ParsedCommand | None) -> set[str]:
     if parsed is None:
-        addresses: Iterator[str] = iter(_URL.findall(text))
+        addresses: Iterator[str] = iter(URL.findall(text))
     else:
         addresses = (each for command in parsed.commands for each in _addresses(*command))
-    return set(filter(None, map(host_of, addresses)))
+    return set(filter(None, map(remote_host, addresses)))
 
 
 def _addresses(program: str, arguments: Sequence[str]) -> Iterator[str]:
@@ -57,7 +36,7 @@ def _addresses(program: str, arguments: Sequence[str]) -> Iterator[str]:
         return
     for before, argument in zip(("", *arguments), arguments, strict=False):
         value = argument.partition("=")[2] if argument.startswith("--") else argument
-        if url := _URL.match(value.removeprefix("git+")):
+        if url := URL.match(value.removeprefix("git+")):
             yield url[0]
         elif program in _REMOTE_LOGINS and (login := _LOGIN.match(value)):
             if program != "git" or ":" in value:

@@ -3,19 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
-from threatmodel.core.masking import mask_data
+from threatmodel.core.urls import remote_host
 from threatmodel.policy.proofs.hosts import allowlist, allows, is_shared_host
 from threatmodel.render.result import Result
 from threatmodel.replays.call_filters import Commands, arguments_by_row, on_route
-from threatmodel.replays.decisions import Replay, replay
-from threatmodel.replays.egress.named_hosts import downloads_unnamed, host_of, hosts_in_command
+from threatmodel.replays.egress.named_hosts import downloads_unnamed, hosts_in_command
+from threatmodel.replays.result import Replay, replay
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
@@ -45,12 +44,12 @@ class Egress(Result):
     """Their calls that may reach a host that the trace does not show."""
     warnings: tuple[Finding, ...]
 
-    @cached_property
+    @property
     def table(self) -> "pd.DataFrame":
         import pandas as pd
 
         columns = [field.name for field in fields(RefusedHost)]
-        return pd.DataFrame(mask_data(self.to_json()["refused"]), columns=columns)
+        return pd.DataFrame(self.to_json()["refused"], columns=columns)
 
     def to_json(self) -> dict[str, Any]:
         refused = [asdict(each) for each in self.refused]
@@ -87,7 +86,7 @@ def _contacts(replay: Replay) -> Iterator[tuple[set[str], bool, Sequence[int]]]:
     fetches = on_route(inventory, "web") & (pl.col("engine_tool") != "websearch")
     for row, arguments in arguments_by_row(replay.traces, fetches):
         url = (arguments or {}).get("url")
-        yield set(filter(None, [host_of(str(url or ""))])), url is None, [row]
+        yield set(filter(None, [remote_host(str(url or ""))])), url is None, [row]
     commands = Commands(replay.traces, on_route(inventory, "shell"))
     yield set(), True, commands.unrecorded
     for text, parsed, rows in commands:

@@ -19,7 +19,7 @@ from threatmodel.policy.wording import decision_json
 from threatmodel.render.result import Result
 from threatmodel.replays.calls import NEVER
 from threatmodel.replays.decision_table import arguments_of
-from threatmodel.replays.decisions import Replay
+from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.explain.call import Explanation, Recorded, explain_in
 
 if TYPE_CHECKING:
@@ -71,11 +71,11 @@ class Timeline(Result):
         return pd.DataFrame(mask_data(self.to_json())).set_index("call")
 
 
-def timeline(replay: Replay, session: str) -> Timeline:
+def timeline(replay: Decisions, session: str) -> Timeline:
     return Timeline(session, _moments(replay, _rows_of(replay, session)), replay.warnings)
 
 
-def explain_recorded(replay: Replay, session: str, number: int) -> Explanation:
+def explain_recorded(replay: Decisions, session: str, number: int) -> Explanation:
     """The call at this place in a session, counting from 1."""
     rows = _rows_of(replay, session)
     if not 1 <= number <= len(rows):
@@ -94,7 +94,7 @@ def explain_recorded(replay: Replay, session: str, number: int) -> Explanation:
     )
 
 
-def call_at(replay: Replay, place: str) -> tuple[str, int]:
+def call_at(replay: Decisions, place: str) -> tuple[str, int]:
     """The session and the number of the call at `FILE:LINE`."""
     file, _, line = place.rpartition(":")
     if not file or not line.isdecimal():
@@ -115,7 +115,7 @@ def call_at(replay: Replay, place: str) -> tuple[str, int]:
     return found[0]
 
 
-def _rows_of(replay: Replay, session: str) -> list[int]:
+def _rows_of(replay: Decisions, session: str) -> list[int]:
     rows: list[int] = np.flatnonzero(replay.calls.where(pl.col("session") == session)).tolist()
     if not rows:
         hint = did_you_mean(session[:100], replay.calls.session_names.head(_MOST_NAMES_COMPARED))
@@ -123,7 +123,7 @@ def _rows_of(replay: Replay, session: str) -> list[int]:
     return rows
 
 
-def _moments(replay: Replay, rows: list[int]) -> tuple[Moment, ...]:
+def _moments(replay: Decisions, rows: list[int]) -> tuple[Moment, ...]:
     facts = replay.traces.calls.select("session", "tool", "engine_tool", "file", "line")[rows]
     tainting = replay.taint.tainted_by[replay.calls.session[rows[0]]]
     moments = []

@@ -6,6 +6,7 @@ from dataclasses import replace
 from threatmodel.core.words import listed
 from threatmodel.policy.conditions import UNPARSEABLE
 from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.languages.engine.names import engine_tool, translated
 from threatmodel.policy.running_shell import types_text
 from threatmodel.policy.shell.reasons import why_unparseable
 from threatmodel.policy.view import effect_cell
@@ -74,7 +75,10 @@ def _transcript_names(explanation: Explanation) -> list[Block]:
     call = explanation.call
     for each in harnesses().values():
         if call.tool in each.tools:
-            tool, args = each.translate(call.tool, dict(call.args))
+            tool, args = (
+                engine_tool(each, call.tool),
+                translated(each.tools[call.tool], dict(call.args)),
+            )
             seen = call_words(replace(call, tool=tool, args=args), 600)
             return [Callout(f"If this is {each.title}'s tool, rules see the call as: {seen}")]
     return []

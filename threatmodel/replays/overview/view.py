@@ -1,39 +1,31 @@
 """What was read from the traces."""
 
-from threatmodel.core.words import counted, listed, share
+from threatmodel.core.words import listed, share
 from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text, findings_table
 from threatmodel.replays.credentials import view as credentials
-from threatmodel.replays.overview.contents import Overview, skipped_table
-from threatmodel.traces.table import Traces
+from threatmodel.replays.overview.result import Traces
+from threatmodel.replays.view_notes import skipped_section, what_was_read
 
 
-def describe(seen: Overview) -> list[Block]:
-    period = f", {seen.start:%Y-%m-%d %H:%M} to {seen.end:%Y-%m-%d %H:%M} UTC" if seen.start else ""
+def describe(seen: Traces) -> list[Block]:
+    start, end = seen.period
+    period = f", {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC" if start else ""
     blocks: list[Block] = [
         Heading("Traces", 1),
-        totals(seen.traces, seen.sessions, period),
-        Table(("Format", "Files", "Calls"), seen.formats.rows()),
+        what_was_read(seen.model, period),
+        Table(("Format", "Files", "Calls"), seen.format_counts.rows()),
         _agents(seen),
         _tools(seen),
         Bullets(_gaps(seen)),
-        *credentials.describe(seen.credentials, len(seen.traces)),
+        *credentials.describe(seen.carried, len(seen)),
     ]
-    if seen.findings:
-        blocks += [Heading("Input schemas"), findings_table(seen.findings)]
-    if seen.traces.skipped:
-        rows = skipped_table(seen.traces).rows()
-        blocks += [Heading("Skipped"), Table(("Place", "Reason"), rows, limit=100)]
-    return blocks
+    if seen.schema_findings:
+        blocks += [Heading("Input schemas"), findings_table(seen.schema_findings)]
+    return [*blocks, *skipped_section(seen.model, 100)]
 
 
-def totals(traces: Traces, sessions: int, period: str = "") -> Text:
-    read = f"{counted(len(traces), 'call')} in {counted(sessions, 'session')}{period}"
-    unread = counted(len(traces.skipped), "unreadable line or file", "unreadable lines or files")
-    return Text(f"{read}; {unread} skipped.", "warn" if traces.skipped else "plain")
-
-
-def _agents(seen: Overview) -> Table:
-    agents, sessions, calls, known = seen.agents.to_dict(as_series=False).values()
+def _agents(seen: Traces) -> Table:
+    agents, sessions, calls, known = seen.agent_counts.to_dict(as_series=False).values()
     columns: dict[str, list[Cell]] = {
         "Agent": [agent or Text("(none)", "muted") for agent in agents],
         "Sessions": sessions,
@@ -44,8 +36,8 @@ def _agents(seen: Overview) -> Table:
     return _table(columns, "By agent")
 
 
-def _tools(seen: Overview) -> Table:
-    unlisted_first = sorted(seen.tools.rows(), key=lambda row: row[2] == "listed")
+def _tools(seen: Traces) -> Table:
+    unlisted_first = sorted(seen.tool_counts.rows(), key=lambda row: row[2] == "listed")
     tools, translated, standings, calls, bare, _ = map(list, zip(*unlisted_first, strict=True))
     columns: dict[str, list[Cell]] = {"Tool": tools}
     if translated != tools:
@@ -62,16 +54,16 @@ def _table(columns: dict[str, list[Cell]], title: str) -> Table:
     return Table(tuple(columns), list(zip(*columns.values(), strict=True)), title)
 
 
-def _gaps(seen: Overview) -> list[Text]:
-    summary, calls = seen.summary(), len(seen.traces)
+def _gaps(seen: Traces) -> list[Text]:
+    summary, calls = seen.summary(), len(seen)
     counts = {
         "have no arguments recorded": summary["without_arguments"],
         "have their arguments cut short": summary["cut_arguments"],
         "have no time": summary["without_time"],
     }
     gaps = [Text(f"{share(n, calls)} calls {gap}.", "warn") for gap, n in counts.items() if n]
-    if unlisted := int(seen.unlisted["calls"].sum()):
-        names = listed(seen.unlisted["tool"].unique(maintain_order=True))
+    if unlisted := int(seen.unlisted_counts["calls"].sum()):
+        names = listed(seen.unlisted_counts["tool"].unique(maintain_order=True))
         gaps.append(
             Text(
                 f"{share(unlisted, calls)} calls are to tools that the inventory does not give "

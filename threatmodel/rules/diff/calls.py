@@ -12,8 +12,8 @@ from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.wording import decider, decision_json
 from threatmodel.replays.decision_table import arguments_of
-from threatmodel.replays.decisions import Replay
 from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.result import Replay
 from threatmodel.rules.diff.proofs import is_looser
 
 EXAMPLES = 3

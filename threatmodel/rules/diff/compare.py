@@ -121,7 +121,7 @@ def compare(
 def _replayed(
     current: Workspace, changed: Workspace, traces: "Traces"
 ) -> tuple["CallChanges", tuple[Finding, ...]]:
-    from threatmodel.replays.decisions import replay
+    from threatmodel.replays.result import replay
     from threatmodel.rules.diff.calls import compare_replays
 
     before, after = replay(traces, current), replay(traces, changed)

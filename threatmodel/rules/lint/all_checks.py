@@ -81,10 +81,10 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
 
     warnings = workspace.warnings
     if traces is not None:
-        from threatmodel.replays.decisions import replay
+        from threatmodel.replays.decisions import Decisions
         from threatmodel.rules.lint.usage import blocked_calls, unused_rules
 
-        replayed = replay(traces, workspace)
+        replayed = Decisions.of(traces, workspace)
         findings += (*unused_rules(replayed, checked), *blocked_calls(replayed))
         warnings = replayed.warnings
     # A document that several scopes link would repeat its findings for each.

@@ -10,13 +10,13 @@ from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import to_bits
 from threatmodel.policy.evaluate import RuleSet, decide
 from threatmodel.policy.rules import Rule
-from threatmodel.replays.decisions import Replay
+from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.interruptions import blocked
 from threatmodel.rules.lint.subjects import Subject
 from threatmodel.traces.stored import slices
 
 
-def unused_rules(replay: Replay, subjects: list[Subject]) -> Iterator[Finding]:
+def unused_rules(replay: Decisions, subjects: list[Subject]) -> Iterator[Finding]:
     matched = set(_matched(replay))
     calls = counted(len(replay.traces), "recorded call")
     for subject in subjects:
@@ -29,7 +29,7 @@ def unused_rules(replay: Replay, subjects: list[Subject]) -> Iterator[Finding]:
             )
 
 
-def blocked_calls(replay: Replay) -> Iterator[Finding]:
+def blocked_calls(replay: Decisions) -> Iterator[Finding]:
     for group in blocked(replay):
         yield Finding(
             "fails-closed",
@@ -41,7 +41,7 @@ def blocked_calls(replay: Replay) -> Iterator[Finding]:
         )
 
 
-def _matched(replay: Replay) -> Iterator[Rule]:
+def _matched(replay: Decisions) -> Iterator[Rule]:
     given = replay.placement.circumstances(replay.calls)
     rulesets = [
         RuleSet(tuple(rule for rule in each.rules if not rule.fault)) for each in given.rulesets

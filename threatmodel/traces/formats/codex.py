@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from threatmodel.policy.languages.engine.names import engine_tool
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format, batches
 from threatmodel.traces.formats import response_items as items
@@ -191,7 +192,7 @@ class _Rollout:
 
 def _kind(tool: str) -> str:
     """What a script's name for a tool has in common with an event's."""
-    return "".join(filter(str.isalnum, harness("codex").translate(tool, None)[0]))
+    return "".join(filter(str.isalnum, engine_tool(harness("codex"), tool)))
 
 
 def _was_refused(call: Call, output: Any) -> bool:

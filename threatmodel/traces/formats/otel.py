@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from threatmodel.policy.languages.engine.names import engine_tool
 from threatmodel.runtimes.harness import harness_named_in
 from threatmodel.traces.batches import Call, Format, batches
 from threatmodel.traces.formats.otel_spans import Span, is_empty_export, is_export, spans_in
@@ -179,7 +180,7 @@ def _place(call: Call, ancestry: list[_Node], trace_session: str | None) -> bool
 
 def _delegates(node: _Node) -> bool:
     call = node.call
-    return bool(call and call.harness and call.harness.translate(str(call.tool), None)[0] == "task")
+    return bool(call and call.harness and engine_tool(call.harness, str(call.tool)) == "task")
 
 
 FORMAT = Format("OpenTelemetry spans", is_export, _read)

@@ -1,0 +1,1 @@
+"""The languages that rules can be written in."""
