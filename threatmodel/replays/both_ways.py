@@ -31,7 +31,7 @@ class Rulings:
     uncertain: Mask
     """What the trace leaves out could change the effect."""
     may_be_blocked: Mask
-    """Uncertain, and on some reading blocked by its first decision."""
+    """Uncertain, and some arguments would have had it blocked before it ran."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ def decide_both_ways(columns: CallColumns, given: Circumstances) -> BothWays:
 
 
 def kind_of(decision: Decision) -> int:
-    """Equal for decisions that come to the same, whichever rule made them."""
+    """A number for allow, ask, deny or fail-closed, whichever rule made the decision."""
     return EFFECTS.index(decision.effect) + decision.fail_closed
 
 
@@ -120,14 +120,14 @@ class _AnyArguments:
 def _other_readings(
     ruleset: RuleSet, facts: TableFacts, outcome: Outcome, incomplete: int
 ) -> Iterator[tuple[Decision, int]]:
-    """Decisions of another kind that other arguments could bring, each with its calls."""
+    """For calls with incomplete arguments: each different decision that they could have got."""
     among = reduce(or_, (calls & incomplete for _, calls in outcome.decisions), 0)
     if not among:
         return
     others = [among] * (len(EFFECTS) + 1)
     for decision, calls in outcome.decisions:
         others[kind_of(decision)] &= ~calls
-    # An effect is within reach if it wins when only that effect's rules get their arguments.
+    # An effect is possible if it wins when the arguments fit its rules and no other effect's.
     trials = [(ruleset, _AnyArguments(facts, unparseable=True))]
     for effect in (None, *EFFECTS):
         rules = (
@@ -147,7 +147,7 @@ def _reads_arguments(rule: Rule) -> bool:
 
 
 def _as_numbers(calls_by_number: Mapping[int, int], size: int) -> Numbers:
-    """Builds the numbers a binary digit at a time, which takes a few passes and not one each."""
+    """Each call's number. Building them bit by bit takes far fewer passes than one a number."""
     largest = max(calls_by_number, default=0)
     numbers = np.zeros(size, np.min_scalar_type(largest))
     for digit in reversed(range(largest.bit_length())):

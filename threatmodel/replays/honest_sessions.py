@@ -82,7 +82,7 @@ def _whole_sessions(calls: Calls) -> Numbers:
     count = len(calls.session_names)
     top, lowest = np.arange(count, dtype=np.uint32), np.arange(count, dtype=np.uint32)
     top[list(parents)] = list(parents.values())
-    # Each round doubles the generations crossed. Sessions in a loop take its lowest number.
+    # Jump to ever higher ancestors. If parents form a loop, its lowest number stands for all.
     for _ in range(count.bit_length()):
         top, lowest = top[top], np.minimum(lowest, lowest[top])
     return np.asarray(lowest[top].take(calls.session))

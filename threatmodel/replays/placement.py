@@ -58,7 +58,7 @@ def place(calls: Calls, workspace: Workspace) -> Placement:
 
 
 def unknown_agents(calls: Calls, placement: Placement, workspace: Workspace) -> list[Finding]:
-    """Warnings about calls that fell to the top scope. Bare policies have no other."""
+    """Warnings about calls whose agent the workspace lacks. None without a workspace folder."""
     known = workspace.inventory.agents
     if workspace.root is None or all(agent in known for agent in placement.agents):
         return []
@@ -84,7 +84,7 @@ def unknown_agents(calls: Calls, placement: Placement, workspace: Workspace) -> 
 
 
 def _with_children(calls: Calls, workspace: Workspace) -> Numbers:
-    """A child of the harness's `task` tool runs under its caller's scope, any other its own."""
+    """A child of the harness's `task` tool runs in its caller's scope, any other in its own."""
     is_task = np.array([name.lower() == SUB_AGENT_TOOL for _, name in calls.tool_names])
     tasks = calls.first_rows(is_task.take(calls.tool))
     starts = calls.first_rows(np.ones(calls.size, np.bool_))
@@ -104,7 +104,7 @@ def _with_children(calls: Calls, workspace: Workspace) -> Numbers:
         if inherits(child, parent):
             top[child] = parent
     is_child = top != np.arange(len(own))
-    # Each round doubles the generations crossed, and a loop of parents cannot make it run on.
+    # Jump to ever higher ancestors. The rounds are counted, in case the parents form a loop.
     for _ in range(len(own).bit_length()):
         top = top[top]
     inherited = np.array(caller, np.int32)[top]

@@ -85,7 +85,7 @@ def _instant(when: When | None, which: str) -> int | None:
 
 
 def _of_agent(traces: Traces, workspace: Workspace, name: str) -> Traces:
-    """Its own calls and its sub-agents', and those that the traces give to nobody we know."""
+    """The agent's calls, its sub-agents', and those that the traces give to no known agent."""
     calls = calls_of(traces)
     under = calls.agent_names.gather(place(calls, workspace).under)
     known = set(workspace.inventory.agents)
@@ -95,7 +95,7 @@ def _of_agent(traces: Traces, workspace: Workspace, name: str) -> Traces:
         hint = did_you_mean(name[:100], known | named)
         raise InputError(f"There is no agent named '{name}' in {where}.{hint}")
     counted = pl.Series(calls.counted)
-    # Where no name is the inventory's, they are a harness's own, such as opencode's `build`.
+    # If the inventory knows none of the names, they are a harness's, such as opencode's `build`.
     foreign = name in known and known.isdisjoint(named)
     adopted = under.is_null() | foreign if name in known or not named else pl.Series([False])
     own = adopted | under.eq_missing(name) | traces.calls["agent"].eq_missing(name)

@@ -16,13 +16,13 @@ from threatmodel.workspace.model import Workspace
 class Taint:
     untrusted: Mask
     in_doubt: Mask
-    """The provenance hangs on whether an uncertain call was blocked."""
+    """The calls whose provenance depends on whether an earlier, uncertain call was blocked."""
     sources: Mask
     """The calls of a taint source, whether or not they finished."""
     tainted_by: Numbers
     """For each session, the row that tainted it, or NEVER."""
     unexplained: Mask
-    """Untrusted on the word of the live system alone."""
+    """Logged as untrusted, though no earlier call in the traces explains that."""
 
 
 def settle_taint(
@@ -32,7 +32,7 @@ def settle_taint(
     sources = placement.sources(calls, lambda agent: workspace.scope(agent).taint_sources)
     # Only the first source to finish matters, and its session is still trusted when it is decided.
     ruled = both.trusted
-    # The backend's refusal of an MCP call reaches the plugin as an ordinary result, which marks.
+    # The backend's refusal of an MCP call looks like any result to the plugin, so it still taints.
     stops = [decision.enforced and not decision.second for decision in both.decisions]
     blocked = np.array(stops).take(ruled.decision)
     ran = sources & calls.ok
@@ -63,8 +63,8 @@ def _unexplained(calls: Calls, placement: Placement, workspace: Workspace) -> Ma
     """The calls from the first recorded `untrusted` that no earlier call accounts for.
 
     The log began late or has a hole, so no change of taint sources can be shown to clear them.
-    What accounts for a mark is a source that the live system may have had. A candidate's list
-    plays no part: otherwise taking a source out would seem to change nothing.
+    A mark is explained by a call to any source that the live system may have had. A candidate's
+    list is not used here: if it were, taking a source out would seem to change nothing.
     """
     marked = calls.recorded_untrusted
     if not marked.any():
@@ -75,7 +75,7 @@ def _unexplained(calls: Calls, placement: Placement, workspace: Workspace) -> Ma
     sources = placement.sources(calls, lambda agent: live.scope(agent).taint_sources | defaults)
     first_marked = calls.first_rows(marked & markable)
     earlier = calls.turn < calls.turns_of(first_marked).take(calls.session)
-    # A call that the live system still trusted clears every turn before its own of blame.
+    # A call logged as trusted proves that earlier turns did not taint the session.
     cleared = np.zeros(len(first_marked), np.uint32)
     trusted = np.flatnonzero(calls.recorded_trusted & markable & earlier)
     np.maximum.at(cleared, calls.session[trusted], calls.turn[trusted])

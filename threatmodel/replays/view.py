@@ -96,7 +96,7 @@ def totals(replay: Replay) -> list[Block]:
 
 
 def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
-    """A policy that blocks everything fires no ask, and must not read as one that costs nothing."""
+    """The headline. Rules that block every call ask nothing, and must not seem to cost nothing."""
     calls = replay.calls
     honest = replay.honest.count()
     interrupted = share(replay.honest.count(replay.honest.honest_interruptions(replay)), honest)

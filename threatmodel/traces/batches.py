@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import polars as pl
@@ -30,6 +30,16 @@ class Format:
     name: str
     recognises: Callable[[dict[str, Any]], bool]
     read: Callable[[Sequence[Source]], Iterable[pl.DataFrame]]
+
+    @classmethod
+    def of_calls(
+        cls,
+        name: str,
+        recognises: Callable[[dict[str, Any]], bool],
+        read: Callable[[Sequence[Source]], Iterable["Call"]],
+    ) -> Self:
+        """A format whose reader gives one call at a time."""
+        return cls(name, recognises, lambda sources: _batches(read(sources)))
 
 
 class Call(msgspec.Struct, kw_only=True, gc=False):
@@ -82,7 +92,7 @@ def _series(name: str, values: pl.Series | Sequence[Any]) -> pl.Series:
     return pl.Series(name, values, pl.Int64 if name == "time" else BATCH_SCHEMA[name])
 
 
-def batches(calls: Iterable[Call]) -> Iterator[pl.DataFrame]:
+def _batches(calls: Iterable[Call]) -> Iterator[pl.DataFrame]:
     """Check calls, and put them in batches."""
     checked = filter(None, map(_checked, calls))
     while rows := list(islice(checked, BATCH_ROWS)):

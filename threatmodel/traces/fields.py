@@ -135,7 +135,7 @@ def fields_for(names: tuple[str, ...]) -> tuple[str | None, ...]:
 
 
 def is_foreign(name: str) -> bool:
-    """Whether a plain name is one of the user's own whatever stands beside it."""
+    """Whether a field is the user's own: neither one of ours nor a likely misspelling of one."""
     try:
         return name.replace("-", "_").isidentifier() and fields_for((name,)) == (None,)
     except ValueError:

@@ -13,7 +13,7 @@ from threatmodel.traces.table import SCHEMA
 MAX_CALLS_IN_MEMORY = 1_500_000
 MAX_ARGUMENT_BYTES_IN_MEMORY = 300 * 1024 * 1024
 
-# Each stored part is decided by itself, so larger ones parse fewer commands twice.
+# Each stored part is decided by itself, so with larger parts fewer commands are parsed twice.
 _PART_CALLS = 500_000
 _PART_BYTES = 128 * 1024 * 1024
 _SESSION_GROUPS = 16
@@ -47,7 +47,7 @@ def _pieces(
 
 
 def _take(pieces: Iterator[pl.DataFrame], calls: int, size: int) -> tuple[list[pl.DataFrame], bool]:
-    """Pieces until they hold this many calls or bytes of arguments, and whether they came to."""
+    """Take pieces up to this many calls or bytes of arguments. Also says if a limit was met."""
     taken = []
     for piece in pieces:
         taken.append(piece)
@@ -89,14 +89,14 @@ class _Spilled:
 
 
 def _lean(calls: pl.DataFrame) -> pl.DataFrame:
-    """The same table, where an empty column takes no memory, nor one that repeats another."""
+    """The same table in less memory: all-null columns and a repeated `engine_tool` take none."""
     empty = [column.clear(len(column)) for column in calls if column.count() == 0]
     same = calls["engine_tool"].equals(calls["tool"])
     return calls.with_columns(*empty, engine_tool="tool" if same else "engine_tool")
 
 
 def _assembled(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """`slot` gives the order among all groups: each session keeps the rows that it occupied."""
+    """One group's calls. `slot` is each one's place in the table once all groups are joined."""
     return (
         assemble(parts)
         .with_columns(

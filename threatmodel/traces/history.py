@@ -32,11 +32,11 @@ class History:
     def calls(
         self, age: Callable[[Call], Any], family: Callable[[Call], Hashable] = lambda call: None
     ) -> Iterator[Call]:
-        """Every call. Of those that sessions of one family share, the least in `age` counts."""
+        """Every call. If related sessions share one, only the copy that `age` puts first counts."""
         originals: defaultdict[Hashable, list[Call]] = defaultdict(list)
         for identity, call in sorted(self._calls, key=lambda item: age(item[1])):
             earlier = originals[family(call), identity]
-            # Many different calls under one identity mean weak ids: a few comparisons will do.
+            # If many different calls share an id, the ids are unreliable, so compare only a few.
             if any(call.args == original.args for original in earlier[:8]):
                 call.copied = True
             elif not call.copied:

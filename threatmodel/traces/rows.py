@@ -147,7 +147,7 @@ class Rows:
         raw = list(map(bytes, map(attrgetter("args"), self._rows)))
         texts = pl.Series("args", raw, pl.Binary).cast(pl.String)
         texts = pl.select(pl.when(texts != "null").then(texts)).to_series()
-        # Only a long text can pass a limit, and few need decoding to tell.
+        # Only a long text can exceed a limit, so only those that look too large are decoded.
         long = pl.select(pl.when(texts.str.len_bytes() > 2 * MAX_NESTING).then(texts)).to_series()
         deep = long.str.count_matches(r"[\[{]") > MAX_NESTING
         deep |= long.str.len_bytes() > MAX_VALUES

@@ -66,7 +66,7 @@ def _join_files(calls: pl.DataFrame, is_spread: pl.Series) -> tuple[pl.DataFrame
     else:
         spread = pl.DataFrame([calls[name].filter(kept) for name in ("session", "file", "time")])
         spread = spread.with_columns(row=kept.arg_true()).with_columns(follows="row")
-    # A session keeps the rows that it occupies.
+    # A session's calls are reordered among the positions that they already have.
     order = pl.int_range(calls.height, dtype=pl.UInt32, eager=True).set(is_spread, None)
     order = order.scatter(*_moves(spread)).drop_nulls()
     # Only one of a session's files may know its parent, or where it ran.
@@ -106,7 +106,7 @@ def _repeats(calls: pl.DataFrame, among: pl.Series) -> pl.Series:
 
 
 def _turn_numbers(calls: pl.DataFrame) -> pl.Series:
-    """Only neighbours share a turn, so numbering that starts again hides no taint."""
+    """Only neighbouring calls share a turn, so a turn number that is used again hides no taint."""
     turn = pl.col("turn")
     is_new = (turn != turn.shift()).fill_null(True)
     if calls["turn"].null_count() == calls.height:

@@ -6,7 +6,7 @@ from threatmodel.traces.batches import Call
 
 
 def mark_turns(timed: Iterable[tuple[Call, int, int]]) -> None:
-    """Calls, with start and end, in the order begun. A turn lasts until any of it has ended."""
+    """Set the turn of each (call, start, end), in order of start. One ends when any call does."""
     current: dict[str | None, tuple[str, int]] = {}
     for number, (call, start, end) in enumerate(timed):
         turn, first_end = current.get(call.session, ("", start))

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-# Formats spell the other arguments differently, and the audit log cuts long ones.
+# What identifies a call across formats: the start of its main argument. Formats spell the other
+# arguments differently, and the audit log cuts long ones.
 GIST = pl.coalesce(
     pl.col("args").str.json_path_match(f"$.{name}") for name in ("command", "filePath", "url")
 ).str.head(200)
@@ -105,7 +106,7 @@ class _Unmatched:
         return twin
 
     def _nearest(self, key: Hashable, time: int | None) -> _Call | None:
-        """Without times, that is the first."""
+        """The unmatched call with this key that is closest in time. Without times, the first."""
 
         def after(call: _Call) -> int:
             return 0 if time is None or call.time is None else call.time - time

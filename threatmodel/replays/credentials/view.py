@@ -9,7 +9,7 @@ from threatmodel.replays.credentials.carried import Carried
 
 
 def describe(carried: Carried, calls: int) -> list[Block]:
-    """Nothing where none was found: that shows only that no pattern fitted."""
+    """Empty if none was found: our patterns can miss one, so we do not say there are none."""
     summary = carried.summary()
     if not summary["calls"]:
         return []

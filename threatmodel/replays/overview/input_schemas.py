@@ -141,7 +141,7 @@ def _pattern_properties(validator: Any, patterns: Schema, value: Any, schema: Sc
 
 
 def _other_properties(stock: Any, validator: Any, other: Any, value: Any, schema: Schema) -> Errors:
-    """The stock check would match names with `re`, so it is given those that fit."""
+    """jsonschema's own check would match names with `re`, so we match them for it first."""
     patterns = schema.get("patternProperties", ())
     if patterns and isinstance(value, dict):
         fitting = [name for name in value if any(_fits(each, name) for each in patterns)]

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-import polars as pl
-
 from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.terms import EFFECTS, PROVENANCES
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.audit_gaps import (
     report_full_page,
     report_holes,
@@ -38,7 +36,7 @@ class _Attempt:
     has_session: bool = True
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
     pages = list(map(read_page, sources))
     rows = merged(pages)
     report_holes(rows)
@@ -57,7 +55,7 @@ def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
         # The `{}` of a plugin that never sends arguments does not mean that there were none.
         if attempt.call.agent in without_arguments and not attempt.call.args:
             attempt.call.args = None
-    return batches(attempt.call for attempt in attempts)
+    return (attempt.call for attempt in attempts)
 
 
 def _attempts(session: str, rows: Iterable[tuple[int, Row]]) -> list[_Attempt]:
@@ -154,7 +152,7 @@ def _with_second_decisions_joined(attempts: list[_Attempt]) -> Iterator[_Attempt
             running = waiting[call.agent, call.tool]
             running[:] = [each for each in running[-_OPEN_AT_ONCE:] if _is_running(each, attempt)]
             if running:
-                # Of several, take the one that ends first: the others can still get a later one.
+                # Take the call that ends first: the others can still match a later decision.
                 first = min(running, key=lambda each: each.ended or inf)
                 running.remove(first)
                 if _strictness(call) > _strictness(first.call):
@@ -189,4 +187,4 @@ def _word(value: Any, words: Sequence[str]) -> str | None:
     return value if value in words else None
 
 
-FORMAT = Format("agentic-organization audit log", is_row, _read)
+FORMAT = Format.of_calls("agentic-organization audit log", is_row, _read)

@@ -58,7 +58,7 @@ def merged(pages: Iterable[list[Row]]) -> list[Row]:
             rows.setdefault(unnumbered if row.seq is None else (row.chain, row.seq, row.time), row)
     ordered = sorted(rows.values(), key=lambda row: (row.time or 0, row.seq or 0))
     calls = [row for row in ordered if row.action in CALL_ACTIONS]
-    # Clocks of several workers differ, but one chain's numbers do not lie.
+    # Workers' clocks differ, so order by `seq` whenever every call has its own.
     if len({(row.chain, row.seq) for row in calls if row.seq is not None}) == len(calls):
         ordered.sort(key=lambda row: (row.chain or "", row.seq or 0))
     return ordered

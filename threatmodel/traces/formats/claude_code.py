@@ -1,13 +1,12 @@
 """Claude Code transcripts: a file a session, and one for each of its sub-agents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import polars as pl
 from msgspec.structs import replace
 
 from threatmodel.runtimes.harness import harness
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.history import History
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
@@ -30,11 +29,11 @@ def is_exit_code(error: Any) -> bool:
     return text_in(error).startswith("Exit code ")
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
     transcripts = _Transcripts()
     for source in sources:
         transcripts.read(source)
-    return batches(transcripts.finish())
+    return transcripts.finish()
 
 
 class _Transcripts:
@@ -142,4 +141,4 @@ def _sub_agent(session: str | None, agent: Any) -> str | None:
     return session and harness("claude-code").sub_agent(session, str(name_of(agent)))
 
 
-FORMAT = Format("Claude Code transcript", _recognises, _read)
+FORMAT = Format.of_calls("Claude Code transcript", _recognises, _read)

@@ -2,14 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
-
-import polars as pl
 
 from threatmodel.policy.languages.engine.names import engine_tool
 from threatmodel.runtimes.harness import harness
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats import response_items as items
 from threatmodel.traces.formats.codex_items import call_for, has_failed
 from threatmodel.traces.history import History
@@ -37,7 +35,7 @@ def _is_early_header(record: dict[str, Any]) -> bool:
     return {"id", "timestamp", "instructions"} <= record.keys() and "model" not in record
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
     history, results = History(), Results()
     parents: dict[str | None, str | None] = {}
     for source in sources:
@@ -54,11 +52,10 @@ def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
                 rollout.read(record, payload, line)
     results.finish()
     lines = {session: _lineage(session, parents) for session in parents}
-    calls = history.calls(
+    return history.calls(
         age=lambda call: (len(lines.get(call.session, ())), call.time or 0),
         family=lambda call: lines.get(call.session, [call.session])[-1],
     )
-    return batches(calls)
 
 
 def _lineage(session: str | None, parents: dict[str | None, str | None]) -> list[str | None]:
@@ -84,7 +81,8 @@ class _Rollout:
         self._has_begun = not meta
         self._turn = 0
         self._by_id: dict[str | None, Call] = {}
-        # A call with no id is known by the call before it. Only a fork shares its very first.
+        # A call with no id is identified by the last id before it. Until there is one, that is
+        # the session's, except in a fork, whose first calls are copies of its parent's.
         self._last_id = None if meta.get("forked_from_id") else self.session
         self._since_id: Counter[str | None] = Counter()
         self._reuses: Counter[str | None] = Counter()
@@ -151,7 +149,7 @@ class _Rollout:
             call = self._new(tool, time, line)
             if self._history.add((script.id, number, tool), call):
                 calls.append(call)
-        # An event is of the latest script, before it is of a command left running by an older one.
+        # Match events to the latest script's calls first, then to those of older scripts.
         for call in reversed(calls):
             self._awaited[_kind(call.tool)].append(call)
 
@@ -204,4 +202,4 @@ def _was_refused(call: Call, output: Any) -> bool:
     return bool(_REFUSED.match(text))
 
 
-FORMAT = Format("Codex CLI rollout", _recognises, _read)
+FORMAT = Format.of_calls("Codex CLI rollout", _recognises, _read)

@@ -1,14 +1,12 @@
 """Codex's own account of what it ran: in a rollout's events, and from `codex exec --json`."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import polars as pl
-
 from threatmodel.runtimes.harness import harness
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
 from threatmodel.traces.turns import mark_turns
@@ -75,8 +73,8 @@ def _recognises(record: dict[str, Any]) -> bool:
     return record.get("type") in ("thread.started", "item.started", "item.completed")
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
-    return batches(call for source in sources for call in _calls(source))
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
+    return (call for source in sources for call in _calls(source))
 
 
 def _calls(source: Source) -> Iterator[Call]:
@@ -94,4 +92,4 @@ def _calls(source: Source) -> Iterator[Call]:
     return (call for call, _, _ in timed.values())
 
 
-FORMAT = Format("Codex exec events", _recognises, _read)
+FORMAT = Format.of_calls("Codex exec events", _recognises, _read)

@@ -1,13 +1,11 @@
 """Gemini CLI chats: one document, or a header and then messages as they change."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
-import polars as pl
-
 from threatmodel.runtimes.harness import harness
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, objects
@@ -20,8 +18,8 @@ def _recognises(record: dict[str, Any]) -> bool:
     return {"sessionId", "projectHash"} <= record.keys() or record.get("type") == "gemini"
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
-    return batches(call for source in sources for call in _Chat(source).calls())
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
+    return (call for source in sources for call in _Chat(source).calls())
 
 
 class _Chat:
@@ -94,4 +92,4 @@ def _issued(call_id: str | None, end: int) -> int:
     return int(issued[1]) * 1000 if issued else end - _STAMPED_WITHIN
 
 
-FORMAT = Format("Gemini CLI chat", _recognises, _read)
+FORMAT = Format.of_calls("Gemini CLI chat", _recognises, _read)

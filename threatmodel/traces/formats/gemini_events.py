@@ -1,12 +1,10 @@
 """What `gemini -o stream-json` prints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import polars as pl
-
 from threatmodel.runtimes.harness import harness
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
 from threatmodel.traces.source import Source
@@ -20,8 +18,8 @@ def _recognises(record: dict[str, Any]) -> bool:
     )
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
-    return batches(call for source in sources for call in _calls(source))
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
+    return (call for source in sources for call in _calls(source))
 
 
 def _calls(source: Source) -> list[Call]:
@@ -52,4 +50,4 @@ def _calls(source: Source) -> list[Call]:
     return calls
 
 
-FORMAT = Format("Gemini CLI events", _recognises, _read)
+FORMAT = Format.of_calls("Gemini CLI events", _recognises, _read)

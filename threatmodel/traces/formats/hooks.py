@@ -1,12 +1,10 @@
 """Logs of hook payloads. The events before and after one call may be in different files."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.hook_events import Event, event_in, payload_in
 from threatmodel.traces.records import records
 from threatmodel.traces.results import call_without_result
@@ -20,19 +18,19 @@ class _Placed:
 
     call: Call
     start: int
-    # The start of the call that it follows, which is its own start if that was logged.
+    # Its own start if that was logged, or else the start of the call before it.
     follows: int
     # Known only where one file has both events. Otherwise the call is taken to overlap no other.
     end: int = -1
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
     events = [event for source in sources for event in _events(source)]
     general = {event.gist for event in events if not event.is_dedicated}
     events = [event for event in events if not (event.is_dedicated and event.gist in general)]
     placed = sorted(_pair(list(_once(events))), key=lambda each: (each.follows, each.start))
     mark_turns((each.call, each.start, each.end) for each in placed)
-    return batches(each.call for each in placed)
+    return (each.call for each in placed)
 
 
 def _events(source: Source) -> Iterator[Event]:
@@ -86,4 +84,4 @@ def _pair(events: list[Event]) -> list[_Placed]:
     return placed
 
 
-FORMAT = Format("hook log", lambda record: payload_in(record) is not None, _read)
+FORMAT = Format.of_calls("hook log", lambda record: payload_in(record) is not None, _read)

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby
 from typing import Any
 
-import polars as pl
-
-from threatmodel.traces.batches import Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats import response_items as items
 from threatmodel.traces.formats.conversation import Conversation
 from threatmodel.traces.records import records
@@ -51,11 +49,11 @@ def _recognises(record: dict[str, Any]) -> bool:
     return _is_message(record) or bool(_messages(record))
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
     kept = _latest(found for source in sources for found in _conversations(source))
     for conversation in kept:
         conversation.results.finish()
-    return batches(call for conversation in kept for call in conversation.calls)
+    return (call for conversation in kept for call in conversation.calls)
 
 
 def _conversations(source: Source) -> Iterator[tuple[Conversation, bool]]:
@@ -106,4 +104,4 @@ def _latest(conversations: Iterable[tuple[Conversation, bool]]) -> list[Conversa
     return list(kept.values())
 
 
-FORMAT = Format("OpenAI or Anthropic messages", _recognises, _read)
+FORMAT = Format.of_calls("OpenAI or Anthropic messages", _recognises, _read)

@@ -1,12 +1,10 @@
 """What `opencode run --format json` prints. It leaves out the calls of sub-agents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-import polars as pl
-
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.opencode_parts import call_in
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
@@ -17,11 +15,11 @@ def _recognises(record: dict[str, Any]) -> bool:
     return "sessionID" in record and isinstance(record.get("part"), dict)
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
     calls = (call for source in sources for call in _calls(source))
     # A call is printed when it ends, so those of one turn come in any order.
     turns = (turn for _, turn in groupby(calls, key=lambda call: (call.session, call.turn)))
-    return batches(call for turn in turns for call in sorted(turn, key=lambda call: call.time or 0))
+    return (call for turn in turns for call in sorted(turn, key=lambda call: call.time or 0))
 
 
 def _calls(source: Source) -> Iterator[Call]:
@@ -33,4 +31,4 @@ def _calls(source: Source) -> Iterator[Call]:
             yield call_in(part, session, turn, source, line)
 
 
-FORMAT = Format("opencode run events", _recognises, _read)
+FORMAT = Format.of_calls("opencode run events", _recognises, _read)

@@ -1,11 +1,9 @@
 """What `opencode export` prints: one session, with its messages and their parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import polars as pl
-
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.opencode_parts import agent_of, call_in, count_copies_once
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
@@ -20,8 +18,8 @@ def _recognises(record: dict[str, Any]) -> bool:
     return has_parts and isinstance(record.get("info"), dict)
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
-    return batches(count_copies_once([call for source in sources for call in _calls(source)]))
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
+    return count_copies_once([call for source in sources for call in _calls(source)])
 
 
 def _calls(source: Source) -> Iterator[Call]:
@@ -45,4 +43,4 @@ def _calls(source: Source) -> Iterator[Call]:
                     yield call_in(part, session, str(step), source, line)
 
 
-FORMAT = Format("opencode export", _recognises, _read)
+FORMAT = Format.of_calls("opencode export", _recognises, _read)

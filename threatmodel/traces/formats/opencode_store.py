@@ -1,14 +1,12 @@
 """opencode's SQLite database. It also holds credentials, so only three tables are ever read."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-
-import polars as pl
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.json_text import decode_json
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.opencode_parts import agent_of, call_in, count_copies_once
 from threatmodel.traces.limits import TOO_MANY_VALUES, has_too_many_values
 from threatmodel.traces.source import Source
@@ -32,8 +30,8 @@ def is_store(source: Source) -> bool:
         return {name for (name,) in tables} >= _TABLES
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
-    return batches(count_copies_once([call for source in sources for call in _calls(source)]))
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
+    return count_copies_once([call for source in sources for call in _calls(source)])
 
 
 def _calls(source: Source) -> list[Call]:
@@ -78,4 +76,4 @@ def _opened(source: Source) -> Iterator[sqlite3.Connection]:
         raise InputError(f"cannot be read as a database: {error}.", source.place()) from None
 
 
-FORMAT = Format("opencode database", lambda record: False, _read)
+FORMAT = Format.of_calls("opencode database", lambda record: False, _read)

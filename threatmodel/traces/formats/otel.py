@@ -1,14 +1,12 @@
 """Tool spans in the GenAI and OpenInference conventions. One trace may be in many files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import polars as pl
-
 from threatmodel.policy.languages.engine.names import engine_tool
 from threatmodel.runtimes.harness import harness_named_in
-from threatmodel.traces.batches import Call, Format, batches
+from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.otel_spans import Span, is_empty_export, is_export, spans_in
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
@@ -44,7 +42,7 @@ class _Node:
     end: int | None
 
 
-def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
+def _read(sources: Sequence[Source]) -> Iterable[Call]:
     nodes: dict[tuple[str, str | None], _Node] = {}
     for source in sources:
         for line, record, _ in records(source):
@@ -69,7 +67,7 @@ def _read(sources: Sequence[Source]) -> Iterator[pl.DataFrame]:
     untimed = {call.session for call, start, _ in timed if not start}
     timed.sort(key=lambda each: 0 if each[0].session in untimed else each[1])
     mark_turns(each for each in timed if each[0].session not in untimed)
-    return batches(call for call, _, _ in timed)
+    return (call for call, _, _ in timed)
 
 
 def _same(one: Call, other: Call) -> bool:
@@ -183,4 +181,4 @@ def _delegates(node: _Node) -> bool:
     return bool(call and call.harness and engine_tool(call.harness, str(call.tool)) == "task")
 
 
-FORMAT = Format("OpenTelemetry spans", is_export, _read)
+FORMAT = Format.of_calls("OpenTelemetry spans", is_export, _read)
