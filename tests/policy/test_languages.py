@@ -48,6 +48,9 @@ class Lines(Language):
             for text in call.args["command"].split(" && ")
         ]
 
+    def add(self, wishes):
+        return []
+
     def write(self, title, rules):
         return "".join(f"{rule.effect} {rule.id}\n" for rule in rules)
 

@@ -11,7 +11,7 @@ from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
 from threatmodel.core.inputs import refuse_inputs
 from threatmodel.policy.globs import fits
-from threatmodel.policy.languages.engine.writing import write_rules
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.rules import Rule, tool_globs
 from threatmodel.policy.wishes import Restated, Wish
 from threatmodel.render.result import Result
@@ -63,7 +63,7 @@ def as_candidate(edits: Edits) -> dict[str, Any]:
     candidate: dict[str, Any] = {}
     for scope in sorted(edits, key=lambda key: (key != TOP, key)):
         edit = edits[scope]
-        rules = write_rules(edit.wishes) or None
+        rules = [rule.raw for rule in ENGINE.add(edit.wishes)] or None
         lists = {"taint_sources": edit.taint_sources, "tools": edit.tools, "rules": rules}
         keys = {key: list(items) for key, items in lists.items() if items is not None}
         if scope == TOP:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from threatmodel.policy.columns.arrays import Mask
-from threatmodel.replays.decisions import replay
+from threatmodel.replays.result import replay
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import period
 from threatmodel.workspace.model import Workspace

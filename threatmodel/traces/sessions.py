@@ -5,6 +5,7 @@ Everything here looks at one session at a time, so it works on any partition of 
 
 import polars as pl
 
+from threatmodel.policy.languages.engine.names import engine_arguments
 from threatmodel.traces.stored import PARTITION_CALLS
 from threatmodel.traces.table import SCHEMA
 from threatmodel.traces.twins import GAINED, GIST, join_twins
@@ -15,7 +16,11 @@ _OF_THE_SESSION = ("parent_session", "project", "service")
 
 def ranked(batch: pl.DataFrame, rank: int, formats: int) -> pl.DataFrame:
     """A batch of the format that is read as number `rank`, ready to be matched with the others."""
-    gist = pl.when(GIST.is_not_null()).then(GIST.hash()) if formats > 1 else pl.lit(None)
+    gist: pl.Expr | pl.Series = pl.lit(None)
+    if formats > 1:
+        # Two formats may name one call's arguments differently, so compare them translated.
+        hashed = pl.when(GIST.is_not_null()).then(GIST.hash())
+        gist = engine_arguments(batch).to_frame().select(hashed).to_series()
     return batch.with_columns(rank=pl.lit(rank, pl.UInt8), gist=gist)
 
 
@@ -61,7 +66,7 @@ def _join_files(calls: pl.DataFrame, is_spread: pl.Series) -> tuple[pl.DataFrame
     else:
         spread = pl.DataFrame([calls[name].filter(kept) for name in ("session", "file", "time")])
         spread = spread.with_columns(row=kept.arg_true()).with_columns(follows="row")
-    # A session keeps the rows that it occupies.
+    # A session's calls are reordered among the positions that they already have.
     order = pl.int_range(calls.height, dtype=pl.UInt32, eager=True).set(is_spread, None)
     order = order.scatter(*_moves(spread)).drop_nulls()
     # Only one of a session's files may know its parent, or where it ran.
@@ -101,7 +106,7 @@ def _repeats(calls: pl.DataFrame, among: pl.Series) -> pl.Series:
 
 
 def _turn_numbers(calls: pl.DataFrame) -> pl.Series:
-    """Only neighbours share a turn, so numbering that starts again hides no taint."""
+    """Only neighbouring calls share a turn, so a turn number that is used again hides no taint."""
     turn = pl.col("turn")
     is_new = (turn != turn.shift()).fill_null(True)
     if calls["turn"].null_count() == calls.height:

@@ -190,7 +190,7 @@ def _from_traces(
     # These load polars, which an answer without traces should not wait for.
     from threatmodel.advice.fixes.seen import Sightings
     from threatmodel.advice.price import Pricing
-    from threatmodel.replays.decisions import replay
+    from threatmodel.replays.result import replay
 
     pricing, sightings = Pricing(traces, workspace), Sightings(traces)
     stages = (applied(workspace, changes[:count]) for count in range(len(changes) + 1))

@@ -13,8 +13,8 @@ from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.proofs.harmless import INERT
 from threatmodel.policy.shell.parse import ParsedCommand
 from threatmodel.replays.call_filters import Commands, calls_of_tools, on_route
-from threatmodel.replays.decisions import Replay
 from threatmodel.replays.egress.named_hosts import downloads_unnamed, hosts_in_command
+from threatmodel.replays.result import Replay
 
 REFUSED = frozenset({"curl", "wget", "nc", "ssh", "scp", "rm", "dd", "chmod", "chown"})
 _HARMLESS = frozenset(INERT)

@@ -12,8 +12,7 @@ from threatmodel.core.urls import linked_hosts
 from threatmodel.core.words import listed
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import escape
-from threatmodel.policy.languages.engine.compiling import compile_rule
-from threatmodel.policy.languages.engine.writing import write_rule
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.hosts import open_to_all
@@ -109,6 +108,6 @@ def _most_used(texts: Iterable[str]) -> list[tuple[str, int]]:
 @lru_cache(maxsize=65536)
 def _is_closed(text: str, kind: DestinationKind) -> bool:
     """Whether allowing exactly this text is proved to let nothing reach a stranger."""
-    allow = compile_rule(write_rule(Wish("allow", "tool", (("to", escape(text)),))))
+    (allow,) = ENGINE.add([Wish("allow", "tool", (("to", escape(text)),))])
     found = weakest(RuleSet((allow,), "enforce", "ask"), "tool", harm=Harm((), (("to",), kind)))
     return found.effect == "ask"

@@ -12,6 +12,7 @@ from threatmodel.policy.call import Call
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet, Splitter
 from threatmodel.policy.rules import Rule
+from threatmodel.policy.wishes import Restated, Wish
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,10 @@ class Language(Splitter, ABC):
 
         A setting of None is one that no scope states.
         """
+
+    @abstractmethod
+    def add(self, wishes: Iterable[Wish | Restated]) -> list[Rule]:
+        """Rules that grant these wishes, when put after a scope's own."""
 
     @abstractmethod
     def write(self, title: str, rules: Sequence[Rule]) -> str:

@@ -16,6 +16,9 @@ from threatmodel.policy.languages.engine.markdown import as_markdown
 from threatmodel.policy.languages.engine.misread_values import misread_values
 from threatmodel.policy.languages.interface import Language, Subject
 from threatmodel.policy.rules import Rule
+from threatmodel.policy.wishes import Restated, Wish
+from threatmodel.policy.languages.engine.compiling import compile_rule
+from threatmodel.policy.languages.engine.writing import write_rules
 
 
 class EngineLanguage(Language):
@@ -52,6 +55,9 @@ class EngineLanguage(Language):
         """The backend decides a call to the engine's own MCP server again, after the plugin."""
         name = backend_name(call.tool) if call.origin == "workstation" else None
         return Call(name, call.args, "trusted", "backend") if name else None
+
+    def add(self, wishes: Iterable[Wish | Restated]) -> list[Rule]:
+        return [compile_rule(raw) for raw in write_rules(wishes)]
 
     def write(self, title: str, rules: Sequence[Rule]) -> str:
         return as_markdown(title, rules)
