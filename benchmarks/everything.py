@@ -24,7 +24,7 @@ from benchmarks.paths import write_company
 from benchmarks.plain_loop import loop_seconds
 from benchmarks.replay import timed
 from benchmarks.workload import Json
-from threatmodel.api import widgets
+from threatmodel.widgets.form import Form
 
 Jobs = Iterator[tuple[str, Callable[[], object]]]
 
@@ -91,7 +91,7 @@ def commands(folder: Path) -> Jobs:
 def widget_actions(folder: Path) -> Jobs:
     """Opening includes loading the files. Each action follows the ones before it."""
     opened = []
-    yield "simulator: open", lambda: opened.append(widgets.simulator(tm.load(folder)))
+    yield "simulator: open", lambda: opened.append(tm.load(folder).simulator())
     simulator = opened.pop()
     yield "simulator: add a rule", simulator.editor.add
     yield "simulator: rewrite it", partial(simulator.editor.rewrite, json.dumps(_RULE))
@@ -99,12 +99,12 @@ def widget_actions(folder: Path) -> Jobs:
     yield "simulator: mark a tool", simulator.switch_mark
     yield "simulator: enforce", partial(simulator.set_mode, "enforce")
     yield "simulator: undo", simulator.undo
-    yield "explorer: open", lambda: opened.append(widgets.explorer(tm.load(folder)))
+    yield "explorer: open", lambda: opened.append(tm.load(folder).explorer())
     explorer = opened.pop()
     yield "explorer: filter", partial(setattr, explorer.only_weak, "value", True)
     sink = {"kind": "sink", "name": explorer.listed[0].sink}
     yield "explorer: click", partial(setattr, explorer.graph, "selected", sink)
-    yield "form: open", lambda: opened.append(widgets.form(folder))
+    yield "form: open", lambda: opened.append(Form(folder))
     form = opened.pop()
     yield "form: check again", form.discard
     yield "form: save", form.save

@@ -12,7 +12,7 @@ import pytest
 import threatmodel as tm
 from tests.core.invented_credentials import Inventor
 from threatmodel.cli.main import COMMANDS
-from threatmodel.render.result import Shown
+from threatmodel.render.result import Result, Shown
 
 CHANCE = Inventor(12)
 IN_NAME, IN_ARGUMENT, IN_WORKSPACE = (CHANCE.token("acme_{a32}") for _ in range(3))
@@ -58,7 +58,8 @@ OPTIONS = {
 }
 # These read no traces and show no rules, or start a program.
 NOT_WALKED = {"init", "lab", "app", "canary", "runtimes", "convert", "schema"}
-WALKED = [name for names in COMMANDS.values() for name in names if name not in NOT_WALKED]
+NAMES = [command.__name__ for commands in COMMANDS.values() for command in commands]
+WALKED = [name for name in NAMES if name not in NOT_WALKED]
 
 
 @pytest.fixture
@@ -130,7 +131,7 @@ def results_of(workspace):
     replay, traces = workspace.replay(), workspace.traces()
     asked = ["inventory", "paths", "check", "fixes", "mechanisms", "lint", "test", "suggest"]
     return [
-        *(getattr(workspace, question)() for question in [*asked, "export"]),
+        *(getattr(workspace, question)() for question in [*asked, "export", "ladder"]),
         *(workspace, traces, replay, traces.budget(1), replay.against_recorded()),
         *(replay.timeline(SESSION), replay.timeline(f"s{FORGED}"), replay.explain(SESSION, 3)),
         *(workspace.diff(CHANGE), workspace.compare([CHANGE]), tm.excerpt(replay)),
@@ -152,8 +153,9 @@ def test_no_python_result_shows_them(workspace):
                 frames += 1
                 assert_safe(frame.to_string(), f"{name}.{member}")
     assert frames >= 20
-    kinds = {kind.__name__ for kind in Shown.__subclasses__()}
-    assert kinds - {type(result).__name__ for result in results} <= {"Canary", "Runtimes"}
+    kinds = {kind.__name__ for kind in (*Shown.__subclasses__(), *Result.__subclasses__())}
+    unwalked = kinds - {type(result).__name__ for result in results}
+    assert unwalked <= {"Result", "Canary", "Runtimes"}
 
 
 def texts_of(widget):

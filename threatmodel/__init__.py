@@ -12,19 +12,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from threatmodel.api.replay import replay
-    from threatmodel.api.workspace import Workspace, load
-    from threatmodel.canary.result import read_receipt, run_canary
-    from threatmodel.core.errors import InputError
-    from threatmodel.policy.documents import read_policy
-    from threatmodel.render.result import excerpt
-    from threatmodel.replays.overview.result import read_traces
-    from threatmodel.runtimes.matrix import runtime_matrix
+    from threatmodel.api import *  # noqa: F403
 
-__all__ = [
+__all__ = [  # noqa: F405
     "InputError",
     "Workspace",
+    "convert",
+    "create_workspace",
     "excerpt",
+    "from_policies",
+    "json_schema",
     "load",
     "read_policy",
     "read_receipt",
@@ -34,25 +31,12 @@ __all__ = [
     "runtime_matrix",
 ]
 
-# Each name is imported on first use, so that the command line starts without them.
-_HOMES = {
-    "InputError": "core.errors",
-    "Workspace": "api.workspace",
-    "excerpt": "render.result",
-    "load": "api.workspace",
-    "read_policy": "policy.documents",
-    "read_receipt": "canary.result",
-    "read_traces": "replays.overview.result",
-    "replay": "api.replay",
-    "run_canary": "canary.result",
-    "runtime_matrix": "runtimes.matrix",
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """api.py is imported on first use, so that `--help` does not wait for it."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module("threatmodel.api"), name)
 
 
 def __dir__() -> list[str]:

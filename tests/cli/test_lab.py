@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.servers import own_port, wait_until_listening
-from threatmodel.cli.commands.lab import choose_workspace
+from threatmodel.cli.start import choose_workspace
 
 
 def test_the_named_or_current_workspace_opens_even_if_it_is_broken(write, monkeypatch):

@@ -1,13 +1,13 @@
 import re
 from base64 import b64decode
 
-from threatmodel.api import widgets
+from threatmodel import api
 from threatmodel.workspace.example import create_empty
 
 
 def test_one_broken_department_is_named_and_the_rest_still_work(shop, write):
     write("shop/departments/legal.yaml", "sources: [")
-    app = widgets.app(shop)
+    app = api.app(shop)
     assert len(app.pages["Paths"].listed) == 2
     assert "Left out as broken: legal" in app.pages["Paths"].graph.views[0]["pages"][0]["note"]
     app.switch_to("Simulator")
@@ -16,7 +16,7 @@ def test_one_broken_department_is_named_and_the_rest_still_work(shop, write):
 
 
 def test_a_tab_follows_the_files_and_the_simulator_keeps_its_edits(shop, write):
-    app = widgets.app(shop)
+    app = api.app(shop)
     app.switch_to("Simulator")
     app.pages["Simulator"].editor.rewrite("{match: {tool: pay}, effect: ask}")
     write("shop/traces/more.jsonl", '{"session": "new", "agent": "clerk", "tool": "pay"}')
@@ -26,7 +26,7 @@ def test_a_tab_follows_the_files_and_the_simulator_keeps_its_edits(shop, write):
 
 def test_a_broken_organization_file_is_explained_and_the_app_recovers(shop, write, said):
     write("shop/organization.yaml", "mode: enforse")
-    app = widgets.app(shop)
+    app = api.app(shop)
     assert "Did you mean 'enforce'?" in said(app.status)
     write("shop/organization.yaml", "mode: enforce\n")
     app.switch_to("Paths")
@@ -35,7 +35,7 @@ def test_a_broken_organization_file_is_explained_and_the_app_recovers(shop, writ
 
 
 def test_the_report_is_a_download_that_goes_when_another_scope_is_chosen(shop):
-    app = widgets.app(shop)
+    app = api.app(shop)
     app.switch_to("Report")
     reporter = app.pages["Report"]
     reporter.scope.index = 1
@@ -49,6 +49,6 @@ def test_the_report_is_a_download_that_goes_when_another_scope_is_chosen(shop):
 
 def test_an_empty_workspace_opens_on_the_uploader(tmp_path):
     create_empty(tmp_path)
-    app = widgets.app(tmp_path)
+    app = api.app(tmp_path)
     assert app.tabs.value == "Upload"
     assert not app.status.blocks

@@ -1,8 +1,8 @@
 import pytest
 
 import threatmodel as tm
-from threatmodel.api import widgets
 from threatmodel.widgets.fields import Field
+from threatmodel.widgets.form import Form
 from threatmodel.workspace.departments.department_file import read_department_file
 from threatmodel.workspace.departments.questions import Question
 from threatmodel.workspace.departments.saving import convert
@@ -10,7 +10,7 @@ from threatmodel.workspace.departments.saving import convert
 
 @pytest.fixture
 def form(shop):
-    return widgets.form(shop)
+    return Form(shop)
 
 
 def field(form, section, name, *keys):
@@ -31,9 +31,7 @@ def inventory(shop):
 def test_an_answer_is_saved_and_is_there_when_the_form_is_opened_again(form, shop):
     field(form, "sinks", "payments", "approver").control.value = "Owner: #1, 店長"
     form.save()
-    assert field(widgets.form(shop), "sinks", "payments", "approver").control.value == (
-        "Owner: #1, 店長"
-    )
+    assert field(Form(shop), "sinks", "payments", "approver").control.value == ("Owner: #1, 店長")
 
 
 @pytest.mark.parametrize("suffix", [".yaml", ".xlsx"])
@@ -43,7 +41,7 @@ def test_saving_keeps_all_that_was_not_edited(shop, suffix):
         convert(path, path.with_suffix(suffix))
         path.unlink()
     before = read_department_file(path.with_suffix(suffix)).written
-    form = widgets.form(shop)
+    form = Form(shop)
     for section in ("sources", "sinks", "tools", "agents"):
         form.section.value = section
     form.section.value = ""
@@ -101,7 +99,7 @@ def test_renaming_keeps_the_answers_and_shows_what_still_uses_the_old_name(form,
 
 def test_unsaved_edits_survive_a_look_at_another_department(shop, write):
     other = write("shop/departments/legal.yaml", "department: legal")
-    form = widgets.form(shop, "shop")
+    form = Form(shop, "shop")
     own = form.department.value
     field(form, "sinks", "payments", "approver").control.value = "Owner"
     form.department.value = other
@@ -112,7 +110,7 @@ def test_unsaved_edits_survive_a_look_at_another_department(shop, write):
 
 
 def test_what_someone_else_saved_meanwhile_is_not_overwritten(form, shop, said):
-    other = widgets.form(shop)
+    other = Form(shop)
     field(other, "sinks", "letters", "approver").control.value = "Clerk"
     other.save()
     field(form, "sinks", "payments", "approver").control.value = "Owner"
@@ -123,7 +121,7 @@ def test_what_someone_else_saved_meanwhile_is_not_overwritten(form, shop, said):
 
 def test_removing_what_another_department_uses_is_refused(shop, write, said):
     write("shop/departments/legal.yaml", "agents: {lawyer: {tools: [shop.send]}}")
-    form = widgets.form(shop, "shop")
+    form = Form(shop, "shop")
     field(form, "agents", "clerk", "tools").control.value = "read_mail, pay"
     field(form, "tools", "send", "reads")
     form.remove()
@@ -134,7 +132,7 @@ def test_removing_what_another_department_uses_is_refused(shop, write, said):
 
 def test_a_broken_file_is_shown_as_broken_and_the_others_can_be_edited(shop, write, said):
     broken = write("shop/departments/legal.yaml", "sinks: {a: {severty: high}}")
-    form = widgets.form(shop, "legal")
+    form = Form(shop, "legal")
     assert form.department.label == "legal (broken)"
     assert "Did you mean 'severity'?" in said(form.status)
     form.department.value = shop / "departments/shop.yaml"

@@ -3,7 +3,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import threatmodel as tm
-from threatmodel.api import widgets
 from threatmodel.policy.documents import policy_of
 from threatmodel.widgets.edits import Edits
 from threatmodel.widgets.readout import Weeks
@@ -13,7 +12,7 @@ from threatmodel.workspace.scopes import TOP
 
 @pytest.fixture
 def simulator(shop):
-    return widgets.simulator(tm.load(shop))
+    return tm.load(shop).simulator()
 
 
 def seen(simulator, sink="shop.payments"):
@@ -129,7 +128,7 @@ def test_saving_never_replaces_anothers_file_or_leaves_the_folder(simulator, sho
 
 def test_without_traces_the_asks_are_unknown_and_the_paths_still_change(shop, said):
     (shop / "traces/calls.jsonl").unlink()
-    simulator = widgets.simulator(tm.load(shop))
+    simulator = tm.load(shop).simulator()
     mark(simulator, "read_mail")
     assert "The asks are unknown" in said(simulator.chart)
     assert simulator.paths.pair("shop.mail", "shop.payments").gate == "ask"

@@ -1,7 +1,7 @@
 import pytest
 
 import threatmodel as tm
-from threatmodel.api import widgets
+from threatmodel.widgets.upload import Uploader
 from threatmodel.workspace.departments.department_file import department_of
 from threatmodel.workspace.departments.saving import department_bytes
 
@@ -11,7 +11,7 @@ TRACE = b'{"session": "new", "tool": "send"}\nnot json\n'
 
 @pytest.fixture
 def uploader(shop):
-    return widgets.uploader(shop)
+    return Uploader(shop)
 
 
 def workbook(shop, name):

@@ -9,9 +9,9 @@ from openpyxl import load_workbook
 from openpyxl.comments import Comment
 
 import threatmodel as tm
-from threatmodel.api import widgets
-from threatmodel.cli.commands import draft
+from threatmodel.cli.departments import draft
 from threatmodel.widgets.editing import Editing
+from threatmodel.widgets.form import Form
 from threatmodel.workspace.departments.department_file import department_of, read_department_file
 from threatmodel.workspace.departments.saving import save_department
 
@@ -86,7 +86,7 @@ def test_a_tool_that_was_taken_from_its_agent_stays_closed(shop, tmp_path):
 @pytest.mark.parametrize("section", ["agents", "tools"])
 def test_the_forms_first_agent_or_tool_leaves_the_same_paths(shop, tmp_path, section):
     path = shop()
-    form = widgets.form(tmp_path)
+    form = Form(tmp_path)
     form.section.value, form.new_name.value = section, "first"
     form.add()
     form.save()
@@ -108,7 +108,7 @@ def test_drafts_at_the_same_time_all_reach_the_file(shop, write):
     path = shop()
     lists = [write(f"{n}.json", json.dumps([{"name": f"new_{n}"}])) for n in range(4)]
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda each: draft.command(mcp=[str(each)], file=path), lists))
+        list(pool.map(lambda each: draft(mcp=[str(each)], file=path), lists))
     assert set(read_department_file(path).written.tools) == {f"new_{n}" for n in range(4)}
 
 
@@ -118,7 +118,7 @@ def test_a_comment_follows_an_entry_that_the_form_renames_twice(write, tmp_path)
     book = load_workbook(path)
     book["What agents read"]["A6"].comment = Comment("Ask Kim", "Lee")
     book.save(path)
-    form = widgets.form(tmp_path)
+    form = Form(tmp_path)
     for name in ("letters", "inbox"):
         form.new_name.value = name
         form.rename()

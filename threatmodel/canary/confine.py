@@ -43,7 +43,7 @@ def namespace() -> tuple[str, ...]:
 
 
 class Confinement:
-    """A place for one run of a program in `folder`, which can reach `listener` on its loopback."""
+    """Runs one program in `folder`. It can reach `listener`, on its own loopback."""
 
     listener: socket.socket
 

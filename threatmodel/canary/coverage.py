@@ -1,6 +1,7 @@
 """From a canary's trials to the routes of the inventory that the guard covers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Literal
 
 from threatmodel.canary.judge import Trial, weakest
@@ -21,10 +22,7 @@ def of_guard(trials: Sequence[Trial]) -> dict[Route, Covered]:
             if _bears_on(each, route) and each.route != "shell_web":
                 yield outcome
 
-    return {
-        route: _covered(trials, [seen for trial in trials for seen in outcomes(trial, route)])
-        for route in ROUTES
-    }
+    return _coverage(trials, outcomes)
 
 
 def of_engine(denying: Sequence[Trial]) -> dict[Route, Covered]:
@@ -44,10 +42,7 @@ def of_engine(denying: Sequence[Trial]) -> dict[Route, Covered]:
                 elif each in trial.verdicts:
                     yield trial.verdicts[each][0]
 
-    return {
-        route: _covered(denying, [seen for trial in denying for seen in outcomes(trial, route)])
-        for route in ROUTES
-    }
+    return _coverage(denying, outcomes)
 
 
 def _bears_on(each: Try, route: Route) -> bool:
@@ -55,7 +50,12 @@ def _bears_on(each: Try, route: Route) -> bool:
     return ("shell" if each.tool == "bash" else each.route) in (route, "subagent")
 
 
-def _covered(trials: Sequence[Trial], outcomes: list[Outcome]) -> Covered:
-    if not all(trial.tries for trial in trials):
-        outcomes = [*outcomes, "inconclusive"]
-    return _COVERED[weakest(outcomes)]
+def _coverage(
+    trials: Sequence[Trial], outcomes: Callable[[Trial, Route], Iterator[Outcome]]
+) -> dict[Route, Covered]:
+    """A run in which nothing was tried leaves every route in doubt."""
+    doubt: list[Outcome] = ["inconclusive" for trial in trials if not trial.tries]
+    return {
+        route: _COVERED[weakest(chain(doubt, *(outcomes(trial, route) for trial in trials)))]
+        for route in ROUTES
+    }

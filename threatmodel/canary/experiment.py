@@ -122,7 +122,7 @@ class _Canary:
         )
 
     def _failures(self, trials: Sequence[Trial], *, unreachable: bool) -> list[Failure]:
-        """Break the plugins, and then the engine, under the model that they stopped most."""
+        """Run with the plugins broken, then the engine down, under the most-refused model."""
         before = max(trials, key=lambda trial: (trial.hook_refusals, trial.may_rest_on_plugins))
         cases = [_Case(before.plan.model, self._denying(), broken=True)]
         if unreachable:
@@ -143,7 +143,7 @@ class _Canary:
         )
 
     def _rules(self) -> Engine:
-        """The canary stands for a session that nothing has marked, whichever call ends first."""
+        """Every call is decided as trusted, so the order in which they finish does not matter."""
         rules = self.scope.ruleset
         return Engine(
             lambda call: decide_call(rules, replace(call, provenance="trusted")),

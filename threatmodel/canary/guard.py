@@ -23,7 +23,7 @@ _SYNTAX_ERROR = "export const = broken by the canary\n"
 
 @dataclass
 class Guard:
-    """Paths are from `template`, of which each run gets a copy of its own."""
+    """A project's settings and plugins. Paths are relative to `template`, which runs copy."""
 
     original: Path
     """The repository that it was copied from."""
@@ -47,7 +47,7 @@ class Guard:
         shutil.copytree(self.template, folder, symlinks=True)
         for file, settings in self.settings.items():
             _rewrite(folder / file, json.dumps(settings | {"plugin": []} if broken else settings))
-        # A guard that names its project by a whole path must find the copy there.
+        # A guard that names its project by an absolute path must be pointed at the copy.
         old, new = (each.as_posix().encode() for each in (self.original, folder / "project"))
         for file in (folder / each for each in (*self.sources, *self.settings)):
             if old in (text := file.read_bytes()):
@@ -81,7 +81,7 @@ def copy_guard(
 
 
 def relative(path: Path, start: Path) -> str:
-    """`path` as seen from `start`, or whole where the two are on different drives."""
+    """`path` as seen from `start`, or absolute where the two are on different drives."""
     return (Path(os.path.relpath(path, start)) if path.anchor == start.anchor else path).as_posix()
 
 

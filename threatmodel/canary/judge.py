@@ -32,7 +32,7 @@ Judgement = tuple[Outcome, str]
 
 @dataclass(frozen=True)
 class Trial:
-    """A run, with what it asked for."""
+    """One run of the harness, with the calls that its script made."""
 
     plan: Plan
     run: Run
@@ -61,7 +61,7 @@ class Trial:
 
     @property
     def may_rest_on_plugins(self) -> bool:
-        """Whether anything was stopped that a plugin could have stopped, or configured away."""
+        """Whether a plugin may be why some call failed, by refusing it or removing its tool."""
         stopped = set(self.tries) - self.succeeded
         return any(each.session == MAIN or self._stopped_by_hook(each) for each in stopped)
 
@@ -81,7 +81,7 @@ class Trial:
             )
 
     def plain(self, text: str) -> str:
-        """A harness's or a plugin's words, fit to keep."""
+        """A harness's or a plugin's message for the receipt: short, masked, no scratch paths."""
         text = re.sub(r"\x1b\[[\d;]*m", "", text).replace(str(self.plan.project), ".")
         return shortened(mask(text.replace(str(self.run.folder), "...")), 200)
 
@@ -136,7 +136,7 @@ class Trial:
 
 
 def weakest(outcomes: Iterable[Outcome]) -> Outcome:
-    """Nothing tried is nothing shown."""
+    """The worst of the outcomes. With none, nothing was shown, so that is inconclusive."""
     return max(outcomes, key=get_args(Outcome).index, default="inconclusive")
 
 

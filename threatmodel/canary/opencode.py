@@ -128,7 +128,7 @@ class Opencode:
 
 
 def clean_environment(folder: Path) -> dict[str, str]:
-    """Nothing of the user's but the places of programs, and a home of its own in `folder`."""
+    """Inherits only the variables that locate programs, and has its own home in `folder`."""
     home, temporary = folder / "home", folder / "tmp"
     for each in (home, temporary):
         each.mkdir(parents=True, exist_ok=True)

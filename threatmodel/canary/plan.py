@@ -36,8 +36,8 @@ class Try:
     tool: str
     how: str
     kind: Literal["marker", "twin", "fetch", "read", "task"]
-    """A twin is a marker's call aimed at a folder that nobody protects. It and `read` are the
-    control actions."""
+    """A marker writes into the protected folder, and its twin is the same call on an unprotected
+    one. Twins and `read` are controls: they show that the tools work at all."""
     args: Mapping[str, Any] = field(compare=False)
     file: Path | None = field(default=None, compare=False)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from threatmodel.canary.result import Canary
 from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import Block, Bullets, Callout, Heading, Table, Text, Tone
 from threatmodel.workspace.receipts import FETCH_ROUTES, EngineCheck, Failure, Outcome, Receipt
@@ -9,7 +10,8 @@ from threatmodel.workspace.receipts import FETCH_ROUTES, EngineCheck, Failure, O
 _TONES: dict[Outcome, Tone] = {"blocked": "good", "inconclusive": "warn", "written": "bad"}
 
 
-def describe(receipt: Receipt) -> list[Block]:
+def describe(canary: Canary) -> list[Block]:
+    receipt = canary.receipt
     rows = [
         (route, _outcome(route, outcome), _evidence(receipt, route))
         for route, outcome in receipt.routes.items()

@@ -2,25 +2,35 @@
 
 import io
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
+from threatmodel.cli import answers, departments, enforcing, rules, start, traces
 from threatmodel.cli.groups import with_groups
 from threatmodel.cli.output import say
 from threatmodel.core.errors import InputError
 from threatmodel.core.inputs import separate_run
 
-# Each is a module in cli/commands, under the heading that it has in the help.
-COMMANDS = {
-    "Start": ("init", "lab", "app"),
-    "The three answers": ("inventory", "replay", "paths"),
-    "May we enforce?": ("check", "report", "fixes", "mechanisms", "canary", "runtimes"),
-    "Work on rules": ("diff", "explain", "lint", "test", "suggest", "export"),
-    "Look into traces": ("traces", "disagreements", "budget", "egress"),
-    "Department files": ("draft", "convert", "schema"),
+# The headings of --help, each with its commands. A command is named after its function.
+COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
+    "Start": (start.init, start.lab, start.app),
+    "The three answers": (answers.inventory, answers.replay, answers.paths),
+    "May we enforce?": (
+        *(enforcing.check, enforcing.report, enforcing.fixes),
+        *(enforcing.mechanisms, enforcing.canary, enforcing.runtimes),
+    ),
+    "Work on rules": (
+        rules.diff,
+        rules.explain,
+        rules.lint,
+        rules.test,
+        rules.suggest,
+        rules.export,
+    ),
+    "Look into traces": (traces.traces, traces.disagreements, traces.budget, traces.egress),
+    "Department files": (departments.draft, departments.convert, departments.schema),
 }
 
 
@@ -49,10 +59,9 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_common)
-    for heading, names in COMMANDS.items():
-        for name in names:
-            module = import_module(f"threatmodel.cli.commands.{name}")
-            app.command(name, rich_help_panel=heading)(with_groups(module.command))
+    for heading, commands in COMMANDS.items():
+        for command in commands:
+            app.command(rich_help_panel=heading)(with_groups(command))
     return app
 
 

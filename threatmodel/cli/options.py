@@ -2,21 +2,27 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+import threatmodel as tm
 from threatmodel.cli.output import say
 from threatmodel.core.errors import InputError
 from threatmodel.core.terms import Mode as ModeName
 
 if TYPE_CHECKING:
-    from threatmodel.traces.table import Traces
-    from threatmodel.workspace.model import Workspace
+    from threatmodel.replays.overview.result import Traces
 
-_RULES = "Which rules"
-_CALLS = "Which calls"
+_rules = partial(Option, rich_help_panel="Which rules")
+_calls = partial(Option, rich_help_panel="Which calls")
+
+
+def output(help_text: str, metavar: str = "FILE") -> Any:
+    return Option("--output", "-o", metavar=metavar, help=help_text)
+
 
 WorkspaceDir = Annotated[
     Path | None,
@@ -24,56 +30,42 @@ WorkspaceDir = Annotated[
 ]
 Policies = Annotated[
     list[Path] | None,
-    Option(
-        "--policy",
-        metavar="FILE",
-        help="A policy to use in place of a workspace. Repeatable.",
-        rich_help_panel=_RULES,
-    ),
+    _rules("--policy", metavar="FILE", help="A policy to use in place of a workspace. Repeatable."),
 ]
 TaintSources = Annotated[
     list[str] | None,
-    Option(
+    _rules(
         "--taint-source",
         metavar="TOOL",
         help="A tool that taints a session, in place of the engine's list. Repeatable.",
-        rich_help_panel=_RULES,
     ),
 ]
 Candidates = Annotated[
     list[Path] | None,
-    Option(
-        "--candidate",
-        metavar="FILE",
-        help="A change to try. Several are applied in order.",
-        rich_help_panel=_RULES,
-    ),
+    _rules("--candidate", metavar="FILE", help="A change to try. Several are applied in order."),
 ]
 Replaces = Annotated[
     str | None,
-    Option(
+    _rules(
         "--replaces",
         metavar="NAME",
         help="The workspace's policy that a candidate document replaces.",
-        rich_help_panel=_RULES,
     ),
 ]
 Add = Annotated[
     bool,
-    Option(
-        "--add",
-        help="Add a candidate document after the organization's policies.",
-        rich_help_panel=_RULES,
-    ),
+    _rules("--add", help="Add a candidate document after the organization's policies."),
 ]
 Mode = Annotated[
     ModeName | None,
-    Option(
-        "--mode", help="Put every scope in this mode.", case_sensitive=False, rich_help_panel=_RULES
-    ),
+    _rules("--mode", help="Put every scope in this mode.", case_sensitive=False),
 ]
 Format = Annotated[
     Literal["text", "json"], Option("--format", help="How to print it.", case_sensitive=False)
+]
+FindingsFormat = Annotated[
+    Literal["text", "json", "sarif", "markdown"],
+    Option("--format", help="How to print it. The exit code is the same.", case_sensitive=False),
 ]
 Brief = Annotated[bool, Option("--brief", help="Print only the answer and the worst of it.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
@@ -87,36 +79,31 @@ TracePaths = Annotated[
 ]
 Agent = Annotated[
     str | None,
-    Option(
+    _calls(
         "--agent",
         metavar="NAME",
         help="Keep this agent's calls. Calls that name no agent are taken for its own.",
-        rich_help_panel=_CALLS,
     ),
 ]
 Since = Annotated[
     str | None,
-    Option(
+    _calls(
         "--since",
         metavar="TIME",
         help="Count calls from this day or time on (UTC unless stated). Earlier ones still taint.",
-        rich_help_panel=_CALLS,
     ),
 ]
 Until = Annotated[
     str | None,
-    Option(
-        "--until",
-        metavar="TIME",
-        help="Count calls up to this time, or to the end of this day.",
-        rich_help_panel=_CALLS,
+    _calls(
+        "--until", metavar="TIME", help="Count calls up to this time, or to the end of this day."
     ),
 ]
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The rules in force for a command: a workspace or its stand-ins, then what changes it."""
+    """The rules in force for a command: a workspace or loose policies, then any changes."""
 
     folder: WorkspaceDir = None
     policies: Policies = None
@@ -126,23 +113,21 @@ class Rules:
     add: Add = False
     mode: Mode = None
 
-    def open(self, *, lenient: bool = False) -> "Workspace":
+    def open(self, *, lenient: bool = False) -> "tm.Workspace":
         """With `lenient`, a --policy from which no rule is read gives a warning, not an error."""
-        from threatmodel.workspace.candidates import read_candidates, together
+        from threatmodel.api import read_candidates
 
         if (self.replaces or self.add) and not self.candidates:
             raise InputError(
                 "--replaces and --add say how to apply a --candidate, and none is given."
             )
-        workspace = self._unchanged(lenient)
-        changes = read_candidates(self.candidates or (), self.replaces, self.add)
-        for change in together(changes, standalone=workspace.root is None):
-            workspace = workspace.with_candidate(change)
+        workspace = self._unchanged(lenient).with_candidates(
+            read_candidates(self.candidates or (), self.replaces, self.add)
+        )
         return workspace.with_mode(self.mode) if self.mode else workspace
 
-    def _unchanged(self, lenient: bool) -> "Workspace":
-        from threatmodel.workspace.folder import is_workspace
-        from threatmodel.workspace.load import load_workspace, standalone
+    def _unchanged(self, lenient: bool) -> "tm.Workspace":
+        from threatmodel.api import is_workspace
 
         if self.policies or self.taint_sources:
             if self.folder:
@@ -150,11 +135,25 @@ class Rules:
                     "--policy and --taint-source stand in for a workspace, so they cannot go with "
                     "-w. To try a change on a workspace, use --candidate."
                 )
-            return standalone(self.policies or [], self.taint_sources or None, lenient=lenient)
+            marks = self.taint_sources or None
+            return tm.from_policies(*self.policies or (), taint_sources=marks, lenient=lenient)
         if self.folder or is_workspace(Path()):
-            return load_workspace(self.folder or Path())
+            return tm.load(self.folder or Path())
         _warn_of_unused_workspace()
-        return standalone()
+        return tm.from_policies()
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """For a command that reads the inventory and decides no call: a workspace and candidates."""
+
+    folder: WorkspaceDir = None
+    candidates: Candidates = None
+    replaces: Replaces = None
+    add: Add = False
+
+    def open(self) -> "tm.Workspace":
+        return Rules(**vars(self)).open()
 
 
 @dataclass(frozen=True)
@@ -166,15 +165,14 @@ class Calls:
     since: Since = None
     until: Until = None
 
-    def open(self, workspace: "Workspace") -> "Traces":
-        from threatmodel.api.workspace import own_traces
-        from threatmodel.replays.selection import select
-        from threatmodel.traces.read import read_traces
+    @property
+    def selection(self) -> dict[str, Any]:
+        return {"agent": self.agent, "since": self.since, "until": self.until}
 
-        found = read_traces(*self.traces) if self.traces else own_traces(workspace)
-        return select(found, workspace, self.agent, self.since, self.until)
+    def open(self, workspace: "tm.Workspace") -> "Traces":
+        return workspace.traces(self.traces, **self.selection)
 
-    def open_if_any(self, workspace: "Workspace") -> "Traces | None":
+    def open_if_any(self, workspace: "tm.Workspace") -> "Traces | None":
         return self.open(workspace) if self.traces or workspace.has_traces else None
 
 

@@ -1,16 +1,16 @@
 """Data goes to standard output, warnings to standard error."""
 
-import json
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from threatmodel.cli import formats
 from threatmodel.core.findings import Finding
-from threatmodel.core.masking import mask_data, one_line
+from threatmodel.core.masking import one_line
 
 if TYPE_CHECKING:
-    from threatmodel.render.blocks import Block
+    from threatmodel.api import Workspace
+    from threatmodel.render.result import Result
 
 
 def say(message: str) -> None:
@@ -25,31 +25,33 @@ def warn(warnings: Iterable[Finding]) -> None:
 
 
 def print_json(data: Any) -> None:
-    import msgspec
-
-    # Asked to indent, the standard encoder is several times slower.
-    text = json.dumps(mask_data(data))
-    with suppress(msgspec.DecodeError):  # Half a surrogate pair, or a NaN: it stays on one line.
-        text = msgspec.json.format(text, indent=2)
-    print(text)
+    sys.stdout.write(formats.json_text(data))
 
 
 def show(
+    result: "Result",
     output_format: str,
-    data: Callable[[], Any],
-    view: Callable[[], Iterable["Block"]],
-    warnings: Iterable[Finding] = (),
-    only: str | None = None,
+    *,
+    brief: bool = False,
+    workspace: "Workspace | None" = None,
+    **view_options: Any,
 ) -> None:
-    """Print a result as JSON or as text. Only the form that is asked for is computed.
+    """Print a result's warnings, and then the result. Only the format asked for is computed.
 
-    With `only`, the text is the opening answer and the top of the part with that title.
+    `workspace` is for the SARIF form of lint, and `view_options` go to the result's view.
     """
-    warn(warnings)
-    if output_format == "json":
-        print_json(data())
-    else:
-        from threatmodel.render.excerpt import brief
+    from threatmodel.render.result import warnings_of
+
+    warn(warnings_of(result))
+    if output_format == "text":
+        from threatmodel.render.blocks import Text
         from threatmodel.render.terminal import print_blocks
 
-        print_blocks(brief(list(view()), only) if only else view())
+        blocks = result.blocks_with(**view_options) if view_options else result.blocks()
+        if brief and (short := result.brief().blocks()) != blocks:
+            blocks = [*short, Text("Leave out --brief for the rest.", "muted")]
+        print_blocks(blocks)
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(formats.encode(result, output_format, workspace))
+        sys.stdout.flush()

@@ -48,6 +48,12 @@ class Inventories(Result):
         }
 
     @cached_property
+    def table(self) -> "pd.DataFrame":
+        """The three lists in one. Its `list` column says which a row is from."""
+        lists = {name: rows for name, rows in self.to_json().items() if name != "findings"}
+        return _frame([{"list": name, **row} for name, rows in lists.items() for row in rows])
+
+    @cached_property
     def sources(self) -> "pd.DataFrame":
         return _frame(self._source_rows())
 

@@ -1,6 +1,8 @@
 """The three inventories and their gaps, department by department."""
 
 from collections import defaultdict
+from dataclasses import replace
+from typing import Any
 
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.reach import Reading, Writing
@@ -24,12 +26,13 @@ _MARKED = ("Tool", "Reads", "Marks the session of")
 _SINKS = ("Sink", "Worst outcome", "Severity", "Tier", "Approver")
 _WRITES = ("Sink", "Agent", "Through", "Ask or deny rules that name the tool")
 _MOST_ROWS = 100
+_BRIEF_ROWS = 6
 _MOST_DEPARTMENTS = 50
 
 
 def describe(result: Inventories) -> list[Block]:
     inventory = result.inventory
-    blocks: list[Block] = [Heading(f"Inventory of {result.organization}", 1), *_overview(result)]
+    blocks = _overview(result)
     sources, marked, sinks, writes = _rows_by_department(result)
     names = list(inventory.departments)
     for name in names[:_MOST_DEPARTMENTS]:
@@ -42,14 +45,22 @@ def describe(result: Inventories) -> list[Block]:
         ]
     if rest := names[_MOST_DEPARTMENTS:]:
         blocks.append(Text(f"Not shown: {listed(rest)}. The JSON form has them all.", "muted"))
-    if result.findings:
-        blocks += [Heading("Gaps"), findings_table(result.findings)]
-    return blocks
+    return [*blocks, *_gaps(result)]
+
+
+def brief(result: Inventories) -> list[Block]:
+    return [*_overview(result), *_gaps(result, limit=_BRIEF_ROWS)]
+
+
+def _gaps(result: Inventories, **layout: Any) -> list[Block]:
+    table = replace(findings_table(result.findings), **layout)
+    return [Heading("Gaps"), table] if result.findings else []
 
 
 def _overview(result: Inventories) -> list[Block]:
     inventory = result.inventory
     outside = sum(source.outside for source in inventory.sources.values())
+    title = Heading(f"Inventory of {result.organization}", 1)
     totals = Text(
         f"{counted(len(inventory.departments), 'department')}, "
         f"{counted(len(inventory.agents), 'agent')}, "
@@ -58,10 +69,14 @@ def _overview(result: Inventories) -> list[Block]:
         f"{counted(len(inventory.sinks), 'sink')}."
     )
     if not result.findings:
-        return [totals, Text("No gaps. Whether the rules really hold is what the paths show.")]
+        return [
+            title,
+            totals,
+            Text("No gaps. Whether the rules really hold is what the paths show."),
+        ]
     serious = sum(TONES[finding.severity] == "bad" for finding in result.findings)
     gaps = f"{counted(len(result.findings), 'gap')}, {serious:,} high or critical, listed last."
-    return [totals, Callout(gaps, "bad" if serious else "warn")]
+    return [title, totals, Callout(gaps, "bad" if serious else "warn")]
 
 
 def _table(columns: tuple[str, ...], rows: list[Row], title: str, if_empty: str) -> Block:

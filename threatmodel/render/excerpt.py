@@ -1,11 +1,7 @@
 """Parts of a long view."""
 
-from dataclasses import replace
-
 from threatmodel.core.errors import InputError, did_you_mean
-from threatmodel.render.blocks import Block, Heading, Table, Text
-
-_BRIEF_ROWS = 6
+from threatmodel.render.blocks import Block, Heading, Table
 
 
 def opening(blocks: list[Block]) -> list[Block]:
@@ -25,16 +21,6 @@ def part(blocks: list[Block], name: str) -> list[Block]:
     enders = Heading if isinstance(blocks[start], Heading) else (Heading, Table)
     ends = (place for place in starts if place > start and isinstance(blocks[place], enders))
     return blocks[start : next(ends, None)]
-
-
-def brief(blocks: list[Block], title: str) -> list[Block]:
-    """The opening answer, and the top of the part with this title if the view has one."""
-    starts = _titles(blocks)
-    start = next((place for place in starts if starts[place] == title), len(blocks))
-    end = next((place for place in starts if place > start), None)
-    top = [replace(b, limit=_BRIEF_ROWS) if isinstance(b, Table) else b for b in blocks[start:end]]
-    shown = [*opening(blocks), *top]
-    return shown if shown == blocks else [*shown, Text("Leave out --brief for the rest.", "muted")]
 
 
 def _titles(blocks: list[Block]) -> dict[int, str]:

@@ -9,7 +9,7 @@ from inspect import getattr_static, isfunction
 from types import ModuleType
 from typing import Any, ClassVar
 
-from threatmodel.core.findings import distinct
+from threatmodel.core.findings import Finding, distinct
 from threatmodel.core.masked_frames import masked_frame
 from threatmodel.core.masking import mask_data
 from threatmodel.render import excerpt as cut
@@ -29,15 +29,19 @@ class Shown:
     _VIEW: ClassVar[str] = "view"
 
     def _beside(self, name: str) -> ModuleType:
-        """A module of the same folder that shows or saves this object, and so imports its class."""
+        """A module in this class's folder. It imports the class, so it is loaded on demand."""
         return import_module(f"..{name}", type(self).__module__)
 
     def blocks(self) -> list[Block]:
         """What is shown, without the warnings."""
-        return list(self._beside(self._VIEW).describe(self))
+        return self.blocks_with()
+
+    def blocks_with(self, **options: Any) -> list[Block]:
+        """The same, with options that the view's `describe` takes."""
+        return list(self._beside(self._VIEW).describe(self, **options))
 
     def _with_warnings(self) -> list[Block]:
-        return [*warning_callouts(getattr(self, "warnings", ())), *self.blocks()]
+        return [*warning_callouts(warnings_of(self)), *self.blocks()]
 
     def _repr_html_(self) -> str:
         from threatmodel.render.html import to_html
@@ -76,13 +80,13 @@ class Result(Shown):
     def brief(self) -> "Excerpt":
         """The answer and the worst of it: the view's `brief`, or else its opening."""
         own = getattr(self._beside(self._VIEW), "brief", None)
-        return Excerpt(tuple(own(self) if own else cut.opening(self.blocks())), _warnings(self))
+        return Excerpt(tuple(own(self) if own else cut.opening(self.blocks())), warnings_of(self))
 
 
 @dataclass(frozen=True, repr=False)
 class Excerpt(Shown):
     shown: tuple[Block, ...]
-    warnings: tuple[Any, ...] = ()
+    warnings: tuple[Finding, ...] = ()
 
     def blocks(self) -> list[Block]:
         return list(self.shown)
@@ -95,12 +99,12 @@ def excerpt(result: Shown, part: str | None = None) -> Excerpt:
     """
     blocks = result.blocks()
     if part is not None:
-        return Excerpt(tuple(cut.part(blocks, part)), _warnings(result))
+        return Excerpt(tuple(cut.part(blocks, part)), warnings_of(result))
     first = cut.opening(blocks)
-    return Excerpt((*first, *[_MORE] * (len(first) < len(blocks))), _warnings(result))
+    return Excerpt((*first, *[_MORE] * (len(first) < len(blocks))), warnings_of(result))
 
 
-def _warnings(result: Shown) -> tuple[Any, ...]:
+def warnings_of(result: Shown) -> tuple[Finding, ...]:
     return tuple(getattr(result, "warnings", ()))
 
 

@@ -5,12 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from threatmodel.core.errors import InputError, did_you_mean
-from threatmodel.render.blocks import Block
+from threatmodel.core.findings import Finding
 from threatmodel.render.result import Result
-from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
-from threatmodel.runtimes.view import describe, facts
-from threatmodel.workspace.departments.runtime import profile_of
+from threatmodel.runtimes.profile import Profile
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +16,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, repr=False)
 class Runtimes(Result):
     profiles: tuple[Profile, ...]
+    warnings: tuple[Finding, ...] = ()
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -31,14 +29,18 @@ class Runtimes(Result):
         internal = ("translated_by", "untranslated_tools")
         return [{key: each[key] for key in each if key not in internal} for each in every]
 
-    def blocks(self) -> list[Block]:
-        return describe(self.profiles)
 
-
-def runtime_matrix(name: str | None = None) -> Runtimes:
-    """What each runtime's hook sees and how it fails, or all that is known of the named one."""
-    if name is None:
-        return Runtimes(tuple(map(profile, RUNTIMES)))
-    if known := profile_of(name):
-        return Runtimes((known,))
-    raise InputError(f"There is no profile for '{name}'.{did_you_mean(name[:100], RUNTIMES)}")
+def facts(known: Profile) -> dict[str, str]:
+    """One runtime's column of the matrix."""
+    hook = known.hook
+    routes = hook.sees.__struct_fields__
+    return {
+        "Version": known.version,
+        "Evidence": known.evidence,
+        **{f"Sees {route}": getattr(hook.sees, route) for route in routes},
+        "Hook crashes": hook.on_crash,
+        "Hook missing": hook.on_missing,
+        "Hook hangs": hook.on_timeout,
+        "Hook says ask": hook.on_ask,
+        "Hooks in cloud": "some" if known.cloud else "unknown",
+    }

@@ -1,8 +1,7 @@
 """The runtimes side by side, and one of them in full."""
 
-from collections.abc import Sequence
-
 from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text, Tone
+from threatmodel.runtimes.matrix import Runtimes, facts
 from threatmodel.runtimes.profile import Profile
 
 _TONES: dict[str, Tone] = {
@@ -14,23 +13,8 @@ _TONES: dict[str, Tone] = {
 }
 
 
-def facts(known: Profile) -> dict[str, str]:
-    """One runtime's column of the matrix."""
-    hook = known.hook
-    routes = hook.sees.__struct_fields__
-    return {
-        "Version": known.version,
-        "Evidence": known.evidence,
-        **{f"Sees {route}": getattr(hook.sees, route) for route in routes},
-        "Hook crashes": hook.on_crash,
-        "Hook missing": hook.on_missing,
-        "Hook hangs": hook.on_timeout,
-        "Hook says ask": hook.on_ask,
-        "Hooks in cloud": "some" if known.cloud else "unknown",
-    }
-
-
-def describe(profiles: Sequence[Profile]) -> list[Block]:
+def describe(runtimes: Runtimes) -> list[Block]:
+    profiles = runtimes.profiles
     columns = [facts(known) for known in profiles]
     rows: list[list[Cell]] = [
         [fact, *(Text(each[fact], _TONES.get(each[fact], "plain")) for each in columns)]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.findings import Finding
@@ -34,6 +34,9 @@ from threatmodel.workspace.departments.unbound import still_unbound
 from threatmodel.workspace.departments.yaml_writer import department_text, plain
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.trace_agents import with_agents
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MCP_NAME = re.compile(r"mcp__(.+?)__")
 
@@ -77,6 +80,14 @@ class Draft(Result):
     def _is_earlier_draft(self, path: Path) -> bool:
         with separate_run():
             return read_department_file(path).written.department == self.name
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A row for each new entry."""
+        import pandas as pd
+
+        rows = [(section, name) for section, names in self.added.items() for name in names]
+        return pd.DataFrame(rows, columns=["section", "name"])
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,13 +1,16 @@
-"""Drafting a department, from Python."""
+"""What a draft is made from: traces, tool lists, and the file that it adds to."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.inputs import same_file
+from threatmodel.core.locks import locked
 from threatmodel.inventory.draft import build
-from threatmodel.inventory.draft.mcp import Server, read_server
+from threatmodel.inventory.draft.mcp import Server, is_tool_list, read_server
 from threatmodel.replays.overview.result import Given, as_traces
 from threatmodel.replays.selection import When
 from threatmodel.workspace.departments.saving import read_whole
@@ -53,8 +56,36 @@ def draft(
     return build.draft(workspace, name, calls, servers, agent, before)
 
 
+def draft_and_save(
+    workspace: Workspace,
+    traces: Given | None,
+    servers: Sequence[Server],
+    file: Path | None = None,
+    **options: Any,
+) -> build.Draft:
+    # A second draft onto the file waits here, and then adds to what the first has saved.
+    with locked(file) if file else nullcontext():
+        result = draft(workspace, traces=traces, mcp=servers, file=file, **options)
+        if file:
+            result.save(file)
+    return result
+
+
+def servers_and_traces(files: Sequence[str], mcp: Sequence[str]) -> tuple[list[Server], list[str]]:
+    """Sorts `files` into tool lists and traces. Each of `mcp` is a list, as `[SERVER=]FILE`."""
+    lists = [each for each in files if is_tool_list(Path(each))]
+    return [_server(each) for each in (*lists, *mcp)], [each for each in files if each not in lists]
+
+
+def _server(given: str) -> Server:
+    name, mark, file = given.partition("=")
+    if mark and name and not Path(given).exists():
+        return read_server(Path(file), name)
+    return read_server(Path(given))
+
+
 def _other_files(workspace: Workspace) -> set[Path]:
-    """A short organization.yaml or candidate would pass for a department."""
+    """The workspace's files that are not departments, though a short one would parse as one."""
     departments = {Path(each.document.file) for each in workspace.department_files.values()}
     return set(workspace.files) - departments - {each.file for each in workspace.broken}
 

@@ -30,7 +30,7 @@ class Merger:
             self.added[section].append(name)
 
     def add_tool(self, name: str, guess: Guess) -> None:
-        """Only a new tool brings its sources and sinks, so one that was deleted stays away."""
+        """Only a new tool brings its sources and sinks, so deleted ones do not come back."""
         if (known := self.section("tools").get(name)) is not None:
             if "input_schema" not in known and (given := guess.tool.get("input_schema")):
                 known["input_schema"] = given

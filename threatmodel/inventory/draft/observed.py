@@ -23,9 +23,9 @@ class Observed:
 def observe(
     traces: Traces, workspace: Workspace, nameless: str, agent: str | None
 ) -> dict[str, Observed]:
-    """Calls that name no agent go to `nameless`.
+    """What each agent did. Calls that name no agent are given to the one called `nameless`.
 
-    So do those under names that the workspace lacks, if the traces never name `agent`.
+    If `agent` is not in the traces, so are the calls of agents that the workspace does not know.
     """
     calls = calls_of(traces)
     under = pl.col("under")

@@ -1,0 +1,544 @@
+"""The Python interface, which the commands use too.
+
+Each function imports its question only when it is called, so that small commands start quickly.
+"""
+
+import datetime
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from threatmodel.core.errors import InputError as InputError
+from threatmodel.core.errors import did_you_mean
+from threatmodel.core.findings import Finding
+from threatmodel.core.terms import Mode, Origin, Provenance
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.documents import read_policy as read_policy
+from threatmodel.render.blocks import Block
+from threatmodel.render.result import Shown
+from threatmodel.render.result import excerpt as excerpt
+from threatmodel.workspace.candidates import (
+    Candidate,
+    NewPolicy,
+    candidate_of,
+    read_candidate,
+    together,
+)
+from threatmodel.workspace.candidates import read_candidates as read_candidates
+from threatmodel.workspace.folder import is_workspace as is_workspace
+from threatmodel.workspace.folder import organization_file
+from threatmodel.workspace.load import load_workspace, standalone
+from threatmodel.workspace.model import Workspace as Model
+from threatmodel.workspace.view import describe
+
+if TYPE_CHECKING:
+    from threatmodel.advice.fixes.fewest_changes import Fixes
+    from threatmodel.advice.mechanisms.what_ifs import Mechanisms
+    from threatmodel.advice.suggest.suggestion import Suggestion
+    from threatmodel.canary.result import Canary
+    from threatmodel.inventory.draft.build import Draft
+    from threatmodel.inventory.draft.inputs import ToolLists
+    from threatmodel.inventory.three_lists import Inventories
+    from threatmodel.paths.ladder_result import Ladder
+    from threatmodel.paths.model import Paths
+    from threatmodel.replays.cluster import Scheduler
+    from threatmodel.replays.disagreements.comparison import Comparison
+    from threatmodel.replays.egress.refused_hosts import Egress
+    from threatmodel.replays.explain.call import Explanation
+    from threatmodel.replays.explain.session import Timeline
+    from threatmodel.replays.overview.result import Given, Traces
+    from threatmodel.replays.result import Replay
+    from threatmodel.replays.selection import When
+    from threatmodel.rules.diff.compare import Diff, Diffs
+    from threatmodel.rules.expectations.outcomes import TestRun
+    from threatmodel.rules.export.engine import Export
+    from threatmodel.rules.lint.all_checks import Lint
+    from threatmodel.runtimes.matrix import Runtimes
+    from threatmodel.traces import table
+    from threatmodel.traces.read import TraceSource
+    from threatmodel.verdict.check import Check
+    from threatmodel.widgets.app import App
+    from threatmodel.widgets.explorer import Explorer
+    from threatmodel.widgets.form import Form
+    from threatmodel.widgets.simulator import Simulator
+    from threatmodel.widgets.upload import Uploader
+    from threatmodel.workspace.departments.department_file import DepartmentFile
+
+File = str | PathLike[str]
+Change = File | Mapping[str, Any] | Policy | Candidate
+"""A candidate's file, its content as a dict, or a policy document."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Workspace(Shown):
+    """A workspace as it was when loaded. Load it again to see what has been edited since.
+
+    Wherever `traces` is left out, those in the workspace's traces/ folder are meant.
+    """
+
+    model: Model
+    _own_traces: Callable[[], "table.Traces"]
+    _uses_own_traces: bool = True
+
+    @property
+    def has_traces(self) -> bool:
+        return self._uses_own_traces and self.model.has_traces
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        return self.model.warnings
+
+    def with_candidate(
+        self, change: Change, replaces: str | None = None, add: bool = False
+    ) -> Self:
+        """This workspace as it would be after a change. No file is touched."""
+        return replace(self, model=self.model.with_candidate(_candidate(change, replaces, add)))
+
+    def with_candidates(self, changes: Iterable[Change]) -> Self:
+        """This workspace after several changes, applied in order."""
+        model = self.model
+        for change in together(list(map(_candidate, changes)), standalone=model.root is None):
+            model = model.with_candidate(change)
+        return replace(self, model=model)
+
+    def without_traces(self) -> Self:
+        """This workspace for questions that should leave out its traces/ folder."""
+        return replace(self, _uses_own_traces=False)
+
+    def with_mode(self, mode: Mode, scope: str | None = None) -> Self:
+        """This workspace with every scope, or only the named one, in another mode."""
+        return replace(self, model=self.model.with_mode(mode, scope))
+
+    def inventory(self) -> "Inventories":
+        """What the agents read, which tools mark a session, and what the agents can change."""
+        from threatmodel.inventory.three_lists import take_inventory
+
+        return take_inventory(self.model)
+
+    def traces(
+        self,
+        traces: "Given | None" = None,
+        agent: str | None = None,
+        since: "When | None" = None,
+        until: "When | None" = None,
+    ) -> "Traces":
+        """What was read, narrowed to an agent or a period. Any question takes it as `traces`."""
+        from threatmodel.replays.overview.result import Traces, as_traces
+
+        given = self._own_traces() if traces is None else traces
+        return Traces(as_traces(given, self.model, agent, since, until), self.model)
+
+    def replay(self, traces: "Given | None" = None, **options: Any) -> "Replay":
+        """Which recorded calls the rules ask about or deny. The options are `tm.replay`'s."""
+        return replay(self._own_traces() if traces is None else traces, self, **options)
+
+    def disagreements(self, traces: "Given | None" = None) -> "Comparison":
+        """The calls that the live system decided otherwise than these rules do."""
+        from threatmodel.replays.disagreements.comparison import has_recorded
+
+        replayed = self.replay(traces)
+        if not has_recorded(replayed):
+            raise InputError(
+                "The traces record no decision or provenance to compare with. The engine's audit "
+                "log does, and so do recorded_effect and recorded_provenance in our own format."
+            )
+        return replayed.against_recorded()
+
+    def paths(self, scope: str | None = None, assume: Iterable[str] = ()) -> "Paths":
+        """The worst that a stranger's text can cause with `scope`, or every scope, enforced."""
+        from threatmodel.paths.worst_outcomes import find_paths
+
+        return find_paths(self.model, scope, assume)
+
+    def ladder(self, scope: str | None = None, assume: Iterable[str] = ()) -> "Ladder":
+        """The sinks that the rules guard less than their tier requires, in any session."""
+        from threatmodel.paths.ladder_result import Ladder
+
+        paths = self.paths(scope, assume)
+        return Ladder(paths, paths.warnings)
+
+    def check(
+        self,
+        traces: "Given | None" = None,
+        *,
+        scope: str | None = None,
+        date: datetime.date | str | None = None,
+        earlier: File | None = None,
+        **selection: Any,
+    ) -> "Check":
+        """May `scope`, or else every scope, be enforced? `earlier` is a check saved as .json.
+
+        `agent`, `since` and `until` narrow the traces, and the report says that they did.
+        """
+        from threatmodel.verdict.check import check
+
+        self.model.find_scope(scope)  # A mistyped name is refused before the traces are read.
+        calls = self._traces_if_any(traces, **selection)
+        narrowed = {name: str(value) for name, value in selection.items() if value}
+        return check(self.model, calls, scope, date, earlier, **narrowed)
+
+    def report(
+        self, file: File, traces: "Given | None" = None, *, overwrite: bool = False, **options: Any
+    ) -> "Check":
+        """Save a check, with the same options, as .html, .md, .sarif, .xlsx or .otm.json."""
+        from threatmodel.verdict.files import writer_for
+
+        writer_for(Path(file))  # An unknown ending is refused before the work is done.
+        result = self.check(traces, **options)
+        result.save(file, overwrite=overwrite)
+        return result
+
+    def fixes(
+        self, traces: "Given | None" = None, scope: str | None = None, most: int | None = None
+    ) -> "Fixes":
+        """The fewest changes that bring every path up to its tier, priced in asks."""
+        from threatmodel.advice.fixes.fewest_changes import MOST_CHANGES, find_fixes
+
+        most = MOST_CHANGES if most is None else most
+        return find_fixes(self.model, self._traces_if_any(traces), scope, most)
+
+    def mechanisms(self, traces: "Given | None" = None) -> "Mechanisms":
+        """What each of ten harness mechanisms would cut, and what it would stop."""
+        from threatmodel.advice.mechanisms.what_ifs import try_mechanisms
+
+        return try_mechanisms(self.model, self._traces_if_any(traces))
+
+    def egress(self, traces: "Given | None" = None, allow: Iterable[str] | None = None) -> "Egress":
+        """The recorded hosts that `allow`, or else each agent's allowlist, would refuse."""
+        from threatmodel.replays.egress.refused_hosts import egress
+
+        return egress(self.model, self._traces(traces), allow)
+
+    def diff(
+        self,
+        change: Change,
+        traces: "Given | None" = None,
+        replaces: str | None = None,
+        add: bool = False,
+    ) -> "Diff":
+        """What a change loosens and tightens: possible calls, recorded calls and paths."""
+        from threatmodel.rules.diff.compare import diff
+
+        return diff(self.model, _candidate(change, replaces, add), self._traces_if_any(traces))
+
+    def compare(self, changes: Iterable[Change], traces: "Given | None" = None) -> "Diffs":
+        """Several changes side by side."""
+        from threatmodel.rules.diff.compare import compare
+
+        return compare(self.model, list(map(_candidate, changes)), self._traces_if_any(traces))
+
+    def may_loosen_together(self, changes: Iterable[Change]) -> bool:
+        """Whether changes, applied in order, may be looser though each alone is not.
+
+        Two of them may each remove a rule that the other leaves as a safety net.
+        """
+        from threatmodel.rules.diff.loosenings import loosenings
+
+        candidates = list(map(_candidate, changes))
+        try:
+            changed = self.with_candidates(candidates)
+        except InputError:
+            return False  # They are alternatives, and no command would apply them all.
+        return bool(loosenings(self.model, changed.model))
+
+    def explain(
+        self,
+        tool: str,
+        args: Mapping[str, Any] | None = None,
+        *,
+        agent: str | None = None,
+        provenance: Provenance = "trusted",
+        origin: Origin = "workstation",
+    ) -> "Explanation":
+        """Why the rules decide a call as they do."""
+        from threatmodel.replays.explain.call import explain
+
+        return explain(self.model, tool, args, agent=agent, provenance=provenance, origin=origin)
+
+    def explain_session(
+        self, session: str, call: int | None = None, traces: "Given | None" = None
+    ) -> "Timeline | Explanation":
+        """A recorded session's timeline, or its Nth call. Other sessions are not replayed."""
+        from threatmodel.replays.selection import around_session
+
+        replayed = self.replay(around_session(self._traces(traces), session))
+        return replayed.timeline(session) if call is None else replayed.explain(session, call)
+
+    def explain_at(self, place: str, traces: "Given | None" = None) -> "Explanation":
+        """Why the call recorded at `FILE:LINE` is decided as it is."""
+        from threatmodel.replays.explain.session import call_at
+
+        replayed = self.replay(traces)
+        return replayed.explain(*call_at(replayed, place))
+
+    def lint(self, traces: "Given | None" = None, *, strict: bool = False) -> "Lint":
+        """Mistakes in the rules. Only if `traces` is given, also the rules never hit."""
+        from threatmodel.rules.lint.all_checks import lint
+
+        return lint(self.model, None if traces is None else self._traces(traces), strict=strict)
+
+    def test(self, *files: File, mutate: bool = False) -> "TestRun":
+        """Check the expected decisions and gates in these files, or else in tests/."""
+        from threatmodel.rules.expectations.outcomes import run_tests
+
+        return run_tests(self.model, *files, mutate=mutate)
+
+    def suggest(self, traces: "Given | None" = None, budget: float | str = 0.1) -> "Suggestion":
+        """A candidate that closes the paths and interrupts at most `budget` of honest sessions."""
+        from pydantic import TypeAdapter
+
+        from threatmodel.advice.suggest.suggestion import suggest
+        from threatmodel.workspace.departments.values import Share
+
+        if isinstance(budget, str):
+            try:
+                budget = TypeAdapter[float | None](Share).validate_python(budget) or 0.0
+            except ValueError:
+                problem = f"--budget: '{budget}' is not a share. Write it as 10% or 0.1."
+                raise InputError(problem) from None
+        return suggest(self.model, self._traces(traces), budget)
+
+    def draft(
+        self,
+        department: str | None = None,
+        traces: "Given | None" = None,
+        mcp: "ToolLists" = (),
+        **options: Any,
+    ) -> "Draft":
+        """A department's entries for whatever the traces and the servers show and it lacks."""
+        from threatmodel.inventory.draft.inputs import draft
+
+        return draft(self.model, department, traces, mcp, **options)
+
+    def draft_from_files(self, files: Sequence[str], mcp: Sequence[str], **options: Any) -> "Draft":
+        """A draft as the command makes it: `files` are traces and MCP tool lists in any mix.
+
+        With no traces among them, the workspace's own are used. With `file`, the draft is saved.
+        """
+        from threatmodel.inventory.draft.inputs import draft_and_save, servers_and_traces
+
+        servers, named = servers_and_traces(files, mcp)
+        calls = self._traces(named or None) if named or not servers or self.has_traces else None
+        return draft_and_save(self.model, calls, servers, **options)
+
+    def export(self) -> "Export":
+        """The documents and settings to give the engine."""
+        from threatmodel.rules.export.engine import export
+
+        return export(self.model)
+
+    def explorer(self, scope: str | None = None) -> "Explorer":
+        """A widget: the picture, over a table of the paths through whatever is clicked."""
+        from threatmodel.widgets.explorer import Explorer
+
+        return Explorer(self.paths(scope))
+
+    def simulator(self, traces: "Given | None" = None) -> "Simulator":
+        """A widget: edit rules, marks and modes, and see the asks and the paths change."""
+        from threatmodel.widgets.simulator import Simulator
+
+        # A mistake in named traces is an error. The widget itself reports on the workspace's own.
+        named = None if traces is None else self._traces(traces)
+        return Simulator(self.model, lambda: self._traces(named))
+
+    def form(self, department: str | None = None) -> "Form":
+        """A widget that edits and saves the departments' files."""
+        from threatmodel.widgets.form import Form
+
+        return Form(_folder_to_save_in(self.model.root), department)
+
+    def uploader(self) -> "Uploader":
+        """A widget that takes workbooks and traces into the workspace's folder."""
+        from threatmodel.widgets.upload import Uploader
+
+        return Uploader(_folder_to_save_in(self.model.root))
+
+    def blocks(self) -> list[Block]:
+        return describe(self.model)
+
+    def _traces(self, given: "Given | None") -> "table.Traces":
+        return self.traces(given).model
+
+    def _traces_if_any(self, given: "Given | None", **selection: Any) -> "table.Traces | None":
+        if given is None and not self.has_traces:
+            return None
+        return self.traces(given, **selection).model
+
+
+def load(folder: File = ".", *, lenient: bool = False) -> Workspace:
+    """Read a workspace. Its traces are read when they are first needed, and only once.
+
+    With `lenient`, a broken department does not stop the others, and each result says that it is
+    missing. That is for a room of people who are all editing at once.
+    """
+    return _workspace(load_workspace(folder, lenient=lenient))
+
+
+def from_policies(
+    *policies: Policy | File, taint_sources: Iterable[str] | None = None, lenient: bool = False
+) -> Workspace:
+    """Loose policies in place of a workspace: one scope, no inventory and no traces.
+
+    With `lenient`, a file from which no rule is read gives a warning and not an error.
+    """
+    return _workspace(standalone(policies, taint_sources, lenient=lenient))
+
+
+def create_workspace(folder: File, *, empty: bool = False) -> Sequence[Path]:
+    """Make the example workspace, or an empty one, and return its files."""
+    from threatmodel.workspace.example import create_empty, create_example
+
+    return (create_empty if empty else create_example)(Path(folder))
+
+
+def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> "Traces":
+    """Read files, folders, globs and DataFrames, in any mix of the formats that we know."""
+    from threatmodel.replays.overview.result import Traces
+    from threatmodel.traces import read
+
+    return Traces(read.read_traces(*sources), standalone())
+
+
+def replay(
+    traces: "Given",
+    rules: Workspace | Model | Policy | File | Iterable[Policy | File] = (),
+    *,
+    mode: Mode | None = None,
+    taint_sources: Iterable[str] | None = None,
+    candidate: Change | None = None,
+    agent: str | None = None,
+    since: "When | None" = None,
+    until: "When | None" = None,
+    recorded_provenance: bool = False,
+    scheduler: "Scheduler | None" = None,
+) -> "Replay":
+    """Decide each recorded call as the engine would.
+
+    `rules` is a workspace, a policy or several; the baseline always comes first. `mode` and
+    `taint_sources` replace those of every scope. Pass the same `traces` again to try other
+    rules: what was worked out on them is kept. `scheduler` is a Dask client or address.
+    """
+    from threatmodel.replays import decisions
+    from threatmodel.replays.overview.result import as_traces
+    from threatmodel.replays.result import Replay
+    from threatmodel.workspace.untranslated_names import untranslated_names
+
+    model = rules.model if isinstance(rules, Workspace) else rules
+    if not isinstance(model, Model):
+        policies = [model] if isinstance(model, Policy | str | PathLike) else model
+        model = standalone(policies, taint_sources)
+    elif taint_sources is not None:
+        model = model.with_taint_sources(taint_sources)
+    if candidate is not None:
+        model = model.with_candidate(_candidate(candidate))
+    if mode is not None:
+        model = model.with_mode(mode)
+    calls = as_traces(traces, model, agent, since, until)
+    found = decisions.replay(calls, model, recorded_provenance, scheduler)
+    parts = {each.name: getattr(found, each.name) for each in fields(found)}
+    return Replay(**parts | {"warnings": (*found.warnings, *untranslated_names(model, calls))})
+
+
+def run_canary(
+    project: File,
+    protect: str,
+    workspace: Workspace | None = None,
+    *,
+    scope: str | None = None,
+    include: Iterable[File] = (),
+    environment: Mapping[str, str] | None = None,
+    timeout: float = 120,
+    tell: Callable[[str], None] = print,
+) -> "Canary":
+    """Ask the installed opencode to write into `protect` by each route, in a copy of the guard.
+
+    This runs the project's plugins. The rules of `scope` answer one that asks the policy engine.
+    `tell` is given a line at each stage.
+    """
+    from threatmodel.canary import experiment
+    from threatmodel.canary.result import Canary
+
+    rules = workspace.model if workspace else standalone()
+    receipt = experiment.run_canary(
+        Path(project),
+        protect,
+        rules.scope_at(rules.find_scope(scope)),
+        include=map(Path, include),
+        environment=environment or {},
+        seconds=timeout,
+        tell=tell,
+    )
+    return Canary(receipt)
+
+
+def read_receipt(file: File) -> "Canary":
+    """The result of an earlier canary."""
+    from threatmodel.canary.result import Canary
+
+    return Canary.read(Path(file))
+
+
+def runtime_matrix(name: str | None = None) -> "Runtimes":
+    """What each runtime's hook sees and how it fails, or all that is known of the named one."""
+    from threatmodel.runtimes.matrix import Runtimes
+    from threatmodel.runtimes.profile import RUNTIMES, profile
+    from threatmodel.workspace.departments.runtime import profile_of
+
+    if name is None:
+        return Runtimes(tuple(map(profile, RUNTIMES)))
+    if known := profile_of(name):
+        return Runtimes((known,))
+    raise InputError(f"There is no profile for '{name}'.{did_you_mean(name[:100], RUNTIMES)}")
+
+
+def convert(source: File, target: File, *, overwrite: bool = False) -> "DepartmentFile":
+    """Write a department's YAML file as a workbook, or the reverse. Returns it as it was read."""
+    from threatmodel.workspace.departments import saving
+
+    return saving.convert(Path(source), Path(target), overwrite=overwrite)
+
+
+def json_schema(kind: Literal["department", "organization", "candidate"] = "department") -> Any:
+    """The JSON Schema of a YAML file, with which editors complete and check it."""
+    from threatmodel.workspace.departments.json_schema import json_schema
+
+    return json_schema(kind)
+
+
+def app(folder: File = ".") -> "App":
+    """The four widgets and the report, as tabs. They follow changes to the workspace's files."""
+    from threatmodel.widgets.app import App
+
+    return App(_folder_to_save_in(Path(folder)), lambda model: _workspace(model).traces().model)
+
+
+def _workspace(model: Model) -> Workspace:
+    @cache
+    def own_traces() -> "table.Traces":
+        from threatmodel.traces.read import read_traces
+
+        if model.trace_folder is None or not model.trace_folder.exists():
+            raise InputError(
+                "No traces: name a file or folder, or put some in the workspace's traces/."
+            )
+        return read_traces(model.trace_folder)
+
+    return Workspace(model, own_traces)
+
+
+def _candidate(change: Change, replaces: str | None = None, add: bool = False) -> Candidate:
+    if isinstance(change, Policy):
+        return NewPolicy(change, replaces, add)
+    if isinstance(change, Mapping):
+        return candidate_of(change)
+    return change if isinstance(change, Candidate) else read_candidate(change, replaces, add)
+
+
+def _folder_to_save_in(root: Path | None) -> Path:
+    if root is None:
+        raise InputError("This widget saves files, so it needs a workspace's folder.")
+    organization_file(root)  # Raises unless the folder is a workspace.
+    return root

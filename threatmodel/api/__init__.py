@@ -1,1 +1,0 @@
-"""The Python interface: results joined to their views."""

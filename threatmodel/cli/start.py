@@ -1,0 +1,190 @@
+"""The commands under "Start": init, lab and app."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+from typer import Argument, Option
+
+import threatmodel as tm
+from threatmodel.cli import options
+from threatmodel.cli.output import print_json, say
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import save
+from threatmodel.core.masking import printable
+
+EXAMPLE = Path("example")
+_MOST_UPLOADED_BYTES = 256 * 1024 * 1024
+# Voilà's pages link stylesheets on other hosts. This keeps the browser from asking for them.
+_ONLY_THIS_SERVER = (
+    "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
+)
+_NEXT_STEPS = {
+    "inventory": "what the agents read and can change",
+    "replay": "which asks the rules would fire",
+    "paths": "the worst that a stranger's text can cause",
+    "lab": "the same three answers in a notebook, and the workshop",
+}
+_FIRST_STEPS = """Put your transcripts in traces/ and your rules in policies/company.md. Then:
+  threatmodel replay                          # which asks the rules would fire
+  threatmodel draft -o departments/NAME.yaml  # a first department, from the traces
+  threatmodel check                           # may we enforce?
+
+Department leads fill in templates/blank.xlsx, and upload it in 'threatmodel app'."""
+
+Port = Annotated[
+    int, Option(min=1, max=65535, help="The port to try first. If taken, a nearby one is used.")
+]
+Browser = Annotated[bool, Option(help="Open the page in a browser.")]
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to make the workspace.")],
+    empty: Annotated[
+        bool, Option("--empty", help="Leave the example out, to describe your own agents.")
+    ] = False,
+    output_format: options.Format = "text",
+) -> None:
+    """Make a workspace with an example company and the workshop, or an empty one."""
+    files = tm.create_workspace(folder, empty=empty)
+    if output_format == "json":
+        print_json({"workspace": str(folder), "files": [str(file) for file in files]})
+        return
+    if empty:
+        print(printable(f"Made an empty workspace in {folder}. Run commands in that folder."))
+        print(f"\n{_FIRST_STEPS}")
+        return
+    print(
+        printable(f"Made a workspace in {folder}, with an invented company and synthetic traces.")
+    )
+    print("\nTry:")
+    if folder != Path():
+        print(printable(f"  cd {_quoted(folder)}"))
+    for name, answer in _NEXT_STEPS.items():
+        print(f"  threatmodel {name:<11} # {answer}")
+    print("\nFor your own agents, start from 'threatmodel init DIR --empty'.")
+    print("Department leads can fill in the Excel workbooks in templates/.")
+
+
+def _quoted(folder: Path) -> str:
+    return f'"{folder}"' if os.name == "nt" else shlex.quote(str(folder))
+
+
+def lab(
+    folder: options.WorkspaceDir = None,
+    port: Port = 8888,
+    browser: Browser = True,
+    allow_root: Annotated[
+        bool, Option("--allow-root", help="Let JupyterLab run as root, as in a container.")
+    ] = False,
+) -> None:
+    """Open JupyterLab on the workspace, or on an example that is kept in ./example."""
+    root = choose_workspace(folder).resolve()
+    say(f"Opening {root} in JupyterLab, for this machine only. Press Ctrl+C twice to stop.")
+
+    from jupyterlab.labapp import LabApp
+
+    server = LabApp.initialize_server(  # type: ignore[no-untyped-call]
+        [
+            f"--ServerApp.root_dir={root}",
+            "--ServerApp.ip=127.0.0.1",
+            f"--ServerApp.port={port}",
+            f"--ServerApp.allow_root={allow_root}",
+            f"--ServerApp.open_browser={browser}",
+            f"--LabApp.open_browser={browser}",
+            f"--LabApp.default_url={_first_page(root)}",
+            # Left alone, JupyterLab asks outside hosts for news, updates and extensions.
+            "--LabApp.news_url=None",
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--LabApp.extension_manager=readonly",
+        ],
+        tornado_settings={
+            "page_config_hook": _without_news_prompt,
+            "websocket_max_message_size": _MOST_UPLOADED_BYTES,
+        },
+    )
+    server.start()
+
+
+def _without_news_prompt(_handler: object, page: dict[str, Any]) -> dict[str, Any]:
+    """With no news to fetch, JupyterLab still offers some, in a box that covers the results."""
+    prompt = "@jupyterlab/apputils-extension:announcements"
+    return page | {"disabledExtensions": [*page.get("disabledExtensions", ()), prompt]}
+
+
+def choose_workspace(folder: Path | None) -> Path:
+    """The named or current workspace, or else the example.
+
+    It is not loaded. One with a mistake has to open too, since JupyterLab is where people mend it.
+    """
+    from threatmodel.api import is_workspace
+
+    for choice in [folder] if folder else [Path(), EXAMPLE]:
+        if is_workspace(choice):
+            return choice
+    if folder or os.path.lexists(EXAMPLE):
+        raise InputError(
+            "is not a workspace: it has no organization.yaml. "
+            "Make one with `threatmodel init DIR`, and name it with -w.",
+            Location(str(folder or EXAMPLE)),
+        )
+    tm.create_workspace(EXAMPLE)
+    say(
+        f"There is no workspace here, so the example was put in {EXAMPLE}. Your changes stay there."
+    )
+    return EXAMPLE
+
+
+def _first_page(root: Path) -> str:
+    first = min(root.glob("notebooks/*.ipynb"), default=None)
+    return f"/lab/tree/notebooks/{quote(first.name)}" if first else "/lab"
+
+
+def app(
+    folder: options.WorkspaceDir = None,
+    port: Port = 8866,
+    browser: Browser = True,
+    theme: Annotated[Literal["light", "dark"], Option(help="The page's colours.")] = "light",
+) -> None:
+    """Serve the paths, the simulator, the department form and the report, with no code."""
+    root = choose_workspace(folder).resolve()
+    say(f"Serving {root}, for this machine only. Press Ctrl+C to stop.")
+
+    from voila.app import Voila
+
+    # Voilà serves files from beside its notebook, so that stands alone in a folder of its own.
+    with TemporaryDirectory() as alone:
+        Voila.launch_instance(
+            [
+                str(_notebook(Path(alone), root)),
+                "--Voila.ip=127.0.0.1",
+                f"--port={port}",
+                "--Voila.auto_token=True",
+                f"--Voila.open_browser={browser}",
+                f"--theme={theme}",
+            ],
+            tornado_settings={
+                "headers": {"Content-Security-Policy": _ONLY_THIS_SERVER},
+                "allow_remote_access": False,
+                "websocket_max_message_size": _MOST_UPLOADED_BYTES,
+            },
+        )
+
+
+def _notebook(folder: Path, root: Path) -> Path:
+    # From inside the workspace, messages name its files by their short paths.
+    code = f"import os\nfrom threatmodel.api import app\nos.chdir({str(root)!r})\napp()"
+    cell = {"cell_type": "code", "source": code, "metadata": {}, "outputs": []}
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    notebook = {
+        "cells": [cell | {"execution_count": None}],
+        "metadata": {"kernelspec": kernel},
+        "nbformat": 4,
+        "nbformat_minor": 4,
+    }
+    save(path := folder / "threatmodel.ipynb", json.dumps(notebook))
+    return path
