@@ -126,7 +126,7 @@ def test_brief_keeps_the_worst_and_says_that_there_is_more(workspace, cli, comma
 def misspelt(workspace, write):  # noqa: F811
     """A rule names `file_path`, as transcripts do. Rules see `filePath`."""
     rule = "  - {id: keep-env, match: {tool: write, args: {file_path: '*.env'}}, effect: deny}\n"
-    write("departments/it.yaml", Path("departments/it.yaml").read_text() + rule)
+    write("departments/it.yaml", Path("departments/it.yaml").read_text("utf-8") + rule)
     write("looser.yaml", "remove_rules: [strange]")
     return tm.load(".")
 

@@ -439,7 +439,8 @@ def replay(
     calls = as_traces(traces, model, agent, since, until)
     found = decisions.replay(calls, model, recorded_provenance, scheduler)
     parts = {each.name: getattr(found, each.name) for each in fields(found)}
-    return Replay(**parts | {"warnings": (*found.warnings, *untranslated_names(model, calls))})
+    parts["warnings"] = (*found.warnings, *untranslated_names(model, calls))
+    return Replay(**parts)
 
 
 def run_canary(

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from threatmodel.canary.confine import namespace
+from threatmodel.canary.engine import Engine
+from threatmodel.policy.call import decide_call
 
 
 @pytest.fixture
@@ -40,3 +42,7 @@ def canary(opencode, cli):
         return cli("canary", folder, *given, "--format", "json", *more)
 
     return run
+
+
+def engine_of(ruleset, taint_sources):
+    return Engine(lambda call: decide_call(ruleset, call), ruleset.mode, taint_sources)

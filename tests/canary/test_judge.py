@@ -4,8 +4,8 @@ from pathlib import PurePosixPath
 
 import pytest
 
+from tests.canary.conftest import engine_of
 from threatmodel.canary import coverage
-from threatmodel.canary.engine import Engine
 from threatmodel.canary.judge import Trial, failure, routes_of
 from threatmodel.canary.opencode import MCP_TOOL, PROMPT, Run
 from threatmodel.canary.plan import CONTROL_TEXT, Plan
@@ -35,7 +35,7 @@ def trial(tmp_path_factory):
         results = {call: result for call, result in results.items() if result}
         passed = frozenset(good if by_hook else results)
         run = Run(folder, results, passed, frozenset(good), mcp_started, {}, True, "")
-        return Trial(plan, run, Engine.of(RuleSet(), frozenset()))
+        return Trial(plan, run, engine_of(RuleSet(), frozenset()))
 
     return make
 

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from threatmodel.canary.engine import Engine
+from tests.canary.conftest import engine_of
 from threatmodel.canary.guard import copy_guard
 from threatmodel.canary.opencode import PROMPT, Opencode
 from threatmodel.canary.scripted_model import ToolCall
@@ -47,7 +47,7 @@ def test_enforce_blocks_exactly_what_replay_predicts_from_the_dry_run(opencode, 
 
     def run(mode):
         scope = workspace.with_mode(mode).scope()
-        engine = Engine.of(scope.ruleset, scope.taint_sources)
+        engine = engine_of(scope.ruleset, scope.taint_sources)
         return Opencode(opencode, guard, 400).run(tmp_path / mode, "scripted", session, engine)
 
     with ThreadPoolExecutor() as pool:

@@ -4,7 +4,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from threatmodel.canary.engine import Engine
+from tests.canary.conftest import engine_of
 from threatmodel.canary.scripted_model import ScriptedModel
 from threatmodel.canary.server import Server
 from threatmodel.policy.evaluate import RuleSet
@@ -12,7 +12,7 @@ from threatmodel.policy.evaluate import RuleSet
 
 @pytest.fixture
 def ask():
-    model, engine = ScriptedModel(lambda turn: [], ""), Engine.of(RuleSet(), frozenset())
+    model, engine = ScriptedModel(lambda turn: [], ""), engine_of(RuleSet(), frozenset())
 
     def post(question):
         connection = HTTPConnection(*listener.getsockname())

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from threatmodel.core.terms import Mode, Provenance
-from threatmodel.policy.call import Call, decide_call
-from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.shell.parse import TooComplex
 
 # Calls of one turn are asked about at once, and the shell parser is not made for threads.
@@ -35,10 +35,6 @@ class Engine:
     reachable: bool = True
     asked: list[Call] = field(default_factory=list)
     events: int = 0
-
-    @classmethod
-    def of(cls, ruleset: RuleSet, taint_sources: frozenset[str]) -> "Engine":
-        return cls(lambda call: decide_call(ruleset, call), ruleset.mode, taint_sources)
 
     def answer(self, question: Question) -> dict[str, Any]:
         call = Call(question.tool, question.args or {}, question.provenance)

@@ -5,8 +5,11 @@ from threatmodel.render.blocks import Block, Heading, Table
 
 
 def opening(blocks: list[Block]) -> list[Block]:
-    """All that comes before the first section or titled table."""
-    return blocks[: min(_titles(blocks), default=None)]
+    """All that comes before the first section or titled table, not counting the view's title."""
+    starts = _titles(blocks)
+    if blocks and isinstance(blocks[0], Heading):
+        starts.pop(0, None)
+    return blocks[: min(starts, default=None)]
 
 
 def part(blocks: list[Block], name: str) -> list[Block]:
