@@ -167,7 +167,9 @@ class Workspace(Shown):
         scope: str | None = None,
         date: datetime.date | str | None = None,
         earlier: File | None = None,
-        **selection: Any,
+        agent: str | None = None,
+        since: "When | None" = None,
+        until: "When | None" = None,
     ) -> "Check":
         """May `scope`, or else every scope, be enforced? `earlier` is a check saved as .json.
 
@@ -176,6 +178,7 @@ class Workspace(Shown):
         from threatmodel.verdict.check import check
 
         self.model.find_scope(scope)  # A mistyped name is refused before the traces are read.
+        selection = {"agent": agent, "since": since, "until": until}
         calls = self._traces_if_any(traces, **selection)
         narrowed = {name: str(value) for name, value in selection.items() if value}
         return check(self.model, calls, scope, date, earlier, **narrowed)
