@@ -1,6 +1,6 @@
 import pytest
 
-from threatmodel.canary.result import read_receipt
+from threatmodel import read_receipt
 from threatmodel.core.bundled import bundled
 
 
