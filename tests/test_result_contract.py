@@ -37,9 +37,9 @@ RESULTS = {
     "Runtimes": (lambda w: tm.runtime_matrix(), ["runtimes"]),
     "Diff": (lambda w: w.diff("looser.yaml"), ["diff", *LOOSER]),
     "Diffs": (lambda w: w.compare(["looser.yaml"] * 2), ["diff", *LOOSER, *LOOSER]),
-    "Timeline": (lambda w: w.replay().timeline(SESSION), ["explain", "--session", SESSION]),
+    "Timeline": (lambda w: w.explain_session(SESSION), ["explain", "--session", SESSION]),
     "Explanation": (
-        lambda w: w.replay().explain(SESSION, 2),
+        lambda w: w.explain_session(SESSION, 2),
         ["explain", "--session", SESSION, "--call", "2"],
     ),
     "Lint": (lambda w: w.lint(), ["lint"]),

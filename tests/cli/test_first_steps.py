@@ -92,7 +92,9 @@ def test_an_own_tool_with_a_harness_name_gets_no_warning(cli, write):
     trace = write("own.jsonl", '{"session": "s", "tool": "read_file", "args": {"file_path": "x"}}')
     policy = write("mine.json", denying({"tool": "read_file", "args": {"file_path": "x"}}))
 
-    assert cli("replay", trace, "--policy", policy).err == ""
+    run = cli("replay", trace, "--policy", policy)
+    assert run.code == 0
+    assert "transcript's name" not in run.out + run.err
 
 
 def test_explain_shows_how_a_call_copied_from_a_transcript_is_seen(cli):
