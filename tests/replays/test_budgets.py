@@ -1,4 +1,4 @@
-from threatmodel.replays.overview.result import read_traces
+from threatmodel import read_traces
 
 
 def stops(budget):

@@ -3,7 +3,8 @@ import json
 import pytest
 
 import threatmodel as tm
-from threatmodel.replays.overview.result import read_traces, traces
+from threatmodel import read_traces
+from threatmodel.replays.overview.result import Traces, as_traces
 from threatmodel.workspace.load import load_workspace
 
 TOKEN = "ghp_" + "Fake00" * 6
@@ -65,7 +66,7 @@ def test_the_command_says_what_was_read_and_what_the_inventory_lacks(cli, write,
 )
 def test_a_credential_counts_as_outward_by_its_tool(write, workspace, tool, args, outward):
     path = write("calls.jsonl", lines({"tool": tool, "args": args}))
-    assert traces(path, workspace).credentials["outward"].tolist() == outward
+    assert Traces(as_traces(path, workspace), workspace).credentials["outward"].tolist() == outward
 
 
 def test_no_view_of_the_traces_shows_a_credential(cli, write):

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from threatmodel.policy.columns.arrays import Mask
-from threatmodel.replays.result import replay
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import period
+from threatmodel.replays.result import replay
 from threatmodel.workspace.model import Workspace
 
 

@@ -1,9 +1,8 @@
 """The worst outcomes in sentences, each with the way there."""
 
-import json
 from collections.abc import Iterator
 
-from threatmodel.core.masking import mask_data
+from threatmodel.core.json_text import masked_json
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.paths.gate_order import Gate, is_open
@@ -129,7 +128,7 @@ def _remarks(path: Path) -> Iterator[Text]:
 def _step(step: Step) -> str:
     if step.kind != "write" or not step.witness:
         return step.sentence
-    arguments = json.dumps(mask_data(dict(step.witness)), ensure_ascii=False)
+    arguments = masked_json(step.witness, ensure_ascii=False)
     return f"{step.sentence} This gets through: {arguments}"
 
 

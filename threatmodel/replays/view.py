@@ -46,9 +46,7 @@ def brief(replay: Replay) -> list[Block]:
     blocks = totals(replay)
     if load.by_rules(replay).any():
         blocks.append(_by_rule(replay, _BRIEF_ROWS))
-    elif not (replay.interrupted.any() or replay.traces.skipped or _other_evidence(replay)):
-        return blocks
-    return [*blocks, Text("Leave out --brief for the rest.", "muted")]
+    return blocks
 
 
 def _other_evidence(replay: Replay) -> list[Block]:

@@ -21,7 +21,7 @@ from threatmodel.workspace.departments.yaml_reader import (
     document_of,
     parse_yaml,
 )
-from threatmodel.workspace.departments.yaml_writer import _choose_styles, _Dumper, to_yaml
+from threatmodel.workspace.departments.yaml_writer import to_node, to_yaml
 
 _BLOCK_LEVELS = 3
 _LONGEST_SIMPLE_KEY = 100
@@ -115,8 +115,7 @@ def candidate_of(changes: Mapping[str, Any], name: str = "candidate.yaml") -> Ch
 
     Values get the same types, and errors and rules get the same line numbers.
     """
-    node = _Dumper(None, sort_keys=False).represent_data(dict(changes))  # type: ignore[arg-type]
-    _choose_styles(node, _BLOCK_LEVELS)
+    node = to_node(dict(changes), _BLOCK_LEVELS)
     try:
         _number_lines(node, line=0, depth=0)
     except ValueError:

@@ -91,8 +91,7 @@ class Fixes(Advice):
             "fewest": self.fewest,
             "left_out": self.left_out,
             "paths": [
-                {name: getattr(path, name) for name in names} | {"seen": self.seen.get(path.id)}
-                for path in self.weak
+                path.to_json(*names) | {"seen": self.seen.get(path.id)} for path in self.weak
             ],
             "remaining": [path.id for path in self.remaining],
         }

@@ -96,7 +96,7 @@ class Suggestion(Advice):
 
     def to_json(self) -> dict[str, Any]:
         def brief(path: Path) -> dict[str, Any]:
-            return {key: getattr(path, key) for key in ("source", "sink", "severity", "gate")}
+            return path.to_json("source", "sink", "severity", "gate")
 
         return {
             **asdict(self.result),

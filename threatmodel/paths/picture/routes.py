@@ -1,11 +1,10 @@
 """A path as the boxes that it runs through, and what to say about it on a click."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from threatmodel.core.masking import mask_data
+from threatmodel.core.json_text import masked_json
 from threatmodel.core.words import counted, listed
 from threatmodel.paths.gate_order import NEEDS, STRENGTH, Gate, is_open
 from threatmodel.paths.model import Path
@@ -142,7 +141,7 @@ def _facts(path: Path) -> Iterator[tuple[str, str]]:
     if step and step.ruling:
         yield "Rule", f"{step.engine_tool}, {step.provenance}: {for_ruling(step.ruling)}"
         if step.witness is not None:
-            arguments = json.dumps(mask_data(step.witness), ensure_ascii=False)
+            arguments = masked_json(step.witness, ensure_ascii=False)
             yield "Witness", f"{step.engine_tool} {arguments if step.witness else '(any call)'}"
     else:
         yield "Rule", "none applies, since no tool is called"

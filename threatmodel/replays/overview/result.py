@@ -27,7 +27,6 @@ from threatmodel.traces import read
 from threatmodel.traces.stored import arguments, lacks_arguments
 from threatmodel.traces.table import SCHEMA
 from threatmodel.traces.table import Traces as Model
-from threatmodel.workspace.load import standalone
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
@@ -203,11 +202,6 @@ Given = Traces | Model | str | PathLike[str] | Iterable[Any]
 """Traces that have been read, or whatever `read_traces` takes."""
 
 
-def read_traces(*sources: "read.TraceSource | Iterable[read.TraceSource]") -> Traces:
-    """Read files, folders, globs and DataFrames, in any mix of the formats that we know."""
-    return Traces(read.read_traces(*sources), standalone([]))
-
-
 def as_traces(
     given: Given,
     workspace: Workspace,
@@ -220,17 +214,6 @@ def as_traces(
     if not isinstance(found, Model):
         found = read.read_traces(found)
     return select(found, workspace, agent, since, until)
-
-
-def traces(
-    given: Given,
-    workspace: Workspace,
-    agent: str | None = None,
-    since: When | None = None,
-    until: When | None = None,
-) -> Traces:
-    """The traces as this workspace sees them."""
-    return Traces(as_traces(given, workspace, agent, since, until), workspace)
 
 
 def _masked_arguments(texts: pl.Series) -> list[Any]:

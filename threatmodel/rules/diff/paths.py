@@ -37,11 +37,9 @@ class PathChange:
     def to_json(self) -> dict[str, Any]:
         sides = {"before": self.before, "after": self.after}
         return {
-            "source": self.path.source,
-            "sink": self.path.sink,
-            "severity": self.path.severity,
-            **{k: p and {"gate": p.gate, "gate_now": p.gate_now} for k, p in sides.items()},
-            "sentence": self.path.sentence,
+            **self.path.to_json("source", "sink", "severity"),
+            **{side: path and path.to_json("gate", "gate_now") for side, path in sides.items()},
+            **self.path.to_json("sentence"),
         }
 
 

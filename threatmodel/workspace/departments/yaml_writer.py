@@ -39,9 +39,14 @@ def plain(entry: Entry) -> dict[str, Any]:
     return dict(sorted(data.items(), key=lambda item: _position(item[0])))
 
 
-def to_yaml(data: Any, block_levels: int = 1) -> str:
+def to_node(data: Any, block_levels: int = 1) -> yaml.Node:
     node = _Dumper(None, sort_keys=False).represent_data(data)  # type: ignore[arg-type]
     _choose_styles(node, block_levels)
+    return node
+
+
+def to_yaml(data: Any, block_levels: int = 1) -> str:
+    node = to_node(data, block_levels)
     # Lines are never folded, so that a comment can follow any of them.
     return str(yaml.serialize(node, Dumper=_Dumper, allow_unicode=True, width=sys.maxsize))
 

@@ -12,13 +12,13 @@ from threatmodel.policy.call import Call
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.languages.engine import baseline, documents, mutants, shell_checks
+from threatmodel.policy.languages.engine.compiling import compile_rule
 from threatmodel.policy.languages.engine.markdown import as_markdown
 from threatmodel.policy.languages.engine.misread_values import misread_values
+from threatmodel.policy.languages.engine.writing import write_rules
 from threatmodel.policy.languages.interface import Language, Subject
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Restated, Wish
-from threatmodel.policy.languages.engine.compiling import compile_rule
-from threatmodel.policy.languages.engine.writing import write_rules
 
 
 class EngineLanguage(Language):
