@@ -65,5 +65,5 @@ def test_the_readme_lists_every_page():
 
 def test_every_command_is_documented():
     everything = "".join(map(text_of, PAGES))
-    names = [command.name for command in build_app().registered_commands]
+    names = [command.callback.__name__ for command in build_app().registered_commands]
     assert [name for name in names if f"threatmodel {name}" not in everything] == []

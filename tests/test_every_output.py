@@ -11,8 +11,9 @@ import pytest
 
 import threatmodel as tm
 from tests.core.invented_credentials import Inventor
+from tests.test_result_contract import kinds_below
 from threatmodel.cli.main import COMMANDS
-from threatmodel.render.result import Result, Shown
+from threatmodel.render.result import Shown
 
 CHANCE = Inventor(12)
 IN_NAME, IN_ARGUMENT, IN_WORKSPACE = (CHANCE.token("acme_{a32}") for _ in range(3))
@@ -153,9 +154,13 @@ def test_no_python_result_shows_them(workspace):
                 frames += 1
                 assert_safe(frame.to_string(), f"{name}.{member}")
     assert frames >= 20
-    kinds = {kind.__name__ for kind in (*Shown.__subclasses__(), *Result.__subclasses__())}
+    kinds = {
+        kind.__name__
+        for kind in kinds_below(Shown)
+        if not kind.__subclasses__() and kind.__module__.startswith("threatmodel.")
+    }
     unwalked = kinds - {type(result).__name__ for result in results}
-    assert unwalked <= {"Result", "Canary", "Runtimes"}
+    assert unwalked <= {"Canary", "Runtimes"}
 
 
 def texts_of(widget):

@@ -66,7 +66,7 @@ def test_no_kind_of_result_is_left_out():
     for name in MODULES:
         import_module(name)
     ours = (kind for kind in kinds_below(Result) if kind.__module__.startswith("threatmodel."))
-    assert sorted(kind.__name__ for kind in ours) == sorted(RESULTS)
+    assert sorted(kind.__name__ for kind in ours if not kind.__subclasses__()) == sorted(RESULTS)
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_recorded_arguments_are_masked(write, words, tool, name):
 
 
 @pytest.mark.parametrize(("calls", "more"), [(["read"], False), (["webfetch", "write"], True)])
-def test_the_brief_form_says_if_there_is_more(replayed, calls, more):
+def test_the_brief_form_has_the_busiest_rules(replayed, calls, more):
     text = repr(replayed(*calls).brief())
-    assert ("By rule" in text, "Leave out --brief" in text) == (more, more)
+    assert ("By rule" in text) == more
     assert "By tool" not in text

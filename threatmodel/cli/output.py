@@ -42,7 +42,6 @@ def show(
     """
     from threatmodel.render.result import warnings_of
 
-    warn(warnings_of(result))
     if output_format == "text":
         from threatmodel.render.blocks import Text
         from threatmodel.render.terminal import print_blocks
@@ -50,8 +49,10 @@ def show(
         blocks = result.blocks_with(**view_options) if view_options else result.blocks()
         if brief and (short := result.brief().blocks()) != blocks:
             blocks = [*short, Text("Leave out --brief for the rest.", "muted")]
+        warn(warnings_of(result, blocks))
         print_blocks(blocks)
     else:
+        warn(warnings_of(result))
         sys.stdout.flush()
         sys.stdout.buffer.writelines(formats.encode(result, output_format, workspace))
         sys.stdout.flush()

@@ -1,7 +1,7 @@
 """What every result offers: it displays itself, has a brief form, and masks what it hands out."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from importlib import import_module
@@ -41,7 +41,8 @@ class Shown:
         return list(self._beside(self._VIEW).describe(self, **options))
 
     def _with_warnings(self) -> list[Block]:
-        return [*warning_callouts(warnings_of(self)), *self.blocks()]
+        blocks = self.blocks()
+        return [*warning_callouts(warnings_of(self, blocks)), *blocks]
 
     def _repr_html_(self) -> str:
         from threatmodel.render.html import to_html
@@ -104,8 +105,10 @@ def excerpt(result: Shown, part: str | None = None) -> Excerpt:
     return Excerpt((*first, *[_MORE] * (len(first) < len(blocks))), warnings_of(result))
 
 
-def warnings_of(result: Shown) -> tuple[Finding, ...]:
-    return tuple(getattr(result, "warnings", ()))
+def warnings_of(result: Shown, shown: Iterable[Block] = ()) -> tuple[Finding, ...]:
+    """A result's warnings, less those that the blocks `shown` tell in so many words."""
+    told = {block.text for block in shown if isinstance(block, Text)}
+    return tuple(each for each in getattr(result, "warnings", ()) if str(each) not in told)
 
 
 def _masked(name: str, member: Any) -> Any:

@@ -69,6 +69,7 @@ def totals(replay: Replay) -> list[Block]:
         Heading("Replay", 1),
         what_was_read(replay.traces, dates),
         _answer(replay, summary["ask"], denied, failed),
+        *(Text(str(f), "warn") for f in replay.warnings if f.check == "decisions-need-arguments"),
         Table(
             ("Decision", "Calls"),
             [
