@@ -11,7 +11,6 @@ import pytest
 
 import threatmodel as tm
 from tests.core.invented_credentials import Inventor
-from tests.test_result_contract import kinds_below
 from threatmodel.cli.main import COMMANDS
 from threatmodel.render.result import Shown
 
@@ -89,6 +88,10 @@ def workspace(write, tmp_path, monkeypatch):
 def page_text(page):
     """A page and the pages framed in it, without the drawing library's code."""
     return re.sub(r"(?s)<script>.*?</script>", "", html.unescape(page))
+
+
+def kinds_below(kind):
+    return {each for child in kind.__subclasses__() for each in (child, *kinds_below(child))}
 
 
 def assert_safe(text, where):

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import threatmodel as tm
-from tests.test_every_output import SESSION, assert_safe, texts_of, workspace  # noqa: F401
+from tests.test_every_output import SESSION, assert_safe, kinds_below, texts_of, workspace  # noqa: F401
 from threatmodel.core.findings import distinct
 from threatmodel.render.result import Result
 
@@ -56,10 +56,6 @@ RESULTS = {
         ["canary", "project", "--protect", "protected"],
     ),
 }
-
-
-def kinds_below(kind):
-    return {each for child in kind.__subclasses__() for each in (child, *kinds_below(child))}
 
 
 def test_no_kind_of_result_is_left_out():
