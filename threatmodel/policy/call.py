@@ -24,11 +24,29 @@ from threatmodel.policy.shell.parse import ParsedCommand, parse_command
 
 
 @dataclass(frozen=True)
+class Context:
+    """Where a call was made, for a harness's own rules. None is not known."""
+
+    harness: str | None = None
+    """Whose names the call has. None means those of the rules that decide it."""
+    cwd: str | None = None
+    home: str | None = None
+    permission_mode: str | None = None
+    """Claude Code's mode, opencode's agent, or Codex's `approval policy/sandbox mode`."""
+    top: str | None = None
+    """The project's top folder, if it is not `cwd`."""
+
+
+NOWHERE = Context()
+
+
+@dataclass(frozen=True)
 class Call:
     tool: str
     args: Mapping[str, Any] = field(default_factory=dict)
     provenance: Provenance = "trusted"
     origin: Origin = "workstation"
+    context: Context = NOWHERE
 
     def to_json(self) -> dict[str, Any]:
         """The form of a witness. The origin is named only where it is not the default."""

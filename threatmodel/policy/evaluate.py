@@ -28,6 +28,10 @@ class Splitter:
         """
         return (call,)
 
+    def join(self, call: Call, decisions: "Sequence[Decision]") -> "Decision":
+        """The decision on a whole call, from those on its parts in the order of `split`."""
+        return strictest(decisions)
+
     def second_call(self, call: Call) -> Call | None:
         """The call as a server decides it again after it was let through, if one does."""
         return None
@@ -68,6 +72,10 @@ class Decision:
     """The rule and the fault that made the call fail closed. None for a broken document."""
     second: bool = False
     """Whether the backend made it, overruling the plugin's decision on the same call."""
+    doubt: str | None = None
+    """What it rests on that is not modelled or not known, as a clause. None if it is certain."""
+    sandboxed: bool | None = None
+    """Whether the call runs in the harness's sandbox. None if that is not known."""
 
     @property
     def fail_closed(self) -> bool:
@@ -135,10 +143,11 @@ def decide_call(ruleset: RuleSet, call: Call) -> Decision:
 
     Raises `TooComplex` for a command past the shell parser's limit of work.
     """
-    return strictest(
+    decisions = [
         part if isinstance(part, Decision) else decide(ruleset, part, 1).decisions[0][0]
         for part in ruleset.language.split(call)
-    )
+    ]
+    return ruleset.language.join(call, decisions)
 
 
 def final_decision(ruleset: RuleSet, call: Call) -> Decision:

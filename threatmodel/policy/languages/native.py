@@ -1,0 +1,94 @@
+"""What a harness's own rule language can do, beyond what every language can.
+
+These rules are in force today: they have no dry_run and no taint. `combine` gives the rule set a
+copy of the language that holds whatever the files say besides rules, such as the default mode.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from threatmodel.core.findings import Finding
+from threatmodel.policy.call import Call, Context
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.interface import Language
+from threatmodel.policy.proofs.gates import Weakest
+from threatmodel.policy.proofs.harm import Harm
+from threatmodel.policy.wishes import Wish
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """A harness's sandbox around the commands that it runs."""
+
+    hosts: tuple[str, ...] | None
+    """The hosts that a command can reach unasked. None is any host."""
+    writable: tuple[str, ...]
+    """The folders that it can write. `.` is the project."""
+    read_only: tuple[str, ...] = ()
+    """Globs for the files in those folders that it cannot write."""
+    hidden: tuple[str, ...] = ()
+    """Globs for the files that it cannot read."""
+    ways_out: tuple[str, ...] = ()
+    """How a command can come to run outside it unasked, each as a clause."""
+
+
+@dataclass(frozen=True)
+class Written:
+    text: str
+    unsaid: tuple[tuple[Wish, str], ...] = ()
+    """Each wish that the file does not grant exactly, with what was written in its place."""
+
+
+class NativeLanguage(Language):
+    """Its `name` is also that of its harness."""
+
+    title: ClassVar[str]
+    file_name: ClassVar[str]
+    """What an export calls its file."""
+    layers: ClassVar[tuple[str, ...]]
+    """The places that a file can have, such as `user` and `project`."""
+
+    @abstractmethod
+    def read_as(self, path: Path, layer: str | None, trusted: bool = True) -> Policy:
+        """`read`, in a layer that is stated. With None, the file's place tells."""
+
+    @abstractmethod
+    def own_call(self, call: Call) -> Call:
+        """A call in the engine's names, or in another harness's, as this harness would make it."""
+
+    @abstractmethod
+    def whole_call(self, part: Call, context: Context) -> Call | None:
+        """A call that splits into this part, to confirm a witness. None if there is none."""
+
+    @abstractmethod
+    def gate(
+        self, ruleset: RuleSet, tool: str, harm: Harm, context: Context
+    ) -> tuple[Weakest, Call | None]:
+        """The weakest decision on any harmful call, and the call that is its witness.
+
+        `tool` and `harm` have the engine's names, and the witness has the harness's own.
+        """
+
+    @abstractmethod
+    def confinement(self, context: Context) -> Confinement | None:
+        """The sandbox that these settings put commands in, if any."""
+
+    @abstractmethod
+    def looser_settings(self, before: "NativeLanguage") -> Iterable[str]:
+        """For diff: a sentence for each setting, other than a rule, that is looser than before."""
+
+    @abstractmethod
+    def check(self, policies: Sequence[Policy], ruleset: RuleSet) -> Iterable[Finding]:
+        """For lint: all mistakes in one scope's files, each with a witness and a mended rule."""
+
+    @abstractmethod
+    def grant(self, wishes: Sequence[Wish], existing: str | None) -> Written:
+        """A file that is never looser than the wishes. It keeps all that `existing` has."""
+
+    @abstractmethod
+    def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
+        """These rules as wishes in the engine's names, and a sentence on each that has none."""
