@@ -34,6 +34,8 @@ class Confinement:
     """Globs for the files that it cannot read."""
     ways_out: tuple[str, ...] = ()
     """How a command can come to run outside it unasked, each as a clause."""
+    asks_to_leave: bool = True
+    """Whether a person's yes can let a command out, or reach another host."""
 
 
 @dataclass(frozen=True)
