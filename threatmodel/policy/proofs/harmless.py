@@ -27,13 +27,17 @@ _WORD = r"[\w./@:=,%+-]+"
 _OPTIONS = rf"( -{_WORD})*"
 _ANY = "( .*)?"
 _VERSIONED = r"node|python[\d.]*|ruby|perl|php|java|git|bash|gcc|make|docker|curl|jq"
+_WITH_ANY_ARGUMENTS = re.compile(
+    f"({'|'.join(INERT)}"
+    "|cd|basename|dirname|realpath|readlink|cut|tr|nl|tac|cmp|diff|comm|seq|sleep|jq|nproc"
+    "|groups|who|w|lscpu|lsblk|lsof|pgrep|vmstat|iostat|netstat|md5sum|sha256sum|false)" + _ANY
+)
+# The other commands that read have `--output`, which writes any text to any file.
+_GIT_WITH_ANY_ARGUMENTS = re.compile(r"git (--no-pager )?(status|rev-parse|ls-files)( .*)?")
 _KNOWN = re.compile(
     "|".join(
         (
-            f"({'|'.join(INERT)}){_ANY}",
-            "(cd|basename|dirname|realpath|readlink|cut|tr|nl|tac|cmp|diff|comm|seq|sleep|jq|nproc"
-            "|groups|who|w|lscpu|lsblk|lsof|pgrep|vmstat|iostat|netstat|md5sum|sha256sum|false)"
-            + _ANY,
+            _WITH_ANY_ARGUMENTS.pattern,
             r"(sort|uniq)( -[bcdfhinruV]+)*",
             r"date( -u)?( \+\S+)?|hostname( -[fsiI])?|ss( -[altunpes]+)*",
             rf"journalctl(?!.* --(vacuum|rotate|flush|setup|update|relinq)){_ANY}",
@@ -76,3 +80,10 @@ def is_harmless(command: str, edits_files: bool) -> bool:
     known = [_KNOWN] if edits_files else [_KNOWN, _KNOWN_IF_SETTINGS_STAY]
     texts = [_PREFIX.sub("", " ".join(part), count=1) for part in parts if part]
     return bool(texts) and all(any(each.fullmatch(text) for each in known) for text in texts)
+
+
+def is_harmless_start(start: str, edits_files: bool) -> bool:
+    """Whether every simple command that starts with this text is harmless. Redirects are apart."""
+    if _GIT_WITH_ANY_ARGUMENTS.fullmatch(start):
+        return not edits_files
+    return " " in start and bool(_WITH_ANY_ARGUMENTS.fullmatch(start))
