@@ -112,6 +112,10 @@ class Workspace(Shown):
         """This workspace with every scope, or only the named one, in another mode."""
         return replace(self, model=self.model.with_mode(mode, scope))
 
+    def with_permission_mode(self, mode: str) -> Self:
+        """This workspace with a harness's own rules in this mode, whichever a trace recorded."""
+        return replace(self, model=self.model.with_permission_mode(mode))
+
     def inventory(self) -> "Inventories":
         """What the agents read, which tools mark a session, and what the agents can change."""
         from threatmodel.inventory.three_lists import take_inventory
@@ -381,13 +385,16 @@ def load(folder: File = ".", *, lenient: bool = False) -> Workspace:
 
 
 def from_policies(
-    *policies: Policy | File, taint_sources: Iterable[str] | None = None, lenient: bool = False
+    *policies: Policy | File,
+    taint_sources: Iterable[str] | None = None,
+    language: str | None = None,
+    lenient: bool = False,
 ) -> Workspace:
     """Loose policies in place of a workspace: one scope, no inventory and no traces.
 
     With `lenient`, a file from which no rule is read gives a warning and not an error.
     """
-    return _workspace(standalone(policies, taint_sources, lenient=lenient))
+    return _workspace(standalone(policies, taint_sources, language=language, lenient=lenient))
 
 
 def create_workspace(folder: File, *, empty: bool = False) -> Sequence[Path]:
@@ -410,6 +417,7 @@ def replay(
     rules: Workspace | Model | Policy | File | Iterable[Policy | File] = (),
     *,
     mode: Mode | None = None,
+    permission_mode: str | None = None,
     taint_sources: Iterable[str] | None = None,
     candidate: Change | None = None,
     agent: str | None = None,
@@ -418,11 +426,11 @@ def replay(
     recorded_provenance: bool = False,
     scheduler: "Scheduler | None" = None,
 ) -> "Replay":
-    """Decide each recorded call as the engine would.
+    """Decide each recorded call as the engine, or a harness under its own rules, would.
 
-    `rules` is a workspace, a policy or several; the baseline always comes first. `mode` and
-    `taint_sources` replace those of every scope. Pass the same `traces` again to try other
-    rules: what was worked out on them is kept. `scheduler` is a Dask client or address.
+    `rules` is a workspace, a policy or several. `mode`, `permission_mode` and `taint_sources`
+    replace those of every scope. Pass the same `traces` again to try other rules: what was worked
+    out on them is kept. `scheduler` is a Dask client or address.
     """
     from threatmodel.replays import result
     from threatmodel.replays.overview.result import as_traces
@@ -437,6 +445,8 @@ def replay(
         model = model.with_candidate(_candidate(candidate))
     if mode is not None:
         model = model.with_mode(mode)
+    if permission_mode is not None:
+        model = model.with_permission_mode(permission_mode)
     calls = as_traces(traces, model, agent, since, until)
     return result.replay(calls, model, recorded_provenance, scheduler)
 

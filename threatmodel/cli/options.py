@@ -30,7 +30,29 @@ WorkspaceDir = Annotated[
 ]
 Policies = Annotated[
     list[Path] | None,
-    _rules("--policy", metavar="FILE", help="A policy to use in place of a workspace. Repeatable."),
+    _rules(
+        "--policy",
+        metavar="FILE",
+        help="Rules to use in place of a workspace: the engine's, or a settings.json, "
+        "opencode.json or .rules file. Repeatable. A label states its layer or trust, as in "
+        "user:FILE or untrusted:FILE.",
+    ),
+]
+Language = Annotated[
+    Literal["engine", "claude-code", "opencode", "codex"] | None,
+    _rules(
+        "--language",
+        metavar="NAME",
+        help="engine, claude-code, opencode or codex: for files whose content cannot tell.",
+    ),
+]
+PermissionMode = Annotated[
+    str | None,
+    _rules(
+        "--permission-mode",
+        metavar="MODE",
+        help="Decide a harness's own rules in this mode, whichever was recorded.",
+    ),
 ]
 TaintSources = Annotated[
     list[str] | None,
@@ -58,7 +80,7 @@ Add = Annotated[
 ]
 Mode = Annotated[
     ModeName | None,
-    _rules("--mode", help="Put every scope in this mode.", case_sensitive=False),
+    _rules("--mode", help="Put the engine in this mode, in every scope.", case_sensitive=False),
 ]
 Format = Annotated[
     Literal["text", "json"], Option("--format", help="How to print it.", case_sensitive=False)
@@ -112,6 +134,8 @@ class Rules:
     replaces: Replaces = None
     add: Add = False
     mode: Mode = None
+    permission_mode: PermissionMode = None
+    language: Language = None
 
     def open(self, *, lenient: bool = False) -> "tm.Workspace":
         """With `lenient`, a --policy from which no rule is read gives a warning, not an error."""
@@ -122,8 +146,10 @@ class Rules:
                 "--replaces and --add say how to apply a --candidate, and none is given."
             )
         workspace = self._unchanged(lenient).with_candidates(
-            read_candidates(self.candidates or (), self.replaces, self.add)
+            read_candidates(self.candidates or (), self.replaces, self.add, self.language)
         )
+        if self.permission_mode:
+            workspace = workspace.with_permission_mode(self.permission_mode)
         return workspace.with_mode(self.mode) if self.mode else workspace
 
     def _unchanged(self, lenient: bool) -> "tm.Workspace":
@@ -136,7 +162,9 @@ class Rules:
                     "-w. To try a change on a workspace, use --candidate."
                 )
             marks = self.taint_sources or None
-            return tm.from_policies(*self.policies or (), taint_sources=marks, lenient=lenient)
+            return tm.from_policies(
+                *self.policies or (), taint_sources=marks, language=self.language, lenient=lenient
+            )
         if self.folder or is_workspace(Path()):
             return tm.load(self.folder or Path())
         _warn_of_unused_workspace()

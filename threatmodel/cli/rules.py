@@ -47,6 +47,8 @@ def diff(
     replaces: options.Replaces = None,
     add: options.Add = False,
     mode: options.Mode = None,
+    permission_mode: options.PermissionMode = None,
+    language: options.Language = None,
     output_format: options.Format = "text",
 ) -> None:
     """Show what a candidate loosens and tightens."""
@@ -55,10 +57,17 @@ def diff(
     if no_traces and (calls.traces or any(calls.selection.values())):
         raise InputError("--no-traces cannot go with traces, --agent, --since or --until.")
     # The mode comes before the candidates here, or it would hide one that turns a scope off.
-    current = options.Rules(folder, policies, taint_sources, mode=mode).open()
+    current = options.Rules(
+        folder,
+        policies,
+        taint_sources,
+        mode=mode,
+        permission_mode=permission_mode,
+        language=language,
+    ).open()
     if no_traces:
         current = current.without_traces()
-    changes = read_candidates(candidates, replaces, add)
+    changes = read_candidates(candidates, replaces, add, language)
     found = current.compare(changes, calls.open_if_any(current))
     several = len(changes) > 1
     show(found if several else found.diffs[0], output_format)

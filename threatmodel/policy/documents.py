@@ -26,6 +26,10 @@ class Policy(Shown):
     """What is odd about the document's text, as opposed to its rules."""
     has_list: bool = field(default=False, compare=False)
     """Whether its text holds a list of rules, even an empty one."""
+    layer: str | None = field(default=None, kw_only=True)
+    """For a harness's own file, its place among the others, such as `user` or `project`."""
+    trusted: bool = field(default=True, kw_only=True)
+    """Whether the harness trusts the project that such a file is in."""
 
     @cached_property
     def without_faults(self) -> Self:

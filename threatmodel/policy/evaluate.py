@@ -138,6 +138,15 @@ def strictest(decisions: Iterable[Decision]) -> Decision:
     return max(decisions, key=lambda each: (each.enforced, EFFECTS.index(each.effect)))
 
 
+def together(decisions: Sequence[Decision]) -> Decision:
+    """The strictest of several rule sets' decisions, in doubt if another could be stricter."""
+    winner = strictest(decisions)
+    others = () if winner.enforced and winner.effect == "deny" else decisions
+    doubt = next((each.doubt for each in (winner, *others) if each.doubt), None)
+    boxed = next((e.sandboxed for e in (winner, *decisions) if e.sandboxed is not None), None)
+    return replace(winner, doubt=doubt, sandboxed=boxed)
+
+
 def decide_call(ruleset: RuleSet, call: Call) -> Decision:
     """The answer to one request: the strictest of the decisions on its parts.
 

@@ -11,7 +11,7 @@ import yaml
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import read_text
 from threatmodel.policy.documents import LIST_SUFFIXES, Policy
-from threatmodel.policy.languages.lookup import read_policy
+from threatmodel.policy.languages.lookup import ENGINE, PolicyFile
 from threatmodel.workspace.departments.document import Document
 from threatmodel.workspace.departments.schema import Changes
 from threatmodel.workspace.departments.validation import in_file_order, validate
@@ -44,7 +44,7 @@ class NewPolicy:
     policy: Policy
     replaces: str | None = None
     add: bool = False
-    file: Path | None = None
+    source: PolicyFile | None = None
 
     def __post_init__(self) -> None:
         if self.replaces and self.add:
@@ -54,6 +54,10 @@ class NewPolicy:
     def name(self) -> str:
         return self.policy.name
 
+    @property
+    def file(self) -> Path | None:
+        return self.source.path if self.source else None
+
 
 Candidate = ChangeSet | NewPolicy
 
@@ -61,26 +65,30 @@ Candidate = ChangeSet | NewPolicy
 def read_candidate(
     path: str | PathLike[str], replaces: str | None = None, add: bool = False
 ) -> Candidate:
-    """Read a file of changes, a Markdown policy or a bare list of rules."""
+    """Read a file of changes, or a policy in any language."""
     (candidate,) = read_candidates([Path(path)], replaces, add)
     return candidate
 
 
 def read_candidates(
-    paths: Sequence[Path], replaces: str | None = None, add: bool = False
+    paths: Sequence[Path],
+    replaces: str | None = None,
+    add: bool = False,
+    language: str | None = None,
 ) -> list[Candidate]:
     """`replaces` and `add` apply only to those of the files that are policy documents."""
-    documents = [_changes_document(path) for path in paths]
+    files = [PolicyFile.written(path, language) for path in paths]
+    documents = list(map(_changes_document, files))
     if (replaces or add) and None not in documents:
         raise InputError(
             "lists its own changes. --replaces and --add are only for a policy document.",
             Location(str(paths[0])),
         )
     return [
-        _change_set(document, path)
+        _change_set(document, file.path)
         if document
-        else NewPolicy(read_policy(path), replaces, add, path)
-        for path, document in zip(paths, documents, strict=True)
+        else NewPolicy(file.read(), replaces, add, file)
+        for file, document in zip(files, documents, strict=True)
     ]
 
 
@@ -90,11 +98,14 @@ def together(candidates: Sequence[Candidate], *, standalone: bool) -> list[Candi
     replaced: dict[str, NewPolicy] = {}
     for each in candidates:
         if isinstance(each, NewPolicy) and not each.add:
-            # With no workspace, a document replaces all the policies, and so the rest must join it.
-            if standalone and replaced and not each.replaces:
+            is_engines = each.policy.language == ENGINE.name
+            # With no workspace, a document replaces all the engine's, and so the rest must join it.
+            joins = is_engines and any(e.policy.language == ENGINE.name for e in replaced.values())
+            if standalone and joins and not each.replaces:
                 result.append(replace(each, add=True))
                 continue
-            name = each.replaces or each.name
+            layer = f"the {each.policy.layer} file of {each.policy.language}"
+            name = each.replaces or (each.name if is_engines else layer)
             if (earlier := replaced.setdefault(name, each)) is not each:
                 raise InputError(
                     f"would replace '{name}', as {earlier.file} does, whose rules would be lost. "
@@ -155,9 +166,11 @@ def _is_block(node: yaml.Node) -> bool:
     return isinstance(node, yaml.CollectionNode) and bool(node.value) and not node.flow_style
 
 
-def _changes_document(path: Path) -> Document | None:
+def _changes_document(file: PolicyFile) -> Document | None:
     """None if the file is a policy document."""
-    if path.suffix.lower() not in LIST_SUFFIXES:
+    path, suffix = file.path, file.path.suffix.lower()
+    # No harness writes its rules in YAML, whatever --language says of the other files.
+    if suffix not in LIST_SUFFIXES or (suffix == ".json" and file.find_language() is not ENGINE):
         return None
     text = read_text(path, MAX_BYTES)
     # Some JSON is not YAML, and the policy reader knows both.

@@ -1,6 +1,6 @@
 """Applies a candidate to a workspace's layers and inventory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,20 +30,55 @@ _AGENT_LISTS: dict[str, EntryKind] = {
 def with_policy(layers: Layers, candidate: NewPolicy, *, standalone: bool) -> Layers:
     """The layers once a policy document has taken its place."""
     top = layers[TOP]
+    added = {**layers, TOP: replace(top, in_place=(*top.in_place, candidate.policy))}
     if candidate.add:
-        return {**layers, TOP: replace(top, in_place=(*top.in_place, candidate.policy))}
-    if standalone and not candidate.replaces:
-        return {**layers, TOP: replace(top, policies=(candidate.policy,))}
-    name = _replaced_name(layers, candidate)
-    new = replace(candidate.policy, name=name)
+        return added
+    if candidate.policy.language != ENGINE.name and not candidate.replaces:
+        alike = _in_same_layer(layers, candidate)
+        if standalone and not alike:
+            return added
+        name = alike[0] if len(alike) == 1 else _replaced_name(candidate, alike)
+    elif standalone and not candidate.replaces:
+        kept = (policy for policy in top.policies if policy.language != ENGINE.name)
+        return {**layers, TOP: replace(top, policies=(candidate.policy, *kept))}
+    else:
+        name = _replaced_name(candidate, {policy.name for policy in _linked(layers)})
+    new = {id(p): _in_place_of(p, candidate) for p in _linked(layers) if p.name == name}
     return {
-        key: replace(layer, policies=tuple(new if p.name == name else p for p in layer.policies))
+        key: replace(layer, policies=tuple(new.get(id(p), p) for p in layer.policies))
         for key, layer in layers.items()
     }
 
 
-def _replaced_name(layers: Layers, candidate: NewPolicy) -> str:
-    linked = sorted({policy.name for layer in layers.values() for policy in layer.policies})
+def _linked(layers: Layers) -> list[Policy]:
+    return [policy for layer in layers.values() for policy in layer.policies]
+
+
+def _in_same_layer(layers: Layers, candidate: NewPolicy) -> list[str]:
+    """The names of the files that a harness's own file could be meant to replace."""
+    new, source = candidate.policy, candidate.source
+    own = [policy for policy in _linked(layers) if policy.language == new.language]
+    same = [policy for policy in own if policy.layer == new.layer]
+    # A draft such as proposed.json is in no harness's folder, so its layer is only a default.
+    is_draft = source and not source.layer and not _in_settings_folder(source.path)
+    return sorted({policy.name for policy in same or (own if is_draft else ())})
+
+
+def _in_settings_folder(path: Path) -> bool:
+    return any(folder.startswith(".") for folder in path.resolve().parent.parts[-2:])
+
+
+def _in_place_of(old: Policy, candidate: NewPolicy) -> Policy:
+    """The candidate under the name, and unless it states its own, in the layer of `old`."""
+    new, source = candidate.policy, candidate.source
+    if source and new.language == old.language != ENGINE.name:
+        trusted = source.trusted and old.trusted
+        new = replace(source, layer=source.layer or old.layer, trusted=trusted).read()
+    return replace(new, name=old.name)
+
+
+def _replaced_name(candidate: NewPolicy, names: Iterable[str]) -> str:
+    linked = sorted(names)
     wanted = policy_name(candidate.replaces or candidate.name)
     same = [name for name in linked if Path(name).name == wanted]
     if wanted in linked and (candidate.replaces or len(same) == 1):

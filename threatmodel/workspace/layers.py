@@ -8,7 +8,7 @@ from typing import Any
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.languages.lookup import ENGINE, read_policy
+from threatmodel.policy.languages.lookup import ENGINE, PolicyFile
 from threatmodel.workspace.coverage import Citation, cite
 from threatmodel.workspace.departments import schema
 from threatmodel.workspace.departments.document import Document, KeyPath
@@ -18,7 +18,7 @@ from threatmodel.workspace.scopes import Layer
 from threatmodel.workspace.settings import Sandbox
 
 _SETTINGS = (
-    *("mode", "default_effect", "taint_sources"),
+    *("mode", "default_effect", "permission_mode", "taint_sources"),
     *("own_hosts", "case_sensitive_paths", "review_due"),
 )
 _MERGED = ("control", "thresholds")
@@ -57,12 +57,12 @@ class LayerReader:
         self.available = available
         self.references = references
         self.problems = references.problems
-        self._read: dict[str, Policy] = {}
+        self._read: dict[PolicyFile, Policy] = {}
         self._cited: dict[Path, Citation] = {}
 
     @property
     def files(self) -> list[Path]:
-        return [*(self.available[name] for name in self._read), *self._cited]
+        return [*(file.path for file in self._read), *self._cited]
 
     def take_problems(self) -> list[Problem]:
         """The problems found since this was last called."""
@@ -126,17 +126,19 @@ class LayerReader:
     def _policies(self, names: Sequence[str], document: Document, at: KeyPath) -> Iterator[Policy]:
         for index, written in enumerate(names):
             try:
-                yield self._policy(policy_name(written), document.locate(*at, index))
+                yield self._policy(PolicyFile.written(written), document.locate(*at, index))
             except InputError as error:
                 self.problems += error.problems
 
-    def _policy(self, name: str, place: Location) -> Policy:
+    def _policy(self, file: PolicyFile, place: Location) -> Policy:
+        name = policy_name(str(file.path))
         if name not in self.available:
             hint = did_you_mean(name[:100], self.available)
             raise InputError(
                 f"policies: There is no file {quoted(name)} in policies/.{hint}", place
             )
-        if name not in self._read:
+        file = replace(file, path=self.available[name])
+        if file not in self._read:
             # The engine takes a policy of prose alone, so a workspace that links one must open.
-            self._read[name] = replace(read_policy(self.available[name], lenient=True), name=name)
-        return self._read[name]
+            self._read[file] = replace(file.read(lenient=True), name=name)
+        return self._read[file]

@@ -9,7 +9,7 @@ from pathlib import Path
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.findings import Finding
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.languages.lookup import read_policy
+from threatmodel.policy.languages.lookup import PolicyFile
 from threatmodel.workspace.assembly import OrganizationFile, assemble
 from threatmodel.workspace.departments.department_file import DepartmentFile, read_department_file
 from threatmodel.workspace.departments.document import Document
@@ -84,6 +84,7 @@ def standalone(
     policies: Iterable[Policy | str | PathLike[str]] = (),
     taint_sources: Iterable[str] | None = None,
     *,
+    language: str | None = None,
     lenient: bool = False,
 ) -> Workspace:
     """One scope and no inventory. Without `taint_sources`, the engine's list applies.
@@ -95,12 +96,12 @@ def standalone(
     problems: list[Problem] = []
     for given in policies:
         if not isinstance(given, Policy):
-            path = Path(given)
-            if path.resolve() in files:
+            file = PolicyFile.written(given, language)
+            if file.path.resolve() in files:
                 continue
-            files[path.resolve()] = path
+            files[file.path.resolve()] = file.path
         try:
-            policy = given if isinstance(given, Policy) else read_policy(given, lenient=lenient)
+            policy = given if isinstance(given, Policy) else file.read(lenient)
         except InputError as error:
             problems += error.problems
             continue

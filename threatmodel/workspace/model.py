@@ -10,6 +10,7 @@ from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.core.findings import Finding, distinct
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.workspace.candidates import Candidate, NewPolicy
 from threatmodel.workspace.changes import Editor, with_policy
 from threatmodel.workspace.departments.department_file import DepartmentFile
@@ -133,6 +134,8 @@ class Workspace:
         The stock plugin sends none. The engine's own log outweighs a setting or a receipt.
         """
         scope = self.scope(agent)
+        if not scope.engine:
+            return True
         if scope.origin == "backend" or not scope.control.sees_arguments:
             return scope.control.sees_arguments
         return self._logged.get(agent or "", "sees_arguments" in scope.control.stated) or None
@@ -187,6 +190,17 @@ class Workspace:
             keys = [self.find_scope(scope)]
         switched = {key: self.layers[key].overridden(mode=mode) for key in keys}
         return replace(self, layers={**self.layers, **switched})
+
+    def with_permission_mode(self, mode: str) -> Self:
+        """Decide every harness's own rules in this mode, whichever a trace recorded."""
+        if all(policy.language == ENGINE.name for policy in self.policies):
+            raise InputError(
+                "A permission mode is for a harness's own rules, and none are given. "
+                "Name them with --policy. The engine's mode is set with --mode."
+            )
+        layers = {key: replace(layer, permission_mode=None) for key, layer in self.layers.items()}
+        layers[TOP] = layers[TOP].overridden(permission_mode=mode)
+        return replace(self, layers=layers)
 
     def with_taint_sources(self, tools: Iterable[str]) -> Self:
         """Give every scope this list. Like a candidate, it is a change from what runs today."""

@@ -8,10 +8,12 @@ from typing import Any, Literal
 
 from threatmodel.core.errors import Location
 from threatmodel.core.terms import Effect, Mode, Origin
-from threatmodel.policy.call import Call
+from threatmodel.policy.call import NOWHERE, Call, Context
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.evaluate import Decision, RuleSet, final_decision, strictest
+from threatmodel.policy.evaluate import Decision, RuleSet, strictest, together
 from threatmodel.policy.languages.lookup import ENGINE, rulesets_of
+from threatmodel.policy.languages.native import NativeLanguage
+from threatmodel.policy.languages.whose_rules import applying, decided_by, native_of
 from threatmodel.policy.proofs.hosts import allowlist
 from threatmodel.policy.rules import Rule
 from threatmodel.workspace.coverage import Citation, control_for
@@ -47,6 +49,8 @@ class Stated:
 
 ENGINE_DEFAULT = Stated("the engine's default")
 FOR_THIS_RUN = Location("set for this run")
+PLACEHOLDER = Context(cwd="/home/user/project", home="/home/user")
+"""Where a call is taken to be made when it is not a recorded one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,7 @@ class Layer:
     """Its own `rules`, and then those that candidates added."""
     mode: Mode | None = None
     default_effect: Effect | None = None
+    permission_mode: str | None = None
     taint_sources: tuple[str, ...] | None = None
     control: Answers = ()
     sandbox: Sandbox | None = None
@@ -125,6 +130,18 @@ class Scope:
     thresholds: Thresholds
     own_hosts: tuple[str, ...]
     case_sensitive_paths: bool
+    context: Context = PLACEHOLDER
+    """For proofs and typed calls. Its permission mode, if stated, also replaces a recorded one."""
+
+    @property
+    def engine(self) -> RuleSet | None:
+        """The engine's rules. None if the scope has only a harness's own."""
+        return None if native_of(self.rulesets[0]) else self.rulesets[0]
+
+    @property
+    def native(self) -> tuple[tuple[NativeLanguage, RuleSet], ...]:
+        """Each harness's own rules, with the language that holds its settings."""
+        return tuple((own, each) for each in self.rulesets if (own := native_of(each)))
 
     @cached_property
     def other_orders(self) -> Mapping[str, RuleSet]:
@@ -165,9 +182,11 @@ class Scope:
 
     def decide(self, call: Call) -> tuple[Decision, RuleSet]:
         """What becomes of a call, and the rule set that has the last word on it."""
-        decisions = [final_decision(each, call) for each in self.rulesets]
-        decision = strictest(decisions)
-        return decision, self.rulesets[decisions.index(decision)]
+        if self.native and call.context == NOWHERE:
+            call = replace(call, context=self.context)
+        rulesets = applying(self.rulesets, call.context.harness)
+        decisions = [decided_by(each, call) for each in rulesets]
+        return together(decisions), rulesets[decisions.index(strictest(decisions))]
 
     def marks(self, tool: str) -> bool:
         """Whether a finished call of `tool` makes the session untrusted."""
@@ -201,6 +220,10 @@ def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets)
     key = (tuple(map(id, policies)), mode, effect)
     if key not in built:
         built[key] = rulesets_of(policies, mode, effect)
+    if native_of(built[key][0]):
+        taint = ()  # The marks live in the engine's plugin.
+    projects = agent.in_traces.projects if agent else ()
+    folder = next((each for each in projects if each.startswith("/")), PLACEHOLDER.cwd)
     return Scope(
         kind=layers[-1].kind,
         name=layers[-1].name,
@@ -218,6 +241,7 @@ def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets)
         thresholds=thresholds_of(layer.thresholds for layer in layers),
         own_hosts=allowlist(host for layer in layers for host in layer.own_hosts or ()),
         case_sensitive_paths=value("case_sensitive_paths", False),
+        context=replace(PLACEHOLDER, cwd=folder, permission_mode=value("permission_mode")),
     )
 
 

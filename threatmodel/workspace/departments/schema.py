@@ -87,10 +87,12 @@ class ScopeKeys(Entry):
     """The engine's mode. The nearest scope decides."""
     default_effect: Annotated[Effect | None, one_of(Effect)] = None
     """The effect when no rule matches. The nearest scope decides."""
+    permission_mode: Text = None
+    """The mode that a harness's own rules are decided in, in place of each recorded one."""
     taint_sources: StatedNames = None
     """The tools that make a session untrusted. The nearest list replaces all wider ones."""
     policies: Names = ()
-    """Files in policies/, in order."""
+    """Files in policies/, in order. A label can state a layer, as in `user:settings.json`."""
     rules: InstanceOf[WrittenRules] | None = None
     """Rules written in place. They come after this scope's policies."""
     control: Control | None = None

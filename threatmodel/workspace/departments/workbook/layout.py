@@ -79,6 +79,7 @@ AGENTS = Sheet("IT agents", "One row for each agent that this department runs.",
 SETTING_KINDS: dict[str, AnswerKind] = {
     "mode": "text",
     "default_effect": "text",
+    "permission_mode": "text",
     "taint_sources": "names",
     "policies": "names",
     "rules": "yaml",
