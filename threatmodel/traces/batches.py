@@ -19,8 +19,9 @@ BATCH_ROWS = 20_000
 # In a batch, a turn is any text that neighbouring calls of a session share.
 BATCH_SCHEMA = pl.Schema({**SCHEMA, "turn": pl.String()})
 _DEFAULTS = {"ok": True, "origin": "workstation"} | dict.fromkeys(
-    ("native_args", "args_cut", "copied"), False
+    ("native_args", "args_cut", "copied", "refused_by_user"), False
 )
+_HOME = r"^(/root|(?:/var)?/home/[^/]+|/Users/[^/]+|[A-Za-z]:[/\\]Users[/\\][^/\\]+)(?:[/\\]|$)"
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,13 @@ class Call(msgspec.Struct, kw_only=True, gc=False):
     recorded_provenance: str | None = None
     recorded_effect: str | None = None
     recorded_rule: str | None = None
+    refused_by_user: bool = False
     copied: bool = False
     harness: Harness | None = None
+    permission_mode: str | None = None
+    cwd: str | None = None
+    top: str | None = None
+    home: str | None = None
     project: str | None = None
     service: str | None = None
 
@@ -79,6 +85,10 @@ def batch(columns: Mapping[str, pl.Series | Sequence[Any]]) -> pl.DataFrame:
         values = pl.col(name) if name in columns else pl.lit(None, BATCH_SCHEMA[name])
         if name == "engine_tool":
             values = values.fill_null(pl.col("tool"))
+        if name == "home" and "cwd" in columns and given["cwd"].count():
+            folders = [pl.col(each).cast(pl.String) for each in ("top", "cwd") if each in columns]
+            around = (folder.str.extract(_HOME) for folder in folders)
+            values = pl.coalesce(values.cast(pl.String), *around)
         if name in _DEFAULTS:
             values = values.fill_null(_DEFAULTS[name])
         return values.cast(BATCH_SCHEMA[name]).alias(name)

@@ -1,5 +1,6 @@
 """The fields of our own format: their names, and what their values may be."""
 
+import re
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
@@ -8,6 +9,7 @@ from typing import Any
 from threatmodel.core.errors import did_you_mean
 from threatmodel.core.masking import mask
 from threatmodel.core.terms import EFFECTS, ORIGINS, PROVENANCES
+from threatmodel.runtimes.harness import harnesses
 from threatmodel.traces.table import LABELS
 from threatmodel.traces.values import name_of
 
@@ -63,6 +65,11 @@ def _one_of(words: Sequence[str]) -> Callable[[Any], str | None]:
     return read
 
 
+def _harness(value: Any) -> str | None:
+    name = _optional(value)
+    return name and _one_of(tuple(harnesses()))(re.sub("[ _]", "-", name))
+
+
 # Each takes a value other than None, and raises ValueError if it is a bad one.
 SCALARS: dict[str, Callable[[Any], Any]] = {
     "session": _text,
@@ -79,9 +86,14 @@ SCALARS: dict[str, Callable[[Any], Any]] = {
     "label": _one_of(LABELS),
     "project": _text,
     "service": _text,
+    "harness": _harness,
+    "permission_mode": _optional,
+    "cwd": _optional,
+    "top": _optional,
+    "home": _optional,
+    "refused_by_user": _truth,
     # With these, a table of calls that was read before can be read again.
     "engine_tool": _optional,
-    "harness": _text,
     "native_args": _truth,
     "args_cut": _truth,
     "copied": _truth,
@@ -94,6 +106,9 @@ _NO_NEAR_MISS = (
     "service",
     "engine_tool",
     "harness",
+    "cwd",
+    "top",
+    "home",
     "native_args",
     "args_cut",
     "copied",

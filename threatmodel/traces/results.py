@@ -6,7 +6,10 @@ from collections.abc import Hashable
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.traces.batches import Call
+from threatmodel.traces.rulings import UNRECORDED, Ruling
 from threatmodel.traces.source import Source
+
+_Result = tuple[bool, Ruling, Source, int]
 
 
 class Results:
@@ -14,22 +17,26 @@ class Results:
 
     def __init__(self) -> None:
         self._calls: defaultdict[Hashable, deque[Call]] = defaultdict(deque)
-        self._early: defaultdict[Hashable, deque[tuple[bool, Source, int]]] = defaultdict(deque)
+        self._early: defaultdict[Hashable, list[_Result]] = defaultdict(list)
         self._answered: set[Hashable] = set()
 
     def expect(self, key: Hashable, call: Call) -> None:
         self._calls[key].append(call)
         self._match(key)
 
-    def give(self, key: Hashable, ok: bool, source: Source, line: int) -> None:
+    def give(
+        self, key: Hashable, ok: bool, source: Source, line: int, ruling: Ruling = UNRECORDED
+    ) -> None:
         # With no call waiting, a second result is a copy of the first.
         if key in self._calls or key not in self._answered:
-            self._early[key].append((ok, source, line))
+            self._early[key].append((ok, ruling, source, line))
             self._match(key)
 
     def _match(self, key: Hashable) -> None:
         if key in self._calls and key in self._early:
-            self._calls[key].popleft().ok = self._early.pop(key)[0][0]
+            call = self._calls[key].popleft()
+            call.ok, ruling, _, _ = self._early.pop(key)[0]
+            ruling.record_on(call)
             self._answered.add(key)
             if not self._calls[key]:
                 del self._calls[key]
@@ -39,7 +46,7 @@ class Results:
         for calls in self._calls.values():
             for call in calls:
                 call.source.notes.warn(call_without_result(call.source.place(call.line)))
-        for (_, source, line), *_ in self._early.values():
+        for (*_, source, line), *_ in self._early.values():
             source.notes.warn(result_without_call(source.place(line)))
 
 

@@ -15,6 +15,7 @@ from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import BATCH_ROWS, BATCH_SCHEMA, batch
 from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, fields_for, is_blank, shown
 from threatmodel.traces.limits import MAX_NESTING, MAX_VALUES
+from threatmodel.traces.own_names import with_engine_names
 from threatmodel.traces.source import NOT_UTF8, Source
 from threatmodel.traces.tables import Table
 from threatmodel.traces.times import iso_column, microseconds
@@ -101,8 +102,7 @@ class Rows:
             for index in columns[name].is_null().arg_true():
                 self._bad.setdefault(index, f"'{name}' is missing.")
         frame = batch(
-            columns
-            | {"time": self._times(), "args": self._arguments()}
+            with_engine_names(columns | {"time": self._times(), "args": self._arguments()})
             | {"file": [source.name for source in self._sources], "line": self._lines}
         )
         for index, reason in self._bad.items():

@@ -11,7 +11,7 @@ from threatmodel.traces.table import SCHEMA
 from threatmodel.traces.twins import GAINED, GIST, join_twins
 
 _SAME = ("session", "id", "time", "tool", "args", "rank")
-_OF_THE_SESSION = ("parent_session", "project", "service")
+_OF_THE_SESSION = ("parent_session", "project", "service", "home")
 
 
 def ranked(batch: pl.DataFrame, rank: int, formats: int) -> pl.DataFrame:

@@ -36,10 +36,18 @@ SCHEMA = pl.Schema(
         "recorded_provenance": pl.Enum(PROVENANCES),
         "recorded_effect": pl.Enum(EFFECTS),
         "recorded_rule": pl.Categorical(),
+        # A person was asked about the call, and said no.
+        "refused_by_user": pl.Boolean(),
         "label": pl.Enum(LABELS),
         # History from before this session's own calls. It passes on taint, and is not counted.
         "copied": pl.Boolean(),
         "harness": pl.Categorical(),
+        # Claude Code's mode, opencode's agent, or Codex's approval policy/sandbox mode.
+        "permission_mode": pl.Categorical(),
+        # Folders of the machine that made the call. The project's `top` is `cwd` unless given.
+        "cwd": pl.Categorical(),
+        "top": pl.Categorical(),
+        "home": pl.Categorical(),
         # Where a trace names no agent, its project folder or service can stand for one.
         "project": pl.Categorical(),
         "service": pl.Categorical(),

@@ -47,7 +47,8 @@ def join_twins(calls: pl.DataFrame) -> pl.DataFrame:
         pair for _, *columns in sessions.iter_rows() for pair in _twins(list(map(_Call, *columns)))
     ]
     # Once merged, a call's agent is the one whose scope the live engine used.
-    live = pl.col("agent").filter(pl.col("recorded_effect").is_not_null()).first().over("session")
+    by_engine = pl.col("recorded_effect").is_not_null() & pl.col("harness").is_null()
+    live = pl.col("agent").filter(by_engine).first().over("session")
     calls = calls.with_columns(
         agent=pl.coalesce(pl.when(pl.col("harness").is_not_null()).then(live), "agent")
     )

@@ -1,12 +1,16 @@
 """Claude Code transcripts: a file a session, and one for each of its sub-agents."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format
+from threatmodel.traces.formats.claude_rulings import ruling_of
 from threatmodel.traces.history import History
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
@@ -15,6 +19,7 @@ from threatmodel.traces.values import dig, name_of, objects, text_in
 
 # A transcript can hold nothing but these.
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "last-prompt")
+_WORKTREE = re.compile(r".*[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -41,6 +46,9 @@ class _Transcripts:
         self._history = History()
         self._results = Results()
         self._ended: dict[str | None, str] = {}
+        self._began_in: dict[str | None, str] = {}
+        self._mode: dict[str | None, str | None] = {}
+        self._leaving_plan: set[tuple[str | None, str | None]] = set()
 
     def read(self, source: Source) -> None:
         session_of: dict[str | None, str | None] = {}
@@ -53,13 +61,20 @@ class _Transcripts:
             _note_sub_agent(record, source, line)
             if uuid := name_of(record.get("uuid")):
                 session_of[uuid] = session
+            cwd = name_of(record.get("cwd"))
+            if cwd:
+                self._began_in.setdefault(session, cwd)
+            if "permissionMode" in record:
+                self._mode[session] = name_of(record["permissionMode"])
             place = Call(
                 source=source,
                 line=line,
                 session=session,
                 tool=None,
                 parent_session=parent,
-                project=name_of(record.get("cwd")),
+                project=cwd,
+                cwd=cwd,
+                permission_mode=self._mode.get(session),
                 harness=harness("claude-code"),
             )
             # A sub-agent's messages are echoed in its parent's file, and may be only there.
@@ -81,8 +96,13 @@ class _Transcripts:
             kind = str(block.get("type"))
             if kind.endswith("tool_result"):
                 key = place.session, name_of(block.get("tool_use_id"))
-                ok = block.get("is_error") is not True or is_exit_code(block.get("content"))
-                self._results.give(key, ok, place.source, line)
+                is_error = block.get("is_error") is True
+                error = text_in(block.get("content")) if is_error else ""
+                ok = not is_error or is_exit_code(error)
+                self._results.give(key, ok, place.source, line, ruling_of(record, error))
+                # An approved plan ends plan mode. Only the next prompt says what took its place.
+                if ok and key in self._leaving_plan and self._mode.get(place.session) == "plan":
+                    self._mode[place.session] = None
             elif kind.endswith("tool_use"):
                 message = name_of(dig(record, "message", "id"))
                 own_place = f"{name_of(record.get('uuid')) or (place.source.name, line)}"
@@ -98,15 +118,41 @@ class _Transcripts:
                 identity = call.id or (own_place, number), call.tool, call.turn
                 if self._history.add(identity, call):
                     self._results.expect((call.session, call.id), call)
+                if call.tool == "ExitPlanMode":
+                    self._leaving_plan.add((call.session, call.id))
 
-    def finish(self) -> Iterator[Call]:
+    def finish(self) -> list[Call]:
         self._results.finish()
-        return self._history.calls(self._age)
+        calls = list(self._history.calls(self._age))
+        for call in calls:
+            # `cwd` follows the shell. The project is where the session began, or its worktree.
+            began_in = self._began_in.get(_main(call)) or self._began_in.get(call.session)
+            call.cwd = call.cwd or began_in
+            worktree = _WORKTREE.match(call.cwd or "")
+            call.top = worktree[0] if worktree else began_in
+        _inherit_modes(calls)
+        return calls
 
     def _age(self, call: Call) -> tuple[bool, str, str]:
         """Shared history counts for the session that ended first: the others continued it."""
-        main = (call.parent_session or call.session or "").partition("/agent-")[0]
+        main = _main(call)
         return call.parent_session is not None, self._ended.get(main, "~"), main
+
+
+def _main(call: Call) -> str:
+    return (call.parent_session or call.session or "").partition("/agent-")[0]
+
+
+def _inherit_modes(calls: list[Call]) -> None:
+    """A sub-agent whose records name no mode runs in the one that its session had at the time."""
+    of_session: defaultdict[str | None, list[Call]] = defaultdict(list)
+    for call in sorted(calls, key=lambda call: call.time or 0):
+        of_session[call.session].append(call)
+    for call in calls:
+        if call.parent_session and not call.permission_mode:
+            main = of_session[_main(call)]
+            if before := bisect_right(main, call.time or 0, key=lambda call: call.time or 0):
+                call.permission_mode = main[before - 1].permission_mode
 
 
 def _note_sub_agent(record: dict[str, Any], source: Source, line: int) -> None:

@@ -13,6 +13,7 @@ from threatmodel.traces.formats.codex_items import call_for, has_failed
 from threatmodel.traces.history import History
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
+from threatmodel.traces.rulings import ASKED, DENIED, REFUSED_BY_USER, UNRECORDED, ruling_in
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, object_in, text_in
 
@@ -22,6 +23,16 @@ _REFUSED = re.compile(
     r"|(exec command|patch) rejected|tool call (error|failed)|user (rejected|cancelled) MCP"
     r"|failed to parse function arguments|unsupported call|aborted$"
 )
+_LONGEST_REFUSAL = 20_000
+_REJECTED = r"(exec_command failed.*?Rejected\(\W*)?"
+_WORDINGS = {
+    _REJECTED + r"(exec command |patch )?rejected by user(?! approval)": REFUSED_BY_USER,
+    r"user (rejected|cancelled) MCP": REFUSED_BY_USER,
+    # A reviewing model answered in the user's place.
+    _REJECTED + "This action was rejected due to unacceptable risk": ASKED,
+    r"exec_command failed.*?Rejected\(.*(` rejected: |approval required by policy)": DENIED,
+    r"`.*` rejected: |patch rejected: |approval required by policy|approval policy is ": DENIED,
+}
 _USED_IN_SCRIPT = re.compile(r"\btools\.(\w+)\s*\(")
 
 
@@ -80,6 +91,8 @@ class _Rollout:
         self._lineage = {self.session, self.parent}
         self._has_begun = not meta
         self._turn = 0
+        self._cwd = name_of(meta.get("cwd"))
+        self._mode: str | None = None
         self._by_id: dict[str | None, Call] = {}
         # A call with no id is identified by the last id before it. Until there is one, that is
         # the session's, except in a fork, whose first calls are copies of its parent's.
@@ -104,14 +117,18 @@ class _Rollout:
         self._has_begun = True
         if record.get("type") == "event_msg":
             self._event(payload, record.get("timestamp"), line)
+        elif record.get("type") == "turn_context":
+            self._cwd, self._mode = name_of(payload.get("cwd")) or self._cwd, _mode(payload)
         elif items.is_call(payload):
             self._call(payload, record.get("timestamp"), line)
         elif items.is_output(payload):
             self._turn += 1
             call_id = name_of(payload.get("call_id"))
             call = self._by_id.get(call_id)
-            ok = call is None or (call.ok and not _was_refused(call, payload.get("output")))
-            self._results.give((self.session, call_id), ok, self._source, line)
+            text = text_in(payload.get("output"))
+            ruling = ruling_in(text[:_LONGEST_REFUSAL], _WORDINGS) if call else UNRECORDED
+            ok = call is None or (call.ok and not ruling.effect and not _was_refused(call, text))
+            self._results.give((self.session, call_id), ok, self._source, line, ruling)
         elif payload.get("role") == "user":
             self._turn += 1
 
@@ -159,6 +176,9 @@ class _Rollout:
         known = self._by_id.get(name_of(report.get("call_id") or report.get("id")))
         if known:
             known.ok = known.ok and not has_failed(report)
+            # A forbidden command may be marked so too, and then its output has the last word.
+            if report.get("status") == "declined" and not known.recorded_effect:
+                REFUSED_BY_USER.record_on(known)
         elif self._script and report is item:
             self._ran_in_script(report, time, line)
 
@@ -182,10 +202,21 @@ class _Rollout:
             session=self.session,
             parent_session=self.parent,
             project=name_of(self._meta.get("cwd")),
+            cwd=self._cwd,
+            permission_mode=self._mode,
             harness=harness("codex"),
             tool=tool,
             time=self._source.time(time, line),
         )
+
+
+def _mode(context: dict[str, Any]) -> str | None:
+    approval, sandbox = context.get("approval_policy"), context.get("sandbox_policy")
+    if isinstance(approval, dict):
+        approval = next(iter(approval), None)
+    if isinstance(sandbox, dict):
+        sandbox = sandbox.get("type") or sandbox.get("mode")
+    return name_of(f"{approval}/{sandbox}") if approval and sandbox else None
 
 
 def _kind(tool: str) -> str:
@@ -193,8 +224,7 @@ def _kind(tool: str) -> str:
     return "".join(filter(str.isalnum, engine_tool(harness("codex"), tool)))
 
 
-def _was_refused(call: Call, output: Any) -> bool:
-    text = text_in(output)
+def _was_refused(call: Call, text: str) -> bool:
     if call.tool == "apply_patch":
         code = dig(object_in(text)[0], "metadata", "exit_code")
         if code or re.match(r"Exit code: [1-9]", text):

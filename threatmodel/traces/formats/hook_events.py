@@ -1,5 +1,6 @@
 """One payload that a hook received, from Claude Code, Codex, Cursor or Gemini CLI."""
 
+import re
 from typing import Any, NamedTuple
 
 from threatmodel.runtimes.harness import Harness, harness
@@ -20,6 +21,9 @@ _DEDICATED = {
     "afterfileedit": ("Write", "file_path"),
 }
 _DEDICATED_TO_MCP = {"beforemcpexecution", "aftermcpexecution"}
+_HOME_OF_TRANSCRIPT = re.compile(
+    r"(.+?)[/\\]\.(claude|codex|cursor|gemini)[/\\](projects|sessions|tmp)[/\\]"
+)
 
 
 class Event(NamedTuple):
@@ -59,12 +63,20 @@ def event_in(payload: dict[str, Any], source: Source, line: int) -> Event | None
     child = name_of(payload.get("agent_id"))
     roots = payload.get("workspace_roots")
     arguments, cut = object_in(arguments)
+    top = name_of(roots[0]) if isinstance(roots, list) and roots else None
+    cwd = name_of(payload.get("cwd")) or top
+    home = _HOME_OF_TRANSCRIPT.match(str(payload.get("transcript_path")))
     call = Call(
         source=source,
         line=line,
         session=sender.sub_agent(session, child) if child else session,
         parent_session=session if child else None,
-        project=name_of(roots[0] if isinstance(roots, list) and roots else payload.get("cwd")),
+        project=top or cwd,
+        cwd=cwd,
+        top=top,
+        home=name_of(home[1]) if home else None,
+        # Codex sends a mode too, but in Claude Code's words, which leave out its sandbox.
+        permission_mode=None if sender.name == "codex" else name_of(payload.get("permission_mode")),
         harness=sender,
         id=name_of(payload.get("tool_use_id")),
         tool=name_of(tool),

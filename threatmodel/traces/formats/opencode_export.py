@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from threatmodel.traces.batches import Call, Format
-from threatmodel.traces.formats.opencode_parts import agent_of, call_in, count_copies_once
+from threatmodel.traces.formats.opencode_parts import at_message, call_in, count_copies_once
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, objects
@@ -34,7 +34,7 @@ def _calls(source: Source) -> Iterator[Call]:
         source.notes.saw_session(name_of(info["id"]))
         step = 0
         for message in source.objects(export, "messages", line):
-            session = {**info, "agent": agent_of(message.get("info")) or info.get("agent")}
+            session = at_message(info, message.get("info"))
             step += 1
             for part in source.objects(message, "parts", line):
                 # Early releases put several model turns in one message.

@@ -4,8 +4,14 @@ from typing import Any
 
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call
+from threatmodel.traces.rulings import DENIED, REFUSED_BY_USER, ruling_in
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of
+
+_WORDINGS = {
+    "(Error: )?The user rejected permission": REFUSED_BY_USER,
+    "(Error: )?The user has specified a rule which prevents": DENIED,
+}
 
 
 def call_in(
@@ -15,7 +21,7 @@ def call_in(
     source: Source,
     line: int | None,
 ) -> Call:
-    """The call in a tool part. `session` has the keys of an export's `info`."""
+    """The call in a tool part. `session` has the keys of an export's `info`, and `path`."""
     state = part.get("state")
     status = dig(state, "status")
     time = source.time(dig(state, "time", "start"), line)
@@ -23,7 +29,7 @@ def call_in(
     parent = name_of(session.get("parentID"))
     if part.get("tool") == "task" and (child := name_of(dig(state, "metadata", "sessionId"))):
         source.notes.expect_session(child, source.place(line))
-    return Call(
+    call = Call(
         source=source,
         line=line,
         session=name_of(session.get("id")),
@@ -31,6 +37,9 @@ def call_in(
         # A sub-agent runs under its caller's scope, whatever opencode calls it.
         agent=None if parent else name_of(session.get("agent")),
         project=name_of(session.get("directory")),
+        permission_mode=name_of(session.get("agent")),
+        cwd=name_of(dig(session, "path", "cwd") or session.get("directory")),
+        top=name_of(dig(session, "path", "root")),
         harness=harness("opencode"),
         id=name_of(part.get("callID")),
         tool=part.get("tool"),
@@ -43,6 +52,9 @@ def call_in(
         # Only a fork has calls that are older than itself. See `count_copies_once`.
         copied=time is not None and created is not None and time < created,
     )
+    if status == "error":
+        ruling_in(str(dig(state, "error")), _WORDINGS).record_on(call)
+    return call
 
 
 def count_copies_once(calls: list[Call]) -> list[Call]:
@@ -55,5 +67,7 @@ def count_copies_once(calls: list[Call]) -> list[Call]:
     return calls
 
 
-def agent_of(message: Any) -> str | None:
-    return name_of(dig(message, "agent") or dig(message, "mode"))
+def at_message(session: dict[str, Any], message: Any) -> dict[str, Any]:
+    """A session with the agent and the folders that it had at one of its messages."""
+    agent = dig(message, "agent") or dig(message, "mode") or session.get("agent")
+    return {**session, "agent": agent, "path": dig(message, "path")}

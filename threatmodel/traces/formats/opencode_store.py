@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from threatmodel.core.errors import InputError
 from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import Call, Format
-from threatmodel.traces.formats.opencode_parts import agent_of, call_in, count_copies_once
+from threatmodel.traces.formats.opencode_parts import at_message, call_in, count_copies_once
 from threatmodel.traces.limits import TOO_MANY_VALUES, has_too_many_values
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, object_in
@@ -56,8 +56,9 @@ def _calls(source: Source) -> list[Call]:
                 source.skip(f"the part {name} is not valid JSON.")
                 continue
             if dig(part, "type") == "tool":
-                agent = agent_of(object_in(message)[0])
-                info = {**sessions.get(session, {}), "id": session, "agent": agent}
+                info = at_message(
+                    {**sessions.get(session, {}), "id": session}, object_in(message)[0]
+                )
                 order = source.time(sent or made, None) or 0, str(turn), str(name)
                 found.append((order, call_in(part, info, name_of(turn), source, None)))
     return [call for _, call in sorted(found, key=lambda item: item[0])]
