@@ -14,7 +14,9 @@ from threatmodel.replays.decisions import Decisions
 if TYPE_CHECKING:
     import pandas as pd
 
-_RECORDED = ("recorded_effect", "recorded_rule", "recorded_provenance")
+# A harness's record of what its own rules decided says nothing about the engine's.
+_BY_ENGINE = pl.col("harness").is_null() | pl.col("recorded_provenance").is_not_null()
+_RECORDED = (pl.when(_BY_ENGINE).then("recorded_effect"), "recorded_rule", "recorded_provenance")
 _EFFECT_DIFFERS = (pl.col("effect") != pl.col("recorded_effect")).fill_null(False)
 _TAINT_DIFFERS = (pl.col("provenance") != pl.col("recorded_provenance")).fill_null(False)
 _LIVE_STRICTER = pl.col("recorded_effect").to_physical() > pl.col("effect").to_physical()
@@ -66,7 +68,7 @@ class Comparison(Result):
 
 def has_recorded(replay: Decisions) -> bool:
     recorded = pl.any_horizontal(pl.col("recorded_effect", "recorded_provenance").is_not_null())
-    return bool((replay.calls.where(recorded) & replay.calls.counted).any())
+    return bool((replay.calls.where(recorded & _BY_ENGINE) & replay.calls.counted).any())
 
 
 def compare_recorded(replay: Decisions) -> Comparison:
