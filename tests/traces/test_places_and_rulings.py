@@ -70,6 +70,14 @@ def test_claude_code_decisions(read, column, decision, error, expected):
     assert column(read(use(1), answer), *RULING) == [expected]
 
 
+def test_a_question_with_nobody_to_answer_it_was_asked(read, column):
+    decided = {"decision": "reject", "source": "config"}
+    saved = result(1, "needs approval", permissionDecision=decided, toolDenialKind="user-rejected")
+    meta = {"id": "c2", "non_execution_kind": "user-rejected", "permission_decision": decided}
+    traces = read(use(1), saved, use(2), result(2, "needs approval", tool_result_meta=[meta]))
+    assert column(traces, *RULING) == [("ask", False)] * 2
+
+
 def rejected(reason):
     return (
         f'exec_command failed for `rm x`: CreateProcess {{ message: "Rejected(\\"{reason}\\")" }}'

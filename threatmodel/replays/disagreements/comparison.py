@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # A harness's record of what its own rules decided says nothing about the engine's.
 _BY_ENGINE = pl.col("harness").is_null() | pl.col("recorded_provenance").is_not_null()
-_RECORDED = (pl.when(_BY_ENGINE).then("recorded_effect"), "recorded_rule", "recorded_provenance")
+_RECORDED = ("recorded_effect", "recorded_rule", "recorded_provenance")
 _EFFECT_DIFFERS = (pl.col("effect") != pl.col("recorded_effect")).fill_null(False)
 _TAINT_DIFFERS = (pl.col("provenance") != pl.col("recorded_provenance")).fill_null(False)
 _LIVE_STRICTER = pl.col("recorded_effect").to_physical() > pl.col("effect").to_physical()
@@ -72,8 +72,8 @@ def has_recorded(replay: Decisions) -> bool:
 
 
 def compare_recorded(replay: Decisions) -> Comparison:
-    recorded = replay.traces.calls.select(_RECORDED).filter(replay.calls.counted)
-    both = replay.rows.with_columns(recorded)
+    recorded = replay.traces.calls.select(pl.when(_BY_ENGINE).then(pl.col(_RECORDED)))
+    both = replay.rows.with_columns(recorded.filter(replay.calls.counted))
     differing = (
         both.filter(_EFFECT_DIFFERS | _TAINT_DIFFERS)
         .sort(_EFFECT_DIFFERS, descending=True, maintain_order=True)

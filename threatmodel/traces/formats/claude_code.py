@@ -99,7 +99,7 @@ class _Transcripts:
                 is_error = block.get("is_error") is True
                 error = text_in(block.get("content")) if is_error else ""
                 ok = not is_error or is_exit_code(error)
-                self._results.give(key, ok, place.source, line, ruling_of(record, error))
+                self._results.give(key, ok, place.source, line, ruling_of(record, key[1], error))
                 # An approved plan ends plan mode. Only the next prompt says what took its place.
                 if ok and key in self._leaving_plan and self._mode.get(place.session) == "plan":
                     self._mode[place.session] = None
