@@ -70,7 +70,7 @@ def test_it_gives_the_three_answers_and_ends_with_the_picture(script, capfd):
     commands = [line.split()[2] for line in out.splitlines() if line.startswith("$ threatmodel")]
     assert commands == ["inventory", "replay", "paths"]
     assert str(script.PICTURE) in out.splitlines()[-1]
-    assert b"vis.Network" in script.PICTURE.read_bytes()
+    assert b"tm-scene" in script.PICTURE.read_bytes()
 
 
 def test_a_failed_step_ends_the_run_with_its_exit_code(script, write, capfd):

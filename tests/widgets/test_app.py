@@ -9,7 +9,7 @@ def test_one_broken_department_is_named_and_the_rest_still_work(shop, write):
     write("shop/departments/legal.yaml", "sources: [")
     app = api.app(shop)
     assert len(app.pages["Paths"].listed) == 2
-    assert "Left out as broken: legal" in app.pages["Paths"].graph.views[0]["pages"][0]["note"]
+    assert "Left out as broken: legal" in app.pages["Paths"].graph.screen["note"]
     app.switch_to("Simulator")
     assert "legal did not load" in app.pages["Simulator"].alarms.value
     assert app.pages["Simulator"].replay.summary()["ask"] == 1

@@ -56,11 +56,13 @@ def press(page, name):
 def edit_a_rule_and_see_the_count_change(page):
     asks = page.locator(".tm-tile b").first
     expect(asks).to_have_text("1")
-    page.wait_for_selector(".tm-picture[data-drawn='9']")
+    page.get_by_label("Focus").select_option(index=3)
+    expect(page.locator(".tm-sentence")).to_contain_text("Prices leak")
     page.locator(".tm-code textarea").fill("{id: ask-pay, match: {tool: pay}, effect: ask}")
     press(page, "Apply")
     expect(asks).to_have_text("3")
-    expect(page.locator(".tm-sentence")).to_contain_text("ask Money is lost")
+    expect(page.locator(".tm-sentence")).to_contain_text("ASK Money is lost")
+    expect(page.locator(".tm-box[data-kind=gate]")).to_contain_text("was ▲ OPEN")
 
 
 def save_a_department(page):
@@ -120,11 +122,11 @@ def test_the_app_needs_its_token_and_works_with_no_network(page, serve, shop):
     assert "/login" in page.request.get(address, max_redirects=0).headers["location"]
 
     page.goto(f"{address}?token={token}")
-    canvas = page.locator(".tm-picture[data-drawn='9'] canvas")
-    expect(page.locator("caption")).to_contain_text("2 of 2 paths")
-    size = canvas.bounding_box()
-    canvas.click(position={"x": size["width"] * 0.85, "y": size["height"] * 0.35})  # An outcome.
-    expect(page.locator("caption")).to_contain_text("1 of 2 paths")
+    expect(page.locator(".tm-count")).to_contain_text("2 of 2 paths")
+    page.get_by_role("cell", name="Prices leak").click()
+    expect(page.locator(".tm-sentence")).to_contain_text("Prices leak")
+    page.locator(".tm-box[data-kind=outcome]").first.click()
+    expect(page.locator(".tm-count")).to_contain_text("1 of 2 paths")
 
     press(page, "Simulator")
     edit_a_rule_and_see_the_count_change(page)

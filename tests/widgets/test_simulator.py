@@ -31,9 +31,8 @@ def test_editing_a_rule_updates_the_asks_the_chart_and_the_graph(simulator):
     assert seen(simulator) == (3, "ask")
     assert "▲ from 1" in simulator.figures.value
     assert simulator.chart.value != chart
-    changes = simulator.graph.views[0]
-    assert changes["title"] == "What changed"
-    assert [trail["gate"] for trail in changes["pages"][0]["scene"]["trails"]] == ["ask"]
+    assert simulator.graph.browsing.focus.kind == "changes"
+    assert [story["gate"] for story in simulator.graph.screen["stories"]] == ["ask"]
 
 
 def test_moving_an_allow_after_an_ask_opens_the_path(simulator):

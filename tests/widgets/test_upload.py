@@ -21,8 +21,8 @@ def workbook(shop, name):
 def test_a_leads_workbook_joins_the_workspace_and_gets_its_picture(uploader, shop, said):
     uploader.receive(uploader.take_department, [("Legal (2).xlsx", workbook(shop, "legal"))])
     assert "legal is unbound" in said(uploader.status)
-    assert uploader.graph.views[0]["title"] == "legal"
-    assert "Unbound" in uploader.graph.views[0]["pages"][0]["note"]
+    assert uploader.graph.browsing.focus == ("department", "legal")
+    assert "Unbound" in uploader.graph.screen["note"]
     assert tm.load(shop).paths().pair("legal.letters", "legal.contracts")
 
 

@@ -180,6 +180,8 @@ class Paths(Result):
     ladder: tuple[Finding, ...] = ()
     """The confirm and never sinks that the rules guard less than their tier requires."""
     warnings: tuple[Finding, ...] = ()
+    candidates: tuple[str, ...] = ()
+    """The candidates that were applied to the workspace."""
 
     def __iter__(self) -> Iterator[Path]:
         return iter(self.pairs)

@@ -41,6 +41,7 @@ def find_paths(
             *blind_spots(workspace.inventory),
             *unconfirmed_arguments(pairs),
         ),
+        candidates=tuple(workspace.candidates),
     )
 
 

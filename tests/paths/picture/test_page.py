@@ -1,67 +1,118 @@
-import pytest
+"""The saved page, the SVG and a notebook's frame, in Chromium and in Firefox."""
 
+import os
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import threatmodel as tm
 from tests.drawn_paths import path, paths
 from threatmodel.paths.picture.page import picture, picture_page
-from threatmodel.paths.picture.style import PALETTES
+from threatmodel.paths.picture.svg import picture_svg, still_picture
 from threatmodel.render.html import to_html
 
-MARKUP = '</script><img src="https://stranger.example/x" onerror="document.title=1">href'
-
-COUNT_PIXELS = """(colour) => {
-  const canvas = document.querySelector("canvas");
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  const wanted = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  let count = 0;
-  for (let at = 0; at < data.length; at += 4) count += wanted.every((v, i) => data[at + i] === v);
-  return count;
-}"""
-WHERE_IS = """([kind, name]) => {
-  const box = picture.scene.boxes.find((box) => box.kind === kind && box.name === name);
-  return picture.network.canvasToDOM({ x: box.x + box.width / 2, y: box.y + box.height / 2 });
-}"""
+MARKUP = '</script><img src="x" onerror="document.title=1">href'
+WHITE, BLACK = "rgb(255, 255, 255)", "rgb(17, 17, 17)"
+TWO = paths(
+    path(witness={"to": "stranger.example"}),
+    path("it.logs", "it.servers", ["operator"], "deny", outcome="Servers fall"),
+)
 
 
-def visit(page, write, html):
-    page.goto(write("page.html", html.encode()).as_uri())
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, program, tmp_path_factory):
+    with sync_playwright() as playwright:
+        if request.param == "chromium":
+            yield playwright.chromium.launch(
+                executable_path=program("chromium", "chromium-browser", "google-chrome"),
+                args=["--host-resolver-rules=MAP * ~NOTFOUND"],
+            )
+        else:
+            # This channel drives an ordinary Firefox, over WebDriver BiDi.
+            yield playwright.firefox.launch(
+                channel="moz-firefox",
+                executable_path=program("firefox-esr", "firefox"),
+                env=os.environ | {"HOME": str(tmp_path_factory.mktemp("home"))},
+                firefox_user_prefs={"network.dns.disabled": True},
+            )
 
 
-def click(frame, kind, name):
-    frame.locator("canvas").click(position=frame.evaluate(WHERE_IS, [kind, name]))
+@pytest.fixture
+def visit(page, write):
+    return lambda text, name="page.html": page.goto(write(name, text.encode()).as_uri())
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_the_graph_is_drawn_with_no_network_request(page, write, theme):
-    page.emulate_media(color_scheme=theme)
-    visit(page, write, picture_page(paths(path())))
-    page.wait_for_selector("[data-drawn='6']")
-    assert page.evaluate(COUNT_PIXELS, PALETTES[theme]["open"]) > 5_000
-    assert page.evaluate(COUNT_PIXELS, PALETTES[theme]["deny"]) == 0
+def lit(page):
+    return set(
+        page.locator("[data-paths]:not(.tm-dim)").evaluate_all("s => s.map(e => e.dataset.paths)")
+    )
+
+
+def test_any_corner_of_a_box_lights_and_tells_its_path(page, visit):
+    visit(picture_page(TWO))
+    assert 'pay {"to": "stranger.example"}' in page.inner_text(".tm-story")
+    assert lit(page) == {"0", "1"}
+    box = page.locator(".tm-box[data-kind=outcome]").last
+    size = box.bounding_box()
+    box.hover(position={"x": 6, "y": 6})
+    assert lit(page) == {"1"}
+    box.click(position={"x": size["width"] - 6, "y": size["height"] - 6})
+    page.locator("h1").hover()
+    assert lit(page) == {"1"}
+    assert "rule deny-pay denies it" in page.inner_text(".tm-story")
     assert page.outside == []
 
 
-def test_a_click_tells_the_path_and_the_menu_changes_the_focus(page, write):
-    other = path("it.logs", "it.servers", ["operator"], "deny", outcome="Servers fall")
-    visit(page, write, picture_page(paths(path(witness={"to": "stranger.example"}), other)))
-    assert 'pay {"to": "stranger.example"}' in page.inner_text(".tm-story")
-    click(page, "agent", "operator")
-    assert "rule deny-pay denies it" in page.inner_text(".tm-story")
-    page.select_option("select", label="Servers fall")
-    page.wait_for_selector("[data-drawn='6']")
-    assert "Source 1 of 1" in page.inner_text(".tm-note")
+def test_the_keyboard_reaches_every_path_and_the_menu_changes_the_focus(page, visit):
+    visit(picture_page(TWO))
+    page.focus("select")
+    for key in ("Tab", "ArrowDown", "ArrowRight", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    assert "operator" in page.get_attribute("[aria-pressed=true]", "aria-label")
+    assert "Servers fall" in page.inner_text(".tm-story")
+    page.keyboard.press("Escape")
+    assert page.locator("[aria-pressed=true]").count() == 0
+    page.select_option("select", label="Servers fall (it.servers)")
+    assert page.locator(".tm-box").count() == 6
 
 
-def test_planted_markup_stays_text_in_a_notebooks_frame(page, write):
+def test_a_departments_pages_reach_all_its_outcomes(page, visit):
+    visit(picture_page(paths(*(path(sink=f"shop.sink{n}") for n in range(25)))))
+    page.select_option("select", label="shop")
+    for _ in range(3):
+        page.get_by_label("Next page").click()
+    assert "Outcome 25 of 25" in page.inner_text(".tm-note")
+
+
+def test_a_long_story_is_not_cut_in_a_narrow_window(page, visit):
+    page.set_viewport_size({"width": 520, "height": 720})
+    visit(picture_page(paths(path(agents=[f"agent{n}" for n in range(9)]))))
+    panel, last = (page.locator(each).last.bounding_box() for each in (".tm-panel", "li"))
+    assert last["y"] + last["height"] <= panel["y"] + panel["height"]
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.parametrize(("light", "paper"), [("true", WHITE), ("false", BLACK)])
+def test_pictures_follow_the_notebooks_theme(page, visit, light, paper):
+    visit(f'<body data-jp-theme-light="{light}">{to_html([still_picture(TWO)])}')
+    expect(page.locator("svg > rect")).to_have_css("fill", paper)
+
+
+def test_planted_markup_stays_text(page, visit):
     planted = path(
         f"{MARKUP}.a", f"x.{MARKUP}", [MARKUP], outcome=MARKUP, writer=MARKUP, witness={MARKUP: 1}
     )
-    visit(page, write, to_html([picture(paths(planted))]))
-    frame = page.wait_for_selector("iframe[sandbox='allow-scripts']").content_frame()
-    frame.wait_for_selector("[data-drawn='6']")
-    frame.locator("canvas").hover(position=frame.evaluate(WHERE_IS, ["agent", MARKUP]))
-    assert frame.wait_for_selector(".vis-tooltip").text_content() == MARKUP
-    assert MARKUP in frame.inner_text(".tm-story")
-    assert frame.locator("img").count() == page.locator("img").count() == 0
-    assert page.outside == []
+    result = replace(paths(planted), candidates=(MARKUP,))
+    visit(picture_page(result))
+    assert page.locator("[data-kind=outcome] title").text_content() == MARKUP
+    assert MARKUP in page.inner_text(".tm-story")
+    assert MARKUP in page.inner_text("h1")
+    assert page.locator("img").count() == 0
+    visit(to_html([picture(result)]), "cell.html")
+    frame = page.frame_locator("iframe[sandbox='allow-scripts']")
+    expect(frame.locator(".tm-made-with")).to_contain_text(MARKUP)
+    assert page.locator("img").count() == 0
 
 
 def test_credentials_are_masked_even_where_the_text_is_cut():
@@ -69,3 +120,18 @@ def test_credentials_are_masked_even_where_the_text_is_cut():
     address = f"https://user:{secret}@host.example"
     planted = path(f"x.{address}", agents=[address], outcome=address, witness={"url": address})
     assert "a-real" not in picture_page(paths(planted))
+
+
+def test_a_page_that_cannot_hold_everything_says_where_it_ends():
+    html = picture_page(paths(*(path(sink=f"shop.sink{n}") for n in range(700))))
+    assert "This copy ends here" in html
+    assert "This copy ends here" not in picture_page(TWO)
+
+
+def test_a_picture_names_its_candidate(cli, tmp_path):
+    cli("init", "example")
+    cline = tm.load(tmp_path / "example/incidents/cline")
+    fixed = cline.with_candidate(tmp_path / "example/incidents/cline/candidates/fix.yaml")
+    for draw in (picture_page, picture_svg):
+        assert "with the candidate fix.yaml" in draw(fixed.paths())
+        assert "with the candidate" not in draw(cline.paths())

@@ -1,24 +1,25 @@
-"""Which paths share a screen: the worst, as many as stay readable, and a count of the rest."""
+"""The choices in the picture's menu, and how the paths of each are dealt onto pages."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from heapq import nsmallest
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.words import counted, listed
 from threatmodel.paths.gate_order import STRENGTH, is_open
 from threatmodel.paths.model import Path, Paths
-from threatmodel.paths.picture.layout import rows_needed
+from threatmodel.paths.picture.changes import Changes, changes_between, summary
 from threatmodel.paths.picture.lettering import plain
-from threatmodel.paths.picture.routes import Route, route_of
+from threatmodel.paths.picture.routes import route_of
 from threatmodel.paths.picture.scene import Scene, compose
+from threatmodel.paths.picture.stories import Story, story_of
 
-ROWS = 7
-FOCUSES = 30
-_MOST_PAGES, _MOST_OTHER_PAGES = 12, 2
-# How many further paths a page tries to fit in, and how many it keeps.
-_MOST_TRIED, _MOST_ROUTES = 24, 14
+ROWS = 8
+_CHANGED_ROWS = 12
+# Past this many outcomes, each gets one path on the first pages and not two.
+_MANY_OUTCOMES = 60
+_GROUPS = {"department": "One department", "outcome": "One outcome"}
 _CAVEATS = {
     "broken-department": "Left out as broken",
     "broken-policy": "Denying every call because it is broken",
@@ -26,123 +27,174 @@ _CAVEATS = {
 }
 
 
+class Focus(NamedTuple):
+    kind: Literal["changes", "before", "all", "department", "outcome"]
+    name: str = ""
+
+
 @dataclass(frozen=True)
 class Page:
+    paths: Sequence[Path]
     scene: Scene
+    stories: Sequence[Story]
     note: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class View:
-    """One choice in the picture's menu."""
+    """The paths of one focus. Each is on exactly one page, which is laid out when asked for."""
 
-    key: str
-    group: str
-    title: str
-    pages: tuple[Page, ...]
+    result: Paths
+    pairs: Sequence[Path]
+    rows: int
+    changes: Changes = field(default_factory=dict)
+    lead: str = ""
+    """What the note begins with."""
+    in_order: bool = False
+    """Whether `pairs` are paged as they come, and not outcome by outcome."""
 
+    @cached_property
+    def _outcomes(self) -> dict[str, list[Path]]:
+        return by_sink(self.pairs)
 
-def first_view(
-    paths: Paths, outcome: str | None = None, department: str | None = None, rows: int = ROWS
-) -> View:
-    """The worst outcomes of all, or of a department, or the paths to one outcome."""
-    if department is not None:
-        paths = paths.touching(department)
-    if outcome is not None:
-        by_sink = _by_sink(paths.pairs)
-        if outcome not in by_sink:
-            raise InputError(f"No path reaches '{outcome}'.{did_you_mean(outcome, by_sink)}")
-        return _outcome_view(paths, by_sink[outcome], _MOST_PAGES, rows)
-    return _overview(paths, department, _MOST_PAGES, rows)
+    @cached_property
+    def pages(self) -> list[list[Path]]:
+        """Every outcome's weakest paths come first, so that none crowds out the others."""
+        if self.in_order:
+            return _deal(([path] for path in self.pairs), self.rows) or [[]]
+        groups = [sorted(group, key=_danger) for group in self._outcomes.values()]
+        if len(groups) == 1 or len(self.pairs) <= self.rows:
+            return _deal(([path] for group in groups for path in group), self.rows) or [[]]
+        first, further = [], []
+        for group in groups:
+            # A second path that is guarded well enough must not push an open outcome back.
+            both = group[1:] and not group[1].meets_tier and len(groups) <= _MANY_OUTCOMES
+            first.append(group[: 2 if both else 1])
+            further += [[path] for path in group[len(first[-1]) :]]
+        return _deal(first, self.rows) + _deal(further, self.rows)
 
+    def page(self, number: int) -> Page:
+        drawn = self.pages[number]
+        remarks = {
+            sink: _left_out(self._outcomes[sink], here, "+ {}, {} open")
+            for sink, here in by_sink(drawn).items()
+        }
+        changes = [self.changes.get((path.source, path.sink)) for path in drawn]
+        routes = [route_of(p, c, remarks[p.sink]) for p, c in zip(drawn, changes, strict=True)]
+        stories = list(map(story_of, drawn, changes))
+        return Page(drawn, compose(routes), stories, f"{self.lead} {self._note(drawn)}".strip())
 
-def views_of(
-    paths: Paths,
-    outcome: str | None = None,
-    department: str | None = None,
-    rows: int = ROWS,
-    focuses: int = FOCUSES,
-) -> list[View]:
-    """The first view, and then one for each of the worst departments and outcomes."""
-    views = [first_view(paths, outcome, department, rows)]
-    if outcome is not None or department is not None:
-        views.append(first_view(paths, rows=rows))
-    departments = dict.fromkeys(
-        name for path in paths for name in (path.end.department, path.start.department)
-    )
-    if len(departments) > 1:
-        views += [
-            _overview(paths.touching(name), name, _MOST_OTHER_PAGES, rows)
-            for name in islice(departments, focuses)
-        ]
-    views += [
-        _outcome_view(paths, pairs, _MOST_OTHER_PAGES, rows)
-        for pairs in islice(_by_sink(paths.pairs).values(), focuses)
-    ]
-    distinct: dict[str, View] = {}
-    for view in views:
-        distinct.setdefault(view.key, view)
-    return list(distinct.values())
-
-
-def changes_view(paths: Paths, before: Paths, rows: int) -> View | None:
-    """The paths with another gate than `before`. The count of the rest covers all `paths`."""
-    changed = [
-        path
-        for path in paths
-        if not (old := before.pair(path.source, path.sink))
-        or (old.gate, old.gate_now) != (path.gate, path.gate_now)
-    ]
-    if not changed:
-        return None
-    groups = list(_by_sink(changed).values())
-    pages = _pages(paths, groups, "Changed outcome", _MOST_PAGES, rows)
-    return View("changes", "", "What changed", pages)
+    def _note(self, drawn: list[Path]) -> str:
+        result = self.result
+        if not drawn:
+            note = "The inventory has no path from a stranger's or a partner's text to a sink."
+            return note + _caveat(result)
+        assumed = f", assuming {listed(result.assumed)}" if result.assumed else ""
+        enforced = plain(f"with {result.scope or 'every scope'} enforced{assumed}")
+        sinks = list(self._outcomes)
+        first, last = (sinks.index(path.sink) + 1 for path in (drawn[0], drawn[-1]))
+        span = f"Outcome {last:,}" if first == last else f"Outcomes {first:,} to {last:,}"
+        which = "Gates are" if self.in_order else f"{span} of {len(sinks):,}, worst first,"
+        if not self.in_order and drawn[0] is not min(self._outcomes[drawn[0].sink], key=_danger):
+            which = f"Further paths to {which.lower()}"
+        rest = _left_out(self.pairs, drawn, " Not on this page: {}, {} open.")
+        return f"{which} {enforced}.{rest}{_caveat(result)}"
 
 
-def _by_sink(pairs: Sequence[Path]) -> dict[str, list[Path]]:
+class Menu:
+    """Every focus of a result. With `before`, the changes since then come first."""
+
+    def __init__(self, paths: Paths, rows: int = ROWS, before: Paths | None = None) -> None:
+        self.paths, self._rows = paths, rows
+        self._before = None if before is paths else before
+        self._changes = {} if self._before is None else changes_between(self._before, paths)
+        self._outcomes = by_sink(paths.pairs)
+        self.titles: dict[Focus, str] = {}
+        if self._changes:
+            self.titles[Focus("changes")] = "What changed"
+        if any(change.before for change in self._changes.values()):
+            self.titles[Focus("before")] = "What changed, as it was before"
+        self.titles[Focus("all")] = "All departments"
+        ends = (end.department for path in paths for end in (path.end, path.start))
+        self.titles |= {Focus("department", name): plain(name) for name in dict.fromkeys(ends)}
+        for sink, (path, *_) in self._outcomes.items():
+            self.titles[Focus("outcome", sink)] = f"{plain(path.outcome, 90)} ({plain(sink, 90)})"
+
+    def find(self, outcome: str | None = None, department: str | None = None) -> Focus:
+        """The focus on an outcome or a department, or else the first in the menu."""
+        if outcome is not None:
+            if outcome not in self._outcomes:
+                hint = did_you_mean(outcome, self._outcomes)
+                raise InputError(f"No path reaches '{outcome}'.{hint}")
+            return Focus("outcome", outcome)
+        if department is not None:
+            # A department that paths only pass through is not in the menu until it is asked for.
+            self.titles.setdefault(Focus("department", department), plain(department))
+            return Focus("department", department)
+        return next(iter(self.titles))
+
+    def choices(self, focuses: Iterable[Focus]) -> list[tuple[str, str]]:
+        """The group and the title of each."""
+        return [(_GROUPS.get(focus.kind, ""), self.titles[focus]) for focus in focuses]
+
+    def view(self, focus: Focus) -> View:
+        paths, changes = self.paths, self._changes
+        lead = "" if self._before is None else summary(changes)
+        rows = max(self._rows, _CHANGED_ROWS)
+        match focus.kind:
+            case "changes":
+                shown = [change.shown for change in changes.values()]
+                return View(paths, shown, rows, changes, lead, in_order=True)
+            case "before":
+                old = [change.before for change in changes.values() if change.before]
+                lead = "BEFORE the change: these are no longer the gates."
+                return View(self._before or paths, old, rows, lead=lead, in_order=True)
+            case "department":
+                pairs: Sequence[Path] = paths.touching(focus.name).pairs
+            case "outcome":
+                pairs = self._outcomes[focus.name]
+            case "all":
+                pairs = paths.pairs
+        return View(paths, pairs, self._rows, changes, lead)
+
+
+def title_of(paths: Paths) -> str:
+    return f"What a stranger's text can cause{', ' if paths.candidates else ''}{made_with(paths)}"
+
+
+def made_with(paths: Paths) -> str:
+    names = [plain(name) for name in paths.candidates]
+    noun = "candidates" if names[1:] else "candidate"
+    return f"with the {noun} {listed(names, len(names))}" if names else ""
+
+
+def by_sink(pairs: Iterable[Path]) -> dict[str, list[Path]]:
     groups: dict[str, list[Path]] = {}
     for path in pairs:
         groups.setdefault(path.sink, []).append(path)
     return groups
 
 
-def _overview(paths: Paths, department: str | None, most: int, rows: int) -> View:
-    groups = list(_by_sink(paths.pairs).values())
-    pages = _pages(paths, groups, "Outcome", most, rows)
-    if department is None:
-        return View("all", "", "All departments", pages)
-    return View(plain(f"department {department}"), "One department", plain(department), pages)
+def _deal(groups: Iterable[list[Path]], rows: int) -> list[list[Path]]:
+    pages: list[list[Path]] = []
+    for group in groups:
+        if not pages or len(pages[-1]) + len(group) > rows:
+            pages.append([])
+        pages[-1] += group
+    return pages
 
 
-def _outcome_view(paths: Paths, pairs: list[Path], most: int, rows: int) -> View:
-    groups = [[path] for path in pairs]
-    pages = _pages(replace(paths, pairs=tuple(pairs)), groups, "Source", most, rows)
-    return View(
-        plain(f"outcome {pairs[0].sink}"), "One outcome", plain(pairs[0].outcome, 90), pages
-    )
+def _danger(path: Path) -> tuple[int, int]:
+    """The weakest first, and among equals the shortest."""
+    return STRENGTH[path.gate], len(path.steps)
 
 
-def _pages(
-    paths: Paths, groups: list[list[Path]], noun: str, most: int, rows: int
-) -> tuple[Page, ...]:
-    """At least the weakest path of every group is drawn."""
-    caveat = _caveat(paths)
-    if not groups:
-        note = "The inventory has no path from a stranger's or a partner's text to a sink."
-        return (Page(compose(()), note + caveat),)
-    total_open = sum(is_open(path.gate) for path in paths)
-    assumed = f", assuming {listed(paths.assumed)}" if paths.assumed else ""
-    enforced = plain(f"with {paths.scope or 'every scope'} enforced{assumed}")
-    pages = []
-    for start, end, routes in islice(_screens(groups, rows), most):
-        span = f"{noun} {end:,}" if end == start + 1 else f"{noun}s {start + 1:,} to {end:,}"
-        note = f"{span} of {len(groups):,}, worst first, {enforced}."
-        if hidden := len(paths) - len(routes):
-            hidden_open = total_open - sum(is_open(route.gate) for route in routes)
-            note += f" Not shown here: {counted(hidden, 'path')}, {hidden_open:,} open."
-        pages.append(Page(compose(routes), note + caveat))
-    return tuple(pages)
+def _left_out(pairs: Sequence[Path], drawn: Sequence[Path], words: str) -> str:
+    if len(pairs) == len(drawn):
+        return ""
+    opened = sum(is_open(path.gate) for path in pairs) - sum(is_open(path.gate) for path in drawn)
+    more = counted(len(pairs) - len(drawn), "more path")
+    return words.format(more, f"{opened:,}")
 
 
 def _caveat(paths: Paths) -> str:
@@ -154,30 +206,3 @@ def _caveat(paths: Paths) -> str:
         ]:
             caveat += f" {words}: {plain(listed(dict.fromkeys(names), 3))}."
     return caveat
-
-
-def _screens(groups: list[list[Path]], rows: int) -> Iterator[tuple[int, int, list[Route]]]:
-    end = 0
-    while end < len(groups):
-        start, end = end, end + 1
-        routes = [route_of(min(groups[start], key=_danger))]
-        room = max(rows, rows_needed(routes))
-        while end < len(groups) and _admit(routes, min(groups[end], key=_danger), room):
-            end += 1
-        drawn = {id(route.path) for route in routes}
-        further = (path for group in groups[start:end] for path in group if id(path) not in drawn)
-        for path in nsmallest(_MOST_TRIED, further, key=_danger):
-            _admit(routes, path, room)
-        yield start, end, routes
-
-
-def _danger(path: Path) -> tuple[int, int]:
-    """The weakest first. Among equals the shortest, which also leaves room for others."""
-    return STRENGTH[path.gate], len(path.steps)
-
-
-def _admit(routes: list[Route], path: Path, rows: int) -> bool:
-    if len(routes) == _MOST_ROUTES or rows_needed([*routes, route := route_of(path)]) > rows:
-        return False
-    routes.append(route)
-    return True

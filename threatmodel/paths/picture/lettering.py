@@ -5,7 +5,6 @@ import unicodedata
 from functools import cache, lru_cache
 
 from threatmodel.core.masking import printable
-from threatmodel.core.words import shortened
 
 _PIECE = re.compile(r"[^ _./-]*[ _./-]*")
 _MOST_CHARACTERS = 240
@@ -15,8 +14,13 @@ _REMEMBERED = 20_000
 
 @lru_cache(_REMEMBERED)
 def plain(text: str, most: int = _MOST_CHARACTERS) -> str:
-    """`text` masked and on one line. Masking comes first, as half a credential would be missed."""
-    return shortened(printable(text), most)
+    """`text` masked and on one line. Masking comes first, as half a credential would be missed.
+
+    A long text loses its middle, since names that begin alike are told apart by their ends.
+    """
+    line = " ".join(printable(text).split())
+    end = most // 3
+    return line if len(line) <= most else f"{line[: most - end - 1]}…{line[-end:]}"
 
 
 @lru_cache(_REMEMBERED)
@@ -26,14 +30,17 @@ def width(text: str, size: float, bold: bool = False) -> float:
 
 
 def wrap(text: str, room: float, size: float, most: int, bold: bool = False) -> list[str]:
-    """Up to `most` lines, broken after spaces or the separators in names."""
+    """Up to `most` lines, broken after spaces or the separators in names.
+
+    If more are needed, the last line holds the end of the text.
+    """
     lines: list[str] = []
     rest = text
     while rest and len(lines) < most:
         if width(rest, size, bold) <= room:
             return [*lines, rest]
         if len(lines) == most - 1:
-            return [*lines, _start(rest, room - size, size, bold).rstrip() + "…"]
+            return [*lines, "…" + _start(rest[::-1], room - size, size, bold)[::-1].lstrip()]
         line = ""
         for piece in _PIECE.findall(rest):
             if width((line + piece).rstrip(), size, bold) > room:

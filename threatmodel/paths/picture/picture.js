@@ -1,227 +1,223 @@
-// Paints the scenes of views/picture/scene.py on vis-network, which pans, zooms and finds what
-// was clicked. Users' text only ever goes into textContent or onto the canvas.
+// Brings to life the SVG that svg.py draws. That is the only markup here, and its template escapes
+// it. All other text goes into textContent.
 
 function element(parent, tag, className = "", text = "") {
   const made = Object.assign(document.createElement(tag), { className, textContent: text });
   return parent.appendChild(made);
 }
 
-function stepper(parent, noun, move) {
+function gateLabel(parent, gate) {
+  element(parent, "b", `tm-gate-${gate}`, GATES[gate].label);
+}
+
+// Two buttons around "page 2 of 5". Gives the function that sets those numbers.
+function stepper(parent, noun, go) {
   const holder = element(parent, "span", "tm-stepper");
+  let [position, count] = [0, 0];
+  const allowed = (step) => position + step >= 0 && position + step < count;
   const button = (text, label, step) => {
     const made = element(holder, "button", "", text);
-    made.setAttribute("aria-label", `${label} ${noun}`);
-    made.onclick = () => move(step);
+    made.ariaLabel = `${label} ${noun}`;
+    made.onclick = () => allowed(step) && go(position + step);
     return made;
   };
   const back = button("‹", "Previous", -1);
   const label = element(holder, "span");
   const forward = button("›", "Next", 1);
-  return (position, count) => {
+  return (...numbers) => {
+    [position, count] = numbers;
     holder.hidden = count < 2;
-    label.textContent = `${noun} ${position + 1} of ${count}`;
-    back.disabled = position === 0;
-    forward.disabled = position === count - 1;
+    label.textContent = `${noun} ${position + 1} of ${count.toLocaleString("en")}`;
+    // A button that was really disabled would lose the keyboard's focus.
+    [back.ariaDisabled, forward.ariaDisabled] = [!allowed(-1), !allowed(1)];
   };
 }
 
+const pathsOf = (shape) => shape.dataset.paths.split(" ").map(Number);
+const presses = (event) => event.key === "Enter" || event.key === " ";
+
 class Picture {
-  constructor(root, style, onSelect = () => {}) {
-    Object.assign(this, { root, style, onSelect, views: [], page: 0, box: null, trail: 0 });
+  // `ask(action, ...values)` is told what the reader does. The actions are those of browsing.py.
+  constructor(root, ask) {
+    Object.assign(this, { root, ask, box: null, path: null, boxes: [] });
     root.classList.add("tm-picture", "mathjax_ignore");
+    // JupyterLab leaves the arrow keys alone inside such an element.
+    root.dataset.lmSuppressShortcuts = true;
+    this.madeWith = element(root, "p", "tm-made-with");
     const bar = element(root, "div", "tm-bar");
     this.chooser = element(bar, "select");
-    this.chooser.setAttribute("aria-label", "Focus");
-    this.chooser.onchange = () => {
-      this.chosen = this.views[this.chooser.selectedIndex].key;
-      this.open(0, true);
-    };
-    this.showPage = stepper(bar, "page", (step) => this.open(this.page + step, true));
-    this.addLegend(element(bar, "span", "tm-legend"));
-    this.note = element(root, "p", "tm-note");
-    this.stage = element(root, "div", "tm-stage");
-    const panel = element(root, "div", "tm-panel");
-    this.story = element(panel, "div", "tm-story");
-    this.story.setAttribute("aria-live", "polite");
-    this.showTrail = stepper(panel, "path", (step) => this.tell(this.trail + step));
-    this.addNetwork();
-  }
-
-  addLegend(legend) {
-    for (const [gate, { mark, meaning }] of Object.entries(this.style.gates)) {
+    this.chooser.ariaLabel = "Focus";
+    this.chooser.onchange = () => ask("open", Number(this.chooser.value), 0);
+    this.showPage = stepper(bar, "page", (page) => ask("open", this.screen.view, page));
+    const legend = element(bar, "span", "tm-legend");
+    for (const [gate, { meaning }] of Object.entries(GATES)) {
       const entry = element(legend, "span");
-      element(entry, "b", `tm-gate-${gate}`, `${mark} ${gate}`);
+      gateLabel(entry, gate);
       entry.append(` ${meaning}`);
     }
+    this.note = element(root, "p", "tm-note");
+    this.stage = element(root, "div", "tm-stage");
+    this.panel = element(root, "div", "tm-panel");
+    this.showPath = stepper(this.panel, "path", (at) => this.select(this.box, this.choices[at]));
+    this.story = element(this.panel, "div", "tm-story");
+    this.story.ariaLive = "polite";
+    this.addListing();
+    this.listen();
   }
 
-  addNetwork() {
-    this.network = new vis.Network(element(this.stage, "div"), {}, {
-      physics: false,
-      layout: { improvedLayout: false },
-      interaction: { dragNodes: false, hover: true, tooltipDelay: 400 },
+  addListing() {
+    this.listing = element(this.root, "div", "tm-listing");
+    const bar = element(this.listing, "div", "tm-bar");
+    this.count = element(bar, "p", "tm-count");
+    this.showTablePage = stepper(bar, "table page", (page) => this.ask("turn_table", page));
+    this.table = element(this.listing, "table");
+  }
+
+  listen() {
+    const shapeAt = (event) => event.target.closest("[data-paths]");
+    this.stage.onpointerover = (event) => this.light(shapeAt(event));
+    this.stage.onpointerleave = () => this.light();
+    this.stage.onclick = (event) => this.choose(shapeAt(event));
+    this.stage.addEventListener("focusin", (event) => {
+      if (!shapeAt(event)) return;
+      this.boxes.forEach((box) => (box.tabIndex = box === event.target ? 0 : -1));
+      this.light(shapeAt(event));
     });
-    this.network.on("beforeDrawing", (context) => this.scene && this.paintWires(context));
-    this.network.on("afterDrawing", () => (this.root.dataset.drawn = this.scene?.boxes.length));
-    this.network.on("click", ({ nodes }) => this.select(nodes[0] === this.box ? null : nodes[0]));
-    this.network.on("hoverNode", () => (this.stage.style.cursor = "pointer"));
-    this.network.on("blurNode", () => (this.stage.style.cursor = ""));
-    this.network.on("doubleClick", () => this.fit());
-    this.network.on("resize", () => setTimeout(() => this.fit()));
-    // The wheel scrolls the notebook. With Ctrl, as in a pinch, it zooms.
-    const scroll = (event) => event.ctrlKey || event.stopPropagation();
-    this.stage.addEventListener("wheel", scroll, { capture: true, passive: true });
-    const repaint = () => this.network.redraw();
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
-    this.themeWatch = new MutationObserver(repaint);
-    this.themeWatch.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
+    this.stage.addEventListener("focusout", () => this.light());
+    this.stage.onkeydown = (event) => {
+      const box = shapeAt(event);
+      if (!box) return;
+      if (presses(event)) this.choose(box);
+      else if (event.key === "Escape") this.choose(null);
+      else if (event.key.startsWith("Arrow")) this.neighbour(box, event.key)?.focus();
+      else return;
+      event.preventDefault();
+    };
   }
 
-  // Keeps the focus that the reader chose, where the new views still have it.
-  show(views) {
-    const kept = views.findIndex((view) => view.key === this.chosen);
-    this.views = views;
+  // Left and right follow the path. Up and down go to the nearest box of the next row.
+  neighbour(from, key) {
+    const at = (box) => box.querySelector("rect").getBBox();
+    const { x, y } = at(from);
+    const sameWay = (box) => pathsOf(box).includes(pathsOf(from)[0]);
+    const ahead = {
+      ArrowLeft: (box) => sameWay(box) && at(box).x < x,
+      ArrowRight: (box) => sameWay(box) && at(box).x > x,
+      ArrowUp: (box) => at(box).y < y,
+      ArrowDown: (box) => at(box).y > y,
+    }[key];
+    const perRow = key === "ArrowUp" || key === "ArrowDown" ? 1000 : 0;
+    const distance = (box) => Math.abs(at(box).x - x) + perRow * Math.abs(at(box).y - y);
+    return this.boxes.filter(ahead).sort((a, b) => distance(a) - distance(b))[0];
+  }
+
+  showMenu(choices, leftOut = 0) {
     this.chooser.replaceChildren();
     const groups = { "": this.chooser };
-    for (const { group, title } of views) {
+    choices.forEach(([group, title], position) => {
       groups[group] ??= Object.assign(element(this.chooser, "optgroup"), { label: group });
-      element(groups[group], "option", "", title);
-    }
-    this.chooser.selectedIndex = Math.max(kept, 0);
-    this.open(kept < 0 ? 0 : Math.min(this.page, views[kept].pages.length - 1), false);
-  }
-
-  open(page, byReader) {
-    const { pages } = this.views[this.chooser.selectedIndex];
-    Object.assign(this, { page, scene: pages[page].scene, box: null });
-    this.note.textContent = pages[page].note;
-    this.showPage(page, pages.length);
-    this.stage.style.aspectRatio = this.scene.width / this.scene.height;
-    this.stage.style.setProperty("--tm-height", `${this.scene.height}px`);
-    const nodes = this.scene.boxes.map((box, id) => ({
-      id,
-      x: box.x + box.width / 2,
-      y: box.y + box.height / 2,
-      title: Object.assign(document.createElement("div"), { textContent: box.hint }),
-      shape: "custom",
-      ctxRenderer: ({ ctx }) => ({
-        drawNode: () => this.paintBox(ctx, box, id),
-        nodeDimensions: { width: box.width, height: box.height },
-      }),
-    }));
-    this.trail = 0;
-    this.network.setData({ nodes, edges: [] });
-    this.fit();
-    byReader ? this.select(null) : this.tell(0);
-  }
-
-  fit() {
-    const { clientWidth: across, clientHeight: down } = this.stage;
-    if (!this.scene || !across || !down) return;
-    const scale = Math.min(across / this.scene.width, down / this.scene.height);
-    this.network.moveTo({ scale, position: { x: this.scene.width / 2, y: down / scale / 2 } });
-  }
-
-  select(box) {
-    this.box = box ?? null;
-    this.tell(0);
-    const { kind, name } = this.scene.boxes[this.box] ?? {};
-    this.onSelect(kind ? { kind, name } : {});
-  }
-
-  // The paths through the chosen box, or all of them; the weakest first.
-  get trails() {
-    return this.scene.trails.filter(({ boxes }) => this.box === null || boxes.includes(this.box));
-  }
-
-  tell(position) {
-    this.trail = position;
-    const trail = this.trails[position];
-    this.showTrail(position, this.trails.length);
-    this.story.replaceChildren();
-    if (trail) {
-      const sentence = element(this.story, "p", "tm-sentence");
-      const { mark } = this.style.gates[trail.gate];
-      element(sentence, "b", `tm-gate-${trail.gate}`, `${mark} ${trail.gate}`);
-      sentence.append(` ${trail.sentence}`);
-      const facts = element(this.story, "dl");
-      for (const [name, value] of trail.facts) {
-        const fact = element(facts, "div");
-        element(fact, "dt", "", name);
-        element(fact, "dd", "", value);
-      }
-    }
-    this.network.redraw();
-  }
-
-  colour(name) {
-    return getComputedStyle(this.root).getPropertyValue(`--tm-${name}`);
-  }
-
-  faded(kind, id) {
-    return this.box !== null && !this.trails.some((trail) => trail[kind].includes(id));
-  }
-
-  paintWires(context) {
-    context.save();
-    this.scene.headings.forEach((line) => this.paintLine(context, line));
-    const trail = this.trails[this.trail];
-    this.scene.wires.forEach((wire, id) => {
-      context.globalAlpha = this.faded("wires", id) ? 0.15 : 0.8;
-      if (!trail?.wires.includes(id)) this.paintWire(context, wire, wire.gate, 0);
+      element(groups[group], "option", "", title).value = position;
     });
-    for (const id of trail?.wires ?? []) {
-      context.globalAlpha = 1;
-      this.paintWire(context, this.scene.wires[id], trail.gate, this.style.emphasis);
+    const more = `${leftOut} more are in the explorer, and open with --focus`;
+    if (leftOut) element(this.chooser, "option", "", more).disabled = true;
+    this.chooser.value = this.screen?.view ?? 0;
+  }
+
+  show(screen) {
+    if (screen.svg !== this.screen?.svg) this.draw(screen.svg);
+    Object.assign(this, { screen, box: screen.box ?? null, path: screen.path ?? null });
+    this.chooser.value = screen.view;
+    this.madeWith.textContent = screen.made_with ?? "";
+    this.note.textContent = screen.note;
+    this.showPage(screen.page, screen.pages);
+    this.list(screen.table);
+    this.tell();
+  }
+
+  draw(svg) {
+    this.stage.innerHTML = svg;
+    this.boxes = [...this.stage.querySelectorAll(".tm-box")];
+    this.boxes.forEach((box, position) => {
+      const words = [...box.querySelectorAll("text")].map((text) => text.textContent);
+      box.setAttribute("role", "button");
+      box.setAttribute("aria-label", `${box.dataset.kind}: ${words.join(" ")}`);
+      box.tabIndex = position ? -1 : 0;
+    });
+    this.root.dataset.drawn = this.boxes.length;
+  }
+
+  // A second click on a box, or one beside the boxes, lets go.
+  choose(shape) {
+    const box = this.boxes.indexOf(shape);
+    if (!shape || box === this.box) return this.select(null, null);
+    const paths = pathsOf(shape);
+    this.select(box < 0 ? null : box, paths.includes(this.path) ? this.path : paths[0]);
+  }
+
+  select(box, path) {
+    Object.assign(this, { box, path });
+    this.tell();
+    this.ask("select", box, path);
+  }
+
+  // The paths through the chosen box, or all on the page.
+  get choices() {
+    return this.box === null ? [...this.screen.stories.keys()] : pathsOf(this.boxes[this.box]);
+  }
+
+  // Lights the paths through what is pointed at, or else the selected one, and dims the rest.
+  light(pointed = null) {
+    const lit = pointed ? pathsOf(pointed) : this.path === null ? null : [this.path];
+    for (const shape of this.stage.querySelectorAll("[data-paths]")) {
+      const paths = pathsOf(shape);
+      shape.classList.toggle("tm-dim", !!lit && !paths.some((path) => lit.includes(path)));
+      shape.classList.toggle("tm-told", paths.includes(this.path ?? 0));
     }
-    context.restore();
   }
 
-  paintWire(context, { line, head }, gate, emphasis) {
-    context.strokeStyle = context.fillStyle = this.colour(gate);
-    context.lineWidth = this.style.gates[gate].width + emphasis;
-    context.setLineDash(this.style.gates[gate].dash);
-    context.stroke(new Path2D(line));
-    context.fill(new Path2D(head));
-  }
-
-  paintBox(context, box, id) {
-    const trail = this.trails[this.trail];
-    const outline = (margin) => {
-      context.beginPath();
-      const [width, height] = [box.width + 2 * margin, box.height + 2 * margin];
-      context.roundRect(box.x - margin, box.y - margin, width, height, box.radius + margin);
-    };
-    context.save();
-    context.globalAlpha = this.faded("boxes", id) ? 0.3 : 1;
-    outline(0);
-    context.fillStyle = this.colour(box.fill);
-    context.fill();
-    const onTrail = trail?.boxes.includes(id);
-    context.strokeStyle = this.colour(onTrail ? trail.gate : box.stroke);
-    context.lineWidth = onTrail ? this.style.emphasis : 1.3;
-    context.setLineDash(box.dash);
-    context.stroke();
-    if (id === this.box) {
-      outline(3);
-      context.setLineDash([]);
-      context.strokeStyle = this.colour("ink");
-      context.stroke();
+  tell() {
+    this.boxes.forEach((box, at) => box.setAttribute("aria-pressed", at === this.box));
+    this.light();
+    const story = this.screen.stories[this.path ?? 0];
+    this.panel.hidden = !story;
+    this.story.replaceChildren();
+    if (!story) return;
+    this.showPath(this.choices.indexOf(this.path ?? 0), this.choices.length);
+    const sentence = element(this.story, "p", "tm-sentence");
+    gateLabel(sentence, story.gate);
+    sentence.append(` ${story.sentence}`);
+    const details = element(this.story, "div", "tm-details");
+    const facts = element(details, "dl");
+    for (const [name, value] of story.facts) {
+      const fact = element(facts, "div");
+      element(fact, "dt", "", name);
+      element(fact, "dd", "", value);
     }
-    box.lines.forEach((line) => this.paintLine(context, line));
-    context.restore();
+    const steps = element(details, "ol");
+    story.steps.forEach((step) => element(steps, "li", "", step));
   }
 
-  paintLine(context, { text, x, y, size, bold, colour, room }) {
-    context.font = `${bold ? "bold " : ""}${size}px ${this.style.font}`;
-    context.fillStyle = this.colour(colour);
-    context.textAlign = "left";
-    context.textBaseline = "alphabetic";
-    context.fillText(text, x, y, room);
-  }
-
-  close() {
-    this.themeWatch.disconnect();
-    this.network.destroy();
+  list(table) {
+    this.listing.hidden = !table;
+    if (!table) return;
+    const focused = this.table.querySelector("tr:focus")?.sectionRowIndex;
+    this.count.textContent = table.caption;
+    this.showTablePage(table.page, table.pages);
+    this.table.replaceChildren();
+    const head = this.table.createTHead().insertRow();
+    table.columns.forEach((name) => element(head, "th", "", name));
+    const body = this.table.createTBody();
+    table.rows.forEach(({ cells, gates, selected }, position) => {
+      const row = Object.assign(body.insertRow(), { tabIndex: 0, ariaCurrent: selected });
+      cells.forEach((text) => element(row, "td", "", text));
+      gates.forEach((gate) => gateLabel(element(row, "td"), gate));
+      row.onclick = () => this.ask("select_row", position);
+      row.onkeydown = (event) => {
+        if (!presses(event)) return;
+        event.preventDefault();
+        row.click();
+      };
+    });
+    body.rows[focused]?.focus({ preventScroll: true });
   }
 }

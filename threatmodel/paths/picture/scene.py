@@ -1,189 +1,165 @@
-"""Routes as boxes, lettering and wires with coordinates. The canvas and the SVG only paint them."""
+"""Routes as boxes, lettering and wires with coordinates.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+Each path starts on a row of its own. Paths join only where all that follows is the same, gate
+included, and never part again. So every line that the eye can follow is a path that exists.
+"""
 
-from threatmodel.paths.gate_order import STRENGTH
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.picture import lettering
-from threatmodel.paths.picture.layout import place
-from threatmodel.paths.picture.routes import COLUMNS, Node, Route
+from threatmodel.paths.picture.routes import Node, Route
 from threatmodel.paths.picture.style import GATE_STYLES
 from threatmodel.render.blocks import TONES
 
-# Left edge and width of each column.
-_SPANS = ((4, 138), (170, 126), (326, 142), (522, 144), (696, 132), (846, 250))
-WIDTH = 1100
-_TOP, _ROW, _HEIGHT, _HOP_HEIGHT, _PADDING = 26, 64, 56, 34, 9
-_NAME_SIZE, _CAPTION_SIZE, _ARROW = 15, 12, 8
+WIDTH = 1180
+_MARGIN, _TOP, _GAP, _ROW_GAP, _OUTCOME_GAP, _PADDING, _ARROW = 4, 24, 22, 5, 7, 7, 7
+_LEAST_HEIGHT, _MOST_LINES, _SMALL = 44, 6, 11.5
+# An outcome is a sentence, so its column is this many times as wide as the others.
+_OUTCOME_WIDTH = 1.9
 _SEVERITY_COLOURS = {"bad": "open", "warn": "ask", "muted": "muted"}
 
 
 @dataclass(frozen=True)
 class Line:
     text: str
-    x: float
-    y: float
     size: float
-    bold: bool
     colour: str
-    room: float
+    bold: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Box:
-    kind: str
-    name: str
-    hint: str
-    x: float
-    y: float
-    width: float
-    height: float
-    radius: float
-    fill: str
-    stroke: str
-    dash: tuple[float, ...]
-    lines: tuple[Line, ...]
+    node: Node
+    gate: Gate
+    column: int
+    following: "Box | None"
+    paths: list[int] = field(default_factory=list)
+    """The positions of the routes that run through it."""
+    earlier: "dict[tuple[Node, str], Box]" = field(default_factory=dict)
+    lines: Sequence[Line] = ()
+    x: float = 0
+    y: float = 0
+    width: float = 0
+    height: float = 0
 
+    @property
+    def colours(self) -> tuple[str, str, str, str]:
+        """The names of its fill, border, title and caption."""
+        kind, grade = self.node.kind, self.node.grade
+        match kind:
+            case "gate" if grade == "open":
+                return "open", "open", "paper", "paper"
+            case "gate":
+                return f"{grade}-tint", grade, "ink", grade
+            case "outcome":
+                border = "ink" if grade == "critical" else "line"
+                return "card", border, "ink", _SEVERITY_COLOURS[TONES[grade]]
+            case "agent":
+                return "agent-tint", "agent", "ink", "muted"
+            case "source" | "sink":
+                return "card", "line", "ink", "muted"
+            case _:
+                return "paper", "line", "ink", "muted"
 
-@dataclass(frozen=True)
-class Wire:
-    """A line and its arrowhead, as SVG path data, in the weakest gate that runs along it."""
+    @property
+    def dash(self) -> str:
+        if self.node.kind == "gate":
+            return GATE_STYLES[self.node.grade].dash
+        return "3 3" if self.node.kind in ("hop", "feed", "prompt") else "none"
 
-    line: str
-    head: str
-    gate: str
+    @property
+    def text_height(self) -> float:
+        return sum(line.size + 1.5 for line in self.lines)
 
+    def baselines(self) -> Iterator[tuple[Line, float]]:
+        y = self.y + (self.height - self.text_height) / 2 - 3
+        for line in self.lines:
+            y += line.size + 1.5
+            yield line, round(y, 1)
 
-@dataclass(frozen=True)
-class Trail:
-    """One route, by the positions of its boxes and wires in the scene."""
-
-    gate: str
-    boxes: tuple[int, ...]
-    wires: tuple[int, ...]
-    sentence: str
-    facts: tuple[tuple[str, str], ...]
+    @property
+    def wire(self) -> tuple[str, str] | None:
+        """The line to the next box and its arrowhead, as SVG path data. A sink needs none."""
+        end = self.following
+        if end is None or end.node.kind == "outcome":
+            return None
+        y, to_y = self.y + self.height / 2, end.y + end.height / 2
+        line = f"M{self.x + self.width} {y}H{end.x - _ARROW}"
+        if end.y == self.y:
+            return line, f"M{end.x} {y}l-{_ARROW} -4.5v9z"
+        # The space under a box is empty, so the paths that join there come in from below,
+        # each gate on a line of its own.
+        x, bottom = end.x + 36 + 16 * STRENGTH[self.gate], to_y + end.height / 2
+        line = f"M{self.x + self.width} {y}H{x - 12}q12 0 12 -12V{bottom + _ARROW}"
+        return line, f"M{x} {bottom}l-4.5 {_ARROW}h9z"
 
 
 @dataclass(frozen=True)
 class Scene:
-    width: float
     height: float
-    headings: tuple[Line, ...]
+    headings: tuple[tuple[str, float], ...]
     boxes: tuple[Box, ...]
-    wires: tuple[Wire, ...]
-    trails: tuple[Trail, ...]
+    """Row by row, from left to right."""
 
 
 def compose(routes: Sequence[Route]) -> Scene:
-    rows = place(routes)
-    boxes = {node: _box(node, row) for node, row in rows.items()}
-    gates: dict[tuple[Node, Node], str] = {}
-    for route in sorted(routes, key=lambda route: STRENGTH[route.gate]):
-        for pair in pairwise(route.nodes):
-            gates.setdefault(pair, route.gate)
-    # The weakest wires come last, so that they are painted on top.
-    pairs = list(reversed(gates))
-    box_at = {node: position for position, node in enumerate(boxes)}
-    trails = tuple(
-        Trail(
-            route.gate,
-            tuple(box_at[node] for node in route.nodes),
-            tuple(map(pairs.index, pairwise(route.nodes))),
-            route.sentence,
-            route.facts,
-        )
-        for route in routes
-    )
-    return Scene(
-        WIDTH,
-        round(_TOP + (max(rows.values(), default=-1) + 1) * _ROW),
-        tuple(
-            Line(name.upper(), left + 2, 15, _CAPTION_SIZE, True, "muted", width)
-            for name, (left, width) in zip(COLUMNS, _SPANS, strict=True)
-        ),
-        tuple(boxes.values()),
-        tuple(Wire(*_wire(boxes[start], boxes[end]), gates[start, end]) for start, end in pairs),
-        trails,
-    )
+    if not routes:
+        return Scene(0, (), ())
+    columns = max(len(route.nodes) for route in routes)
+    width = int((WIDTH - 2 * _MARGIN - _GAP * (columns - 2)) / (columns - 1 + _OUTCOME_WIDTH))
+    lefts = list(accumulate([_MARGIN, *[width + _GAP] * (columns - 2), width + 3]))
+    widths = [*[width] * (columns - 1), WIDTH - _MARGIN - lefts[-1]]
+    boxes: list[Box] = []
+    y = _TOP
+    for outcome in _join(routes, columns):
+        for row in _rows(outcome):
+            for box in row:
+                box.x, box.y, box.width = lefts[box.column], y, widths[box.column]
+                box.lines = list(_letter(box))
+            height = round(max(_LEAST_HEIGHT, *(box.text_height + 6 for box in row)))
+            for box in row:
+                box.height = height
+            boxes += row
+            y += height + _ROW_GAP
+        y += _OUTCOME_GAP
+    names = {0: "Source", 1: "Read with", 2: "Agents, then the gate", -2: "Sink", -1: "Outcome"}
+    headings = tuple((name.upper(), lefts[column] + 2) for column, name in names.items())
+    return Scene(y - _OUTCOME_GAP, headings, tuple(boxes))
 
 
-def _box(node: Node, row: float) -> Box:
-    left, width = _SPANS[node.column]
-    height = _HOP_HEIGHT if node.kind == "hop" else _HEIGHT
-    top = round(_TOP + row * _ROW + (_HEIGHT - height) / 2)
-    fill, stroke, ink, caption_ink = _colours(node)
-    room = width - 2 * _PADDING
-    size = {"hop": 12.5, "outcome": 14.5}.get(node.kind, _NAME_SIZE)
-    bold = node.kind == "agent"
-    loud = node.kind in ("gate", "outcome")
-    texts: list[tuple[str, float, bool, str]] = [
-        (text, _CAPTION_SIZE, loud, caption_ink)
-        for text in lettering.wrap(node.caption, room + 4, _CAPTION_SIZE, 1, loud)
+def _join(routes: Sequence[Route], columns: int) -> list[Box]:
+    """The outcomes, each with the tree of boxes that lead to it."""
+    outcomes: dict[tuple[Node, str], Box] = {}
+    for position, route in enumerate(routes):
+        siblings, following = outcomes, None
+        for at, node in reversed(list(enumerate(route.nodes))):
+            key = node, "" if node.kind in ("sink", "outcome") else route.gate
+            column = at if at < 2 else at + columns - len(route.nodes)
+            following = siblings.setdefault(key, Box(node, route.gate, column, following))
+            following.paths.append(position)
+            siblings = following.earlier
+    return list(outcomes.values())
+
+
+def _rows(box: Box) -> list[list[Box]]:
+    """A box shares the row of the first path that reaches it."""
+    rows = [row for earlier in box.earlier.values() for row in _rows(earlier)] or [[]]
+    rows[0].append(box)
+    return rows
+
+
+def _letter(box: Box) -> Iterator[Line]:
+    node, room = box.node, box.width - 2 * _PADDING
+    _, _, ink, caption_ink = box.colours
+    size = 14.5 if box.width > 135 else 13.5
+    parts = [
+        (node.caption, _SMALL, caption_ink, node.kind in ("gate", "outcome")),
+        (node.title, size, ink, node.kind == "agent"),
+        *((text, _SMALL, ink, node.kind == "gate") for text in node.remark.splitlines()),
     ]
-    most = 2 if node.caption or node.kind == "hop" else 3
-    texts += [
-        (text, size, bold, ink) for text in lettering.wrap(node.title, room, size, most, bold)
-    ]
-    baseline = top + (height - sum(text[1] + 1.5 for text in texts)) / 2 - 3
-    lines = []
-    for text, text_size, text_bold, colour in texts:
-        baseline += text_size + 1.5
-        lines.append(Line(text, left + _PADDING, baseline, text_size, text_bold, colour, room + 4))
-    dash = GATE_STYLES[node.grade].dash if node.kind == "gate" else ()
-    return Box(
-        node.kind,
-        node.name,
-        node.hint,
-        left,
-        top,
-        width,
-        height,
-        {"agent": 14, "hop": 14, "outcome": 3}.get(node.kind, 7),
-        fill,
-        stroke,
-        (3, 3) if node.kind in ("hop", "prompt") else dash,
-        tuple(lines),
-    )
-
-
-def _colours(node: Node) -> tuple[str, str, str, str]:
-    """The palette's names for a box's fill, border, name and caption."""
-    match node.kind:
-        case "gate" if node.grade == "open":
-            return "open", "open", "paper", "paper"
-        case "gate":
-            return f"{node.grade}-tint", node.grade, "ink", node.grade
-        case "outcome":
-            colour = _SEVERITY_COLOURS[TONES[node.grade]]
-            return "card", "ink" if node.grade == "critical" else "line", "ink", colour
-        case "agent":
-            return "agent-tint", "agent", "ink", "muted"
-        case "hop":
-            return "paper", "agent", "agent", "muted"
-        case "tool" | "prompt":
-            return "paper", "line", "ink", "muted"
-        case _:
-            return "card", "line", "ink", "muted"
-
-
-def _wire(start: Box, end: Box) -> tuple[str, str]:
-    x, y = start.x + start.width, start.y + start.height / 2
-    to_y = end.y + end.height / 2
-    if end.x > start.x:
-        to_x = end.x - _ARROW
-        middle = (x + to_x) / 2
-        return f"M{x} {y}C{middle} {y} {middle} {to_y} {to_x} {to_y}", _head(end.x, to_y, 1, 0)
-    if abs(to_y - y) < 2 * _ROW - 1:  # No box fits between them.
-        way = 1 if to_y > y else -1
-        x, tip = start.x + start.width / 2, to_y - way * end.height / 2
-        return f"M{x} {y + way * start.height / 2}V{tip - way * _ARROW}", _head(x, tip, 0, way)
-    to_y += 10 if to_y < y else -10  # Clear of the wires that leave the box.
-    return f"M{x} {y}C{x + 26} {y} {x + 30} {to_y} {x + _ARROW} {to_y}", _head(x, to_y, -1, 0)
-
-
-def _head(x: float, y: float, across: int, down: int) -> str:
-    back_x, back_y = x - across * _ARROW, y - down * _ARROW
-    side_x, side_y = down * 5, across * 5
-    return f"M{x} {y}L{back_x + side_x} {back_y + side_y}L{back_x - side_x} {back_y - side_y}Z"
+    for text, size, colour, bold in parts:
+        for line in lettering.wrap(lettering.plain(text), room, size, _MOST_LINES, bold):
+            yield Line(line, size, colour, bold)

@@ -1,16 +1,11 @@
-"""The picture's colours and strokes, shared by the canvas and the SVG."""
+"""The picture's colours and strokes, shared by the page, the widget and the SVG file."""
 
 from dataclasses import dataclass
-from typing import Literal
-
-Theme = Literal["light", "dark"]
 
 FONT = 'Arial, "Helvetica Neue", "Liberation Sans", sans-serif'
 
-EMPHASIS = 2.4
-"""How much thicker the path that is being told is drawn."""
-
-_COLOURS = {
+# Light, and dark. The styles find a shape by its light colour, so no two may share one.
+COLOURS = {
     "paper": ("#ffffff", "#111111"),
     "ink": ("#1c1f23", "#eceef1"),
     "muted": ("#575f6b", "#aab2bd"),
@@ -28,25 +23,23 @@ _COLOURS = {
     "deny-tint": ("#e2f5f0", "#112e29"),
 }
 
-PALETTES: dict[Theme, dict[str, str]] = {
-    "light": {name: light for name, (light, _) in _COLOURS.items()},
-    "dark": {name: dark for name, (_, dark) in _COLOURS.items()},
-}
-
 
 @dataclass(frozen=True)
 class GateStyle:
     """How a gate is told from the others without its colour."""
 
     mark: str
-    width: float
-    dash: tuple[float, ...]
+    dash: str
     meaning: str
 
 
 GATE_STYLES = {
-    "open": GateStyle("▲", 2.2, (), "nobody is asked"),
-    "unknown": GateStyle("?", 2.2, (12, 4, 2, 4), "counts as open"),
-    "ask": GateStyle("●", 2, (7, 5), "someone is asked"),
-    "deny": GateStyle("■", 1.8, (2, 4), "stopped"),
+    "open": GateStyle("▲", "none", "nobody is asked"),
+    "unknown": GateStyle("?", "12 4 2 4", "counts as open"),
+    "ask": GateStyle("●", "7 5", "someone is asked"),
+    "deny": GateStyle("■", "2 4", "stopped"),
 }
+
+
+def gate_label(gate: str) -> str:
+    return f"{GATE_STYLES[gate].mark} {gate.upper()}"

@@ -1,37 +1,35 @@
-"""The picture as a still SVG, for slides and print."""
+"""A page of the picture as SVG: bare for the script to bring to life, or whole for slides."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
+
+import msgspec
 
 from threatmodel.paths.model import Paths
 from threatmodel.paths.picture import lettering
-from threatmodel.paths.picture.focus import Page, first_view
-from threatmodel.paths.picture.scene import Line
-from threatmodel.paths.picture.style import EMPHASIS, FONT, GATE_STYLES, PALETTES, Theme
+from threatmodel.paths.picture.focus import Menu, Page, title_of
+from threatmodel.paths.picture.scene import WIDTH, Line, Scene
+from threatmodel.paths.picture.style import COLOURS, FONT, GATE_STYLES, gate_label
 from threatmodel.render.blocks import Figure
 from threatmodel.render.html import templates
 
-_MARGIN, _LEADING, _SIZE = 6, 21, 14
+_STILL_ROWS, _LEADING = 10, 21
 
 
-def picture_svg(
-    paths: Paths, outcome: str | None = None, department: str | None = None, theme: Theme = "light"
-) -> str:
-    """The interactive picture's first page, with its worst path drawn thick and told below."""
-    view = first_view(paths, outcome, department)
-    page = view.pages[0]
-    footer = list(_footer(page))
-    template = templates().get_template("paths/picture/picture.svg")
-    return template.render(
-        title=view.title,
-        scene=page.scene,
-        footer=footer,
-        height=footer[-1].y + 10,
-        palette=PALETTES[theme],
-        gates=GATE_STYLES,
-        emphasis=EMPHASIS,
-        font=FONT,
-    )
+def picture_svg(paths: Paths, outcome: str | None = None, department: str | None = None) -> str:
+    """The worst paths, with a title above them and the first one told below."""
+    menu = Menu(paths, _STILL_ROWS)
+    focus = menu.find(outcome, department)
+    page = menu.view(focus).page(0)
+    title = title_of(paths) + ("" if focus.kind == "all" else f": {menu.titles[focus]}")
+    header = list(_lines(title, 17, "ink", bold=True))
+    told = [line for story in page.stories[:1] for line in _lines(story.sentence, 14, "ink")]
+    footer = [*told, *_lines(page.note, 14, "muted")]
+    top = len(header) * _LEADING + 10
+    height = top + page.scene.height + (len(footer) + 1) * _LEADING + 10
+    still = {"title": title, "header": header, "footer": footer, "top": top}
+    return _render(page.scene, height, still)
 
 
 def still_picture(
@@ -41,13 +39,28 @@ def still_picture(
     return Figure(partial(picture_svg, paths, outcome, department))
 
 
-def _footer(page: Page) -> Iterator[Line]:
-    room, y = page.scene.width - 2 * _MARGIN, page.scene.height
-    told = [(trail.sentence, "ink") for trail in page.scene.trails[:1]]
-    for text, colour in [*told, (page.note, "muted")]:
-        for line in lettering.wrap(text, room, _SIZE, 4):
-            y += _LEADING
-            yield Line(line, _MARGIN, y, _SIZE, False, colour, room)
-    for position, (gate, style) in enumerate(GATE_STYLES.items()):
-        text = f"{style.mark} {gate.upper()}: {style.meaning}"
-        yield Line(text, _MARGIN + position * 240, y + _LEADING, _SIZE, True, gate, room)
+def for_script(page: Page) -> dict[str, Any]:
+    """What `Picture.show` in picture.js takes of a page."""
+    svg = _render(page.scene, page.scene.height, None)
+    return {"svg": svg, "note": page.note, "stories": msgspec.to_builtins(page.stories)}
+
+
+def _lines(text: str, size: float, colour: str, bold: bool = False) -> Iterator[Line]:
+    for line in lettering.wrap(text, WIDTH - 12, size, 6, bold):
+        yield Line(line, size, colour, bold)
+
+
+def _render(scene: Scene, height: float, still: dict[str, Any] | None) -> str:
+    template = templates().get_template("paths/picture/picture.svg")
+    return template.render(
+        scene=scene,
+        width=WIDTH,
+        height=height,
+        still=still,
+        leading=_LEADING,
+        colours=COLOURS,
+        gates=GATE_STYLES,
+        gate_label=gate_label,
+        plain=lettering.plain,
+        font=FONT,
+    )
