@@ -56,7 +56,7 @@ def press(page, name):
 def edit_a_rule_and_see_the_count_change(page):
     asks = page.locator(".tm-tile b").first
     expect(asks).to_have_text("1")
-    page.get_by_label("Focus").select_option(index=3)
+    page.get_by_role("combobox", name="Focus").select_option(index=3)
     expect(page.locator(".tm-sentence")).to_contain_text("Prices leak")
     page.locator(".tm-code textarea").fill("{id: ask-pay, match: {tool: pay}, effect: ask}")
     press(page, "Apply")

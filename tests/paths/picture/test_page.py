@@ -1,13 +1,13 @@
 """The saved page, the SVG and a notebook's frame, in Chromium and in Firefox."""
 
-import os
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import threatmodel as tm
 from tests.drawn_paths import path, paths
+from tests.firefox import DOWN, ENTER, RIGHT, TAB, dark_firefox
 from threatmodel.paths.picture.page import picture, picture_page
 from threatmodel.paths.picture.svg import picture_svg, still_picture
 from threatmodel.render.html import to_html
@@ -18,24 +18,6 @@ TWO = paths(
     path(witness={"to": "stranger.example"}),
     path("it.logs", "it.servers", ["operator"], "deny", outcome="Servers fall"),
 )
-
-
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request, program, tmp_path_factory):
-    with sync_playwright() as playwright:
-        if request.param == "chromium":
-            yield playwright.chromium.launch(
-                executable_path=program("chromium", "chromium-browser", "google-chrome"),
-                args=["--host-resolver-rules=MAP * ~NOTFOUND"],
-            )
-        else:
-            # This channel drives an ordinary Firefox, over WebDriver BiDi.
-            yield playwright.firefox.launch(
-                channel="moz-firefox",
-                executable_path=program("firefox-esr", "firefox"),
-                env=os.environ | {"HOME": str(tmp_path_factory.mktemp("home"))},
-                firefox_user_prefs={"network.dns.disabled": True},
-            )
 
 
 @pytest.fixture
@@ -77,12 +59,29 @@ def test_the_keyboard_reaches_every_path_and_the_menu_changes_the_focus(page, vi
     assert page.locator(".tm-box").count() == 6
 
 
+def test_the_pointer_the_keyboard_and_the_dark_theme_in_firefox(program, write, tmp_path):
+    story = "document.querySelector('.tm-story').innerText"
+    with dark_firefox(program("firefox-esr", "firefox"), tmp_path) as firefox:
+        firefox.visit(write("page.html", picture_page(TWO).encode()))
+        firefox.evaluate("document.querySelector('select').focus() ?? null")
+        firefox.press(TAB, DOWN, RIGHT, ENTER)
+        assert "Servers fall" in firefox.evaluate(story)
+        box = firefox.evaluate("document.querySelector('[data-kind=sink]').getBoundingClientRect()")
+        firefox.click(box["right"] - 10, box["bottom"] - 10)
+        assert "Money goes" in firefox.evaluate(story)
+        dimmed = "[...document.querySelectorAll('.tm-box.tm-dim')].map(box => box.dataset.paths)"
+        assert firefox.evaluate(dimmed) == ["1"] * 6
+
+        firefox.visit(write("slide.svg", picture_svg(TWO).encode()))
+        assert firefox.evaluate("getComputedStyle(document.querySelector('rect')).fill") == BLACK
+
+
 def test_a_departments_pages_reach_all_its_outcomes(page, visit):
     visit(picture_page(paths(*(path(sink=f"shop.sink{n}") for n in range(25)))))
     page.select_option("select", label="shop")
     for _ in range(3):
         page.get_by_label("Next page").click()
-    assert "Outcome 25 of 25" in page.inner_text(".tm-note")
+    assert "Outcomes 22 to 25 of 25" in page.inner_text(".tm-note")
 
 
 def test_a_long_story_is_not_cut_in_a_narrow_window(page, visit):
@@ -95,8 +94,10 @@ def test_a_long_story_is_not_cut_in_a_narrow_window(page, visit):
 
 @pytest.mark.parametrize(("light", "paper"), [("true", WHITE), ("false", BLACK)])
 def test_pictures_follow_the_notebooks_theme(page, visit, light, paper):
-    visit(f'<body data-jp-theme-light="{light}">{to_html([still_picture(TWO)])}')
+    page.emulate_media(color_scheme="null")
+    visit(f'<body data-jp-theme-light="{light}">{to_html([still_picture(TWO), picture(TWO)])}')
     expect(page.locator("svg > rect")).to_have_css("fill", paper)
+    expect(page.frame_locator("iframe").locator("body")).to_have_css("background-color", paper)
 
 
 def test_planted_markup_stays_text(page, visit):

@@ -81,8 +81,8 @@ def test_a_large_company_shows_its_worst_and_counts_the_rest():
         *(path(f"d{n}.mail", f"d{n}.sink", gate="open" if n < 100 else "deny") for n in range(500))
     )
     assert len(page.paths) == ROWS
-    assert "Outcomes 1 to 8 of 500" in page.note
-    assert "492 more paths, 92 open" in page.note
+    assert "Outcomes 1 to 7 of 500" in page.note
+    assert "493 more paths, 93 open" in page.note
 
 
 def test_an_outcome_or_a_department_can_be_put_in_focus():

@@ -15,7 +15,7 @@ from threatmodel.paths.picture.routes import route_of
 from threatmodel.paths.picture.scene import Scene, compose
 from threatmodel.paths.picture.stories import Story, story_of
 
-ROWS = 8
+ROWS = 7
 _CHANGED_ROWS = 12
 # Past this many outcomes, each gets one path on the first pages and not two.
 _MANY_OUTCOMES = 60
@@ -58,6 +58,10 @@ class View:
         return by_sink(self.pairs)
 
     @cached_property
+    def _open(self) -> int:
+        return _count_open(self.pairs)
+
+    @cached_property
     def pages(self) -> list[list[Path]]:
         """Every outcome's weakest paths come first, so that none crowds out the others."""
         if self.in_order:
@@ -75,10 +79,11 @@ class View:
 
     def page(self, number: int) -> Page:
         drawn = self.pages[number]
-        remarks = {
-            sink: _left_out(self._outcomes[sink], here, "+ {}, {} open")
-            for sink, here in by_sink(drawn).items()
-        }
+        remarks = {}
+        for sink, here in by_sink(drawn).items():
+            pairs = self._outcomes[sink]
+            rest = _left_out(len(pairs), _count_open(pairs), here)
+            remarks[sink] = rest and f"+ {rest}"
         changes = [self.changes.get((path.source, path.sink)) for path in drawn]
         routes = [route_of(p, c, remarks[p.sink]) for p, c in zip(drawn, changes, strict=True)]
         stories = list(map(story_of, drawn, changes))
@@ -97,7 +102,8 @@ class View:
         which = "Gates are" if self.in_order else f"{span} of {len(sinks):,}, worst first,"
         if not self.in_order and drawn[0] is not min(self._outcomes[drawn[0].sink], key=_danger):
             which = f"Further paths to {which.lower()}"
-        rest = _left_out(self.pairs, drawn, " Not on this page: {}, {} open.")
+        if rest := _left_out(len(self.pairs), self._open, drawn):
+            rest = f" Not on this page: {rest}."
         return f"{which} {enforced}.{rest}{_caveat(result)}"
 
 
@@ -189,12 +195,14 @@ def _danger(path: Path) -> tuple[int, int]:
     return STRENGTH[path.gate], len(path.steps)
 
 
-def _left_out(pairs: Sequence[Path], drawn: Sequence[Path], words: str) -> str:
-    if len(pairs) == len(drawn):
+def _count_open(pairs: Iterable[Path]) -> int:
+    return sum(is_open(path.gate) for path in pairs)
+
+
+def _left_out(total: int, total_open: int, drawn: Sequence[Path]) -> str:
+    if total == len(drawn):
         return ""
-    opened = sum(is_open(path.gate) for path in pairs) - sum(is_open(path.gate) for path in drawn)
-    more = counted(len(pairs) - len(drawn), "more path")
-    return words.format(more, f"{opened:,}")
+    return f"{counted(total - len(drawn), 'more path')}, {total_open - _count_open(drawn):,} open"
 
 
 def _caveat(paths: Paths) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from threatmodel.core.memory import collector_paused
 from threatmodel.paths.model import Paths
 from threatmodel.paths.picture import assets
 from threatmodel.paths.picture.focus import ROWS, Focus, Menu, View, made_with, title_of
@@ -33,6 +34,8 @@ _FRAME = """<style>.tm-frame {{ color-scheme: light dark; }}
  style="width: 100%; height: {}px; border: 0; resize: vertical" srcdoc="{}"></iframe>"""
 # A file cannot hold every page of a large company. These bound its rows and its menu.
 _ROWS_IN_FILE, _ROWS_IN_FRAME, _MOST_FOCUSES = 1_200, 400, 40
+# Each department in the menu takes a pass over all paths.
+_MOST_PASSED = 400_000
 _AROUND_SCENE, _LINE, _LINE_LENGTH = 170, 19, 85
 
 
@@ -57,11 +60,13 @@ def _frame(paths: Paths, outcome: str | None, department: str | None) -> str:
     return Markup(_FRAME).format(height, _page(menu, focus, whole=False))
 
 
+@collector_paused()
 def _page(menu: Menu, first: Focus, whole: bool) -> str:
     focuses = [first]
-    for kind in ("all", "department", "outcome"):
+    departments = min(_MOST_FOCUSES, _MOST_PASSED // (len(menu.paths) + 1))
+    for kind, most in (("all", 1), ("department", departments), ("outcome", _MOST_FOCUSES)):
         alike = (focus for focus in menu.titles if focus.kind == kind and focus != first)
-        focuses += islice(alike, _MOST_FOCUSES)
+        focuses += islice(alike, most)
     views = list(map(menu.view, focuses))
     counts = _pages_that_fit(views, _ROWS_IN_FILE if whole else _ROWS_IN_FRAME)
     saved = {
