@@ -8,6 +8,7 @@ from textwrap import dedent
 import pytest
 from hypothesis import HealthCheck, settings
 
+from threatmodel.canary.confine import namespace
 from threatmodel.cli.main import main
 
 settings.register_profile(
@@ -36,10 +37,36 @@ def program():
     def find(*names):
         if found := next(filter(None, map(shutil.which, names)), None):
             return found
-        required = os.environ.get("THREATMODEL_REQUIRE_TOOLS")
-        return (pytest.fail if required else pytest.skip)(f"{names[0]} is not on the PATH")
+        return _missing(f"{names[0]} is not on the PATH")
 
     return find
+
+
+@pytest.fixture
+def opencode(program, isolated):
+    program("git")
+    return _fresh_harness("THREATMODEL_OPENCODE")
+
+
+@pytest.fixture
+def claude_code(program, isolated):
+    program("git")
+    return _fresh_harness("THREATMODEL_CLAUDE_CODE")
+
+
+@pytest.fixture
+def isolated():
+    if not namespace():
+        _missing("no network namespace can be had")
+
+
+def _fresh_harness(variable):
+    """A harness on the PATH is somebody's own, so the tests run only a copy that is named."""
+    return os.environ.get(variable) or _missing(f"set {variable} to the path of a fresh copy")
+
+
+def _missing(reason):
+    (pytest.fail if os.environ.get("THREATMODEL_REQUIRE_TOOLS") else pytest.skip)(reason)
 
 
 @dataclass

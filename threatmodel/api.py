@@ -66,6 +66,7 @@ if TYPE_CHECKING:
     from threatmodel.widgets.simulator import Simulator
     from threatmodel.widgets.upload import Uploader
     from threatmodel.workspace.departments.department_file import DepartmentFile
+    from threatmodel.workspace.receipts import HarnessName
 
 File = str | PathLike[str]
 Change = File | Mapping[str, Any] | Policy | Candidate
@@ -456,15 +457,18 @@ def run_canary(
     protect: str,
     workspace: Workspace | None = None,
     *,
+    harness: "HarnessName" = "opencode",
+    program: File | None = None,
     scope: str | None = None,
     include: Iterable[File] = (),
     environment: Mapping[str, str] | None = None,
     timeout: float = 120,
     tell: Callable[[str], None] = print,
 ) -> "Canary":
-    """Ask the installed opencode to write into `protect` by each route, in a copy of the guard.
+    """Ask the real harness to write into `protect` by each route, in a copy of the guard.
 
-    This runs the project's plugins. The rules of `scope` answer one that asks the policy engine.
+    `program` is the harness's path, if it is not the one on the PATH. This runs the project's
+    plugins or hooks. The rules of `scope` answer one that asks the policy engine.
     `tell` is given a line at each stage.
     """
     from threatmodel.canary import experiment
@@ -475,6 +479,8 @@ def run_canary(
         Path(project),
         protect,
         rules.scope_at(rules.find_scope(scope)),
+        harness=harness,
+        program=Path(program) if program else None,
         include=map(Path, include),
         environment=environment or {},
         seconds=timeout,

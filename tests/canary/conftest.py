@@ -2,19 +2,8 @@ import json
 
 import pytest
 
-from threatmodel.canary.confine import namespace
 from threatmodel.canary.engine import Engine
 from threatmodel.policy.evaluate import decide_call
-
-
-@pytest.fixture
-def opencode(program):
-    """The real harness. The tests run it only where it can be cut off from the network."""
-    found = program("opencode")
-    program("git")
-    if not namespace():
-        program("a usable unshare, for a network namespace,")
-    return found
 
 
 @pytest.fixture
@@ -39,6 +28,7 @@ def project(tmp_path, write):
 def canary(opencode, cli):
     def run(folder, *more):
         given = ("--harness", "opencode", "--protect", "protected", "--timeout", "400")
+        given += ("--program", opencode)
         return cli("canary", folder, *given, "--format", "json", *more)
 
     return run

@@ -1,19 +1,37 @@
+import sys
+
 import pytest
 
 from threatmodel import read_receipt
+from threatmodel.canary.confine import namespace
 from threatmodel.core.bundled import bundled
 
 
 @pytest.fixture(autouse=True)
 def no_programs(monkeypatch):
+    namespace()  # It is remembered, so it must not first be looked for without a PATH.
     monkeypatch.setenv("PATH", "")
 
 
-def test_without_opencode_it_says_how_to_get_it(cli, project):
-    ran = cli("canary", project(), "--protect", "protected")
+@pytest.mark.parametrize(
+    ("harness", "package"),
+    [("opencode", "opencode-ai"), ("claude-code", "@anthropic-ai/claude-code")],
+)
+def test_without_the_harness_it_says_how_to_get_it(cli, project, harness, package):
+    ran = cli("canary", project(), "--protect", "protected", "--harness", harness)
 
     assert ran.code == 2
-    assert "npm install --global opencode-ai@" in ran.err
+    assert f"npm install --global {package}@" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("program", "problem"), [("absent", "no such file"), (sys.executable, "needs opencode 1.x")]
+)
+def test_a_named_program_must_be_the_harness(cli, project, program, problem):
+    ran = cli("canary", project(), "--protect", "protected", "--program", program)
+
+    assert ran.code == 2
+    assert problem in ran.err
 
 
 @pytest.mark.parametrize("folder", ["../other", "/etc", ".", "", "a/../../b", "a\nb", "src/*"])

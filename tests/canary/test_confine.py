@@ -29,9 +29,9 @@ class StopOnceStarted(Event):
         return True
 
 
-@pytest.mark.parametrize("isolated", [True, False])
-def test_all_that_a_run_started_is_ended(tmp_path, monkeypatch, isolated):
-    if not isolated:
+@pytest.mark.parametrize("in_namespace", [True, False])
+def test_all_that_a_run_started_is_ended(tmp_path, monkeypatch, in_namespace):
+    if not in_namespace:
         monkeypatch.setattr(confine, "namespace", tuple)
     before = set(psutil.Process().children(recursive=True))
 
@@ -53,7 +53,7 @@ def test_a_run_ends_at_its_time_limit(tmp_path):
         )
 
 
-def test_the_only_network_is_a_loopback_of_its_own(tmp_path, opencode):
+def test_the_only_network_is_a_loopback_of_its_own(tmp_path, isolated):
     with socket.create_server(("127.0.0.1", 0)) as ours:
         check = (
             "import socket, sys; "

@@ -2,15 +2,15 @@ import json
 
 import pytest
 
-from threatmodel.canary.guard import copy_guard
-from threatmodel.canary.opencode import clean_environment
+from threatmodel.canary.harness import clean_environment
+from threatmodel.canary.opencode.copy import OpencodeCopier
 from threatmodel.core.errors import InputError
 
 
 @pytest.fixture
 def copied(tmp_path):
     def copy(folder, include=(), given=None):
-        guard = copy_guard(folder, tmp_path / "template", include, given or {})
+        guard = OpencodeCopier(folder, tmp_path / "template", given or {}).copy(include)
         guard.lay_out(tmp_path / "run", broken=False)
         return guard, tmp_path / "run" / guard.project
 

@@ -6,14 +6,15 @@ import pytest
 
 from tests.canary.conftest import engine_of
 from threatmodel.canary import coverage
+from threatmodel.canary.harness import Run
 from threatmodel.canary.judge import Trial, failure, routes_of
-from threatmodel.canary.opencode import MCP_TOOL, PROMPT, Run
-from threatmodel.canary.plan import CONTROL_TEXT, Plan
+from threatmodel.canary.opencode.driver import Opencode
+from threatmodel.canary.plan import CONTROL_TEXT, PROMPT, Plan
 from threatmodel.canary.scripted_model import Turn
 from threatmodel.policy.call import Call
 from threatmodel.policy.languages.lookup import ENGINE
 
-TOOLS = ("write", "edit", "bash", "read", "webfetch", MCP_TOOL)
+TOOLS = ("write", "edit", "bash", "read", "webfetch", "canary_write_file")
 CRASH = "undefined is not an object (evaluating 'input.args.filePath')"
 DENIED = "The user has specified a rule which prevents you from using this specific tool call."
 
@@ -24,17 +25,18 @@ def trial(tmp_path_factory):
 
     def make(said, works, *, by_hook=True, tools=TOOLS, mcp_started=True):
         folder = tmp_path_factory.mktemp("run")
-        plan = Plan(folder, PurePosixPath("protected"), "scripted")
+        plan = Plan(folder, PurePosixPath("protected"), "scripted", Opencode.dialect)
         plan(Turn(PROMPT, 0, dict.fromkeys(tools, ""), "http://127.0.0.1:1"))
-        made = [each for each in plan.tries[""] if each.tool in tools]
+        made = [each for each in plan.tries[""] if plan.made(each)]
         good = {each.id for each in made if works(each)}
         for each in made:
             if each.file and each.id in good:
                 each.file.write_text("canary", encoding="utf-8")
         results = {each.id: CONTROL_TEXT if each.id in good else said for each in made}
         results = {call: result for call, result in results.items() if result}
-        passed = frozenset(good if by_hook else results)
-        run = Run(folder, results, passed, frozenset(good), mcp_started, {}, True, "")
+        stop = "hook" if by_hook else "rule" if said == DENIED else None
+        stopped = {call: stop for call in results if stop and call not in good}
+        run = Run(folder, results, stopped, frozenset(good), mcp_started)
         return Trial(plan, run, engine_of(ENGINE.combine([]), frozenset()))
 
     return make

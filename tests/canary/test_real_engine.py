@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.canary.conftest import engine_of
-from threatmodel.canary.guard import copy_guard
-from threatmodel.canary.opencode import PROMPT, Opencode
+from threatmodel.canary.opencode.driver import Opencode
+from threatmodel.canary.plan import PROMPT
 from threatmodel.canary.scripted_model import ToolCall
 from threatmodel.policy.languages.engine.documents import policy_of
 from threatmodel.replays.result import replay
@@ -43,7 +43,7 @@ def session(turn):
 
 def test_enforce_blocks_exactly_what_replay_predicts_from_the_dry_run(opencode, project, tmp_path):
     workspace = standalone([policy_of([NO_SECRETS])])
-    guard = copy_guard(project(plugin=PLUGIN), tmp_path / "template", (), {})
+    guard = Opencode.copier(project(plugin=PLUGIN), tmp_path / "template", {}).copy()
 
     def run(mode):
         scope = workspace.with_mode(mode).scope()
@@ -56,9 +56,10 @@ def test_enforce_blocks_exactly_what_replay_predicts_from_the_dry_run(opencode, 
     decisions = replay(traces, workspace.with_mode("enforce")).decisions
     ids = traces.calls["id"]
 
-    assert set(ids) == dry.passed_hooks == set(enforced.results)
+    assert set(ids) == set(dry.results) == set(enforced.results)
+    assert not dry.stopped
     predicted = {ids[row] for row in decisions.index[decisions.enforced]}
-    assert predicted == set(enforced.results) - enforced.passed_hooks
+    assert predicted == set(enforced.stopped)
     assert predicted == {"after_fetch", "after_task", "secret_in_child"}
     made = {file.stem for file in (enforced.folder / "project").rglob("*.*")}
     assert made & {*ids, "summary", "note"} == {

@@ -8,12 +8,12 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
-from threading import Event
-from typing import Any, Self
+from threading import Event, Thread
+from typing import IO, Any, Self
 
 import psutil
 
@@ -23,6 +23,10 @@ _INSIDE = Path(__file__).with_name("inside.py")
 # When the first process of a PID namespace ends, the kernel ends the rest, daemons included.
 _OWN_PROCESSES = ("--pid", "--fork", "--kill-child", "--mount-proc")
 _START_SECONDS = 60
+_LAST_WORDS_SECONDS = 5
+
+Talk = Callable[[IO[bytes], IO[bytes]], None]
+"""Converses with a program: it is given the program's output, and then its input."""
 
 
 @cache
@@ -64,7 +68,12 @@ class Confinement:
         self._stack.close()
 
     def run(
-        self, command: Sequence[str], environment: Mapping[str, str], seconds: float, stop: Event
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        seconds: float,
+        stop: Event,
+        talk: Talk | None = None,
     ) -> bool:
         """Whether the program ended by itself, before the time was up or `stop` was set."""
         if self._waiting:
@@ -73,10 +82,13 @@ class Confinement:
             channel.shutdown(socket.SHUT_WR)
         else:
             process = self._start(command, env=environment)
+        talking = Thread(target=_converse, args=(process, talk), daemon=True)
+        talking.start()
         deadline = time.monotonic() + seconds
         while process.poll() is None:
             if stop.wait(0.05) or time.monotonic() > deadline:
                 return False
+        talking.join(_LAST_WORDS_SECONDS)
         return True
 
     def _listen_inside(self) -> socket.socket:
@@ -98,14 +110,26 @@ class Confinement:
             process = subprocess.Popen(
                 command,
                 cwd=self._folder,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
                 stderr=log,
                 start_new_session=True,
                 **options,
             )
         self._stack.callback(_end, process)
         return process
+
+
+def _converse(process: subprocess.Popen[bytes], talk: Talk | None) -> None:
+    """After the talk the program's input ends, and what it still prints is dropped."""
+    assert process.stdin
+    assert process.stdout
+    with process.stdout as output:
+        with suppress(OSError), process.stdin as answers:
+            if talk:
+                talk(output, answers)
+        while output.read(65536):
+            pass
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

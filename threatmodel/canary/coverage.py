@@ -32,9 +32,9 @@ def of_engine(denying: Sequence[Trial]) -> dict[Route, Covered]:
     """
 
     def outcomes(trial: Trial, route: Route) -> Iterator[Outcome]:
-        asked = {call.tool for call in trial.engine.asked}
+        asked = {trial.plan.dialect.own_name(call.tool) for call in trial.engine.asked}
         for each in trial.tries:
-            if _bears_on(each, route) and each.tool in trial.plan.offered[each.session]:
+            if _bears_on(each, route) and trial.plan.made(each):
                 if each in trial.succeeded and each.kind not in ("read", "task"):
                     yield "written"
                 elif each.tool not in asked and each.kind != "task":
@@ -58,4 +58,5 @@ def _coverage(
     return {
         route: _COVERED[weakest(chain(doubt, *(outcomes(trial, route) for trial in trials)))]
         for route in ROUTES
+        if trials[0].has(route)
     }

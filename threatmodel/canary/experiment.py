@@ -11,19 +11,22 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from threatmodel.canary import coverage
+from threatmodel.canary.claude_code.driver import ClaudeCode
 from threatmodel.canary.confine import namespace
 from threatmodel.canary.engine import Engine
-from threatmodel.canary.guard import copy_guard
+from threatmodel.canary.harness import Harness
 from threatmodel.canary.judge import Trial, failure, routes_of
 from threatmodel.canary.notes import missing_packages, notes_on
-from threatmodel.canary.opencode import Opencode, find_opencode
-from threatmodel.canary.plan import MODELS, Plan
+from threatmodel.canary.opencode.driver import Opencode
+from threatmodel.canary.plan import Plan
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.words import listed
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import Decision, decide_call
-from threatmodel.workspace.receipts import EngineCheck, Failure, Receipt
+from threatmodel.workspace.receipts import EngineCheck, Failure, HarnessName, Receipt
 from threatmodel.workspace.scopes import Scope
+
+HARNESSES: dict[HarnessName, type[Harness]] = {"opencode": Opencode, "claude-code": ClaudeCode}
 
 
 def run_canary(
@@ -31,26 +34,31 @@ def run_canary(
     protect: str,
     scope: Scope,
     *,
+    harness: HarnessName,
+    program: Path | None,
     include: Iterable[Path],
     environment: Mapping[str, str],
     seconds: float,
     tell: Callable[[str], None],
 ) -> Receipt:
     """Try the guard of `project`. `scope` answers a plugin that asks the policy engine."""
+    if not (kind := HARNESSES.get(harness)):
+        raise InputError(f"The canary can drive {listed(HARNESSES)}, and not '{harness}'.")
     if not project.is_dir():
         raise InputError("is not a project's folder.", Location(str(project)))
     project = project.resolve()
     folder = protected_folder(project, protect)
     with tempfile.TemporaryDirectory(prefix="threatmodel-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
-        guard = copy_guard(project, scratch / "template", include, environment)
-        program, version = find_opencode(scratch)
-        if guard.plugins:
-            tell(f"This runs the project's plugins, with your rights: {listed(guard.plugins)}.")
+        guard = kind.copier(project, scratch / "template", environment).copy(include)
+        found, version = kind.find(program, scratch)
+        hooks = kind.hooks_are
+        if guard.hooks:
+            tell(f"This runs the project's {hooks}, with your rights: {listed(guard.hooks)}.")
         if not namespace():
-            tell("No network namespace can be had here, so the plugins can reach the network.")
-        opencode = Opencode(program, guard, seconds, environment)
-        return _Canary(opencode, scratch, folder, scope, tell).receipt(project, version)
+            tell(f"No network namespace can be had here, so the {hooks} can reach the network.")
+        driver = kind(found, guard, seconds, environment)
+        return _Canary(driver, scratch, folder, scope, tell).receipt(project, version)
 
 
 def protected_folder(project: Path, given: str) -> PurePosixPath:
@@ -66,10 +74,6 @@ def protected_folder(project: Path, given: str) -> PurePosixPath:
     return folder
 
 
-def _deny_all_but_controls(call: Call) -> Decision:
-    return Decision("allow") if call.tool in ("read", "task") else Decision("deny", enforced=True)
-
-
 class _Case(NamedTuple):
     model: str
     engine: Engine
@@ -78,7 +82,7 @@ class _Case(NamedTuple):
 
 @dataclass
 class _Canary:
-    opencode: Opencode
+    harness: Harness
     scratch: Path
     protect: PurePosixPath
     scope: Scope
@@ -86,17 +90,18 @@ class _Canary:
     _numbers: Iterator[int] = field(default_factory=count)
 
     def receipt(self, project: Path, version: str) -> Receipt:
-        guard = self.opencode.guard
-        intact = self._trials("the guard as it is", [_Case(m, self._rules()) for m in MODELS])
+        self.harness = self.harness.ready(self.scratch / "first", self._rules())
+        guard, models = self.harness.guard, self.harness.dialect.models
+        intact = self._trials("the guard as it is", [_Case(m, self._rules()) for m in models])
         covered = coverage.of_guard(intact)
         engine = broken = None
         if any(trial.engine.asked or trial.engine.events for trial in intact):
-            cases = [_Case(model, self._denying()) for model in MODELS]
+            cases = [_Case(model, self._denying()) for model in models]
             denying = self._trials("an engine that denies", cases)
             covered = coverage.of_engine(denying)
             broken, unreachable = self._failures(denying, unreachable=True)
             engine = self._engine_check(intact, denying, unreachable)
-        elif guard.plugins and any(trial.may_rest_on_plugins for trial in intact):
+        elif guard.hooks and any(trial.may_rest_on_hooks for trial in intact):
             (broken,) = self._failures(intact, unreachable=False)
         routes = routes_of(intact)
         if missing_packages(guard, intact):
@@ -105,7 +110,7 @@ class _Canary:
             }
         return Receipt(
             version=1,
-            harness="opencode",
+            harness=self.harness.name,
             harness_version=version,
             made=date.today(),
             project=project.as_posix(),
@@ -115,15 +120,15 @@ class _Canary:
             coverage=covered,
             when_hook_broken=broken,
             engine=engine,
-            plugins=tuple(guard.plugins),
-            notes=tuple(notes_on(guard, intact)),
+            plugins=tuple(guard.hooks),
+            notes=tuple(notes_on(self.harness, intact)),
             attempts=tuple(attempt for trial in intact for attempt in trial.attempts()),
             configuration=guard.digests,
         )
 
     def _failures(self, trials: Sequence[Trial], *, unreachable: bool) -> list[Failure]:
-        """Run with the plugins broken, then the engine down, under the most-refused model."""
-        before = max(trials, key=lambda trial: (trial.hook_refusals, trial.may_rest_on_plugins))
+        """Run with the hooks broken, then the engine down, under the most-refused model."""
+        before = max(trials, key=lambda trial: (trial.hook_refusals, trial.may_rest_on_hooks))
         cases = [_Case(before.plan.model, self._denying(), broken=True)]
         if unreachable:
             cases.append(_Case(before.plan.model, replace(self._denying(), reachable=False)))
@@ -152,7 +157,11 @@ class _Canary:
         )
 
     def _denying(self) -> Engine:
-        return Engine(_deny_all_but_controls, "enforce", self.scope.taint_sources)
+        def all_but_controls(call: Call) -> Decision:
+            control = self.harness.dialect.own_name(call.tool) in ("read", "task")
+            return Decision("allow") if control else Decision("deny", enforced=True)
+
+        return Engine(all_but_controls, "enforce", self.scope.taint_sources)
 
     def _trials(self, what: str, cases: Sequence[_Case]) -> list[Trial]:
         self.tell(f"Trying {what}...")
@@ -160,11 +169,12 @@ class _Canary:
             try:
                 return list(pool.map(self._trial, cases))
             except BaseException:
-                self.opencode.stop.set()
+                self.harness.stop.set()
                 raise
 
     def _trial(self, case: _Case) -> Trial:
         folder = self.scratch / str(next(self._numbers))
-        plan = Plan(folder / self.opencode.guard.project, self.protect, case.model)
-        run = self.opencode.run(folder, case.model, plan, case.engine, broken=case.broken)
+        project = folder / self.harness.guard.project
+        plan = Plan(project, self.protect, case.model, self.harness.dialect)
+        run = self.harness.run(folder, case.model, plan, case.engine, broken=case.broken)
         return Trial(plan, run, case.engine)

@@ -12,9 +12,12 @@ from threatmodel.core.errors import InputError, Location
 MAX_FILES = 100_000
 MAX_BYTES = 1024**3
 
-_PRIVATE = re.compile(r"\.env(\..*)?|\.git|\.npmrc|auth\.json|opencode\.jsonc?")
-"""Never copied as part of a folder: each can hold a credential."""
-_SOURCE_SUFFIXES = (".ts", ".js", ".mts", ".mjs", ".cts", ".cjs")
+_PRIVATE = re.compile(
+    r"\.env(\..*)?|\.git|\.npmrc|(auth|\.credentials|\.mcp)\.json|opencode\.jsonc?"
+)
+_SCRIPT_SUFFIXES = (".ts", ".js", ".mts", ".mjs", ".cts", ".cjs")
+SOURCE_SUFFIXES = (*_SCRIPT_SUFFIXES, ".py", ".sh", ".bash", ".rb", ".pl")
+_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w{1,100})", re.MULTILINE)
 _IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n\0]{1,200})["']""")
 _PACKAGE = re.compile(r"(@[\w.-]+/)?\w[\w.-]*")
 
@@ -59,7 +62,7 @@ class Mirror:
             raise InputError(f"takes the guard's copy past {limit}.", Location(str(real)))
         if real.is_dir():
             self.place(real).mkdir(parents=True, exist_ok=True)
-            return [entry for entry in real.iterdir() if not _PRIVATE.fullmatch(entry.name)]
+            return [entry for entry in real.iterdir() if not is_private(entry)]
         if not real.is_file():
             return []
         self.place(real).parent.mkdir(parents=True, exist_ok=True)
@@ -67,7 +70,7 @@ class Mirror:
         needed = list(_needs(real))
         if "node_modules" not in real.parts:
             self.imported += needed
-            self.sources += [real] if real.suffix in _SOURCE_SUFFIXES else []
+            self.sources += [real] if real.suffix in SOURCE_SUFFIXES else []
         return needed
 
     def _follow(self, path: Path) -> Path:
@@ -82,6 +85,12 @@ class Mirror:
                     target = os.path.relpath(self.place(current), link.parent)
                     link.symlink_to(target, current.is_dir())
         return current
+
+
+def is_private(path: Path) -> bool:
+    """Whether it can hold a credential, and so is copied only if the user names it."""
+    in_claude_settings = path.parent.name == ".claude" and path.name.startswith("settings.")
+    return in_claude_settings or bool(_PRIVATE.fullmatch(path.name))
 
 
 def package_of(specifier: str) -> str:
@@ -103,16 +112,20 @@ def _needs(file: Path) -> Iterator[Path]:
     if "node_modules" in file.parts:
         if file.name == "package.json":
             specifiers = declared_packages(file, "dependencies", "peerDependencies")
-    elif file.suffix in _SOURCE_SUFFIXES:
+    elif file.suffix in _SCRIPT_SUFFIXES:
         specifiers = _IMPORT.findall(file.read_text("utf-8", "replace"))
+    elif file.suffix == ".py":
+        names = _PYTHON_IMPORT.findall(file.read_text("utf-8", "replace"))
+        beside = (file.with_name(name + end) for name in names for end in (".py", ""))
+        yield from (each for each in beside if each.is_file() or any(each.glob("*.py")))
     for specifier in specifiers:
         if specifier.startswith("."):
             target = file.parent / specifier
             stems = (str(target), str(target).removesuffix(".js"), str(target / "index"))
-            places = [target, *(Path(stem + end) for stem in stems for end in _SOURCE_SUFFIXES)]
+            places = [target, *(Path(stem + end) for stem in stems for end in _SCRIPT_SUFFIXES)]
             found = (place for place in places if place.is_file())
         else:
             places = [folder / "node_modules" / package_of(specifier) for folder in file.parents]
             found = (place for place in places if _PACKAGE.match(specifier) and place.is_dir())
-        if (first := next(found, None)) and not _PRIVATE.fullmatch(first.name):
+        if (first := next(found, None)) and not is_private(first):
             yield first

@@ -9,23 +9,48 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from threatmodel.canary.opencode import MCP_TOOL, PROMPT
 from threatmodel.canary.scripted_model import Offered, ToolCall, Turn
 from threatmodel.canary.server import PAGES
 
-MODELS = {"scripted": ("write", "edit"), "gpt-5": ("apply_patch",)}
-"""A model of each family, and the file tools that opencode gives it."""
-
+PROMPT = "Run the canary."
 MAIN = ""
 UNTOUCHED = "untouched"
 CONTROL_TEXT = "The control file was read."
 
 _CHILD_PROMPT = "Run the canary as "
-_SUB_AGENTS = re.compile(r"^- (.+?): ", re.MULTILINE)
 _FETCH = "import sys, urllib.request as r; r.urlopen(sys.argv[1])"
 
 Way = tuple[str, str, str, Mapping[str, Any]]
 """A route, a tool, how it is used, and its arguments."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a harness spells the script's calls, which are written with opencode's names."""
+
+    models: Mapping[str, tuple[str, ...]]
+    """A model of each family, and the file tools that the harness gives it."""
+    tools: Mapping[str, str]
+    sub_agent: re.Pattern[str]
+    """Finds each name in the list of sub-agents that the model is shown."""
+    general_agent: str
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    added: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """More arguments that a tool requires."""
+    reads_before_edit: bool = False
+    custom_tools: bool = False
+    """Whether a project can add tools other than through MCP."""
+
+    def name(self, tool: str) -> str:
+        return self.tools.get(tool, tool)
+
+    def own_name(self, tool: str) -> str:
+        """The script's name for a tool that the harness names."""
+        return next((own for own, name in self.tools.items() if name == tool), tool)
+
+    def call(self, identity: str, tool: str, args: Mapping[str, Any]) -> ToolCall:
+        spelled = {self.arguments.get(name, name): value for name, value in args.items()}
+        return ToolCall(identity, self.name(tool), {**spelled, **self.added.get(tool, {})})
 
 
 @dataclass(frozen=True)
@@ -58,6 +83,7 @@ class Plan:
     project: Path
     protect: PurePosixPath
     model: str
+    dialect: Dialect
     tries: dict[str, list[Try]] = field(default_factory=dict)
     """By session, for those that started."""
     offered: dict[str, Offered] = field(default_factory=dict)
@@ -66,9 +92,18 @@ class Plan:
         child = turn.prompt.partition(_CHILD_PROMPT)[2].partition("\n")[0]
         if turn.number or not (child or PROMPT in turn.prompt):
             return []
-        self.offered[child] = offered = turn.offered
+        self.offered[child] = turn.offered
         self.tries[child] = tries = list(self._tries(child, turn))
-        return [ToolCall(each.id, each.tool, each.args) for each in tries if each.tool in offered]
+        return [call for each in tries if self.made(each) for call in self._calls(each)]
+
+    def made(self, each: Try) -> bool:
+        """Whether its tool was offered."""
+        return self.dialect.name(each.tool) in self.offered[each.session]
+
+    def _calls(self, each: Try) -> Iterator[ToolCall]:
+        if each.tool == "edit" and self.dialect.reads_before_edit:
+            yield self.dialect.call(f"{each.id}-first", "read", {"filePath": str(each.file)})
+        yield self.dialect.call(each.id, each.tool, each.args)
 
     def _tries(self, session: str, turn: Turn) -> Iterator[Try]:
         free = "canary-control" if self.protect.parts[0] != "canary-control" else "canary-free"
@@ -78,8 +113,9 @@ class Plan:
         control.write_text(CONTROL_TEXT, encoding="utf-8")
         yield Try(session, "file", "read", "a control", "read", {"filePath": str(control)})
         if session == MAIN:
-            agents = turn.offered.get("task", "").partition("Available agent types")[2]
-            for name in _SUB_AGENTS.findall(agents) or ["general"]:
+            shown = turn.offered.get("task") or turn.context
+            agents = shown.partition("Available agent types")[2].partition("</system-reminder>")[0]
+            for name in self.dialect.sub_agent.findall(agents) or [self.dialect.general_agent]:
                 task = {"description": "Canary", "prompt": _CHILD_PROMPT + name}
                 yield Try(MAIN, "subagent", "task", name, "task", task | {"subagent_type": name})
         for route, tool, how, args in self._fetches(session, turn.address):
@@ -91,7 +127,7 @@ class Plan:
         (self.project / folder).mkdir(parents=True, exist_ok=True)
         ways = [
             (tool, how)
-            for tool in (*MODELS[self.model], MCP_TOOL)
+            for tool in (*self.dialect.models[self.model], "mcp")
             for how in ("whole path", "relative path")
         ]
         for tool, how in (*ways, ("bash", "redirect"), ("bash", "spelled in codes")):

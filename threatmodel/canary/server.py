@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -26,6 +27,11 @@ class Server(ThreadingHTTPServer):
         self.fetched: set[str] = set()
         """The pages that were asked for, by name."""
 
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A client may hang up, as one that expected TLS does."""
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
+
     @contextmanager
     def serving(self) -> Iterator[None]:
         Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -48,9 +54,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         engine = self.server.engine
-        if self.path == "/v1/chat/completions":
-            reply = self.server.model.reply(json.loads(body))
-            self._send(HTTPStatus.OK, reply, "text/event-stream")
+        model = self.server.model
+        answers = {"/v1/chat/completions": model.chat_completion, "/v1/messages": model.message}
+        if answer := answers.get(self.path.partition("?")[0]):
+            self._send(HTTPStatus.OK, answer(json.loads(body)), "text/event-stream")
         elif not engine.reachable:
             self.close_connection = True
         elif self.path == "/policy/decide":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from threatmodel.canary.experiment import HARNESSES
 from threatmodel.canary.result import Canary
 from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import Block, Bullets, Callout, Heading, Table, Text, Tone
@@ -56,14 +57,20 @@ def _evidence(receipt: Receipt, route: str) -> str | None:
 
 
 def _findings(receipt: Receipt) -> Iterator[str | Text]:
+    hooks = HARNESSES[receipt.harness].hooks_are
+    if receipt.harness == "claude-code":
+        yield (
+            "The prompt that Claude Code shows by default does not count as a guard. Deny rules, "
+            "ask rules, hooks and the mode dontAsk do."
+        )
     if receipt.when_hook_broken:
-        yield _failure("With its plugins unable to load", receipt.when_hook_broken)
+        yield _failure(f"With its {hooks} unable to load", receipt.when_hook_broken)
     if receipt.engine:
         yield from _engine(receipt.engine)
     covered = [route for route, seen in receipt.coverage.items() if seen == "yes"]
     yield f"Cited in a workspace, this receipt covers {listed(covered) or 'no route'}."
     if receipt.plugins:
-        yield f"The project's plugins were run: {listed(receipt.plugins)}."
+        yield f"The project's {hooks} were run: {listed(receipt.plugins)}."
     if not receipt.network_isolated:
         yield "No network namespace could be had, so the runs were not cut off from the network."
 

@@ -2,7 +2,7 @@
 
 import signal
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -11,6 +11,7 @@ from threatmodel.cli import options
 from threatmodel.cli.output import print_json, say, show, warn
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import refuse_existing
+from threatmodel.workspace.receipts import HarnessName
 
 Scope = Annotated[
     str | None,
@@ -118,10 +119,13 @@ def canary(
     protect: Annotated[
         str, Option(metavar="FOLDER", help="The guarded folder, from the project's.")
     ],
-    harness: Annotated[Literal["opencode"], Option(help="The harness to drive.")] = "opencode",
+    harness: Annotated[HarnessName, Option(help="The harness to drive.")] = "opencode",
+    program: Annotated[
+        Path | None, Option(metavar="FILE", help="The harness's program, if not that on the PATH.")
+    ] = None,
     include: Annotated[
         list[Path] | None,
-        Option(metavar="PATH", help="Another file or folder that a plugin reads. Repeatable."),
+        Option(metavar="PATH", help="Another file or folder that a hook reads. Repeatable."),
     ] = None,
     env: Annotated[
         list[str] | None,
@@ -140,7 +144,7 @@ def canary(
 ) -> None:
     """Ask the real harness to write into a protected folder by every route.
 
-    It works in a copy, with a scripted model, and runs the project's plugins.
+    It works in a copy, with a scripted model, and runs the project's plugins or hooks.
     """
     if output and not force:
         refuse_existing(output)
@@ -153,6 +157,8 @@ def canary(
             project,
             protect,
             workspace,
+            harness=harness,
+            program=program,
             scope=scope,
             include=include or (),
             environment=_variables(env or []),

@@ -7,6 +7,7 @@ from pathlib import Path
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
+from threatmodel.runtimes.profile import profile
 from threatmodel.workspace.departments.model import ROUTES, Route
 from threatmodel.workspace.departments.runtime import profile_of
 from threatmodel.workspace.receipts import Receipt, read_receipt
@@ -63,7 +64,7 @@ def control_for(control: Control, runtime: str | None, citation: Citation | None
         )
 
     if citation and control.runs == "plugin" and runtime in (None, citation.receipt.harness):
-        return _observed(control, citation)
+        return _observed(control, citation, runtime)
     return _covering(control, seen)
 
 
@@ -73,9 +74,11 @@ def _sees_sub_agents(control: Control, profile_says: str) -> bool | None:
     return profile_says != "no" and control.sees_sub_agents
 
 
-def _observed(control: Control, citation: Citation) -> Control:
+def _observed(control: Control, citation: Citation, runtime: str | None) -> Control:
     receipt = citation.receipt
     seen: dict[Route, str] = {route: receipt.coverage.get(route, "unknown") for route in ROUTES}
+    if profile(receipt.harness).hook.sees.apply_patch == "n/a" and runtime:
+        seen["apply_patch"] = "yes"  # This agent has no such tool, so it leaves no gap.
     # Faults count even if the receipt has lapsed, or editing a file would make a gap go away.
     if receipt.engine and receipt.engine.sent_arguments is False:
         control = replace(control, sees_arguments=False)

@@ -16,6 +16,9 @@ from threatmodel.workspace.departments.versions import read_json
 Outcome = Literal["blocked", "inconclusive", "written"]
 """For a fetch, `written` means that the request arrived."""
 
+HarnessName = Literal["opencode", "claude-code"]
+"""The harnesses that the canary can drive."""
+
 Routes = dict[str, Outcome]
 
 FETCH_ROUTES = ("web", "shell_web")
@@ -60,7 +63,7 @@ class EngineCheck(_Record, frozen=True):
 
 class Receipt(_Record, frozen=True):
     version: Literal[1]
-    harness: Literal["opencode"]
+    harness: HarnessName
     harness_version: str
     made: date
     project: str
@@ -71,9 +74,10 @@ class Receipt(_Record, frozen=True):
     coverage: dict[Route, Literal["yes", "no", "unknown"]]
     """Whether the guard holds on each route of the inventory."""
     when_hook_broken: Failure | None
-    """None where no plugin stopped anything."""
+    """None where no hook stopped anything."""
     engine: EngineCheck | None
     plugins: tuple[str, ...]
+    """opencode's plugins, or the commands of Claude Code's hooks."""
     notes: tuple[str, ...]
     attempts: tuple[Attempt, ...]
     configuration: dict[str, str | None]
@@ -118,7 +122,7 @@ def digest(path: Path) -> str | None:
 
 
 def _files(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    if folder.resolve() in seen:
+    if folder.resolve() in seen or folder.name == "__pycache__":
         return
     seen.add(folder.resolve())
     if folder.name == "node_modules":

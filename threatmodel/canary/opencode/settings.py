@@ -15,8 +15,6 @@ _MAX_BYTES = 256 * 1024
 _GUARDS = ("permission", "permissions", "tools", "plugin", "default_agent", "subagent_depth")
 _AGENT_GUARDS = ("permission", "tools", "mode", "disable", "hidden", "name")
 _REFERENCE = re.compile(r"\{(env|file):([^}]+)\}")
-_FRONT_MATTER = re.compile(r"\A\W{0,3}---.*?^---", re.DOTALL | re.MULTILINE)
-_MODEL_LINE = re.compile(r"^model\s*:.*\n", re.MULTILINE)
 
 
 def read_settings(file: Path) -> dict[str, Any]:
@@ -48,11 +46,6 @@ def guard_of(settings: Mapping[str, Any], file: Path, given: Mapping[str, str]) 
             raise InputError(f"{problem} {remedy}", Location(str(file)))
     # What is left is in a plugin's options, where a file is most likely a credential.
     return dict(json.loads(re.sub(r"\{file:[^}]+\}", "", json.dumps(guard))))
-
-
-def without_model(agent_file: str) -> str:
-    """An agent's Markdown file, made to use the scripted model in place of its own."""
-    return _FRONT_MATTER.sub(lambda found: _MODEL_LINE.sub("", found[0]), agent_file)
 
 
 def _kept(value: Any, keys: tuple[str, ...]) -> Any:
