@@ -148,7 +148,8 @@ class Workspace(Shown):
         if not has_recorded(replayed):
             raise InputError(
                 "The traces record no decision or provenance to compare with. The engine's audit "
-                "log does, and so do recorded_effect and recorded_provenance in our own format."
+                "log does, and so do recorded_effect and recorded_provenance in our own format. "
+                "A harness's record is compared only with its own rules: name them with --policy."
             )
         return replayed.against_recorded()
 
@@ -260,11 +261,22 @@ class Workspace(Shown):
         agent: str | None = None,
         provenance: Provenance = "trusted",
         origin: Origin = "workstation",
+        cwd: str | None = None,
+        home: str | None = None,
     ) -> "Explanation":
-        """Why the rules decide a call as they do."""
+        """Why the rules decide a call as they do. `cwd` and `home` are for a harness's own."""
         from threatmodel.replays.explain.call import explain
 
-        return explain(self.model, tool, args, agent=agent, provenance=provenance, origin=origin)
+        return explain(
+            self.model,
+            tool,
+            args,
+            agent=agent,
+            provenance=provenance,
+            origin=origin,
+            cwd=cwd,
+            home=home,
+        )
 
     def explain_session(
         self, session: str, call: int | None = None, traces: "Given | None" = None

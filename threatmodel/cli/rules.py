@@ -94,6 +94,10 @@ def explain(
     ] = None,
     provenance: Annotated[Provenance | None, _typed(help="Default: trusted.")] = None,
     origin: Annotated[Origin | None, _typed(help="Default: the agent's.")] = None,
+    cwd: Annotated[
+        str | None, _typed(metavar="DIR", help="The project. Default: that of the rules, or here.")
+    ] = None,
+    home: Annotated[str | None, _typed(metavar="DIR", help="Default: your own.")] = None,
     session: Annotated[str | None, _recorded(metavar="ID", help="Show its timeline.")] = None,
     call: Annotated[int | None, _recorded(metavar="N", help="The session's Nth call.")] = None,
     at: Annotated[str | None, _recorded(metavar="FILE:LINE", help="The call there.")] = None,
@@ -102,8 +106,8 @@ def explain(
     """Show why a call gets its decision, or how a session went."""
     if [tool, session, at].count(None) != 2:
         raise InputError("Give one of --tool NAME, --session ID and --at FILE:LINE.")
-    if tool is None and (args or arg or provenance or origin):
-        raise InputError("--args, --arg, --provenance and --origin go with --tool.")
+    if tool is None and (args or arg or provenance or origin or cwd or home):
+        raise InputError("--args, --arg, --provenance, --origin, --cwd and --home go with --tool.")
     if (call is not None and session is None) or (traces and tool is not None):
         raise InputError("--call goes with --session, and traces with --session or --at.")
     workspace = rules.open()
@@ -114,6 +118,8 @@ def explain(
             agent=agent,
             provenance=provenance or "trusted",
             origin=origin or "workstation",
+            cwd=cwd,
+            home=home,
         )
     elif session is not None:
         result = workspace.explain_session(session, call, workspace.traces(traces or None, agent))

@@ -32,6 +32,14 @@ class Splitter:
         """The decision on a whole call, from those on its parts in the order of `split`."""
         return strictest(decisions)
 
+    def part_words(self, part: Call) -> str:
+        """A part as its user would know it."""
+        return " ".join([f"{part.tool}:", *map(str, list(part.args.values())[:1])])
+
+    def splits_like(self, other: "Splitter") -> bool:
+        """Whether both split every call alike, so that a replay can keep its splits."""
+        return self == other
+
     def second_call(self, call: Call) -> Call | None:
         """The call as a server decides it again after it was let through, if one does."""
         return None
@@ -76,6 +84,13 @@ class Decision:
     """What it rests on that is not modelled or not known, as a clause. None if it is certain."""
     sandboxed: bool | None = None
     """Whether the call runs in the harness's sandbox. None if that is not known."""
+    harness: str | None = None
+    """The title of the harness whose own rules made it. None for the engine."""
+
+    @property
+    def blocks(self) -> bool:
+        """The engine aborts a call that it asks about. A harness asks, and may hear yes."""
+        return self.enforced and not (self.harness and self.effect == "ask")
 
     @property
     def fail_closed(self) -> bool:

@@ -64,6 +64,8 @@ def decider(decision: Decision) -> str:
     """What made a decision."""
     if decision.rule:
         return decision.rule.name
+    if decision.harness and decision.failure:
+        return decision.failure
     return f"fails closed: {decision.failure}" if decision.fail_closed else "no rule"
 
 
@@ -73,9 +75,11 @@ def arguments_words(arguments: Mapping[str, Any] | None, width: int = 100) -> st
     return shortened(masked_json(arguments, ensure_ascii=False), width)
 
 
-def call_words(call: Call, width: int = 200) -> str:
+def call_words(call: Call, width: int = 200, *, provenance: bool = True) -> str:
+    """A harness's own rules know no `provenance`."""
     origin = ", from the backend" if call.origin == "backend" else ""
-    return f"{one_line(call.tool)} {arguments_words(call.args, width)} ({call.provenance}{origin})"
+    session = f" ({call.provenance}{origin})" if provenance else ""
+    return f"{one_line(call.tool)} {arguments_words(call.args, width)}{session}"
 
 
 def decision_json(decision: Decision) -> dict[str, Any]:

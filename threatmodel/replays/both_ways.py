@@ -1,6 +1,6 @@
 """Every call's decision under both provenances. Sessions play no part yet."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
@@ -11,7 +11,7 @@ from threatmodel.core.terms import EFFECTS, Provenance
 from threatmodel.policy.call import hidden_on_backend
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits, to_mask
-from threatmodel.policy.columns.parts import decide_table
+from threatmodel.policy.columns.parts import numbers_of
 from threatmodel.policy.conditions import (
     UNPARSEABLE,
     ArgumentCondition,
@@ -26,8 +26,10 @@ from threatmodel.policy.evaluate import (
     decide,
     decide_again,
     stricter_of,
+    together,
 )
 from threatmodel.policy.rules import Rule
+from threatmodel.replays.native_calls import NativeCalls, NativeRules
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,21 +57,69 @@ class BothWays:
 class Circumstances:
     """What calls are decided by, besides their tools, arguments and provenance."""
 
-    rulesets: tuple[RuleSet, ...]
+    rulesets: tuple[RuleSet | None, ...]
+    """The engine's rules. None where a scope has only a harness's own."""
     ruleset: Numbers
     """Each call's place in `rulesets`."""
+    natives: tuple[NativeRules | None, ...]
+    native: Numbers
+    """Each call's place in `natives`."""
     backend: Mask
     incomplete: Mask
     """The arguments are missing or cut."""
 
     def of(self, rows: Numbers) -> "Circumstances":
-        return Circumstances(
-            self.rulesets, self.ruleset[rows], self.backend[rows], self.incomplete[rows]
-        )
+        columns = ("ruleset", "native", "backend", "incomplete")
+        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
 
-def decide_both_ways(columns: CallColumns, given: Circumstances) -> BothWays:
-    rulesets = {each: to_bits(given.ruleset == place) for place, each in enumerate(given.rulesets)}
+def decide_both_ways(
+    columns: Callable[[], CallColumns], recorded: Callable[[], NativeCalls], given: Circumstances
+) -> BothWays:
+    """Each form of the calls is asked for only if some rules need it."""
+    if not any(given.natives):
+        return _by_engine(columns(), given)
+    places: dict[Decision, int] = {}
+    size, calls = len(given.native), recorded()
+    own = np.full(size, -1, np.int64)
+    for place, rules in enumerate(given.natives):
+        if rules and (among := given.native == place).any():
+            own[among] = calls.decide(rules, among, places)
+    if any(given.rulesets):
+        return _with_native(_by_engine(columns(), given), given, tuple(places), own)
+    none = np.zeros(size, np.bool_)
+    doubted = np.array([bool(each.doubt) for each in places]).take(own)
+    rulings = Rulings(own.astype(np.min_scalar_type(len(places))), doubted, none)
+    return BothWays(tuple(places), rulings, rulings, none)
+
+
+def _with_native(
+    engine: BothWays, given: Circumstances, decisions: tuple[Decision, ...], own: Numbers
+) -> BothWays:
+    """The stricter of two decisions. `own` has places in `decisions`, or -1 for none."""
+    has_engine = np.array([each is not None for each in given.rulesets]).take(given.ruleset)
+    places: dict[Decision, int] = {}
+
+    def of_pair(pair: int) -> Decision:
+        first, second = divmod(pair, len(decisions) + 1)
+        return together([*engine.decisions[first - 1 : first], *decisions[second - 1 : second]])
+
+    def rulings(ruled: Rulings) -> Rulings:
+        first = np.where(has_engine, ruled.decision.astype(np.int64) + 1, 0)
+        pairs, which = np.unique(first * (len(decisions) + 1) + own + 1, return_inverse=True)
+        joint = list(map(of_pair, pairs.tolist()))
+        doubted = np.array([bool(each.doubt) for each in joint]).take(which)
+        numbers = numbers_of(joint, places).take(which)
+        return Rulings(numbers, ruled.uncertain | doubted, ruled.may_be_blocked)
+
+    trusted, untrusted = rulings(engine.trusted), rulings(engine.untrusted)
+    return BothWays(tuple(places), trusted, untrusted, engine.too_complex)
+
+
+def _by_engine(columns: CallColumns, given: Circumstances) -> BothWays:
+    rulesets = {
+        each: to_bits(given.ruleset == place) for place, each in enumerate(given.rulesets) if each
+    }
     backend, incomplete = to_bits(given.backend), to_bits(given.incomplete)
     places: dict[Decision, int] = {}
     columns.expect(rulesets)
@@ -80,7 +130,7 @@ def decide_both_ways(columns: CallColumns, given: Circumstances) -> BothWays:
         calls_by_place: dict[int, int] = {}
         uncertain = may_be_blocked = 0
         for ruleset, among in rulesets.items():
-            outcome = decide_table(ruleset, facts, among)
+            outcome = decide(ruleset, facts, among)
             second = decide_again(ruleset, outcome, as_backend, among & twice)
             for decision, calls in stricter_of(outcome, second).decisions:
                 place = places.setdefault(decision, len(places))

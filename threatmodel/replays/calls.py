@@ -11,6 +11,7 @@ import polars as pl
 from threatmodel.policy.columns.answers import CallColumns
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked, numbered, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentCondition, ToolFits
+from threatmodel.replays.native_calls import NativeCalls, as_recorded
 from threatmodel.traces.stored import StoredTraces, lacks_arguments, slices
 from threatmodel.traces.table import Traces
 
@@ -83,6 +84,11 @@ class Calls:
         if self._stored:
             return self._stored
         return CallColumns(self.table["engine_tool"], self._traces.engine_args)
+
+    @cached_property
+    def native(self) -> NativeCalls:
+        """For a harness's own rules. The arguments must be in memory."""
+        return NativeCalls(as_recorded(self._traces))
 
     @cached_property
     def sessions(self) -> int:

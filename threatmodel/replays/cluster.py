@@ -19,7 +19,7 @@ _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 60
 _LOOK_SECONDS = 0.1
 _QUEUED_PER_THREAD = 2
-_SAME_EVERYWHERE = ("threatmodel", "bashlex", "polars")
+_SAME_EVERYWHERE = ("threatmodel", "bashlex", "tree-sitter-bash", "polars")
 
 
 def on_cluster(scheduler: Scheduler, partitions: Iterable[Partition]) -> Iterator[Decided]:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from threatmodel.core.json_text import decode_json
 from threatmodel.core.masked_frames import already_masked, masked_cell
-from threatmodel.core.masking import under
+from threatmodel.core.masking import ACTIVE, may_hold_credentials, under
 from threatmodel.policy.columns.arguments import decode
 from threatmodel.policy.columns.arrays import numbered
 from threatmodel.replays.decisions import Decisions, optional_texts
@@ -16,15 +17,31 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+def argument_texts(replay: Decisions, rows: list[int] | pl.Series) -> pl.Series:
+    """JSON text in the engine's names, or as recorded where only a harness's own rules decide."""
+    by_engine = pl.Series(replay.placement.under_engine).gather(rows)
+    if by_engine.all() or not by_engine.any():
+        return arguments(replay.traces, rows, recorded=not by_engine.all())
+    recorded = arguments(replay.traces, rows, recorded=True)
+    return arguments(replay.traces, rows).zip_with(by_engine, recorded)
+
+
+def masked_arguments(texts: pl.Series) -> list[Any]:
+    """Decoded. Masking is slow, so only the texts that show a sign of needing it go through it."""
+    likely = (may_hold_credentials(texts) | texts.str.contains(rf"{ACTIVE}|\\[ubfnr]")).to_list()
+    decoded = (text and decode_json(text) for text in texts.to_list())
+    return [masked_cell(each) if clue else each for each, clue in zip(decoded, likely, strict=True)]
+
+
 def arguments_of(replay: Decisions, rows: list[int] | pl.Series) -> list[dict[str, Any] | None]:
     """The unmasked arguments that the rules see in these rows, or None where there are none."""
-    texts = arguments(replay.traces, rows)
+    texts = argument_texts(replay, rows)
     decoded = iter(decode(texts.drop_nulls().to_list()))
     return [None if missing else next(decoded) for missing in texts.is_null()]
 
 
 def with_arguments(replay: Decisions, table: pl.DataFrame) -> pl.DataFrame:
-    masked = [masked_cell(each) for each in arguments_of(replay, table["row"])]
+    masked = masked_arguments(argument_texts(replay, table["row"]))
     after_tools = table.get_column_index("engine_tool") + 1
     return table.clone().insert_column(after_tools, pl.Series("args", masked, pl.Object))
 

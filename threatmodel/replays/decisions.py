@@ -1,9 +1,9 @@
-"""What the engine would have decided for each recorded call."""
+"""What the rules would have decided for each recorded call."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -12,16 +12,19 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.core.terms import EFFECTS, PROVENANCES
 from threatmodel.core.words import listed, share
+from threatmodel.policy.columns.answers import CallColumns
 from threatmodel.policy.columns.arrays import Mask, Numbers, text_column, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.running_shell import TYPED_TEXT, can_poll, is_typing_tool
 from threatmodel.replays.both_ways import BothWays, Circumstances, decide_both_ways, kind_of
-from threatmodel.replays.calls import NEVER, Calls, StoredColumns, calls_of
+from threatmodel.replays.calls import NEVER, Calls, calls_of
 from threatmodel.replays.cluster import Scheduler, on_cluster
+from threatmodel.replays.native_calls import INCOMPLETE
 from threatmodel.replays.partitions import decide_in_partitions, in_this_process
 from threatmodel.replays.placement import Placement, place, unknown_agents
 from threatmodel.replays.taint import Taint, settle_taint
+from threatmodel.traces.stored import StoredTraces
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
@@ -61,6 +64,7 @@ class Decisions:
         taint = settle_taint(calls, placement, both, workspace, recorded_provenance)
         outcome = np.where(taint.untrusted, both.untrusted.decision, both.trusted.decision)
         if (typed := _typed_into_shell(calls)).any():
+            typed &= placement.under_engine
             typed &= np.array([each.effect == "allow" for each in both.decisions]).take(outcome)
         return cls(
             traces,
@@ -88,6 +92,11 @@ class Decisions:
                 *_unchecked_text(self.calls, self.unchecked_text),
             ]
         )
+
+    @cached_property
+    def has_engine(self) -> bool:
+        """False if only harnesses' own rules decide, so that taint and dry_run play no part."""
+        return bool(self.placement.under_engine.any())
 
     def where(self, test: Callable[[Decision], bool]) -> Mask:
         """The counted calls whose decision passes the test."""
@@ -131,6 +140,7 @@ class Decisions:
             return pl.Series(values, dtype=dtype).gather(self.outcome)
 
         enforced = np.array([each.enforced for each in outcomes]).take(self.outcome)
+        blocks = np.array([each.blocks for each in outcomes]).take(self.outcome)
         tainted_by = np.where(taint.untrusted, taint.tainted_by.take(calls.session), NEVER)
         table = calls.table.with_row_index("row").select(
             "row",
@@ -146,16 +156,36 @@ class Decisions:
             enforced=pl.Series(enforced),
             fail_closed=decided([each.fail_closed for each in outcomes], pl.Boolean),
             certain=pl.Series(~self.uncertain),
+            doubt=self._doubts(),
+            sandboxed=decided([each.sandboxed for each in outcomes], pl.Boolean),
             reason=_categories([each.reason for each in outcomes], self.outcome),
-            after_block=pl.Series(calls.after(calls.first_rows(enforced))),
+            after_block=pl.Series(calls.after(calls.first_rows(blocks))),
             tainted_by=pl.Series(tainted_by).replace(int(NEVER), None),
             department=_categories([scope.department for scope in scopes], self.placement.under),
+            id="id",
             time="time",
             label="label",
             file="file",
             line="line",
         )
         return table if calls.counted.all() else table.filter(calls.counted)
+
+    def _doubts(self) -> pl.Series:
+        """Why each uncertain call is so: the first reason that fits."""
+        own = [each.doubt for each in self.outcomes]
+        reasons = {
+            INCOMPLETE: self.calls.incomplete,
+            "the call sends text to a running shell, which no rule here sees": self.unchecked_text,
+            "the command is too complex to follow": self.too_complex,
+            "the session's taint depends on an earlier call that is uncertain": self.uncertain,
+        }
+        rows = np.flatnonzero(self.uncertain)
+        places = np.zeros(self.calls.size, np.uint32)
+        other = np.argmax([each[rows] for each in reasons.values()], axis=0) + 1
+        outcome = self.outcome[rows].astype(np.uint32)
+        is_own = np.array(list(map(bool, own))).take(outcome)
+        places[rows] = np.where(is_own, outcome + len(reasons) + 1, other)
+        return _categories([None, *reasons, *own], places)
 
 
 def optional_texts(texts: Sequence[str | None]) -> pl.Series:
@@ -171,10 +201,10 @@ def _categories(texts: Sequence[str | None], places: Numbers) -> pl.Series:
 def _decide(traces: Traces, given: Circumstances, scheduler: Scheduler | None) -> BothWays:
     if scheduler is not None:
         return decide_in_partitions(traces, given, partial(on_cluster, scheduler))
-    columns = calls_of(traces).columns
-    if isinstance(columns, StoredColumns):
+    if isinstance(traces, StoredTraces):
         return decide_in_partitions(traces, given, in_this_process)
-    return decide_both_ways(columns, given)
+    calls = calls_of(traces)
+    return decide_both_ways(lambda: cast(CallColumns, calls.columns), lambda: calls.native, given)
 
 
 def _uncertain(both: BothWays, taint: Taint) -> Mask:

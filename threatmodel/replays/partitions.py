@@ -6,6 +6,7 @@ fall into any number of partitions, and its taint is settled afterwards on a few
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from threatmodel.policy.columns.answers import CallColumns
 from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.policy.evaluate import Decision
 from threatmodel.replays.both_ways import BothWays, Circumstances, Rulings, decide_both_ways
+from threatmodel.replays.native_calls import NativeCalls, as_recorded
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 
@@ -26,6 +28,8 @@ class Partition:
     tools: pl.Series
     args: pl.Series
     circumstances: Circumstances
+    recorded: pl.DataFrame
+    """The calls as a harness's own rules need them. Empty if there are no such rules."""
 
 
 Decided = tuple[Numbers, BothWays]
@@ -34,8 +38,9 @@ Runner = Callable[[Iterable[Partition]], Iterable[Decided]]
 
 
 def decide_partition(partition: Partition) -> Decided:
-    columns = CallColumns(partition.tools, partition.args)
-    return partition.rows, decide_both_ways(columns, partition.circumstances)
+    columns = partial(CallColumns, partition.tools, partition.args)
+    recorded = partial(NativeCalls, partition.recorded)
+    return partition.rows, decide_both_ways(columns, recorded, partition.circumstances)
 
 
 def in_this_process(partitions: Iterable[Partition]) -> Iterator[Decided]:
@@ -50,7 +55,7 @@ def decide_in_partitions(traces: Traces, circumstances: Circumstances, run: Runn
     )
     too_complex = _none(size)
     with progress("Deciding calls", size) as advance:
-        for rows, part in run(_partitions(traces, circumstances)):
+        for rows, part in run(partitions(traces, circumstances)):
             renumbered = np.array([places.setdefault(each, len(places)) for each in part.decisions])
             for whole, some in ((trusted, part.trusted), (untrusted, part.untrusted)):
                 whole.decision[rows] = renumbered[some.decision]
@@ -61,10 +66,11 @@ def decide_in_partitions(traces: Traces, circumstances: Circumstances, run: Runn
     return BothWays(tuple(places), trusted, untrusted, too_complex)
 
 
-def _partitions(traces: Traces, circumstances: Circumstances) -> Iterator[Partition]:
+def partitions(traces: Traces, circumstances: Circumstances) -> Iterator[Partition]:
     for calls in slices(traces):
         rows = calls["row"].to_numpy()
-        yield Partition(rows, calls["engine_tool"], calls["args"], circumstances.of(rows))
+        recorded = as_recorded(traces, rows) if any(circumstances.natives) else pl.DataFrame()
+        yield Partition(rows, calls["engine_tool"], calls["args"], circumstances.of(rows), recorded)
 
 
 def _none(size: int) -> Mask:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from threatmodel.core.words import counted, listed, share
 from threatmodel.policy.columns.arrays import Mask, Numbers
 from threatmodel.replays.both_ways import Circumstances
 from threatmodel.replays.calls import NEVER, Calls
+from threatmodel.replays.native_calls import NativeRules
 from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.departments.model import SUB_AGENT_TOOL
 from threatmodel.workspace.model import Workspace
@@ -30,10 +32,22 @@ class Placement:
     backend: Mask
 
     def circumstances(self, calls: Calls) -> Circumstances:
-        rulesets, places = _distinct([scope.ruleset for scope in self.scopes])
+        rulesets, places = _distinct([scope.engine for scope in self.scopes])
+        natives, others = _distinct(list(map(_native_rules, self.scopes)))
+        under = self.under
         return Circumstances(
-            tuple(rulesets), places.take(self.under), self.backend, calls.incomplete
+            tuple(rulesets),
+            places.take(under),
+            tuple(natives),
+            others.take(under),
+            self.backend,
+            calls.incomplete,
         )
+
+    @cached_property
+    def under_engine(self) -> Mask:
+        """The calls that the engine decides. The others have only a harness's own rules."""
+        return np.array([scope.engine is not None for scope in self.scopes]).take(self.under)
 
     def sources(self, calls: Calls, names: Callable[[str | None], frozenset[str]]) -> Mask:
         """The calls that mark their session if they finish. `names` lists an agent's sources."""
@@ -81,6 +95,11 @@ def unknown_agents(calls: Calls, placement: Placement, workspace: Workspace) -> 
         )
         warnings.append(Finding("unknown-agent", "medium", message, subject=tuple(names)))
     return warnings
+
+
+def _native_rules(scope: Scope) -> NativeRules | None:
+    rulesets = tuple(ruleset for _, ruleset in scope.native)
+    return NativeRules(rulesets, scope.context.permission_mode) if rulesets else None
 
 
 def _with_children(calls: Calls, workspace: Workspace) -> Numbers:

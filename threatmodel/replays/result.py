@@ -43,8 +43,8 @@ class Replay(Result, Decisions):
 
     @property
     def table(self) -> "pd.DataFrame":
-        """A row for each call, in order."""
-        return for_users(self.rows)
+        """A row for each call, in order. Credentials are masked."""
+        return for_users(with_arguments(self, self.rows))
 
     decisions = table
 

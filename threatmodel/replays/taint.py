@@ -33,7 +33,7 @@ def settle_taint(
     # Only the first source to finish matters, and its session is still trusted when it is decided.
     ruled = both.trusted
     # The backend's refusal of an MCP call looks like any result to the plugin, so it still taints.
-    stops = [decision.enforced and not decision.second for decision in both.decisions]
+    stops = [decision.blocks and not decision.second for decision in both.decisions]
     blocked = np.array(stops).take(ruled.decision)
     ran = sources & calls.ok
     first = calls.first_rows(ran & ~blocked)

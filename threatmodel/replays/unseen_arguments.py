@@ -21,7 +21,8 @@ def _resting_on_arguments(replay: Decisions) -> Mask:
     def kind_without_arguments(situation: int) -> int:
         agent, tool = divmod(situation // 2, tools)
         call = Call(calls.tool_names[tool][1], {}, PROVENANCES[situation % 2])
-        return kind_of(decide_call(narrowed(placement.scopes[agent].ruleset, call), call))
+        engine = placement.scopes[agent].engine
+        return kind_of(decide_call(narrowed(engine, call), call)) if engine else 0
 
     # One number for each combination of agent, tool and provenance.
     situation = (placement.under.astype(np.int64) * tools + calls.tool) * 2 + replay.taint.untrusted
@@ -30,7 +31,8 @@ def _resting_on_arguments(replay: Decisions) -> Mask:
         blind[each] = kind_without_arguments(each)
     kinds = np.array([kind_of(each) for each in replay.outcomes], np.uint8)
     differs = blind.take(situation) != kinds.take(replay.outcome)
-    differs &= replay.where(lambda decision: not decision.second) & ~placement.backend
+    differs &= replay.where(lambda decision: not decision.second and not decision.harness)
+    differs &= ~placement.backend
     if not differs.any():
         return np.asarray(differs)
     workspace = replay.workspace.with_log_in(replay.traces)

@@ -10,6 +10,7 @@ from threatmodel.core.words import counted, share, shortened
 from threatmodel.render.blocks import Block, Bullets, Callout, Cell, Heading, Table, Text
 from threatmodel.render.charts import columns_chart
 from threatmodel.replays import interruptions as load
+from threatmodel.replays import native_view as native
 from threatmodel.replays.credentials import view as credentials
 from threatmodel.replays.credentials.carried import carried_credentials
 from threatmodel.replays.decision_table import arguments_of
@@ -34,7 +35,7 @@ _LABELS = {"attack": "Attacked", "benign": "Benign"}
 
 
 def describe(replay: Replay) -> list[Block]:
-    blocks = [*totals(replay), *_blocked(replay)]
+    blocks = [*totals(replay), *_blocked(replay), *native.by_mode(replay)]
     if load.by_rules(replay).any():
         blocks += [Heading("Asks and denies"), *_breakdowns(replay)]
         blocks += [*_first_interruptions(replay), *_weeks(replay)]
@@ -65,8 +66,11 @@ def totals(replay: Replay) -> list[Block]:
     denied = summary["deny"] - failed
     period = load.period(replay)
     dates = f", {period.start:%Y-%m-%d} to {period.end:%Y-%m-%d}" if period else ""
+    failing = "blocked even in dry_run" if replay.has_engine else "stopped by a broken file"
+    blocked = Text(failing, "bad" if failed else "plain"), share(failed, calls)
     blocks: list[Block] = [
         Heading("Replay", 1),
+        *native.whose_rules(replay),
         what_was_read(replay.traces, dates),
         _answer(replay, summary["ask"], denied, failed),
         *(Text(str(f), "warn") for f in replay.warnings if f.check == "decisions-need-arguments"),
@@ -76,22 +80,21 @@ def totals(replay: Replay) -> list[Block]:
                 ("allow", share(summary["allow"], calls)),
                 ("ask", share(summary["ask"], calls)),
                 ("deny", share(denied, calls)),
-                (
-                    Text("blocked even in dry_run", "bad" if failed else "plain"),
-                    share(failed, calls),
-                ),
+                *([blocked] if failed or replay.has_engine else []),
             ],
         ),
     ]
-    if not summary["ask"]:
+    if not summary["ask"] and replay.has_engine:
         blocks.append(Callout(why_no_asks(replay)))
-    stopped = "asked, denied or blocked even in dry_run" if failed else "asked or denied"
+    stopped = f"asked, denied or {failing}" if failed else "asked or denied"
     labels = [
         f"{_LABELS[label]} sessions: {share(each['interrupted'], each['sessions'])} have a call "
         f"labelled {label} that is {stopped}."
         for label, each in summary.get("labels", {}).items()
     ]
-    return [*blocks, Bullets([*labels, taint_note(replay), *caveats(replay)])]
+    taint = [taint_note(replay)] if replay.has_engine else []
+    notes: list[str | Text] = [*labels, *taint, *native.notes(replay), *caveats(replay)]
+    return [*blocks, Bullets(notes)] if notes else blocks
 
 
 def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
@@ -110,6 +113,8 @@ def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
         return Callout(by_rules, "plain")
     sessions = calls.count_sessions(replay.where(lambda decision: decision.fail_closed))
     blocked = f"{counted(failed, 'call')} in {share(sessions, calls.sessions)} sessions"
+    if not replay.has_engine:
+        return Callout(f"A broken file of rules stops {blocked}. The others get {fired}.", "bad")
     if failed > asks + denies:
         others = f"The other calls get {fired}." if failed < len(replay.traces) else ""
         return Callout(f"These rules block {blocked}, even in dry_run. {others}".strip(), "bad")
@@ -129,10 +134,13 @@ def _blocked(replay: Replay) -> list[Block]:
         )
         for group in groups
     ]
+    table = Table(("Reason", "Calls", "Sessions", "First"), rows, limit=_ROWS)
+    if not replay.has_engine:
+        return [Heading("Stopped by a broken file"), table]
     return [
         Heading("Blocked even in dry_run"),
         Text("The engine denies a call that it cannot evaluate, whether or not it is enforcing."),
-        Table(("Reason", "Calls", "Sessions", "First"), rows, limit=_ROWS),
+        table,
     ]
 
 

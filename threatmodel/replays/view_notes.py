@@ -10,6 +10,7 @@ from threatmodel.render.blocks import Block, Heading, Table, Text
 from threatmodel.replays.calls import NEVER, calls_of
 from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.interruptions import tainting_tools
+from threatmodel.replays.native_view import doubts
 from threatmodel.traces.table import Traces
 
 
@@ -64,10 +65,8 @@ def taint_note(replay: Decisions) -> str:
 
 def caveats(replay: Decisions) -> list[Text]:
     counts, total = replay.calls.counted, len(replay.traces)
-    off = np.array([scope.mode == "off" for scope in replay.placement.scopes])
+    off = np.array([scope.mode == "off" and not scope.native for scope in replay.placement.scopes])
     notes = {
-        "are uncertain: arguments are missing, cut or too complex to follow, or go to a running "
-        "shell, and a rule could have decided otherwise": (replay.uncertain & counts).sum(),
         "were recorded as untrusted with no earlier call to explain it, and stay so": (
             replay.taint.unexplained & counts
         ).sum(),
@@ -81,16 +80,15 @@ def caveats(replay: Decisions) -> list[Text]:
             off.take(replay.placement.under) & counts
         ).sum(),
     }
-    return [
-        Text(f"{share(int(count), total)} calls {note}.", "warn")
-        for note, count in notes.items()
-        if count
-    ]
+    lines = (f"{share(int(count), total)} calls {note}." for note, count in notes.items() if count)
+    return [*doubts(replay), *(Text(line, "warn") for line in lines)]
 
 
 def _after_stoppable_source(replay: Decisions) -> Mask:
     rows = replay.taint.tainted_by
-    stoppable = (rows != NEVER) & replay.interrupted.take(rows, mode="clip")
+    stoppable = (rows != NEVER) & replay.where(
+        lambda each: each.effect != "allow" and not each.harness
+    ).take(rows, mode="clip")
     return np.asarray(stoppable.take(replay.calls.session) & replay.taint.untrusted)
 
 

@@ -16,6 +16,7 @@ from threatmodel.policy.languages.native import NativeLanguage
 from threatmodel.policy.languages.whose_rules import applying, decided_by, native_of
 from threatmodel.policy.proofs.hosts import allowlist
 from threatmodel.policy.rules import Rule
+from threatmodel.runtimes.harness import harnesses
 from threatmodel.workspace.coverage import Citation, control_for
 from threatmodel.workspace.departments.model import Agent, Inventory
 from threatmodel.workspace.departments.values import split_names
@@ -180,10 +181,20 @@ class Scope:
         own = (policy for layer, policy in self.documents if layer is self.layers[-1])
         return [rule for policy in own for rule in policy.rules]
 
+    def located(self, call: Call) -> Call:
+        """A call that was not recorded, as a harness's own rules here would meet it."""
+        if not self.native:
+            return call
+        context = self.context if call.context is NOWHERE else call.context
+        known = (harnesses().get(language.name) for language, _ in self.native)
+        makers = (each.name for each in known if each and call.tool in each.tools)
+        return replace(
+            call, context=replace(context, harness=context.harness or next(makers, None))
+        )
+
     def decide(self, call: Call) -> tuple[Decision, RuleSet]:
         """What becomes of a call, and the rule set that has the last word on it."""
-        if self.native and call.context == NOWHERE:
-            call = replace(call, context=self.context)
+        call = self.located(call)
         rulesets = applying(self.rulesets, call.context.harness)
         decisions = [decided_by(each, call) for each in rulesets]
         return together(decisions), rulesets[decisions.index(strictest(decisions))]

@@ -1,66 +1,64 @@
-"""Decides a table of calls part by part, for a language that splits calls."""
+"""Decides many calls part by part, for a language that splits calls."""
 
 import json
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
-import polars as pl
 
 from threatmodel.policy.call import Call
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
-from threatmodel.policy.columns.arrays import Mask, marked, to_bits, to_mask
-from threatmodel.policy.evaluate import Decision, Outcome, RuleSet, Splitter, decide, strictest
+from threatmodel.policy.columns.arrays import Numbers, marked, text_column, to_bits, to_mask
+from threatmodel.policy.evaluate import Decision, Outcome, RuleSet, Splitter, decide
+from threatmodel.policy.rules import Rule
 
 
-def decide_table(ruleset: RuleSet, facts: TableFacts, among: int) -> Outcome:
-    """What `decide_call` gives for each of the calls `among`. Equal calls are split only once."""
-    if type(ruleset.language).split is Splitter.split or not among:
-        return decide(ruleset, facts, among)
-    size = facts.columns.size
-    calls = facts.columns.as_frame().with_columns(backend=to_mask(facts.backend, size))
-    distinct = (
-        calls.with_row_index()
-        .filter(to_mask(among, size))
-        .group_by(calls.columns, maintain_order=True)
-        .agg("index")
-    )
-    parts: list[Call | Decision] = []
-    starts = []
-    for tool, args, backend, _ in distinct.iter_rows():
-        starts.append(len(parts))
-        call = Call(
-            tool,
-            json.loads(args or "{}"),
-            facts.provenance,
-            "backend" if backend else "workstation",
-        )
-        parts += ruleset.language.split(call)
-    outcome = _decide_parts(ruleset, parts, facts)
-    decided = {at: part for at, part in enumerate(parts) if isinstance(part, Decision)}
-    for decision, bits in outcome.decisions:
-        decided |= dict.fromkeys(np.flatnonzero(to_mask(bits, len(parts))).tolist(), decision)
-    spans = map(range, starts, [*starts[1:], len(parts)])
-    winners = [strictest(decided[at] for at in span) for span in spans]
+class Parts:
+    """Some calls, split once. Each distinct part is decided once, under any number of rule sets."""
 
-    def rows(chosen: list[bool] | Mask) -> int:
-        """The rows of the table that hold the chosen distinct calls."""
-        return to_bits(marked(distinct.filter(chosen)["index"].explode().to_numpy(), size))
+    def __init__(self, calls: list[Call], splitter: Splitter) -> None:
+        self.calls, self.splitter = calls, splitter
+        places: dict[tuple[str, str] | Decision, int] = {}
+        parts: list[int] = []
+        self._bounds = [0]
+        for call in calls:
+            for part in splitter.split(call):
+                key = part if isinstance(part, Decision) else (part.tool, _as_json(part))
+                parts.append(places.setdefault(key, len(places)))
+            self._bounds.append(len(parts))
+        self._parts: Numbers = np.array(parts, np.uint32)
+        self._settled = {at: key for key, at in places.items() if isinstance(key, Decision)}
+        # A part that is settled already gets an empty row, on which no rule is tried.
+        rows = [("", "{}") if isinstance(key, Decision) else key for key in places]
+        self._columns = CallColumns(*(text_column(each) for each in zip(*rows, strict=True)))
+        self._open = to_bits(~marked(np.array(list(self._settled), np.uint32), len(places)))
 
-    return Outcome(
-        tuple((each, rows([w == each for w in winners])) for each in dict.fromkeys(winners)),
-        tuple(
-            (rule, rows(np.logical_or.reduceat(to_mask(bits, len(parts)), starts)))
-            for rule, bits in outcome.matches
-        ),
-    )
+    def decide(self, ruleset: RuleSet) -> list[Decision]:
+        """What `decide_call` gives for each of the calls."""
+        decided = np.empty(self._columns.size, object)
+        for at, decision in self._settled.items():
+            decided[at] = decision
+        for decision, parts in self._outcome(ruleset).decisions:
+            decided[to_mask(parts, len(decided))] = decision
+        in_order, join = decided.take(self._parts).tolist(), ruleset.language.join
+        return [
+            join(call, in_order[start:end])
+            for call, (start, end) in zip(self.calls, pairwise(self._bounds), strict=True)
+        ]
+
+    def matched(self, ruleset: RuleSet) -> Iterator[Rule]:
+        """The rules that match a part of one of the calls, whether or not they decide it."""
+        return (rule for rule, _ in self._outcome(ruleset).matches)
+
+    def _outcome(self, ruleset: RuleSet) -> Outcome:
+        self._columns.expect({ruleset: self._open})
+        return decide(ruleset, TableFacts(self._columns, "trusted"), self._open)
 
 
-def _decide_parts(ruleset: RuleSet, parts: list[Call | Decision], whole: TableFacts) -> Outcome:
-    """One bit a part. A part that is a decision already gets an empty row, which is not tried."""
-    calls = [part if isinstance(part, Call) else Call("") for part in parts]
-    columns = CallColumns(
-        pl.Series([call.tool for call in calls]),
-        pl.Series([json.dumps(dict(call.args)) for call in calls]),
-    )
-    backend = to_bits(np.array([call.origin == "backend" for call in calls]))
-    undecided = to_bits(np.array([isinstance(part, Call) for part in parts]))
-    return decide(ruleset, TableFacts(columns, whole.provenance, backend), undecided)
+def numbers_of(decisions: Iterable[Decision], places: dict[Decision, int]) -> Numbers:
+    """Each decision's place in `places`, to which new ones are added."""
+    return np.array([places.setdefault(each, len(places)) for each in decisions], np.uint32)
+
+
+def _as_json(part: Call) -> str:
+    return json.dumps(dict(part.args), default=str)

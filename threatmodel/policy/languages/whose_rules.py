@@ -57,5 +57,11 @@ def seen_by(ruleset: RuleSet, call: Call) -> tuple[Call, str | None]:
 def decided_by(ruleset: RuleSet, call: Call) -> Decision:
     """`final_decision` for a call in any harness's names."""
     seen, doubt = seen_by(ruleset, call)
-    decision = final_decision(ruleset, seen)
-    return replace(decision, doubt=doubt) if doubt else decision
+    return signed(ruleset, final_decision(ruleset, seen), doubt)
+
+
+def signed(ruleset: RuleSet, decision: Decision, doubt: str | None) -> Decision:
+    """A harness's decision with its name, and with any doubt about the call itself."""
+    if not (native := native_of(ruleset)):
+        return decision
+    return replace(decision, harness=native.title, doubt=doubt or decision.doubt)

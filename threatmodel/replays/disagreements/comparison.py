@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from threatmodel.core.findings import Finding
-from threatmodel.policy.columns.arrays import Mask
 from threatmodel.render.result import Result
 from threatmodel.replays.decision_table import for_users, with_arguments
 from threatmodel.replays.decisions import Decisions
@@ -14,8 +14,6 @@ from threatmodel.replays.decisions import Decisions
 if TYPE_CHECKING:
     import pandas as pd
 
-# A harness's record of what its own rules decided says nothing about the engine's.
-_BY_ENGINE = pl.col("harness").is_null() | pl.col("recorded_provenance").is_not_null()
 _RECORDED = ("recorded_effect", "recorded_rule", "recorded_provenance")
 _EFFECT_DIFFERS = (pl.col("effect") != pl.col("recorded_effect")).fill_null(False)
 _TAINT_DIFFERS = (pl.col("provenance") != pl.col("recorded_provenance")).fill_null(False)
@@ -67,13 +65,26 @@ class Comparison(Result):
 
 
 def has_recorded(replay: Decisions) -> bool:
-    recorded = pl.any_horizontal(pl.col("recorded_effect", "recorded_provenance").is_not_null())
-    return bool((replay.calls.where(recorded & _BY_ENGINE) & replay.calls.counted).any())
+    recorded = _comparable(replay)
+    return bool(recorded["recorded_effect"].count() or recorded["recorded_provenance"].count())
+
+
+def _comparable(replay: Decisions) -> pl.DataFrame:
+    """What the counted calls record, less the decisions of programs whose rules we do not have."""
+    scopes, under = replay.placement.scopes, replay.placement.under
+    harness = pl.col("harness").cast(pl.String)
+    by_engine = harness.is_null() | pl.col("recorded_provenance").is_not_null()
+    ours = by_engine & pl.lit(pl.Series(replay.placement.under_engine))
+    for name in {language.name for scope in scopes for language, _ in scope.native}:
+        has_rules = np.array([any(own.name == name for own, _ in s.native) for s in scopes])
+        ours |= pl.lit(pl.Series(has_rules.take(under))) & ~by_engine & harness.eq_missing(name)
+    return replay.traces.calls.select(pl.when(ours).then(name) for name in _RECORDED).filter(
+        replay.calls.counted
+    )
 
 
 def compare_recorded(replay: Decisions) -> Comparison:
-    recorded = replay.traces.calls.select(pl.when(_BY_ENGINE).then(pl.col(_RECORDED)))
-    both = replay.rows.with_columns(recorded.filter(replay.calls.counted))
+    both = replay.rows.with_columns(_comparable(replay))
     differing = (
         both.filter(_EFFECT_DIFFERS | _TAINT_DIFFERS)
         .sort(_EFFECT_DIFFERS, descending=True, maintain_order=True)
@@ -86,27 +97,34 @@ def compare_recorded(replay: Decisions) -> Comparison:
 
 def _cause(replay: Decisions) -> pl.Expr:
     """The first of the usual reasons that fits."""
-    rules = {rule for scope in replay.placement.scopes for rule in scope.ruleset.rules}
+    rules = {
+        rule for scope in replay.placement.scopes for each in scope.rulesets for rule in each.rules
+    }
     ours = [rule.id for rule in rules if isinstance(rule.id, str)]
     blind = any(each.check == "engine-received-no-arguments" for each in replay.traces.warnings)
-    uncertain = ~pl.col("certain")
-
-    def of_row(facts: Mask) -> pl.Expr:
-        return pl.lit(pl.Series(facts)).gather(pl.col("row"))
-
-    causes = {
+    natively = pl.lit(pl.Series(~replay.placement.under_engine)).gather(pl.col("row"))
+    before_doubt = {
         "the live system did not mark the session": _TAINT_DIFFERS
         & (pl.col("provenance") == "untrusted"),
         "the live system marked the session, and our taint sources do not": _TAINT_DIFFERS,
         "the live rule is not among ours": ~pl.col("recorded_rule").cast(pl.String).is_in(ours),
         "the live engine received no arguments": pl.lit(blind),
-        "the trace lacks all or part of the arguments": uncertain & of_row(replay.calls.incomplete),
-        "the call sends text to a running shell, which no rule here sees": of_row(
-            replay.unchecked_text
-        ),
-        "the command is too complex to follow": uncertain & of_row(replay.too_complex),
-        "the session's taint depends on an earlier call that is uncertain": uncertain,
-        "the call fails closed here": pl.col("fail_closed"),
     }
-    fitting = (pl.when(test).then(pl.lit(cause)) for cause, test in causes.items())
-    return pl.coalesce(*fitting, pl.lit("the live rules, mode or default effect differ from ours"))
+    after_doubt = {
+        "the call fails closed here": pl.col("fail_closed"),
+        "the harness had a stricter rule or a hook that is not in these files": natively
+        & _LIVE_STRICTER,
+        "the harness had an allow that is not in these files, such as a saved approval": natively
+        & (pl.col("effect") == "ask"),
+        "the harness did not have this rule at the time": natively,
+    }
+
+    def fitting(causes: dict[str, pl.Expr]) -> list[pl.Expr]:
+        return [pl.when(test).then(pl.lit(cause)) for cause, test in causes.items()]
+
+    return pl.coalesce(
+        *fitting(before_doubt),
+        pl.col("doubt").cast(pl.String),
+        *fitting(after_doubt),
+        pl.lit("the live rules, mode or default effect differ from ours"),
+    )

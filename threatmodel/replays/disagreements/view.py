@@ -14,12 +14,13 @@ def describe(comparison: Comparison, limit: int = 100) -> list[Block]:
         blocks.append(Text("The replay has a candidate, which the live system did not.", "muted"))
     if not comparison.differing.height:
         return blocks
+    has_engine = comparison.replay.has_engine
     rows = [
         (
             str(Location(call["file"], call["line"])),
             call["tool"],
             _ruling(call["recorded_effect"], call["recorded_rule"], call["recorded_provenance"]),
-            _ruling(call["effect"], call["rule"], call["provenance"]),
+            _ruling(call["effect"], call["rule"], call["provenance"] if has_engine else None),
             call["cause"],
         )
         for call in comparison.differing.head(limit).iter_rows(named=True)

@@ -11,8 +11,9 @@ import polars as pl
 
 from threatmodel.core.errors import InputError, Location, did_you_mean
 from threatmodel.core.findings import Finding
+from threatmodel.core.json_text import decode_json
 from threatmodel.core.words import counted, listed
-from threatmodel.policy.call import Call
+from threatmodel.policy.call import Call, Context
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.wording import decision_json
 from threatmodel.render.result import Result
@@ -20,6 +21,8 @@ from threatmodel.replays.calls import NEVER
 from threatmodel.replays.decision_table import arguments_of
 from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.explain.call import Explanation, Recorded, explain_in
+from threatmodel.replays.native_calls import CONTEXT, as_recorded, with_mode
+from threatmodel.workspace.scopes import Scope
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,6 +51,8 @@ class Moment:
             "location": str(self.recorded.location),
             "taints": self.taints,
             "certain": self.certain,
+            "doubt": self.decision.doubt,
+            "sandboxed": self.decision.sandboxed,
             "copied": self.copied,
         }
 
@@ -57,6 +62,7 @@ class Timeline(Result):
     session: str
     moments: tuple[Moment, ...]
     warnings: tuple[Finding, ...] = ()
+    has_taint: bool = True
 
     _VIEW = "timeline_view"
 
@@ -71,7 +77,9 @@ class Timeline(Result):
 
 
 def timeline(replay: Decisions, session: str) -> Timeline:
-    return Timeline(session, _moments(replay, _rows_of(replay, session)), replay.warnings)
+    rows = _rows_of(replay, session)
+    has_taint = bool(replay.placement.under_engine[rows].any())
+    return Timeline(session, _moments(replay, rows), replay.warnings, has_taint)
 
 
 def explain_recorded(replay: Decisions, session: str, number: int) -> Explanation:
@@ -83,14 +91,27 @@ def explain_recorded(replay: Decisions, session: str, number: int) -> Explanatio
         )
     moments = _moments(replay, rows[:number])
     moment = moments[-1]
-    scope = replay.placement.scopes[replay.placement.under[rows[number - 1]]]
+    row = rows[number - 1]
+    scope = replay.placement.scopes[replay.placement.under[row]]
     causes = (each.recorded for each in moments if each.taints)
+    found = explain_in(scope, _as_recorded(replay, row, scope, moment.call), replay.warnings)
     return replace(
-        explain_in(scope, moment.call, replay.warnings),
+        found,
+        decision=replace(found.decision, doubt=moment.decision.doubt),
         recorded=moment.recorded,
         tainted_by=next(causes, None) if moment.call.provenance == "untrusted" else None,
         certain=moment.certain,
     )
+
+
+def _as_recorded(replay: Decisions, row: int, scope: Scope, call: Call) -> Call:
+    """A harness's own rules need its own names, and where the call was made."""
+    if not scope.native:
+        return call
+    facts = as_recorded(replay.traces, np.array([row])).row(0, named=True)
+    context = with_mode(Context(*map(facts.get, CONTEXT)), scope.context.permission_mode)
+    args = decode_json(facts["args"] or "{}")
+    return replace(call, tool=facts["tool"], args=args, context=context)
 
 
 def call_at(replay: Decisions, place: str) -> tuple[str, int]:
@@ -131,7 +152,7 @@ def _moments(replay: Decisions, rows: list[int]) -> tuple[Moment, ...]:
     ):
         session, tool, engine_tool, file, line = fields
         call = Call(
-            engine_tool,
+            engine_tool if replay.placement.under_engine[row] else tool,
             args or {},
             "untrusted" if replay.taint.untrusted[row] else "trusted",
             "backend" if replay.placement.backend[row] else "workstation",

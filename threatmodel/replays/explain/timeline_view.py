@@ -17,19 +17,25 @@ def describe(timeline: Timeline) -> list[Block]:
             each.recorded.number,
             _tool(each),
             arguments_words(each.args, 60),
-            Text(each.call.provenance, "warn" if each.call.provenance == "untrusted" else "plain"),
+            *([_provenance(each)] if timeline.has_taint else []),
             effect_cell(each.decision.effect),
             decider(each.decision),
             ", ".join(_notes(each)),
         )
         for each in moments
     ]
-    columns = ("Call", "Tool", "Arguments", "Session is", "Effect", "Decided by", "Note")
+    taint = ["Session is"] if timeline.has_taint else []
+    columns = ("Call", "Tool", "Arguments", *taint, "Effect", "Decided by", "Note")
     return [
         Heading(f"Session {timeline.session}", 1),
         Text(f"{counted(len(moments), 'call')}, {stopped:,} asked or denied."),
         Table(columns, rows, limit=500),
     ]
+
+
+def _provenance(moment: Moment) -> Text:
+    provenance = moment.call.provenance
+    return Text(provenance, "warn" if provenance == "untrusted" else "plain")
 
 
 def _tool(moment: Moment) -> str:
@@ -40,8 +46,9 @@ def _tool(moment: Moment) -> str:
 def _notes(moment: Moment) -> Iterator[str]:
     notes = {
         "taints the session": moment.taints,
-        "blocked": moment.decision.enforced,
-        "uncertain": not moment.certain,
+        "blocked": moment.decision.blocks,
+        "in the sandbox": moment.decision.sandboxed,
+        ": ".join(filter(None, ("uncertain", moment.decision.doubt))): not moment.certain,
         "copied history": moment.copied,
     }
     return (note for note, applies in notes.items() if applies)

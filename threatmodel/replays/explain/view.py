@@ -12,6 +12,7 @@ from threatmodel.policy.shell.reasons import why_unparseable
 from threatmodel.policy.view import effect_cell
 from threatmodel.policy.wording import call_words, place_of
 from threatmodel.render.blocks import Block, Bullets, Callout, Code, Heading, Table, Text
+from threatmodel.replays.explain import native_view
 from threatmodel.replays.explain.call import Explanation
 from threatmodel.runtimes.harness import harnesses
 
@@ -25,6 +26,8 @@ _RESULTS = {
 
 def describe(explanation: Explanation) -> list[Block]:
     decision = explanation.decision
+    if decision.harness:
+        return native_view.describe(explanation)
     blocks: list[Block] = [
         Heading("Explanation", 1),
         Code(call_words(explanation.call, 600)),
@@ -89,6 +92,8 @@ def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
     if explanation.recorded:
         yield f"This is {explanation.recorded}."
     yield f"It is decided in the scope of {scope.layers[-1].label}."
+    if scope.native:
+        yield f"The own rules of {listed(own.title for own, _ in scope.native)} are no stricter."
     yield from _on_the_backend(explanation)
     yield f"The mode is {scope.mode}, from {scope.mode_from}. {_consequence(explanation.decision)}"
     yield _taint(explanation)
@@ -128,6 +133,8 @@ def _doubt(explanation: Explanation) -> str:
     call = explanation.call
     if explanation.decision.effect == "allow" and types_text(call.tool, call.args):
         return "This allow is uncertain: no rule on commands sees text sent to a running shell."
+    if explanation.decision.doubt:
+        return f"This is uncertain: {explanation.decision.doubt}."
     return "The trace leaves out something that could change this decision."
 
 

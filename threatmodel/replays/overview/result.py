@@ -11,17 +11,15 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from threatmodel.core.findings import Finding
-from threatmodel.core.json_text import decode_json
-from threatmodel.core.masked_frames import masked_cell
-from threatmodel.core.masking import ACTIVE, may_hold_credentials
 from threatmodel.policy.columns.arrays import text_column
 from threatmodel.render.result import Result
 from threatmodel.replays.budgets import ceilings as budgets
 from threatmodel.replays.calls import calls_of
 from threatmodel.replays.credentials.carried import Carried, carried_credentials
-from threatmodel.replays.decision_table import for_users
+from threatmodel.replays.decision_table import for_users, masked_arguments
 from threatmodel.replays.inventory_tools import RecordedTool, uses_of
 from threatmodel.replays.overview.input_schemas import broken_schemas
+from threatmodel.replays.overview.permissions import recorded_permissions
 from threatmodel.replays.selection import When, select
 from threatmodel.traces import read
 from threatmodel.traces.stored import arguments, lacks_arguments
@@ -63,11 +61,11 @@ class Traces(Result):
         rows = (~self.model.calls["copied"]).arg_true()
         shown = [name for name in SCHEMA if name not in ("args", "native_args", "copied")]
         frame = for_users(self.model.calls.select(shown)[rows]).set_index(rows.to_numpy())
-        seen = _masked_arguments(arguments(self.model, rows))
+        seen = masked_arguments(arguments(self.model, rows))
         recorded = seen.copy()
         native = self.model.calls["native_args"].gather(rows).arg_true()
         texts = arguments(self.model, rows.gather(native), recorded=True)
-        for place, each in zip(native.to_list(), _masked_arguments(texts), strict=True):
+        for place, each in zip(native.to_list(), masked_arguments(texts), strict=True):
             recorded[place] = each
         frame.insert(shown.index("args_cut"), "args", seen)
         frame["recorded_args"] = recorded
@@ -116,6 +114,7 @@ class Traces(Result):
             "agents": self.agent_counts.to_dicts(),
             "tools": self.tool_counts.to_dicts(),
             "unlisted_tools": self.unlisted_counts["tool"].unique(maintain_order=True).to_list(),
+            **recorded_permissions(self.model).to_json(),
             "credentials": self.carried.summary(),
             "skipped_places": self._skipped().to_dicts(),
             "findings": [each.to_json() for each in (*self.warnings, *self.schema_findings)],
@@ -214,12 +213,6 @@ def as_traces(
     if not isinstance(found, Model):
         found = read.read_traces(found)
     return select(found, workspace, agent, since, until)
-
-
-def _masked_arguments(texts: pl.Series) -> list[Any]:
-    likely = (may_hold_credentials(texts) | texts.str.contains(rf"{ACTIVE}|\\[ubfnr]")).to_list()
-    decoded = (text and decode_json(text) for text in texts.to_list())
-    return [masked_cell(each) if clue else each for each, clue in zip(decoded, likely, strict=True)]
 
 
 def _standing(use: RecordedTool, workspace: Workspace) -> str:

@@ -3,6 +3,7 @@
 from threatmodel.core.words import listed, share
 from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text, findings_table
 from threatmodel.replays.credentials import view as credentials
+from threatmodel.replays.overview.permissions import recorded_permissions
 from threatmodel.replays.overview.result import Traces
 from threatmodel.replays.view_notes import skipped_section, what_was_read
 
@@ -17,6 +18,7 @@ def describe(seen: Traces) -> list[Block]:
         _agents(seen),
         _tools(seen),
         Bullets(_gaps(seen)),
+        *recorded_permissions(seen.model).blocks(),
         *credentials.describe(seen.carried, len(seen)),
     ]
     if seen.schema_findings:

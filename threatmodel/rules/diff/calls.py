@@ -1,7 +1,7 @@
 """The recorded calls whose decision a candidate changes."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -49,7 +49,10 @@ class Group:
     @property
     def cause(self) -> str:
         """The rule that decides now, or else the one that no longer does."""
-        responsible = self.after if self.after.rule or self.after.fail_closed else self.before
+        after, before = self.after, self.before
+        # When a harness's own rule is removed, a built-in one takes over and is not the cause.
+        removed = before.harness and _is_written(before) and not _is_written(after)
+        responsible = after if after.fail_closed or (after.rule and not removed) else before
         name = (
             decider(responsible) if responsible.rule or responsible.fail_closed else "the default"
         )
@@ -94,6 +97,7 @@ class CallChanges:
     departments: tuple[Load, ...]
     interrupted: tuple[int, int]
     """Honest sessions interrupted, before and after. One in several departments counts once."""
+    has_engine: bool = True
 
     def count(self, direction: Direction) -> int:
         return sum(group.calls for group in self.groups if group.direction == direction)
@@ -121,7 +125,16 @@ def compare_replays(before: Replay, after: Replay) -> CallChanges:
         tuple(groups),
         _loads(before, after, work, (old, new)),
         (work.count(old), work.count(new)),
+        before.has_engine or after.has_engine,
     )
+
+
+def _plain(decision: Decision) -> Decision:
+    return replace(decision, doubt=None, sandboxed=None)
+
+
+def _is_written(decision: Decision) -> bool:
+    return bool(decision.rule and decision.rule.location)
 
 
 def _direction(before: Decision, after: Decision) -> Direction | None:
@@ -139,6 +152,9 @@ def _groups(before: Replay, after: Replay) -> list[Group]:
         return before.outcomes[old], after.outcomes[new]
 
     changed = [pair for pair in pl.Series(pairs).unique() if _direction(*decisions(pair))]
+    # Decisions that differ only in their doubt or their sandbox belong to one group.
+    alike: dict[tuple[Decision, ...], int] = {}
+    group = {pair: alike.setdefault(tuple(map(_plain, decisions(pair))), pair) for pair in changed}
     table = pl.DataFrame(
         {
             "pair": pairs,
@@ -149,7 +165,7 @@ def _groups(before: Replay, after: Replay) -> list[Group]:
     found = (
         table.with_row_index("row")
         .filter(pl.col("pair").is_in(changed) & pl.Series(before.calls.counted))
-        .group_by("pair", "retainted", maintain_order=True)
+        .group_by(pl.col("pair").replace(group), "retainted", maintain_order=True)
         .agg(pl.len(), pl.col("session").n_unique(), pl.col("row").head(EXAMPLES))
     )
     examples = iter(_examples(after, [row for rows in found["row"].to_list() for row in rows]))

@@ -105,7 +105,8 @@ def _recorded(recorded: "CallChanges") -> list[Block]:
         )
         for each in recorded.departments
     ]
-    title = "Load. Sessions are honest ones. Denies include calls that fail closed."
+    title = "Load. Sessions are honest ones."
+    title += " Denies include calls that fail closed." if recorded.has_engine else ""
     return [
         *blocks,
         Table(("Department", "Sessions", "Asks", "Denies", "Interrupted"), loads, title),

@@ -58,7 +58,8 @@ class Checker:
                 wanted, "fail_closed" in wanted.expect, f"fail_closed: {decision.failure}"
             )
         passed = decision.effect in wanted.expect and wanted.rule in (None, decision.rule_id)
-        return Checked(wanted, passed, f"{decision.effect} by {decider(decision)}")
+        doubt = f" (uncertain: {decision.doubt})" if decision.doubt else ""
+        return Checked(wanted, passed, f"{decision.effect} by {decider(decision)}{doubt}")
 
     def _gate(self, wanted: ExpectedGate) -> Checked:
         gates = {

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -28,6 +28,7 @@ from threatmodel.workspace.departments.values import (
 )
 from threatmodel.workspace.departments.yaml_reader import MAX_BYTES, compose, document_of
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import Scope
 
 FOLDER = "tests"
 
@@ -42,6 +43,9 @@ class _Decision(Entry):
     args: Annotated[dict[str, Any], BeforeValidator(or_empty)] | None = None
     provenance: Annotated[Provenance | None, one_of(Provenance)] = None
     origin: Annotated[Origin | None, one_of(Origin)] = None
+    cwd: Text = None
+    home: Text = None
+    permission_mode: Text = None
     expect: Annotated[tuple[Expected, ...], some_of(Expected)]
     rule: Text = None
 
@@ -125,18 +129,22 @@ def _read(path: Path, workspace: Workspace) -> list[Expectation]:
         raise InputError(f"its arguments cannot be read: {error}.", document.locate()) from None
     return [
         *(
-            _decision(each, args, document.locate("decisions", at))
+            _decision(each, args, document.locate("decisions", at), workspace.scope(each.agent))
             for at, (each, args) in enumerate(zip(written.decisions, arguments, strict=True))
         ),
         *(_gate(each, document.locate("gates", at)) for at, each in enumerate(written.gates)),
     ]
 
 
-def _decision(written: _Decision, args: dict[str, Any], place: Location) -> ExpectedDecision:
+def _decision(
+    written: _Decision, args: dict[str, Any], place: Location, scope: Scope
+) -> ExpectedDecision:
     call = Call(
         written.tool, args, written.provenance or "trusted", written.origin or "workstation"
     )
-    name = written.name or call_words(call)
+    if stated := written.model_dump(include={"cwd", "home", "permission_mode"}, exclude_none=True):
+        call = replace(call, context=replace(scope.context, **stated))
+    name = written.name or call_words(call, provenance=scope.engine is not None)
     return ExpectedDecision(name, place, written.agent, call, written.expect, written.rule)
 
 

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 from threatmodel.core.progress import progress
 from threatmodel.core.terms import Effect
-from threatmodel.policy.call import Call
+from threatmodel.policy.call import NOWHERE, Call
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.evaluate import final_decision
+from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.languages.lookup import LANGUAGES
+from threatmodel.policy.languages.whose_rules import native_of
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wording import place_of
 from threatmodel.rules.diff.proofs import recoveries, ways
@@ -30,10 +31,14 @@ class MissingTest:
     agent: str | None
     call: Call
     expect: Effect
+    has_taint: bool = True
 
     def to_json(self) -> dict[str, Any]:
         agent = {"agent": self.agent} if self.agent else {}
-        return {**agent, **self.call.to_json(), "expect": self.expect}
+        call = self.call.to_json()
+        if not self.has_taint:
+            del call["provenance"]
+        return {**agent, **call, "expect": self.expect}
 
 
 @dataclass(frozen=True)
@@ -103,17 +108,31 @@ def _fate(
         return "noticed", None
     fate: Fate = "equivalent"
     for scope in scopes:
-        old, new = scope.ruleset, changed.scope_at(scope.layers[-1].key).ruleset
-        if old == new:
-            continue
-        if old.mode == "off" or any(recoveries(old, new)) or any(recoveries(new, old)):
-            fate = "unnoticed"
-        for way in ways(old, new, ne):
-            fate = "unnoticed"
-            if way.call:
-                agent = scope.name if scope.kind == "agent" else None
-                return fate, MissingTest(agent, way.call, final_decision(old, way.call).effect)
+        after = changed.scope_at(scope.layers[-1].key)
+        for old, new in zip(scope.rulesets, after.rulesets, strict=True):
+            if old == new:
+                continue
+            if old.mode == "off" or any(recoveries(old, new)) or any(recoveries(new, old)):
+                fate = "unnoticed"
+            for way in ways(old, new, ne):
+                fate = "unnoticed"
+                if way.call and (test := _missing_test(scope, after, old, way.call)):
+                    return fate, test
     return fate, None
+
+
+def _missing_test(before: Scope, after: Scope, ruleset: RuleSet, part: Call) -> MissingTest | None:
+    """A part that two rule sets decide differently makes a test only if its whole call differs."""
+    native = native_of(ruleset)
+    if not (call := native.whole_call(part, before.context) if native else part):
+        return None
+    # A test is read back without the context that the language gave this call.
+    call = replace(call, context=NOWHERE)
+    old, new = (scope.decide(call)[0] for scope in (before, after))
+    if before.native and (old.doubt or old.effect == new.effect):
+        return None
+    agent = before.name if before.kind == "agent" else None
+    return MissingTest(agent, call, old.effect, has_taint=before.engine is not None)
 
 
 def _testable_scopes(workspace: Workspace) -> list[Scope]:

@@ -22,7 +22,7 @@ def brief(run: TestRun) -> list[Block]:
         blocks.append(Table(("Where", "Test", "Failure"), rows, limit=None))
     answer = f"{total - len(failed):,} of {counted(total, 'test')} passed."
     if run.broken:
-        answer += " The run fails, because the engine would refuse a policy."
+        answer += " The run fails, because a policy is broken."
     blocks.append(Callout(answer, "bad" if failed or run.broken else "good"))
     return blocks if run.mutants is None else blocks + _mutants(run.mutants)
 

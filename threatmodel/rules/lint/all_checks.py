@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding, worst_first
 from threatmodel.policy.languages.interface import Subject
-from threatmodel.policy.languages.lookup import LANGUAGES
+from threatmodel.policy.languages.lookup import ENGINE, LANGUAGES, rulesets_of
 from threatmodel.policy.overlap import around
 from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
 from threatmodel.policy.rules import RuleIndex
@@ -15,6 +15,7 @@ from threatmodel.render.result import Result
 from threatmodel.rules.lint.chained_commands import chained_commands
 from threatmodel.rules.lint.documents import document_findings, document_order
 from threatmodel.rules.lint.names import ToolNames
+from threatmodel.rules.lint.native import native_findings
 from threatmodel.rules.lint.precedence import shadowing, undoing
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.untranslated_names import untranslated_names
@@ -40,6 +41,8 @@ class Lint(Result):
     """How many rules were checked."""
     strict: bool = False
     warnings: tuple[Finding, ...] = ()
+    has_taint: bool = True
+    """False if all the rules are a harness's own."""
 
     @property
     def failing(self) -> tuple[Finding, ...]:
@@ -66,9 +69,10 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     rules = sum(len(policy.rules) for policy in workspace.policies)
 
     findings = [each for policy in workspace.policies for each in document_findings(policy)]
+    findings += native_findings(workspace)
     findings += (each for each in workspace.warnings if each.check == "unlinked-policy")
     dead = {(each.rule, each.location) for each in findings if each.check == "never-matches"}
-    for subject in checked:
+    for subject in (each for each in checked if each.language is ENGINE):
         findings += (*names.in_rule(subject), *subject.language.misreadings(subject))
         if (subject.rule.id, subject.rule.location) not in dead:
             findings += (*_proved(subject, strict), *subject.language.failures(subject, shells))
@@ -77,7 +81,7 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     copied += untranslated_names(workspace, traces)
     findings += (each for each in copied if (each.location, each.subject) not in miscased)
     findings += (*names.in_taint_lists(), *document_order(workspace))
-    if not rules and not findings:
+    if not rules and not findings and workspace.scope().engine:
         findings.append(_NO_RULES)
 
     warnings = workspace.warnings
@@ -93,7 +97,8 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     for each in findings:
         first.setdefault(str(each), each)
     others = tuple(each for each in warnings if str(each) not in first and each not in copied)
-    return Lint(worst_first(first.values()), rules, strict, others)
+    has_taint = any(policy.language == ENGINE.name for policy in workspace.policies)
+    return Lint(worst_first(first.values()), rules, strict, others, has_taint)
 
 
 def _subjects(workspace: Workspace) -> Iterator[Subject]:
@@ -101,7 +106,7 @@ def _subjects(workspace: Workspace) -> Iterator[Subject]:
     for layer, policy in workspace.own_documents:
         scope, language = workspace.scope_at(layer.key), LANGUAGES[policy.language]
         alike = [(at, p.without_faults) for at, p in scope.documents if p.language == language.name]
-        ruleset = language.combine((p for _, p in alike), "enforce", scope.default_effect)
+        (ruleset,) = rulesets_of([p for _, p in alike], "enforce", scope.default_effect)
         built_in = RuleIndex(language.built_in)
         wider = RuleIndex(rule for at, p in alike if at is not layer for rule in p.rules)
         for rule in policy.without_faults.rules:

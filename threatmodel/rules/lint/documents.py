@@ -21,8 +21,9 @@ from threatmodel.workspace.scopes import Layer
 def document_findings(policy: Policy) -> Iterator[Finding]:
     """What reading the document found, with a call that fails closed where there is one."""
     faulty = {(rule.id, rule.location): rule for rule in policy.rules if rule.fault}
+    is_engines = policy.language == ENGINE.name
     for finding in policy.warnings:
-        call = Call("read") if finding.check == "broken-policy" else None
+        call = Call("read") if finding.check == "broken-policy" and is_engines else None
         rule = faulty.get((finding.rule, finding.location))
         if finding.check == "malformed-rule" and rule and rule.fault:
             call = find_call(FailsClosed(RuleSet((rule,)), rule, rule.fault)).call

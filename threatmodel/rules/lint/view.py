@@ -13,19 +13,21 @@ _BRIEF_FINDINGS = 3
 
 
 def describe(lint: Lint) -> list[Block]:
-    return [*(block for each in lint.findings for block in _finding(each)), _answer(lint)]
+    return [*(block for each in lint.findings for block in _finding(each, lint)), _answer(lint)]
 
 
 def brief(lint: Lint) -> list[Block]:
     worst = lint.findings[:_BRIEF_FINDINGS]
-    return [*(block for each in worst for block in _finding(each)), _answer(lint)]
+    return [*(block for each in worst for block in _finding(each, lint)), _answer(lint)]
 
 
-def _finding(finding: Finding) -> list[Block]:
+def _finding(finding: Finding, lint: Lint) -> list[Block]:
     place = f"{finding.location}: " if finding.location else ""
     lines: list[str | Text] = [Text(finding.message, TONES[finding.severity])]
     if finding.witness:
-        lines.append(f"For example: {call_words(Call(**finding.witness))}")
+        lines.append(
+            f"For example: {call_words(Call(**finding.witness), provenance=lint.has_taint)}"
+        )
     if finding.remedy:
         lines.append(finding.remedy)
     return [Heading(f"{place}{finding.check} ({finding.severity})", 3), Bullets(lines)]
