@@ -16,7 +16,11 @@ def test_jsonl_has_a_row_a_call_in_order(cli, write):
     )
     first, second = map(json.loads, run.out.splitlines())
     assert (first["rule"], first["enforced"]) == (None, False)
+    assert second.pop("file").endswith("t.jsonl")
     assert second == {
+        **dict.fromkeys(("id", "time", "doubt", "sandboxed")),
+        "line": 2,
+        "args": {},
         "session": "s",
         "agent": "a",
         "tool": "write",

@@ -90,7 +90,9 @@ def test_no_arguments_change_a_decision_that_is_called_certain(rules, calls, def
     )
     ruleset = ENGINE.combine([policy_of(rules)], default_effect=default)
     no = np.zeros(len(calls), bool)
-    both = decide_both_ways(columns, Circumstances((ruleset,), no.astype(int), no, ~no))
+    first = no.astype(int)
+    circumstances = Circumstances((ruleset,), first, (None,), first, no, ~no)
+    both = decide_both_ways(lambda: columns, None, circumstances)
     for row, call in enumerate(calls):
         rulings = getattr(both, call["provenance"])
         ours = both.decisions[rulings.decision[row]]

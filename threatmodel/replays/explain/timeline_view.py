@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from threatmodel.core.words import counted
 from threatmodel.policy.view import effect_cell
 from threatmodel.policy.wording import arguments_words, decider
-from threatmodel.render.blocks import Block, Heading, Table, Text
+from threatmodel.render.blocks import Block, Cell, Heading, Table, Text
 from threatmodel.replays.explain.session import Moment, Timeline
 
 
 def describe(timeline: Timeline) -> list[Block]:
     moments = timeline.moments
     stopped = sum(each.decision.effect != "allow" and not each.copied for each in moments)
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (
             each.recorded.number,
             _tool(each),
