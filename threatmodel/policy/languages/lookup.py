@@ -15,12 +15,13 @@ from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.languages.engine.language import EngineLanguage
 from threatmodel.policy.languages.interface import Language
 from threatmodel.policy.languages.native import NativeLanguage
+from threatmodel.policy.languages.opencode.language import OpencodeLanguage
 
 ENGINE = EngineLanguage()
 """The language of rules that are written in a workspace's own files, and of a scope with none."""
 
 # The engine takes any file, so it comes last.
-LANGUAGES: dict[str, Language] = {each.name: each for each in (ENGINE,)}
+LANGUAGES: dict[str, Language] = {each.name: each for each in (OpencodeLanguage(), ENGINE)}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,36 @@
+"""Our decisions beside those that opencode 1.18.33 made."""
+
+import gzip
+import json
+from functools import cache
+from pathlib import Path
+
+from threatmodel.policy.call import Call, Context
+from threatmodel.policy.evaluate import decide_call
+from threatmodel.policy.languages.opencode.files import read_config
+from threatmodel.policy.languages.opencode.language import OpencodeLanguage
+
+CASES = Path(__file__).parents[2] / "data" / "native-cases" / "opencode.jsonl.gz"
+
+
+@cache
+def ruleset_of(layers):
+    return OpencodeLanguage().combine(read_config(text, name, name) for name, text in layers)
+
+
+def decided(file):
+    """Each case with our decision. With `--auto`, opencode approves what we call an ask."""
+    for case in map(json.loads, gzip.decompress(file.read_bytes()).splitlines()):
+        if not case.get("auto"):
+            layers = ((case["scope"], case["rules"]), *case.get("other_layers", {}).items())
+            top = "/home/user/project" if case.get("git", True) else "/"
+            context = Context("opencode", case["cwd"], case["home"], case["mode"], top)
+            call = Call(case["tool"], case["args"], context=context)
+            yield case, decide_call(ruleset_of(layers), call)
+
+
+def test_every_recorded_decision_is_ours_and_nearly_all_are_certain():
+    pairs = list(decided(CASES))
+    assert len(pairs) > 1400
+    assert [case for case, ours in pairs if ours.effect != case["decision"]] == []
+    assert sum(ours.doubt is not None for _, ours in pairs) < 0.02 * len(pairs)

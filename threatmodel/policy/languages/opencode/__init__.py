@@ -1,0 +1,1 @@
+"""The `permission` rules of opencode 1.x."""

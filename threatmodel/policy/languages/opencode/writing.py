@@ -1,0 +1,56 @@
+"""Adds entries to the text of an opencode.json, where no rule already in it overrides them."""
+
+import json
+from collections.abc import Sequence
+
+from threatmodel.core.errors import InputError
+from threatmodel.policy.globs import fits
+from threatmodel.policy.languages.opencode.editing import node_at, put_last, with_object
+from threatmodel.policy.languages.opencode.entries import ACTION_ONLY, Entry, as_globs, entry_of
+from threatmodel.policy.languages.opencode.files import read_config
+
+EMPTY = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
+
+
+def with_entries(existing: str | None, entries: Sequence[Entry]) -> str:
+    """An agent's own rules come last, so the asks and denies are repeated among them."""
+    text = existing if existing and existing.strip() else EMPTY
+    policy = read_config(text, "opencode.json")
+    if policy.problems:
+        raise InputError(policy.problems)
+    old = list(map(entry_of, policy.rules))
+    for agent, key in dict.fromkeys((entry.agent, entry.key) for entry in entries):
+        new = [entry for entry in entries if (entry.agent, entry.key) == (agent, key)]
+        on_key = [entry for entry in old if fits(as_globs(entry.key), key)]
+        text = _with_key(text, new, [entry for entry in on_key if entry.agent == agent])
+        for other in dict.fromkeys(entry.agent for entry in on_key if entry.agent and not agent):
+            own = [entry for entry in on_key if entry.agent == other]
+            closed = any(entry.is_blanket and entry.action == "deny" for entry in own)
+            stops = [e for e in new if e.action == "deny" or (e.action == "ask" and not closed)]
+            if stops and any(entry.action != "deny" for entry in own):
+                moved = [entry._replace(agent=other, section=own[-1].section) for entry in stops]
+                text = _with_key(text, moved, own)
+    return text
+
+
+def _with_key(text: str, new: Sequence[Entry], old: Sequence[Entry]) -> str:
+    """Writes one key's entries. The denies of single patterns in `old` stay in force."""
+    key, agent = new[0].key, new[0].agent
+    holder = "mode" if new[0].section == "mode" else "agent"
+    block = ("permission",) if agent is None else (holder, agent, "permission")
+    text = with_object(text, block)
+    path = (*block, key)
+    denies = [entry for entry in old if entry.action == "deny" and not entry.is_blanket]
+    if key in ACTION_ONLY or (new[-1].is_blanket and all(e.is_blanket for e in old)):
+        return put_last(text, path, json.dumps(new[-1].action))
+    # The key goes last, and takes along what wildcard keys and `tools` said about it.
+    start = max((at for at, entry in enumerate(old) if entry.is_blanket), default=0)
+    borrowed = any(entry.key != key or entry.section == "tools" for entry in old[start:])
+    if borrowed and (node := node_at(text, path)):
+        text = put_last(text, path, text[node.start : node.end])
+    carried = old[start:] if borrowed else ()
+    loosens = any(entry.action != "deny" for entry in new)
+    text = with_object(text, path)
+    for entry in (*carried, *new, *(denies if loosens else ())):
+        text = put_last(text, (*path, entry.pattern or "*"), json.dumps(entry.action))
+    return text
