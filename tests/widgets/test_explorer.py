@@ -74,6 +74,7 @@ def test_only_through_takes_a_name_as_the_picture_shows_it(explorer, name):
 def test_the_picture_can_be_narrowed_to_a_name_or_to_weak_paths(explorer, said):
     explorer.search.value = "operator"
     assert [each.sink for each in explorer.drawn] == ["it.servers"]
+    assert "leave out 13 of 14 paths" in said(explorer.status)
     explorer.search.value = "operater"
     assert "Did you mean 'operator'?" in said(explorer.status)
     explorer.search.value, explorer.only_weak.value = "", True

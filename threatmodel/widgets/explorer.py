@@ -9,7 +9,7 @@ from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.picture.places import places_of, spellings
-from threatmodel.render.blocks import warning_callouts
+from threatmodel.render.blocks import Text, warning_callouts
 from threatmodel.widgets.graph import Graph
 from threatmodel.widgets.parts import Controls, Frame, Panel, row, styled
 
@@ -55,6 +55,10 @@ class Explorer(Frame):
                 raise InputError("None of these paths is below its tier. The last choice is shown.")
             self.drawn = replace(self.paths, pairs=pairs)
             self.graph.draw(self.drawn, _ROWS)
+            if hidden := len(self.paths) - len(pairs):
+                rule = f" A path is kept if its weakest way runs through {name}." if name else ""
+                words = f"The filters leave out {hidden:,} of {len(self.paths):,} paths.{rule}"
+                self.status.show([Text(words, "muted")])
 
     def _named(self, name: str) -> set[tuple[str, str]]:
         alike = (each for known, each in self._places.items() if known.lower() == name.lower())

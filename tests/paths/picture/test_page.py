@@ -1,6 +1,7 @@
 """The saved page, the SVG and a notebook's frame, in Chromium and in Firefox."""
 
 from dataclasses import replace
+from html import unescape
 
 import pytest
 from playwright.sync_api import expect
@@ -134,5 +135,5 @@ def test_a_picture_names_its_candidate(cli, tmp_path):
     cline = tm.load(tmp_path / "example/incidents/cline")
     fixed = cline.with_candidate(tmp_path / "example/incidents/cline/candidates/fix.yaml")
     for draw in (picture_page, picture_svg):
-        assert "with the candidate fix.yaml" in draw(fixed.paths())
+        assert "with the candidate 'fix.yaml'" in unescape(draw(fixed.paths()))
         assert "with the candidate" not in draw(cline.paths())

@@ -111,6 +111,12 @@ def test_what_changed_holds_every_change_with_its_before_and_after():
     assert [each.gate for each in earlier.paths] == ["deny", "open", "open"]
 
 
+def test_a_closed_path_says_that_its_outcome_has_others_still_open():
+    page = page_of(path(gate="deny"), path("hr.cvs"), before=paths(path(), path("hr.cvs")))
+    assert said(page, "source") == ["shop mail"]
+    assert said(page, "outcome")[0].endswith("+ 1 more path, 1 open")
+
+
 def test_an_edit_that_changes_no_gate_says_so():
     assert page_of(path(), before=paths(path())).note.startswith("No path's gate has changed.")
 

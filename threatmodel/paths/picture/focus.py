@@ -58,6 +58,10 @@ class View:
         return by_sink(self.pairs)
 
     @cached_property
+    def _all_outcomes(self) -> dict[str, list[Path]]:
+        return by_sink(path for path in self.result if path.sink in self._outcomes)
+
+    @cached_property
     def _open(self) -> int:
         return _count_open(self.pairs)
 
@@ -79,15 +83,17 @@ class View:
 
     def page(self, number: int) -> Page:
         drawn = self.pages[number]
-        remarks = {}
-        for sink, here in by_sink(drawn).items():
-            pairs = self._outcomes[sink]
-            rest = _left_out(len(pairs), _count_open(pairs), here)
-            remarks[sink] = rest and f"+ {rest}"
+        remarks = {sink: self._other_ways(sink, here) for sink, here in by_sink(drawn).items()}
         changes = [self.changes.get((path.source, path.sink)) for path in drawn]
         routes = [route_of(p, c, remarks[p.sink]) for p, c in zip(drawn, changes, strict=True)]
         stories = list(map(story_of, drawn, changes))
         return Page(drawn, compose(routes), stories, f"{self.lead} {self._note(drawn)}".strip())
+
+    def _other_ways(self, sink: str, drawn: list[Path]) -> str:
+        """Counts those outside the focus too: one closed path does not make an outcome safe."""
+        sources = {path.source for path in drawn}
+        others = [path for path in self._all_outcomes.get(sink, ()) if path.source not in sources]
+        return f"+ {_more(len(others), _count_open(others))}" if others else ""
 
     def _note(self, drawn: list[Path]) -> str:
         result = self.result
@@ -102,8 +108,9 @@ class View:
         which = "Gates are" if self.in_order else f"{span} of {len(sinks):,}, worst first,"
         if not self.in_order and drawn[0] is not min(self._outcomes[drawn[0].sink], key=_danger):
             which = f"Further paths to {which.lower()}"
-        if rest := _left_out(len(self.pairs), self._open, drawn):
-            rest = f" Not on this page: {rest}."
+        rest = ""
+        if hidden := len(self.pairs) - len(drawn):
+            rest = f" Not on this page: {_more(hidden, self._open - _count_open(drawn))}."
         return f"{which} {enforced}.{rest}{_caveat(result)}"
 
 
@@ -169,7 +176,7 @@ def title_of(paths: Paths) -> str:
 
 
 def made_with(paths: Paths) -> str:
-    names = [plain(name) for name in paths.candidates]
+    names = [f"'{plain(name)}'" for name in paths.candidates]
     noun = "candidates" if names[1:] else "candidate"
     return f"with the {noun} {listed(names, len(names))}" if names else ""
 
@@ -199,10 +206,8 @@ def _count_open(pairs: Iterable[Path]) -> int:
     return sum(is_open(path.gate) for path in pairs)
 
 
-def _left_out(total: int, total_open: int, drawn: Sequence[Path]) -> str:
-    if total == len(drawn):
-        return ""
-    return f"{counted(total - len(drawn), 'more path')}, {total_open - _count_open(drawn):,} open"
+def _more(count: int, opened: int) -> str:
+    return f"{counted(count, 'more path')}, {opened:,} open"
 
 
 def _caveat(paths: Paths) -> str:

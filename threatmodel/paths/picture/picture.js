@@ -127,7 +127,7 @@ class Picture {
     if (screen.svg !== this.screen?.svg) this.draw(screen.svg);
     Object.assign(this, { screen, box: screen.box ?? null, path: screen.path ?? null });
     this.chooser.value = screen.view;
-    this.madeWith.textContent = screen.made_with ?? "";
+    this.madeWith.textContent = screen.made_with && `Drawn ${screen.made_with}`;
     this.note.textContent = screen.note;
     this.showPage(screen.page, screen.pages);
     this.list(screen.table);
@@ -140,7 +140,7 @@ class Picture {
     this.boxes.forEach((box, position) => {
       const words = [...box.querySelectorAll("text")].map((text) => text.textContent);
       box.setAttribute("role", "button");
-      box.setAttribute("aria-label", `${box.dataset.kind}: ${words.join(" ")}`);
+      box.setAttribute("aria-label", `${words.join(" ")} (${box.dataset.kind})`);
       box.tabIndex = position ? -1 : 0;
     });
     this.root.dataset.drawn = this.boxes.length;
