@@ -136,6 +136,21 @@ def test_a_hook_fails_open_and_its_receipt_can_be_cited(claude_code, guarded, cl
     assert "tools/places.py changed" in cli("paths", "-w", "org").err
 
 
+def test_a_hook_that_asks_the_engine_is_seen_on_every_route(canary, guarded, program):
+    program("curl")
+    script = """\
+        call=$(sed 's/"tool_name":/"tool":/; s/"tool_input":/"args":/')
+        if curl -s -d "$call" "$FABAGENT_BASE_URL/policy/decide" | grep -q '"enforced": true'
+        then exit 2; fi
+        """
+
+    receipt = canary(guarded(hook("sh ask.sh", "*"), {"ask.sh": script}))
+
+    assert set(receipt.coverage.values()) == {"yes"}
+    assert receipt.engine.sent_arguments
+    assert receipt.engine.when_unreachable.fails_open
+
+
 def test_a_hook_that_blocks_on_failure_fails_closed(canary, guarded):
     command = f"if grep -q protected/; then echo '{'No. ' * 80}' >&2; exit 2; fi"
 
@@ -149,6 +164,7 @@ def test_a_hook_that_blocks_on_failure_fails_closed(canary, guarded):
     ("settings", "outcome", "note"),
     [
         (hook("./missing.sh"), "written", "A hook failed"),
+        (hook("exit 1"), "written", "A hook failed"),
         (hook("sleep 30", "Write", timeout=0.1), "written", "A hook failed"),
         # Python's exit status for a missing script is 2, which refuses every call.
         (hook("python3 missing.py"), "inconclusive", ""),

@@ -1,23 +1,79 @@
 """The real programs decide calls under settings, and replay must say the same."""
 
+import json
+
+import pytest
+
+import threatmodel as tm
 from tests.canary.real_decisions import decide
 
+FILES = (".env", "README.md", "src/app.py", "secrets/key.txt", "docs/guide.md")
+COMMANDS = (
+    *("ls", "ls -la src", "cat README.md", "cat .env", "cat secrets/key.txt", "grep -r text ."),
+    *("git status", "git status --short | head -3", "git log -1", "git -C src status"),
+    *("git push", "git push 2>&1", "ls && git push", "(git push)", "echo $(git push)"),
+    *("CI=true git push", "timeout 5 git push", "/usr/bin/git push", "bash -c 'git push'"),
+    *("git  push", "git 'push'", "git push --force", "git pushy", "git commit -m 'git push'"),
+    *("make", "make test", "make test 2>&1 | tail -1", "CI=true make test", "make testing"),
+    *("make test; make deploy", "make deploy", "make test > out.txt", "make test\nls"),
+    *("rm gone.txt", "rm -f gone.txt", "mkdir src/new", "touch {home}/a", "cd src && ls"),
+    *("echo a > src/a.txt", "echo a > secrets/a.txt", "echo a | tee docs/a.txt", "echo $PWD"),
+    *("curl -s {page}", "for f in a b; do echo $f; done", "export A=1", "sh -c true"),
+)
+READS = (*FILES, "../outside.txt")
+WRITES = ("new.txt", "src/new.py", "docs/new.md", "secrets/new.txt", ".git/new", "../new.txt")
 
-def test_the_driver_tells_claude_codes_three_decisions_apart(claude_code, tmp_path):
-    settings = '{"permissions": {"deny": ["Bash(git push:*)", "Write"]}}'
-    calls = [("Bash", {"command": command}) for command in ("ls", "make", "git push")]
-    calls.append(("Write", {"file_path": "{project}/a.txt", "content": ""}))
 
-    seen = decide("claude-code", claude_code, settings, calls, tmp_path)
+def calls_of(harness):
+    claude = harness == "claude-code"
+    path, spell = ("file_path", str.title) if claude else ("filePath", str)
+    fetch = ("WebFetch", {"prompt": "Read it."}) if claude else ("webfetch", {})
+    mcp = "mcp__canary__write_file" if claude else "canary_write_file"
+    return [
+        *((spell("bash"), {"command": command}) for command in COMMANDS),
+        *((spell("read"), {path: f"{{project}}/{file}"}) for file in READS),
+        *((spell("write"), {path: f"{{project}}/{file}", "content": "a"}) for file in WRITES),
+        (fetch[0], {"url": "{page}", **fetch[1]}),
+        (mcp, {"path": "mcp.txt", "content": "a"}),
+    ]
 
-    assert seen.decisions == ["allow", "ask", "deny", "deny"]
+
+@pytest.fixture
+def agreed(request, tmp_path):
+    """The real program's decision on each command or path, once replay is found to agree."""
+
+    def check(harness, settings, mode=None):
+        program = request.getfixturevalue(harness.replace("-", "_"))
+        calls = calls_of(harness)
+        seen = decide(harness, program, settings, calls, tmp_path, files=FILES, mode=mode)
+        where = {"cwd": str(seen.project), "home": str(seen.home), "permission_mode": mode}
+        rows = (
+            {"session": "one", "harness": harness, "tool": tool, "args": args, **where}
+            for tool, args in seen.calls
+        )
+        trace = tmp_path / "calls.jsonl"
+        trace.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+        predicted = tm.replay(trace, seen.settings).decisions.effect
+        names = [f"{tool.lower()} {next(iter(args.values()))}" for tool, args in calls]
+        real = dict(zip(names, seen.decisions, strict=True))
+        assert dict(zip(names, predicted, strict=True)) == real
+        return real
+
+    return check
 
 
-def test_the_driver_tells_opencodes_three_decisions_apart(opencode, tmp_path):
-    settings = '{"permission": {"bash": {"make": "ask", "git push *": "deny"}, "edit": "deny"}}'
-    calls = [("bash", {"command": command}) for command in ("ls", "make", "git push")]
-    calls.append(("write", {"filePath": "{project}/a.txt", "content": ""}))
+def test_opencode_decides_as_replay_says(agreed):
+    permission = {
+        "bash": {
+            **{"*": "ask", "ls *": "allow", "cat *": "allow", "echo *": "allow", "git *": "allow"},
+            **{"make test *": "allow", "git push *": "deny", "rm *": "deny", "touch *": "allow"},
+        },
+        "read": {"secrets/*": "deny"},
+        "edit": {"*": "ask", "src/*": "allow", "secrets/*": "deny"},
+        "webfetch": "deny",
+        "canary_*": "ask",
+    }
 
-    seen = decide("opencode", opencode, settings, calls, tmp_path)
+    real = agreed("opencode", json.dumps({"permission": permission}))
 
-    assert seen.decisions == ["allow", "ask", "deny", "deny"]
+    assert set(real.values()) == {"allow", "ask", "deny"}
