@@ -40,6 +40,8 @@ class Shell:
     """Every command that fits one is surely asked about or denied, whatever `unasked` says."""
     vetted: Globs = ()
     """Commands that run unasked only when the harness finds that their arguments just read."""
+    counts: Callable[[Decision], bool] = lambda _: True
+    """Which decisions will do for a witness."""
 
     def first(self, commands: Iterable[str], effect: Effect) -> tuple[Decision, Call] | None:
         """The first of the commands that surely gets this effect."""
@@ -49,7 +51,8 @@ class Shell:
                 decision = decide_call(self.ruleset, call)
             except TooComplex:
                 continue
-            if not decision.doubt and effect == (decision.effect if decision.enforced else "allow"):
+            given = decision.effect if decision.enforced else "allow"
+            if given == effect and not decision.doubt and self.counts(decision):
                 return decision, call
         return None
 

@@ -12,6 +12,7 @@ from threatmodel.core.terms import Effect, Mode
 from threatmodel.core.words import listed
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.codex.language import CodexLanguage
 from threatmodel.policy.languages.engine.language import EngineLanguage
 from threatmodel.policy.languages.interface import Language
 from threatmodel.policy.languages.native import NativeLanguage
@@ -21,7 +22,9 @@ ENGINE = EngineLanguage()
 """The language of rules that are written in a workspace's own files, and of a scope with none."""
 
 # The engine takes any file, so it comes last.
-LANGUAGES: dict[str, Language] = {each.name: each for each in (OpencodeLanguage(), ENGINE)}
+LANGUAGES: dict[str, Language] = {
+    each.name: each for each in (OpencodeLanguage(), CodexLanguage(), ENGINE)
+}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Codex CLI's `.rules` files and `config.toml`."""
