@@ -90,7 +90,7 @@ def test_names_are_translated_only_where_the_prompt_names_a_harness(read, column
 
 
 def test_a_call_in_another_apis_shape_is_counted_as_skipped(read):
-    other = blocks("assistant", {"toolUse": {"toolUseId": "2", "name": "get"}})
+    other = blocks("assistant", {"type": "tool-get", "toolCallId": "2"})
     traces = read({"messages": [USER, asks("1"), answer("1"), other]})
     assert (len(traces), len(traces.skipped)) == (1, 1)
 
@@ -101,3 +101,21 @@ def test_sessions_that_begin_alike_stay_apart_if_they_are_named(read, column):
         {"session_id": "a", "messages": short}, {"session_id": "b", "messages": [*short, asks("2")]}
     )
     assert column(traces, "session") == ["a", "b", "b"]
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        (
+            {"toolUse": {"toolUseId": "2", "name": "get", "input": {"n": 1}}},
+            {"toolResult": {"toolUseId": "2", "status": "error"}},
+        ),
+        (
+            {"type": "tool-call", "toolCallId": "2", "toolName": "get", "input": {"n": 1}},
+            {"type": "tool-result", "toolCallId": "2", "output": {"type": "error-text"}},
+        ),
+    ],
+)
+def test_the_blocks_of_bedrock_and_the_ai_sdk_are_read(read, column, call, result):
+    traces = read({"messages": [USER, blocks("assistant", call), blocks("tool", result)]})
+    assert column(traces, "tool", "args", "ok") == [("get", {"n": 1}, False)]

@@ -1,5 +1,7 @@
 import base64
+import json
 
+import pandas as pd
 import pytest
 
 from threatmodel.traces.read import read_traces
@@ -125,7 +127,161 @@ def test_a_span_that_names_a_tool_needs_no_other_marker(read, column, name):
     assert column(read(span("1", {name: "pay"})), "tool") == ["pay"]
 
 
-def test_tool_spans_and_records_that_cannot_be_read_are_counted(read):
-    unknown = span("2", {"traceloop.span.kind": "tool"})
-    traces = read(span("1", tool("a")), unknown, {"resourceSpans": "x"}, {"resourceLogs": []})
-    assert [each.location.line for each in traces.skipped] == [2, 3]
+def test_records_that_cannot_be_read_are_counted(read):
+    traces = read(span("1", tool("a")), {"resourceSpans": "x"}, {"resourceLogs": []})
+    assert [each.location.line for each in traces.skipped] == [2]
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"gen_ai.tool.name": "pay", "gen_ai.tool.args": '{"n": 1}'},
+        {
+            "traceloop.span.kind": "tool",
+            "traceloop.entity.input": '{"inputs": {"n": 1}, "input_str": ""}',
+        },
+        {"mlflow.spanType": '"TOOL"', "mlflow.spanInputs": '{"n": 1}'},
+    ],
+)
+def test_other_conventions(read, column, attributes):
+    assert column(read(span("1", attributes, name="pay")), "tool", "args") == [("pay", {"n": 1})]
+
+
+PART = {"type": "tool_call", "id": "1", "name": "t", "arguments": {"n": 1}}
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes"),
+    [
+        ("gen_ai.tool.message", {"content": '{"n": 1}'}),
+        (
+            "gen_ai.client.inference.operation.details",
+            {"gen_ai.input.messages": json.dumps([{"role": "tool", "parts": [PART]}])},
+        ),
+    ],
+)
+def test_arguments_in_events(read, column, name, attributes):
+    events = [{"name": name, "attributes": attributes}]
+    assert column(read(span("1", tool("t"), events=events)), "args") == [{"n": 1}]
+
+
+@pytest.mark.parametrize("recorded_by", [0, 1])
+@pytest.mark.parametrize("outer_name", ["get", "mcp__shop__get"])
+def test_a_client_and_a_server_span_are_one_call(read, column, recorded_by, outer_name):
+    sides = [tool(outer_name), tool("get", **{"mcp.method.name": "tools/call"})]
+    sides[recorded_by]["input.value"] = '{"n": 1}'
+    traces = read(span("2", sides[1], 2, 3, "1"), span("1", sides[0], 1, 4))
+    assert column(traces, "tool", "args") == [(outer_name, {"n": 1})]
+
+
+def test_a_tool_that_calls_itself_with_other_arguments_makes_two_calls(read):
+    one, other = (tool("get", **{"input.value": f'{{"n": {n}}}'}) for n in (1, 2))
+    assert len(read(span("1", one, 1, 4), span("2", other, 2, 3, "1"))) == 2
+
+
+def test_a_call_that_is_run_again_after_approval_counts_once(read, column):
+    pay = tool("pay", **{"tool.id": "c"})
+    assert column(read(span("1", pay, 1, 2, status="ERROR"), span("2", pay, 5, 6)), "ok") == [True]
+
+
+def test_an_agents_span_names_the_agent(read, column):
+    agent = span("1", {"openinference.span.kind": "AGENT"}, name="buyer")
+    assert column(read(agent, span("2", tool("a"), parent="1")), "agent") == ["buyer"]
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome", "ok"),
+    [
+        ("execution", {"success": True}, True),
+        ("execution", {"success": False, "error": "ShellError"}, True),
+        ("execution", {"success": False, "error": "Error:ENOENT"}, False),
+        ("blocked_on_user", {"decision": "reject"}, False),
+    ],
+)
+def test_claude_codes_own_spans(read, column, name, outcome, ok):
+    traces = read(
+        span("1", {"tool_name": "Bash", "full_command": "ls"}, 1, name="claude_code.tool"),
+        span("2", outcome, 2, parent="1", name=f"claude_code.tool.{name}"),
+        span("3", {"tool_name": "Write", "file_path": "/a"}, 3, name="claude_code.tool"),
+    )
+    assert column(traces, "engine_tool", "args", "args_cut", "ok") == [
+        ("bash", {"command": "ls"}, False, ok),
+        ("write", {"filePath": "/a"}, True, True),
+    ]
+
+
+def asks(*names):
+    calls = [{"id": name, "function": {"name": name, "arguments": '{"n": 1}'}} for name in names]
+    return {"role": "assistant", "tool_calls": calls}
+
+
+def model(number, sent, reply, **fields):
+    messages = {"input.value": json.dumps({"messages": sent}), "output.value": json.dumps(reply)}
+    attributes = {"openinference.span.kind": "LLM", **messages}
+    return span(f"m{number}", attributes, number * 10, number * 10 + 2, **fields)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {
+            "llm.output_messages.0.message.tool_calls.0.tool_call.function.name": "t",
+            "llm.output_messages.0.message.tool_calls.0.tool_call.function.arguments": '{"n": 1}',
+        },
+        {
+            "gen_ai.completion.0.tool_calls.0.name": "t",
+            "gen_ai.completion.0.tool_calls.0.arguments": '{"n": 1}',
+        },
+        {"gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": [PART]}])},
+        {"ai.response.toolCalls": '[{"toolCallId": "1", "toolName": "t", "input": {"n": 1}}]'},
+    ],
+)
+def test_calls_are_read_from_a_models_span(read, column, attributes):
+    assert column(read(span("1", attributes)), "tool", "args") == [("t", {"n": 1})]
+
+
+def test_requests_in_traces_of_their_own_are_one_session(read, column):
+    history = [asks("a", "b"), {"role": "tool", "tool_call_id": "b", "content": "Error: no"}]
+    traces = read(model(1, [], history[0]), model(2, history, asks("c"), trace_id="cd"))
+    assert column(traces, "session", "tool", "ok", "turn") == [
+        (TRACE, "a", True, 1),
+        (TRACE, "b", False, 1),
+        (TRACE, "c", True, 2),
+    ]
+
+
+def test_calls_from_before_the_export_began_are_kept(read, column):
+    assert column(read(model(1, [asks("a")], asks("b"))), "tool", "turn") == [("a", 1), ("b", 2)]
+
+
+def test_a_request_completes_its_tools_span_and_stands_in_for_a_missing_one(read, column):
+    traces = read(model(1, [], asks("a")), span("1", tool("a"), 15), model(2, [], asks("b")))
+    assert column(traces, "tool", "args") == [("a", {"n": 1}), ("b", {"n": 1})]
+
+
+def test_a_reply_that_two_libraries_traced_counts_once(read):
+    assert len(read(model(1, [], asks("a")), model(1, [], asks("a")) | {"span_id": "x"})) == 1
+
+
+def test_a_reply_that_was_cut_off_gives_cut_arguments(read, column):
+    cut = json.dumps([{"role": "assistant", "parts": [PART | {"arguments": {"to": "ann"}}]}])[:-7]
+    traces = read(span("1", {"gen_ai.output.messages": cut}))
+    assert column(traces, "args", "args_cut") == [({"to": "an"}, True)]
+
+
+def test_phoenixs_exports(read, column, tmp_path):
+    attributes = {"session.id": "s", "tool.name": "pay", "input.value": '{"n": 1}'}
+    fields = {"name": "x", "span_kind": "TOOL", "status_code": "ERROR"}
+    served = fields | {"context": {"trace_id": TRACE, "span_id": "1"}, "attributes": attributes}
+    row = fields | {f"attributes.{key}": value for key, value in attributes.items()}
+    row |= {"context.span_id": "1", "start_time": pd.Timestamp(NOW, tz="UTC")}
+    frame = pd.DataFrame([row]).set_index("context.span_id", drop=False)
+    frame.to_parquet(tmp_path / "spans.parquet")
+    for traces in (
+        read({"data": [served], "next_cursor": None}),
+        read_traces(frame),
+        read_traces(tmp_path / "spans.parquet"),
+        read(frame.to_json(orient="records", date_format="iso")),
+        read(frame.to_json(date_format="iso")),
+    ):
+        assert column(traces, "session", "tool", "args", "ok") == [("s", "pay", {"n": 1}, False)]

@@ -16,12 +16,17 @@ from threatmodel.traces.formats import (
     gemini,
     gemini_events,
     hooks,
+    langchain_messages,
+    langfuse,
+    langsmith,
     message_lists,
+    openai_agents,
     opencode_events,
     opencode_export,
     opencode_store,
     otel,
     own,
+    pydantic_ai,
 )
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.records import records
@@ -40,8 +45,13 @@ FORMATS = (
     gemini_events.FORMAT,
     hooks.FORMAT,
     codex_items.FORMAT,
+    openai_agents.FORMAT,
+    langsmith.FORMAT,
+    langfuse.FORMAT,
     otel.FORMAT,
     audit_log.FORMAT,
+    pydantic_ai.FORMAT,
+    langchain_messages.FORMAT,
     own.FORMAT,
     message_lists.FORMAT,
 )

@@ -6,15 +6,13 @@ from typing import Any
 
 from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats import response_items as items
-from threatmodel.traces.formats.conversation import Conversation
+from threatmodel.traces.formats.conversation import WEAK_ID, Conversation
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, objects
 
 _REQUESTS = ("messages", "input")
 _WHOLE_RUNS = ("traj", "history", "trajectory", "conversation")
-# Providers' call ids are longer than this, and random. Shorter ones come from tests and scripts.
-_WEAK_ID = 16
 
 
 def _is_message(record: dict[str, Any]) -> bool:
@@ -92,7 +90,7 @@ def _latest(conversations: Iterable[tuple[Conversation, bool]]) -> list[Conversa
             continue
         if is_request:
             *earlier, last = conversation.steps
-            is_retry = last in ending and len(conversation.calls[0].id or "") > _WEAK_ID
+            is_retry = last in ending and len(conversation.calls[0].id or "") > WEAK_ID
             if last in carried_on or is_retry:
                 continue
             carried_on.update(earlier)

@@ -15,6 +15,9 @@ _LISTS = (
 _STARTS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
 _ENDS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 _DEEPEST = 6
+_PHOENIX_KINDS = ("TOOL", "LLM", "AGENT", "CHAIN")
+# Phoenix's DataFrame of spans has this column, and one for each attribute.
+_FRAME_ID = "context.span_id"
 
 
 class Span(NamedTuple):
@@ -25,9 +28,30 @@ class Span(NamedTuple):
     start: Any
     end: Any
     has_failed: bool
-    # The resource's, then the span's own.
+    # The resource's, then the span's own. Those of its last event of each name are `event:NAME`.
     attributes: dict[str, Any]
-    scope: str | None
+    scope: str | None = None
+
+    def get(self, *keys: str) -> Any:
+        """The first of these attributes that the span has."""
+        found = (_nested(self.attributes, key) for key in keys)
+        return next((value for value in found if value is not None), None)
+
+    def named(self, *keys: str) -> str | None:
+        return next(filter(None, (name_of(self.get(key)) for key in keys)), None)
+
+
+def _nested(attributes: Any, key: str) -> Any:
+    """Some stores nest attributes at their dots, or at some of them."""
+    if not isinstance(attributes, dict):
+        return None
+    if key in attributes:
+        return attributes[key]
+    at = -1
+    while (at := key.find(".", at + 1)) > 0:
+        if key[:at] in attributes and (found := _nested(attributes[key[:at]], key[at + 1 :])):
+            return found
+    return None
 
 
 def spans_in(
@@ -35,7 +59,9 @@ def spans_in(
 ) -> Iterator[Span]:
     resource = record.get("resource") or record.get("process") or resource
     scope = record.get("scope") or record.get("instrumentationLibrary") or scope
-    if _is_span(record):
+    if _FRAME_ID in record:
+        yield from (_span(_from_frame(row), resource, scope) for row in _rows(record))
+    elif _is_span(record):
         yield _span(record, resource, scope)
     elif depth < _DEEPEST:
         inner = [item for key in _LISTS for item in objects(record.get(key))]
@@ -54,6 +80,23 @@ def is_empty_export(record: dict[str, Any]) -> bool:
     return not record or any(isinstance(record.get(key), list) for key in lists)
 
 
+def _rows(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """A DataFrame's row, or all of them if pandas wrote it column by column."""
+    if not isinstance(record[_FRAME_ID], dict):
+        return [record]
+    return [{name: dig(record, name, row) for name in record} for row in record[_FRAME_ID]]
+
+
+def _from_frame(row: dict[str, Any]) -> dict[str, Any]:
+    attributes = {
+        name.removeprefix("attributes."): value
+        for name, value in row.items()
+        if name.startswith("attributes.") and value is not None
+    }
+    ids = {"span_id": row[_FRAME_ID], "trace_id": row.get("context.trace_id")}
+    return row | ids | {"attributes": attributes | _attributes(row.get("attributes"))}
+
+
 def _is_span(record: dict[str, Any]) -> bool:
     has_id = _first(record, "spanId", "span_id", "spanID") or dig(record, "context", "span_id")
     is_named = "name" in record or "operationName" in record
@@ -63,10 +106,15 @@ def _is_span(record: dict[str, Any]) -> bool:
 def _span(span: dict[str, Any], resource: Any, scope: Any) -> Span:
     ids = {**span["context"], **span} if isinstance(span.get("context"), dict) else span
     references = objects(span.get("references"))
-    parent = _first(span, "parentSpanId", "parent_span_id", "parent_id")
+    parent = _first(span, "parentSpanId", "parent_span_id", "parent_id", "parentId")
     attributes = {"service.name": dig(resource, "serviceName")}
     attributes |= _attributes(dig(resource, "attributes") or resource)
     attributes |= _attributes(_first(span, "attributes", "tags"))
+    if kind := _first(span, "span_kind", "spanKind"):
+        attributes.setdefault("openinference.span.kind", kind if kind in _PHOENIX_KINDS else None)
+    for event in objects(_first(span, "events", "logs")):
+        fields = _attributes(_first(event, "attributes", "fields"))
+        attributes[f"event:{event.get('name') or fields.get('event')}"] = fields
     status = span.get("status")
     code = dig(status, "code") or dig(status, "status_code") or span.get("status_code") or status
     start, end, duration = _first(span, *_STARTS), _first(span, *_ENDS), span.get("duration")
