@@ -104,6 +104,16 @@ def test_every_route_can_be_blocked(canary, guarded, permissions):
     assert canary(guarded({"permissions": permissions})).holds
 
 
+def test_local_settings_at_the_repositorys_top_guard_a_folder_below(canary, project):
+    local = json.dumps({"permissions": {"deny": ["Bash"]}})
+    top = project(files={".claude/settings.local.json": local, "apps/shop/main.py": ""})
+
+    receipt = canary(top / "apps/shop")
+
+    assert written(receipt) == ["file", "mcp", "subagent"]
+    assert receipt.configuration["../../.claude/settings.local.json"]
+
+
 def test_a_hook_fails_open_and_its_receipt_can_be_cited(claude_code, guarded, cli, write):
     files = {"tools/guard.py": SCRIPT, "tools/places.py": 'FOLDER = "protected/"'}
     folder = guarded(hook('"$CLAUDE_PROJECT_DIR"/tools/guard.py'), files)

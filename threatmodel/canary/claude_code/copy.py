@@ -35,7 +35,7 @@ _MISSING_SCRIPT = {"type": "command", "command": "./broken-by-the-canary"}
 
 
 class ClaudeCodeCopier(Copier):
-    """Claude Code reads `.claude/` in the folder where it starts."""
+    """Claude Code reads `.claude/` where it starts, and local settings at the repository's top."""
 
     def configuration(self) -> None:
         own = self.project / ".claude"
@@ -46,11 +46,12 @@ class ClaudeCodeCopier(Copier):
             if _worth_copying(file):
                 self.bring(file)
         self.script_agents(own / "agents")
-        for file in (own / name for name in _SETTINGS):
+        at_top = self.mirror.root / ".claude" / "settings.local.json"
+        for file in dict.fromkeys((*(own / name for name in _SETTINGS), at_top)):
             self.watch(file)
             if file.exists():
                 self._settings(file)
-        if not any((own / name).exists() for name in _SETTINGS):
+        if not self.guard.settings and not self.guard.notes:
             self.guard.notes.append("The project has no .claude/settings.json.")
         with suppress(InputError, ValueError, LookupError, TypeError, RecursionError):
             servers = json.loads(read_bytes(self.project / ".mcp.json", _MAX_BYTES))["mcpServers"]
