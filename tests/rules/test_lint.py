@@ -51,9 +51,13 @@ CASES = {
         alone(rule("git", "allow", "bash", args={"command": "git status*"})),
         alone(rule("git", "allow", "bash", provenance="trusted", args={"command": "git status"})),
     ),
+    "evaded-deny": (
+        alone(rule("push", "deny", "bash", args={"command": "git push*"})),
+        alone(rule("push", "deny", "bash", args={"command": "*git *push*"})),
+    ),
     "unseen-program": (
         alone(rule("root", "deny", "bash", command={"any_program": ["su", "sudo"]})),
-        alone(rule("root", "deny", "bash", command={"any_program": "su"})),
+        alone(rule("root", "deny", "bash", args={"command": "*sudo *"})),
     ),
     "misread-value": (
         alone(rule("force", "deny", "push", args={"force": "true"})),
@@ -71,7 +75,7 @@ CASES = {
     "broken-policy": (document("```policy\n- [\n```"), fenced("policy")),
     "fails-closed": (
         alone(rule("push", "deny", "terminal", command=GIT)),
-        alone(rule("push", "deny", "bash", command=GIT)),
+        alone(rule("push", "ask", "bash", provenance="untrusted", command=GIT)),
     ),
     "fence-not-run": (fenced("yml"), fenced("yaml")),
     "tool-case": (alone(rule("web", "deny", "WebFetch")), alone(rule("web", "deny", "webfetch"))),
@@ -170,7 +174,16 @@ def test_a_brace_list_is_spelled_out():
 )
 def test_rules_on_a_commands_text_and_on_its_parse_are_compared(first, second, shadowed):
     workspace = alone(rule("a", "deny", "bash", **first), rule("b", "deny", "bash", **second))
-    assert [each.check for each in lint(workspace).findings] == ["shadowed-rule"] * shadowed
+    checks = [each.check for each in lint(workspace).findings if each.check != "evaded-deny"]
+    assert checks == ["shadowed-rule"] * shadowed
+
+
+def test_an_evaded_deny_fails_the_run_unless_only_a_nested_shell_gets_past():
+    (by_text,) = lint(CASES["evaded-deny"][0]).failing
+    assert by_text.witness["args"] == {"command": "git -C . push"}
+    assert '"*git *push*"' in by_text.remedy
+    (by_parse,) = lint(alone(rule("git", "deny", "bash", command=GIT))).findings
+    assert (by_parse.severity, by_parse.witness["args"]) == ("low", {"command": "bash -c git"})
 
 
 def test_a_witness_has_no_more_arguments_than_it_needs():
@@ -289,6 +302,8 @@ def test_shadowed_rules_never_win_and_every_witness_is_real(rules, calls):
             assert decided(sound, each.witness).rule_id not in (None, each.rule)
         elif each.check in ("undoes-baseline", "chained-command"):
             assert decided(sound, each.witness).rule_id == each.rule
+        elif each.check == "evaded-deny":
+            assert decided(sound, each.witness).effect != "deny"
         elif each.witness:
             assert decided(workspace, each.witness).fail_closed
 

@@ -25,7 +25,7 @@ CLOSED = {"*": "allow", ".github/*": "deny"}
     [
         ({}, "bash", SHELL, "allow", PROGRAM),
         ({"bash": {"*": "ask", "python3 *": "allow"}}, "bash", SHELL, "allow", "python3"),
-        ({"bash": "ask"}, "bash", SHELL, "allow", "(( x ))"),
+        ({"bash": "ask"}, "bash", SHELL, "allow", "$((x))"),
         ({"bash": "deny"}, "bash", SHELL, "deny", PROGRAM),
         ({"edit": CLOSED}, "write", files(".github/*"), "deny", ".github"),
         ({"edit": CLOSED}, "write", files(".github/*", case_sensitive=False), "allow", ".G"),

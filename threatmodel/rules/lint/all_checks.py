@@ -14,6 +14,7 @@ from threatmodel.policy.rules import RuleIndex
 from threatmodel.render.result import Result
 from threatmodel.rules.lint.chained_commands import chained_commands
 from threatmodel.rules.lint.documents import document_findings, document_order
+from threatmodel.rules.lint.evaded_denies import evaded_denies
 from threatmodel.rules.lint.names import ToolNames
 from threatmodel.rules.lint.native import native_findings
 from threatmodel.rules.lint.precedence import shadowing, undoing
@@ -75,7 +76,10 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     for subject in (each for each in checked if each.language is ENGINE):
         findings += (*names.in_rule(subject), *subject.language.misreadings(subject))
         if (subject.rule.id, subject.rule.location) not in dead:
-            findings += (*_proved(subject, strict), *subject.language.failures(subject, shells))
+            findings += (
+                *_proved(subject, strict, shells),
+                *subject.language.failures(subject, shells),
+            )
     miscased = {(each.location, each.subject) for each in findings if each.check == "tool-case"}
     copied = [each for each in workspace.warnings if each.check == "untranslated-name"]
     copied += untranslated_names(workspace, traces)
@@ -114,7 +118,7 @@ def _subjects(workspace: Workspace) -> Iterator[Subject]:
             yield Subject(rule, language, layer.scope_name, *nearby)
 
 
-def _proved(subject: Subject, strict: bool) -> Iterator[Finding]:
+def _proved(subject: Subject, strict: bool, shells: list[str]) -> Iterator[Finding]:
     deciding = find_call(Wins(subject.ruleset, subject.rule))
     if deciding.proved:
         yield from shadowing(subject)
@@ -124,3 +128,4 @@ def _proved(subject: Subject, strict: bool) -> Iterator[Finding]:
         yield subject.undecided("is shadowed by later rules")
     yield from undoing(subject, strict)
     yield from chained_commands(subject)
+    yield from evaded_denies(subject, deciding.call, shells)

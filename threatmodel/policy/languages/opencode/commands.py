@@ -40,7 +40,13 @@ def scan(line: str) -> Scan:
     except TooComplex as error:
         return Scan((line.strip(),), doubt=f"the command was not split, since {error}")
     commands, paths = [], list[tuple[str, Kind]]()
+    doubt = "the command has syntax that opencode's parser guesses at" if root.has_error else None
     for node in walk(root):
+        if node.type == "((" and node.parent and node.parent.type == "compound_statement":
+            # opencode has an older grammar, which reads most of these as a command's name.
+            doubt = "opencode takes only some (( )) for a command"
+            if not re.search(r"\+\+|--", arithmetic := text_of(node.parent)):
+                commands.append(arithmetic)
         if node.type != "command":
             continue
         words = [child for child in node.children if child.type in _WORDS]
@@ -51,7 +57,6 @@ def scan(line: str) -> Scan:
             parent = node.parent
             whole = parent if parent and parent.type == "redirected_statement" else node
             commands.append(text_of(whole).strip())
-    doubt = "the command has syntax that opencode's parser guesses at" if root.has_error else None
     return Scan(tuple(dict.fromkeys(commands)), tuple(dict.fromkeys(paths)), doubt)
 
 

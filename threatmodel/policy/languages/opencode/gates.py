@@ -21,7 +21,7 @@ from threatmodel.policy.rules import Rule
 
 Gate = tuple[Weakest, Call | None]
 
-WITHOUT_A_COMMAND = f"x='a[$({PROGRAM})]'; (( x ))"
+WITHOUT_A_COMMAND = f"x='a[$({PROGRAM})]'; y=$((x))"
 """opencode finds no command in this line, and so consults no rule. bash runs the program."""
 
 _WEAKEST_FIRST: tuple[Effect, ...] = ("allow", "ask")
