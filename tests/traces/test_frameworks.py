@@ -126,11 +126,26 @@ def test_conversations_are_told_apart_and_their_repeats_dropped(read, column):
     assert found == [("1", "a"), ("1", "c"), ("2", "b")]
 
 
-def test_a_forked_thread_inherits_calls_without_counting_them(read, column):
-    first = {"thread_id": "a", "messages": [HUMAN, ai("a")]}
-    fork = {"thread_id": "b", "messages": [HUMAN, ai("a"), ai("b")]}
+@pytest.mark.parametrize(("message_id", "is_copy"), [("run-0123456789abcdef", True), (None, False)])
+def test_a_fork_is_known_by_ids_and_its_history_counts_once(read, column, message_id, is_copy):
+    first = {"thread_id": "a", "messages": [HUMAN, ai("a", id=message_id)]}
+    fork = {"thread_id": "b", "messages": [*first["messages"], ai("b")]}
     found = column(read(first, fork), "session", "tool", "copied")
-    assert found == [("a", "a", False), ("b", "a", True), ("b", "b", False)]
+    assert found == [("a", "a", False), ("b", "a", is_copy), ("b", "b", False)]
+
+
+def test_messages_kept_as_text_in_a_column(read):
+    rows = [{"id": 1, "messages": json.dumps(run)} for run in records("pydantic-ai-messages.jsonl")]
+    assert len(read(*rows)) == 5
+
+
+def test_metadata_that_langfuse_cut_off_spoils_nothing(read, column):
+    metadata = {
+        "attributes": '{"tool.name": "pay", "session.id": "or',
+        "attributes.input.value": '{"to": "a',
+    }
+    one = {"id": "1", "traceId": "t", "type": "TOOL", "input": {"to": "ann"}, "metadata": metadata}
+    assert column(read(one), "session", "tool", "args") == [("t", "pay", {"to": "ann"})]
 
 
 def test_rows_of_a_chat_history_table(read, column):

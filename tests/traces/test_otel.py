@@ -285,3 +285,8 @@ def test_phoenixs_exports(read, column, tmp_path):
         read(frame.to_json(date_format="iso")),
     ):
         assert column(traces, "session", "tool", "args", "ok") == [("s", "pay", {"n": 1}, False)]
+
+
+def test_a_request_whose_name_is_not_text_is_skipped(read):
+    traces = read(model(1, [], asks("a")), model(2, [], asks(["b"])))
+    assert (len(traces), len(traces.skipped)) == (1, 1)

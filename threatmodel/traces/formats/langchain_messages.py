@@ -48,9 +48,7 @@ def _messages_of(value: Any) -> list[Message] | None:
 
 
 def _from_text(text: str) -> list[Message] | None:
-    """A database's cell holds JSON, and `json.dump(..., default=str)` prints each message."""
-    if text.startswith(('{"type"', '{"lc"')):
-        return _messages_of(object_in(text)[0])
+    """`json.dump(..., default=str)` prints each message."""
     if printed := _PRINTED.fullmatch(text):
         as_keys = _QUOTED_OR_FIELD.sub(lambda m: f",'{m[1]}':" if m[1] else m[0], f" {printed[1]}")
         fields, is_cut = object_in(f"{{{as_keys[1:]}}}")

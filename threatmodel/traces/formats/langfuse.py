@@ -5,8 +5,9 @@ from typing import Any
 
 from threatmodel.traces.formats.message_blocks import first_of
 from threatmodel.traces.formats.otel_spans import Span
+from threatmodel.traces.formats.recorded_json import decoded
 from threatmodel.traces.formats.span_tree import span_format
-from threatmodel.traces.values import dig, name_of, object_in, objects
+from threatmodel.traces.values import name_of, object_in, objects
 
 _TYPES = (
     *("SPAN", "GENERATION", "EVENT", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EVALUATOR"),
@@ -33,8 +34,7 @@ def _spans(record: dict[str, Any], depth: int = 0) -> Iterator[Span]:
 def _observation(record: dict[str, Any], trace: str, session: dict[str, Any]) -> Span:
     metadata = object_in(record.get("metadata"))[0] or {}
     # An observation that was sent as an OpenTelemetry span keeps its attributes.
-    attributes = object_in(metadata.get("resourceAttributes"))[0] or {}
-    attributes |= object_in(metadata.get("attributes"))[0] or {}
+    attributes = _whole(metadata.get("resourceAttributes")) | _whole(metadata.get("attributes"))
     attributes |= {
         key.removeprefix("attributes."): value
         for key, value in metadata.items()
@@ -59,10 +59,16 @@ def _observation(record: dict[str, Any], trace: str, session: dict[str, Any]) ->
     )
 
 
+def _whole(recorded: Any) -> dict[str, Any]:
+    """The API cuts long metadata off, which leaves half a name or id at the end."""
+    found, is_cut = object_in(recorded)
+    return dict(list((found or {}).items())[: -1 if is_cut else None])
+
+
 def _unquoted(value: Any) -> Any:
     """Text is stored as JSON, so text that was JSON already comes back encoded twice."""
     is_quoted = isinstance(value, str) and value.startswith('"')
-    return dig(object_in(f'{{"text": {value}}}')[0], "text") if is_quoted else value
+    return decoded(value) if is_quoted else value
 
 
 FORMAT = span_format("Langfuse observations", _spans)

@@ -91,7 +91,7 @@ def _from_frame(row: dict[str, Any]) -> dict[str, Any]:
     attributes = {
         name.removeprefix("attributes."): value
         for name, value in row.items()
-        if name.startswith("attributes.") and value is not None
+        if name.startswith("attributes.") and value is not None and str(value)
     }
     ids = {"span_id": row[_FRAME_ID], "trace_id": row.get("context.trace_id")}
     return row | ids | {"attributes": attributes | _attributes(row.get("attributes"))}

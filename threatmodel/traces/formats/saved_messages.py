@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.conversation import WEAK_ID, Conversation
 from threatmodel.traces.formats.message_blocks import first_of, request_in
+from threatmodel.traces.formats.recorded_json import decoded, is_cut
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, objects
@@ -43,6 +44,9 @@ def _found(value: Any, messages_of: _Finder, plain: bool, depth: int = 0) -> Ite
     """The messages anywhere in a record. With `plain`, those in OpenAI's own form as well."""
     if (messages := messages_of(value)) is not None:
         yield from messages
+    elif isinstance(value, str) and value.startswith(('{"', '[{"')) and not is_cut(value):
+        # A database's cell holds its messages as text.
+        yield from _found(decoded(value), messages_of, False, depth + 1)
     elif isinstance(value, dict) and "role" in value:
         yield from [value] if plain else ()
     elif isinstance(value, dict | list) and depth < _DEEPEST:
@@ -75,7 +79,9 @@ def _saves(source: Source, messages_of: _Finder) -> list[_Save]:
 
 
 def _mentions_call(record: dict[str, Any]) -> bool:
-    return any(word in ascii(record) for word in ("tool_call", "tool-call", "tool_use"))
+    return any(
+        word in ascii(record) for word in ("tool_call", "tool-call", "tool_use", "tool_input")
+    )
 
 
 class _Conversations:
@@ -105,7 +111,9 @@ class _Conversations:
         if mark and (session, mark) in self._read:
             return
         self._read.add((session, mark))
-        is_copy = bool(mark) and self._first_in.setdefault(mark, session) != session
+        first_in = self._first_in.setdefault(mark, session) if mark else session
+        # Only ids prove a copy. Two sessions may well begin alike.
+        is_copy = first_in != session and isinstance(mark, bytes)
         if reason := message.get("unread"):
             source.skip(reason, line)
         if session not in self._by_session:
@@ -138,4 +146,4 @@ def _marks(messages: Iterable[Message]) -> Iterator[Hashable]:
         elif len(str(message.get("id"))) > WEAK_ID:
             yield hashlib.sha256(ascii((message["id"], own)).encode()).digest()
         else:
-            yield history.digest() if has_calls else None
+            yield history.hexdigest() if has_calls else None

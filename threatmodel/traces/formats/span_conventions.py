@@ -113,7 +113,10 @@ def _is_tool(span: Span, kinds: set[str]) -> bool:
     if kinds & {"tool", "execute_tool"}:
         return True
     is_named = span.named("gen_ai.tool.name", "ai.toolCall.name") or name == "claude_code.tool"
-    return kinds <= {"span"} and bool(is_named or name.startswith("execute_tool "))
+    is_other = kinds & _MODEL_KINDS or span.named(
+        "gen_ai.operation.name", "openinference.span.kind"
+    )
+    return not is_other and bool(is_named or name.startswith("execute_tool "))
 
 
 def _is_claude_failure(span: Span) -> bool:
@@ -166,7 +169,7 @@ def _returned_error(span: Span) -> bool:
 
 def _arguments(span: Span) -> tuple[dict[str, Any] | None, bool]:
     found = (object_in(span.get(key)) for key in _ARGUMENTS)
-    arguments, cut = next((each for each in found if each[0] is not None), (None, False))
+    arguments, cut = min(found, key=lambda each: (each[0] is None, each[1]))
     # One instrumentation puts the schema here and another the values.
     parameters = object_in(span.get("tool.parameters"))[0] or {}
     is_schema = "properties" in parameters or any(dig(each, "type") for each in parameters.values())

@@ -10,8 +10,9 @@ from threatmodel.traces.formats import response_items as items
 from threatmodel.traces.formats.conversation import Conversation
 from threatmodel.traces.formats.langchain_messages import as_message
 from threatmodel.traces.formats.otel_spans import Span
+from threatmodel.traces.formats.recorded_json import decoded, is_cut
 from threatmodel.traces.source import Source
-from threatmodel.traces.values import dig, object_in, objects
+from threatmodel.traces.values import name_of, object_in, objects
 
 _DETAILS = "event:gen_ai.client.inference.operation.details"
 _REPLIES = (
@@ -66,14 +67,14 @@ def _calls(span: Span, keys: tuple[str, ...], source: Source, line: int) -> list
         if (recorded := span.get(key)) is None and not (recorded := _unflattened(span, key)):
             continue
         if key == "ai.response.toolCalls":
-            recorded = {"tool_calls": _decoded(recorded)}
+            recorded = {"tool_calls": decoded(recorded)}
         conversation = Conversation("", source)
         for message in _messages(recorded):
             conversation.read(message, line)
-        is_cut = bool(conversation.calls) and _is_cut(recorded)
         for call in conversation.calls:
+            call.tool = name_of(call.tool)
             call.args, call.args_cut = object_in(call.args)
-            call.args_cut |= is_cut and call is conversation.calls[-1]
+            call.args_cut |= call is conversation.calls[-1] and is_cut(recorded)
         found = max(found, conversation.calls, key=_fullness)
     return found
 
@@ -82,27 +83,13 @@ def _fullness(calls: list[Call]) -> tuple[int, int]:
     return len(calls), sum(bool(c.id) + (c.args is not None) - c.args_cut for c in calls)
 
 
-def _is_cut(recorded: Any) -> bool:
-    """Exporters cut long attributes off."""
-    return isinstance(recorded, str) and not recorded.rstrip().endswith(("}", "]"))
-
-
-def _decoded(recorded: Any) -> Any:
-    """The value that was recorded as itself or as JSON."""
-    if not isinstance(recorded, str):
-        return recorded
-    # Only objects are decoded, so wrap what may be a list.
-    wrapped = f'{{"value": {recorded}{"" if _is_cut(recorded) else "}"}'
-    return object_in(recorded)[0] or dig(object_in(wrapped)[0], "value")
-
-
 def _listed(recorded: Any) -> list[dict[str, Any]]:
     """A DataFrame read from Parquet has NumPy's arrays for lists."""
     return objects(recorded.tolist() if hasattr(recorded, "tolist") else recorded)
 
 
 def _messages(recorded: Any, depth: int = 0) -> Iterator[dict[str, Any]]:
-    recorded = _decoded(recorded) if depth < 2 else recorded
+    recorded = decoded(recorded) if depth < 2 else recorded
     if depth > _DEEPEST:
         return
     if not isinstance(recorded, dict):
@@ -113,7 +100,7 @@ def _messages(recorded: Any, depth: int = 0) -> Iterator[dict[str, Any]]:
     elif message := as_message(recorded):
         yield message
     elif "tool_calls" in recorded or "toolCalls" in recorded:
-        calls = _decoded(blocks.first_of(recorded, "tool_calls", "toolCalls"))
+        calls = decoded(blocks.first_of(recorded, "tool_calls", "toolCalls"))
         entries = [_tree(objects([entry.get("tool_call"), entry])[0]) for entry in _listed(calls)]
         yield recorded | {
             "role": recorded.get("role") or "assistant",
