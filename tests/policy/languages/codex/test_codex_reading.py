@@ -49,6 +49,8 @@ def test_starlark_is_evaluated_and_each_rule_has_the_line_that_made_it():
         ('prefix_rule(pattern=["rm"]', "not valid Starlark"),
         ('host_executable(name="git", paths=["git"])', "absolute path"),
         ('network_rule(host="*.a.test", protocol="https", decision="allow")', "wildcard"),
+        ('prefix_rule(\tpattern=["rm"])', "no tabs"),
+        ("def unused(): return missing", "not defined"),
         ("import os", "no imports"),
         ('__import__("os")', "not defined"),
     ],
@@ -88,6 +90,10 @@ def test_broad_allows_are_deleted_only_from_the_users_default_file_and_only_once
     assert not decide(codex(default=broad.replace("n=", "n = ")), "python3 a.py").sandboxed
     (tmp_path / "home/ann/.codex/.sandbox_migration").touch()
     assert not decide(codex(default=broad), "python3 a.py").sandboxed
+
+
+def test_a_byte_order_mark_voids_the_rules(codex):
+    assert decide(codex(user=f"\ufeff{NO_PUSH}"), "git push").effect == "allow"
 
 
 def test_a_file_is_recognised_under_any_name(tmp_path):

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,9 +13,10 @@ from typing import Any
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import decoded, read_bytes, read_text
 from threatmodel.core.findings import Finding
+from threatmodel.policy.call import Call
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.codex.config import Config, read_config
-from threatmodel.policy.languages.codex.prefixes import Words
+from threatmodel.policy.languages.codex.prefixes import SHELL_TOOL, Words, prefixes_of
 from threatmodel.policy.languages.codex.rule_files import RuleFile, pruned_lines
 from threatmodel.policy.rules import Rule
 
@@ -42,6 +45,8 @@ class CodexPolicy(Policy):
             if self.settings is None
             else "Codex would not start."
         )
+        lost = prefixes_of(self.rules, "deny", "ask")
+        witness = Call(SHELL_TOOL, {"cmd": shlex.join(lost[0])}).to_json() if lost else None
         voided = (
             Finding(
                 "voided-file",
@@ -50,6 +55,7 @@ class CodexPolicy(Policy):
                 (self.name, problem.message),
                 location=problem.location,
                 remedy="Correct this line.",
+                witness=witness,
             )
             for problem in self.problems
         )
@@ -78,6 +84,8 @@ def read_file(path: Path, layer: str | None, trusted: bool) -> CodexPolicy:
         settings, rules, problem = read_config(text, file)
         problems = (problem,) if problem else ()
         return CodexPolicy(file, rules, problems, (), True, settings, layer=layer, trusted=trusted)
+    if data.startswith((BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE)):
+        text = f"\ufeff{text}"  # Codex stumbles over it.
     pruned = set(pruned_lines(text)) if _will_be_pruned(path) else set()
     read = RuleFile(text, file)
     gone = [rule for rule in read.rules if rule.location and rule.location.line in pruned]

@@ -12,7 +12,7 @@ from threatmodel.policy.call import NOWHERE, Call, Context
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import Decision, RuleSet, strictest
-from threatmodel.policy.languages.codex import documents, exporting, gates, own_calls
+from threatmodel.policy.languages.codex import checks, documents, exporting, gates, own_calls
 from threatmodel.policy.languages.codex.config import FULL_ACCESS
 from threatmodel.policy.languages.codex.documents import LAYERS, CodexPolicy
 from threatmodel.policy.languages.codex.loosening import looser_settings, mutants
@@ -158,7 +158,10 @@ class CodexLanguage(NativeLanguage):
         return looser_settings(earlier.session(NOWHERE), self.session(NOWHERE))
 
     def check(self, policies: Sequence[Policy], ruleset: RuleSet) -> Iterable[Finding]:
-        return ()
+        # A voided file has its own finding, and must not hide the other mistakes.
+        mended = self.combine(each.without_faults for each in policies)
+        assert isinstance(mended.language, CodexLanguage)
+        return checks.findings(mended.language.policies, mended, mended.language.session(NOWHERE))
 
     def misreadings(self, subject: Subject) -> Iterable[Finding]:
         return ()  # `check` has them all.

@@ -145,7 +145,7 @@ class RuleFile:
             raise StarlarkError("`name` must be a program's bare name.")
         listed = _words(paths, "`paths`") if _list(paths, "`paths`") else ()
         for path in listed:
-            if not path.startswith(("/", "~/")) or posixpath.basename(path) != name:
+            if not path.startswith("/") or posixpath.basename(path) != name:
                 raise StarlarkError(f"'{path}' must be an absolute path that ends in '{name}'.")
         self.pins[name] = tuple(map(posixpath.normpath, listed))
 

@@ -7,7 +7,12 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from threatmodel.policy.languages.codex.starlark_syntax import NotFollowed, StarlarkError, parse
+from threatmodel.policy.languages.codex.starlark_syntax import (
+    NotFollowed,
+    StarlarkError,
+    check_names,
+    parse,
+)
 
 MAX_WORK = 400_000
 """Each step counts, and so does each item or piece of text that a step handles."""
@@ -67,6 +72,7 @@ class Interpreter:
     def run(self, text: str) -> None:
         """Raises `StarlarkError`, or its subclass `NotFollowed`."""
         tree = parse(text)
+        check_names(tree, {*self._globals, *_OTHER_BUILT_INS})
         try:
             self._block(tree.body, self._globals)
         except StarlarkError as error:
@@ -189,7 +195,7 @@ class Interpreter:
             case ast.Name(name) if name in scope:
                 return scope[name]
             case ast.Name(name) if name not in _OTHER_BUILT_INS:
-                raise StarlarkError(f"The name '{name}' is not defined.", node.lineno)
+                raise StarlarkError(f"The name '{name}' is used before it is set.", node.lineno)
             case ast.List(items) | ast.Tuple(items):
                 values = [self._value(item, scope) for item in items]
                 return values if isinstance(node, ast.List) else tuple(values)

@@ -2,9 +2,10 @@
 
 import ast
 import io
+import re
 import tokenize
 import warnings
-from itertools import pairwise
+from collections.abc import Container
 
 MAX_TOKENS = 500_000
 
@@ -40,6 +41,8 @@ class NotFollowed(StarlarkError):
 
 def parse(text: str) -> ast.Module:
     """The tree is only ever walked. It is never compiled or run."""
+    if text.startswith("\ufeff"):
+        raise StarlarkError("The file starts with a byte-order mark. Save it as plain UTF-8.", 1)
     try:
         with warnings.catch_warnings(action="ignore"):  # An escape such as \d is kept as it is.
             tree = ast.parse(text)
@@ -51,6 +54,8 @@ def parse(text: str) -> ast.Module:
     except (RecursionError, MemoryError):
         raise NotFollowed("it nests too deeply") from None
     for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and re.search("[\ud800-\udfff]", _text(node)):
+            raise StarlarkError("A string has an escape for half a character.", node.lineno)
         for child in ast.iter_child_nodes(node):
             if what := _ONLY_PYTHON.get(type(child)):
                 line = getattr(child, "lineno", None) or getattr(node, "lineno", None)
@@ -58,13 +63,36 @@ def parse(text: str) -> ast.Module:
     return tree
 
 
+def check_names(tree: ast.Module, known: Container[str]) -> None:
+    """Starlark looks up every name before it runs anything, even in code that never runs."""
+    nodes = list(ast.walk(tree))
+    names = [each for each in nodes if isinstance(each, ast.Name)]
+    bound = {each.id for each in names if isinstance(each.ctx, ast.Store)}
+    bound |= {each.arg for each in nodes if isinstance(each, ast.arg)}
+    bound |= {each.name for each in nodes if isinstance(each, ast.FunctionDef)}
+    for name in names:
+        if name.id not in bound and name.id not in known:
+            raise StarlarkError(f"The name '{name.id}' is not defined.", name.lineno)
+
+
 def _check_tokens(text: str) -> None:
-    tokens = tokenize.generate_tokens(io.StringIO(text, newline=None).readline)
-    meant = (each for each in tokens if each.type not in (tokenize.NL, tokenize.COMMENT))
-    for count, (first, second) in enumerate(pairwise(meant)):
+    end, after_string = (0, 0), False
+    lines = io.StringIO(text, newline=None)
+    for count, token in enumerate(tokenize.generate_tokens(lines.readline)):
         if count > MAX_TOKENS:
             raise NotFollowed(f"it has more than {MAX_TOKENS:,} words and signs")
-        if first.type == second.type == tokenize.STRING:
-            raise StarlarkError("A comma is missing between two strings.", second.start[0])
-        if second.type == tokenize.INDENT and "\t" in second.string:
-            raise StarlarkError("Starlark cannot be indented with tabs.", second.start[0])
+        line, column = token.start
+        gap = token.line[end[1] if end[0] == line else 0 : column]
+        if "\t" in (token.string if token.type == tokenize.INDENT else gap):
+            raise StarlarkError("Starlark allows no tabs. Use spaces.", line)
+        end, is_string = token.end, token.type == tokenize.STRING
+        if is_string and after_string:
+            raise StarlarkError("A comma is missing between two strings.", line)
+        if is_string and token.string[0] in "uU":
+            raise StarlarkError("Starlark has no strings that start with u.", line)
+        if token.type not in (tokenize.NL, tokenize.COMMENT):
+            after_string = is_string
+
+
+def _text(node: ast.Constant) -> str:
+    return node.value if isinstance(node.value, str) else ""
