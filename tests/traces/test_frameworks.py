@@ -191,3 +191,21 @@ def test_older_pydantic_ai_reports_failure_with_a_retry_prompt(read, column):
 def test_a_common_word_is_no_evidence_of_a_format(read, record):
     with pytest.raises(InputError, match="is not a trace"):
         read(record)
+
+
+@pytest.mark.parametrize(
+    ("outputs", "calls"), [((None, "sent"), 1), (("sent", "sent"), 2), ((None, None), 2)]
+)
+def test_a_span_that_only_awaited_approval_is_not_another_call(read, outputs, calls):
+    data = {"type": "function", "name": "send", "input": '{"to": "ann"}'}
+    spans = [
+        {
+            "id": n,
+            "trace_id": "t",
+            "started_at": n,
+            "ended_at": n,
+            "span_data": data | {"output": output},
+        }
+        for n, output in enumerate(outputs, 1)
+    ]
+    assert len(read(*spans)) == calls

@@ -24,6 +24,7 @@ _ARGUMENTS = (
     *("traceloop.entity.input", "mlflow.spanInputs", "gen_ai.prompt"),
     "event:gen_ai.tool.message.content",
 )
+_OUTPUTS = ("output.value", "langfuse.observation.output")
 _SESSIONS = (
     *("gen_ai.conversation.id", "session.id", "langfuse.session.id"),
     "traceloop.association.properties.session_id",
@@ -57,6 +58,7 @@ class Step:
     # The name of an agent's own span, which is all that some libraries record of it.
     agent_span: str | None = None
     call: Call | None = None
+    has_output: bool = False
     is_mcp: bool = False
     # Claude Code puts a refusal or an error on a span inside the call's.
     fails_parent: bool = False
@@ -83,6 +85,7 @@ def step_of(span: Span, number: int, source: Source, line: int) -> Step:
         step.agent_span = name.removeprefix("invoke_agent").strip()
     if _is_tool(span, kinds) or (step.is_mcp and span.named(*_TOOL_NAMES)):
         step.call = _call(span, source, line)
+        step.has_output = span.get(*_OUTPUTS) is not None
     elif kinds & _MODEL_KINDS or span_messages.has_reply(span):
         step.history, step.requests = span_messages.calls_in(span, source, line)
     if calls := [step.call] if step.call else step.history + step.requests:
@@ -160,7 +163,7 @@ def _call(span: Span, source: Source, line: int) -> Call:
 
 def _returned_error(span: Span) -> bool:
     """LangChain can catch a tool's error, and end its span well with a message that says so."""
-    output = object_in(span.get("output.value", "langfuse.observation.output"))[0] or {}
+    output = object_in(span.get(*_OUTPUTS))[0] or {}
     output = objects([output.get("output"), output])[0]
     message = objects([output.get("data"), output.get("kwargs"), output])[0]
     statuses = span.get("gen_ai.tool.status"), "tool_call_id" in message and message.get("status")

@@ -81,15 +81,23 @@ def _runs(runs: list[Placed]) -> list[Placed]:
     latest: dict[Hashable, Placed] = {}
     dropped = set()
     for run in runs:
-        key = run.call.session, run.call.id, run.call.tool
-        if run.call.id and (earlier := latest.get(key)):
-            is_alike = _arguments(earlier.call) == _arguments(run.call)
-            is_beside = run.time < earlier.step.end and None in (earlier.call.args, run.call.args)
-            if is_beside or (is_alike and (run.time < earlier.step.end or not earlier.call.ok)):
-                _fill(run.call, earlier.call)
-                dropped.add(earlier)
+        key = run.call.session, run.call.tool, run.call.id or _arguments(run.call)
+        if (earlier := latest.get(key)) and _is_same_run(earlier, run):
+            _fill(run.call, earlier.call)
+            dropped.add(earlier)
         latest[key] = run
     return [run for run in runs if run not in dropped]
+
+
+def _is_same_run(earlier: Placed, later: Placed) -> bool:
+    one, other = earlier.call, later.call
+    if later.time < earlier.step.end:
+        return bool(one.id) and (one.args == other.args or None in (one.args, other.args))
+    # To wait for approval, LangGraph raises an error, and the OpenAI Agents SDK returns nothing.
+    if not one.ok:
+        return bool(one.id) and one.args == other.args
+    has_waited = later.step.has_output and not earlier.step.has_output
+    return has_waited and one.args is not None and one.args == other.args
 
 
 def _requests(requests: list[Placed]) -> list[Placed]:
