@@ -18,10 +18,12 @@ from typing import Any, NamedTuple
 
 import threatmodel as tm
 from benchmarks import workload
+from benchmarks.native import write_native
 from benchmarks.opa import decide_with_opa
 from benchmarks.plain_loop import plain_loop
 from benchmarks.workload import Json
-from threatmodel.policy.languages.lookup import ENGINE
+from threatmodel.policy.languages.lookup import ENGINE, natives
+from threatmodel.policy.languages.native import NativeLanguage
 
 GIGABYTE = 1e9
 _COUNTS = ("calls", "sessions", "allow", "ask", "deny", "fail_closed")
@@ -92,6 +94,8 @@ def main() -> None:
         if options.scale:
             _at_scale(report, folder, scratch, options.scale, first)
         _against_the_loop(report, folder, scratch, options, first)
+        for language in natives():
+            _under_native_rules(report, language, folder, scratch, first)
         if options.commands:
             _on_commands(report, options.commands, folder / "current.json", scratch)
     sys.exit(not report.passed)
@@ -131,6 +135,22 @@ def _against_the_loop(
     report.memory(first.peak, 1.5)
     report.speed("new rules, with the summary", new, loop, 200)
     report.speed("three rules changed, with the summary", changed, loop, 1000)
+
+
+def _under_native_rules(
+    report: Report, language: NativeLanguage, folder: Path, scratch: Path, engine: Cold
+) -> None:
+    """Each time is also given as a multiple of the engine's cold one."""
+
+    def line(job: str, seconds: float, most: float) -> None:
+        ratio = seconds / engine.seconds
+        report.line(job, f"{seconds:,.3f} s {ratio:>9,.2f}x", f"{most:g}x at most", ratio <= most)
+
+    calls, current, candidate = write_native(language, folder / "calls.jsonl", scratch)
+    line(f"cold, under {language.title}'s rules", cold(calls, current).seconds, 1.25)
+    traces = tm.read_traces(calls)
+    tm.replay(traces, current)
+    line("  three rules changed", timed(lambda: tm.replay(traces, candidate).summary())[1], 0.25)
 
 
 def _on_commands(report: Report, commands: Path, rules: Path, scratch: Path) -> None:

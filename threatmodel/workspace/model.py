@@ -208,6 +208,19 @@ class Workspace:
         layers[TOP] = layers[TOP].overridden(taint_sources=tool_names(tools))
         return replace(self, layers=layers, base=self.before_candidates)
 
+    def with_swapped(self, old: Policy, new: Policy) -> Self:
+        """With `new` wherever a scope has `old`."""
+
+        def swapped(policies: tuple[Policy, ...]) -> tuple[Policy, ...]:
+            return tuple(new if policy is old else policy for policy in policies)
+
+        layers = {
+            key: replace(layer, policies=swapped(layer.policies), in_place=swapped(layer.in_place))
+            for key, layer in self.layers.items()
+            if any(policy is old for policy in (*layer.policies, *layer.in_place))
+        }
+        return replace(self, layers={**self.layers, **layers})
+
     def with_candidate(self, candidate: Candidate) -> Self:
         """This workspace as it would be after a change."""
         reader = LayerReader(

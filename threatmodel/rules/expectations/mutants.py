@@ -70,7 +70,7 @@ def try_mutants(workspace: Workspace, expectations: Sequence[Expectation]) -> tu
             scopes = [each for each in testable if any(p is policy for _, p in each.documents)]
             for at, rule in enumerate(policy.rules):
                 for change, rules in _variants(policy, at):
-                    changed = _with_policy(workspace, policy, replace(policy, rules=rules))
+                    changed = workspace.with_swapped(policy, replace(policy, rules=rules))
                     mutants.append(Mutant(rule, change, *_fate(scopes, changed, ordered)))
                 advance(1)
     return tuple(mutants)
@@ -86,18 +86,6 @@ def _variants(policy: Policy, at: int) -> Iterator[tuple[str, Rules]]:
         yield "moved to the top", (rule, *before, *after)
     if after:
         yield "moved to the bottom", (*before, *after, rule)
-
-
-def _with_policy(workspace: Workspace, old: Policy, new: Policy) -> Workspace:
-    def swapped(policies: tuple[Policy, ...]) -> tuple[Policy, ...]:
-        return tuple(new if policy is old else policy for policy in policies)
-
-    layers = {
-        key: replace(layer, policies=swapped(layer.policies), in_place=swapped(layer.in_place))
-        for key, layer in workspace.layers.items()
-        if any(policy is old for policy in (*layer.policies, *layer.in_place))
-    }
-    return replace(workspace, layers={**workspace.layers, **layers})
 
 
 def _fate(

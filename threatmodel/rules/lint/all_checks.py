@@ -91,10 +91,12 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     warnings = workspace.warnings
     if traces is not None:
         from threatmodel.replays.decisions import Decisions
+        from threatmodel.rules.lint.saved_approvals import saved_approvals
         from threatmodel.rules.lint.usage import blocked_calls, unused_rules
 
         replayed = Decisions.of(traces, workspace)
         findings += (*unused_rules(replayed, checked), *blocked_calls(replayed))
+        findings += saved_approvals(replayed)
         warnings = replayed.warnings
     # A document that several scopes link is checked in each. Its findings are given for the first.
     first: dict[str, Finding] = {}
