@@ -28,6 +28,8 @@ from threatmodel.traces.stored import StoredTraces
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
+_ONLY_FOR_TAINT = "call-without-result"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decisions:
@@ -86,7 +88,7 @@ class Decisions:
         return worst_first(
             [
                 *self.workspace.warnings,
-                *self.traces.warnings,
+                *(w for w in self.traces.warnings if self.has_engine or w.check != _ONLY_FOR_TAINT),
                 *unknown_agents(self.calls, self.placement, self.workspace),
                 *(_unrecorded(self.calls) if self.recorded_provenance else ()),
                 *_unchecked_text(self.calls, self.unchecked_text),

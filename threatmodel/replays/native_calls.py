@@ -7,6 +7,8 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from threatmodel.core.memory import collector_paused
+from threatmodel.core.progress import progress
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.columns.arguments import decode
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked, numbered
@@ -22,7 +24,9 @@ CONTEXT = ("harness", "cwd", "home", "permission_mode", "top")
 """The columns of the traces that make up a `Context`, in its order."""
 INCOMPLETE = "the trace lacks all or part of the arguments"
 
-_KEPT_SPLITS = 8
+_AT_ONCE = 50_000
+_KEPT_CALLS = 300_000
+"""A split call takes about a kilobyte."""
 
 
 @dataclass(frozen=True)
@@ -62,13 +66,17 @@ class NativeCalls:
         self._harness_names, self._harness = numbered(self._calls["harness"])
         self._splits: list[_Split] = []
 
+    @collector_paused()
     def decide(self, rules: NativeRules, among: Mask, places: dict[Decision, int]) -> Numbers:
         """The decision on each of the calls `among`, as a place in `places`, which grows."""
         numbers = np.zeros(self._calls.height, np.uint32)
-        for chosen, rulesets in self._by_harness(rules, among):
-            each = [self._decide(one, rules.permission_mode, chosen) for one in rulesets]
-            joint = each[0] if len(each) == 1 else map(together, zip(*each, strict=True))
-            numbers[chosen] = numbers_of(joint, places)
+        batches = list(self._by_harness(rules, among))
+        with progress("Splitting calls", sum(len(chosen) for chosen, _ in batches)) as advance:
+            for chosen, rulesets in batches:
+                each = [self._decide(one, rules.permission_mode, chosen) for one in rulesets]
+                joint = each[0] if len(each) == 1 else list(map(together, zip(*each, strict=True)))
+                numbers[chosen] = numbers_of(joint, places)
+                advance(len(chosen))
         return numbers.take(self._which[among])
 
     def matched(self, rules: NativeRules, among: Mask) -> Iterator[Rule]:
@@ -84,8 +92,9 @@ class NativeCalls:
     ) -> Iterator[tuple[Numbers, tuple[RuleSet, ...]]]:
         wanted = marked(self._which[among], self._calls.height)
         for number, harness in enumerate(self._harness_names):
-            if len(chosen := np.flatnonzero(wanted & (self._harness == number))):
-                yield chosen, applying(rules.rulesets, harness)
+            chosen = np.flatnonzero(wanted & (self._harness == number))
+            for start in range(0, len(chosen), _AT_ONCE):
+                yield chosen[start : start + _AT_ONCE], applying(rules.rulesets, harness)
 
     def _decide(self, ruleset: RuleSet, mode: str | None, chosen: Numbers) -> list[Decision]:
         split = self._split(ruleset, mode, chosen)
@@ -112,7 +121,9 @@ class NativeCalls:
         incomplete = (rows["args"].is_null() | rows["args_cut"]).arg_true().to_list()
         parts = Parts([call for call, _ in seen], ruleset.language)
         split = _Split(chosen, mode, parts, [doubt for _, doubt in seen], incomplete)
-        self._splits = [split, *self._splits][:_KEPT_SPLITS]
+        self._splits.append(split)
+        while sum(len(each.chosen) for each in self._splits) > _KEPT_CALLS:
+            del self._splits[0]
         return split
 
 

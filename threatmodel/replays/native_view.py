@@ -79,10 +79,11 @@ def doubts(replay: Decisions) -> list[Text]:
 
 def by_mode(replay: Decisions) -> list[Block]:
     """Rules that seem to ask little may only have been bypassed."""
-    scopes = replay.placement.scopes
-    if not any(each.native and not each.context.permission_mode for each in scopes):
+    scopes = (each for each in replay.placement.scopes if not each.context.permission_mode)
+    if not (names := [language.name for each in scopes for language, _ in each.native]):
         return []
-    modes = replay.traces.calls["permission_mode"].filter(replay.calls.counted).cast(pl.String)
+    own = pl.when(pl.col("harness").cast(pl.String).is_in(names)).then("permission_mode")
+    modes = replay.traces.calls.select(own.cast(pl.String)).to_series().filter(replay.calls.counted)
     if not modes.count():
         return []
     counts = (
@@ -92,7 +93,7 @@ def by_mode(replay: Decisions) -> list[Block]:
         .sort("len", "mode", descending=[True, False])
     )
     rows = [
-        (mode or Text("(not recorded)", "muted"), calls, share(asks, calls), denies)
+        (mode or Text("(unknown)", "muted"), calls, share(asks, calls), denies)
         for mode, calls, asks, denies in counts.rows()
     ]
     title = "By the permission mode of the time. Try another with --permission-mode."

@@ -1,9 +1,10 @@
 """Decides many calls part by part, for a language that splits calls."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+import msgspec
 import numpy as np
 
 from threatmodel.policy.call import Call
@@ -11,6 +12,8 @@ from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import Numbers, marked, text_column, to_bits, to_mask
 from threatmodel.policy.evaluate import Decision, Outcome, RuleSet, Splitter, decide
 from threatmodel.policy.rules import Rule
+
+_encode = msgspec.json.Encoder().encode
 
 
 class Parts:
@@ -55,10 +58,16 @@ class Parts:
         return decide(ruleset, TableFacts(self._columns, "trusted"), self._open)
 
 
-def numbers_of(decisions: Iterable[Decision], places: dict[Decision, int]) -> Numbers:
+def numbers_of(decisions: Sequence[Decision], places: dict[Decision, int]) -> Numbers:
     """Each decision's place in `places`, to which new ones are added."""
-    return np.array([places.setdefault(each, len(places)) for each in decisions], np.uint32)
+    # Most are the very same objects, and a decision is slow to hash.
+    objects = dict(zip(map(id, decisions), decisions, strict=True))
+    numbers = {key: places.setdefault(each, len(places)) for key, each in objects.items()}
+    return np.fromiter(map(numbers.get, map(id, decisions)), np.uint32, len(decisions))
 
 
 def _as_json(part: Call) -> str:
-    return json.dumps(dict(part.args), default=str)
+    try:
+        return _encode(part.args).decode()
+    except (TypeError, ValueError):  # A lone surrogate, say.
+        return json.dumps(dict(part.args), default=str)

@@ -52,7 +52,7 @@ def _cause(decision: Decision) -> str:
     if not (rule := decision.rule):
         return decision.failure or "the default, as no rule matches"
     reason = f": {rule.reason.removesuffix('.')}" if rule.reason else ""
-    return f"{rule.name} ({rule.location or 'built in'}){reason}"
+    return f"{rule.name} ({rule.location}){reason}" if rule.location else f"{rule.name}{reason}"
 
 
 def _circumstances(explanation: Explanation) -> Iterator[str | Text]:

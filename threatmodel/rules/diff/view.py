@@ -116,6 +116,7 @@ def _recorded(recorded: "CallChanges") -> list[Block]:
 def _group(group: "Group") -> list[Cell]:
     def state(decision: Decision) -> str:
         same = group.before.enforced == group.after.enforced or decision.effect == "allow"
+        same = same or decision.harness is not None
         return decision.effect + (
             "" if same else " (blocked)" if decision.enforced else " (logged)"
         )

@@ -7,10 +7,12 @@ from dataclasses import replace
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
+from threatmodel.policy.call import Context
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.languages.native import NativeLanguage
+from threatmodel.policy.languages.whose_rules import in_engine_names
 from threatmodel.policy.proofs.harmless import is_harmless_start
+from threatmodel.policy.proofs.search import Matches, find_call
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Wish
 from threatmodel.replays.decisions import Decisions
@@ -23,26 +25,24 @@ _LONGEST_START = 3
 
 def saved_approvals(replay: Decisions) -> Iterator[Finding]:
     for layer, policy in replay.workspace.own_documents:
-        for language, ruleset in replay.workspace.scope_at(layer.key).native:
+        scope = replay.workspace.scope_at(layer.key)
+        for language, _ in scope.native:
             if language.name == policy.language:
-                for start, rules in _by_safe_start(language, ruleset, policy).items():
+                for start, rules in _by_safe_start(language, policy, scope.context).items():
                     if len(rules) > 1:
                         yield from _replaced(replay, layer, policy, language, start, rules)
 
 
 def _by_safe_start(
-    language: NativeLanguage, ruleset: RuleSet, policy: Policy
+    language: NativeLanguage, policy: Policy, context: Context
 ) -> dict[str, list[Rule]]:
     groups = defaultdict(list)
-    for rule in (each for each in policy.rules if each.effect == "allow"):
-        wishes, _ = language.wishes(replace(ruleset, rules=(rule,)))
-        commands = (
-            dict(wish.arguments).get("command", ()) for wish in wishes if wish.effect == "allow"
-        )
-        globs = (glob for each in commands for glob in ([each] if isinstance(each, str) else each))
-        starts = {_safe_start(glob) for glob in globs}
-        if len(starts) == 1 and (start := starts.pop()):
-            groups[start].append(rule)
+    for rule in policy.rules:
+        part = find_call(Matches(rule)).call if rule.effect == "allow" else None
+        if call := part and language.whole_call(part, context):
+            seen = in_engine_names(replace(call, context=Context(language.name)))
+            if seen.tool == "bash" and (start := _safe_start(str(seen.args.get("command")))):
+                groups[start].append(rule)
     return groups
 
 

@@ -26,7 +26,9 @@ def unused_rules(replay: Decisions, subjects: list[Subject]) -> Iterator[Finding
                 "unused-rule",
                 "low",
                 f"{subject.rule.name} matches none of the {calls}.",
-                "That is fine for a rule against rare harm. Otherwise check its spelling.",
+                "Remove it if nobody needs it, or check its spelling."
+                if subject.rule.effect == "allow"
+                else "That is fine for a rule against rare harm. Otherwise check its spelling.",
             )
 
 
