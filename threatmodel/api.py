@@ -142,15 +142,14 @@ class Workspace(Shown):
 
     def disagreements(self, traces: "Given | None" = None) -> "Comparison":
         """The calls that the live system decided otherwise than these rules do."""
-        from threatmodel.replays.disagreements.comparison import has_recorded
+        from threatmodel.replays.disagreements.comparison import (
+            has_recorded,
+            why_nothing_to_compare,
+        )
 
         replayed = self.replay(traces)
         if not has_recorded(replayed):
-            raise InputError(
-                "The traces record no decision or provenance to compare with. The engine's audit "
-                "log does, and so do recorded_effect and recorded_provenance in our own format. "
-                "A harness's record is compared only with its own rules: name them with --policy."
-            )
+            raise InputError(why_nothing_to_compare(replayed))
         return replayed.against_recorded()
 
     def paths(self, scope: str | None = None, assume: Iterable[str] = ()) -> "Paths":

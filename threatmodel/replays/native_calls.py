@@ -1,7 +1,7 @@
 """Recorded calls under a harness's own rules, which see its own names and where each was made."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -55,6 +55,8 @@ class _Split:
     parts: Parts
     doubts: list[str | None]
     incomplete: list[int]
+    decided: dict[RuleSet, list[Decision]] = field(default_factory=dict)
+    """Under the rules that were tried last."""
 
 
 class NativeCalls:
@@ -98,12 +100,16 @@ class NativeCalls:
 
     def _decide(self, ruleset: RuleSet, mode: str | None, chosen: Numbers) -> list[Decision]:
         split = self._split(ruleset, mode, chosen)
+        if ruleset in split.decided:
+            return split.decided[ruleset]
         doubts = split.doubts.copy()
         for at in split.incomplete:
             if _arguments_matter(ruleset, split.parts.calls[at].tool):
                 doubts[at] = INCOMPLETE
         sign = cache(lambda decision, doubt: signed(ruleset, decision, doubt))
-        return list(map(sign, split.parts.decide(ruleset), doubts))
+        split.decided.clear()
+        split.decided[ruleset] = list(map(sign, split.parts.decide(ruleset), doubts))
+        return split.decided[ruleset]
 
     def _split(self, ruleset: RuleSet, mode: str | None, chosen: Numbers) -> _Split:
         for kept in self._splits:

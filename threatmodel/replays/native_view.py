@@ -1,12 +1,14 @@
 """What a replay says about whose rules it used, and about rules that a harness applies itself."""
 
+import os
+import shlex
+
 import polars as pl
 
 from threatmodel.core.words import listed, share
 from threatmodel.policy.languages.lookup import LANGUAGES, natives
 from threatmodel.render.blocks import Block, Table, Text
 from threatmodel.replays.decisions import Decisions
-from threatmodel.runtimes.harness import harnesses
 
 _OWN_RULES = {
     "claude-code": "--policy ~/.claude/settings.json --policy .claude/settings.json",
@@ -40,12 +42,17 @@ def _baseline(replay: Decisions) -> list[Text]:
     names = [name for name in used["harness"] if name in _OWN_RULES and name in LANGUAGES]
     if not names:
         return [Text(f"{line}. Name your own with --policy FILE.")]
-    titles = [harnesses()[name].title for name in names]
+    titles = [each.title for each in natives() if each.name in names]
+    files = [each.path for each in replay.traces.files]
+    try:
+        traces = shlex.quote(os.path.commonpath(files) or ".")
+    except ValueError:
+        traces = "TRACES"
     options = " ".join(_OWN_RULES[name] for name in names)
     return [
         Text(
             f"{line}, not those of {listed(titles, last='or')}. "
-            f"For your own: threatmodel replay TRACES {options}",
+            f"For your own: threatmodel replay {traces} {options}",
             "warn",
         )
     ]

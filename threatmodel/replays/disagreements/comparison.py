@@ -69,6 +69,20 @@ def has_recorded(replay: Decisions) -> bool:
     return bool(recorded["recorded_effect"].count() or recorded["recorded_provenance"].count())
 
 
+def why_nothing_to_compare(replay: Decisions) -> str:
+    if replay.traces.calls["recorded_effect"].count():
+        return (
+            "The decisions in these traces were made by another program than the one whose rules "
+            "these are. Name its own rules with --policy."
+        )
+    if not replay.has_engine:
+        return "The traces record no decision to compare with: no approval and no refusal."
+    return (
+        "The traces record no decision or provenance to compare with. The engine's audit "
+        "log does, and so do recorded_effect and recorded_provenance in our own format."
+    )
+
+
 def _comparable(replay: Decisions) -> pl.DataFrame:
     """What the counted calls record, less the decisions of programs whose rules we do not have."""
     scopes, under = replay.placement.scopes, replay.placement.under

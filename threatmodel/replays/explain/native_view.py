@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from threatmodel.core.masking import mask
+from threatmodel.core.words import shortened
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.view import effect_cell
 from threatmodel.policy.wording import call_words, place_of
@@ -44,8 +46,8 @@ def describe(explanation: Explanation) -> list[Block]:
 def _answer(explanation: Explanation) -> str:
     decision = explanation.decision
     part = explanation.deciding_part
-    on = f", for the part: {part.text}" if part and len(explanation.parts) > 1 else ""
-    return f"{decision.effect}, by {_cause(decision)}{on}"
+    on = f" for `{shortened(mask(part.text))}`" if part and len(explanation.parts) > 1 else ""
+    return f"{decision.effect}{on}, by {_cause(decision)}"
 
 
 def _cause(decision: Decision) -> str:
@@ -59,6 +61,11 @@ def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
     decision, context, scope = explanation.decision, explanation.call.context, explanation.scope
     if explanation.recorded:
         yield f"This is {explanation.recorded}."
+    if len(explanation.parts) == 1:
+        whole = shortened(mask(explanation.parts[0].text), 200)
+        yield f"{decision.harness} decides it as one part: `{whole}`."
+    if decision.rule and decision.rule.effect != decision.effect:
+        yield f"That rule gives {decision.rule.effect}, which this mode turns into {decision.effect}."
     mode = context.permission_mode
     where = "" if scope.kind == "organization" else f" for {scope.layers[-1].label}"
     yield (

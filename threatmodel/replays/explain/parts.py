@@ -31,7 +31,8 @@ def parts_and_rules(
     tried: list[RuleTest] = []
     for each in language.split(call):
         if isinstance(each, Call):
-            parts.append(Part(language.part_words(each), decide(ruleset, each, 1).decisions[0][0]))
+            text = language.part_words(each).removeprefix(f"{call.tool}: ")
+            parts.append(Part(text, decide(ruleset, each, 1).decisions[0][0]))
             tried += trials(ruleset, each, decision)
         elif each.effect != "allow" or each.rule:
             parts.append(Part("(the call as a whole)", each))

@@ -35,6 +35,8 @@ class Permissions:
         refused = (
             f"People refused {counted(self.refusals, 'call')} that they were asked about, in "
             f"{share(self.refusing_sessions, self.sessions)} sessions."
+            if self.refusals
+            else "No call is recorded as refused by a person."
         )
         title = "By permission mode. A session counts in each mode that it used."
         columns = ("Mode", "Sessions", "Calls", "Refused")

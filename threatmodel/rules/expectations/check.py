@@ -12,6 +12,8 @@ from threatmodel.policy.wording import decider
 from threatmodel.rules.expectations.files import Expectation, ExpectedDecision, ExpectedGate
 from threatmodel.workspace.model import Workspace
 
+_SANDBOX = {None: "", True: " inside the sandbox", False: " outside the sandbox"}
+
 
 @dataclass(frozen=True)
 class Checked:
@@ -23,7 +25,8 @@ class Checked:
     def message(self) -> str:
         wanted = self.expectation
         by = f" by {wanted.rule}" if isinstance(wanted, ExpectedDecision) and wanted.rule else ""
-        return f"expected {listed(wanted.expect, last='or')}{by}, got {self.actual}"
+        box = _SANDBOX[wanted.sandboxed] if isinstance(wanted, ExpectedDecision) else ""
+        return f"expected {listed(wanted.expect, last='or')}{by}{box}, got {self.actual}"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -58,8 +61,10 @@ class Checker:
                 wanted, "fail_closed" in wanted.expect, f"fail_closed: {decision.failure}"
             )
         passed = decision.effect in wanted.expect and wanted.rule in (None, decision.rule_id)
+        passed &= wanted.sandboxed in (None, decision.sandboxed)
+        box = _SANDBOX[None if wanted.sandboxed is None else decision.sandboxed]
         doubt = f" (uncertain: {decision.doubt})" if decision.doubt else ""
-        return Checked(wanted, passed, f"{decision.effect} by {decider(decision)}{doubt}")
+        return Checked(wanted, passed, f"{decision.effect} by {decider(decision)}{box}{doubt}")
 
     def _gate(self, wanted: ExpectedGate) -> Checked:
         gates = {

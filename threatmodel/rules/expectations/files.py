@@ -19,6 +19,7 @@ from threatmodel.workspace.departments.document import Document
 from threatmodel.workspace.departments.validation import in_file_order, validate
 from threatmodel.workspace.departments.values import (
     Entry,
+    Flag,
     Text,
     as_list,
     one_of,
@@ -48,6 +49,7 @@ class _Decision(Entry):
     permission_mode: Text = None
     expect: Annotated[tuple[Expected, ...], some_of(Expected)]
     rule: Text = None
+    sandboxed: Flag | None = None
 
 
 class _Gate(Entry):
@@ -70,6 +72,7 @@ class ExpectedDecision:
     call: Call
     expect: tuple[Expected, ...]
     rule: str | None
+    sandboxed: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -145,7 +148,9 @@ def _decision(
     if stated := written.model_dump(include={"cwd", "home", "permission_mode"}, exclude_none=True):
         call = replace(call, context=replace(scope.context, **stated))
     name = written.name or call_words(call, provenance=scope.engine is not None)
-    return ExpectedDecision(name, place, written.agent, call, written.expect, written.rule)
+    return ExpectedDecision(
+        name, place, written.agent, call, written.expect, written.rule, written.sandboxed
+    )
 
 
 def _gate(written: _Gate, place: Location) -> ExpectedGate:

@@ -32,13 +32,15 @@ class MissingTest:
     call: Call
     expect: Effect
     has_taint: bool = True
+    sandboxed: bool | None = None
 
     def to_json(self) -> dict[str, Any]:
         agent = {"agent": self.agent} if self.agent else {}
         call = self.call.to_json()
         if not self.has_taint:
             del call["provenance"]
-        return {**agent, **call, "expect": self.expect}
+        box = {} if self.sandboxed is None else {"sandboxed": self.sandboxed}
+        return {**agent, **call, "expect": self.expect, **box}
 
 
 @dataclass(frozen=True)
@@ -117,10 +119,13 @@ def _missing_test(before: Scope, after: Scope, ruleset: RuleSet, part: Call) -> 
     # A test is read back without the context that the language gave this call.
     call = replace(call, context=NOWHERE)
     old, new = (scope.decide(call)[0] for scope in (before, after))
-    if before.native and (old.doubt or old.effect == new.effect):
+    sandboxed = (
+        old.sandboxed if old.effect == new.effect and old.sandboxed != new.sandboxed else None
+    )
+    if before.native and (old.doubt or (old.effect == new.effect and sandboxed is None)):
         return None
     agent = before.name if before.kind == "agent" else None
-    return MissingTest(agent, call, old.effect, has_taint=before.engine is not None)
+    return MissingTest(agent, call, old.effect, before.engine is not None, sandboxed)
 
 
 def _testable_scopes(workspace: Workspace) -> list[Scope]:

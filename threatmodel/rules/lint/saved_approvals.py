@@ -65,7 +65,7 @@ def _replaced(
     rules: list[Rule],
 ) -> Iterator[Finding]:
     """The new rule takes the first one's place. It is offered only if no deny is lost to it."""
-    added = language.add([Wish("allow", "bash", (("command", f"{start}*"),))])
+    added = language.add([Wish("allow", "bash", (("command", (start.strip(), f"{start}*")),))])
     others = [rule for rule in policy.rules if rule not in rules]
     at = policy.rules.index(rules[0])
     new = replace(policy, rules=(*others[:at], *added, *others[at:]))
