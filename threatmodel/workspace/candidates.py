@@ -92,11 +92,6 @@ def read_candidates(
     ]
 
 
-def kind_of_file(policy: Policy) -> str:
-    """Codex has two kinds, and a file of rules cannot take the place of its config.toml."""
-    return f"{policy.language} settings" if policy.name.endswith(".toml") else policy.language
-
-
 def together(candidates: Sequence[Candidate], *, standalone: bool) -> list[Candidate]:
     """The candidates to apply one after another, so that no document takes another's place."""
     result: list[Candidate] = []
@@ -109,7 +104,7 @@ def together(candidates: Sequence[Candidate], *, standalone: bool) -> list[Candi
             if standalone and joins and not each.replaces:
                 result.append(replace(each, add=True))
                 continue
-            layer = f"the {each.policy.layer} file of {kind_of_file(each.policy)}"
+            layer = f"the {each.policy.layer} file of {each.policy.language}"
             name = each.replaces or (each.name if is_engines else layer)
             if (earlier := replaced.setdefault(name, each)) is not each:
                 raise InputError(

@@ -65,7 +65,7 @@ def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
         whole = shortened(mask(explanation.parts[0].text), 200)
         yield f"{decision.harness} decides it as one part: `{whole}`."
     if decision.rule and decision.rule.effect != decision.effect:
-        yield f"That rule gives {decision.rule.effect}, which this mode turns into {decision.effect}."
+        yield f"This mode turns that rule's {decision.rule.effect} into {decision.effect}."
     mode = context.permission_mode
     where = "" if scope.kind == "organization" else f" for {scope.layers[-1].label}"
     yield (
