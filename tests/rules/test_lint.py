@@ -107,7 +107,9 @@ def test_every_check_has_an_entry_in_the_docs():
     root = Path(__file__).parents[2]
     entries = re.findall(r"^### `([\w-]+)`", (root / "docs/lint.md").read_text("utf-8"), re.M)
     others = ["undoes-wider-scope", "softens-deny", "unknown-tool", "unused-rule", "undecided"]
-    assert sorted(entries) == sorted([*CASES, *others, "unlinked-policy", "no-rule-read"])
+    assert sorted(entries) == sorted(
+        [*CASES, *others, "unlinked-policy", "no-rule-read", "saved-approvals"]
+    )
 
 
 def test_a_rule_can_be_shadowed_by_several_together():
