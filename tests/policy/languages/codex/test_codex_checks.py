@@ -40,6 +40,11 @@ def test_a_forbidden_command_that_runs(codex, pattern, check, command, then):
     assert then is None or decide(codex(user=text + mended(finding)), command).effect == then
 
 
+def test_many_denies_with_one_cure_are_one_finding(codex):
+    (finding,) = lint(codex(user="".join(f'prefix_rule(["{n}"], "forbidden")\n' for n in "abcdef")))
+    assert finding.message.endswith("lines 2, 3, 4, 5 and 6.")
+
+
 def test_an_allow_that_another_layer_overrules(codex):
     ruleset = codex(user='prefix_rule(["git"], "prompt")', project='prefix_rule(["git", "log"])')
     (finding,) = lint(ruleset)

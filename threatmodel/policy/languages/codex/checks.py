@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -30,6 +31,8 @@ from threatmodel.policy.languages.command_gates import any_program_through
 from threatmodel.policy.languages.evasions import evaded_deny
 from threatmodel.policy.rules import Rule
 
+MAX_ALIKE = 5
+
 _SHELL_SYNTAX = re.compile(r"(\|\|?|&&?|;|\d?>>?(&\d)?|<)\Z|~/|\$[\w{]")
 
 
@@ -46,9 +49,26 @@ def findings(
                 "ignored-file", "high", message, (policy.name,), None, None, place, remedy
             )
             continue
-        for rule in filter(pattern_of, policy.rules):
-            yield from checker.of_rule(rule)
+        found = [
+            each for rule in filter(pattern_of, policy.rules) for each in checker.of_rule(rule)
+        ]
+        yield from (each for each in found if each.check != "evaded-deny")
+        yield from _without_repeats([each for each in found if each.check == "evaded-deny"])
     yield from checker.impostor()
+
+
+def _without_repeats(evaded: list[Finding]) -> Iterator[Finding]:
+    """One mended rule serves many denies, so a long list of them is told as one."""
+    alike: defaultdict[tuple[str, str | None], list[Finding]] = defaultdict(list)
+    for each in evaded:
+        alike[each.severity, each.remedy].append(each)
+    for first, *rest in alike.values():
+        if len(rest) < MAX_ALIKE:
+            yield from (first, *rest)
+        else:
+            lines = dict.fromkeys(str(each.location.line) for each in rest if each.location)
+            also = f"The same holds for the rules at lines {listed(lines, 30)}."
+            yield replace(first, message=f"{first.message} {also}")
 
 
 class _Checker:
@@ -160,7 +180,7 @@ class _Checker:
 
     def impostor(self) -> Iterator[Finding]:
         """One finding for all the allows, since they share the cause and the cure."""
-        if self.session.sandbox != "workspace-write":
+        if self.session.sandbox == FULL_ACCESS or not self.session.writable:
             return
         scripts = impostors(self.session)
         command = shlex.join(scripts[0]) if scripts else ""
