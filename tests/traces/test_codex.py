@@ -44,7 +44,7 @@ def test_every_kind_of_call_is_read_and_translated(read, column):
         ("exec_command", "bash", {"command": "ls"}),
         ("apply_patch", "apply_patch", {"patchText": "*** Begin Patch"}),
         ("web_search", "websearch", {"query": "q"}),
-        ("mcp__git::get", "mcp__git::get", {"n": 1}),
+        ("mcp__git__get", "mcp__git__get", {"n": 1}),
         ("local_shell", "bash", {"command": "pwd"}),
         ("tool_search", "tool_search", {"query": "q"}),
     ]
@@ -101,7 +101,7 @@ def test_a_script_stands_for_the_calls_that_it_made(read, column):
     script = item("custom_tool_call", call_id="1", name="exec", input=program)
     assert column(read(meta(), script, *ran, output("1")), "engine_tool", "args") == [
         ("bash", {"command": "ls"}),
-        ("mcp__a__b", None),
+        ("mcp__a__b", {}),
         ("bash", {"command": "rm x"}),
     ]
 

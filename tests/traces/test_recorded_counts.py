@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 
 from threatmodel.traces.read import read_traces
@@ -20,4 +21,6 @@ def test_other_peoples_traces_give_their_known_counts(shared):
     for entry in entries:
         traces = read_traces(shared / "data/traces" / name for name in entry["files"])
         counted = Counter(traces.calls.filter(copied=False)["tool"])
-        assert (counted, traces.skipped) == (entry["calls_per_tool"], ()), entry["files"]
+        # The counts join an MCP server and its tool with "::". We join them as Codex's hooks do.
+        known = {re.sub("::_*", "__", tool): n for tool, n in entry["calls_per_tool"].items()}
+        assert (counted, traces.skipped) == (known, ()), entry["files"]

@@ -16,6 +16,8 @@ class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     arguments: Mapping[str, str] = {}
     url_within: str | None = None
     """The argument whose text holds the address, where the tool has no `url`."""
+    nested: bool = False
+    """Its paths or command lie deeper in the arguments, where the rules do not look."""
 
 
 class Harness(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -126,7 +126,7 @@ def _checked(call: Call) -> tuple[Call, str | None] | None:
     arguments, cut = object_in(call.args)
     if arguments and call.harness and (built_in := call.harness.tools.get(call.tool)):
         call.native_args = needs_translation(built_in, arguments)
-        cut = cut or lacks_url(built_in, arguments)
+        cut = cut or built_in.nested or lacks_url(built_in, arguments)
     call.args_cut = arguments is not None and (call.args_cut or cut)
     try:
         return call, encode_arguments(arguments)

@@ -13,6 +13,9 @@ from threatmodel.traces.formats import (
     claude_code,
     codex,
     codex_items,
+    copilot,
+    cursor_events,
+    cursor_transcript,
     gemini,
     gemini_events,
     hooks,
@@ -20,6 +23,7 @@ from threatmodel.traces.formats import (
     langfuse,
     langsmith,
     message_lists,
+    not_read,
     openai_agents,
     opencode_events,
     opencode_export,
@@ -43,7 +47,10 @@ FORMATS = (
     opencode_export.FORMAT,
     opencode_events.FORMAT,
     gemini_events.FORMAT,
+    copilot.FORMAT,
+    cursor_events.FORMAT,
     hooks.FORMAT,
+    cursor_transcript.FORMAT,
     codex_items.FORMAT,
     openai_agents.FORMAT,
     langsmith.FORMAT,
@@ -63,14 +70,17 @@ def detect(source: Source) -> Format:
     trial = replace(source, notes=Notes())
     if source.frame is None:
         _check_file(trial)
-        if opencode_store.is_store(trial):
+        in_database = opencode_store.tables_in(trial)
+        if opencode_store.is_store(in_database):
             return opencode_store.FORMAT
+        _refuse(not_read.named_by_file(trial.start(), in_database), source)
     first = None
     for record in islice(records(trial), _RECORDS_TRIED):
         first = first or record.value
         # Our own rows may carry any other field, such as the id of a span.
         if all(field in record.value for field in REQUIRED):
             return own.FORMAT
+        _refuse(not_read.named_by_record(record.value), source)
         for known in FORMATS:
             if known.recognises(record.value):
                 return known
@@ -95,6 +105,12 @@ def stray_format(expected: Format, record: dict[str, Any]) -> str | None:
         return None
     others = (known for known in FORMATS if known is not message_lists.FORMAT)
     return next((known.name for known in others if known.recognises(record)), None)
+
+
+def _refuse(name: str | None, source: Source) -> None:
+    if name:
+        remedy = "Save its calls in our own format, with the fields session, tool and args."
+        raise InputError(f"is {name}, which we do not read. {remedy}", source.place())
 
 
 def _check_file(source: Source) -> None:

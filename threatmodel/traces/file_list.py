@@ -12,6 +12,13 @@ from threatmodel.core.findings import Finding
 from threatmodel.traces.notes import Notes
 
 _BOOKKEEPING = re.compile(r"\.(git|gitkeep|gitignore|DS_Store)|.*\.db-(wal|shm)")
+# What harnesses keep beside their transcripts. None of it records a call.
+_BESIDE_TRANSCRIPTS = re.compile(
+    r"""/agent-[^/]+\.meta\.json$ | /subagents/workflows/[^/]+/journal\.jsonl$
+    | /projects/-[^/]*/(sessions-index\.json$ | memory/.*\.md$ | [0-9a-f-]{36}/workflows/)
+    | /session-state/(\.[^/]+/ | [0-9a-f-]{36}/(?!events\.jsonl))""",
+    re.VERBOSE,
+)
 # Folders whose files may look like traces, and are not.
 _PASSED_OVER = {
     ".ipynb_checkpoints": "Jupyter keeps stale copies of files there",
@@ -38,6 +45,8 @@ def find_files(names: Iterable[str | os.PathLike[str]], notes: Notes) -> list[Fo
         for match in matches:
             for file in _walk(match, notes, set()) if match.is_dir() else [match]:
                 real = Path(os.path.realpath(file))
+                if not (named and file == path) and _BESIDE_TRANSCRIPTS.search(real.as_posix()):
+                    continue
                 if real not in found or (named and file == path):
                     found[real] = Found(file, named and file == path)
     if missing:

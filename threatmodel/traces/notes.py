@@ -18,6 +18,7 @@ class Notes:
         self._times: Counter[str] = Counter()
         self._expected: dict[str | None, Location] = {}
         self._seen: set[str | None] = set()
+        self._passed_over: list[tuple[str | None, Location]] = []
 
     def skip(self, reason: str, place: Location) -> None:
         """Count a line or file that could not be read."""
@@ -32,6 +33,18 @@ class Notes:
         identity = finding.id
         self._first.setdefault(identity, finding)
         self._times[identity] += 1
+
+    def expect_call(self, call_id: str | None, place: Location) -> None:
+        """What looks like a call was passed over. That is no loss if it is read elsewhere."""
+        self._passed_over.append((call_id, place))
+
+    def skip_absent_calls(self, read: Iterable[str | None]) -> None:
+        ids = set(read) - {None} if self._passed_over else ()
+        for place in dict.fromkeys(at for name, at in self._passed_over if name not in ids):
+            self.skip("holds a tool call in a shape that we do not read.", place)
+
+    def has_skipped(self, file: str) -> bool:
+        return file in self._skipped_in
 
     def expect_session(self, session: str | None, place: Location) -> None:
         """A call started this sub-agent, whose own calls should be somewhere in the traces."""

@@ -22,8 +22,8 @@ def with_engine_names(columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
             continue
         filled["engine_tool"].scatter(some["index"], engine_tool(harness, tool))
         some = some.drop_nulls("args")
-        if known.engine_name == "webfetch":
-            cut = [lacks_url(known, decode_json(text)) for text in some["args"]]
+        if known.nested or known.engine_name == "webfetch":
+            cut = [known.nested or lacks_url(known, decode_json(text)) for text in some["args"]]
             filled["args_cut"].scatter(some["index"].filter(pl.Series(cut, dtype=pl.Boolean)), True)
         if not (known.arguments or known.url_within):
             some = some.filter(pl.col("args").str.contains(_COMMAND_IS_LIST))

@@ -1,7 +1,7 @@
 """From the user's files to one table of calls."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import filterfalse
@@ -16,8 +16,11 @@ from threatmodel.core.words import counted, listed
 from threatmodel.traces.batches import Format
 from threatmodel.traces.detect import FORMATS, detect, stray_format
 from threatmodel.traces.file_list import find_files
+from threatmodel.traces.formats import opencode_store
 from threatmodel.traces.gather import gather
 from threatmodel.traces.notes import Notes
+from threatmodel.traces.passed_over import plain_calls
+from threatmodel.traces.records import records
 from threatmodel.traces.sessions import ranked
 from threatmodel.traces.source import Source
 from threatmodel.traces.stored import StoredTraces
@@ -41,21 +44,27 @@ def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
     by_format = _sort_by_format(given, notes)
     stamps = {s.name: stamp_of(Path(s.name)) for files in by_format.values() for s in files}
     sizes = []
+    with_calls: set[str] = set()
 
     def batches() -> Iterator[pl.DataFrame]:
         for rank, (known, files) in enumerate(by_format.items()):
             for batch in known.read(files):
                 sizes.append(batch.height)
+                with_calls.update(batch["file"].unique())
                 yield ranked(batch, rank, len(by_format))
 
     calls, store = gather(batches())
     if repeats := sum(sizes) - calls.height:
         message = f"Left out, as another file has the same call: {counted(repeats, 'record')}."
         notes.warn(Finding("recorded-twice", "low", message))
+    counts = dict(calls.group_by("file").agg((~pl.col("copied")).sum()).iter_rows())
+    for known, of_format in by_format.items():
+        if known is not opencode_store.FORMAT:
+            _search_files_without_calls(of_format, with_calls)
+    notes.skip_absent_calls(calls["id"])
     if calls["copied"].all():
         raise _no_calls(given, notes)
     notes.warn_of_absent_sessions(calls["session"].unique())
-    counts = dict(calls.group_by("file").agg((~pl.col("copied")).sum()).iter_rows())
     files = tuple(
         TraceFile(source.name, known.name, counts.get(source.name, 0), stamps[source.name])
         for known, files in by_format.items()
@@ -64,6 +73,19 @@ def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
     if store:
         return StoredTraces(calls, notes.skipped, files, notes.warnings, store=store)
     return Traces(calls, notes.skipped, files, notes.warnings)
+
+
+def _search_files_without_calls(sources: list[Source], with_calls: Container[str]) -> None:
+    """Such a file may repeat others, have no call, or have calls that its reader did not know."""
+    # Without an id, a call cannot be told from those that were read from a fuller file.
+    may_be_repeats = any(each.name in with_calls for each in sources)
+    for source in sources:
+        if source.name in with_calls or source.notes.has_skipped(source.name):
+            continue
+        for line, record, _ in records(replace(source, notes=Notes(), stray=None)):
+            for call_id in plain_calls(record):
+                if call_id or not may_be_repeats:
+                    source.notes.expect_call(call_id, source.place(line))
 
 
 def _one_by_one(source: Any) -> list[Any]:

@@ -32,6 +32,9 @@ class Results:
             self._early[key].append((ok, ruling, source, line))
             self._match(key)
 
+    def is_waiting(self, key: Hashable) -> bool:
+        return key in self._calls
+
     def _match(self, key: Hashable) -> None:
         if key in self._calls and key in self._early:
             call = self._calls[key].popleft()

@@ -23,10 +23,14 @@ from threatmodel.traces.limits import (
     VALUE_MARKS,
 )
 from threatmodel.traces.notes import Notes
+from threatmodel.traces.passed_over import plain_calls
 from threatmodel.traces.times import microseconds
 from threatmodel.traces.values import objects
 
 _GZIP = b"\x1f\x8b"
+_ZSTD = b"\x28\xb5\x2f\xfd"
+# Four bytes of zstd can stand for 128 KiB, so it is unpacked a little at a time.
+_ZSTD_STEP = 512
 _BLOCK = 256 * 1024
 # All bytes but those that come before a value in JSON, or before a cell in CSV.
 _NOT_MARKS = bytes(set(range(256)) - set(f"{VALUE_MARKS};\t|".encode()))
@@ -57,6 +61,11 @@ class Source:
 
     def skip(self, reason: str, line: int | None = None) -> None:
         self.notes.skip(reason, self.place(line))
+
+    def pass_over(self, unknown: Any, line: int | None) -> None:
+        """Leave out a record or part of a kind that the reader does not know."""
+        for call_id in plain_calls(unknown):
+            self.notes.expect_call(call_id, self.place(line))
 
     def objects(self, record: dict[str, Any], key: str, line: int) -> list[dict[str, Any]]:
         """The objects in a list that may hold calls. Anything else there counts as skipped."""
@@ -107,11 +116,14 @@ class Source:
 
     @contextmanager
     def binary(self) -> Iterator[io.BufferedReader]:
-        """The file's bytes, unpacked if they are gzip."""
+        """The file's bytes, unpacked if they are gzip or zstd."""
         try:
             with self.path.open("rb") as stream:
-                packed = stream.peek(2).startswith(_GZIP)
-                yield io.BufferedReader(_Unpacked(stream, self)) if packed else stream
+                if (start := stream.peek(4)).startswith((_GZIP, _ZSTD)):
+                    unpack = _gzip if start.startswith(_GZIP) else _zstd
+                    yield io.BufferedReader(_Unpacked(unpack(stream), self))
+                else:
+                    yield stream
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror or error}.", self.place()) from None
 
@@ -137,25 +149,49 @@ class Source:
                 line += block.count("\n")
 
 
-class _Unpacked(io.RawIOBase):
-    """A gzip stream that keeps what came before any damage, and refuses to grow without end."""
+def _gzip(packed: IO[bytes]) -> Iterator[bytes]:
+    stream = gzip.GzipFile(fileobj=packed)
+    while piece := stream.read1(io.DEFAULT_BUFFER_SIZE):
+        yield piece
 
-    def __init__(self, packed: IO[bytes], source: Source) -> None:
-        self._stream = gzip.GzipFile(fileobj=packed)
+
+def _zstd(packed: IO[bytes]) -> Iterator[bytes]:
+    """The library's own stream would end quietly where a file is cut off."""
+    import zstandard
+
+    unpacker = zstandard.ZstdDecompressor()
+    frame, rest = unpacker.decompressobj(), b""
+    while data := rest or packed.read(_ZSTD_STEP):
+        frame = unpacker.decompressobj() if frame.eof else frame
+        try:
+            if piece := frame.decompress(data):
+                yield piece
+        except zstandard.ZstdError:
+            raise EOFError from None
+        rest = frame.unused_data
+    if not frame.eof:
+        raise EOFError
+
+
+class _Unpacked(io.RawIOBase):
+    """A stream that keeps what came before any damage, and refuses to grow without end."""
+
+    def __init__(self, pieces: Iterator[bytes], source: Source) -> None:
+        self._pieces = pieces
+        self._rest = memoryview(b"")
         self._source = source
         self._size = 0
-        self._damaged = False
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         try:
-            data = b"" if self._damaged else self._stream.read1(len(buffer))
+            self._rest = self._rest or memoryview(next(self._pieces, b""))
         except (EOFError, zlib.error, gzip.BadGzipFile):
             self._source.skip("the compressed data is cut off or damaged; the rest is lost.")
-            self._damaged = True
             return 0
+        data, self._rest = self._rest[: len(buffer)], self._rest[len(buffer) :]
         self._size += len(data)
         self._source.limit_size(self._size)
         buffer[: len(data)] = data

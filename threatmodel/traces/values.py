@@ -36,6 +36,12 @@ def object_in(recorded: Any) -> tuple[dict[str, Any] | None, bool]:
     return (recorded if isinstance(recorded, dict) else None), False
 
 
+def patch_or_arguments(recorded: Any) -> Any:
+    """A tool that takes a patch is given bare text, and not an object."""
+    is_patch = isinstance(recorded, str) and recorded.lstrip().startswith("*** ")
+    return {"input": recorded} if is_patch else recorded
+
+
 def _decode_text(text: str) -> Any:
     """JSON, or a dict as Python prints it, which is what pandas and LangChain write."""
     try:
@@ -112,7 +118,8 @@ def text_in(content: Any) -> str:
 def name_of(value: Any) -> str | None:
     """A name or id as text that a table can hold, or None if it is neither text nor a number."""
     if isinstance(value, str):
-        return value.encode(errors="backslashreplace").decode() or None
+        text = value if value.isascii() else value.encode(errors="backslashreplace").decode()
+        return text or None
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     # A column of whole numbers becomes 1.0, 2.0 in pandas once a cell is empty.

@@ -43,7 +43,7 @@ class Server:
     def prefix(self, known: Collection[str], harnesses: Collection[str]) -> str:
         """What the harness puts before these tools' names, going by the names already `known`."""
         own = re.sub(r"[^A-Za-z0-9_-]", "_", self.name)
-        by_harness = {"claude-code": f"mcp__{own}__", "codex": f"mcp__{own}__"}
+        by_harness = {"claude-code": f"mcp__{own}__", "codex": f"mcp__{own.replace('-', '_')}__"}
         by_harness["gemini-cli"] = f"mcp_{own}_"
         usual = ("", f"{own}_", *by_harness.values())
         seen = Counter(
@@ -105,7 +105,7 @@ def _listed(path: Path) -> tuple[list[Any], bool]:
     place = Location(str(path))
     text = read_text(path, MAX_BYTES)
     try:
-        reply = json.loads(text)
+        reply = json.loads(_reply_in(text))
     except json.JSONDecodeError as error:
         raise InputError(f"is not JSON: {error.msg}.", Location(str(path), error.lineno)) from None
     except (RecursionError, ValueError):
@@ -113,7 +113,14 @@ def _listed(path: Path) -> tuple[list[Any], bool]:
     result = reply.get("result", reply) if isinstance(reply, dict) else {"tools": reply}
     if not isinstance(result, dict) or not isinstance(result.get("tools"), list):
         raise InputError("is not a reply to tools/list: it has no list of tools.", place)
-    return result["tools"], bool(result.get("nextCursor"))
+    return result["tools"], result.get("nextCursor") is not None
+
+
+def _reply_in(text: str) -> str:
+    """An HTTP server may answer with a stream of events, among which is the reply."""
+    events = re.split(r"\n\n+", text.replace("\r\n", "\n"))
+    data = ("\n".join(re.findall(r"(?m)^data: ?(.*)", event)) for event in events)
+    return next((each for each in data if re.search(r'"tools"\s*:\s*\[', each)), text)
 
 
 def _is_too_deep(level: list[Any]) -> bool:

@@ -82,6 +82,8 @@ def _transcript_names(explanation: Explanation) -> list[Block]:
                 engine_tool(each, call.tool),
                 translated(each.tools[call.tool], dict(call.args)),
             )
+            if (tool, args) == (call.tool, dict(call.args)):
+                continue
             seen = call_words(replace(call, tool=tool, args=args), 600)
             return [Callout(f"If this is {each.title}'s tool, rules see the call as: {seen}")]
     return []

@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from threatmodel.runtimes.harness import harness
+from threatmodel.runtimes.harness import Harness, harness
 from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.claude_rulings import ruling_of
 from threatmodel.traces.history import History
@@ -17,16 +17,23 @@ from threatmodel.traces.results import Results
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, objects, text_in
 
+_MESSAGES = ("user", "assistant", "progress")
 # A transcript can hold nothing but these.
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "last-prompt")
+_KNOWN = (*_MESSAGES, "attachment", *_BOOKKEEPING)
+_RANDOM_ID = re.compile(r"[A-Za-z0-9]{16}")
 _WORKTREE = re.compile(r".*[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
 
 
 def _recognises(record: dict[str, Any]) -> bool:
     kind = record.get("type")
-    is_message = kind in ("user", "assistant", "progress") and _session_id(record) is not None
-    is_message |= kind == "system" and record.get("subtype") == "init"
-    return is_message or kind in _BOOKKEEPING or (kind == "summary" and "leafUuid" in record)
+    if kind in _MESSAGES and _session_id(record) is not None:
+        # Other harnesses print messages with a session_id too, but without these.
+        blocks = objects(dig(record, "message", "content"))
+        has_call = any(block.get("type") == "tool_use" for block in blocks)
+        return has_call or "sessionId" in record or "parent_tool_use_id" in record
+    is_start = kind == "system" and "claude_code_version" in record
+    return is_start or kind in _BOOKKEEPING or (kind == "summary" and "leafUuid" in record)
 
 
 def is_exit_code(error: Any) -> bool:
@@ -48,11 +55,14 @@ class _Transcripts:
         self._ended: dict[str | None, str] = {}
         self._began_in: dict[str | None, str] = {}
         self._mode: dict[str | None, str | None] = {}
-        self._leaving_plan: set[tuple[str | None, str | None]] = set()
+        self._latest: dict[tuple[str | None, str | None], Call] = {}
+        self._same_turn: dict[tuple[str | None, str | None], str | None] = {}
 
     def read(self, source: Source) -> None:
         session_of: dict[str | None, str | None] = {}
         for line, record, _ in records(source):
+            if record.get("type") not in _KNOWN:
+                source.pass_over(record, line)
             session, parent = _session(record, session_of)
             before = session_of.get(name_of(record.get("parentUuid")))
             # A resumed session can carry on from records that kept their old session id.
@@ -66,6 +76,8 @@ class _Transcripts:
                 self._began_in.setdefault(session, cwd)
             if "permissionMode" in record:
                 self._mode[session] = name_of(record["permissionMode"])
+            if record.get("type") not in _MESSAGES:
+                continue
             place = Call(
                 source=source,
                 line=line,
@@ -75,7 +87,6 @@ class _Transcripts:
                 project=cwd,
                 cwd=cwd,
                 permission_mode=self._mode.get(session),
-                harness=harness("claude-code"),
             )
             # A sub-agent's messages are echoed in its parent's file, and may be only there.
             while dig(record, "data", "type") == "agent_progress":
@@ -101,7 +112,8 @@ class _Transcripts:
                 ok = not is_error or is_exit_code(error)
                 self._results.give(key, ok, place.source, line, ruling_of(record, key[1], error))
                 # An approved plan ends plan mode. Only the next prompt says what took its place.
-                if ok and key in self._leaving_plan and self._mode.get(place.session) == "plan":
+                leaves_plan = key in self._latest and self._latest[key].tool == "ExitPlanMode"
+                if ok and leaves_plan and self._mode.get(place.session) == "plan":
                     self._mode[place.session] = None
             elif kind.endswith("tool_use"):
                 message = name_of(dig(record, "message", "id"))
@@ -114,12 +126,27 @@ class _Transcripts:
                     time=place.source.time(time, line),
                     turn=message or own_place,
                 )
-                # Models behind a proxy reuse ids such as call_0, so an id alone is no identity.
-                identity = call.id or (own_place, number), call.tool, call.turn
-                if self._history.add(identity, call):
-                    self._results.expect((call.session, call.id), call)
-                if call.tool == "ExitPlanMode":
-                    self._leaving_plan.add((call.session, call.id))
+                self._add(call, (own_place, number))
+            elif kind not in ("text", "thinking"):
+                place.source.pass_over(block, line)
+
+    def _add(self, call: Call, place: Hashable) -> None:
+        key = call.session, call.id
+        # Models behind a proxy reuse ids such as call_0, so an id alone is no identity.
+        identity = call.id or place, call.tool, call.turn
+        earlier = self._latest.get(key) if call.id else None
+        if earlier and (earlier.tool, earlier.args) == (call.tool, call.args):
+            # Some harnesses that write this format repeat a call under a new message id.
+            if self._results.is_waiting(key):
+                self._same_turn[call.session, call.turn] = earlier.turn
+                return
+            if _RANDOM_ID.search(str(call.id)):
+                return
+        call.turn = self._same_turn.get((call.session, call.turn), call.turn)
+        call.harness = _names_of(str(call.tool))
+        if self._history.add(identity, call):
+            self._latest[key] = call
+            self._results.expect(key, call)
 
     def finish(self) -> list[Call]:
         self._results.finish()
@@ -137,6 +164,12 @@ class _Transcripts:
         """Shared history counts for the session that ended first: the others continued it."""
         main = _main(call)
         return call.parent_session is not None, self._ended.get(main, "~"), main
+
+
+def _names_of(tool: str) -> Harness:
+    """Forks of Gemini CLI write this format too, and keep Gemini's names for their tools."""
+    own, other = harness("claude-code"), harness("gemini-cli")
+    return other if tool in other.tools and tool not in own.tools else own
 
 
 def _main(call: Call) -> str:
@@ -157,7 +190,7 @@ def _inherit_modes(calls: list[Call]) -> None:
 
 def _note_sub_agent(record: dict[str, Any], source: Source, line: int) -> None:
     outcome = record.get("toolUseResult")
-    if dig(outcome, "agentId") and dig(outcome, "totalToolUseCount"):
+    if outcome and dig(outcome, "agentId") and dig(outcome, "totalToolUseCount"):
         child = _sub_agent(_session_id(record), dig(outcome, "agentId"))
         source.notes.expect_session(child, source.place(line))
 

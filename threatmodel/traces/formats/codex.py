@@ -3,13 +3,16 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from threatmodel.policy.languages.engine.names import engine_tool
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats import response_items as items
+from threatmodel.traces.formats.codex_forks import Segment, inherited
 from threatmodel.traces.formats.codex_items import call_for, has_failed
+from threatmodel.traces.formats.codex_scripts import ScriptCall, calls_in
 from threatmodel.traces.history import History
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
@@ -33,7 +36,8 @@ _WORDINGS = {
     r"exec_command failed.*?Rejected\(.*(` rejected: |approval required by policy)": DENIED,
     r"`.*` rejected: |patch rejected: |approval required by policy|approval policy is ": DENIED,
 }
-_USED_IN_SCRIPT = re.compile(r"\btools\.(\w+)\s*\(")
+# Events are matched with this many of the calls that scripts have named.
+_COMPARED = 100
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -49,6 +53,7 @@ def _is_early_header(record: dict[str, Any]) -> bool:
 def _read(sources: Sequence[Source]) -> Iterable[Call]:
     history, results = History(), Results()
     parents: dict[str | None, str | None] = {}
+    segments = []
     for source in sources:
         rollout = _Rollout(source, {}, history, results)
         for line, record, _ in records(source):
@@ -58,15 +63,17 @@ def _read(sources: Sequence[Source]) -> Iterable[Call]:
             elif record.get("type") == "session_meta" or _is_early_header(record):
                 if not rollout.takes_as_ancestor(payload):
                     rollout = _Rollout(source, payload, history, results)
+                    segments.append(rollout.segment)
                 parents[rollout.session] = rollout.parent
             else:
                 rollout.read(record, payload, line)
     results.finish()
     lines = {session: _lineage(session, parents) for session in parents}
-    return history.calls(
+    calls = history.calls(
         age=lambda call: (len(lines.get(call.session, ())), call.time or 0),
         family=lambda call: lines.get(call.session, [call.session])[-1],
     )
+    return chain(inherited(segments), calls)
 
 
 def _lineage(session: str | None, parents: dict[str | None, str | None]) -> list[str | None]:
@@ -88,6 +95,8 @@ class _Rollout:
         self._source, self._meta, self._history, self._results = source, meta, history, results
         self.session = name_of(meta.get("id")) or source.name
         self.parent = _parent(meta)
+        self.segment = Segment(source, self.session, self.parent, meta.get("history_base"))
+        self._segment_id, self._ordinal = self.segment.id, 0
         self._lineage = {self.session, self.parent}
         self._has_begun = not meta
         self._turn = 0
@@ -97,6 +106,8 @@ class _Rollout:
         # A call with no id is identified by the last id before it. Until there is one, that is
         # the session's, except in a fork, whose first calls are copies of its parent's.
         self._last_id = None if meta.get("forked_from_id") else self.session
+        if self.segment.base:
+            self._last_id = self._segment_id
         self._since_id: Counter[str | None] = Counter()
         self._reuses: Counter[str | None] = Counter()
         self._script: str | None = None
@@ -115,6 +126,7 @@ class _Rollout:
 
     def read(self, record: dict[str, Any], payload: dict[str, Any], line: int) -> None:
         self._has_begun = True
+        self._ordinal = given if isinstance(given := record.get("ordinal"), int) else line - 1
         if record.get("type") == "event_msg":
             self._event(payload, record.get("timestamp"), line)
         elif record.get("type") == "turn_context":
@@ -131,24 +143,34 @@ class _Rollout:
             self._results.give((self.session, call_id), ok, self._source, line, ruling)
         elif payload.get("role") == "user":
             self._turn += 1
+        elif (
+            payload.get("type") not in ("message", "reasoning")
+            and record.get("type") != "compacted"
+        ):
+            self._source.pass_over(payload, line)
+
+    def _add(self, identity: Hashable, call: Call) -> bool:
+        if is_new := self._history.add(identity, call):
+            self.segment.calls.append((self._ordinal, call))
+        return is_new
 
     def _call(self, item: dict[str, Any], time: Any, line: int) -> None:
         tool, arguments = items.tool_and_arguments(item)
         call = self._new(tool, time, line)
         call.id, call.args = name_of(item.get("call_id")), arguments
-        call.turn, call.ok = str(self._turn), item.get("status") != "failed"
+        call.turn, call.ok = f"{self._segment_id} {self._turn}", item.get("status") != "failed"
         if call.id is None:
             self._since_id[self._last_id] += 1
-            self._history.add((self._last_id, self._since_id[self._last_id]), call)
+            self._add((self._last_id, self._since_id[self._last_id]), call)
             self._turn += 1
             return
         self._last_id = call.id
-        used = _USED_IN_SCRIPT.findall(str(dig(arguments, "input"))) if tool == "exec" else []
+        used = list(calls_in(str(dig(arguments, "input")))) if tool == "exec" else []
         if tool == "exec":
             self._script = call.id
         if used:
             self._await(used, call, time, line)
-        elif not self._history.add(self._identity(call), call):
+        elif not self._add(self._identity(call), call):
             return
         self._by_id[call.id] = call
         self._results.expect((self.session, call.id), call)
@@ -159,12 +181,13 @@ class _Rollout:
         self._reuses[call.id] += (latest.tool, latest.args) != (call.tool, call.args)
         return call.id, self._reuses[call.id], call.tool, str(call.args)
 
-    def _await(self, tools: list[str], script: Call, time: Any, line: int) -> None:
+    def _await(self, used: list[ScriptCall], script: Call, time: Any, line: int) -> None:
         """A script stands for the calls that it makes. Events may say what their arguments were."""
         calls = []
-        for number, tool in enumerate(tools):
+        for number, (tool, arguments, is_cut) in enumerate(used):
             call = self._new(tool, time, line)
-            if self._history.add((script.id, number, tool), call):
+            call.args, call.args_cut = arguments, is_cut
+            if self._add((script.id, number, tool), call):
                 calls.append(call)
         # Match events to the latest script's calls first, then to those of older scripts.
         for call in reversed(calls):
@@ -186,14 +209,16 @@ class _Rollout:
         ran = call_for(item, self.session, self._source, line)
         if ran is None:
             return
-        if waiting := self._awaited.get(_kind(ran.tool)):
-            call = waiting.pop()
-        elif ran.tool == "web_search":
-            return  # The provider's own search, which has a record of its own.
-        else:
+        call = _take_match(self._awaited[_kind(ran.tool)], ran)
+        if call is None:
+            if ran.tool == "web_search":
+                return  # The provider's own search, which has a record of its own.
             call = self._new(ran.tool, time, line)
-            self._history.add((self._script, name_of(item.get("id")) or line), call)
-        call.tool, call.args, call.args_cut, call.ok = ran.tool, ran.args, ran.args_cut, ran.ok
+            self._add((self._script, name_of(item.get("id")) or line), call)
+        call.ok = ran.ok
+        if call.args is None or call.args_cut:
+            call.tool = call.tool if call.tool.startswith("mcp__") else ran.tool
+            call.args, call.args_cut = ran.args, ran.args_cut
 
     def _new(self, tool: str | None, time: Any, line: int) -> Call:
         return Call(
@@ -217,6 +242,22 @@ def _mode(context: dict[str, Any]) -> str | None:
     if isinstance(sandbox, dict):
         sandbox = sandbox.get("type") or sandbox.get("mode")
     return name_of(f"{approval}/{sandbox}") if approval and sandbox else None
+
+
+def _take_match(waiting: list[Call], ran: Call) -> Call | None:
+    """The script's call that an event reports. One that was refused or not reached has none."""
+    latest = list(enumerate(waiting[-_COMPARED:], max(len(waiting) - _COMPARED, 0)))[::-1]
+    same = (number for number, call in latest if _gist(call) == _gist(ran))
+    # Only a command or an MCP call is reported as it was written, and so can be told to differ.
+    is_exact = ran.tool == "exec_command" or ran.tool.startswith("mcp__")
+    possible = (n for n, call in latest if not is_exact or call.args is None or call.args_cut)
+    number = next(chain(same, possible), None)
+    return None if number is None else waiting.pop(number)
+
+
+def _gist(call: Call) -> Any:
+    command = dig(call.args, "cmd") or dig(call.args, "command")
+    return command[-1] if command and isinstance(command, list) else command or call.args or {}
 
 
 def _kind(tool: str) -> str:

@@ -1,5 +1,6 @@
 """Codex's own account of what it ran: in a rollout's events, and from `codex exec --json`."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -7,6 +8,7 @@ from typing import Any
 
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format
+from threatmodel.traces.formats.response_items import mcp_name
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
 from threatmodel.traces.turns import mark_turns
@@ -26,7 +28,8 @@ def operation(item: dict[str, Any]) -> tuple[str, Any] | None:
         case "filechange":
             return "apply_patch", {"input": _patch_headings(item.get("changes"))}
         case "mcptoolcall":
-            return f"mcp__{item.get('server')}::{item.get('tool')}", item.get("arguments")
+            names = (re.sub(r"\W", "_", str(item.get(key))) for key in ("server", "tool"))
+            return mcp_name(*names), item.get("arguments")
         case "websearch":
             return "web_search", item.get("action") or {"query": item.get("query")}
         case "collabtoolcall" | "collabagenttoolcall":
@@ -88,6 +91,8 @@ def _calls(source: Source) -> Iterator[Call]:
             # Item ids start again in every run, and are not the calls' ids.
             key = run, name_of(item.get("id")) or line
             timed[key] = call, timed[key][1] if key in timed else line, line
+        else:
+            source.pass_over(event, line)
     mark_turns(timed.values())
     return (call for call, _, _ in timed.values())
 

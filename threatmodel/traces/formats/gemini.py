@@ -51,6 +51,8 @@ class _Chat:
     def _message(self, message: dict[str, Any], line: int, is_rewrite: bool) -> None:
         name = name_of(message.get("id")) or f"call {len(self._calls)}"
         turn, first_end = f"{name} 0", None
+        if "toolCalls" not in message:
+            self._source.pass_over(message, line)
         for number, recorded in enumerate(self._source.objects(message, "toolCalls", line)):
             call_id = name_of(recorded.get("id"))
             key = self._session, name, call_id or number

@@ -46,6 +46,8 @@ def _calls(source: Source) -> list[Call]:
             )
             results.expect(call_id, call)
             calls.append(call)
+        else:
+            source.pass_over(event, line)
     results.finish()
     return calls
 

@@ -1,13 +1,13 @@
-"""One payload that a hook received, from Claude Code, Codex, Cursor or Gemini CLI."""
+"""One payload that a hook received."""
 
-import re
 from typing import Any, NamedTuple
 
-from threatmodel.runtimes.harness import Harness, harness
+from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call
 from threatmodel.traces.formats.claude_code import is_exit_code
+from threatmodel.traces.formats.hook_senders import home_in, sender_of
 from threatmodel.traces.source import Source
-from threatmodel.traces.values import dig, name_of, object_in
+from threatmodel.traces.values import dig, name_of, object_in, patch_or_arguments
 
 _BEFORE = {"pretooluse", "beforetool"}
 _AFTER = {"posttooluse", "aftertool"}
@@ -21,9 +21,6 @@ _DEDICATED = {
     "afterfileedit": ("Write", "file_path"),
 }
 _DEDICATED_TO_MCP = {"beforemcpexecution", "aftermcpexecution"}
-_HOME_OF_TRANSCRIPT = re.compile(
-    r"(.+?)[/\\]\.(claude|codex|cursor|gemini)[/\\](projects|sessions|tmp)[/\\]"
-)
 
 
 class Event(NamedTuple):
@@ -44,7 +41,22 @@ def payload_in(record: dict[str, Any]) -> dict[str, Any] | None:
     for value in (record, *record.values()):
         if isinstance(value, dict) and "hook_event_name" in value:
             return value if value is record else {**record, **value}
+        if isinstance(value, dict) and {"toolName", "toolArgs"} <= value.keys():
+            return _respelled({**record, **value})
     return None
+
+
+def _respelled(payload: dict[str, Any]) -> dict[str, Any]:
+    """Copilot CLI's own payloads have other keys, and do not name their event."""
+    outcome = dig(payload, "toolResult", "resultType")
+    has_failed = "error" in payload or outcome not in (None, "success")
+    after = "PostToolUseFailure" if has_failed else "PostToolUse"
+    return payload | {
+        "hook_event_name": after if has_failed or "toolResult" in payload else "PreToolUse",
+        "session_id": payload.get("sessionId"),
+        "tool_name": payload["toolName"],
+        "tool_input": patch_or_arguments(payload["toolArgs"]),
+    }
 
 
 def event_in(payload: dict[str, Any], source: Source, line: int) -> Event | None:
@@ -57,26 +69,31 @@ def event_in(payload: dict[str, Any], source: Source, line: int) -> Event | None
     elif name not in _BEFORE | _AFTER | _FAILED | _DEDICATED_TO_MCP:
         if tool and name not in _ABOUT_A_CALL:
             source.skip("is about a tool, in a hook event that we do not know.", line)
+        elif not tool:
+            source.pass_over(payload, line)
         return None
-    sender = _sender(payload)
+    try:
+        sender = sender_of(payload)
+    except ValueError as error:
+        source.skip(f"is from a harness that we do not know, which {error}.", line)
+        return None
     session = name_of(payload.get("conversation_id") or payload.get("session_id")) or source.name
     child = name_of(payload.get("agent_id"))
     roots = payload.get("workspace_roots")
     arguments, cut = object_in(arguments)
     top = name_of(roots[0]) if isinstance(roots, list) and roots else None
     cwd = name_of(payload.get("cwd")) or top
-    home = _HOME_OF_TRANSCRIPT.match(str(payload.get("transcript_path")))
     call = Call(
         source=source,
         line=line,
-        session=sender.sub_agent(session, child) if child else session,
+        session=(sender or harness("claude-code")).sub_agent(session, child) if child else session,
         parent_session=session if child else None,
         project=top or cwd,
         cwd=cwd,
         top=top,
-        home=name_of(home[1]) if home else None,
+        home=home_in(payload),
         # Codex sends a mode too, but in Claude Code's words, which leave out its sandbox.
-        permission_mode=None if sender.name == "codex" else name_of(payload.get("permission_mode")),
+        permission_mode=None if "turn_id" in payload else name_of(payload.get("permission_mode")),
         harness=sender,
         id=name_of(payload.get("tool_use_id")),
         tool=name_of(tool),
@@ -96,12 +113,3 @@ def _has_finished(name: str, payload: dict[str, Any]) -> bool:
     return not (
         dig(response, "isError") is True or (name == "aftertool" and dig(response, "error"))
     )
-
-
-def _sender(payload: dict[str, Any]) -> Harness:
-    name = str(payload["hook_event_name"])
-    if "cursor_version" in payload or name[:1].islower():
-        return harness("cursor")
-    if name in ("BeforeTool", "AfterTool"):
-        return harness("gemini-cli")
-    return harness("codex" if "turn_id" in payload else "claude-code")

@@ -6,10 +6,16 @@ from dataclasses import dataclass
 
 from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.hook_events import Event, event_in, payload_in
+from threatmodel.traces.formats.hook_senders import owner_of
 from threatmodel.traces.records import records
 from threatmodel.traces.results import call_without_result
 from threatmodel.traces.source import Source
 from threatmodel.traces.turns import mark_turns
+
+_UNKNOWN_SENDER = (
+    "is a hook payload from a harness that we cannot tell, so its tools are unknown. "
+    "Log the whole payload, or save the calls in our own format."
+)
 
 
 @dataclass
@@ -25,7 +31,7 @@ class _Placed:
 
 
 def _read(sources: Sequence[Source]) -> Iterable[Call]:
-    events = [event for source in sources for event in _events(source)]
+    events = _with_senders([event for source in sources for event in _events(source)])
     general = {event.gist for event in events if not event.is_dedicated}
     events = [event for event in events if not (event.is_dedicated and event.gist in general)]
     placed = sorted(_pair(list(_once(events))), key=lambda each: (each.follows, each.start))
@@ -40,6 +46,21 @@ def _events(source: Source) -> Iterator[Event]:
             source.skip("is not a hook payload: it has no hook_event_name.", line)
         elif event := event_in(payload, source, line):
             yield event
+
+
+def _with_senders(events: list[Event]) -> list[Event]:
+    """A payload with no mark of its sender is from the one that the rest of its session shows."""
+    sessions: defaultdict[str | None, list[Call]] = defaultdict(list)
+    for call, _, _ in events:
+        sessions[call.parent_session or call.session].append(call)
+    for calls in sessions.values():
+        marked = next((call.harness for call in calls if call.harness), None)
+        sender = marked or owner_of({str(call.tool) for call in calls})
+        for call in calls:
+            call.harness = call.harness or sender
+            if not call.harness:
+                call.source.skip(_UNKNOWN_SENDER, call.line)
+    return [event for event in events if event.call.harness]
 
 
 def _key(call: Call) -> Hashable:

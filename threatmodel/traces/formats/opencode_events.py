@@ -29,6 +29,8 @@ def _calls(source: Source) -> Iterator[Call]:
             session = {"id": event.get("sessionID") or part.get("sessionID")}
             turn = name_of(part.get("messageID")) or f"line {line}"
             yield call_in(part, session, turn, source, line)
+        else:
+            source.pass_over(event, line)
 
 
 FORMAT = Format.of_calls("opencode run events", _recognises, _read)

@@ -13,7 +13,7 @@ from threatmodel.traces.values import dig, name_of, objects
 def _recognises(record: dict[str, Any]) -> bool:
     messages = record.get("messages")
     has_parts = isinstance(messages, list) and all(
-        "parts" in each for each in objects(messages)[:1]
+        "parts" in each or {"type", "id", "time"} <= each.keys() for each in objects(messages)[:1]
     )
     return has_parts and isinstance(record.get("info"), dict)
 
@@ -34,13 +34,17 @@ def _calls(source: Source) -> Iterator[Call]:
         source.notes.saw_session(name_of(info["id"]))
         step = 0
         for message in source.objects(export, "messages", line):
-            session = at_message(info, message.get("info"))
+            session = at_message(info, message.get("info", message))
             step += 1
-            for part in source.objects(message, "parts", line):
+            # opencode 2 keeps a model's parts in `content`.
+            key = "content" if message.get("type") == "assistant" else "parts"
+            for part in source.objects(message, key, line):
                 # Early releases put several model turns in one message.
                 step += dig(part, "type") == "step-start"
                 if part.get("type") == "tool":
                     yield call_in(part, session, str(step), source, line)
+                else:
+                    source.pass_over(part, line)
 
 
 FORMAT = Format.of_calls("opencode export", _recognises, _read)

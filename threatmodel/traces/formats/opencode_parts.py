@@ -22,12 +22,17 @@ def call_in(
     line: int | None,
 ) -> Call:
     """The call in a tool part. `session` has the keys of an export's `info`, and `path`."""
-    state = part.get("state")
+    # opencode 2 has `name` for `tool`, `id` for `callID`, and the time outside the state.
+    is_second = "name" in part and "tool" not in part
+    tool, state = part.get("name" if is_second else "tool"), part.get("state")
     status = dig(state, "status")
-    time = source.time(dig(state, "time", "start"), line)
+    time = source.time(dig(state, "time", "start") or dig(part, "time", "created"), line)
     created = source.time(dig(session, "time", "created"), line)
+    folder = session.get("directory") or dig(session, "location", "directory")
     parent = name_of(session.get("parentID"))
-    if part.get("tool") == "task" and (child := name_of(dig(state, "metadata", "sessionId"))):
+    is_pending = status in ("pending", "streaming")
+    child = name_of(dig(state, "metadata", "sessionID" if is_second else "sessionId"))
+    if child and tool in ("task", "subagent"):
         source.notes.expect_session(child, source.place(line))
     call = Call(
         source=source,
@@ -36,24 +41,25 @@ def call_in(
         parent_session=parent,
         # A sub-agent runs under its caller's scope, whatever opencode calls it.
         agent=None if parent else name_of(session.get("agent")),
-        project=name_of(session.get("directory")),
+        project=name_of(folder),
         permission_mode=name_of(session.get("agent")),
-        cwd=name_of(dig(session, "path", "cwd") or session.get("directory")),
+        cwd=name_of(dig(session, "path", "cwd") or folder),
         top=name_of(dig(session, "path", "root")),
-        harness=harness("opencode"),
-        id=name_of(part.get("callID")),
-        tool=part.get("tool"),
+        harness=harness("opencode-2" if is_second else "opencode"),
+        id=name_of(part.get("id" if is_second else "callID")),
+        tool=tool,
         # While a call is pending, the model is still writing its arguments.
-        args=dig(state, "input") or None if status == "pending" else dig(state, "input"),
+        args=dig(state, "input") or None if is_pending else dig(state, "input"),
         # A command that exits non-zero is `completed`, and the plugin sees it finish.
-        ok=status not in ("error", "pending"),
+        ok=not is_pending and status != "error",
         time=time,
         turn=turn,
         # Only a fork has calls that are older than itself. See `count_copies_once`.
         copied=time is not None and created is not None and time < created,
     )
     if status == "error":
-        ruling_in(str(dig(state, "error")), _WORDINGS).record_on(call)
+        error = dig(state, "error", "message") or dig(state, "error")
+        ruling_in(str(error), _WORDINGS).record_on(call)
     return call
 
 

@@ -1,8 +1,10 @@
-"""opencode's SQLite database. It also holds credentials, so only three tables are ever read."""
+"""opencode's SQLite database. It also holds credentials, so only sessions and messages are read."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import Any
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.json_text import decode_json
@@ -10,9 +12,10 @@ from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.opencode_parts import at_message, call_in, count_copies_once
 from threatmodel.traces.limits import TOO_MANY_VALUES, has_too_many_values
 from threatmodel.traces.source import Source
-from threatmodel.traces.values import dig, name_of, object_in
+from threatmodel.traces.values import dig, name_of, object_in, objects
 
 _TABLES = {"session", "message", "part"}
+_SESSIONS = ("session", "session_v2")
 # Sorting happens here, since SQLite would spill the parts' text to a temporary file.
 _PARTS = """
     SELECT part.id, part.session_id, part.message_id, part.time_created, part.data,
@@ -20,48 +23,90 @@ _PARTS = """
     FROM part LEFT JOIN message ON message.id = part.message_id
     WHERE part.data LIKE '%"tool"%'
 """
+_MESSAGES = """SELECT * FROM session_message WHERE data LIKE '%"tool%'"""
+
+_Sessions = dict[Any, dict[str, Any]]
+_Found = Iterator[tuple[tuple[Any, ...], Call]]
 
 
-def is_store(source: Source) -> bool:
+def tables_in(source: Source) -> set[str]:
+    """The names of the tables, if the file is an SQLite database."""
     if not source.start().startswith(b"SQLite format 3\0"):
-        return False
+        return set()
     with _opened(source) as database:
         tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-        return {name for (name,) in tables} >= _TABLES
+        return {name for (name,) in tables}
+
+
+def is_store(tables: set[str]) -> bool:
+    return tables >= _TABLES or ("session_message" in tables and not tables.isdisjoint(_SESSIONS))
 
 
 def _read(sources: Sequence[Source]) -> Iterable[Call]:
     return count_copies_once([call for source in sources for call in _calls(source)])
 
 
-def _calls(source: Source) -> list[Call]:
+def _calls(source: Source) -> Iterator[Call]:
+    """An upgraded database keeps the old tables, and may have copied some sessions from them."""
+    tables = tables_in(source)
     with _opened(source) as database:
         database.row_factory = sqlite3.Row
         sessions = {}
-        for row in map(dict, database.execute("SELECT * FROM session")):
-            source.notes.saw_session(name_of(row.get("id")))
-            sessions[row.get("id")] = {
-                "parentID": row.get("parent_id"),
-                "directory": row.get("directory"),
-                "time": {"created": row.get("time_created")},
-            }
-        found = []
-        for name, session, turn, made, text, sent, message in database.execute(_PARTS):
-            if has_too_many_values(str(text)):
-                source.skip(f"the part {name} {TOO_MANY_VALUES}.")
-                continue
-            try:
-                part = decode_json(text)
-            except (ValueError, RecursionError):
-                source.skip(f"the part {name} is not valid JSON.")
-                continue
-            if dig(part, "type") == "tool":
-                info = at_message(
-                    {**sessions.get(session, {}), "id": session}, object_in(message)[0]
-                )
-                order = source.time(sent or made, None) or 0, str(turn), str(name)
-                found.append((order, call_in(part, info, name_of(turn), source, None)))
+        for table in (name for name in _SESSIONS if name in tables):
+            for row in map(dict, database.execute(f"SELECT * FROM {table}")):
+                source.notes.saw_session(name_of(row.get("id")))
+                sessions[row.get("id")] = {
+                    "parentID": row.get("parent_id"),
+                    "directory": row.get("directory"),
+                    "time": {"created": row.get("time_created")},
+                }
+        old = _in_order(_in_parts(database, sessions, source)) if tables >= _TABLES else []
+        has_new = "session_message" in tables
+        new = _in_order(_in_messages(database, sessions, source)) if has_new else []
+    yield from old
+    copied = Counter((call.session, call.id) for call in old)
+    for call in new:
+        copied[call.session, call.id] -= 1
+        if copied[call.session, call.id] < 0:
+            yield call
+
+
+def _in_parts(database: sqlite3.Connection, sessions: _Sessions, source: Source) -> _Found:
+    for name, session, turn, made, text, sent, message in database.execute(_PARTS):
+        part = _decoded(text, f"the part {name}", source)
+        if dig(part, "type") == "tool":
+            info = at_message({**sessions.get(session, {}), "id": session}, object_in(message)[0])
+            order = source.time(sent or made, None) or 0, str(turn), str(name)
+            yield order, call_in(part, info, name_of(turn), source, None)
+
+
+def _in_messages(database: sqlite3.Connection, sessions: _Sessions, source: Source) -> _Found:
+    for row in map(dict, database.execute(_MESSAGES)):
+        name, session = name_of(row.get("id")), row.get("session_id")
+        message = _decoded(row["data"], f"the message {name}", source)
+        info = at_message({**sessions.get(session, {}), "id": session}, message)
+        number = row.get("seq", row.get("time_created"))
+        order = str(session), number if isinstance(number, int) else 0
+        for part in objects(dig(message, "content")):
+            if part.get("type") == "tool":
+                yield order, call_in(part, info, name, source, None)
+            else:
+                source.pass_over(part, None)
+
+
+def _in_order(found: _Found) -> list[Call]:
     return [call for _, call in sorted(found, key=lambda item: item[0])]
+
+
+def _decoded(text: Any, what: str, source: Source) -> Any:
+    if has_too_many_values(str(text)):
+        source.skip(f"{what} {TOO_MANY_VALUES}.")
+        return None
+    try:
+        return decode_json(text)
+    except (ValueError, RecursionError):
+        source.skip(f"{what} is not valid JSON.")
+        return None
 
 
 @contextmanager

@@ -18,10 +18,17 @@ def is_hosted(item: dict[str, Any]) -> bool:
     return not item.get("call_id") and item.get("type") not in ("function_call", "custom_tool_call")
 
 
+def mcp_name(server: str, tool: str) -> str:
+    """An MCP tool's name as Codex gives it to hooks."""
+    return f"mcp__{server.removeprefix('mcp__').rstrip('_')}__{tool.lstrip('_')}"
+
+
 def tool_and_arguments(item: dict[str, Any]) -> tuple[str | None, Any]:
     kind, name = item["type"], name_of(item.get("name"))
     if name and (namespace := name_of(item.get("namespace"))):
-        name = f"{namespace}::{name}"
+        name = (
+            mcp_name(namespace, name) if namespace.startswith("mcp__") else f"{namespace}::{name}"
+        )
     if kind == "custom_tool_call":
         return name, {"input": item["input"]} if "input" in item else None
     if kind != "function_call":

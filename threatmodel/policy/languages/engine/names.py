@@ -41,8 +41,11 @@ def translated(tool: Tool, recorded: dict[str, Any]) -> dict[str, Any]:
             arguments = {names.get(key, key): value for key, value in arguments.items()}
     if tool.engine_name == "bash" and isinstance(arguments.get("command"), list):
         arguments["command"] = _script(list(map(str, arguments["command"])))
-    if tool.url_within and len(urls := web_urls(str(recorded.get(tool.url_within)))) == 1:
-        arguments["url"] = urls[0]
+    if tool.url_within:
+        given = recorded.get(tool.url_within)
+        urls = web_urls(" ".join(map(str, given if isinstance(given, list) else [given])))
+        if len(urls) == 1:
+            arguments["url"] = urls[0]
     return arguments
 
 
