@@ -1,0 +1,1 @@
+"""Claude Code's `settings.json`: its permission rules, modes and sandbox."""

@@ -1,0 +1,119 @@
+"""The sandbox as paths see it, settings that grew looser, and looser versions of a rule."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from threatmodel.core.terms import EFFECTS
+from threatmodel.core.words import listed
+from threatmodel.policy.call import Context
+from threatmodel.policy.languages.claude_code.compiling import Entry
+from threatmodel.policy.languages.claude_code.settings import BYPASS, SandboxSettings, Settings
+from threatmodel.policy.languages.native import Confinement
+
+_STRICTEST_FIRST = ("dontAsk", "plan", "default", "acceptEdits", "auto", BYPASS)
+_OWN_FILES = (
+    *(".claude/settings.json", ".claude/settings.local.json", ".claude/hooks/*"),
+    *(".claude/skills/*", ".mcp.json"),
+)
+
+
+def confinement(settings: Settings, context: Context) -> Confinement | None:
+    if not (sandbox := settings.sandbox):
+        return None
+    allowed = [entry for entry in settings.entries if entry.effect == "allow" and entry.rules]
+    fetched = (e.specifier or "" for e in allowed if e.tool == "WebFetch" and not e.is_bare)
+    hosts = tuple(dict.fromkeys((*sandbox.hosts, *(f.removeprefix("domain:") for f in fetched))))
+    bypasses = settings.mode(context) == BYPASS
+    ways_out = []
+    if sandbox.excluded and (bypasses or any(_allows_any(e, sandbox.excluded) for e in allowed)):
+        ways_out.append(f"excludedCommands has {listed(sandbox.excluded)}, which may run unasked")
+    if sandbox.can_be_left and (bypasses or any(entry.tool == "Bash" for entry in allowed)):
+        ways_out.append("an allowed command may set dangerouslyDisableSandbox")
+    if sandbox.sockets:
+        ways_out.append(f"commands can use the Unix sockets {listed(sandbox.sockets)}")
+    hidden = (path.rstrip("/") for path in sandbox.hidden)
+    return Confinement(
+        None if "*" in hosts or (bypasses and not sandbox.strict) else hosts,
+        (".", "/tmp", *settings.folders, *sandbox.writable),
+        (*_OWN_FILES, *_with_contents(sandbox.read_only)),
+        _with_contents(tuple(p for p in hidden if not any(s.startswith(p) for s in sandbox.shown))),
+        tuple(ways_out),
+        sandbox.can_be_left or not sandbox.strict or bool(sandbox.excluded),
+    )
+
+
+def _with_contents(paths: tuple[str, ...]) -> tuple[str, ...]:
+    folders = (path.removeprefix("./").rstrip("/") for path in paths)
+    return tuple(glob for path in folders for glob in (path, f"{path}/*"))
+
+
+def _allows_any(entry: Entry, patterns: tuple[str, ...]) -> bool:
+    """Whether a rule may fit a command that fits one of the patterns."""
+    own, *others = (each.partition("*")[0].rstrip(": ") for each in (entry.specifier or "", *patterns))
+    return entry.tool == "Bash" and any(own.startswith(o) or o.startswith(own) for o in others)
+
+
+def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
+    before, after = old.mode(Context()), new.mode(Context())
+    if _STRICTEST_FIRST.index(after) > _STRICTEST_FIRST.index(before):
+        yield f"Sessions start in {after} mode, in place of {before}."
+    lost = {
+        "bypassPermissions mode is no longer disabled.": new.can_bypass > old.can_bypass,
+        "Calls that were denied in place of a prompt now ask.": new.never_asks < old.never_asks,
+        "Reads outside the project are no longer blocked.": new.blocks_reads < old.blocks_reads,
+        "Writes outside the project are no longer blocked.": new.blocks_writes < old.blocks_writes,
+        "Rules outside the managed settings now count.": new.managed_only < old.managed_only,
+        "The sandbox is off.": bool(old.sandbox and not new.sandbox),
+        "Commands in the sandbox now run without a prompt.": _auto_allows(new) > _auto_allows(old),
+    }
+    yield from (sentence for sentence, happened in lost.items() if happened)
+    yield from _added("additionalDirectories", old.folders, new.folders)
+    old_exceptions, exceptions = (tuple(e.text for e in s.paths if e.is_exception) for s in (old, new))
+    yield from _added("The list of exceptions", old_exceptions, exceptions)
+    if old.sandbox and new.sandbox:
+        yield from _looser_sandbox(old.sandbox, new.sandbox)
+
+
+def _auto_allows(settings: Settings) -> bool:
+    return bool(settings.sandbox and settings.sandbox.auto_allows)
+
+
+def _looser_sandbox(old: SandboxSettings, new: SandboxSettings) -> Iterator[str]:
+    if new.can_be_left > old.can_be_left:
+        yield "A command may now leave the sandbox."
+    if new.must_start < old.must_start:
+        yield "Commands now run without the sandbox if it cannot start."
+    if new.strict < old.strict:
+        yield "The sandbox now asks about other hosts, in place of refusing them."
+    yield from _added("sandbox.excludedCommands", old.excluded, new.excluded)
+    yield from _added("sandbox.network.allowedDomains", old.hosts, new.hosts)
+    yield from _added("sandbox.network.allowUnixSockets", old.sockets, new.sockets)
+    yield from _added("sandbox.filesystem.allowWrite", old.writable, new.writable)
+    yield from _added("sandbox.filesystem.allowRead", old.shown, new.shown)
+    yield from _added("sandbox.filesystem.denyWrite", new.read_only, old.read_only, "loses")
+    yield from _added("sandbox.filesystem.denyRead", new.hidden, old.hidden, "loses")
+
+
+def _added(name: str, old: tuple[str, ...], new: tuple[str, ...], verb: str = "gains") -> list[str]:
+    more = [each for each in new if each not in old]
+    return [f"{name} {verb} {listed(more)}."] if more else []
+
+
+def mutants(entry: Entry) -> Iterator[tuple[str, Entry]]:
+    def with_text(specifier: str) -> Entry:
+        quoted = specifier.replace("\\", "\\\\").replace("(", "\\(").replace(")", "\\)")
+        return replace(entry, text=f"{entry.tool}({quoted})")
+
+    command = (entry.specifier or "").rstrip(":* ") if entry.tool == "Bash" else ""
+    if entry.effect != "allow":
+        milder = EFFECTS[EFFECTS.index(entry.effect) - 1]
+        yield f"{milder} in place of {entry.effect}", replace(entry, effect=milder)
+        if command and "*" not in command and not entry.is_exact:
+            yield "with no arguments after it", with_text(command)
+    elif command:
+        if entry.is_exact:
+            yield "with any arguments after it", with_text(f"{command} *")
+        if len(words := command.split()) > 1:
+            yield f"for all of {words[0]}", with_text(f"{words[0]} *")
+    elif not entry.is_bare:
+        yield f"for all of {entry.tool}", replace(entry, text=entry.tool)

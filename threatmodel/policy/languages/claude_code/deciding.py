@@ -1,0 +1,74 @@
+"""Splits a call into parts, and makes one decision of those on its parts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import get_args
+
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import Decision, strictest
+from threatmodel.policy.languages.claude_code import built_in
+from threatmodel.policy.languages.claude_code.compiling import SHELLS, entry_of
+from threatmodel.policy.languages.claude_code.documents import PermissionMode
+from threatmodel.policy.languages.claude_code.parts import Parts
+from threatmodel.policy.languages.claude_code.settings import Settings
+from threatmodel.policy.languages.claude_code.shell_parts import add_shell, is_sandboxed
+from threatmodel.policy.languages.claude_code.tool_parts import add_parameters, add_tool
+
+_MODES = frozenset(get_args(PermissionMode))
+_CLOSE_REASONS = frozenset(rule.id for rule in built_in.ALLOWING)
+_GUARDS = frozenset(rule.id for rule in built_in.GUARDING)
+
+
+def split(call: Call, settings: Settings) -> list[Call | Decision]:
+    """If a shell call has several parts, the last is the line as a whole."""
+    parts = Parts(call, settings)
+    add_parameters(parts)
+    if call.tool in SHELLS:
+        add_shell(parts)
+    else:
+        add_tool(parts)
+    return parts.found
+
+
+def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decision:
+    doubt = next((each.doubt for each in decisions if each.doubt), None)
+    ruled = [each for each in decisions if not each.doubt]
+    if call.tool in SHELLS and len(decisions) > 1:
+        ruled = _with_line(ruled[:-1], ruled[-1])
+    # Of equally strict decisions, a user's rule says the most, and then a built-in reason.
+    decision = strictest(sorted(ruled, key=lambda d: (not entry_of(d.rule), d.rule is None)))
+    entry, mode = entry_of(decision.rule), settings.mode(call.context)
+    if entry and (entry.is_bare or not entry.path) and entry.effect == "deny":
+        doubt = None
+    elif mode not in _MODES:
+        doubt = "the permission mode is not one that we know"
+    elif mode == "auto" and not (entry and entry.effect != "allow") and (entry or decision.enforced):
+        doubt = "in auto mode a model decides"
+    effect = decision.effect
+    if effect == "ask" and (mode == "dontAsk" or settings.never_asks):
+        effect = "deny"
+    sandboxed = is_sandboxed(call, settings)
+    return replace(decision, effect=effect, doubt=doubt, sandboxed=sandboxed)
+
+
+def _with_line(parts: list[Decision], line: Decision) -> list[Decision]:
+    """What a rule that fits the unsplit line does to the decisions on its parts."""
+    entry = entry_of(line.rule)
+    if not entry:
+        return parts
+    if entry.effect == "allow":
+        return [line, *filter(_outranks_exact_allow, parts)]
+    if entry.is_exact:
+        lifted = entry.effect == "ask" and not any(each.enforced for each in parts)
+        return parts if lifted and not all(map(_closely_allowed, parts)) else [line, *parts]
+    return parts if all(map(_closely_allowed, parts)) else [line, *parts]
+
+
+def _outranks_exact_allow(decision: Decision) -> bool:
+    return decision.enforced and bool(entry_of(decision.rule) or decision.rule_id in _GUARDS)
+
+
+def _closely_allowed(decision: Decision) -> bool:
+    entry = entry_of(decision.rule)
+    by_rule = entry is not None and entry.effect == "allow" and not entry.is_bare
+    return by_rule or decision.rule_id in _CLOSE_REASONS

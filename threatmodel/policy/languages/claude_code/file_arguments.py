@@ -1,0 +1,87 @@
+"""The files that Claude Code sees a command read and write. It knows only some programs."""
+
+import re
+from typing import NamedTuple
+
+from threatmodel.policy.languages.claude_code.known import known
+from threatmodel.policy.languages.claude_code.script import Word
+from threatmodel.policy.languages.claude_code.wrappers import Words
+
+_SEARCH = (
+    "-A -B -C -m -g -t -T -d --glob --type --type-not --max-count --max-depth --context"
+    " --after-context --before-context --include --exclude --exclude-dir"
+)
+# The options that take a value which is no file.
+_VALUED = {
+    **dict.fromkeys(("grep", "egrep", "fgrep", "rg"), _SEARCH),
+    **dict.fromkeys(("awk", "gawk"), "-F -v"),
+    **dict.fromkeys(("head", "tail"), "-n -c"),
+    "cut": "-d -f -c -b",
+    "sort": "-t -k",
+    "paste": "-d",
+    "column": "-s -c",
+    "stat": "-c -f --format",
+    "mkdir": "-m",
+}
+_SCRIPT_FIRST = ("grep", "egrep", "fgrep", "rg", "sed", "awk", "gawk", "jq")
+_HERE = Word(".", ".")
+
+
+class Files(NamedTuple):
+    read: Words = ()
+    written: Words = ()
+
+
+def files_of(words: Words) -> Files:
+    program, arguments = words[0].value, words[1:]
+    if program == "git":
+        return Files(_git_files(arguments))
+    if program == "find":
+        return Files(_find_files(arguments))
+    if program not in known("reading_programs") and program not in known("writing_programs"):
+        return Files()
+    files = _operands(program, arguments)
+    if program in ("cp", "mv"):
+        return Files(files[:-1], files if program == "mv" else files[-1:])
+    if program in known("writing_programs"):
+        return Files((), [each for each in files if each.value != "/dev/null"])
+    if program == "sed" and any(re.match(r"-[a-zA-Z]*i|--in-place", w.value) for w in arguments):
+        return Files(files, files)
+    recurses = "grep" in program and any(re.match(r"-[a-zA-Z]*[rR]", w.value) for w in arguments)
+    return Files(files or [_HERE] * (program in ("ls", "rg") or recurses))
+
+
+def _operands(program: str, arguments: Words) -> list[Word]:
+    needs_script = program in _SCRIPT_FIRST
+    valued = _VALUED.get(program, "").split()
+    found: list[Word] = []
+    rest = iter(arguments)
+    for word in rest:
+        if word.value == "--":
+            found += rest
+        elif word.value == "<<<" or word.value in valued:
+            next(rest, None)
+        elif program == "jq" and word.value in ("--arg", "--argjson"):
+            next(rest, None), next(rest, None)
+        elif program in _SCRIPT_FIRST and program != "jq" and word.value in ("-e", "-f"):
+            needs_script = False
+            if (value := next(rest, None)) and word.value == "-f":
+                found.append(value)
+        elif not word.value.startswith("-") and (word.value or program != "sed"):
+            found.append(word)
+    return found[needs_script:]
+
+
+def _git_files(arguments: Words) -> Words:
+    command = arguments[0].value if arguments else None
+    if command == "grep":
+        return _operands("grep", arguments[1:])
+    return _operands("diff", arguments[1:]) if command == "diff" else ()
+
+
+def _find_files(arguments: Words) -> Words:
+    values = [word.value for word in arguments]
+    tests = (at for at, each in enumerate(values) if re.match(r"-(?![HLP]$)|[(!]", each))
+    starts = [word for word in arguments[: next(tests, None)] if not word.value.startswith("-")]
+    compared = (word for before, word in zip(values, arguments[1:], strict=False) if before == "-newer")
+    return [*(starts or [_HERE]), *compared]

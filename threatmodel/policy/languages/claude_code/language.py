@@ -1,0 +1,141 @@
+"""Claude Code's settings, behind the interface that every language has."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from threatmodel.core.files import read_text
+from threatmodel.core.findings import Finding
+from threatmodel.core.terms import Effect, Mode
+from threatmodel.policy.call import Call, Context
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.languages.claude_code import changes, deciding, documents, names
+from threatmodel.policy.languages.claude_code.built_in import BUILT_IN
+from threatmodel.policy.languages.claude_code.compiling import (
+    LINE,
+    READS,
+    WRITES,
+    entries_of,
+    in_order,
+)
+from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy
+from threatmodel.policy.languages.claude_code.gates import Gate, Gates
+from threatmodel.policy.languages.claude_code.settings import Settings, merged
+from threatmodel.policy.languages.claude_code.wishes import as_wishes, entries_for, with_entries
+from threatmodel.policy.languages.interface import Subject
+from threatmodel.policy.languages.native import Confinement, NativeLanguage, Written
+from threatmodel.policy.proofs.harm import Harm
+from threatmodel.policy.rules import Rule
+from threatmodel.policy.wishes import Restated, Wish
+
+
+@dataclass(frozen=True)
+class ClaudeCodeLanguage(NativeLanguage):
+    name = names.NAME
+    title = "Claude Code"
+    file_name = "settings.json"
+    layers = documents.LAYERS
+    built_in = BUILT_IN
+
+    settings: Settings = field(default_factory=Settings)
+
+    def recognises(self, path: Path) -> bool:
+        return documents.is_settings(path)
+
+    def read(self, path: Path, lenient: bool) -> Policy:
+        return self.read_as(path, None)
+
+    def read_as(self, path: Path, layer: str | None, trusted: bool = True) -> Policy:
+        text = read_text(path, documents.MAX_BYTES)
+        return documents.read_settings(text, str(path), layer or documents.layer_of(path), trusted)
+
+    def combine(
+        self,
+        policies: Iterable[Policy],
+        mode: Mode | None = None,
+        default_effect: Effect | None = None,
+    ) -> RuleSet:
+        settings, rules = merged(_own(policies))
+        return RuleSet(in_order(rules), default_effect="ask", language=ClaudeCodeLanguage(settings))
+
+    def split(self, call: Call) -> Sequence[Call | Decision]:
+        return deciding.split(self.own_call(call), self.settings)
+
+    def join(self, call: Call, decisions: Sequence[Decision]) -> Decision:
+        return deciding.join(self.own_call(call), decisions, self.settings)
+
+    def splits_like(self, other: object) -> bool:
+        return isinstance(other, ClaudeCodeLanguage) and (
+            self.settings.for_splitting == other.settings.for_splitting
+        )
+
+    def part_words(self, part: Call) -> str:
+        text = next((str(v) for k, v in part.args.items() if not k.startswith("mark")), "")
+        kinds = {LINE: "the whole line", READS: "reading", WRITES: "writing"}
+        if part.tool == "Bash":
+            return text
+        return f"{kinds.get(part.tool, part.tool)} {text}".strip()
+
+    def own_call(self, call: Call) -> Call:
+        return names.own_call(call, self.settings.entries)
+
+    def whole_call(self, part: Call, context: Context) -> Call | None:
+        gates = Gates.at(RuleSet(), self.settings, context)
+        texts = [str(value) for key, value in part.args.items() if not key.startswith("mark")]
+        if part.tool in ("Bash", LINE):
+            return gates.call("Bash", command=texts[0] if texts else "example")
+        if labels := part.args.get("covered by"):
+            paths = (e.path for e in self.settings.paths if e.label in labels)
+            path = next((each.example(gates.place) for each in paths if each), None)
+            if path and part.tool in (READS, WRITES):
+                return gates.call("Bash", command=f"cat {'>' * (part.tool == WRITES)}{path}")
+            return gates.example(part.tool, path) if path else None
+        if " " in part.tool:
+            return None
+        return gates.example(part.tool, str(part.args.get("domain") or part.args.get("name") or ""))
+
+    def gate(self, ruleset: RuleSet, tool: str, harm: Harm, context: Context) -> Gate:
+        return Gates.at(ruleset, self.settings, context).gate(tool, harm)
+
+    def confinement(self, context: Context) -> Confinement | None:
+        return changes.confinement(self.settings, self.own_call(Call("", context=context)).context)
+
+    def looser_settings(self, before: NativeLanguage) -> Iterator[str]:
+        old = before.settings if isinstance(before, ClaudeCodeLanguage) else Settings()
+        return changes.looser_settings(old, self.settings)
+
+    def check(self, policies: Sequence[Policy], ruleset: RuleSet) -> Iterable[Finding]:
+        return [note for policy in policies for note in policy.notes]
+
+    def misreadings(self, subject: Subject) -> Iterable[Finding]:
+        return ()  # `check` finds them.
+
+    def mutants(self, rule: Rule) -> Iterator[tuple[str, Rule]]:
+        for entry in entries_of([rule]):
+            yield from ((words, e.rules[0]) for words, e in changes.mutants(entry) if e.rules)
+
+    def add(self, wishes: Iterable[Wish | Restated]) -> list[Rule]:
+        """Order plays no part here, so nothing needs restating unless it gets stricter."""
+        wishes = list(wishes)
+        plain = [each for each in wishes if isinstance(each, Wish)]
+        entries = entries_for(plain, self.settings.entries)[0]
+        for each in wishes:
+            if isinstance(each, Restated) and each.effect != each.rule.effect:
+                entries += [replace(e, effect=each.effect) for e in entries_of([each.rule])]
+        return [rule for entry in entries for rule in entry.rules]
+
+    def write(self, title: str, rules: Sequence[Rule]) -> str:
+        return with_entries(None, entries_of(rules))
+
+    def grant(self, wishes: Sequence[Wish], existing: str | None) -> Written:
+        others = documents.read_settings(existing or "", self.file_name, "project").entries
+        entries, unsaid = entries_for(wishes, others)
+        return Written(with_entries(existing, entries), tuple(unsaid))
+
+    def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
+        return as_wishes(self.settings)
+
+
+def _own(policies: Iterable[Policy]) -> list[ClaudeCodePolicy]:
+    return [policy for policy in policies if isinstance(policy, ClaudeCodePolicy)]

@@ -1,0 +1,62 @@
+"""Collects the parts of one call, with the marks and doubts that its mode and folder give them."""
+
+import re
+
+from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.languages.claude_code.built_in import marks
+from threatmodel.policy.languages.claude_code.paths import place_of
+from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
+
+_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_OWN_FILE = re.compile(
+    r"/\.claude/plans/|/\.claude/projects/([^/]+)/(?:memory|[^/]+/tool-results)/"
+    r"|^(?:/private)?/tmp/claude(?:-\d+)?/([^/]+)/"
+)
+"""Its group is the project's folder, with dashes in place of slashes."""
+
+
+class Parts:
+    def __init__(self, call: Call, settings: Settings) -> None:
+        self.call, self.settings = call, settings
+        self.place = place_of(call.context)
+        self.mode = settings.mode(call.context)
+        self.lifted = "bypass" if self.mode == BYPASS else None
+        """The mark that every part gets, if the mode or the sandbox does away with prompts."""
+        self.found: list[Call | Decision] = []
+
+    @property
+    def accepts_edits(self) -> bool:
+        return self.mode in ("acceptEdits", "auto")
+
+    def add(self, tool: str, texts: dict[str, str], *marked: str | None) -> None:
+        self.found.append(Call(tool, texts | marks(*marked, self.lifted), self.call.provenance))
+
+    def doubt(self, clause: str) -> None:
+        self.found.append(Decision("allow", doubt=clause))
+
+    def add_file(self, tool: str, path: str, free: str | None, *marked: str | None) -> None:
+        """`path` is resolved, and `free` is the allowance that it gets in a working folder."""
+        texts = {"path": path}
+        if self.settings.is_inside(path, self.place):
+            texts["where"] = "project"
+            marked = (free, *marked)
+        elif self._is_own(path):
+            self.doubt("Claude Code lets a session use its own files, and these may be another's")
+            marked = ("own file",)
+        if covering := self.settings.covering(path, self.place):
+            texts["covered by"] = " ".join(entry.label for entry in covering)
+        self.add(tool, texts, *marked)
+
+    def _is_own(self, path: str) -> bool:
+        found = _OWN_FILE.search(path)
+        folders = (re.sub(r"[^A-Za-z0-9]", "-", each) for each in (self.place.cwd, self.place.top))
+        return found is not None and (found[1] or found[2]) in (None, *folders)
+
+    def resolve(self, path: str, start: str | None = None) -> str:
+        context = self.call.context
+        if _WINDOWS.match(path) or _WINDOWS.match(context.cwd or ""):
+            self.doubt("Windows paths are not modelled")
+        elif not (context.cwd or context.top) and path.startswith(("/", "~", "$HOME", "..")):
+            self.doubt("the working folder is not recorded")
+        return self.place.resolve(path, start)

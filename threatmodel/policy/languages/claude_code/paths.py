@@ -1,0 +1,119 @@
+"""Where a file is, and whether a `Read(...)` or `Edit(...)` pattern covers it."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from threatmodel.policy.call import Context
+from threatmodel.policy.globs import Globs, escape, fits, is_literal
+from threatmodel.policy.languages.claude_code.known import known
+from threatmodel.policy.proofs.texts import filled
+
+HOME_FOLDER = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
+SOME_HOME = "/home/user"
+_MAX_GLOBS = 16
+
+Anchor = Literal["root", "home", "settings", "top", "cwd"]
+
+
+class Place(NamedTuple):
+    """A call's folders. Stand-ins take the place of those that are not known."""
+
+    cwd: str
+    top: str
+    home: str
+
+    def resolve(self, path: str, start: str | None = None) -> str:
+        path = re.sub(r"^(~|\$HOME)(?=/|$)", lambda _: self.home, path)
+        path = re.sub(r"^\$PWD(?=/|$)", ".", path)
+        return "/" + posixpath.normpath(posixpath.join(start or self.cwd, path)).lstrip("/")
+
+    def folder(self, anchor: Anchor) -> str:
+        folders = {"root": "/", "settings": f"{self.home}/.claude", **self._asdict()}
+        return str(folders[anchor])
+
+
+@lru_cache(maxsize=4096)
+def place_of(context: Context) -> Place:
+    cwd = context.cwd or context.top or f"{context.home or SOME_HOME}/project"
+    home = context.home or (found[0] if (found := HOME_FOLDER.match(cwd)) else SOME_HOME)
+    return Place(*(posixpath.normpath(each) for each in (cwd, context.top or cwd, home)))
+
+
+def is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def is_protected(path: str) -> bool:
+    """Whether an edit asks whatever the allow rules say."""
+    path = path.lower().replace("/.claude/worktrees/", "/")
+    in_folder = any(f"/{name}/" in f"{path}/" for name in known("protected_folders"))
+    return in_folder or posixpath.basename(path) in known("protected_files")
+
+
+@dataclass(frozen=True)
+class PathPattern:
+    """As in .gitignore, but without case. It covers all that is below what it matches."""
+
+    anchor: Anchor
+    segments: tuple[str, ...]
+    """Globs for one name each. `**` is any number of names."""
+    is_folder: bool = False
+
+    def covers(self, path: str, place: Place) -> bool:
+        folder = place.folder(self.anchor)
+        if not is_within(path, folder):
+            return False
+        names = [name for name in path[len(folder) :].lower().split("/") if name]
+        reached = {0}
+        for segment in self.segments:
+            if segment == "**":
+                reached = set(range(min(reached), len(names) + 1))
+            else:
+                reached = {n + 1 for n in reached if n < len(names) and fits((segment,), names[n])}
+            if not reached:
+                return False
+        return True
+
+    def example(self, place: Place) -> str:
+        names = [filled(each) for each in self.segments if each != "**"]
+        return posixpath.join(place.folder(self.anchor), *names, *["example"] * self.is_folder)
+
+    def globs(self, place: Place) -> Globs:
+        """They fit every file that it covers, in lower case, and no other if it `is_plain`."""
+        start = escape(place.folder(self.anchor).lower().rstrip("/"))
+        texts = [start]
+        for segment in self.segments:
+            ends = ("", "/*") if segment == "**" else (f"/{segment}",)
+            texts = [text + end for text in texts for end in ends]
+            if len(texts) > _MAX_GLOBS:
+                return (f"{start}/*",)
+        return tuple(text + end for text in texts for end in ("", "/*"))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it would cover the same files if its stars could stand for slashes too."""
+        names = self.segments
+        for at, name in enumerate(names):
+            inner = name.lstrip("*") if name == "**" or names[at - 1 : at] == ("**",) else name
+            if not is_literal(inner.rstrip("*") if at == len(names) - 1 else inner):
+                return False
+        return 2 ** names.count("**") <= _MAX_GLOBS
+
+
+def path_pattern(text: str, allows: bool, in_user_file: bool) -> PathPattern:
+    starts: dict[str, Anchor] = {"//": "root", "~/": "home"}
+    starts["/"] = "settings" if in_user_file else "top"
+    start = next((each for each in starts if text.startswith(each)), "")
+    body = text.removeprefix(start or "./").lower()
+    body = re.sub(r"\\(.)", lambda m: f"[{m[1]}]" if m[1] in "*?[" else m[1], body)
+    segments = [each for each in body.split("/") if each]
+    # A lone name is found at any depth. So is `name/**`, except in an allow.
+    is_folder = len(segments) > 1 and segments[-1] == "**"
+    if is_folder:
+        segments.pop()
+    if not start and len(segments) == 1 and not (is_folder and allows):
+        segments.insert(0, "**")
+    return PathPattern(starts.get(start, "cwd"), tuple(segments), is_folder or body.endswith(("/", "**")))

@@ -1,0 +1,156 @@
+"""What several layers' files add up to."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from threatmodel.policy.call import Context
+from threatmodel.policy.languages.claude_code.compiling import Entry, entry_of
+from threatmodel.policy.languages.claude_code.documents import (
+    LAYERS,
+    ClaudeCodePolicy,
+    Stated,
+    Unset,
+)
+from threatmodel.policy.languages.claude_code.paths import Place, is_within
+from threatmodel.policy.rules import Rule
+
+BYPASS = "bypassPermissions"
+_OWNERS = ("user", "managed")
+"""The layers that do not come with a repository, and so are trusted with more."""
+
+
+@dataclass(frozen=True)
+class SandboxSettings:
+    auto_allows: bool
+    can_be_left: bool
+    must_start: bool
+    strict: bool
+    excluded: tuple[str, ...]
+    hosts: tuple[str, ...]
+    sockets: tuple[str, ...]
+    writable: tuple[str, ...]
+    read_only: tuple[str, ...]
+    hidden: tuple[str, ...]
+    shown: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that bears on a call, other than the rules' conditions."""
+
+    default_mode: str = "default"
+    can_bypass: bool = True
+    never_asks: bool = False
+    blocks_reads: bool = False
+    blocks_writes: bool = False
+    managed_only: bool = False
+    folders: tuple[str, ...] = ()
+    sandbox: SandboxSettings | None = None
+    entries: tuple[Entry, ...] = ()
+
+    def mode(self, context: Context) -> str:
+        mode = context.permission_mode or self.default_mode
+        return "default" if mode == "manual" or (mode == BYPASS and not self.can_bypass) else mode
+
+    def is_inside(self, path: str, place: Place) -> bool:
+        added = (place.resolve(folder, place.top) for folder in self.folders)
+        return any(is_within(path, folder) for folder in (place.cwd, place.top, *added))
+
+    @cached_property
+    def paths(self) -> tuple[Entry, ...]:
+        return tuple(entry for entry in self.entries if entry.path)
+
+    @cached_property
+    def for_splitting(self) -> object:
+        """All of it that `split` looks at."""
+        servers = {entry.tool for entry in self.entries if entry.tool.startswith("mcp__")}
+        return replace(self, entries=self.paths), self.parameters, servers
+
+    @cached_property
+    def hides_files(self) -> bool:
+        return any(entry.tool == "Read" and entry.effect == "deny" for entry in self.paths)
+
+    @cached_property
+    def parameters(self) -> frozenset[str]:
+        return frozenset(entry.parameter[0] for entry in self.entries if entry.parameter)
+
+    def covering(self, path: str, place: Place) -> list[Entry]:
+        """The path rules that cover a file. `!pattern` takes back the earlier ones of its list."""
+        found: list[Entry] = []
+        for entry in self.paths:
+            if not (entry.path and entry.path.covers(path, place)):
+                continue
+            if entry.is_exception:
+                own = (entry.tool, entry.effect, entry.layer)
+                found = [each for each in found if (each.tool, each.effect, each.layer) != own]
+            else:
+                found.append(entry)
+        return found
+
+
+def why_dropped(policy: ClaudeCodePolicy, effect: str, managed_only: bool) -> str | None:
+    """Why Claude Code drops a file's rules of this effect, as a clause, if it does."""
+    if managed_only and policy.layer != "managed":
+        return "the managed settings have allowManagedPermissionRulesOnly"
+    if effect == "allow" and not policy.trusted and policy.layer not in _OWNERS:
+        return "the folder is not trusted"
+    return None
+
+
+def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
+    policies = sorted(files, key=lambda policy: LAYERS.index(policy.layer))
+    owners = [policy.stated for policy in policies if policy.layer in _OWNERS]
+    stated = [policy.stated for policy in policies]
+    only = any(p.stated.allow_managed_permission_rules_only for p in policies if p.layer == "managed")
+    rules = [r for p in policies for r in p.rules if not why_dropped(p, r.effect, only)]
+    # An exception has no rule of its own, and a policy's rules may have been changed since reading.
+    listed = (e for p in policies for e in p.entries if not why_dropped(p, e.effect, only))
+    ruled = dict.fromkeys(filter(None, map(entry_of, rules)))
+    entries = tuple(dict.fromkeys([*(e for e in listed if e.is_exception or e in ruled), *ruled]))
+    heeded = [
+        policy.stated
+        for policy in policies
+        if policy.layer != "project" or policy.stated.permissions.default_mode != BYPASS
+    ]
+    trusted = [p.stated for p in policies if p.trusted or p.layer in _OWNERS]
+    settings = Settings(
+        _last(heeded, lambda s: s.permissions.default_mode, "default"),
+        not _last(stated, lambda s: s.permissions.disable_bypass_permissions_mode, None),
+        any(each.permissions.deny_instead_of_prompting for each in owners),
+        any(each.permissions.block_reads_outside_working_directories for each in stated),
+        any(each.permissions.block_writes_outside_working_directories for each in stated),
+        only,
+        _pooled(trusted, lambda s: s.permissions.additional_directories),
+        _sandbox(stated, owners),
+        entries,
+    )
+    return settings, rules
+
+
+def _sandbox(stated: Sequence[Stated], owners: Sequence[Stated]) -> SandboxSettings | None:
+    if not _last(stated, lambda s: s.sandbox.enabled, False):
+        return None
+    every_socket = any(each.sandbox.network.allow_all_unix_sockets for each in stated)
+    return SandboxSettings(
+        _last(stated, lambda s: s.sandbox.auto_allow_bash_if_sandboxed, True),
+        _last(stated, lambda s: s.sandbox.allow_unsandboxed_commands, True),
+        _last(stated, lambda s: s.sandbox.fail_if_unavailable, False),
+        any(each.sandbox.network.strict_allowlist for each in owners),
+        _pooled(stated, lambda s: s.sandbox.excluded_commands),
+        _pooled(stated, lambda s: s.sandbox.network.allowed_domains),
+        ("*",) if every_socket else _pooled(stated, lambda s: s.sandbox.network.allow_unix_sockets),
+        _pooled(stated, lambda s: s.sandbox.filesystem.allow_write),
+        _pooled(stated, lambda s: s.sandbox.filesystem.deny_write),
+        _pooled(stated, lambda s: s.sandbox.filesystem.deny_read),
+        _pooled(stated, lambda s: s.sandbox.filesystem.allow_read),
+    )
+
+
+def _last(stated: Sequence[Stated], value: Callable[[Stated], Any], default: Any) -> Any:
+    return next((v for v in map(value, reversed(stated)) if not isinstance(v, Unset)), default)
+
+
+def _pooled(stated: Sequence[Stated], values: Callable[[Stated], Iterable[str]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(value for each in stated for value in values(each)))

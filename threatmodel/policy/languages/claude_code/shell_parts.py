@@ -1,0 +1,224 @@
+"""The parts of a shell call: its simple commands, their files, and last the line as a whole."""
+
+import posixpath
+import re
+
+from threatmodel.policy.call import Call
+from threatmodel.policy.globs import fits
+from threatmodel.policy.languages.claude_code.compiling import LINE, READS, WRITES, command_globs
+from threatmodel.policy.languages.claude_code.file_arguments import Files, files_of
+from threatmodel.policy.languages.claude_code.known import known
+from threatmodel.policy.languages.claude_code.parts import Parts
+from threatmodel.policy.languages.claude_code.paths import is_protected, is_within
+from threatmodel.policy.languages.claude_code.read_only import is_read_only, sed_is_simple
+from threatmodel.policy.languages.claude_code.script import (
+    UNKNOWN,
+    Script,
+    Simple,
+    Word,
+    read_script,
+)
+from threatmodel.policy.languages.claude_code.settings import Settings
+from threatmodel.policy.languages.claude_code.wrappers import (
+    ASSIGNMENT,
+    Words,
+    allowed_as,
+    layers,
+    spellings,
+    typed,
+    unwrapped,
+    without_assignments,
+)
+from threatmodel.policy.shell.programs import TooComplex
+
+_AWK_RUNS = re.compile(r'system\s*\(|\|\s*(getline|")|\|&')
+_CLIMBS_BACK = re.compile(r"(^|/)(?!\.\.?/)[^/]+/\.\.(/|$)")
+
+
+def is_sandboxed(call: Call, settings: Settings) -> bool:
+    sandbox = settings.sandbox
+    if not sandbox or call.tool not in ("Bash", "Monitor"):
+        return False
+    if call.args.get("dangerouslyDisableSandbox") and sandbox.can_be_left:
+        return False
+    globs = tuple(glob for each in sandbox.excluded for glob in excluded_globs(each))
+    commands = _script(call).commands if globs else ()
+    return not any(fits(globs, text) for each in commands for text in spellings(each.words))
+
+
+def excluded_globs(pattern: str) -> tuple[str, ...]:
+    """A bare name may also stand for the program with arguments, which is the worse reading."""
+    return command_globs(pattern if "*" in pattern else f"{pattern}:*")
+
+
+def add_shell(parts: Parts) -> None:
+    sandbox = parts.settings.sandbox
+    if sandbox and sandbox.auto_allows and parts.mode != "plan":
+        parts.lifted = "sandbox" if is_sandboxed(parts.call, parts.settings) else parts.lifted
+    if parts.call.tool == "PowerShell":
+        parts.doubt("PowerShell is not modelled")
+    elif not isinstance(parts.call.args.get("command"), str):
+        parts.doubt("the command is not recorded")
+    _Line(parts, _script(parts.call)).add()
+
+
+def _script(call: Call) -> Script:
+    line = str(call.args.get("command") or "")
+    try:
+        return read_script(line)
+    except TooComplex:
+        return Script([Simple([Word(line, line)])], [], "syntax", False, True)
+
+
+def _spelled(texts: list[str]) -> dict[str, str]:
+    return {f"spelling {n + 1}" if n else "spelling": text for n, text in enumerate(texts)}
+
+
+class _Line:
+    def __init__(self, parts: Parts, script: Script) -> None:
+        self.parts, self.script = parts, script
+        self.tool = "PowerShell" if parts.call.tool == "PowerShell" else "Bash"
+        self.commands = [(c, unwrapped(without_assignments(c.words))) for c in script.commands]
+        runners = ("runs commands" for c, words in self.commands if _runs_commands(c, words))
+        self.obstacle = script.obstacle or next(runners, None)
+        self.folder = parts.place.cwd
+        self.moves: list[Word] = []
+
+    def add(self) -> None:
+        parts, line = self.parts, str(self.parts.call.args.get("command") or "").strip()
+        if self.script.has_error:
+            parts.doubt("Claude Code has a parser of its own, which may read this line otherwise")
+        for simple, words in self.commands:
+            self._add_command(simple, words)
+        programs = {words[0].value for _, words in self.commands if words}
+        if self.obstacle or not self.commands:
+            kept = "kept to the project" if parts.settings.blocks_reads else None
+            self._check(self.obstacle or "syntax", line, kept)
+        elif len(self.moves) > 1 or (self.moves and "git" in programs):
+            self._check("changes folder", line)
+        if len(parts.found) > 1 or not self.commands or line != typed(self.commands[0][0].words):
+            pieces = (e if isinstance(e, str) else typed(e.words) for e in self.script.joined)
+            joined = line if self.script.obstacle else " ".join(pieces).replace(" ; ", "; ")
+            redirects = "<" in line or ">" in line
+            texts = _spelled(list(dict.fromkeys([joined] if redirects else [joined, line])))
+            # A rule that spells out the whole line allows it, but not the files of its redirects.
+            has_files = not self.obstacle and any(each.redirects for each, _ in self.commands)
+            parts.add(LINE, {"text" if has_files else "command": line, **texts}, "no objection")
+
+    def _check(self, check: str, text: str, guard: str | None = None) -> None:
+        """A part that no rule for a command sees."""
+        self.parts.add(self.tool, {"text": text}, check, guard)
+
+    def _add_command(self, simple: Simple, words: Words) -> None:
+        program = words[0].value if words else ""
+        files = files_of(words) if words else Files()
+        if simple.words:
+            texts = allowed_as(simple.words) | _spelled(spellings(simple.words))
+            guard = "critical removal" if self._removes_too_much(simple.words) else None
+            self.parts.add(self.tool, texts, self._allowance(simple, words), guard)
+        if program.endswith("sh") and any(re.search(r"\brm\b", word.value) for word in words[1:]):
+            self.parts.doubt("Claude Code looks for removals in a script that is given to a shell")
+        if simple.substituted and self.obstacle:
+            return
+        if program in ("cd", "pushd", "popd"):
+            self._move(words)
+        has_options = any(word.value.startswith("-") for word in words)
+        if program in ("cp", "mv") and has_options:
+            self._check("unclear files", typed(words))
+        for word in files.read:
+            self._add_file(READS, word, "in the project", program)
+        for word in files.written:
+            self._add_file(WRITES, word, "in the project", program)
+        for writes, word in simple.redirects:
+            free = "accepted edit" if self.parts.accepts_edits else None
+            self._add_file(*((WRITES, word, free) if writes else (READS, word, "in the project")))
+
+    def _allowance(self, simple: Simple, words: Words) -> str | None:
+        if not words:
+            return None
+        program, *arguments = (word.value for word in words)
+        if program == "cd" and self._stays(words):
+            return "read-only"
+        if self.script.plain and (program == "cd" or is_read_only(simple.words)):
+            return "read-only"
+        if not self.parts.accepts_edits or ASSIGNMENT.match(simple.words[0].typed):
+            return None
+        edits = program == "sed" and sed_is_simple(arguments, edits=True)
+        return "accepted edit" if edits or program in known("accepted_edits") else None
+
+    def _stays(self, words: Words) -> bool:
+        cwd = self.parts.place.cwd
+        return len(words) == 2 and self.folder == cwd == self.parts.place.resolve(words[1].value)
+
+    def _move(self, words: Words) -> None:
+        if self._stays(words):
+            return
+        target = next((word for word in words[1:] if word.value[:2] not in ("-P", "-L")), None)
+        target = target or Word("~", "~")
+        self.folder = self.parts.resolve(target.value, self.folder)
+        self.moves.append(target)
+        self.parts.add_file(READS, self.folder, "in the project")
+
+    def _add_file(self, tool: str, word: Word, free: str | None, program: str = "") -> None:
+        parts, writes = self.parts, tool == WRITES
+        if writes and self.obstacle:
+            return
+        path = parts.resolve(word.value, self.folder)
+        blocks = parts.settings.blocks_writes if writes else parts.settings.blocks_reads
+        guard = None
+        if blocks and not parts.settings.is_inside(path, parts.place):
+            guard = "kept to the project"
+        elif (writes or program == "cp") and not parts.lifted:
+            guard = "protected path" if is_protected(parts.place.resolve(word.value)) else None
+        parts.add_file(tool, path, free, guard)
+        unclear = (
+            UNKNOWN in word.value
+            or _CLIMBS_BACK.search(word.value)
+            or (word.has_glob and (writes or program == "sed"))
+            or (not program and word.typed.startswith("~"))
+        )
+        if unclear:
+            self._check("unclear files", word.typed)
+        elif self.moves and (writes or self._loses_track(word)):
+            self._check("changes folder", word.typed)
+
+    def _loses_track(self, word: Word) -> bool:
+        """Whether a `cd` keeps Claude Code from telling if a Read deny covers this file."""
+        if not self.parts.settings.hides_files or word.value.startswith(("/", "~")):
+            return False
+        if not self.moves[-1].value.startswith(("/", "./", "../", "~")):
+            return True
+        operators = {each for each in self.script.joined if isinstance(each, str)}
+        first = self.commands[0][1]
+        if not (first and first[0].value == "cd"):
+            return True
+        if operators == {"&&"} and ">" not in str(self.parts.call.args["command"]):
+            return False
+        self.parts.doubt("Claude Code asks here only if it cannot find the folder of the cd")
+        return True
+
+    def _removes_too_much(self, words: Words) -> bool:
+        *_, (program, *arguments) = layers(words)
+        if program.value.rpartition("/")[2] not in ("rm", "rmdir"):
+            return False
+        place = self.parts.place
+        for word in arguments:
+            if re.fullmatch(f"{UNKNOWN}/\\*?", word.value):
+                return True
+            if word.value and not word.value.startswith("-") and UNKNOWN not in word.value:
+                path = place.resolve(word.value, self.folder).removesuffix("/*") or "/"
+                if posixpath.dirname(path) == "/" or path == place.home or is_within(place.cwd, path):
+                    return True
+        return False
+
+
+def _runs_commands(simple: Simple, words: Words) -> bool:
+    if not words:
+        return False
+    program, *arguments = (word.value for word in words)
+    if program == "find":
+        return not known("find_actions").isdisjoint(arguments) or any(w.has_glob for w in words)
+    if program in ("awk", "gawk", "jq"):
+        return "-f" in arguments or (program != "jq" and any(map(_AWK_RUNS.search, arguments)))
+    timed = simple.words[0].value == "time" and ASSIGNMENT.match(words[0].typed)
+    return bool(timed) or program in known("command_runners")
