@@ -12,6 +12,7 @@ from threatmodel.core.terms import Effect, Mode
 from threatmodel.core.words import listed
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.claude_code.language import ClaudeCodeLanguage
 from threatmodel.policy.languages.codex.language import CodexLanguage
 from threatmodel.policy.languages.engine.language import EngineLanguage
 from threatmodel.policy.languages.interface import Language
@@ -23,7 +24,7 @@ ENGINE = EngineLanguage()
 
 # The engine takes any file, so it comes last.
 LANGUAGES: dict[str, Language] = {
-    each.name: each for each in (OpencodeLanguage(), CodexLanguage(), ENGINE)
+    each.name: each for each in (ClaudeCodeLanguage(), OpencodeLanguage(), CodexLanguage(), ENGINE)
 }
 
 

@@ -49,7 +49,9 @@ def _with_contents(paths: tuple[str, ...]) -> tuple[str, ...]:
 
 def _allows_any(entry: Entry, patterns: tuple[str, ...]) -> bool:
     """Whether a rule may fit a command that fits one of the patterns."""
-    own, *others = (each.partition("*")[0].rstrip(": ") for each in (entry.specifier or "", *patterns))
+    own, *others = (
+        each.partition("*")[0].rstrip(": ") for each in (entry.specifier or "", *patterns)
+    )
     return entry.tool == "Bash" and any(own.startswith(o) or o.startswith(own) for o in others)
 
 
@@ -68,7 +70,9 @@ def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
     }
     yield from (sentence for sentence, happened in lost.items() if happened)
     yield from _added("additionalDirectories", old.folders, new.folders)
-    old_exceptions, exceptions = (tuple(e.text for e in s.paths if e.is_exception) for s in (old, new))
+    old_exceptions, exceptions = (
+        tuple(e.text for e in s.paths if e.is_exception) for s in (old, new)
+    )
     yield from _added("The list of exceptions", old_exceptions, exceptions)
     if old.sandbox and new.sandbox:
         yield from _looser_sandbox(old.sandbox, new.sandbox)

@@ -148,7 +148,11 @@ def _tool_globs(entry: Entry) -> Globs:
     server = re.fullmatch(r"mcp__((?:(?!__).)+)(__.*)?", tool)
     if entry.effect == "allow" and "*" in (server[1] if server else tool):
         return ()
-    return (star_glob(tool), star_glob(f"{tool}__*")) if server and not server[2] else (star_glob(tool),)
+    return (
+        (star_glob(tool), star_glob(f"{tool}__*"))
+        if server and not server[2]
+        else (star_glob(tool),)
+    )
 
 
 def _conditions(entry: Entry) -> tuple[Condition, ...]:
@@ -160,7 +164,9 @@ def _conditions(entry: Entry) -> tuple[Condition, ...]:
     if tool in SHELLS:
         return _command(entry, specifier)
     if entry.path:
-        return ToolFits(_path_tools(entry)), ArgumentFits("covered by", (f"*{escape(entry.label)}*",))
+        return ToolFits(_path_tools(entry)), ArgumentFits(
+            "covered by", (f"*{escape(entry.label)}*",)
+        )
     if tool == "WebFetch" and specifier.startswith("domain:"):
         host = specifier.removeprefix("domain:").lower().rstrip(".")
         fitting = (ToolFits((tool,)), ArgumentFits("domain", (star_glob(host),)))

@@ -42,7 +42,9 @@ def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decis
         doubt = None
     elif mode not in _MODES:
         doubt = "the permission mode is not one that we know"
-    elif mode == "auto" and not (entry and entry.effect != "allow") and (entry or decision.enforced):
+    elif (
+        mode == "auto" and not (entry and entry.effect != "allow") and (entry or decision.enforced)
+    ):
         doubt = "in auto mode a model decides"
     effect = decision.effect
     if effect == "ask" and (mode == "dontAsk" or settings.never_asks):

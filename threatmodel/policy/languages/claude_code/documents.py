@@ -154,7 +154,16 @@ def read_settings(text: str, name: str, layer: str, trusted: bool = True) -> Cla
         for at, each in enumerate(getattr(stated.permissions, effect))
     )
     rules = tuple(rule for entry in entries for rule in entry.rules)
-    return ClaudeCodePolicy(name, rules, has_list=True, layer=layer, trusted=trusted, entries=entries, stated=stated, lines=lines)
+    return ClaudeCodePolicy(
+        name,
+        rules,
+        has_list=True,
+        layer=layer,
+        trusted=trusted,
+        entries=entries,
+        stated=stated,
+        lines=lines,
+    )
 
 
 def _no_constant(name: str) -> None:
@@ -174,7 +183,7 @@ def _voided(name: str, layer: str, cause: str, line: int | None) -> ClaudeCodePo
     message = f"Claude Code ignores this whole file, its deny rules included, because {cause}."
     place = Location(name, line)
     remedy = "Correct that line. Until then, calls are decided as if the file were not there."
-    note = Finding("broken-policy", "high", message, (name,), location=place, remedy=remedy)
+    note = Finding("voided-file", "high", message, (name,), location=place, remedy=remedy)
     return ClaudeCodePolicy(name, (), (Problem(message, place),), (note,), layer=layer)
 
 

@@ -83,5 +83,7 @@ def _find_files(arguments: Words) -> Words:
     values = [word.value for word in arguments]
     tests = (at for at, each in enumerate(values) if re.match(r"-(?![HLP]$)|[(!]", each))
     starts = [word for word in arguments[: next(tests, None)] if not word.value.startswith("-")]
-    compared = (word for before, word in zip(values, arguments[1:], strict=False) if before == "-newer")
+    compared = (
+        word for before, word in zip(values, arguments[1:], strict=False) if before == "-newer"
+    )
     return [*(starts or [_HERE]), *compared]

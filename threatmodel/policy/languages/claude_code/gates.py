@@ -19,7 +19,7 @@ from threatmodel.policy.languages.claude_code.compiling import (
     star_glob,
 )
 from threatmodel.policy.languages.claude_code.known import known, readers
-from threatmodel.policy.languages.claude_code.names import NAME, own_call, own_tool
+from threatmodel.policy.languages.claude_code.names import NAME, own_call, own_context, own_tool
 from threatmodel.policy.languages.claude_code.paths import Place, place_of
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
 from threatmodel.policy.languages.claude_code.tool_parts import host_of
@@ -49,7 +49,7 @@ class Gates:
 
     @classmethod
     def at(cls, ruleset: RuleSet, settings: Settings, context: Context) -> "Gates":
-        context = own_call(Call("", context=context), ()).context
+        context = own_context(context)
         cwd, top, home = place_of(context)
         return cls(ruleset, settings, Context(NAME, cwd, home, settings.mode(context), top))
 
@@ -138,10 +138,12 @@ class Gates:
         args = weakest(RuleSet(), tool, harm=harm).witness
         if args is None:
             return Weakest(None), None
-        call = own_call(Call(tool, args, context=Context("opencode")), self.settings.entries)
+        call = own_call(Call(tool, args), self.settings.entries)
         found, witness = self._weakest_of([replace(call, context=self.context)])
         # A rule on one argument stops this call, which says nothing of other harmful ones.
-        entries = entries_of([found.decision.rule] if found.decision and found.decision.rule else [])
+        entries = entries_of(
+            [found.decision.rule] if found.decision and found.decision.rule else []
+        )
         if found.effect != "allow" and any(not entry.is_bare for entry in entries):
             other = self._weakest_of([self.call(call.tool, subagent_type="other")])[0]
             if other.effect != found.effect:
@@ -160,7 +162,9 @@ class Gates:
         for pattern in named:
             for host in _hosts_fitting(pattern):
                 within = harm.hosts is None or hosts.allows(harm.hosts, host)
-                if within and (not harm.destination or _may_be_theirs(host, pattern, allowed, harm)):
+                if within and (
+                    not harm.destination or _may_be_theirs(host, pattern, allowed, harm)
+                ):
                     reached.append(host)
         urls = [f"https://{host}/stranger-account" for host in reached]
         if described:
@@ -173,7 +177,9 @@ class Gates:
 
     def _file_gate(self, tool: str, harm: Harm) -> Gate:
         keys = ("filePath", "file_path", "patchText", "path")
-        when = next(((k, g) for k, g in harm.when if any(fits((k,), n) for n in keys)), ("", ("*",)))
+        when = next(
+            ((k, g) for k, g in harm.when if any(fits((k,), n) for n in keys)), ("", ("*",))
+        )
         shape = next((shape for key, shape in harm.shapes if key == when[0]), Shape())
         shape = replace(shape, case_sensitive=True)  # Rules ignore case, so one spelling will do.
         harmful = harmful_files(when[1], shape, places.place_of(self.context))
@@ -204,12 +210,18 @@ class Gates:
         excepted = {(e.tool, e.effect) for e in self.settings.paths if e.is_exception}
         sure = (e.path for e in stricter if e.path and (e.tool, e.effect) not in excepted)
         stopped = [g for path in sure if path.is_plain for g in path.globs(place)]
-        folders = (place.cwd, place.top, *(place.resolve(f, place.top) for f in self.settings.folders))
+        folders = (
+            place.cwd,
+            place.top,
+            *(place.resolve(f, place.top) for f in self.settings.folders),
+        )
         inside = [escape(folder.lower().rstrip("/")) + "/*" for folder in folders]
         passing = ["/*"] if effect == "ask" or mode == BYPASS else []
         passing += inside * (not edits or mode in ("acceptEdits", "auto"))
         for entry in self.entries(tool, "allow"):
-            passing += entry.path.globs(place) if entry.path else inside if entry.specifier else ["/*"]
+            passing += (
+                entry.path.globs(place) if entry.path else inside if entry.specifier else ["/*"]
+            )
         if effect == "allow" and edits and mode != BYPASS:
             stopped += _protected(place)
         wanted = tuple(glob.lower() for glob in harmful)

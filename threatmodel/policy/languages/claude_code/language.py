@@ -60,10 +60,10 @@ class ClaudeCodeLanguage(NativeLanguage):
         return RuleSet(in_order(rules), default_effect="ask", language=ClaudeCodeLanguage(settings))
 
     def split(self, call: Call) -> Sequence[Call | Decision]:
-        return deciding.split(self.own_call(call), self.settings)
+        return deciding.split(call, self.settings)
 
     def join(self, call: Call, decisions: Sequence[Decision]) -> Decision:
-        return deciding.join(self.own_call(call), decisions, self.settings)
+        return deciding.join(call, decisions, self.settings)
 
     def splits_like(self, other: object) -> bool:
         return isinstance(other, ClaudeCodeLanguage) and (
@@ -99,7 +99,7 @@ class ClaudeCodeLanguage(NativeLanguage):
         return Gates.at(ruleset, self.settings, context).gate(tool, harm)
 
     def confinement(self, context: Context) -> Confinement | None:
-        return changes.confinement(self.settings, self.own_call(Call("", context=context)).context)
+        return changes.confinement(self.settings, names.own_context(context))
 
     def looser_settings(self, before: NativeLanguage) -> Iterator[str]:
         old = before.settings if isinstance(before, ClaudeCodeLanguage) else Settings()

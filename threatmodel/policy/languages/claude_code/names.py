@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
-from threatmodel.policy.call import Call
+from threatmodel.policy.call import Call, Context
 from threatmodel.policy.languages.claude_code.compiling import Entry
 from threatmodel.policy.languages.whose_rules import in_engine_names
 from threatmodel.runtimes.harness import harness
@@ -40,13 +40,17 @@ def engine_name(tool: str) -> str:
     return tool.removeprefix("mcp__").replace("__", "_", 1)
 
 
+def own_context(context: Context) -> Context:
+    """Another harness's mode means nothing here."""
+    return context if context.harness in (None, NAME) else replace(context, permission_mode=None)
+
+
 def own_call(call: Call, entries: Iterable[Entry]) -> Call:
-    if call.context.harness in (None, NAME):
-        return call
-    mode = "plan" if call.context.permission_mode == "plan" else None
-    context = replace(call.context, harness=NAME, permission_mode=mode)
     plain = in_engine_names(call)
     tool = own_tool(plain.tool, entries)
+    if call.context.harness == NAME or tool == call.tool:
+        return call
+    context = own_context(call.context)
     known = harness(NAME).tools.get(tool)
     names = {theirs: ours for ours, theirs in known.arguments.items()} if known else {}
     args = {names.get(key, key): value for key, value in plain.args.items()}

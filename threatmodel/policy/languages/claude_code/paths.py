@@ -100,7 +100,7 @@ class PathPattern:
             inner = name.lstrip("*") if name == "**" or names[at - 1 : at] == ("**",) else name
             if not is_literal(inner.rstrip("*") if at == len(names) - 1 else inner):
                 return False
-        return 2 ** names.count("**") <= _MAX_GLOBS
+        return 1 << names.count("**") <= _MAX_GLOBS
 
 
 def path_pattern(text: str, allows: bool, in_user_file: bool) -> PathPattern:
@@ -116,4 +116,6 @@ def path_pattern(text: str, allows: bool, in_user_file: bool) -> PathPattern:
         segments.pop()
     if not start and len(segments) == 1 and not (is_folder and allows):
         segments.insert(0, "**")
-    return PathPattern(starts.get(start, "cwd"), tuple(segments), is_folder or body.endswith(("/", "**")))
+    return PathPattern(
+        starts.get(start, "cwd"), tuple(segments), is_folder or body.endswith(("/", "**"))
+    )

@@ -103,7 +103,9 @@ def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
     policies = sorted(files, key=lambda policy: LAYERS.index(policy.layer))
     owners = [policy.stated for policy in policies if policy.layer in _OWNERS]
     stated = [policy.stated for policy in policies]
-    only = any(p.stated.allow_managed_permission_rules_only for p in policies if p.layer == "managed")
+    only = any(
+        p.stated.allow_managed_permission_rules_only for p in policies if p.layer == "managed"
+    )
     rules = [r for p in policies for r in p.rules if not why_dropped(p, r.effect, only)]
     # An exception has no rule of its own, and a policy's rules may have been changed since reading.
     listed = (e for p in policies for e in p.entries if not why_dropped(p, e.effect, only))

@@ -207,7 +207,11 @@ class _Line:
                 return True
             if word.value and not word.value.startswith("-") and UNKNOWN not in word.value:
                 path = place.resolve(word.value, self.folder).removesuffix("/*") or "/"
-                if posixpath.dirname(path) == "/" or path == place.home or is_within(place.cwd, path):
+                if (
+                    posixpath.dirname(path) == "/"
+                    or path == place.home
+                    or is_within(place.cwd, path)
+                ):
                     return True
         return False
 

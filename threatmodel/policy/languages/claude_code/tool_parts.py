@@ -61,13 +61,17 @@ def _add_file(parts: Parts, tool: str) -> None:
         parts.doubt("the file's path is not recorded")
     path = parts.resolve(given or ".")
     blocks = settings.blocks_reads if tool in READERS else settings.blocks_writes
-    blocked = "outside the project" if blocks and not settings.is_inside(path, parts.place) else None
+    blocked = (
+        "outside the project" if blocks and not settings.is_inside(path, parts.place) else None
+    )
     if tool in READERS:
         parts.add_file(tool, path, "in the project", blocked)
         return
     free = "accepted edit" if parts.accepts_edits else None
     protected = "protected path" if is_protected(path) and not parts.lifted else None
-    parts.add_file(tool, path, free, blocked, protected, "plan mode" if parts.mode == "plan" else None)
+    parts.add_file(
+        tool, path, free, blocked, protected, "plan mode" if parts.mode == "plan" else None
+    )
 
 
 def _add_fetch(parts: Parts) -> None:

@@ -21,4 +21,8 @@ def describe(policy: ClaudeCodePolicy) -> list[Block]:
     ]
     about = f"{counted(len(rows), 'rule')} of Claude Code's, read as {policy.layer} settings."
     order = "A deny beats an ask, and an ask beats an allow."
-    return [heading, Text(f"{about} {order}"), Table(("Line", "Effect", "Rule", "Note"), rows, limit=100)]
+    return [
+        heading,
+        Text(f"{about} {order}"),
+        Table(("Line", "Effect", "Rule", "Note"), rows, limit=100),
+    ]

@@ -40,11 +40,15 @@ def entries_for(
                 unsaid.append((wish, f"Nothing was written for {name}, since {loss}."))
                 continue
             if loss:
-                unsaid.append((wish, f"{', '.join(texts)} always gets {wish.effect}, since {loss}."))
+                unsaid.append(
+                    (wish, f"{', '.join(texts)} always gets {wish.effect}, since {loss}.")
+                )
             if not wish.only_tainted:
                 # An earlier wish that this one wholly overrides is not written.
                 same = (wish.arguments,)
-                placed = [p for p in placed if p[1] != name or same not in (((),), (p[0].arguments,))]
+                placed = [
+                    p for p in placed if p[1] != name or same not in (((),), (p[0].arguments,))
+                ]
             stricter = [e for _, n, e in placed if n == name and _is_stricter(e, wish)]
             if blocking := [e for e in stricter if any(_may_overlap(e, text) for text in texts)]:
                 first = blocking[0]
@@ -130,7 +134,9 @@ def _said(wish: Wish, name: str, tool: str, wishes: Sequence[Wish]) -> tuple[lis
     return texts, loss
 
 
-def _specifier(tool: str, key: str, glob: str, allows: bool, beside: Globs) -> tuple[str, str | None]:
+def _specifier(
+    tool: str, key: str, glob: str, allows: bool, beside: Globs
+) -> tuple[str, str | None]:
     tokens = [_plain(token) for token in parse(glob)]
     pattern = re.sub(r"\*+", "*", "".join(token or "*" for token in tokens))
     loss = "its patterns have only stars" if None in tokens else None
@@ -195,7 +201,9 @@ def _as_wishes(entry: Entry) -> list[Wish]:
         host = star_glob(specifier.removeprefix("domain:"))
         if entry.effect == "allow" and not is_literal(host):
             return []  # In a glob for a whole address, the star could stand for another host.
-        globs = (f"https://{host}/*", f"http://{host}/*") if entry.effect == "allow" else (f"*{host}*",)
+        globs = (
+            (f"https://{host}/*", f"http://{host}/*") if entry.effect == "allow" else (f"*{host}*",)
+        )
     elif entry.parameter and entry.tool != "Bash":
         key, globs = entry.parameter[0], (star_glob(entry.parameter[1]),)
     return [Wish(entry.effect, tools, ((key, globs),), id=entry.text)] if key else []
