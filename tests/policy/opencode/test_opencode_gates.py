@@ -1,10 +1,17 @@
+import json
 import subprocess
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from threatmodel.policy.call import NOWHERE, Call
+from threatmodel.core.terms import EFFECTS
+from threatmodel.policy.call import NOWHERE, Call, Context
 from threatmodel.policy.evaluate import decide_call
+from threatmodel.policy.globs import fits
+from threatmodel.policy.languages.opencode.files import read_config
 from threatmodel.policy.languages.opencode.gates import WITHOUT_A_COMMAND
+from threatmodel.policy.languages.opencode.language import OpencodeLanguage
 from threatmodel.policy.proofs.described import Shape
 from threatmodel.policy.proofs.harm import EVERY_CALL, Harm
 from threatmodel.policy.proofs.programs import PROGRAM
@@ -76,3 +83,26 @@ def test_a_part_leads_back_to_a_whole_call_only_if_one_submits_it(rules):
     whole = language.whole_call(Call("edit", {"value": "../.bashrc"}), NOWHERE)
     assert whole.args == {"filePath": "/home/user/.bashrc"}
     assert language.whole_call(Call("bash", {"value": "a | b"}), NOWHERE) is None
+
+
+def blocks(*patterns):
+    return st.dictionaries(st.sampled_from(patterns), st.sampled_from(EFFECTS), max_size=3)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    blocks("*", "../*", "*.md", "k/*", "*/k/*", "../k/*", "../../*", "?/*"),
+    blocks("*", "~/*", "~/k/*", "/k/*", "/k", "*/k/**", "~/k/?"),
+    st.sampled_from(["/h/k/*", "/h/p/k/*", "*/k/*", "/k/*.md"]),
+)
+def test_no_harmful_file_gets_less_than_the_gate_says(edit, outside, harmful):
+    text = json.dumps({"permission": {"edit": {"*": "deny"} | edit, "external_directory": outside}})
+    ruleset = OpencodeLanguage().combine([read_config(text, "opencode.json")])
+    here = Context("opencode", "/h/p", "/h")
+    found, witness = ruleset.language.gate(ruleset, "write", files(harmful), here)
+    assert witness is None or fits((harmful,), witness.args["filePath"])
+    for folder in ("", "/h", "/h/p", "/h/p/k", "/h/q"):
+        for path in (f"{folder}/k/{name}" for name in ("a", "a.md", "b/c")):
+            effect = decide_call(ruleset, Call("write", {"filePath": path}, context=here)).effect
+            if found.effect and fits((harmful,), path):
+                assert EFFECTS.index(effect) >= EFFECTS.index(found.effect)

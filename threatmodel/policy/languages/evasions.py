@@ -29,7 +29,7 @@ def spellings(command: str) -> Iterator[str]:
 
 def covering_glob(command: str) -> str:
     """A pattern, with only stars for wildcards, that fits all the `spellings` of a command."""
-    words = re.sub(r"[?[\]']|\bexample\b", "*", command).rstrip("* ")
+    words = re.sub(r"[?[\]']|\bexample\b", "*", command).rstrip("*")
     return re.sub(r"\*+", "*", f"*{re.sub('^git ', 'git *', words)}*")
 
 

@@ -87,7 +87,7 @@ def read_config(text: str, file: str, layer: str = "project") -> OpencodePolicy:
             raise InputError(message, Location(file)) from None
         reading.stop(str(error), error.line)
     notes = (
-        Finding("broken-policy", "high", each.message, (file, each.message), location=each.location)
+        Finding("voided-file", "high", each.message, (file, each.message), location=each.location)
         for each in reading.problems
     )
     return OpencodePolicy(

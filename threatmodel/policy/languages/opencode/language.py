@@ -11,7 +11,7 @@ from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.languages.native import NativeLanguage, Written
-from threatmodel.policy.languages.opencode import files, gates
+from threatmodel.policy.languages.opencode import checks, files, gates
 from threatmodel.policy.languages.opencode.deciding import Deciding
 from threatmodel.policy.languages.opencode.entries import AGENT, AGENTS, BUILT_IN, VALUE, entry_of
 from threatmodel.policy.languages.opencode.files import OpencodePolicy
@@ -81,7 +81,10 @@ class OpencodeLanguage(Deciding, NativeLanguage):
             )
 
     def check(self, policies: Sequence[Policy], ruleset: RuleSet) -> Iterable[Finding]:
-        return [note for policy in policies for note in policy.notes]
+        own = [policy.without_faults for policy in _own(policies)]
+        sound = self.combine(own)
+        shared = [replace(p, rules=tuple(r for r in p.rules if not entry_of(r).agent)) for p in own]
+        return list(checks.findings(own, sound, self.combine(shared)))
 
     def misreadings(self, subject: Subject) -> Iterable[Finding]:
         return ()  # `check` finds them.

@@ -17,7 +17,7 @@ from threatmodel.policy.languages.opencode.standing import is_stricter
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Wish
 
-BETWEEN_COMMANDS = re.compile(r"\s*(\|\|?|&&|;)\s*")
+BETWEEN_COMMANDS = re.compile(r"(\|\|?|&&|;)")
 
 _TOOLS = (*SUBMITS, "todowrite", "lsp")
 _NOT_FROM_THE_ROOT = ("/", "~", "$", "./", "*/", "**/")
@@ -61,6 +61,19 @@ def entries_for(wishes: Sequence[Wish]) -> tuple[list[Entry], list[tuple[Wish, s
     return [entry for entry, _ in placed], list(dict.fromkeys(unsaid))
 
 
+def one_command(pattern: str) -> str:
+    """For a pattern that spans several commands, one that fits the first that it names."""
+    stages = BETWEEN_COMMANDS.split(pattern)[::2]
+    return next((stage.lstrip().rstrip("* ") for stage in stages if stage.strip("* ")), "") + "*"
+
+
+def last_name(pattern: str) -> str:
+    """A path's pattern from its last fixed name on, which is true of it from any folder above."""
+    names = pattern.split("/")[1:]
+    last = max((at for at, each in enumerate(names) if each.strip("*")), default=0)
+    return "/".join(names[last:])
+
+
 def _tools(wish: Wish) -> tuple[str, ...]:
     return (wish.tools,) if isinstance(wish.tools, str) else wish.tools
 
@@ -92,16 +105,12 @@ def _patterns(glob: str, name: str | None, wish: Wish) -> Said:
     if "{env:" in pattern or "{file:" in pattern:
         pattern, loss = pattern.replace("{", "?"), "opencode would fill in the braces"
     if name == "command" and BETWEEN_COMMANDS.search(pattern):
-        stages = BETWEEN_COMMANDS.split(pattern)[::2]
-        first = next((stage.rstrip("* ") for stage in stages if stage.strip("* ")), "")
-        return Said((f"{first}*",), "each command of a line is matched by itself")
+        return Said((one_command(pattern),), "each command of a line is matched by itself")
     if name == "filePath" and pattern.startswith(_NOT_FROM_THE_ROOT):
         if pattern.startswith("*"):
             rest = pattern.partition("/")[2]
             return Said((pattern,) if wish.effect == "allow" else (rest, pattern), loss)
-        names = pattern.split("/")[1:]
-        last = max((at for at, each in enumerate(names) if each.strip("*")), default=0)
-        rest = "/".join(names[last:])
+        rest = last_name(pattern)
         return Said((rest, f"*/{rest}"), "files are named from the git root")
     return Said((pattern,), loss)
 
