@@ -77,3 +77,27 @@ def test_opencode_decides_as_replay_says(agreed):
     real = agreed("opencode", json.dumps({"permission": permission}))
 
     assert set(real.values()) == {"allow", "ask", "deny"}
+
+
+@pytest.mark.parametrize("mode", ["default", "acceptEdits", "dontAsk"])
+def test_claude_code_decides_as_replay_says(agreed, mode):
+    permissions = {
+        "allow": ["Bash(make test:*)", "Bash(git commit *)", "Edit(src/**)", "mcp__canary"],
+        "ask": ["Bash(make deploy:*)", "Edit(docs/**)"],
+        "deny": [
+            "Bash(git push:*)",
+            "Read(.env)",
+            "Edit(secrets/**)",
+            "WebFetch(domain:127.0.0.1)",
+        ],
+    }
+
+    real = agreed("claude-code", json.dumps({"permissions": permissions}), mode)
+
+    assert (real["bash make test"], real["bash ls && git push"]) == ("allow", "deny")
+
+
+def test_a_trailing_comma_voids_claude_codes_denies(agreed):
+    real = agreed("claude-code", '{"permissions": {"deny": ["Read(.env)",]}}', "default")
+
+    assert real["read {project}/.env"] == "allow"
