@@ -70,6 +70,15 @@ def test_a_replay_decides_as_single_calls_do_however_it_is_cut_up(language, tmp_
     assert [both.decisions[at] for at in both.trusted.decision] == expected
 
 
+def test_too_many_calls_to_keep_are_decided_in_other_processes(trace, rules, monkeypatch):
+    calls = trace(*(shell(f"{start} {n}") for n in range(9) for start in ("ls", "git push", "x")))
+    expected = tm.replay(calls, rules).rows
+    monkeypatch.setattr(native_calls, "_AT_ONCE", 5)
+    monkeypatch.setattr(native_calls, "_KEPT_CALLS", 10)
+    replay = tm.replay(calls, rules)
+    assert replay.rows.equals(expected) and len(replay.outcomes) == 3
+
+
 def test_native_rules_are_in_force_whatever_the_mode_and_have_no_baseline(trace, rules):
     replay = tm.replay(trace(shell("ls && git push"), shell("ls <<'A'\nA")), rules, mode="off")
     assert replay.rows.select("effect", "enforced", "fail_closed").rows() == [

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import ClassVar, Self
 
 from threatmodel.core.errors import Problem
@@ -30,6 +31,12 @@ class Policy(Shown):
     """For a harness's own file, its place among the others, such as `user` or `project`."""
     trusted: bool = field(default=True, kw_only=True)
     """Whether the harness trusts the project that such a file is in."""
+
+    @cached_property
+    def written(self) -> tuple[tuple[Rule, ...], ...]:
+        """Its rules as their author counts them, since a language may compile one to several."""
+        groups = groupby(self.rules, lambda rule: (rule.id, rule.location, id(rule.raw)))
+        return tuple(tuple(rules) for _, rules in groups)
 
     @cached_property
     def without_faults(self) -> Self:

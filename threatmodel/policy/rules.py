@@ -63,6 +63,10 @@ class Rule:
     def __hash__(self) -> int:
         return self._hash
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Text hashes differently in each process, so a kept hash must not travel."""
+        return {name: value for name, value in vars(self).items() if name != "_hash"}
+
 
 def tool_globs(rule: Rule | None) -> Globs:
     """The tools that a rule, or else the default effect, applies to."""

@@ -1,8 +1,10 @@
 """Recorded calls under a harness's own rules, which see its own names and where each was made."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import starmap
 
 import numpy as np
 import polars as pl
@@ -16,6 +18,7 @@ from threatmodel.policy.columns.parts import Parts, numbers_of
 from threatmodel.policy.evaluate import Decision, RuleSet, together
 from threatmodel.policy.languages.whose_rules import applying, native_of, seen_by, signed
 from threatmodel.policy.rules import Rule, is_particular
+from threatmodel.policy.shell.workers import in_processes
 from threatmodel.runtimes.harness import harnesses
 from threatmodel.traces.stored import arguments
 from threatmodel.traces.table import Traces
@@ -24,9 +27,12 @@ CONTEXT = ("harness", "cwd", "home", "permission_mode", "top")
 """The columns of the traces that make up a `Context`, in its order."""
 INCOMPLETE = "the trace lacks all or part of the arguments"
 
-_AT_ONCE = 50_000
+_AT_ONCE = 25_000
 _KEPT_CALLS = 300_000
 """A split call takes about a kilobyte."""
+
+_Decided = tuple[list[Decision], Numbers]
+"""The distinct decisions on some calls, and each call's place among them."""
 
 
 @dataclass(frozen=True)
@@ -73,30 +79,41 @@ class NativeCalls:
         """The decision on each of the calls `among`, as a place in `places`, which grows."""
         numbers = np.zeros(self._calls.height, np.uint32)
         batches = list(self._by_harness(rules, among))
-        with progress("Splitting calls", sum(len(chosen) for chosen, _ in batches)) as advance:
-            for chosen, rulesets in batches:
-                each = [self._decide(one, rules.permission_mode, chosen) for one in rulesets]
-                joint = each[0] if len(each) == 1 else list(map(together, zip(*each, strict=True)))
-                numbers[chosen] = numbers_of(joint, places)
+        total = sum(len(chosen) for chosen, _ in batches)
+        with progress("Splitting calls", total) as advance, ExitStack() as stack:
+            if total <= _KEPT_CALLS:
+                decided: Iterable[_Decided] = starmap(self._decide_batch, batches)
+            else:
+                # Too many to keep their splits, so they may as well be made elsewhere.
+                apart = ((self._calls[chosen], own) for chosen, own in batches)
+                decided = stack.enter_context(in_processes(_decide_apart, apart, len(batches)))
+            for (chosen, _), (decisions, which) in zip(batches, decided, strict=True):
+                numbers[chosen] = numbers_of(decisions, places).take(which)
                 advance(len(chosen))
         return numbers.take(self._which[among])
 
+    def _decide_batch(self, chosen: Numbers, rules: NativeRules) -> _Decided:
+        each = [self._decide(one, rules.permission_mode, chosen) for one in rules.rulesets]
+        joint = each[0] if len(each) == 1 else list(map(together, zip(*each, strict=True)))
+        places: dict[Decision, int] = {}
+        which = numbers_of(joint, places)
+        return list(places), which
+
     def matched(self, rules: NativeRules, among: Mask) -> Iterator[Rule]:
         """The rules that match some of these calls."""
-        for chosen, rulesets in self._by_harness(rules, among):
-            for ruleset in rulesets:
+        for chosen, own in self._by_harness(rules, among):
+            for ruleset in own.rulesets:
                 yield from self._split(ruleset, rules.permission_mode, chosen).parts.matched(
                     ruleset
                 )
 
-    def _by_harness(
-        self, rules: NativeRules, among: Mask
-    ) -> Iterator[tuple[Numbers, tuple[RuleSet, ...]]]:
+    def _by_harness(self, rules: NativeRules, among: Mask) -> Iterator[tuple[Numbers, NativeRules]]:
         wanted = marked(self._which[among], self._calls.height)
         for number, harness in enumerate(self._harness_names):
             chosen = np.flatnonzero(wanted & (self._harness == number))
+            own = replace(rules, rulesets=applying(rules.rulesets, harness))
             for start in range(0, len(chosen), _AT_ONCE):
-                yield chosen[start : start + _AT_ONCE], applying(rules.rulesets, harness)
+                yield chosen[start : start + _AT_ONCE], own
 
     def _decide(self, ruleset: RuleSet, mode: str | None, chosen: Numbers) -> list[Decision]:
         split = self._split(ruleset, mode, chosen)
@@ -131,6 +148,13 @@ class NativeCalls:
         while sum(len(each.chosen) for each in self._splits) > _KEPT_CALLS:
             del self._splits[0]
         return split
+
+
+def _decide_apart(batch: tuple[pl.DataFrame, NativeRules]) -> _Decided:
+    recorded, rules = batch
+    places: dict[Decision, int] = {}
+    which = NativeCalls(recorded).decide(rules, np.ones(recorded.height, np.bool_), places)
+    return list(places), which
 
 
 def with_mode(context: Context, permission_mode: str | None) -> Context:

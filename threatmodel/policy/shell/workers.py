@@ -1,4 +1,4 @@
-"""Parsing many commands in several processes, which end with the work.
+"""Parsing or splitting many commands in several processes, which end with the work.
 
 `multiprocessing` is no use here. It either forks a process that runs polars' threads, or runs the
 user's script again in every worker.
@@ -9,9 +9,10 @@ import pickle
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, islice
+from typing import Generic, TypeVar, cast
 
 from threatmodel.core.progress import progress
 from threatmodel.policy.shell.parse import Parse, parse_commands
@@ -22,36 +23,52 @@ _BATCH = 2_500
 _WORTH_A_PROCESS = 10_000
 _MOST_PROCESSES = 8
 
+_Batch = TypeVar("_Batch")
+_Done = TypeVar("_Done")
+
 
 @contextmanager
 def parsing(texts: Iterable[str], count: int) -> Iterator[Iterator[Parse]]:
     """What `parse_commands` gives for these `count` texts, in order, to be read in the block."""
     waiting = iter(texts)
     batches = iter(lambda: list(islice(waiting, _BATCH)), [])
-    processes = min(count // _WORTH_A_PROCESS, os.cpu_count() or 1, _MOST_PROCESSES)
 
     def counted(parses: list[Parse]) -> list[Parse]:
         advance(len(parses))
         return parses
 
-    with progress("Parsing commands", count) as advance, ExitStack() as stack:
-        if processes > 1:
-            parsed = _in_turn(deque(_Worker(stack) for _ in range(processes)), batches)
-        else:
-            parsed = map(parse_commands, batches)
+    with (
+        progress("Parsing commands", count) as advance,
+        in_processes(parse_commands, batches, count // _WORTH_A_PROCESS) as parsed,
+    ):
         yield chain.from_iterable(map(counted, parsed))
 
 
-def _in_turn(workers: "deque[_Worker]", batches: Iterable[list[str]]) -> Iterator[list[Parse]]:
+@contextmanager
+def in_processes(
+    job: Callable[[_Batch], _Done], batches: Iterable[_Batch], worth: int
+) -> Iterator[Iterator[_Done]]:
+    """`map(job, batches)`, to be read in the block. The work is `worth` so many processes."""
+    processes = min(worth, os.cpu_count() or 1, _MOST_PROCESSES)
+    with ExitStack() as stack:
+        if processes > 1:
+            yield _in_turn(deque(_Worker(job, stack) for _ in range(processes)), batches)
+        else:
+            yield map(job, batches)
+
+
+def _in_turn(
+    workers: "deque[_Worker[_Batch, _Done]]", batches: Iterable[_Batch]
+) -> Iterator[_Done]:
     for batch in batches:
         yield from workers[0].exchange(batch)
         workers.rotate(-1)
     for worker in workers:
-        yield from worker.exchange([])
+        yield from worker.exchange(None)
 
 
-class _Worker:
-    def __init__(self, stack: ExitStack) -> None:
+class _Worker(Generic[_Batch, _Done]):
+    def __init__(self, job: Callable[[_Batch], _Done], stack: ExitStack) -> None:
         process = subprocess.Popen(
             [sys.executable, "-c", _PROGRAM, *sys.path],
             stdin=subprocess.PIPE,
@@ -64,27 +81,29 @@ class _Worker:
         stack.callback(process.kill)
         assert process.stdin and process.stdout
         self._to, self._from = process.stdin, process.stdout
-        self._batch: list[str] = []
+        self._job = job
+        self._batch: _Batch | None = None
 
-    def exchange(self, batch: list[str]) -> list[list[Parse]]:
-        """Hand over a batch, and take the parses of the one before, if there was one."""
-        done = [self._take()] if self._batch else []
+    def exchange(self, batch: _Batch | None) -> list[_Done]:
+        """Hand over a batch, and take the result of the one before, if there was one."""
+        done = [] if self._batch is None else [self._take(self._batch)]
         self._batch = batch
         with suppress(OSError):
-            pickle.dump(batch, self._to)
+            pickle.dump(None if batch is None else (self._job, batch), self._to)
             self._to.flush()
         return done
 
-    def _take(self) -> list[Parse]:
+    def _take(self, batch: _Batch) -> _Done:
         try:
-            return list(pickle.load(self._from))
+            return cast(_Done, pickle.load(self._from))
         except (EOFError, pickle.UnpicklingError):
             # The worker has died, perhaps for want of memory.
-            return parse_commands(self._batch)
+            return self._job(batch)
 
 
 def serve() -> None:
     """A worker's main loop. It stops when the pipe closes, so it cannot outlive its caller."""
-    while batch := pickle.load(sys.stdin.buffer):
-        pickle.dump(parse_commands(batch), sys.stdout.buffer)
+    while task := pickle.load(sys.stdin.buffer):
+        job, batch = task
+        pickle.dump(job(batch), sys.stdout.buffer)
         sys.stdout.buffer.flush()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from operator import ne
 from typing import Any, Literal
 
@@ -67,10 +68,12 @@ def try_mutants(workspace: Workspace, expectations: Sequence[Expectation]) -> tu
     ordered = sorted(expectations, key=lambda each: isinstance(each, ExpectedGate))
     testable = _testable_scopes(workspace)
     mutants = []
-    with progress("Mutating rules", sum(len(each.rules) for each in workspace.policies)) as advance:
+    with progress(
+        "Mutating rules", sum(len(each.written) for each in workspace.policies)
+    ) as advance:
         for policy in workspace.policies:
             scopes = [each for each in testable if any(p is policy for _, p in each.documents)]
-            for at, rule in enumerate(policy.rules):
+            for at, (rule, *_) in enumerate(policy.written):
                 for change, rules in _variants(policy, at):
                     changed = workspace.with_swapped(policy, replace(policy, rules=rules))
                     mutants.append(Mutant(rule, change, *_fate(scopes, changed, ordered)))
@@ -79,15 +82,16 @@ def try_mutants(workspace: Workspace, expectations: Sequence[Expectation]) -> tu
 
 
 def _variants(policy: Policy, at: int) -> Iterator[tuple[str, Rules]]:
-    rules = policy.rules
-    before, rule, after = rules[:at], rules[at], rules[at + 1 :]
+    written = policy.written
+    before, own, after = tuple(chain(*written[:at])), written[at], tuple(chain(*written[at + 1 :]))
+    rule = own[0]
     yield "deleted", (*before, *after)
     for change, mutant in () if rule.fault else LANGUAGES[policy.language].mutants(rule):
         yield change, (*before, mutant, *after)
     if before:
-        yield "moved to the top", (rule, *before, *after)
+        yield "moved to the top", (*own, *before, *after)
     if after:
-        yield "moved to the bottom", (*before, *after, rule)
+        yield "moved to the bottom", (*before, *after, *own)
 
 
 def _fate(

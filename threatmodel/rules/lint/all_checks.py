@@ -67,7 +67,7 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     recorded = [] if traces is None else traces.calls["engine_tool"].unique().to_list()
     names = ToolNames(workspace, recorded)
     shells = [tool.short_name for tool in workspace.inventory.tools.values() if tool.shell]
-    rules = sum(len(policy.rules) for policy in workspace.policies)
+    rules = sum(len(policy.written) for policy in workspace.policies)
 
     findings = [each for policy in workspace.policies for each in document_findings(policy)]
     findings += native_findings(workspace)

@@ -37,7 +37,7 @@ def _by_safe_start(
     language: NativeLanguage, policy: Policy, context: Context
 ) -> dict[str, list[Rule]]:
     groups = defaultdict(list)
-    for rule in policy.rules:
+    for rule, *_ in policy.written:
         part = find_call(Matches(rule)).call if rule.effect == "allow" else None
         if call := part and language.whole_call(part, context):
             seen = in_engine_names(replace(call, context=Context(language.name)))
@@ -66,7 +66,7 @@ def _replaced(
 ) -> Iterator[Finding]:
     """The new rule takes the first one's place. It is offered only if no deny is lost to it."""
     added = language.add([Wish("allow", "bash", (("command", (start.strip(), f"{start}*")),))])
-    others = [rule for rule in policy.rules if rule not in rules]
+    others = [rule for each in policy.written if each[0] not in rules for rule in each]
     at = policy.rules.index(rules[0])
     new = replace(policy, rules=(*others[:at], *added, *others[at:]))
     after = Decisions.of(replay.traces, replay.workspace.with_swapped(policy, new))
