@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from threatmodel.policy.shell import workers
+from threatmodel.policy.shell import parse, workers
 from threatmodel.policy.shell.parse import TooComplex, parse_commands
 
 SHAPES = ["ls {} | sh", "echo '{}", "echo $(cat {}) \ud800", "echo ${{{}", " "]
@@ -28,10 +28,11 @@ def test_workers_give_the_same_parses_in_order_and_then_end(monkeypatch, tmp_pat
     (tmp_path / "bashlex.py").write_text("raise SystemExit", encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(workers.sys, "path", [each for each in workers.sys.path if each])
-    monkeypatch.setattr(workers, "parse_commands", lambda texts: pytest.fail("parsed here"))
+    expected = comparable(parse_commands(TEXTS))
+    monkeypatch.setattr(parse, "parse_command", lambda text: pytest.fail("parsed here"))
     with workers.parsing(TEXTS, len(TEXTS)) as parses:
         started = own_workers()
-        assert comparable(parses) == comparable(parse_commands(TEXTS))
+        assert comparable(parses) == expected
     assert len(started) == 3
     assert not any(each.is_running() for each in started)
 
