@@ -5,6 +5,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from posixpath import basename
 
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
@@ -12,6 +13,7 @@ from threatmodel.core.terms import EFFECTS, Severity
 from threatmodel.core.words import listed
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
+from threatmodel.policy.languages import evasions
 from threatmodel.policy.languages.codex.config import FULL_ACCESS
 from threatmodel.policy.languages.codex.documents import CodexPolicy
 from threatmodel.policy.languages.codex.exporting import pin_line
@@ -28,7 +30,6 @@ from threatmodel.policy.languages.codex.prefixes import (
 from threatmodel.policy.languages.codex.scripts import SHELLS, script_of
 from threatmodel.policy.languages.codex.session import Session
 from threatmodel.policy.languages.command_gates import any_program_through
-from threatmodel.policy.languages.evasions import evaded_deny
 from threatmodel.policy.rules import Rule
 
 MAX_ALIKE = 5
@@ -76,6 +77,10 @@ class _Checker:
         self.session = session
         self.shell = shell_of(ruleset, session)
         self.allowed = set(allowed(session))
+        self.by_program: defaultdict[str, list[int]] = defaultdict(list)
+        for at, rule in enumerate(ruleset.rules):
+            for program in (pattern_of(rule) or [[""]])[0]:
+                self.by_program[shlex.quote(basename(program)).strip("'")].append(at)
         self.strictest: dict[Words, Rule] = {}
         for rule in sorted(session.loaded.rules, key=lambda rule: EFFECTS.index(rule.effect)):
             self.strictest |= dict.fromkeys(spellings(pattern_of(rule)), rule)
@@ -158,10 +163,16 @@ class _Checker:
         guards: list[Pattern] = [((*SHELLS, "env", "timeout"),)]
         guards += [(("git",), ("-C", "-c"))] if words[0] == "git" and words[1:] else []
         remedy = f"Add {' and '.join(rule_line(each, 'ask') for each in guards)}."
-        if found := evaded_deny(
-            self.shell.ruleset, rule, shlex.join(words), self.shell.call, remedy
-        ):
+        command = shlex.join(words)
+        nearby = self.for_lines(command, *evasions.spellings(command))
+        if found := evasions.evaded_deny(nearby, rule, command, self.shell.call, remedy):
             yield found
+
+    def for_lines(self, *lines: str) -> RuleSet:
+        """Without the rules for programs that these lines do not name, which is much quicker."""
+        text, ruleset = " ".join((*lines, *SHELLS)), self.shell.ruleset
+        named = (at for name, places in self.by_program.items() if name in text for at in places)
+        return replace(ruleset, rules=tuple(ruleset.rules[at] for at in sorted(set(named))))
 
     def moved_option(self, rule: Rule) -> Iterator[Finding]:
         *start, last = spellings(pattern_of(rule))[0]
