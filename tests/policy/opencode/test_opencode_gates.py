@@ -106,3 +106,14 @@ def test_no_harmful_file_gets_less_than_the_gate_says(edit, outside, harmful):
             effect = decide_call(ruleset, Call("write", {"filePath": path}, context=here)).effect
             if found.effect and fits((harmful,), path):
                 assert EFFECTS.index(effect) >= EFFECTS.index(found.effect)
+
+
+@pytest.mark.parametrize("task", EFFECTS)
+def test_an_agents_own_deny_is_only_as_strong_as_its_rule_on_sub_agents(rules, task):
+    own = {"permission": {"webfetch": "deny", "task": task}}
+    ruleset = rules(json.dumps({"agent": {"build": own, "general": {"disable": True}}}))
+    found, witness = ruleset.language.gate(ruleset, "webfetch", EVERY_CALL, NOWHERE)
+    assert found.effect == task
+    if task == "allow":
+        assert witness.context.permission_mode == "explore"
+        assert decide_call(ruleset, witness).effect == "allow"

@@ -34,7 +34,8 @@ class OpencodePolicy(Policy):
 
     keys: tuple[tuple[Holder, str, bool], ...] = ()
     """Each key in order, and whether it holds an object. An empty one counts in a merge too."""
-    agents: tuple[str, ...] = ()
+    agents: tuple[tuple[str, bool | None], ...] = ()
+    """Each agent that it names, with its `disable`."""
     default_agent: str | None = None
     unknown_keys: tuple[str, ...] = ()
     """The keys whose rules take text from a variable or from another file."""
@@ -115,7 +116,7 @@ class _Reading:
     rules: list[Rule] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     keys: list[tuple[Holder, str, bool]] = field(default_factory=list)
-    agents: list[str] = field(default_factory=list)
+    agents: list[tuple[str, bool | None]] = field(default_factory=list)
     default_agent: str | None = None
     unknown_keys: list[str] = field(default_factory=list)
     overwritten: list[Rule] = field(default_factory=list)
@@ -141,7 +142,8 @@ class _Reading:
             for agent, node in self.members(top.get(name), f"'{name}'").items():
                 settings = self.members(node, f"the agent '{agent}'")
                 self.refuse_version_2(settings)
-                self.agents.append(agent)
+                disable = settings.get("disable")
+                self.agents.append((agent, disable.value is True if disable else None))
                 if name != "agents":
                     self.agent(settings, ("mode" if name == "mode" else "permission", agent))
 

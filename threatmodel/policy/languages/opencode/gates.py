@@ -9,6 +9,8 @@ from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import Globs, fits
 from threatmodel.policy.languages.command_gates import Shell, command_gate
+from threatmodel.policy.languages.opencode.deciding import Deciding
+from threatmodel.policy.languages.opencode.entries import OUTSIDE
 from threatmodel.policy.languages.opencode.file_gates import files_to_try, harmful_files
 from threatmodel.policy.languages.opencode.requests import EDITORS, OTHER_PATH, SUBMITS, key_of
 from threatmodel.policy.languages.opencode.standing import Standing, is_stricter, ways_to
@@ -27,8 +29,36 @@ WITHOUT_A_COMMAND = f"x='a[$({PROGRAM})]'; y=$((x))"
 _WEAKEST_FIRST: tuple[Effect, ...] = ("allow", "ask")
 
 
-def gate(standing: Standing, tool: str, harm: Harm, withheld: bool) -> Gate:
-    if withheld:
+def gate(standing: Standing, tool: str, harm: Harm, language: Deciding) -> Gate:
+    """Through `task`, an agent can have any other make the call, under that one's rules alone."""
+    found, call = _own_gate(standing, tool, harm, language)
+    if tool == "task":  # A sub-agent starts no others.
+        return found, call
+    own = _bearing(standing, tool)
+    for agent in sorted(language.agents, key=lambda name: (name != "general", name)):
+        other = Standing.at(standing.ruleset, agent, standing.place.known)
+        start = standing.decide(standing.call("task", subagent_type=agent)).effect
+        if _rank(start) >= _rank(found.effect) or _bearing(other, tool) == own:
+            continue
+        theirs, their_call = _own_gate(other, tool, harm, language)
+        if _rank(theirs.effect) < _rank(start):
+            found, call = Weakest(start), None
+        elif _rank(theirs.effect) < _rank(found.effect):
+            found, call = theirs, their_call
+    return found, call
+
+
+def _rank(effect: Effect | None) -> int:
+    return ("allow", None, "ask", "deny").index(effect)
+
+
+def _bearing(standing: Standing, tool: str) -> list[tuple[Globs, Effect]]:
+    steps = (*standing.steps(key_of(tool)), *standing.steps(OUTSIDE))
+    return [(globs, rule.effect) for globs, rule in steps]
+
+
+def _own_gate(standing: Standing, tool: str, harm: Harm, language: Deciding) -> Gate:
+    if language.withholds(key_of(tool), standing.agent):
         return _confirmed(standing, "deny", _by_value(standing, tool, harm)[1])
     if tool == "bash":
         return _shell_gate(standing, harm)

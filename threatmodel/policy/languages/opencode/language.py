@@ -49,10 +49,13 @@ class OpencodeLanguage(Deciding, NativeLanguage):
         default_effect: Effect | None = None,
     ) -> RuleSet:
         own = _own(policies)
+        agents = dict.fromkeys(AGENTS, True)
+        for agent, disable in (each for policy in own for each in policy.agents):
+            agents[agent] = agents.get(agent, True) if disable is None else not disable
         language = OpencodeLanguage(
             merged_rules(own),
             tuple(problem for policy in own for problem in policy.problems),
-            frozenset((*AGENTS, *(agent for policy in own for agent in policy.agents))),
+            frozenset(agent for agent, is_on in agents.items() if is_on),
             next((each.default_agent for each in reversed(own) if each.default_agent), "build"),
             tuple(key for policy in own for key in policy.unknown_keys),
         )
@@ -67,8 +70,7 @@ class OpencodeLanguage(Deciding, NativeLanguage):
         return call if any((p.tool, p.args[VALUE]) == (part.tool, value) for p in parts) else None
 
     def gate(self, ruleset: RuleSet, tool: str, harm: Harm, context: Context) -> gates.Gate:
-        standing = self._standing(ruleset, context)
-        return gates.gate(standing, tool, harm, self.withholds(key_of(tool), standing.agent))
+        return gates.gate(self._standing(ruleset, context), tool, harm, self)
 
     def confinement(self, context: Context) -> None:
         return None

@@ -38,6 +38,8 @@ class Place:
     def relative(self, path: str) -> str:
         if not (self.known.cwd or within(path, self.top) or self.is_outside(path)):
             return path.lstrip("/")
+        if path.startswith(f"{self.top}/"):
+            return path[len(self.top) + 1 :]
         return "" if path == self.top else posixpath.relpath(path, self.top)
 
     def doubt(self, written: str, path: str) -> str | None:
