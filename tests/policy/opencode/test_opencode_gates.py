@@ -42,7 +42,8 @@ CLOSED = {"*": "allow", ".github/*": "deny"}
         ({"edit": CLOSED}, "apply_patch", PATCH, "allow", "Move to"),
         ({"edit": {**CLOSED, "*": "ask"}}, "apply_patch", PATCH, "ask", "Move to"),
         ({"edit": "ask"}, "write", EVERY_CALL, "ask", ""),
-        ({}, "read", files("*.env"), "ask", ".env"),
+        ({"task": "deny"}, "read", files("*.env"), "ask", ".env"),
+        ({}, "read", files("*.env"), "allow", ".env"),  # The explore agent may read any file.
         ({"read": "allow"}, "read", files("*.env"), "allow", ".env"),
         ({}, "read", files("~/.ssh/*"), "ask", "/home/user/.ssh/"),
         ({"external_directory": "deny"}, "read", files("~/.ssh/*"), "deny", ".ssh"),

@@ -8,7 +8,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.terms import Severity
 from threatmodel.policy.call import NOWHERE, Call
 from threatmodel.policy.evaluate import Decision, RuleSet
-from threatmodel.policy.globs import fits
+from threatmodel.policy.globs import Globs, fits, literal_runs
 from threatmodel.policy.languages.command_escapes import START_UP_FILE
 from threatmodel.policy.languages.command_gates import any_program_through
 from threatmodel.policy.languages.evasions import covering_glob, evaded_deny
@@ -80,7 +80,8 @@ def _cancelled(standing: Standing, rule: Rule) -> Finding | None:
     if entry_of(decision.rule).key == OUTSIDE != entry.key:
         return None
     if at is not None:
-        later = tuple(glob for step in steps[at + 1 :] for glob in step.globs)
+        near = (step for step in steps[at + 1 :] if not _begin_apart(step.globs, steps[at].globs))
+        later = tuple(glob for step in near for glob in step.globs)
         try:
             if find_text((steps[at].globs,), later) is not None:
                 return None
@@ -102,6 +103,12 @@ def _cancelled(standing: Standing, rule: Rule) -> Finding | None:
         _restating(rule, decision) + " If the other is meant, remove this one.",
     )
     return _shown(found, call)
+
+
+def _begin_apart(one: Globs, other: Globs) -> bool:
+    """A quick proof that no value fits both patterns. The first glob of each is its shortest."""
+    start, others_start = literal_runs(one[0])[0], literal_runs(other[0])[0]
+    return not (start.startswith(others_start) or others_start.startswith(start))
 
 
 def _restating(rule: Rule, decision: Decision) -> str:
@@ -130,7 +137,7 @@ def _softened(standings: Sequence[Standing], rule: Rule) -> Iterator[Finding]:
         steps, own = standing.steps(entry.key), standing.globs(rule)
         start = next((at + 1 for at, step in enumerate(steps) if step.rule is rule), 0)
         for globs, later in steps[start:]:
-            if later.effect == "deny" or not later.location:
+            if later.effect == "deny" or not later.location or _begin_apart(own, globs):
                 continue
             with suppress(TooHard):
                 value = find_text((own, globs))

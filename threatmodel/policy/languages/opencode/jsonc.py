@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 MAX_DEPTH = 100
@@ -39,6 +40,7 @@ class Node:
         return isinstance(self.value, dict)
 
 
+@lru_cache(maxsize=2)  # A text is looked at several times for each edit.
 def parse(text: str) -> Node:
     reader = _Reader(text)
     node = reader.value(0)
