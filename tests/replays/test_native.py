@@ -106,6 +106,11 @@ def test_each_harness_obeys_its_own_files_and_a_strangers_call_is_uncertain(trac
     assert column(both, "effect") == ["ask", "allow"]
 
 
+def test_asks_on_another_harnesss_calls_are_set_apart(cli, trace, rules):
+    out = cli("replay", trace(shell("make"), shell("make", "codex")), "--policy", rules).out
+    assert "1 of 2 (50%) asks and denies are on Codex's calls" in out
+
+
 def test_a_call_without_its_arguments_is_uncertain(trace, rules):
     replay = tm.replay(trace({"tool": "bash", "harness": "opencode"}), rules)
     assert replay.rows.select("certain", "doubt").rows() == [(False, native_calls.INCOMPLETE)]

@@ -74,9 +74,10 @@ def breakdown(replay: Decisions, work: HonestWork, key: str) -> pl.DataFrame:
 def _by_rule(replay: Decisions, work: HonestWork) -> pl.DataFrame:
     rows = np.flatnonzero(by_rules(replay))
     rules = [each.rule for each in replay.outcomes]
+    default = DEFAULT_EFFECT if replay.has_engine else "(no rule allows it)"
     names = pl.DataFrame(
         {
-            "rule": text_column([rule.name if rule else DEFAULT_EFFECT for rule in rules]),
+            "rule": text_column([rule.name if rule else default for rule in rules]),
             "effect": [each.effect for each in replay.outcomes],
             "written_at": text_column([str((rule and rule.location) or "") for rule in rules]),
         }

@@ -2,11 +2,12 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 
 import polars as pl
 
 from threatmodel.core.words import listed, share
-from threatmodel.policy.languages.lookup import LANGUAGES, natives
+from threatmodel.policy.languages.lookup import natives
 from threatmodel.render.blocks import Block, Table, Text
 from threatmodel.replays.decisions import Decisions
 
@@ -39,7 +40,7 @@ def whose_rules(replay: Decisions) -> list[Text]:
 def _baseline(replay: Decisions) -> list[Text]:
     line = "No rules were named, so these are the built-in rules of the agentic-organization engine"
     used = replay.traces.calls["harness"].drop_nulls().cast(pl.String).value_counts(sort=True)
-    names = [name for name in used["harness"] if name in _OWN_RULES and name in LANGUAGES]
+    names = [name for name in used["harness"] if name in _OWN_RULES]
     if not names:
         return [Text(f"{line}. Name your own with --policy FILE.")]
     titles = [each.title for each in natives() if each.name in names]
@@ -61,7 +62,7 @@ def _baseline(replay: Decisions) -> list[Text]:
 def notes(replay: Decisions) -> list[Text]:
     """The sandbox and the permission modes, which change what an allow means."""
     scopes, total = [each for each in replay.placement.scopes if each.native], len(replay.traces)
-    lines = []
+    lines = list(_other_harnesses(replay)) if scopes and not replay.has_engine else []
     if boxed := sum(n for each, n in replay.totals if each.sandboxed and each.effect == "allow"):
         lines.append(Text(f"{share(boxed, total)} calls are allowed inside the sandbox."))
     if stated := sorted({mode for each in scopes if (mode := each.context.permission_mode)}):
@@ -69,6 +70,19 @@ def notes(replay: Decisions) -> list[Text]:
             Text(f"The permission mode is set to {listed(stated)}, whatever was recorded.")
         )
     return lines
+
+
+def _other_harnesses(replay: Decisions) -> Iterator[Text]:
+    """A folder of transcripts often holds several harnesses', whose asks would never happen."""
+    named = {language.name for scope in replay.placement.scopes for language, _ in scope.native}
+    stopped = replay.traces.calls["harness"].filter(replay.interrupted).cast(pl.String)
+    for language in natives():
+        if language.name not in named and (number := int((stopped == language.name).sum())):
+            yield Text(
+                f"{share(number, len(stopped))} asks and denies are on {language.title}'s calls, "
+                f"and it does not read these files. Add {_OWN_RULES[language.name]}",
+                "warn",
+            )
 
 
 def doubts(replay: Decisions) -> list[Text]:

@@ -61,7 +61,10 @@ def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
     decision, context, scope = explanation.decision, explanation.call.context, explanation.scope
     if explanation.recorded:
         yield f"This is {explanation.recorded}."
-    if len(explanation.parts) == 1:
+    if (
+        len(explanation.parts) == 1
+        and explanation.parts[0].text not in explanation.call.args.values()
+    ):
         whole = shortened(mask(explanation.parts[0].text), 200)
         yield f"{decision.harness} decides it as one part: `{whole}`."
     if decision.rule and decision.rule.effect != decision.effect:
@@ -78,6 +81,6 @@ def _circumstances(explanation: Explanation) -> Iterator[str | Text]:
     others = " To change these: --cwd, --home and --permission-mode."
     yield place + home + ("" if explanation.recorded else others)
     if decision.sandboxed is not None and decision.effect != "deny":
-        yield f"It runs {'inside' if decision.sandboxed else 'outside'} the sandbox."
+        yield "It runs inside the sandbox." if decision.sandboxed else "No sandbox confines it."
     if decision.doubt:
         yield Text(f"This is uncertain: {decision.doubt}.", "warn")
