@@ -69,7 +69,8 @@ def test_partitions_give_the_same_replay(
     whole = read_traces(folder)
     assert "args" in whole.calls
     assert len(large.store.bounds) > 4
-    for rules, mode in ((RULES, "enforce"), (company, None)):
+    own = write("opencode.json", '{"permission": {"bash": {"git *": "ask", "cat x3": "deny"}}}')
+    for rules, mode in ((own, None), ([own, RULES], None), (RULES, "enforce"), (company, None)):
         ours, expected = (tm.replay(each, rules, mode=mode) for each in (large, whole))
         assert ours.rows.equals(expected.rows)
         assert ours.summary() == expected.summary()

@@ -94,7 +94,7 @@ def _unnamed_sinks(workspace: Workspace, writings: Sequence[Writing]) -> Iterato
             remedy = f"Add a rule that {'denies' if sink.tier == 'never' else 'asks for'} {short}."
             if workspace.inventory.tools[tool].unbound:
                 remedy = _BIND_FIRST
-            elif all(workspace.scope(agent).ruleset.default_effect != "allow" for agent in agents):
+            elif all(workspace.scope(agent).default_effect != "allow" for agent in agents):
                 minor, remedy = True, "Only the default effect guards it."
         yield Finding(
             "unnamed-sink" if tool else "answer-sink",

@@ -114,7 +114,8 @@ def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
     sessions = calls.count_sessions(replay.where(lambda decision: decision.fail_closed))
     blocked = f"{counted(failed, 'call')} in {share(sessions, calls.sessions)} sessions"
     if not replay.has_engine:
-        return Callout(f"A broken file of rules stops {blocked}. The others get {fired}.", "bad")
+        others = f" The others get {fired}." if failed < len(replay.traces) else ""
+        return Callout(f"A broken file of rules stops {blocked}.{others}", "bad")
     if failed > asks + denies:
         others = f"The other calls get {fired}." if failed < len(replay.traces) else ""
         return Callout(f"These rules block {blocked}, even in dry_run. {others}".strip(), "bad")

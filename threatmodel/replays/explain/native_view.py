@@ -45,6 +45,8 @@ def describe(explanation: Explanation) -> list[Block]:
 
 def _answer(explanation: Explanation) -> str:
     decision = explanation.decision
+    if decision.failure:
+        return f"deny, because {decision.failure}"
     part = explanation.deciding_part
     on = f" for `{shortened(mask(part.text))}`" if part and len(explanation.parts) > 1 else ""
     return f"{decision.effect}{on}, by {_cause(decision)}"
