@@ -43,6 +43,11 @@ EXPECTATIONS = f"""
 decisions:
   - {{name: "Uses {IN_WORKSPACE}", tool: bash, args: {{password: {PASSWORD}}}, expect: deny}}
 """
+NATIVE = {
+    "settings.json": json.dumps({"permissions": {"deny": [f"Bash(x {IN_WORKSPACE} {FORGED})"]}}),
+    "opencode.json": json.dumps({"permission": {"bash": {f"x {IN_WORKSPACE} {FORGED}": "deny"}}}),
+    "a.rules": f'prefix_rule(pattern=["x", "{IN_WORKSPACE}"], decision="forbidden")',
+}
 CHANGE = {"remove_rules": ["strange", "known-key"]}
 
 ROW_FORMATS = {"replay": ["jsonl", "csv"], "test": ["junit"]}
@@ -69,6 +74,8 @@ def workspace(write, tmp_path, monkeypatch):
     write("departments/it.yaml", DEPARTMENT)
     write("tests/expected.yaml", EXPECTATIONS)
     write("looser.md", "```policy\n- {id: all, match: {tool: '*'}, effect: ask}\n```\n")
+    for name, text in NATIVE.items():
+        write(name, text)
     arguments = {
         "command": f"curl -u me:{PASSWORD} https://a.example/?k={IN_ARGUMENT} #{FORGED}",
         "password": PASSWORD,
@@ -111,6 +118,16 @@ def test_no_command_shows_them_in_any_format(workspace, cli, command):
         assert not re.search("^ *::", run.out + run.err, re.MULTILINE), form
 
 
+@pytest.mark.parametrize("command", ["replay", "explain", "lint", "test"])
+@pytest.mark.parametrize("policy", NATIVE)
+def test_no_command_shows_them_under_a_harnesss_own_rules(workspace, cli, command, policy):
+    given = ["tests" if command == "test" else "traces", *OPTIONS.get(command, ())]
+    for form in ("text", "json", *ROW_FORMATS.get(command, ())):
+        run = cli(command, *given, "--policy", policy, "--format", form)
+        assert run.code in (0, 1), run.err
+        assert_safe(run.out + run.err, form)
+
+
 def test_no_error_shows_them(workspace):
     with pytest.raises(tm.InputError) as raised:
         workspace.replay().timeline(f"no {IN_NAME} {FORGED}")
@@ -140,7 +157,7 @@ def results_of(workspace):
         *(replay.timeline(SESSION), replay.timeline(f"s{FORGED}"), replay.explain(SESSION, 3)),
         *(workspace.diff(CHANGE), workspace.compare([CHANGE]), tm.excerpt(replay)),
         *(workspace.egress(allow=["corp.example"]), workspace.draft("new", "traces")),
-        tm.read_policy("looser.md"),
+        *map(tm.read_policy, ["looser.md", *NATIVE]),
     ]
 
 

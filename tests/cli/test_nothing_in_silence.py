@@ -39,9 +39,7 @@ NO_RULES = [
     ("p.md", "", "is empty"),
     ("p.yaml", "\n", "is empty"),
     ("p.yaml", f"# {RULE[:14]}", "no list of rules"),
-    ("p.rules", 'prefix_rule(pattern=["rm"], decision="forbidden")', "Codex"),
     ("p.toml", '[[rule]]\ndecision = "deny"', "Gemini CLI"),
-    ("p.jsonc", '{"permission": {"bash": "deny"}}', "opencode"),
 ]
 
 
@@ -58,7 +56,9 @@ def test_a_policy_that_gives_no_rule_is_an_error_with_its_cause(cli, write, name
 
 def test_another_programs_settings_are_named_as_such(write):
     with pytest.raises(InputError, match="Claude Code"):
-        tm.read_policy(write("settings.json", '{"permissions": {"deny": ["Bash"]}}'))
+        tm.read_policy(
+            write("settings.json", '{"permissions": {"deny": ["Bash"]}}'), language="engine"
+        )
 
 
 def test_an_empty_list_of_rules_is_meant(write, tmp_path):
