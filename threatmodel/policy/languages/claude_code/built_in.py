@@ -39,7 +39,7 @@ GUARDS = {
 
 def _rules(effect: Effect, reasons: dict[str, str]) -> tuple[Rule, ...]:
     return tuple(
-        Rule(f"built in: {mark}", effect, (ArgumentFits("mark*", (mark,)),), reason=reason)
+        Rule(mark, effect, (ArgumentFits("mark*", (mark,)),), reason=reason)
         for mark, reason in reasons.items()
     )
 

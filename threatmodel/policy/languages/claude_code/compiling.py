@@ -168,16 +168,23 @@ def _conditions(entry: Entry) -> tuple[Condition, ...]:
             "covered by", (f"*{escape(entry.label)}*",)
         )
     if tool == "WebFetch" and specifier.startswith("domain:"):
-        host = specifier.removeprefix("domain:").lower().rstrip(".")
-        fitting = (ToolFits((tool,)), ArgumentFits("domain", (star_glob(host),)))
-        # Past the first, a star stands for one label.
-        any_length = "*" not in host or host == "*" or host.startswith("*.")
-        return fitting if any_length else (*fitting, ArgumentFits("dots", (str(host.count(".")),)))
+        return ToolFits((tool,)), *_host(specifier.removeprefix("domain:"))
     if tool in SUBJECTS:
         name = specifier.removeprefix("/")
         globs = (*command_globs(name), star_glob(name))
         return ToolFits((tool,)), ArgumentFits("name", globs)
     return ()
+
+
+def _host(pattern: str) -> tuple[Condition, ...]:
+    """Only `*` alone, or `*.` at the start, stands for more than one label."""
+    host = pattern.lower().rstrip(".").strip("[]")
+    fitting = ArgumentFits("domain", (star_glob(host),))
+    if host == "*" or "*" not in host.removeprefix("*."):
+        return (fitting,)
+    if not host.startswith("*."):
+        return fitting, ArgumentFits("dots", (str(host.count(".")),))
+    return fitting, ArgumentFits("stem", (star_glob(host.rpartition(".")[0]),))
 
 
 def _whole_tool(entry: Entry) -> tuple[Condition, ...]:

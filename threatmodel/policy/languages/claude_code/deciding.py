@@ -61,9 +61,10 @@ def _with_line(parts: list[Decision], line: Decision) -> list[Decision]:
     if entry.effect == "allow":
         return [line, *filter(_outranks_exact_allow, parts)]
     if entry.is_exact:
-        lifted = entry.effect == "ask" and not any(each.enforced for each in parts)
-        return parts if lifted and not all(map(_closely_allowed, parts)) else [line, *parts]
-    return parts if all(map(_closely_allowed, parts)) else [line, *parts]
+        passes = entry.effect == "ask" and not any(each.enforced for each in parts)
+    else:
+        passes = all(map(_closely_allowed, parts))
+    return parts if passes else [line, *parts]
 
 
 def _outranks_exact_allow(decision: Decision) -> bool:

@@ -10,7 +10,7 @@ from threatmodel.core.terms import Effect, Mode
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import Decision, RuleSet
-from threatmodel.policy.languages.claude_code import changes, deciding, documents, names
+from threatmodel.policy.languages.claude_code import changes, checks, deciding, documents, names
 from threatmodel.policy.languages.claude_code.built_in import BUILT_IN
 from threatmodel.policy.languages.claude_code.compiling import (
     LINE,
@@ -106,7 +106,7 @@ class ClaudeCodeLanguage(NativeLanguage):
         return changes.looser_settings(old, self.settings)
 
     def check(self, policies: Sequence[Policy], ruleset: RuleSet) -> Iterable[Finding]:
-        return [note for policy in policies for note in policy.notes]
+        return checks.check(_own(policies), ruleset, self.settings)
 
     def misreadings(self, subject: Subject) -> Iterable[Finding]:
         return ()  # `check` finds them.

@@ -61,6 +61,8 @@ class PathPattern:
     segments: tuple[str, ...]
     """Globs for one name each. `**` is any number of names."""
     is_folder: bool = False
+    only_below: bool = False
+    """Whether it ends in a slash, and so does not cover a file of that name."""
 
     def covers(self, path: str, place: Place) -> bool:
         folder = place.folder(self.anchor)
@@ -75,7 +77,7 @@ class PathPattern:
                 reached = {n + 1 for n in reached if n < len(names) and fits((segment,), names[n])}
             if not reached:
                 return False
-        return True
+        return not self.only_below or min(reached) < len(names) or path.endswith("/")
 
     def example(self, place: Place) -> str:
         names = [filled(each) for each in self.segments if each != "**"]
@@ -90,7 +92,7 @@ class PathPattern:
             texts = [text + end for text in texts for end in ends]
             if len(texts) > _MAX_GLOBS:
                 return (f"{start}/*",)
-        return tuple(text + end for text in texts for end in ("", "/*"))
+        return tuple(text + end for text in texts for end in ("", "/*")[self.only_below :])
 
     @property
     def is_plain(self) -> bool:
@@ -116,6 +118,5 @@ def path_pattern(text: str, allows: bool, in_user_file: bool) -> PathPattern:
         segments.pop()
     if not start and len(segments) == 1 and not (is_folder and allows):
         segments.insert(0, "**")
-    return PathPattern(
-        starts.get(start, "cwd"), tuple(segments), is_folder or body.endswith(("/", "**"))
-    )
+    is_folder = is_folder or body.endswith(("/", "**"))
+    return PathPattern(starts.get(start, "cwd"), tuple(segments), is_folder, body.endswith("/"))

@@ -41,7 +41,7 @@ def is_read_only(words: Words) -> bool:
 def sed_is_simple(arguments: list[str], edits: bool) -> bool:
     """Whether it prints lines by number or makes one substitution, in a file only if `edits`."""
     options = {each for each in arguments if each.startswith("-")}
-    script, *files = [each for each in arguments if each and each not in options] or [""]
+    script, *files = [each for each in arguments if each not in options] or [""]
     if "-n" in options and options <= {"-n", "-E", "-r", "-z"}:
         return bool(_PRINTS_LINES.fullmatch(script))
     allowed = {"-E", "-r", "-i", "--in-place"} if edits else {"-E", "-r"}

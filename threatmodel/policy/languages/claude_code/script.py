@@ -195,6 +195,7 @@ class _Reader:
             simple.words += rest
             copies = operator.endswith("&") and (target.value.isdigit() or target.value == "-")
             if not copies and target.value != "/dev/null":
+                self.script.plain &= operator in (">", ">>", "<")
                 simple.redirects.append(Redirect(">" in operator, target))
 
     def _heredoc(self, node: Node, simple: Simple) -> None:
@@ -222,7 +223,9 @@ class _Reader:
             self._stop("braces")
         if _ESCAPED_SPACE.search(unquoted) or re.search(r"\n[ \t]*#", value):
             self._stop("escape")
-        if "{" in unquoted or typed.startswith("~") or typed == "time":
+        if re.search(r"(?<!\\)\$$", unquoted):
+            self._stop("variable")
+        if "{" in unquoted or typed == "!" or typed.startswith("~") or typed == "time":
             self.script.plain = False
         return Word(typed, value, bool(re.search(r"(?<!\\)[*?[]", unquoted)))
 

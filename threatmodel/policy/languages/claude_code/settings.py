@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 
 from threatmodel.policy.call import Context
@@ -84,7 +85,18 @@ class Settings:
                 continue
             if entry.is_exception:
                 own = (entry.tool, entry.effect, entry.layer)
-                found = [each for each in found if (each.tool, each.effect, each.layer) != own]
+                # As in .gitignore, nothing is taken back from a folder that stays covered.
+                above = [
+                    str(f)
+                    for f in PurePosixPath(path).parents
+                    if not entry.path.covers(str(f), place)
+                ]
+                found = [
+                    each
+                    for each in found
+                    if (each.tool, each.effect, each.layer) != own
+                    or any(each.path and each.path.covers(f"{folder}/", place) for folder in above)
+                ]
             else:
                 found.append(entry)
         return found

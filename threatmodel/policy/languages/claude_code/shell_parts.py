@@ -20,10 +20,8 @@ from threatmodel.policy.languages.claude_code.script import (
 )
 from threatmodel.policy.languages.claude_code.settings import Settings
 from threatmodel.policy.languages.claude_code.wrappers import (
-    ASSIGNMENT,
     Words,
     allowed_as,
-    layers,
     spellings,
     typed,
     unwrapped,
@@ -100,7 +98,8 @@ class _Line:
             pieces = (e if isinstance(e, str) else typed(e.words) for e in self.script.joined)
             joined = line if self.script.obstacle else " ".join(pieces).replace(" ; ", "; ")
             redirects = "<" in line or ">" in line
-            texts = _spelled(list(dict.fromkeys([joined] if redirects else [joined, line])))
+            forms = [joined] if redirects else [joined, line]
+            texts = _spelled(list(dict.fromkeys(re.sub(" +", " ", each) for each in forms)))
             # A rule that spells out the whole line allows it, but not the files of its redirects.
             has_files = not self.obstacle and any(each.redirects for each, _ in self.commands)
             parts.add(LINE, {"text" if has_files else "command": line, **texts}, "no objection")
@@ -114,7 +113,7 @@ class _Line:
         files = files_of(words) if words else Files()
         if simple.words:
             texts = allowed_as(simple.words) | _spelled(spellings(simple.words))
-            guard = "critical removal" if self._removes_too_much(simple.words) else None
+            guard = "critical removal" if self._removes_too_much(words) else None
             self.parts.add(self.tool, texts, self._allowance(simple, words), guard)
         if program.endswith("sh") and any(re.search(r"\brm\b", word.value) for word in words[1:]):
             self.parts.doubt("Claude Code looks for removals in a script that is given to a shell")
@@ -137,11 +136,11 @@ class _Line:
         if not words:
             return None
         program, *arguments = (word.value for word in words)
-        if program == "cd" and self._stays(words):
+        if program == "cd" and self._stays(words) and words[1].typed[0] not in "~$":
             return "read-only"
         if self.script.plain and (program == "cd" or is_read_only(simple.words)):
             return "read-only"
-        if not self.parts.accepts_edits or ASSIGNMENT.match(simple.words[0].typed):
+        if not (self.parts.accepts_edits and self.script.plain):
             return None
         edits = program == "sed" and sed_is_simple(arguments, edits=True)
         return "accepted edit" if edits or program in known("accepted_edits") else None
@@ -198,11 +197,10 @@ class _Line:
         return True
 
     def _removes_too_much(self, words: Words) -> bool:
-        *_, (program, *arguments) = layers(words)
-        if program.value.rpartition("/")[2] not in ("rm", "rmdir"):
+        if not words or words[0].value.rpartition("/")[2] not in ("rm", "rmdir"):
             return False
         place = self.parts.place
-        for word in arguments:
+        for word in words[1:]:
             if re.fullmatch(f"{UNKNOWN}/\\*?", word.value):
                 return True
             if word.value and not word.value.startswith("-") and UNKNOWN not in word.value:
@@ -224,5 +222,5 @@ def _runs_commands(simple: Simple, words: Words) -> bool:
         return not known("find_actions").isdisjoint(arguments) or any(w.has_glob for w in words)
     if program in ("awk", "gawk", "jq"):
         return "-f" in arguments or (program != "jq" and any(map(_AWK_RUNS.search, arguments)))
-    timed = simple.words[0].value == "time" and ASSIGNMENT.match(words[0].typed)
+    timed = re.match(r"time (-|\w+=)", typed(simple.words))
     return bool(timed) or program in known("command_runners")

@@ -79,4 +79,5 @@ def _add_fetch(parts: Parts) -> None:
     if not host:
         parts.doubt("the address is not recorded, or has no host")
     free = "documentation host" if host in known("documentation_hosts") else None
-    parts.add("WebFetch", {"domain": host, "dots": str(host.count("."))}, free)
+    texts = {"domain": host, "dots": str(host.count(".")), "stem": host.rpartition(".")[0]}
+    parts.add("WebFetch", texts, free)

@@ -1,0 +1,56 @@
+import pytest
+
+from threatmodel.policy.call import Context
+from threatmodel.policy.evaluate import decide_call
+from threatmodel.policy.proofs.harm import Harm
+
+SHELL = Harm(shell=True)
+OUTWARD = Harm(destination=(("url",), "url"))
+
+
+def files(*globs):
+    return Harm(when=(("filePath", globs),))
+
+
+@pytest.mark.parametrize(
+    ("permissions", "tool", "harm", "effect"),
+    [
+        ({}, "bash", SHELL, "ask"),
+        ({"allow": ["Bash(python3:*)"]}, "bash", SHELL, "allow"),
+        ({"allow": ["Bash(ls *)", "Bash(cat:*)"]}, "bash", SHELL, "ask"),
+        ({"allow": ["Bash(python3:*)"], "ask": ["Bash"]}, "bash", SHELL, "ask"),
+        ({"allow": ["Bash(python3:*)"], "deny": ["Bash"]}, "bash", SHELL, "deny"),
+        ({"defaultMode": "dontAsk"}, "bash", SHELL, "deny"),
+        ({"defaultMode": "bypassPermissions"}, "bash", SHELL, "allow"),
+        ({"sandbox": {"enabled": True}}, "bash", SHELL, "allow"),
+        ({}, "write", Harm(), "ask"),
+        ({"defaultMode": "acceptEdits"}, "write", files(".github/*"), "allow"),
+        ({"defaultMode": "acceptEdits"}, "write", files(".git/hooks/*"), "ask"),
+        ({"allow": ["Edit"], "deny": ["Edit(.github/**)"]}, "edit", files(".github/*"), "deny"),
+        ({"allow": ["Edit"], "deny": ["Edit(.github/*.yml)"]}, "edit", files(".github/*"), "allow"),
+        ({"allow": ["Edit(src/**)"]}, "write", files("*.py"), "allow"),
+        ({"allow": ["Edit(src/**)"]}, "write", files("docs/*"), "ask"),
+        ({"deny": ["Read(.env)"]}, "read", files("*/.env"), "ask"),
+        ({"deny": ["Read(//**/.env)"]}, "read", files("*/.env"), "deny"),
+        ({"deny": ["Read(.env)"]}, "read", files("*.env"), "allow"),
+        ({}, "read", files("~/.ssh/*"), "ask"),
+        ({"allow": ["WebFetch(domain:docs.acme.test)"]}, "webfetch", OUTWARD, "ask"),
+        ({"allow": ["WebFetch(domain:github.com)"]}, "webfetch", OUTWARD, "allow"),
+        ({"allow": ["WebFetch(domain:*.github.io)"]}, "webfetch", OUTWARD, "allow"),
+        ({"deny": ["WebFetch"]}, "webfetch", OUTWARD, "deny"),
+        ({"allow": ["mcp__my_db"]}, "my_db_drop", Harm(), "allow"),
+        ({"allow": ["mcp__*"]}, "github_merge", Harm(), "ask"),
+        ({"allow": ["mcp__a"], "deny": ["mcp__*__drop"]}, "a_drop", Harm(), "deny"),
+    ],
+)
+def test_the_weakest_decision_has_a_witness(settings, permissions, tool, harm, effect):
+    _, rules = settings("user", **permissions)
+    found, call = rules.language.gate(rules, tool, harm, Context())
+    assert found.effect == effect
+    assert decide_call(rules, call).effect == effect
+
+
+def test_a_deny_on_one_argument_does_not_close_a_tool(settings):
+    _, rules = settings(allow=["mcp__a"], deny=["mcp__a__send(to:*example*)"])
+    harm = Harm(destination=(("to",), "email"))
+    assert rules.language.gate(rules, "a_send", harm, Context())[0].effect in (None, "allow")
