@@ -31,6 +31,7 @@ from threatmodel.policy.proofs.described import Shape
 from threatmodel.policy.proofs.destinations import HOST, OTHER_HOST
 from threatmodel.policy.proofs.gates import Weakest, weakest
 from threatmodel.policy.proofs.harm import Harm
+from threatmodel.policy.proofs.programs import runs_written_code
 from threatmodel.policy.proofs.text_kinds import TooHard
 from threatmodel.policy.proofs.texts import filled, find_text
 
@@ -80,7 +81,10 @@ class Gates:
     def gate(self, tool: str, harm: Harm) -> Gate:
         own = own_tool(tool, self.settings.entries)
         if own == "Bash":
-            found, call = command_gate(self.shell(), harm)
+            # Git's settings are protected paths, so only kubectl's can be changed unasked.
+            shell = self.shell()
+            exposed = harm.edits_files and any("kubectl" in glob for glob in shell.unasked)
+            found, call = command_gate(shell, harm._replace(edits_files=exposed))
         elif own in (*READERS, *EDITORS):
             found, call = self._file_gate(own, harm)
         elif own == "WebFetch":
@@ -107,6 +111,8 @@ class Gates:
         programs = {"echo", "find", "sed -n 1p", *known("read_only_with_any_options"), *readers()}
         if mode == "acceptEdits":
             programs |= {*known("accepted_edits"), "sed -i s/a/b/"}
+        # `docker ps` and `git reflog` would be taken for commands that run the project's files.
+        programs = {each for each in programs if not runs_written_code(each)}
         vetted = (g for p in sorted(programs) for g in (p, f"{p} *") if not fits(stopped, g))
         asked = () if "*" in denied or self._never_asks else ("*",)
         if "*" in denied or (self._never_asks and "*" in stopped):
