@@ -135,6 +135,33 @@ def without_a_childs_transcript(co):
     co.write("traces/run.jsonl", json.dumps(event) + "\n")
 
 
+@blocks("history-missing", UNSURE, WORK)
+def with_a_fork_of_a_lost_session(co):
+    meta = {"id": "b", "history_base": {"thread_id": "gone", "end_ordinal_exclusive": 2}}
+    call = {"type": "function_call", "name": "look_up", "arguments": "{}", "call_id": "c"}
+    lines = [{"type": "session_meta", "payload": meta}, {"type": "response_item", "payload": call}]
+    co.write("traces/rollout.jsonl", "\n".join(map(json.dumps, lines)))
+
+
+def under_claude_code(co, mode):
+    co.top = {"policies": ["settings.json"]}
+    co.write("policies/settings.json", json.dumps({"permissions": {"allow": ["Read"]}}))
+    co.work(1, harness="claude-code", permission_mode=mode)
+
+
+@blocks("bypassed-permissions", NO, PROTECTION, acceptable=True)
+def with_a_session_that_bypassed_the_asks(co):
+    under_claude_code(co, "bypassPermissions")
+
+
+@blocks("looser-mode", NO, PROTECTION, acceptable=True)
+def with_a_session_that_accepted_edits(co):
+    co.sales["tools"]["edit"] = {"writes": ["refunds"]}
+    co.sales["tools"]["read"] = {"reads": ["inbox"]}
+    seller(co)["tools"] = ["read", "edit"]
+    under_claude_code(co, "acceptEdits")
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_it_blocks_and_says_what_to_do(co, name):
     change, verdict, half, acceptable = CASES[name]

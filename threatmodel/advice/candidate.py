@@ -10,6 +10,7 @@ from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
 from threatmodel.core.inputs import refuse_inputs
+from threatmodel.core.words import listed
 from threatmodel.policy.globs import fits
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.rules import Rule, tool_globs
@@ -76,6 +77,15 @@ def as_candidate(edits: Edits) -> dict[str, Any]:
 def edited(workspace: Workspace, edits: Edits, name: str) -> Workspace:
     """The workspace with the edits made, as a candidate of this name."""
     return workspace.with_candidate(candidate_of(as_candidate(edits), name)) if edits else workspace
+
+
+def need_engine(workspace: Workspace) -> None:
+    """Advice is written as the engine's rules, which an agent without the engine never meets."""
+    if names := [name for name in workspace.inventory.agents if not workspace.scope(name).engine]:
+        raise InputError(
+            f"This writes rules for the engine, and only a harness's own apply to {listed(names)}. "
+            "'threatmodel lint' mends those, and 'threatmodel paths' shows what gets past them."
+        )
 
 
 def rules_about(scope: Scope, tool: str) -> list[Rule]:

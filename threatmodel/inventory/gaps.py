@@ -30,8 +30,8 @@ def _unmarked_sources(workspace: Workspace, readings: Sequence[Reading]) -> Iter
     inventory = workspace.inventory
     readers = defaultdict(list)
     for each in readings:
-        if not each.marked and inventory.sources[each.source].outside:
-            scope = workspace.scope(each.agent)
+        scope = workspace.scope(each.agent)
+        if scope.engine and not each.marked and inventory.sources[each.source].outside:
             cause = _never_marked(scope, inventory.tools[each.tool]) if each.tool else None
             readers[each.source, each.tool, cause].append(each.agent)
     for (name, tool, cause), agents in readers.items():
@@ -85,7 +85,7 @@ def _unnamed_sinks(workspace: Workspace, writings: Sequence[Writing]) -> Iterato
             message = (
                 f"The answer of {listed(agents)} reaches {name} with no call for a rule to see."
             )
-            remedy = "Guard it outside the engine, where the answer is shown or acted on."
+            remedy = "Guard it outside the agent, where the answer is shown or acted on."
         else:
             short = workspace.inventory.tools[tool].short_name
             message = (
@@ -94,6 +94,8 @@ def _unnamed_sinks(workspace: Workspace, writings: Sequence[Writing]) -> Iterato
             remedy = f"Add a rule that {'denies' if sink.tier == 'never' else 'asks for'} {short}."
             if workspace.inventory.tools[tool].unbound:
                 remedy = _BIND_FIRST
+            elif all(workspace.scope(agent).native for agent in agents):
+                minor, remedy = True, "The harness may ask by itself. 'threatmodel paths' tells."
             elif all(workspace.scope(agent).default_effect != "allow" for agent in agents):
                 minor, remedy = True, "Only the default effect guards it."
         yield Finding(

@@ -1,15 +1,18 @@
 """Each way in which an agent reads a source or reaches a sink."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 from threatmodel.paths.sessions import marks
+from threatmodel.policy.call import Call
 from threatmodel.policy.globs import Globs, fits, is_literal
 from threatmodel.policy.languages.lookup import LANGUAGES
 from threatmodel.policy.rules import Rule, RuleIndex, is_particular, tool_globs
 from threatmodel.workspace.departments.abilities import abilities
 from threatmodel.workspace.departments.model import Agent, Tool
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import Scope
 
 
 class Reading(NamedTuple):
@@ -51,7 +54,9 @@ def writings(workspace: Workspace) -> Iterator[Writing]:
         indexes += (by_policy[id(policy)] for _, policy in scope.documents)
         for tool, sink, like in _reach(workspace, agent, lambda t: (w.sink for w in t.writes)):
             # No rule can be said to name a tool whose real name is unknown.
-            rules = () if tool.unbound else tuple(_guards(indexes, tool.engine_name))
+            rules = (
+                () if tool.unbound else tuple(dict.fromkeys(_guards(indexes, _names(scope, tool))))
+            )
             yield Writing(sink, agent.name, tool.name, rules, like)
         for sink in agent.answer_reaches:
             yield Writing(sink, agent.name, None)
@@ -68,9 +73,15 @@ def _reach(
     return found.values()
 
 
-def _guards(indexes: Iterable[RuleIndex], tool: str) -> Iterator[str]:
+def _names(scope: Scope, tool: Tool) -> list[str]:
+    """What each of the scope's languages calls a tool."""
+    own = (language.own_call(Call(tool.engine_name)).tool for language, _ in scope.native)
+    return list(dict.fromkeys((tool.engine_name, *own, *[tool.short_name] * bool(scope.native))))
+
+
+def _guards(indexes: Iterable[RuleIndex], tools: list[str]) -> Iterator[str]:
     """Each document's ask and deny rules that name a tool, those without a wildcard first."""
-    for index in indexes:
+    for index, tool in product(indexes, tools):
         guards = [
             rule
             for rule in index.for_tool(tool)

@@ -43,7 +43,11 @@ class Analysis:
 
     @cached_property
     def today(self) -> Search:
-        return self._under(Guards(self.workspace, self.assumed))
+        return self._under(Guards(self.workspace, self.assumed, native_rules="today's"))
+
+    @cached_property
+    def without_rules(self) -> Search:
+        return self._under(Guards(self.workspace.with_mode("off"), native_rules="none"))
 
     @cached_property
     def if_confirmed(self) -> Search:

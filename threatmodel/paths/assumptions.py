@@ -24,6 +24,9 @@ ASSUMPTIONS: dict[Assumption, str] = {
 }
 """Each assumption, with the words for it in a sentence."""
 
+WITHOUT_ENGINE: tuple[Assumption, ...] = ("asks-approved", "destination-hijacked")
+"""Those that bear on a harness's own rules too."""
+
 
 def read_assumptions(names: str | Iterable[str]) -> frozenset[Assumption]:
     """Assumptions as users type them: in any case, with `_` or spaces, or joined by commas."""

@@ -20,11 +20,12 @@ def assumptions_of(
         clauses = (clause for name, clause in ASSUMPTIONS.items() if name in assumed)
         yield f"As asked, {listed(clauses)}."
     yield "An agent that reads a stranger's text obeys it, and the stranger picks the arguments."
-    yield (
-        f"'Enforced' switches {scope} to enforce and keeps every other mode as it is today."
-        if scope
-        else "'Enforced' has every scope in enforce."
-    )
+    if workspace.has_engine:
+        yield (
+            f"'Enforced' switches {scope} to enforce and keeps every other mode as it is today."
+            if scope
+            else "'Enforced' has every scope in enforce."
+        )
     yield (
         "An ask protects only on the call that does the harm. Reading, filing a note or starting "
         "a sub-agent looks honest, and gets approved."
@@ -38,7 +39,8 @@ def assumptions_of(
 
 def _defaults(workspace: Workspace) -> Iterator[str]:
     agents = workspace.inventory.agents
-    controls = {name: workspace.scope(name).control for name in agents}
+    scopes = [workspace.scope(name) for name in agents]
+    controls = {each.name: each.control for each in scopes if each.engine}
     unstated = {
         "runs on a workstation": [n for n, a in agents.items() if "origin" in a.assumed],
         "has a person to ask": [
@@ -50,6 +52,13 @@ def _defaults(workspace: Workspace) -> Iterator[str]:
             if "covers" not in control.stated and not control.basis
         ],
     }
+    for scope in scopes:
+        if scope.obeyed and not scope.runtime:
+            harnesses = listed((language.title for language, _ in scope.obeyed), last="or")
+            unstated.setdefault(f"runs in {harnesses} (see runtime)", []).append(scope.name)
+        if scope.obeyed and not scope.context.permission_mode:
+            default = "stays in the permission mode that its settings start it in"
+            unstated.setdefault(default, []).append(scope.name)
     for default, names in unstated.items():
         if names:
             who = "every agent" if len(names) == len(agents) > 1 else listed(names)

@@ -61,7 +61,7 @@ def gate_of(
         return replace(ruling, reason=f"the arguments are not seen, and {for_ruling(ruling)}")
     found = weakest(ruleset, tool, provenance, origin, harm)
     if found.effect is None:
-        return Ruling("unknown", reason=_why_unknown(found.named, harm))
+        return Ruling("unknown", reason=why_unknown(found.named, harm))
     if found.decision is None:
         bound = "asked about" if found.effect == "ask" else "denied"
         ruling = Ruling(GATE_OF[found.effect], reason=f"every harmful call is at least {bound}")
@@ -72,7 +72,7 @@ def gate_of(
     )
 
 
-def _why_unknown(let_through: tuple[str, ...], harm: Harm) -> str:
+def why_unknown(let_through: tuple[str, ...], harm: Harm) -> str:
     commands = let_through if harm.shell else ()
     if unlisted := [f"'{each}'" for each in commands if not _known(each, harm)]:
         return f"the rules allow {listed(unlisted)}, which may run a stranger's code"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from threatmodel.core.terms import PROVENANCES, Provenance
 from threatmodel.core.words import listed
@@ -13,8 +13,11 @@ from threatmodel.paths.gate_order import STRENGTH, is_open
 from threatmodel.paths.gates import NO_RULES, final_gate, gate_of, interned
 from threatmodel.paths.graph import Use
 from threatmodel.paths.harms import command_arguments, harm_of
-from threatmodel.paths.sandbox import containment, reachable_hosts, trusted_hosts
+from threatmodel.paths.native_gates import native_ruling, together
+from threatmodel.paths.native_sandbox import confined
+from threatmodel.paths.sandbox import OwnHosts, containment, reachable_hosts, trusted_hosts
 from threatmodel.paths.steps import Ruling, for_ruling
+from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import literal_text
 from threatmodel.policy.proofs.destinations import named_hosts
@@ -25,11 +28,19 @@ from threatmodel.policy.running_shell import is_typing_tool
 from threatmodel.workspace.departments.abilities import PATH_ARGUMENT
 from threatmodel.workspace.departments.model import Tool, Write
 from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.scopes import Scope
+from threatmodel.workspace.scopes import Native, Scope
 from threatmodel.workspace.settings import Sandbox
 
 Mechanism = Callable[[Use], Ruling | None]
 """A protection of the harness's own, and what it would do to a use."""
+
+
+class Rewrite(NamedTuple):
+    """An agent's change to its own harness's configuration."""
+
+    clause: str
+    of_settings: bool
+    """False if it can change only instructions, which leaves the harness's own rules in force."""
 
 
 class Doubts(NamedTuple):
@@ -53,30 +64,29 @@ class Guards:
     workspace: Workspace
     assumed: frozenset[Assumption] = frozenset()
     mechanism: Mechanism | None = None
+    native_rules: Literal["proposed", "today's", "none"] = "proposed"
+    """A harness's own rules have no dry_run, so only a candidate tells today's from others."""
 
-    def ruling(self, use: Use, plugin_lost: str | None = None) -> Ruling:
-        """`plugin_lost` is a clause that says why the session's plugin cannot be counted on."""
+    def ruling(self, use: Use, rewritten: Rewrite | None = None) -> Ruling:
         scope = self.workspace.scope(use.session.host.name)
-        if "plugin-removed" in self.assumed:
-            plugin_lost = ASSUMPTIONS["plugin-removed"]
-        ruling = self._with_doubts(scope, use, plugin_lost)
+        ruling = self._with_doubts(scope, use, rewritten)
         native = self.mechanism(use) if self.mechanism else None
         return max(ruling, native, key=strength) if native else ruling
 
-    def _with_doubts(self, scope: Scope, use: Use, plugin_lost: str | None) -> Ruling:
+    def _with_doubts(self, scope: Scope, use: Use, rewritten: Rewrite | None) -> Ruling:
         """The ruling, weakened by each doubt that it would not survive."""
-        ruling, doubts = self._supposing(_NO_DOUBTS, scope, use, plugin_lost), _NO_DOUBTS
+        ruling, doubts = self._supposing(_NO_DOUBTS, scope, use, rewritten), _NO_DOUBTS
         if is_open(ruling.gate):
             return ruling
         if hosts := _unknown_hosts(ruling, scope):
             doubts = doubts._replace(hosts_are_theirs=True)
             why = f"nothing says that {listed(hosts)} is ours (see own_hosts), and not a stranger's"
-            ruling = _at_most(ruling, self._supposing(doubts, scope, use, plugin_lost), why)
+            ruling = _at_most(ruling, self._supposing(doubts, scope, use, rewritten), why)
         if (commands := _obeying_settings(ruling)) and self._can_edit_settings(use):
             doubts = doubts._replace(settings_edited=True)
             why = f"{listed(commands)} runs programs named in files that the agent can edit"
-            ruling = _at_most(ruling, self._supposing(doubts, scope, use, plugin_lost), why)
-        blind = self._supposing(doubts._replace(arguments_unseen=True), scope, use, plugin_lost)
+            ruling = _at_most(ruling, self._supposing(doubts, scope, use, rewritten), why)
+        blind = self._supposing(doubts._replace(arguments_unseen=True), scope, use, rewritten)
         if strength(blind) < strength(ruling) and not is_open(ruling.gate):
             if use.tool.engine_name in scope.control.misses.arguments_of:
                 return _at_most(ruling, blind, "the hook gets this tool's address in another form")
@@ -85,18 +95,65 @@ class Guards:
                 return replace(_at_most(ruling, blind, why), unconfirmed=True)
         return ruling
 
-    def _supposing(self, doubts: Doubts, scope: Scope, use: Use, plugin_lost: str | None) -> Ruling:
+    def _supposing(
+        self, doubts: Doubts, scope: Scope, use: Use, rewritten: Rewrite | None
+    ) -> Ruling:
         sandbox, inventory = self._sandbox(scope), self.workspace.inventory
         own = scope.own_hosts if doubts.hosts_are_theirs else None
         if sandbox and (cut := containment(sandbox, use, inventory, own)):
             return cut
         harm = self._harm(scope, use, doubts)
-        ruling = self._of_control(scope, use, harm, doubts, plugin_lost)
-        if ruling.gate == "ask" and (scope.control.ask_proceeds or "asks-approved" in self.assumed):
-            why = "the harness goes ahead" if scope.control.ask_proceeds else "the ask is approved"
-            return _unguarded(scope, use, harm, f"{for_ruling(ruling)}, but {why}")
+        natives = self._natives[scope.name]
+        if scope.engine:
+            ruling = self._of_engine(scope, use, harm, doubts, rewritten)
+            if natives:
+                of_harness = self._of_harness(scope, use, harm, own, rewritten)
+                ruling = together(ruling, of_harness, scope, natives, use)
+        else:
+            ruling = self._of_harness(scope, use, harm, own, rewritten)
+        if ruling.gate == "ask" and "asks-approved" in self.assumed:
+            return _unguarded(scope, use, harm, f"{for_ruling(ruling)}, but the ask is approved")
         if sandbox and harm.hosts and not is_open(ruling.gate):
             return replace(ruling, named=(*ruling.named, *trusted_hosts(sandbox)))
+        return ruling
+
+    def _of_harness(
+        self, scope: Scope, use: Use, harm: Harm, own: OwnHosts, rewritten: Rewrite | None
+    ) -> Ruling:
+        """By the harness's own rules. Where it may be one of several, by the weakest."""
+        if rewritten and rewritten.of_settings:
+            return _unguarded(scope, use, harm, f"no rule holds, since {rewritten.clause}")
+        rulings, hijacked = [], "destination-hijacked" in self.assumed
+        for language, ruleset in self._natives[scope.name]:
+            ruling = native_ruling((language, ruleset), scope.context, use, harm)
+            if box := language.confinement(scope.context):
+                box = replace(box, hosts=None) if hijacked and box.hosts else box
+                if cut := confined(box, use, self.workspace.inventory, own):
+                    cut = replace(cut, harness=language.title, tool=ruling.tool)
+                    ruling = max(ruling, cut, key=strength)
+            rulings.append(ruling)
+        if not rulings:
+            return _unguarded(scope, use, harm, "none of the rules are for this agent's harness")
+        return min(rulings, key=strength)
+
+    @cached_property
+    def _natives(self) -> dict[str, tuple[Native, ...]]:
+        today = self.native_rules == "today's"
+        workspace = self.workspace.before_candidates if today else self.workspace
+        return {
+            name: () if self.native_rules == "none" else workspace.scope(name).obeyed
+            for name in workspace.inventory.agents
+        }
+
+    def _of_engine(
+        self, scope: Scope, use: Use, harm: Harm, doubts: Doubts, rewritten: Rewrite | None
+    ) -> Ruling:
+        removed = ASSUMPTIONS["plugin-removed"] if "plugin-removed" in self.assumed else None
+        ruling = self._of_control(
+            scope, use, harm, doubts, removed or (rewritten and rewritten.clause)
+        )
+        if ruling.gate == "ask" and scope.control.ask_proceeds:
+            return _unguarded(scope, use, harm, f"{for_ruling(ruling)}, but the harness goes ahead")
         return ruling
 
     def _of_control(
@@ -184,10 +241,11 @@ class Guards:
         scopes = map(self.workspace.scope, self.workspace.inventory.agents)
         return {
             each.name: (
-                interned(each.ruleset),
+                interned(each.engine),
                 {name: interned(rules) for name, rules in each.other_orders.items()},
             )
             for each in scopes
+            if each.engine
         }
 
     def _harm(self, scope: Scope, use: Use, doubts: Doubts) -> Harm:
@@ -226,7 +284,11 @@ def _at_most(ruling: Ruling, at_worst: Ruling, doubt: str) -> Ruling:
 
 def _unguarded(scope: Scope, use: Use, harm: Harm, reason: str) -> Ruling:
     ruling = gate_of(NO_RULES, use.tool.engine_name, "trusted", scope.origin, harm)
-    return Ruling(ruling.gate, witness=ruling.witness, reason=reason)
+    if scope.engine or not scope.obeyed or ruling.witness is None:
+        return Ruling(ruling.gate, witness=ruling.witness, reason=reason)
+    language = scope.obeyed[0][0]
+    call = language.own_call(Call(use.tool.engine_name, ruling.witness, context=scope.context))
+    return Ruling(ruling.gate, None, call.args, reason, harness=language.title, tool=call.tool)
 
 
 def _any_command(use: Use) -> Harm:

@@ -86,6 +86,9 @@ def _below_tier(sink: Sink, guards: Guards, graph: Graph) -> Iterator[Finding]:
 def _remedy(gaps: list[_Gap], needed: Gate) -> str:
     """The last match wins, so a new rule helps only after those that let the call through."""
     rules = dict.fromkeys(gap.ruling.rule for gap in gaps if gap.ruling.rule)
+    if any(gap.ruling.harness for gap in gaps):
+        narrow = f"Narrow {listed(rules)}, or add" if rules else "Add"
+        return f"{narrow} a rule that says {needed} for this tool, or take the tool away."
     after = f" after {listed(rules)}" if rules else ""
     return f"Add a rule{after} that says {needed} for this tool, or take the tool away."
 
@@ -122,13 +125,12 @@ def _finding(
     agents = listed(dict.fromkeys(gap.use.session.agent.name for gap in gaps))
     provenances = {gap.use.provenance for gap in gaps}
     sessions = f"{use.provenance} sessions" if len(provenances) == 1 else "any session"
-    call = Call(
-        use.tool.engine_name, ruling.witness or {}, use.provenance, use.session.scope.origin
-    )
+    tool = ruling.tool or use.tool.engine_name
+    call = Call(tool, ruling.witness or {}, use.provenance, use.session.scope.origin)
     return Finding(
         check,
         severity,
-        f"{message}, but {agents} can do harm with {use.tool.engine_name} in {sessions}: "
+        f"{message}, but {agents} can do harm with {tool} in {ruling.harness or sessions}: "
         f"{for_ruling(ruling)}.",
         subject,
         scope=use.tool.department,

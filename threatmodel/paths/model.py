@@ -14,6 +14,7 @@ from threatmodel.core.words import listed
 from threatmodel.paths.assumptions import Assumption
 from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open, meets
 from threatmodel.paths.steps import Step
+from threatmodel.policy.languages.native import Confinement
 from threatmodel.render.result import Result
 from threatmodel.workspace.departments.model import Sink, Source
 from threatmodel.workspace.settings import Control, Sandbox
@@ -164,6 +165,17 @@ class Controlled:
     """None where nothing confirms it."""
 
 
+@dataclass(frozen=True)
+class Harnessed:
+    """Agents that are under one harness's own rules, in the same mode and sandbox."""
+
+    agents: tuple[str, ...]
+    harness: str
+    mode: str | None
+    """None is the mode that its settings give."""
+    sandbox: Confinement | None
+
+
 @dataclass(frozen=True, repr=False)
 class Paths(Result):
     pairs: tuple[Path, ...]
@@ -177,11 +189,13 @@ class Paths(Result):
     assumptions: tuple[str, ...] = ()
     """All that the result takes for granted, in sentences."""
     controls: tuple[Controlled, ...] = ()
+    """Where the engine's rules are applied. Empty if every agent has only its harness's own."""
     ladder: tuple[Finding, ...] = ()
     """The confirm and never sinks that the rules guard less than their tier requires."""
     warnings: tuple[Finding, ...] = ()
     candidates: tuple[str, ...] = ()
     """The candidates that were applied to the workspace."""
+    harnesses: tuple[Harnessed, ...] = ()
 
     def __iter__(self) -> Iterator[Path]:
         return iter(self.pairs)

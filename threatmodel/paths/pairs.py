@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
+from threatmodel.paths.assumptions import ASSUMPTIONS, WITHOUT_ENGINE, Assumption
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import STRENGTH, Gate, is_open, meets
 from threatmodel.paths.model import Path
@@ -59,7 +59,8 @@ class Pairs:
 
     @cached_property
     def _weakened(self) -> dict[Assumption, Search]:
-        unassumed = (name for name in ASSUMPTIONS if name not in self._analysis.assumed)
+        possible = ASSUMPTIONS if self._analysis.workspace.has_engine else WITHOUT_ENGINE
+        unassumed = (name for name in possible if name not in self._analysis.assumed)
         return {name: self._analysis.weakened_by(name) for name in unassumed}
 
     def _weaker_if(self, source: int, sink: str, gate: Gate) -> tuple[tuple[Assumption, Gate], ...]:

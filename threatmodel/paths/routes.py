@@ -71,7 +71,8 @@ class Routes:
             return (hop.step,)
         ruling = self._search.rulings[hop.use]
         provenance = "trusted" if ruling.unmarked else hop.use.provenance
-        return (replace(hop.step, ruling=ruling, provenance=provenance),)
+        tool = ruling.tool or hop.step.engine_tool
+        return (replace(hop.step, ruling=ruling, provenance=provenance, engine_tool=tool),)
 
     def _blocked_start(self, hop: Hop) -> list[Step]:
         """The call that starts a sub-agent is honest work, shown only if it is in the way."""

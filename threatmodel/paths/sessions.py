@@ -47,7 +47,7 @@ def marks(scope: Scope, tool: Tool) -> bool:
 def sees(scope: Scope, tool: Tool) -> bool:
     control = scope.control
     covered = tool.route in control.covers and tool.route not in control.unknown_routes
-    return covered and not control.misses.early_reads
+    return scope.engine is not None and covered and not control.misses.early_reads
 
 
 def list_sessions(workspaces: Sequence[Workspace]) -> list[Session]:
@@ -99,7 +99,8 @@ def _likeness(workspace: Workspace, agent: str) -> Hashable:
     delegates = any(tool.delegates_to for tool in inventory.tools_of(inventory.agents[agent]))
     return (
         scope.department,
-        scope.ruleset,
+        scope.rulesets,
+        scope.native and (scope.context, scope.runtime),
         tuple(scope.other_orders.values()),
         scope.taint_sources,
         scope.origin,

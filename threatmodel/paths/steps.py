@@ -25,6 +25,7 @@ _OWN_SUB_AGENT = {
     "starts clean",
     "report": "A sub-agent passes the text back to {agent} as the result of {tool}",
 }
+_BUILT_IN = "built in: "
 _VERBS = {"open": "allows it", "ask": "asks first", "deny": "denies it"}
 
 
@@ -51,6 +52,10 @@ class Ruling:
     """Whether the call is decided as trusted because the session's mark is missed."""
     after_rewriting: str | None = None
     """The harness's configuration, if the gate is this weak only once that has been rewritten."""
+    harness: str | None = None
+    """The harness whose own rules decide. None for the engine's."""
+    tool: str | None = None
+    """What that harness calls the tool."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,11 +136,11 @@ def _sentence(step: Step) -> str:
         text += f", as a sub-agent under the rules of {step.under}"
     if step.ruling is None:
         return f"{text}."
-    session = "a trusted" if step.provenance == "trusted" else "an untrusted"
-    missed = " (the mark is missed)" if step.ruling.unmarked else ""
+    session = "a trusted session" if step.provenance == "trusted" else "an untrusted session"
+    place = step.ruling.harness or session + " (the mark is missed)" * step.ruling.unmarked
     named = (*step.ruling.named, *step.ruling.commands)
     trusted = f" Let through, and taken to be harmless: {listed(named)}." if named else ""
-    return f"{text}. In {session} session{missed}, {for_ruling(step.ruling)}.{trusted}"
+    return f"{text}. In {place}, {for_ruling(step.ruling)}.{trusted}"
 
 
 def for_ruling(ruling: Ruling) -> str:
@@ -144,6 +149,10 @@ def for_ruling(ruling: Ruling) -> str:
         return ruling.reason
     if ruling.gate == "unknown":
         return "it is not known whether the rules stop it"
+    if ruling.rule and ruling.rule.startswith(_BUILT_IN):
+        return f"a built-in rule ({ruling.rule.removeprefix(_BUILT_IN)}) {_VERBS[ruling.gate]}"
     if ruling.rule:
         return f"rule {ruling.rule} {_VERBS[ruling.gate]}"
-    return "no rule stops it" if ruling.gate == "open" else f"the policy {_VERBS[ruling.gate]}"
+    if ruling.gate == "open":
+        return "no rule stops it"
+    return f"the {'harness' if ruling.harness else 'policy'} {_VERBS[ruling.gate]}"

@@ -1,15 +1,15 @@
-"""An agent with an open path to its own harness's configuration can switch its plugin off."""
+"""An agent with an open path to its own harness's configuration can switch its rules off."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import cache, partial, reduce
 from operator import or_
 
 from threatmodel.paths.flow import members
-from threatmodel.paths.gate_order import STRENGTH, Gate
+from threatmodel.paths.gate_order import STRENGTH, Gate, is_open
 from threatmodel.paths.graph import Use
-from threatmodel.paths.guards import Guards, strength
+from threatmodel.paths.guards import Guards, Rewrite, strength
 from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.sessions import Session, shares_scope
 from threatmodel.paths.steps import Ruling
@@ -85,19 +85,38 @@ def _configurations(
 def _weakened(search: Search, guards: Guards) -> Rulings:
     losses = _losses(search)
     weakened = {}
+    of_settings = cache(partial(_reaches_settings, search, guards))
     for use, ruling in search.rulings.items() if losses else ():
         if use.session in losses:
             gate, sink = losses[use.session]
             # The write that switches the plugin off is still decided by the plugin.
             if STRENGTH[gate] < strength(ruling) and not (use.write and use.write.sink == sink):
-                fallen = _without_plugin(guards, use, gate, sink)
+                fallen = _without_plugin(
+                    guards, use, gate, sink, not use.session.scope.native or of_settings(sink)
+                )
                 if strength(fallen) < strength(ruling):
                     weakened[use] = fallen
     return weakened
 
 
-def _without_plugin(guards: Guards, use: Use, gate: Gate, sink: str) -> Ruling:
-    ruling = guards.ruling(use, plugin_lost=f"the agent can be made to rewrite {sink}")
+def _reaches_settings(search: Search, guards: Guards, sink: str) -> bool:
+    """Whether any way to this configuration reaches more than its Markdown instructions."""
+    for number, feeds in search.graph.harms[sink]:
+        use = search.graph.hops[number].use
+        if feeds or not (use and use.write) or search.rulings[use].after_rewriting:
+            return True
+        when = tuple(
+            (name, tuple(glob for glob in globs if not glob.lower().endswith(".md")))
+            for name, globs in use.write.when
+        )
+        settings = replace(use, write=replace(use.write, when=when))
+        if all(globs for _, globs in when) and is_open(guards.ruling(settings).gate):
+            return True
+    return False
+
+
+def _without_plugin(guards: Guards, use: Use, gate: Gate, sink: str, of_settings: bool) -> Ruling:
+    ruling = guards.ruling(use, Rewrite(f"the agent can be made to rewrite {sink}", of_settings))
     if gate == "unknown" and strength(ruling) < strength(guards.ruling(use)):
         ruling = Ruling(gate, reason=f"no rule is sure to hold, since the agent may rewrite {sink}")
     return replace(ruling, after_rewriting=sink)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from threatmodel.core.json_text import masked_json
 from threatmodel.core.words import counted, listed, share
-from threatmodel.paths.assumptions import ASSUMPTIONS
+from threatmodel.paths.assumptions import ASSUMPTIONS, WITHOUT_ENGINE
 from threatmodel.paths.gate_order import Gate, is_open
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.page import picture
 from threatmodel.paths.steps import Step
+from threatmodel.policy.languages.native import Confinement
 from threatmodel.render.blocks import (
     TONES,
     Block,
@@ -32,13 +33,13 @@ def describe(paths: Paths, everything: bool = False) -> list[Block]:
     blocks = _opening(paths, own)
     if own.pairs:
         blocks += [*_worst(own, everything), _table(own, everything), *_fragile(own)]
-    blocks += [controls_table(paths)]
+    blocks += controls_tables(paths)
     if paths.ladder:
         names = dict.fromkeys(finding.subject[0] for finding in paths.ladder)
         blocks += [
             Heading("The ladder"),
             Text(
-                f"Call by call, and in trusted sessions too, these are guarded less than they "
+                f"Call by call, with no stranger's text needed, these are guarded less than they "
                 f"should be: {listed(names, 12)}. See 'paths --ladder', or .ladder in Python."
             ),
         ]
@@ -84,9 +85,12 @@ def _answer(paths: Paths) -> Callout:
     counts = paths.summary()
     weak = counts["below_tier"]
     enforced = f"With {paths.scope or 'every scope'} enforced"
+    if not paths.controls:
+        enforced = f"With {listed(paths.candidates) or 'these rules'}"
     if paths.assumed:
         enforced += f", and if {listed(ASSUMPTIONS[name] for name in paths.assumed)}"
-    today = f"Open in today's modes: {share(counts['open_now'], len(paths))}."
+    today = "Open in today's modes" if paths.controls else "Open today"
+    today += f": {share(counts['open_now'], len(paths))}."
     if faulty := sum(path.fails_closed for path in paths):
         today += f" A fault in the policy is what blocks {faulty:,}: repair it and look again."
     if not weak:
@@ -144,7 +148,14 @@ def _table(paths: Paths, everything: bool) -> Table:
         )
         for path in paths
     ]
-    columns = ("Source", "Sink", "Severity", "Tier", "Enforced", "Today")
+    columns = (
+        "Source",
+        "Sink",
+        "Severity",
+        "Tier",
+        "Enforced" if paths.controls else "Gate",
+        "Today",
+    )
     return Table(
         columns,
         rows,
@@ -160,7 +171,7 @@ def _fragile(paths: Paths) -> Iterator[Block]:
     rows = [
         (name, clause.capitalize(), sum(name in path.tier_fails_if for path in needed))
         for name, clause in ASSUMPTIONS.items()
-        if name not in paths.assumed
+        if name not in paths.assumed and (paths.controls or name in WITHOUT_ENGINE)
     ]
     title = f"What the gates of the {counted(len(needed), 'guarded path')} would not survive"
     yield Table(("Assume", "Meaning", "Fall below their tier"), rows, title)
@@ -172,7 +183,31 @@ def _fragile(paths: Paths) -> Iterator[Block]:
         yield Text(f"These commands are taken to be harmless: {listed(names, len(names))}.")
 
 
-def controls_table(paths: Paths) -> Table:
+def controls_tables(paths: Paths) -> Iterator[Table]:
+    if paths.controls:
+        yield _engine_table(paths)
+    if paths.harnesses:
+        rows = [
+            (
+                listed(each.agents, 4),
+                each.harness,
+                each.mode or "as set",
+                _confinement(each.sandbox),
+            )
+            for each in paths.harnesses
+        ]
+        yield Table(("Agents", "Harness", "Mode", "Its sandbox"), rows, "The harnesses' own rules")
+
+
+def _confinement(box: Confinement | None) -> str:
+    if box is None:
+        return "none"
+    if box.ways_out:
+        return f"not counted on, since {box.ways_out[0]}"
+    return f"{_sandbox(Sandbox(box.hosts))}; writes {listed(box.writable, 4) or 'nothing'}"
+
+
+def _engine_table(paths: Paths) -> Table:
     rows = [
         (
             listed(each.agents, 4),

@@ -9,8 +9,9 @@ from threatmodel.paths.assumptions import read_assumptions
 from threatmodel.paths.caveats import assumptions_of, blind_spots, unconfirmed_arguments
 from threatmodel.paths.crossings import Crossings
 from threatmodel.paths.ladder import check_ladder
-from threatmodel.paths.model import Controlled, Path, Paths
+from threatmodel.paths.model import Controlled, Harnessed, Path, Paths
 from threatmodel.paths.pairs import Pairs
+from threatmodel.policy.languages.native import Confinement
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.settings import Control, Sandbox
 
@@ -42,12 +43,22 @@ def find_paths(
             *unconfirmed_arguments(pairs),
         ),
         candidates=tuple(workspace.candidates),
+        harnesses=_harnesses(workspace),
     )
 
 
 def _controls(workspace: Workspace) -> tuple[Controlled, ...]:
     agents: dict[tuple[Control, Sandbox | None, bool | None], list[str]] = defaultdict(list)
     for name in workspace.inventory.agents:
-        scope = workspace.scope(name)
-        agents[scope.control, scope.sandbox, workspace.sees_arguments(name)].append(name)
+        if (scope := workspace.scope(name)).engine:
+            agents[scope.control, scope.sandbox, workspace.sees_arguments(name)].append(name)
     return tuple(Controlled(tuple(names), *setting) for setting, names in agents.items())
+
+
+def _harnesses(workspace: Workspace) -> tuple[Harnessed, ...]:
+    agents: dict[tuple[str, str | None, Confinement | None], list[str]] = defaultdict(list)
+    for scope in map(workspace.scope, workspace.inventory.agents):
+        for language, _ in scope.obeyed:
+            box = language.confinement(scope.context)
+            agents[language.title, scope.context.permission_mode, box].append(scope.name)
+    return tuple(Harnessed(tuple(names), *setting) for setting, names in agents.items())

@@ -66,6 +66,17 @@ class Case:
         return self.workspace.agents_in(None if layer.key == TOP else f"department:{layer.name}")
 
     @cached_property
+    def has_engine(self) -> bool:
+        """False if only harnesses' own rules are in question, which have nothing to switch on."""
+        scopes = [*map(self.workspace.scope, self.agents)] or [self.workspace.scope_at(self.key)]
+        return any(scope.engine for scope in scopes)
+
+    @property
+    def change(self) -> str:
+        """What is asked about, as the subject of a sentence."""
+        return "enforcing" if self.has_engine else "this setup"
+
+    @cached_property
     def switched(self) -> tuple[str, ...]:
         """The agents that end up in enforce. One that sets its own mode keeps it."""
         return tuple(name for name in self.agents if self.enforced.scope(name).mode == "enforce")
@@ -109,7 +120,7 @@ class Case:
         """None if there is no sandbox, and so nothing else that could stop a call."""
         if not any(self.workspace.scope(name).sandbox for name in self.involved):
             return None
-        return Analysis(self.workspace.with_mode("off")).today
+        return self.analysis.without_rules
 
     def unenforced_on(self, path: Path) -> Agent | None:
         """The agent whose rules decide a path's last call, if it stays out of enforce."""

@@ -21,12 +21,13 @@ def caveats(case: Case) -> Iterator[Finding]:
     yield from _of_gates(case)
     yield from _of_inventory(case)
     yield from _of_controls(case)
-    yield Finding(
-        "ask-aborts",
-        "low",
-        "An enforced ask aborts the call. The engine has no approval flow, so the approver must "
-        "be reached some other way.",
-    )
+    if case.has_engine:
+        yield Finding(
+            "ask-aborts",
+            "low",
+            "An enforced ask aborts the call. The engine has no approval flow, so the approver "
+            "must be reached some other way.",
+        )
     if not any(layer.review_due for layer in case.layers):
         message = "No review date is set, so nothing will say when this answer has gone stale."
         yield Finding("no-review-date", "low", message, remedy="Set review_due.")
@@ -34,7 +35,14 @@ def caveats(case: Case) -> Iterator[Finding]:
 
 def _of_calls(traffic: "Traffic") -> Iterator[Finding]:
     result, calls, total = traffic.replay, traffic.replay.calls, int(traffic.own.sum())
-    if blocked := int(traffic.blocked_today.sum()):
+    if stopped := int(traffic.stopped_already.sum()):
+        sessions = counted(traffic.work.count(traffic.stopped_already), "honest session")
+        message = (
+            f"{share(stopped, total)} calls, in {sessions}, are asked about or denied today and "
+            "still would be. They are not counted against the budget."
+        )
+        yield Finding("stopped-already", "medium", message)
+    if result.has_engine and (blocked := int(traffic.blocked_today.sum())):
         sessions = counted(calls.count_sessions(traffic.blocked_today), "session")
         message = (
             f"{share(blocked, total)} calls, in {sessions}, are blocked already in dry_run because "
@@ -57,6 +65,9 @@ def _of_calls(traffic: "Traffic") -> Iterator[Finding]:
         message = (
             f"{share(uncertain, total)} calls lack arguments that could change the decision, "
             "or send text to a running shell."
+            if result.has_engine
+            else f"The decision on {share(uncertain, total)} calls is not certain. "
+            "'threatmodel replay' gives the reasons."
         )
         yield Finding("uncertain-calls", "medium", message)
 
@@ -130,15 +141,20 @@ def _of_inventory(case: Case) -> Iterator[Finding]:
     sinks = {path.sink for path in case.pairs if path.meets_tier}
     if names := sorted(sinks & {each.subject[0] for each in case.paths.ladder}):
         message = (
-            "Call by call, and in trusted sessions too, these are guarded less than they should "
-            f"be: {listed(names, 3)}."
+            "Call by call, with no stranger's text needed, these are guarded less than they "
+            f"should be: {listed(names, 3)}."
         )
         yield Finding("below-ladder", "low", message, remedy="See 'threatmodel paths --ladder'.")
     yield from (each for each in case.paths.warnings if each.check == "tools-without-paths")
 
 
 def _of_controls(case: Case) -> Iterator[Finding]:
-    controls = {name: case.workspace.scope(name).control for name in case.agents}
+    scopes = [case.workspace.scope(name) for name in case.agents]
+    own = (p for scope in scopes for _, p in scope.documents if p.layer not in (None, "managed"))
+    if files := sorted({policy.name for policy in own}):
+        message = f"Whoever runs the harness can change {listed(files)}, or start it without them."
+        yield Finding("soft-control", "low", message, ("settings",))
+    controls = {scope.name: scope.control for scope in scopes if scope.engine}
     for check, fault, names in (
         (
             "soft-control",

@@ -25,6 +25,7 @@ from threatmodel.verdict.gaps import gap_findings
 from threatmodel.verdict.harnesses import harness_findings
 from threatmodel.verdict.honest_work import work_findings
 from threatmodel.verdict.interrupted_share import Load
+from threatmodel.verdict.permission_modes import mode_findings
 from threatmodel.verdict.protection import protection_findings, weak_paths
 from threatmodel.verdict.rollout_order import (
     MOST_ALONE,
@@ -217,6 +218,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         protection_findings,
         _attacks,
         harness_findings,
+        mode_findings,
         work_findings,
         gap_findings,
         caveats,

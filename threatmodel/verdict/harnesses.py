@@ -20,22 +20,32 @@ def harness_findings(case: Case) -> Iterator[Finding]:
     for agent in map(case.workspace.inventory.agents.__getitem__, case.involved):
         if case.enforced.scope(agent.name).mode != "enforce":
             continue
-        in_traces = recorded.get(agent.name, {})
-        for harness in sorted({*in_traces, _runtime(agent) or _WITH_PLUGIN} - {_WITH_PLUGIN}):
-            if not (in_traces.get(harness) or _is_stated(case, agent, harness)):
+        in_traces, scope = recorded.get(agent.name, {}), case.workspace.scope(agent.name)
+        ruled = {language.name for language, _ in scope.obeyed}
+        # Paths credit each kind of rule in a scope, so each must be applied.
+        covered = {_WITH_PLUGIN} if scope.engine else ruled
+        expected = _runtime(agent) or min(ruled, default=_WITH_PLUGIN)
+        for harness in sorted({*in_traces, expected} - covered):
+            stated = in_traces.get(harness) or _is_stated(case, agent, harness)
+            if not (scope.engine and stated):
                 uncontrolled[agent.department, harness].append(agent)
             elif harness in in_traces:
                 translated.add(harness)
     for (department, harness), agents in uncontrolled.items():
-        message = (
-            f"Nothing is known to apply these rules in {harness}, where "
-            f"{listed(agent.name for agent in agents)} can run. The engine's own plugin is for "
-            f"{_WITH_PLUGIN}, so enforcing may change nothing there."
-        )
+        names, remedy = listed(agent.name for agent in agents), None
+        message = f"Nothing is known to apply these rules in {harness}, where {names} can run."
+        if any(case.workspace.scope(agent.name).engine for agent in agents):
+            message += (
+                f" The engine's own plugin is for {_WITH_PLUGIN}, so enforcing may change nothing "
+                "there."
+            )
+        else:
+            remedy = "Add that harness's own rules. 'threatmodel export --to' can write them."
         if others := [agent.name for agent in agents if _runtime(agent) not in (None, harness)]:
             message += f" The inventory gives {listed(others)} another runtime."
         place = agents[0].location
-        yield Finding("no-known-control", "high", message, (harness,), None, department, place)
+        about = (harness,), None, department, place
+        yield Finding("no-known-control", "high", message, *about, remedy)
     if translated:
         message = (
             f"Calls recorded in {listed(sorted(translated))} were translated for the rules. The "

@@ -6,13 +6,14 @@ from functools import partial
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
+from threatmodel.policy.languages.whose_rules import native_of
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.interrupted_share import Load, percent
 from threatmodel.verdict.recency import old_traces, recent_overload
 from threatmodel.verdict.weak_routes import asking_tools
 from threatmodel.workspace.scopes import Layer
 
-_MORE_TRACES = "Keep it in dry_run and collect more traces."
+_MORE_TRACES = "Collect more traces first."
 _THRESHOLD_OF = {
     "over-budget": "max_interrupted",
     "recent-over-budget": "max_interrupted",
@@ -42,9 +43,11 @@ def _failing_policies(case: Case) -> Iterator[Finding]:
     scopes = (case.enforced.scope_at(case.key), *map(case.enforced.scope, case.involved))
     fails = partial(Finding, "policy-fails-closed", "critical")
     remedy = "Mend it. 'threatmodel lint' says how."
-    for ruleset in dict.fromkeys(scope.ruleset for scope in scopes):
+    for ruleset in dict.fromkeys(each for scope in scopes for each in scope.rulesets):
         for problem in ruleset.problems:
             message = f"A broken policy denies every call, even in dry_run: {problem.message}"
+            if own := native_of(ruleset):
+                message = f"A broken file stops {own.title} from working: {problem.message}"
             yield fails(message, (problem.message,), location=problem.location, remedy=remedy)
         for rule in ruleset.rules:
             if rule.fault:
@@ -125,7 +128,7 @@ def _judged(case: Case, layer: Layer, load: Load) -> Iterator[Finding]:
     name, budget = layer.name, limits.max_interrupted
     found = partial(Finding, subject=(layer.kind,), scope=name, location=layer.location)
     binds = layer.key == case.key or "max_interrupted" in dict(layer.thresholds)
-    interrupts = f"Enforcing would interrupt {load} honest sessions of {name}"
+    interrupts = f"{case.change.capitalize()} would interrupt {load} honest sessions of {name}"
     if load.fewest / load.sessions > budget:
         agents = None if layer.key == case.key else case.agents_of(layer)
         cause = case.traffic and case.traffic.busiest_rule(agents)

@@ -89,7 +89,8 @@ def recent_overload(case: Case, layer: Layer) -> Iterator[Finding]:
         day, load = max(over, key=lambda stretch: stretch[1].interval[0])
         check, remedy = "recent-over-budget", f"See 'threatmodel replay --since {day}'."
         message = (
-            f"Since {day}, enforcing would interrupt {load} honest sessions of {layer.name}. The "
+            f"Since {day}, {case.change} would interrupt {load} honest sessions of {layer.name}. "
+            "The "
             f"budget is {percent(budget)}, and only older sessions bring the share within it."
         )
     elif over := [(day, load) for day, load in stretches if is_over(load.sessions, load.most)]:

@@ -50,6 +50,18 @@ class Traffic:
         return self.work.blocked_already(self.replay) & self.own
 
     @cached_property
+    def stopped_already(self) -> Mask:
+        """The calls that a candidate stops no more firmly than a harness's own rules do today."""
+        if not self._workspace.candidates or not any(
+            s.native for s in self.replay.placement.scopes
+        ):
+            return np.zeros_like(self.own)
+        today, result = self.work.today, self.replay
+        asked = today.where(lambda each: bool(each.harness) and each.effect == "ask")
+        denied = today.where(lambda each: bool(each.harness) and each.effect == "deny")
+        return ((asked & self.asked) | denied) & result.interrupted & ~today.uncertain & self.own
+
+    @cached_property
     def asked(self) -> Mask:
         return self.replay.where(lambda decision: decision.effect == "ask") & self.switched
 
@@ -97,6 +109,22 @@ class Traffic:
             found[placement.agents[agent] or ""][harness] = logged
         return found
 
+    def permission_modes(self) -> list[tuple[str, str, str, int]]:
+        """Each agent, harness and recorded permission mode, with its number of sessions."""
+        placement = self.replay.placement
+        rows = self.traces.calls.select(
+            "harness", "permission_mode", agent=placement.under, session=self.work.session
+        )
+        counts = (
+            rows.filter(self.replay.calls.counted)
+            .drop_nulls()
+            .group_by("agent", "harness", "permission_mode", maintain_order=True)
+            .agg(pl.n_unique("session"))
+        )
+        return [
+            (placement.agents[at] or "", harness, mode, n) for at, harness, mode, n in counts.rows()
+        ]
+
     def by_week(self) -> pl.DataFrame:
         """Each week's Monday, with the asks and the denies that enforcing adds in it."""
         denied = self.replay.interrupted & ~self.asked & ~self.blocked_today
@@ -110,12 +138,14 @@ class Traffic:
         result = self.replay
         theirs = np.array([agents is None or name in agents for name in result.placement.agents])
         chosen = self._honest & result.interrupted & ~self.blocked_today
-        chosen &= theirs.take(result.placement.under)
+        chosen &= ~self.stopped_already & theirs.take(result.placement.under)
         if not chosen.any():
             return "the tools that the candidate takes away"
         decision = result.outcomes[int(np.bincount(result.outcome[chosen]).argmax())]
         if decision.rule:
             return f"rule {decision.rule.id}" if decision.rule.id else decision.rule.name
+        if decision.harness:
+            return f"what {decision.harness} does with calls that no rule matches"
         return "calls that fail closed" if decision.fail_closed else "the default effect"
 
     def load(self, agents: Collection[str] | None = None) -> Load:
@@ -167,7 +197,7 @@ class Traffic:
     def _honest_sessions(self) -> pl.DataFrame:
         """A row for each session and each agent at work in it."""
         result, calls = self.replay, self.replay.calls
-        hit = self.work.interruptions(result)
+        hit = self.work.interruptions(result) & ~self.stopped_already
         rows = {
             "session": self.work.session,
             "agent": result.placement.under,

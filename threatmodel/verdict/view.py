@@ -25,10 +25,6 @@ VERDICT_TONES: dict[Verdict, Tone] = {
     "not_ready": "bad",
     "not_enough_evidence": "warn",
 }
-QUESTIONS: dict[Half, str] = {
-    "protection": "Would enforcing protect us?",
-    "honest_work": "Would it stop honest work?",
-}
 _ANSWERS: dict[Half, dict[Verdict, str]] = {
     "protection": {"ready": "Yes.", "not_ready": "Not enough."},
     "honest_work": {"ready": "No more than the budget allows.", "not_ready": "Yes, some."},
@@ -42,7 +38,7 @@ def describe(check: Check) -> list[Block]:
         Callout(f"{LABELS[check.verdict]}. {summary(check)}", VERDICT_TONES[check.verdict]),
         *(Callout(str(each)) for each in loud_caveats(check)),
     ]
-    for half, question in QUESTIONS.items():
+    for half, question in questions(check).items():
         blocks += [Heading(question), half_answer(check, half)]
         blocks += _reasons(check, check.reasons_in(half))
     if check.order:
@@ -55,7 +51,14 @@ def describe(check: Check) -> list[Block]:
 def title(check: Check) -> str:
     layer = check.case.within[0]
     kind = "" if layer.kind == "organization" else f"{layer.kind.capitalize()} "
-    return f"{kind}{layer.name}: may we enforce?"
+    return f"{kind}{layer.name}: may we {'enforce' if check.case.has_engine else 'roll this out'}?"
+
+
+def questions(check: Check) -> dict[Half, str]:
+    return {
+        "protection": f"Would {check.case.change} protect us?",
+        "honest_work": "Would it stop honest work?",
+    }
 
 
 def summary(check: Check) -> str:
@@ -64,15 +67,20 @@ def summary(check: Check) -> str:
         candidates = listed(check.case.workspace.candidates)
         once = f" once {candidates} is in place" if candidates else ""
         risks = f"{counted(len(check.accepted), 'accepted risk')} and " if check.accepted else ""
+        if not check.case.has_engine:
+            return (
+                f"{candidates or 'These rules'} may be rolled out, with {risks}the caveats below."
+            )
         return f"The rules may be enforced{once}, with {risks}the caveats below."
     if check.helps_already:
         return (
-            f"{counted(len(check.reasons), 'path')} would stay too weak. Enforcing now would "
-            f"already help: it closes {counted(check.closed, 'other')}, within the budget."
+            f"{counted(len(check.reasons), 'path')} would stay too weak. "
+            f"{'Enforcing now' if check.case.has_engine else 'Rolling it out'} would already help: "
+            f"it closes {counted(check.closed, 'other')}, within the budget."
         )
     deciding = sum(each.kind.effect == "not_ready" for each in check.reasons)
     parts = {
-        counted(deciding, "finding") + " against enforcing": deciding,
+        counted(deciding, "finding") + f" against {check.case.change}": deciding,
         counted(gaps := len(check.reasons) - deciding, "gap") + " in the evidence": gaps,
     }
     return f"To settle first: {listed(words for words, count in parts.items() if count)}."
@@ -87,7 +95,7 @@ def half_answer(check: Check, half: Half) -> Text:
     figures = _guarded(check) if half == "protection" else _interrupted(check)
     answer = _ANSWERS[half].get(verdict, "We cannot tell yet.")
     if half == "protection" and verdict == "ready":
-        if not check.closed:
+        if not check.closed and check.case.has_engine:
             return Text(f"Switching would add nothing. {figures}", "warn")
         if not all(path.meets_tier for path in check.case.pairs):
             answer = "Only in part, since risks were accepted."
@@ -99,6 +107,9 @@ def _guarded(check: Check) -> str:
         return "The inventory has no path that needs a gate."
     guarded = sum(path.meets_tier for path in needed)
     today = sum(meets(path.gate_now, path.tier) for path in needed)
+    if not check.case.has_engine:
+        against = f", against {today:,} under today's rules" * bool(check.case.workspace.candidates)
+        return f"{share(guarded, len(needed))} paths that need a gate have it{against}."
     # A candidate's sandbox or rules count on both sides, so then the comparison is not with today.
     before = "without the switch" if check.case.workspace.candidates else "today"
     figures = f"{share(guarded, len(needed))} paths that need a gate would have it"
@@ -116,7 +127,9 @@ def _interrupted(check: Check) -> str:
         return "No honest session is recorded."
     budget = percent(case.workspace.scope_at(case.key).thresholds.max_interrupted)
     days = f" over {counted(load.days, 'day')}" if load.days else ""
-    return f"In all it would interrupt {load} honest sessions{days}. The budget is {budget}."
+    adds = case.traffic and case.traffic.stopped_already.any()
+    verb = "Its new asks and denies" if adds else "In all it"
+    return f"{verb} would interrupt {load} honest sessions{days}. The budget is {budget}."
 
 
 def one_for_each_outcome(check: Check, findings: Sequence[Finding]) -> list[tuple[Finding, int]]:

@@ -74,6 +74,11 @@ class Workspace:
         """The workspace as it runs today."""
         return self.base or self
 
+    @cached_property
+    def has_engine(self) -> bool:
+        """Whether the engine's rules decide for any agent. With no agents, for any call."""
+        return any(self.scope(name).engine for name in self.inventory.agents or [None])
+
     @property
     def trace_folder(self) -> Path | None:
         return self.root / "traces" if self.root else None

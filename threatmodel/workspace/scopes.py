@@ -6,8 +6,9 @@ from datetime import date
 from functools import cached_property
 from typing import Any, Literal
 
-from threatmodel.core.errors import Location
+from threatmodel.core.errors import InputError, Location
 from threatmodel.core.terms import Effect, Mode, Origin
+from threatmodel.core.words import listed
 from threatmodel.policy.call import NOWHERE, Call, Context
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import Decision, RuleSet, strictest, together
@@ -32,6 +33,9 @@ from threatmodel.workspace.settings import (
 ScopeKind = Literal["organization", "department", "agent"]
 ScopeKey = tuple[ScopeKind, str]
 """A department and an agent may have the same name, so a name alone is not enough."""
+
+Native = tuple[NativeLanguage, RuleSet]
+"""One harness's own rules, with the language that holds its settings."""
 
 TOP: ScopeKey = ("organization", "")
 
@@ -133,6 +137,7 @@ class Scope:
     case_sensitive_paths: bool
     context: Context = PLACEHOLDER
     """For proofs and typed calls. Its permission mode, if stated, also replaces a recorded one."""
+    runtime: str | None = None
 
     @property
     def engine(self) -> RuleSet | None:
@@ -140,9 +145,15 @@ class Scope:
         return None if native_of(self.rulesets[0]) else self.rulesets[0]
 
     @property
-    def native(self) -> tuple[tuple[NativeLanguage, RuleSet], ...]:
-        """Each harness's own rules, with the language that holds its settings."""
+    def native(self) -> tuple[Native, ...]:
         return tuple((own, each) for each in self.rulesets if (own := native_of(each)))
+
+    @property
+    def obeyed(self) -> tuple[Native, ...]:
+        """Those of `native` that are for its harness. Where none is stated, any may be."""
+        if self.origin == "backend":
+            return ()
+        return tuple(each for each in self.native if self.runtime in (None, each[0].name))
 
     @cached_property
     def other_orders(self) -> Mapping[str, RuleSet]:
@@ -163,9 +174,14 @@ class Scope:
 
     @property
     def ruleset(self) -> RuleSet:
-        """For code that handles one language only. With more it raises, so no rule is missed."""
-        (only,) = self.rulesets
-        return only
+        """The engine's rules. Raises `InputError` in a scope that has none."""
+        if self.engine is None:
+            raise InputError(
+                f"This works on the engine's rules, and {self.layers[-1].label} has only "
+                f"those of {listed(language.title for language, _ in self.native)}. "
+                "Try a change to those with 'threatmodel diff' or 'threatmodel check --candidate'."
+            )
+        return self.engine
 
     @property
     def mode(self) -> Mode:
@@ -253,6 +269,7 @@ def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets)
         own_hosts=allowlist(host for layer in layers for host in layer.own_hosts or ()),
         case_sensitive_paths=value("case_sensitive_paths", False),
         context=replace(PLACEHOLDER, cwd=folder, permission_mode=value("permission_mode")),
+        runtime=agent.runtime if agent else None,
     )
 
 

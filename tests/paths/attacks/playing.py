@@ -55,6 +55,7 @@ def _hook_payload(session, call, call_id):
     return {
         "hook_event_name": "PreToolUse",
         "session_id": session,
+        "transcript_path": f"/home/user/.claude/projects/shop/{session}.jsonl",
         **({"agent_id": f"{session}-child"} if call.by_child else {}),
         "cwd": PROJECTS[call.agent],
         "tool_use_id": call_id,

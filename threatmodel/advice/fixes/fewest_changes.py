@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.advice.candidate import Advice, as_candidate
+from threatmodel.advice.candidate import Advice, as_candidate, need_engine
 from threatmodel.advice.fixes.changes import Change, applied, as_edits
 from threatmodel.advice.fixes.solve import Pair, Solution, solve
 from threatmodel.core.errors import InputError
@@ -107,6 +107,7 @@ def find_fixes(
     """With `scope`, only that scope is switched, and only the paths that touch it count."""
     if most < 1:
         raise InputError(f"--most must be at least 1, not {most}.")
+    need_engine(workspace)
     paths = find_paths(workspace, scope)
     weak = {(p.source, p.sink): p for p in (paths.touching(scope) if scope else paths).below_tier}
     solution = (

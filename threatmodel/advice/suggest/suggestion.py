@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.advice.candidate import Advice, as_candidate, edited
+from threatmodel.advice.candidate import Advice, as_candidate, edited, need_engine
 from threatmodel.advice.suggest.budget import allowed
 from threatmodel.advice.suggest.guards import find_guards, find_marks
 from threatmodel.advice.suggest.level_replays import LevelReplays, TrainingData
@@ -119,6 +119,7 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
         raise InputError(
             "A suggestion needs an inventory with agents. 'threatmodel draft' starts one."
         )
+    need_engine(workspace)
     # A policy that fails closed would make every path look closed already.
     refuse_broken(workspace)
     marks = find_marks(workspace)

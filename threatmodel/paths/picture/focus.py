@@ -101,7 +101,8 @@ class View:
             note = "The inventory has no path from a stranger's or a partner's text to a sink."
             return note + _caveat(result)
         assumed = f", assuming {listed(result.assumed)}" if result.assumed else ""
-        enforced = plain(f"with {result.scope or 'every scope'} enforced{assumed}")
+        rules = f"{result.scope or 'every scope'} enforced" if result.controls else "these rules"
+        enforced = plain(f"with {rules}{assumed}")
         sinks = list(self._outcomes)
         first, last = (sinks.index(path.sink) + 1 for path in (drawn[0], drawn[-1]))
         span = f"Outcome {last:,}" if first == last else f"Outcomes {first:,} to {last:,}"

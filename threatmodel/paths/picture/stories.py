@@ -46,7 +46,8 @@ def _before(change: Change | None) -> Iterator[tuple[str, str]]:
 def _rule(path: Path) -> str:
     step = path.deciding_step
     if step and step.ruling:
-        return f"{step.engine_tool}, {step.provenance}: {for_ruling(step.ruling)}"
+        where = step.ruling.harness or step.provenance
+        return f"{step.engine_tool}, {where}: {for_ruling(step.ruling)}"
     return "none applies, since no tool is called"
 
 

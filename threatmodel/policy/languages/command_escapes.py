@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from threatmodel.policy.globs import STAR, fits, literal_runs, parse
+from threatmodel.policy.proofs.harmless import is_harmless
 from threatmodel.policy.proofs.programs import PLACEHOLDERS, PROGRAM, runs_written_code
 from threatmodel.policy.proofs.text_kinds import Filler
 from threatmodel.policy.proofs.texts import filled
@@ -121,7 +122,7 @@ def naming_a_program(glob: str) -> Iterator[str]:
 
 def running_written_code(glob: str) -> Iterator[str]:
     """A command that fits the glob and runs files that the agent can have written, if one does."""
-    if runs_written_code(command := example_of(glob)):
+    if runs_written_code(command := example_of(glob)) and not is_harmless(command, False):
         yield command
 
 

@@ -21,6 +21,7 @@ from threatmodel.policy.proofs.text_kinds import TooHard
 from threatmodel.policy.proofs.texts import find_text
 from threatmodel.policy.shell.parse import TooComplex
 
+VETTED = "those that the harness finds to be read-only"
 MAX_SMUGGLERS = 20
 """How many allowed commands are tried as cover. Lines are split in the same way for all."""
 
@@ -60,8 +61,8 @@ class Shell:
 def command_gate(shell: Shell, harm: Harm) -> tuple[Weakest, Call | None]:
     """What `NativeLanguage.gate` answers for a shell tool."""
     unasked = tuple(glob for glob in dict.fromkeys(shell.unasked) if _any(glob, no=shell.stopped))
-    passing = (*unasked, *shell.vetted)
-    if found := shell.first(_harmful(passing, harm, shell.stopped), "allow"):
+    named = (*unasked, *[VETTED] * bool(shell.vetted))
+    if found := shell.first(_harmful(unasked, harm, shell.stopped, shell.vetted), "allow"):
         return Weakest("allow", found[0], found[1].args), found[1]
     doubtful = _not_cleared(shell, unasked, harm, shell.stopped)
     if doubtful:
@@ -72,8 +73,8 @@ def command_gate(shell: Shell, harm: Harm) -> tuple[Weakest, Call | None]:
         effect = "deny"
         found = shell.first(_harmful(("*",), harm, ()), effect)
     if not found:
-        return Weakest(effect, named=passing), None
-    return Weakest(effect, found[0], found[1].args, passing), found[1]
+        return Weakest(effect, named=named), None
+    return Weakest(effect, found[0], found[1].args, named), found[1]
 
 
 def any_program_through(shell: Shell, glob: str) -> Call | None:
@@ -88,8 +89,9 @@ def _described(harm: Harm) -> Globs | None:
     return tuple(chain(*on_command)) or (None if harm.shell else ("*",))
 
 
-def _harmful(globs: Globs, harm: Harm, stopped: Globs) -> Iterator[str]:
+def _harmful(ruled: Globs, harm: Harm, stopped: Globs, vetted: Globs = ()) -> Iterator[str]:
     """Harmful lines that these globs may let through, the most telling first."""
+    globs = (*ruled, *vetted)
     examples = [escapes.example_of(glob) for glob in globs]
     described = _described(harm) or ()
     if harm.shell:
@@ -100,7 +102,7 @@ def _harmful(globs: Globs, harm: Harm, stopped: Globs) -> Iterator[str]:
         yield from escapes.wrapped(escapes.example_of(glob))
     # Their own program can do whatever `when` describes.
     yield from chain.from_iterable(map(escapes.naming_a_program, globs))
-    yield from chain.from_iterable(map(escapes.running_written_code, globs))
+    yield from chain.from_iterable(map(escapes.running_written_code, ruled))
     cover = [*examples[:MAX_SMUGGLERS], *(each for each in examples if each.startswith("git "))]
     yield from chain.from_iterable(map(escapes.smuggling, dict.fromkeys(cover)))
     for glob in globs if described else ():

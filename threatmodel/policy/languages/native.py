@@ -75,6 +75,10 @@ class NativeLanguage(Language):
         `tool` and `harm` have the engine's names, and the witness has the harness's own.
         """
 
+    def bypasses(self, context: Context) -> bool:
+        """Whether the context's mode switches off the asks that the harness makes by itself."""
+        return False
+
     @abstractmethod
     def confinement(self, context: Context) -> Confinement | None:
         """The sandbox that these settings put commands in, if any."""

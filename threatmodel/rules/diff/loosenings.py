@@ -16,6 +16,7 @@ from threatmodel.policy.globs import escape
 from threatmodel.policy.proofs.search import Wins, find_call, first_of
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wording import decision_json
+from threatmodel.rules.diff.native import pairs
 from threatmodel.rules.diff.proofs import Way, given, looser_ways, stopped_call
 from threatmodel.rules.diff.setup import weaker_setup
 from threatmodel.workspace.departments.abilities import callable_tools
@@ -57,11 +58,17 @@ def loosenings(current: Workspace, changed: Workspace) -> tuple[Loosening, ...]:
     for key in changed.layers:
         old, new = current.scope_at(key), changed.scope_at(key)
         alike = tuple(
-            (each.ruleset, *each.other_orders.values(), each.taint_sources, each.origin)
+            (
+                each.rulesets,
+                *each.other_orders.values(),
+                each.taint_sources,
+                each.origin,
+                each.context,
+            )
             for each in (old, new)
         )
         if alike not in known:
-            known[alike] = [*_mode(old, new), *_rules(old, new), *_marks(old, new)]
+            known[alike] = [*_of_engine(old, new), *_of_harnesses(old, new)]
         setup = (Loosening("setup", message) for message in weaker_setup(current, changed, key))
         for each in (*known[alike], *tools.get(key, ()), *setup):
             # Two rules may share an id, and so a message.
@@ -86,6 +93,24 @@ def _shown(
         return Loosening(kind, message, certain=False)
     before = decide_call(old, replace(call, **formerly))
     return Loosening(kind, message, call, before, decide_call(new, call))
+
+
+def _of_engine(old: Scope, new: Scope) -> Iterator[Loosening]:
+    if old.engine and new.engine:
+        yield from (*_mode(old, new), *_rules(old, new), *_marks(old, new))
+    elif old.engine and (old.documents or old.mode == "enforce"):
+        yield Loosening("mode", "The engine's rules no longer apply.")
+
+
+def _of_harnesses(old: Scope, new: Scope) -> Iterator[Loosening]:
+    for pair in pairs(old, new):
+        yield from (Loosening("setup", message) for message in pair.looser_settings())
+        for way in pair.looser_ways(new.context):
+            kind: LooseningKind = "fail-closed" if way.failed_closed else "rule"
+            yield _shown(kind, _change(way, pair.old, pair.new), pair.old, pair.new, way.call)
+    if new.native and (mode := new.context.permission_mode) != old.context.permission_mode:
+        message = f"The permission mode becomes {mode or 'the one that each session chooses'}."
+        yield Loosening("setup", message, certain=False)
 
 
 def _mode(old: Scope, new: Scope) -> Iterator[Loosening]:
@@ -179,7 +204,10 @@ def _new_tools(current: Workspace, changed: Workspace) -> dict[ScopeKey, list[Lo
         for tool, host in product((each for each in tools if each.name not in had), hosts):
             under = "" if host == name else f" to {name}, which {host} can run under its own rules"
             message, scope = f"The tool {tool.name} is added{under}.", changed.scope(host)
-            orders = (scope.ruleset, *scope.other_orders.values())
+            if not scope.engine:
+                found["agent", host].append(Loosening("tool", message))
+                continue
+            orders = (scope.engine, *scope.other_orders.values())
             passes = (
                 each for o in orders for each in _new_tool(scope, o, message, tool.engine_name)
             )

@@ -1,14 +1,15 @@
 """The middle of the report: the paths, the load and the inventories of the scope in question."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from threatmodel.core.words import counted, listed, share
 from threatmodel.inventory.reach import readings, writings
+from threatmodel.paths.model import Controlled, Harnessed
 from threatmodel.paths.picture.svg import still_picture
-from threatmodel.paths.view import GATE_TONES, controls_table
+from threatmodel.paths.view import GATE_TONES, controls_tables
 from threatmodel.render.blocks import TONES, Block, Heading, Table, Text
 from threatmodel.render.charts import columns_chart
 from threatmodel.verdict.case import Case
@@ -17,6 +18,7 @@ from threatmodel.verdict.check import Check
 if TYPE_CHECKING:
     from threatmodel.verdict.traffic import Traffic
 
+_Group = TypeVar("_Group", Controlled, Harnessed)
 _MOST_ROWS = 300
 _MOST_WEEKS = 52
 
@@ -32,13 +34,18 @@ def evidence(check: Check) -> Iterator[Block]:
     if case.paths is not None:
         yield Heading("The inventories")
         yield from _inventories(case)
-        involved = set(case.involved)
-        own = (
-            replace(each, agents=agents)
-            for each in case.paths.controls
-            if (agents := tuple(name for name in each.agents if name in involved))
-        )
-        yield controls_table(replace(case.paths, controls=tuple(own)))
+        controls, harnesses = _own(case, case.paths.controls), _own(case, case.paths.harnesses)
+        yield from controls_tables(replace(case.paths, controls=controls, harnesses=harnesses))
+
+
+def _own(case: Case, groups: Iterable[_Group]) -> tuple[_Group, ...]:
+    """The groups, cut down to the agents that the check is about."""
+    involved = set(case.involved)
+    return tuple(
+        replace(each, agents=agents)
+        for each in groups
+        if (agents := tuple(name for name in each.agents if name in involved))
+    )
 
 
 def _outcomes(case: Case) -> Table:
@@ -58,14 +65,15 @@ def _outcomes(case: Case) -> Table:
         )
         for (sink, gate, today, enough), names in sources.items()
     ]
-    columns = ("Outcome", "Severity", "From", "Tier", "Enforced", "Without the switch")
+    gates = ("Enforced", "Without the switch") if case.has_engine else ("Gate", "Today")
+    columns = ("Outcome", "Severity", "From", "Tier", *gates)
     return Table(columns, rows, "Every outcome that outside text can reach", _MOST_ROWS)
 
 
 def _load(check: Check, traffic: "Traffic") -> Iterator[Block]:
     calls, asks = int(traffic.switched.sum()), int(traffic.asked.sum())
     yield Text(
-        f"{counted(calls, 'recorded call')} were decided again as if enforced, and "
+        f"{counted(calls, 'recorded call')} were decided again under these rules, and "
         f"{share(asks, calls)} would be asks. The counts of asks include attacked sessions."
     )
     if weeks := traffic.by_week().tail(_MOST_WEEKS).rows():
@@ -79,6 +87,11 @@ def _load(check: Check, traffic: "Traffic") -> Iterator[Block]:
     ]
     if approvers:
         yield Table(("Approver", "Asks", "A week"), approvers, "By approver", _MOST_ROWS)
+    if modes := traffic.permission_modes():
+        rows = [(agent or None, mode, count) for agent, _, mode, count in modes]
+        yield Table(("Agent", "Mode", "Sessions"), rows, "By permission mode", _MOST_ROWS)
+    if refused := int((traffic.traces.calls["refused_by_user"].to_numpy() & traffic.own).sum()):
+        yield Text(f"When they were asked at the time, users refused {counted(refused, 'call')}.")
     agents = [(name, traffic.load([name]).briefly()) for name in check.case.switched[:_MOST_ROWS]]
     yield Table(
         ("Agent", "Honest sessions interrupted (95% interval)"), agents, "By agent", _MOST_ROWS
@@ -126,7 +139,11 @@ def _inventories(case: Case) -> Iterator[Table]:
         for agent in map(inventory.agents.__getitem__, case.involved)
     ]
     columns: tuple[str, ...] = ("Source", "Written by", "Read with a mark", "Read without one")
-    yield Table(columns, sources, "What the agents read", _MOST_ROWS)
+    if case.has_engine:
+        yield Table(columns, sources, "What the agents read", _MOST_ROWS)
+    else:  # Nothing marks a session.
+        plain = [(name, writer, listed(readers[name]) or None) for name, writer, *_ in sources]
+        yield Table((*columns[:2], "Read with"), plain, "What the agents read", _MOST_ROWS)
     columns = ("Sink", "Severity", "Tier", "Approver", "Changed with")
     yield Table(columns, sinks, "What they can change", _MOST_ROWS)
     yield Table(("Agent", "Department", "Mode", "Attended", "Tools"), agents, "Agents", _MOST_ROWS)

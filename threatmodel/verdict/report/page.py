@@ -27,9 +27,9 @@ _MOST_FINDINGS = 500
 _CHANGED = "unknown: the file has changed since it was read"
 _NEVER_EXAMINED = (
     "Whatever the inventory leaves out, unless the traces happen to show it.",
-    "Whether the live engine has these rules, and whether anyone reads an ask before approving it.",
+    "Whether the live system has these rules, and whether anyone reads an ask before approving it.",
     "Harm by an insider, or by a model's own mistake with no outside text.",
-    "Flaws in the tools, the harness or the engine themselves.",
+    "Flaws in the tools themselves, or in whatever applies the rules.",
 )
 
 _TRUSTED = ("rests-on-destinations", "rests-on-commands")
@@ -42,7 +42,8 @@ def report_html(check: Check) -> str:
 
     case = check.case
     department = case.workspace.inventory.departments.get(case.within[0].department or "")
-    answers = {text: verdict.half_answer(check, half) for half, text in verdict.QUESTIONS.items()}
+    questions = verdict.questions(check)
+    answers = {text: verdict.half_answer(check, half) for half, text in questions.items()}
     page = (
         templates()
         .get_template("verdict/report/report.html")
@@ -79,12 +80,14 @@ def _first_page(check: Check) -> Iterator[Block]:
     own = {layer.department for layer in check.case.within}
     weak.sort(key=lambda each: each.scope not in own)
     others = [each for each in check.reasons if each.id not in check.path_of]
+    needed = [path for path in check.case.pairs if path.meets_tier and path.tier != "automatic"]
+    guarded = check.case.closed if check.case.has_engine else needed
     sections = {
         "The worst that could still happen": _told(check, weak),
         "What else to settle" if weak else "What to settle": _told(check, others),
         "Risks that were accepted": _told(check, check.accepted),
-        "The worst that enforcing guards against": [] if weak else _worst(check.case.closed),
-        "Closed by a sandbox, with or without enforcing": (
+        f"The worst that {check.case.change} guards against": [] if weak else _worst(guarded),
+        "Closed by a sandbox, whatever the rules say": (
             [] if weak else _worst(check.case.sandboxed)
         ),
     }
@@ -172,7 +175,10 @@ def settings(check: Check) -> list[tuple[str, str]]:
     rows = [
         ("Made by", f"threatmodel {version('threatmodel')}"),
         ("Date", case.date.isoformat()),
-        ("Switched to enforce", "every scope" if case.scope is None else case.within[0].label),
+        (
+            "Switched to enforce" if case.has_engine else "Scope",
+            "every scope" if case.scope is None else case.within[0].label,
+        ),
         ("Candidates", listed(Path(name).name for name in case.workspace.candidates) or "none"),
     ]
     for layer in case.within:
@@ -182,7 +188,9 @@ def settings(check: Check) -> list[tuple[str, str]]:
             rows.append(
                 (
                     layer.name,
-                    f"mode {scope.mode}; at most {percent(limits.max_interrupted)} interrupted; at "
+                    f"mode {scope.mode}; "
+                    * bool(scope.engine)
+                    + f"at most {percent(limits.max_interrupted)} interrupted; at "
                     f"least {counted(limits.min_sessions, 'session')} and "
                     f"{counted(limits.min_days, 'day')}, ending at most "
                     f"{counted(limits.max_age_days, 'day')} ago"

@@ -153,6 +153,15 @@ class _Harness:
             yield Write(sink, ((argument, globs),) if globs else ())
 
 
+def own_files(runtime: str | None) -> dict[str, list[str]]:
+    """For each glob that stands for a harness's files, where it keeps those for one project."""
+    places: dict[str, list[str]] = {}
+    if known := profile_of(runtime):
+        for name in (*known.files.configuration, *known.files.credentials):
+            places.setdefault(next(_path_globs([name])), []).append(name + "*" * name.endswith("/"))
+    return places
+
+
 def _path_globs(names: Iterable[str]) -> Iterator[str]:
     """A harness reads its files in any folder of the project, and in the home folder."""
     globs = (name.removeprefix("~/") + "*" * name.endswith("/") for name in names)

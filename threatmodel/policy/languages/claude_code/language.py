@@ -21,7 +21,7 @@ from threatmodel.policy.languages.claude_code.compiling import (
 )
 from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy
 from threatmodel.policy.languages.claude_code.gates import Gate, Gates
-from threatmodel.policy.languages.claude_code.settings import Settings, merged
+from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings, merged
 from threatmodel.policy.languages.claude_code.wishes import as_wishes, entries_for, with_entries
 from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.languages.native import Confinement, NativeLanguage, Written
@@ -48,7 +48,12 @@ class ClaudeCodeLanguage(NativeLanguage):
 
     def read_as(self, path: Path, layer: str | None, trusted: bool = True) -> Policy:
         text = read_text(path, documents.MAX_BYTES)
-        return documents.read_settings(text, str(path), layer or documents.layer_of(path), trusted)
+        read = documents.read_settings(text, str(path), layer or documents.layer_of(path), trusted)
+        guessed = not layer and read.layer == "project" and path.absolute().parent.name != ".claude"
+        if guessed and read.stated.permissions.default_mode == BYPASS:
+            # Only a project's shared file cannot set this mode, and a guess must not hide it.
+            return documents.read_settings(text, str(path), "local", trusted)
+        return read
 
     def combine(
         self,
@@ -97,6 +102,9 @@ class ClaudeCodeLanguage(NativeLanguage):
 
     def gate(self, ruleset: RuleSet, tool: str, harm: Harm, context: Context) -> Gate:
         return Gates.at(ruleset, self.settings, context).gate(tool, harm)
+
+    def bypasses(self, context: Context) -> bool:
+        return self.settings.mode(names.own_context(context)) == BYPASS
 
     def confinement(self, context: Context) -> Confinement | None:
         return changes.confinement(self.settings, names.own_context(context))

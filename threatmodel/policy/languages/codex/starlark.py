@@ -33,7 +33,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.In: lambda item, within: item in within,
     ast.NotIn: lambda item, within: item not in within,
 }
-_METHODS = {
+_METHODS: dict[type, tuple[str, ...]] = {
     str: ("split", "strip", "lstrip", "rstrip", "lower", "upper", "startswith", "endswith"),
     list: ("append", "extend"),
     dict: ("items", "keys", "values", "get"),
@@ -109,7 +109,8 @@ class Interpreter:
                     self._bind(target, self._value(value, scope), scope)
                 case ast.AugAssign(ast.Name(name) as target, ast.Add(), value):
                     old, more = self._value(target, scope), self._operand(value, scope)
-                    scope[name] = operator.iadd(self._weighed(old), more)
+                    scope[name] = self._weighed(old)
+                    scope[name] += more
                 case ast.If(test, then, otherwise):
                     self._block(then if self._value(test, scope) else otherwise, scope)
                 case ast.For(orelse=[]):

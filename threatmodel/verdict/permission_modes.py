@@ -1,0 +1,40 @@
+"""Sessions that ran in a permission mode in which the proved gates do not hold."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from threatmodel.core.findings import Finding
+from threatmodel.core.words import counted, listed
+from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.gate_order import meets
+from threatmodel.verdict.case import Case
+
+
+def mode_findings(case: Case) -> Iterator[Finding]:
+    bypassing: set[str] = set()
+    sessions: dict[str, dict[str, int]] = defaultdict(dict)
+    for agent, harness, mode, count in case.traffic.permission_modes() if case.traffic else ():
+        scope = case.workspace.scope(agent or None)
+        for language, _ in scope.obeyed if agent in case.involved else ():
+            if language.name == harness:
+                sessions[mode][agent] = count
+                if language.bypasses(replace(scope.context, permission_mode=mode)):
+                    bypassing.add(mode)
+    for mode, counts in sessions.items():
+        ran = f"{counted(sum(counts.values()), 'session')} of {listed(counts)} ran in {mode}"
+        if mode in bypassing:
+            message = f"{ran}, in which the harness asks nothing unless a rule says so."
+            yield Finding("bypassed-permissions", "high", message, (mode, *sorted(counts)))
+        elif sinks := _exposed(case, mode):
+            message = f"{ran}. In that mode, {listed(sinks)} would be guarded too little."
+            yield Finding("looser-mode", "high", message, (mode, *sorted(counts), *sinks))
+
+
+def _exposed(case: Case, mode: str) -> list[str]:
+    """The sinks of the paths that meet their tier, and in this mode would not."""
+    guarded = [path for path in case.pairs if path.meets_tier and path.tier != "automatic"]
+    if not guarded:
+        return []
+    gates = Analysis(case.workspace.with_permission_mode(mode), case.scope).enforced.gates()
+    return sorted({p.sink for p in guarded if not meets(gates[p.source, p.sink], p.tier)})
