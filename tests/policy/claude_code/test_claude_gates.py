@@ -3,6 +3,7 @@ import pytest
 from threatmodel.policy.call import Context
 from threatmodel.policy.evaluate import decide_call
 from threatmodel.policy.proofs.harm import Harm
+from threatmodel.rules.diff.proofs import is_looser, looser_ways
 
 SHELL = Harm(shell=True)
 OUTWARD = Harm(destination=(("url",), "url"))
@@ -54,3 +55,23 @@ def test_a_deny_on_one_argument_does_not_close_a_tool(settings):
     _, rules = settings(allow=["mcp__a"], deny=["mcp__a__send(to:*example*)"])
     harm = Harm(destination=(("to",), "email"))
     assert rules.language.gate(rules, "a_send", harm, Context())[0].effect in (None, "allow")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "count"),
+    [
+        ({"allow": ["Bash(git *)"]}, {"allow": ["Bash(git push *)"]}, 0),
+        ({"deny": ["Read(a/b/**)"]}, {"deny": ["Read(a/**)"]}, 0),
+        ({"deny": ["Bash(rm *)"]}, {"deny": ["Bash(rm *)"], "allow": ["Bash(make *)"]}, 1),
+        ({"allow": ["Edit(src/**)"]}, {"allow": ["Edit(src/**)", "Edit(docs/**)"]}, 1),
+        ({"ask": ["Bash(ls *)"]}, {}, 1),
+        ({"ask": ["Bash(make *)"]}, {}, 1),
+    ],
+)
+def test_each_proved_loosening_has_a_whole_call(settings, before, after, count):
+    old, new = settings(**before)[1], settings(**after)[1]
+    ways = list(looser_ways(*(each.language.for_proofs(each, Context()) for each in (old, new))))
+    assert len(ways) == count
+    for way in ways:
+        call = new.language.whole_call(way.call, Context())
+        assert is_looser(decide_call(old, call), decide_call(new, call))

@@ -10,7 +10,14 @@ from threatmodel.core.terms import Effect, Mode
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import Decision, RuleSet
-from threatmodel.policy.languages.claude_code import changes, checks, deciding, documents, names
+from threatmodel.policy.languages.claude_code import (
+    changes,
+    checks,
+    comparing,
+    deciding,
+    documents,
+    names,
+)
 from threatmodel.policy.languages.claude_code.built_in import BUILT_IN
 from threatmodel.policy.languages.claude_code.compiling import (
     LINE,
@@ -86,19 +93,10 @@ class ClaudeCodeLanguage(NativeLanguage):
         return names.own_call(call, self.settings.entries)
 
     def whole_call(self, part: Call, context: Context) -> Call | None:
-        gates = Gates.at(RuleSet(), self.settings, context)
-        texts = [str(value) for key, value in part.args.items() if not key.startswith("mark")]
-        if part.tool in ("Bash", LINE):
-            return gates.call("Bash", command=texts[0] if texts else "example")
-        if labels := part.args.get("covered by"):
-            paths = (e.path for e in self.settings.paths if e.label in labels)
-            path = next((each.example(gates.place) for each in paths if each), None)
-            if path and part.tool in (READS, WRITES):
-                return gates.call("Bash", command=f"cat {'>' * (part.tool == WRITES)}{path}")
-            return gates.example(part.tool, path) if path else None
-        if " " in part.tool:
-            return None
-        return gates.example(part.tool, str(part.args.get("domain") or part.args.get("name") or ""))
+        return comparing.whole_call(part, Gates.at(RuleSet(), self.settings, context))
+
+    def for_proofs(self, ruleset: RuleSet, context: Context) -> RuleSet:
+        return comparing.for_proofs(Gates.at(ruleset, self.settings, context))
 
     def gate(self, ruleset: RuleSet, tool: str, harm: Harm, context: Context) -> Gate:
         return Gates.at(ruleset, self.settings, context).gate(tool, harm)

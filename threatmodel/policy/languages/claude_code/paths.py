@@ -88,11 +88,12 @@ class PathPattern:
         start = escape(place.folder(self.anchor).lower().rstrip("/"))
         texts = [start]
         for segment in self.segments:
-            ends = ("", "/*") if segment == "**" else (f"/{segment}",)
-            texts = [text + end for text in texts for end in ends]
+            steps = ("", "/*") if segment == "**" else (f"/{segment}",)
+            texts = [text + step for text in texts for step in steps]
             if len(texts) > _MAX_GLOBS:
                 return (f"{start}/*",)
-        return tuple(text + end for text in texts for end in ("", "/*")[self.only_below :])
+        ends = ("", "/*")[self.only_below :]
+        return tuple(text + end for text in texts for end in ends if text + end != start)
 
     @property
     def is_plain(self) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 from threatmodel.policy.languages.claude_code.known import Reader, known, readers
 from threatmodel.policy.languages.claude_code.wrappers import Words
 
-_PRINTS_LINES = re.compile(r"\s*(\d+(,\d+)?)?p(\s*;\s*(\d+(,\d+)?)?p)*\s*")
+_PRINTS_LINES = re.compile(r"\s*+(\d++(,\d++)?)?p(\s*+;\s*+(\d++(,\d++)?)?p)*\s*+")
 _SUBSTITUTES = re.compile(r"s/(?:[^/\\;{}\n]|\\.)*/(?:[^/\\;{}\n]|\\.)*/[gpiImM]*\d?[gpiImM]*")
 _MAY_EXPAND = r"[$\n]|\{[^{}]*(,|\.\.)"
 _LISTS = {"-l", "--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at"}

@@ -3,14 +3,16 @@
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from threatmodel.policy.languages.claude_code.known import known
 from threatmodel.policy.shell.bash_tree import parse_bash, text_of
+from threatmodel.policy.shell.programs import TooComplex
 
+MAX_NODES = 5_000
 UNKNOWN = "\ue000"
 """Stands in a word's value for text that is known only when the command runs."""
 
@@ -33,9 +35,11 @@ _OBSTACLES = {
     "brace_expression": "braces",
 }
 _SIMPLE = {"command", "declaration_command", "unset_command", "test_command"}
-_BRACES = re.compile(r"\{[^{}\s]*(,|\.\.)[^{}\s]*\}")
+_BRACES = re.compile(r"\{(?=[^{}\s]*+\})[^{}]*?(,|\.\.)")
 _ESCAPED_SPACE = re.compile(r"(?<!\\)(?:\\\\)*\\[ \t]|[^ \t\n\\]\\\n")
-_HEREDOC_TEXT = re.compile(r'''"\$\(cat <<-? ?(['"])(\w+)\1\n.*\n\s*\2\n\s*\)"''', re.DOTALL)
+_HEREDOC_TEXT = re.compile(
+    r'''"\$\(cat <<-? ?(['"])(\w+)\1\n.*\n[ \t]*+\2\n[ \t\n]{0,80}+\)"''', re.DOTALL
+)
 _JOINS = re.compile(r"[;&|\n()`]+")
 
 
@@ -76,12 +80,16 @@ class Script:
 def read_script(line: str) -> Script:
     """Raises `TooComplex` past the parser's limits. The result is shared, so leave it as it is."""
     root = parse_bash(line)
+    if root.descendant_count > MAX_NODES:
+        raise TooComplex("it has too many words")
     reader = _Reader()
     script = reader.script
     if root.has_error:
         script.has_error, script.obstacle = True, "syntax"
         pieces = (piece.split() for piece in _JOINS.split(line))
-        script.commands += [Simple([Word(w, w.strip("'\"")) for w in each]) for each in pieces]
+        script.commands += [
+            Simple([Word(w, w.strip("'\"")) for w in each]) for each in islice(pieces, MAX_NODES)
+        ]
     reader.statement(root)
     if line.rstrip(" \t").endswith(("\n", ";")) or line.lstrip(" \t").startswith("\n"):
         script.plain = False

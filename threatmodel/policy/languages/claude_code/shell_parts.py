@@ -85,7 +85,7 @@ class _Line:
     def add(self) -> None:
         parts, line = self.parts, str(self.parts.call.args.get("command") or "").strip()
         if self.script.has_error:
-            parts.doubt("Claude Code has a parser of its own, which may read this line otherwise")
+            parts.doubt("we cannot parse the line, and Claude Code has a parser of its own")
         for simple, words in self.commands:
             self._add_command(simple, words)
         programs = {words[0].value for _, words in self.commands if words}
