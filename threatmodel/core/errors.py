@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from threatmodel.core.masking import one_line
+from threatmodel.core.notebook_steps import for_notebook
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class InputError(ValueError):
 
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows this in place of a traceback, which would only hide the message."""
-        return str(self).splitlines()
+        return for_notebook(str(self)).splitlines()
 
 
 def nearest(name: str, valid: Iterable[str]) -> str | None:

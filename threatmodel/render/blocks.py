@@ -4,13 +4,13 @@ All text in a block is plain. The renderers escape and mask it, and keep it on o
 never has to. Only `Code` has lines of its own.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from threatmodel.core.findings import Finding
-from threatmodel.core.masking import under
+from threatmodel.core.masking import printable, under
 
 Tone = Literal["plain", "muted", "good", "warn", "bad"]
 
@@ -20,6 +20,9 @@ TONES: dict[str, Tone] = {
     "medium": "warn",
     "low": "muted",
 }
+_MOST_MILD = 2
+_OPENING = 5
+"""An answer is among this many blocks from the top."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,31 @@ class Figure:
 
     html: Callable[[], str]
     title: str | None = None
+    still: Callable[[], str] | None = None
+    """The same as SVG, if `html` needs a script."""
 
 
-Block = Heading | Text | Callout | Bullets | Code | Table | Figure
+@dataclass(frozen=True)
+class Details:
+    """Blocks that a page keeps folded under one line. A terminal and Markdown show them all."""
+
+    summary: str
+    blocks: Sequence["Block"]
+    tone: Tone = "muted"
+
+
+Block = Heading | Text | Callout | Bullets | Code | Table | Figure | Details
+
+
+def unfolded(
+    blocks: Iterable[Block],
+) -> Iterator[Heading | Text | Callout | Bullets | Code | Table | Figure]:
+    for block in blocks:
+        if isinstance(block, Details):
+            yield Text(block.summary, block.tone)
+            yield from unfolded(block.blocks)
+        else:
+            yield block
 
 
 def _under(column: str, cell: Cell) -> Cell:
@@ -116,6 +141,30 @@ def warning_callouts(warnings: Iterable[Finding]) -> list[Block]:
     return [
         Callout(str(each), "bad" if TONES[each.severity] == "bad" else "warn") for each in warnings
     ]
+
+
+def brief_warnings(warnings: Iterable[Finding]) -> list[Block]:
+    """Each warning's first sentence, with the rest folded under it. Many mild ones fold as one."""
+    grave: list[Block] = []
+    mild: list[Block] = []
+    for each in warnings:
+        first, stop, rest = printable(each.message).partition(". ")
+        place = f"In {each.location}." if each.location else None
+        more = " ".join(filter(None, (rest, each.remedy, place)))
+        tone: Tone = "bad" if TONES[each.severity] == "bad" else "warn"
+        note = Details(first + stop.strip(), [Text(more)], tone) if more else Text(first, tone)
+        (grave if tone == "bad" else mild).append(note)
+    if len(mild) > _MOST_MILD:
+        mild = [Details(f"{len(mild):,} things limit this answer.", mild, "warn")]
+    return [*grave, *mild]
+
+
+def below_answer(blocks: Sequence[Block], notes: Sequence[Block]) -> list[Block]:
+    """`notes` go under the callout that opens a view, or else under its first blocks."""
+    opening = (n for n, block in enumerate(blocks[:_OPENING]) if isinstance(block, Callout))
+    at = next(opening, min(len(blocks), _OPENING) - 1) + 1
+    at -= at > 1 and isinstance(blocks[at - 1], Heading)
+    return [*blocks[:at], *notes, *blocks[at:]]
 
 
 def findings_table(findings: Iterable[Finding], title: str | None = None) -> Table:

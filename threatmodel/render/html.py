@@ -1,5 +1,6 @@
 """Blocks as HTML, for a notebook cell, a widget or a page."""
 
+from base64 import b64encode
 from collections.abc import Iterable
 from functools import cache
 
@@ -7,7 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from threatmodel.core.masking import Id, printable
-from threatmodel.render.blocks import Block, as_text
+from threatmodel.core.notebook_steps import for_notebook
+from threatmodel.render.blocks import Block, Figure, as_text
+from threatmodel.render.terms import Explainer
 
 
 @cache
@@ -21,6 +24,7 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["as_image"] = _as_image
     environment.filters["as_text"] = as_text
     environment.filters["code"] = lambda text: escape(printable(text, "\n"))
     environment.filters["kind"] = lambda block: type(block).__name__
@@ -29,4 +33,30 @@ def templates() -> Environment:
 
 def to_html(blocks: Iterable[Block]) -> Markup:
     """A fragment that brings its own styles and follows JupyterLab's theme."""
-    return Markup(templates().get_template("render/blocks.html").render(blocks=blocks))
+    return _fragment(blocks, in_notebook=False)
+
+
+def to_notebook(blocks: Iterable[Block]) -> Markup:
+    """The same for a cell: next steps are in Python, and pictures show in an untrusted notebook."""
+    return _fragment(blocks, in_notebook=True)
+
+
+def _fragment(blocks: Iterable[Block], in_notebook: bool) -> Markup:
+    explain = Explainer()
+    reword = for_notebook if in_notebook else lambda text: text
+    page = templates().get_template("render/blocks.html")
+    return Markup(
+        page.render(
+            blocks=blocks,
+            in_notebook=in_notebook,
+            prose=lambda text: explain(reword(text)),
+            cell_text=reword,
+        )
+    )
+
+
+def _as_image(figure: Figure, drawn: str) -> str | None:
+    svg = (figure.still() if figure.still else drawn).strip()
+    if not svg.startswith("<svg"):
+        return None
+    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"

@@ -15,6 +15,7 @@ from threatmodel.render.blocks import (
     Table,
     Text,
     as_text,
+    unfolded,
 )
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#:]")
@@ -24,10 +25,10 @@ _LINKED = re.compile(r"(?<=@)|(?<=#)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNO
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(filter(None, map(_write, blocks))) + "\n"
+    return "\n\n".join(filter(None, map(_write, unfolded(blocks)))) + "\n"
 
 
-def _write(block: Block) -> str:
+def _write(block: Heading | Text | Callout | Bullets | Code | Table | Figure) -> str:
     match block:
         case Heading(text, level):
             return f"{'#' * (level + 1)} {_inline(text)}"

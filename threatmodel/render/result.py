@@ -13,7 +13,7 @@ from threatmodel.core.findings import Finding, distinct
 from threatmodel.core.masked_frames import masked_frame
 from threatmodel.core.masking import mask_data
 from threatmodel.render import excerpt as cut
-from threatmodel.render.blocks import Block, Text, warning_callouts
+from threatmodel.render.blocks import Block, Text, below_answer, brief_warnings, warning_callouts
 
 _GIVE_DATA = ("to_json", "summary")
 _MORE = Text("The result goes on. To see all of it, leave out tm.excerpt( ).", "muted")
@@ -40,20 +40,21 @@ class Shown:
         """The same, with options that the view's `describe` takes."""
         return list(self._beside(self._VIEW).describe(self, **options))
 
-    def _with_warnings(self) -> list[Block]:
+    def page_blocks(self) -> list[Block]:
+        """What a page shows: each warning in one line, below the answer."""
         blocks = self.blocks()
-        return [*warning_callouts(warnings_of(self, blocks)), *blocks]
+        return below_answer(blocks, brief_warnings(warnings_of(self, blocks)))
 
     def _repr_html_(self) -> str:
-        from threatmodel.render.html import to_html
+        from threatmodel.render.html import to_notebook
 
-        return str(to_html(self._with_warnings()))
+        return str(to_notebook(self.page_blocks()))
 
     def __repr__(self) -> str:
         from threatmodel.render.terminal import print_blocks
 
-        text = io.StringIO()
-        print_blocks(self._with_warnings(), text)
+        text, blocks = io.StringIO(), self.blocks()
+        print_blocks(below_answer(blocks, warning_callouts(warnings_of(self, blocks))), text)
         return text.getvalue()
 
 

@@ -24,6 +24,7 @@ from threatmodel.render.blocks import (
     Text,
     Tone,
     as_text,
+    unfolded,
 )
 
 _STYLES: dict[Tone, str] = {
@@ -43,7 +44,7 @@ def print_blocks(blocks: Iterable[Block], stream: IO[str] | None = None) -> None
     console = Console(
         file=stream, force_jupyter=False, width=None if stream.isatty() else _PIPED_WIDTH
     )
-    drawn = [block for block in blocks if not isinstance(block, Figure)]
+    drawn = [block for block in unfolded(blocks) if not isinstance(block, Figure)]
     for position, block in enumerate(drawn):
         if position and not isinstance(drawn[position - 1], Heading):
             console.print()

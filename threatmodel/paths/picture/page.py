@@ -13,7 +13,7 @@ from threatmodel.core.memory import collector_paused
 from threatmodel.paths.model import Paths
 from threatmodel.paths.picture import assets
 from threatmodel.paths.picture.focus import ROWS, Focus, Menu, View, made_with, title_of
-from threatmodel.paths.picture.svg import for_script
+from threatmodel.paths.picture.svg import for_script, picture_svg
 from threatmodel.render.blocks import Figure
 from threatmodel.render.html import templates
 
@@ -47,7 +47,8 @@ def picture_page(paths: Paths, outcome: str | None = None, department: str | Non
 
 def picture(paths: Paths, outcome: str | None = None, department: str | None = None) -> Figure:
     """The same page in a sandboxed frame, laid out only when HTML is asked for."""
-    return Figure(partial(_frame, paths, outcome, department))
+    chosen = paths, outcome, department
+    return Figure(partial(_frame, *chosen), still=partial(picture_svg, *chosen))
 
 
 def _frame(paths: Paths, outcome: str | None, department: str | None) -> str:
