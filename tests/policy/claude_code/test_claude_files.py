@@ -137,3 +137,10 @@ def test_no_settings_or_command_crashes(rounds=150):
 )
 def test_a_huge_command_asks(settings, command):
     assert decide_call(settings(allow=["Bash(b *)"])[1], bash(command)).effect == "ask"
+
+
+def test_a_deny_that_is_dropped_is_a_warning(tmp_path):
+    path = tmp_path / "settings.json"
+    path.write_text('{"permissions": {"deny": ["Write(docs/**)"], "allow": ["Write(a)"]}}')
+    (warning,) = read_policy(path).warnings
+    assert warning.remedy == "Write Edit(docs/**)."

@@ -36,10 +36,18 @@ def check(
     for policy in policies:
         yield from policy.notes
         yield from checks.whole_file(policy)
-        for entry in policy.entries:
+        noted = {(note.rule, note.location) for note in policy.notes}
+        for entry in (e for e in policy.entries if (e.text, e.location) not in noted):
             if not why_dropped(policy, entry.effect, settings.managed_only):
                 yield from checks.one_entry(entry)
     yield from checks.read_through_shell()
+
+
+def dropped_guards(policy: ClaudeCodePolicy, ruleset: RuleSet, settings: Settings) -> list[Finding]:
+    """The denies and asks of one file that give no rule, which every command warns of."""
+    checks = _Checks(Gates.at(ruleset, settings, Context(permission_mode="default")))
+    dead = (e for e in policy.entries if e.effect != "allow" and not e.rules)
+    return [finding for entry in dead for finding in checks.one_entry(entry)]
 
 
 def _finding(
