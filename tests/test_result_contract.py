@@ -46,6 +46,7 @@ RESULTS = {
     "TestRun": (lambda w: w.test(), ["test"]),
     "Suggestion": (lambda w: w.suggest(), ["suggest"]),
     "Export": (lambda w: w.export(), ["export"]),
+    "NativeExport": (lambda w: w.export("opencode"), ["export", "--to", "opencode"]),
     "Traces": (lambda w: w.traces(), ["traces"]),
     "Comparison": (lambda w: w.disagreements(), ["disagreements"]),
     "Budget": (lambda w: w.traces().budget(1), ["budget", "--max-calls", "1"]),

@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from threatmodel.rules.diff.compare import Diff, Diffs
     from threatmodel.rules.expectations.outcomes import TestRun
     from threatmodel.rules.export.engine import Export
+    from threatmodel.rules.export.native import NativeExport
     from threatmodel.rules.lint.all_checks import Lint
     from threatmodel.runtimes.matrix import Runtimes
     from threatmodel.traces import table
@@ -343,10 +344,18 @@ class Workspace(Shown):
         calls = self._traces(named or None) if named or not servers or self.has_traces else None
         return draft_and_save(self.model, calls, servers, **options)
 
-    def export(self) -> "Export":
-        """The documents and settings to give the engine."""
-        from threatmodel.rules.export.engine import export
+    def export(self, to: str = "engine", traces: "Given | None" = None) -> "Export | NativeExport":
+        """The rules in the language `to`: engine, claude-code, opencode or codex.
 
+        For a harness, the traces give the price in asks.
+        """
+        from threatmodel.policy.languages.lookup import language_named
+        from threatmodel.policy.languages.native import NativeLanguage
+        from threatmodel.rules.export.engine import export
+        from threatmodel.rules.export.native import export_to
+
+        if isinstance(language := language_named(to), NativeLanguage):
+            return export_to(self.model, language, self._traces_if_any(traces))
         return export(self.model)
 
     def explorer(self, scope: str | None = None) -> "Explorer":

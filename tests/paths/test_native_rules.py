@@ -232,3 +232,18 @@ def test_a_tool_with_no_server_may_be_one_that_the_rules_allow(company, tmp_path
         department["agents"]["coder"]["tools"] = ["read", name]
         file.write_text(yaml.safe_dump(department))
         assert gate(tm.load(tmp_path), "leak") == expected
+
+
+def test_diff_tells_each_changed_rule_once_and_proves_a_tightening(company, tmp_path):
+    workspace = company(settings(allow=["Bash(git:*)"], deny=["Read(./.env)"]))
+    proposed = tmp_path / "proposed.json"
+    proposed.write_text(json.dumps({"permissions": {"allow": ["Bash(git:*)", "Edit"]}}))
+    loosenings = workspace.diff(proposed).loosenings
+    assert sorted(each.witness.tool for each in loosenings) == ["Edit", "Read"]
+    tighter = {
+        "allow": ["Bash(git log:*)"],
+        "ask": ["Bash(gh:*)"],
+        "deny": ["Read(./.env)", "Edit"],
+    }
+    proposed.write_text(json.dumps({"permissions": tighter}))
+    assert workspace.diff(proposed).loosenings == ()

@@ -210,15 +210,20 @@ def suggest(
 
 
 def export(
+    calls: options.Calls,
     rules: options.Rules,
+    to: Annotated[
+        str, Option(metavar="LANGUAGE", help="engine, claude-code, opencode or codex.")
+    ] = "engine",
     output: Annotated[
         Path | None, options.output("Write the files here. Default: show them.", "DIR")
     ] = None,
     force: options.Force = False,
     output_format: options.Format = "text",
 ) -> None:
-    """Write the rules and settings as the engine takes them."""
-    result = rules.open().export()
+    """Write the rules as the engine takes them, or as a harness's own file."""
+    workspace = rules.open()
+    result = workspace.export(to, None if to == "engine" else calls.open_if_any(workspace))
     if not output:
         show(result, output_format)
         return
@@ -226,6 +231,6 @@ def export(
     written = result.save(output, overwrite=force)
     show(result, output_format)
     say(f"Wrote {counted(len(written), 'file')} to {output}")
-    for path, kept_because in result.withdrawn:
+    for path, kept_because in getattr(result, "withdrawn", ()):
         fate = f"It was not deleted, since {kept_because}." if kept_because else "It was deleted."
         say(f"{path} is from an earlier export, and must be withdrawn from the engine. {fate}")

@@ -51,8 +51,9 @@ def _gate(
     ruling = Ruling("unknown", harness=language.title, tool=own_name)
     if found.effect is None:
         return replace(ruling, reason=why_unknown(found.named, harm))
-    rule = found.decision.rule.name if found.decision and found.decision.rule else None
-    ruling = replace(ruling, gate=GATE_OF[found.effect], rule=rule)
+    ruling = replace(ruling, gate=GATE_OF[found.effect])
+    if rule := found.decision and found.decision.rule:
+        ruling = replace(ruling, rule=rule.name, built_in=rule.location is None)
     if found.effect == "allow":
         return replace(ruling, witness=found.witness)
     if harm.shell:

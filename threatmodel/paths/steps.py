@@ -25,7 +25,6 @@ _OWN_SUB_AGENT = {
     "starts clean",
     "report": "A sub-agent passes the text back to {agent} as the result of {tool}",
 }
-_BUILT_IN = "built in: "
 _VERBS = {"open": "allows it", "ask": "asks first", "deny": "denies it"}
 
 
@@ -56,6 +55,8 @@ class Ruling:
     """The harness whose own rules decide. None for the engine's."""
     tool: str | None = None
     """What that harness calls the tool."""
+    built_in: bool = False
+    """Whether `rule` is that harness's own, and in no file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,8 +150,8 @@ def for_ruling(ruling: Ruling) -> str:
         return ruling.reason
     if ruling.gate == "unknown":
         return "it is not known whether the rules stop it"
-    if ruling.rule and ruling.rule.startswith(_BUILT_IN):
-        return f"a built-in rule ({ruling.rule.removeprefix(_BUILT_IN)}) {_VERBS[ruling.gate]}"
+    if ruling.rule and ruling.built_in:
+        return f"a built-in rule ({ruling.rule}) {_VERBS[ruling.gate]}"
     if ruling.rule:
         return f"rule {ruling.rule} {_VERBS[ruling.gate]}"
     if ruling.gate == "open":

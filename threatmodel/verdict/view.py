@@ -153,7 +153,8 @@ def _reasons(check: Check, reasons: Sequence[Finding]) -> Iterator[Block]:
         lines: list[str | Text] = [each.message]
         # A stand-in tool has no call that anyone could try.
         if each.witness and each.check != "unbound-path":
-            lines.append(f"This gets through: {call_words(Call(**each.witness))}")
+            call = call_words(Call(**each.witness), provenance=check.case.has_engine)
+            lines.append(f"This gets through: {call}")
         if each.remedy:
             lines.append(f"Next: {each.remedy}")
         yield Heading(f"{name} ({each.severity}){f', {each.location}' * bool(each.location)}", 3)

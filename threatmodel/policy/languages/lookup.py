@@ -55,10 +55,7 @@ class PolicyFile:
     def find_language(self) -> Language:
         if self.language is None:
             return next(each for each in LANGUAGES.values() if each.recognises(self.path))
-        if self.language not in LANGUAGES:
-            hint = did_you_mean(self.language[:100], LANGUAGES)
-            raise InputError(f"There is no rule language named '{self.language[:100]}'.{hint}")
-        return LANGUAGES[self.language]
+        return language_named(self.language)
 
     def read(self, lenient: bool = False) -> Policy:
         language, place = self.find_language(), Location(str(self.path))
@@ -71,6 +68,13 @@ class PolicyFile:
             raise InputError(f"{language.title}'s layers are {layers}, not '{self.layer}'.", place)
         policy = language.read_as(self.path, self.layer, self.trusted)
         return replace(policy, layer=self.layer or policy.layer, trusted=self.trusted)
+
+
+def language_named(name: str) -> Language:
+    if name not in LANGUAGES:
+        hint = did_you_mean(name[:100], LANGUAGES)
+        raise InputError(f"There is no rule language named '{name[:100]}'.{hint}")
+    return LANGUAGES[name]
 
 
 def natives() -> list[NativeLanguage]:

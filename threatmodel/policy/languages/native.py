@@ -96,5 +96,9 @@ class NativeLanguage(Language):
         """A file that is never looser than the wishes. It keeps all that `existing` has."""
 
     @abstractmethod
+    def carry(self, policy: Policy, existing: str | None) -> str:
+        """`existing`, with what a file of this language says about permissions added to it."""
+
+    @abstractmethod
     def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
         """These rules as wishes in the engine's names, and a sentence on each that has none."""

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from threatmodel.core.words import counted, share
+from threatmodel.policy.columns.arrays import Mask
 from threatmodel.render.blocks import Block, Heading, Table, Text
 from threatmodel.traces.table import Traces
 
@@ -43,9 +44,10 @@ class Permissions:
         return [Heading("Permissions"), Text(refused), Table(columns, rows, title)]
 
 
-def recorded_permissions(traces: Traces) -> Permissions:
+def recorded_permissions(traces: Traces, chosen: Mask | None = None) -> Permissions:
     refused = pl.col("refused_by_user").fill_null(False)
-    calls = traces.calls.lazy().filter(~pl.col("copied"))
+    calls = (traces.calls if chosen is None else traces.calls.filter(chosen)).lazy()
+    calls = calls.filter(~pl.col("copied"))
     modes = (
         calls.group_by(pl.col("permission_mode").cast(pl.String))
         .agg(pl.n_unique("session"), pl.len(), refused.sum())

@@ -105,9 +105,13 @@ def _of_engine(old: Scope, new: Scope) -> Iterator[Loosening]:
 def _of_harnesses(old: Scope, new: Scope) -> Iterator[Loosening]:
     for pair in pairs(old, new):
         yield from (Loosening("setup", message) for message in pair.looser_settings())
-        for way in pair.looser_ways(new.context):
-            kind: LooseningKind = "fail-closed" if way.failed_closed else "rule"
-            yield _shown(kind, _change(way, pair.old, pair.new), pair.old, pair.new, way.call)
+        for cause, call in pair.looser_rules(new.context):
+            each = _shown("rule", f"More gets through by {cause}.", pair.old, pair.new, call)
+            if each.before and each.after:
+                lifted = " outside the sandbox" * (each.after.effect == each.before.effect)
+                effects = f"From {each.before.effect} to {each.after.effect}{lifted}"
+                each = replace(each, message=f"{effects}, by {cause}.")
+            yield each
     if new.native and (mode := new.context.permission_mode) != old.context.permission_mode:
         message = f"The permission mode becomes {mode or 'the one that each session chooses'}."
         yield Loosening("setup", message, certain=False)

@@ -11,6 +11,12 @@ from threatmodel.rules.diff.proofs import Way, is_looser, looser_ways
 from threatmodel.workspace.scopes import Scope
 
 
+class Looser(NamedTuple):
+    cause: str
+    call: Call | None
+    """A whole call that shows it. None if none was found, though none was ruled out."""
+
+
 class Pair(NamedTuple):
     """One harness's rules, before and after."""
 
@@ -23,11 +29,27 @@ class Pair(NamedTuple):
         if before and after:
             yield from after.looser_settings(before)
 
-    def looser_ways(self, context: Context) -> Iterator[Way]:
-        """Each has a whole call that shows it, or none if no such call was found."""
+    def looser_rules(self, context: Context) -> list[Looser]:
+        """One for each rule that was added, removed or moved and may let more through.
+
+        Most pairs of rules that could meet on a part meet on no real call, so pairs are not told.
+        """
+        found: dict[str, Call | None] = {}
         for way in looser_ways(self.old, self.new) if self.old != self.new else ():
-            call = way.call and self.language.whole_call(way.call, context)
-            yield Way(way.old, way.new, call if self._shows(call) else None, way.failed_closed)
+            if found.get(cause := self._cause(way)) is None:
+                languages = filter(None, map(native_of, (self.old, self.new)))
+                calls = (way.call and each.whole_call(way.call, context) for each in languages)
+                found[cause] = next(filter(self._shows, calls), None)
+        return [Looser(cause, call) for cause, call in found.items()]
+
+    def _cause(self, way: Way) -> str:
+        if way.failed_closed:
+            return "mending a broken file"
+        if way.old and way.old.steps not in {rule.steps for rule in self.new.rules}:
+            return f"removing the {way.old.effect} {way.old.name}"
+        if way.new and (way.new.location or not way.old):
+            return f"the {way.new.effect} {way.new.name}"
+        return f"the change to {way.old.name if way.old else 'the default'}"
 
     def _shows(self, call: Call | None) -> bool:
         if call is None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.model import Path
+from threatmodel.policy.call import NOWHERE
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.wording import arguments_words, call_words
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
@@ -77,7 +78,8 @@ def _where(loosening: Loosening) -> str:
 
 
 def _witness(loosening: Loosening) -> str | None:
-    return call_words(loosening.witness) if loosening.witness else None
+    call = loosening.witness
+    return call_words(call, provenance=call.context is NOWHERE) if call else None
 
 
 def _recorded(recorded: "CallChanges") -> list[Block]:

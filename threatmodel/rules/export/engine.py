@@ -17,6 +17,7 @@ from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.render.result import Result
 from threatmodel.rules.export.file_names import Leftover, file_name, leftovers
 from threatmodel.rules.export.steps import STEPS
+from threatmodel.rules.export.to_engine import in_engine_rules
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope, ScopeKey
 from threatmodel.workspace.settings import control_of
@@ -144,6 +145,7 @@ class Export(Result):
 def export(workspace: Workspace) -> Export:
     """One document a scope, because the engine gives several of one scope no order."""
     refuse_broken(workspace)
+    workspace, lost = in_engine_rules(workspace)
     documents: dict[str, str] = {}
     names: dict[ScopeKey, str] = {}
     for key, layer in workspace.layers.items():
@@ -159,10 +161,12 @@ def export(workspace: Workspace) -> Export:
         for scope in map(workspace.scope_at, workspace.layers)
         if scope.kind != "agent" or not workspace.inventory.agents[scope.name].unbound
     )
-    return Export(scopes, documents, (*workspace.warnings, *_left_out(workspace)), workspace.files)
+    return Export(
+        scopes, documents, (*workspace.warnings, *left_out(workspace), *lost), workspace.files
+    )
 
 
-def _left_out(workspace: Workspace) -> Iterator[Finding]:
+def left_out(workspace: Workspace) -> Iterator[Finding]:
     def setup(of: Workspace, agent: str) -> object:
         scope = of.scope(agent)
         # Whether the plugin fails open is exported, so a change to it is not left out.
@@ -175,7 +179,7 @@ def _left_out(workspace: Workspace) -> Iterator[Finding]:
             "not-exported",
             "high",
             f"The candidate changes the tools or the setup of {listed(changed)}, "
-            "which the engine's policies cannot express.",
+            "which rules cannot express.",
             tuple(changed),
             remedy="Make that change where the agent is configured.",
         )
@@ -190,7 +194,8 @@ def refuse_broken(workspace: Workspace) -> None:
 def _refusals(workspace: Workspace) -> Iterator[Problem]:
     for policy in workspace.policies:
         for problem in policy.problems:
-            yield Problem(f"{problem.message} The engine would refuse it.", problem.location)
+            refused = " The engine would refuse it." * (policy.language == ENGINE.name)
+            yield Problem(problem.message + refused, problem.location)
         for rule in policy.rules:
             if rule.fault:
                 message = f"{rule.name} is malformed: {rule.fault.reason}."

@@ -31,6 +31,9 @@ def evidence(check: Check) -> Iterator[Block]:
         yield _outcomes(case)
     if case.traffic and check.load.sessions:
         yield from (Heading("The load"), *_load(check, case.traffic))
+        from threatmodel.replays.overview.permissions import recorded_permissions
+
+        yield from recorded_permissions(case.traffic.traces, case.traffic.own).blocks()
     if case.paths is not None:
         yield Heading("The inventories")
         yield from _inventories(case)
@@ -87,11 +90,6 @@ def _load(check: Check, traffic: "Traffic") -> Iterator[Block]:
     ]
     if approvers:
         yield Table(("Approver", "Asks", "A week"), approvers, "By approver", _MOST_ROWS)
-    if modes := traffic.permission_modes():
-        rows = [(agent or None, mode, count) for agent, _, mode, count in modes]
-        yield Table(("Agent", "Mode", "Sessions"), rows, "By permission mode", _MOST_ROWS)
-    if refused := int((traffic.traces.calls["refused_by_user"].to_numpy() & traffic.own).sum()):
-        yield Text(f"When they were asked at the time, users refused {counted(refused, 'call')}.")
     agents = [(name, traffic.load([name]).briefly()) for name in check.case.switched[:_MOST_ROWS]]
     yield Table(
         ("Agent", "Honest sessions interrupted (95% interval)"), agents, "By agent", _MOST_ROWS

@@ -48,11 +48,9 @@ ALLOWING = _rules("allow", ALLOWANCES)
 CHECKING = _rules("ask", CHECKS)
 BYPASSING = _rules("allow", {"bypass": "bypassPermissions mode asks only under an ask rule."})
 SANDBOXING = _rules("allow", {"sandbox": "A command in the sandbox runs without a prompt."})
-GUARDING = (
-    *_rules("ask", GUARDS),
-    *_rules("deny", {"outside the project": "The settings block files outside the project."}),
-)
-BUILT_IN = (*ALLOWING, *CHECKING, *BYPASSING, *SANDBOXING, *GUARDING)
+GUARDING = _rules("ask", GUARDS)
+BLOCKING = _rules("deny", {"outside the project": "The settings block files outside the project."})
+BUILT_IN = (*ALLOWING, *CHECKING, *BYPASSING, *SANDBOXING, *GUARDING, *BLOCKING)
 
 
 def marks(*names: str | None) -> dict[str, str]:

@@ -122,6 +122,7 @@ def in_order(rules: Iterable[Rule]) -> tuple[Rule, ...]:
         *built_in.SANDBOXING,
         *built_in.GUARDING,
         *rank("ask", False),
+        *built_in.BLOCKING,
         *rank("deny", False),
         *rank("deny", True),
     )

@@ -93,6 +93,8 @@ class ClaudeCodePolicy(Policy):
     entries: tuple[Entry, ...] = ()
     """All that it lists, those that give no rule included."""
     stated: Stated = field(default=Stated(), hash=False)
+    data: dict[str, Any] = field(default_factory=dict, compare=False, kw_only=True)
+    """The whole file, for an export to keep."""
     lines: dict[str, int] = field(default_factory=dict, compare=False)
     """Where each value is, by a path such as `.permissions.allow[0]`."""
 
@@ -158,6 +160,7 @@ def read_settings(text: str, name: str, layer: str, trusted: bool = True) -> Cla
         name,
         rules,
         has_list=True,
+        data=data,
         layer=layer,
         trusted=trusted,
         entries=entries,

@@ -68,6 +68,7 @@ class Gates:
         if tool in (*READERS, *EDITORS):
             name = "path" if tool in ("Grep", "Glob") else "file_path"
             return self.call(tool, **{name: subject or f"{self.place.cwd}/example"})
+        tool += "__example" * (tool.count("__") == 1)  # A rule can name a whole MCP server.
         key = "command" if tool == "Bash" else SUBJECTS.get(tool)
         return self.call(tool, **({key: subject or "example"} if key else {}))
 

@@ -29,7 +29,12 @@ from threatmodel.policy.languages.claude_code.compiling import (
 from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy
 from threatmodel.policy.languages.claude_code.gates import Gate, Gates
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings, merged
-from threatmodel.policy.languages.claude_code.wishes import as_wishes, entries_for, with_entries
+from threatmodel.policy.languages.claude_code.wishes import (
+    as_wishes,
+    entries_for,
+    with_entries,
+    with_settings,
+)
 from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.languages.native import Confinement, NativeLanguage, Written
 from threatmodel.policy.proofs.harm import Harm
@@ -138,6 +143,9 @@ class ClaudeCodeLanguage(NativeLanguage):
         others = documents.read_settings(existing or "", self.file_name, "project").entries
         entries, unsaid = entries_for(wishes, others)
         return Written(with_entries(existing, entries), tuple(unsaid))
+
+    def carry(self, policy: Policy, existing: str | None) -> str:
+        return with_settings(existing, *_own([policy]))
 
     def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
         return as_wishes(self.settings)

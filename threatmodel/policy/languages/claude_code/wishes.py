@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.terms import EFFECTS
@@ -15,7 +16,7 @@ from threatmodel.policy.languages.claude_code.compiling import (
     command_globs,
     star_glob,
 )
-from threatmodel.policy.languages.claude_code.documents import read_settings
+from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy, read_settings
 from threatmodel.policy.languages.claude_code.names import engine_name, own_tool
 from threatmodel.policy.languages.claude_code.paths import PathPattern
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
@@ -60,14 +61,34 @@ def entries_for(
 
 def with_entries(existing: str | None, entries: Iterable[Entry]) -> str:
     """A settings file that has these entries, and all that `existing` has."""
-    text = (existing or "").removeprefix("\ufeff")
-    if problems := read_settings(text, "settings.json", "project").problems:
-        raise InputError(problems)
-    data = json.loads(text) if text.strip() else {}
-    permissions = data.setdefault("permissions", {})
+    permissions: dict[str, list[str]] = {}
     for entry in entries:
-        if entry.text not in (listed := permissions.setdefault(entry.effect, [])):
-            listed.append(entry.text)
+        permissions.setdefault(entry.effect, []).append(entry.text)
+    return _with(existing, {"permissions": permissions})
+
+
+def with_settings(existing: str | None, policy: ClaudeCodePolicy) -> str:
+    """A project's file is meant to be shared. In any other, the rest may hold secrets."""
+    keys = policy.data if policy.layer == "project" else ("permissions", "sandbox")
+    return _with(existing, {key: policy.data[key] for key in keys if key in policy.data})
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    if isinstance(new, list):
+        kept = list(old) if isinstance(old, list) else []
+        kept += (each for each in new if each not in kept)
+        return kept
+    return _merged({}, new) if isinstance(new, dict) else new
+
+
+def _with(existing: str | None, settings: dict[str, Any]) -> str:
+    text = (existing or "").removeprefix("\ufeff")
+    old = read_settings(text, "settings.json", "project")
+    if old.problems:
+        raise InputError(old.problems)
+    data = _merged(old.data, settings)
     indent = re.search(r'^([ \t]+)"', text, re.MULTILINE)
     written = json.dumps(data, indent=indent[1] if indent else 2, ensure_ascii=False)
     return written.encode(errors="backslashreplace").decode() + "\n"

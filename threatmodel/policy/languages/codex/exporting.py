@@ -1,5 +1,6 @@
 """Wishes as Codex's rules, and its rules as wishes."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -139,28 +140,34 @@ def _line(rule: Rule) -> str:
     return rule_line(pattern_of(rule), rule.effect, rule.reason)
 
 
-def pin_line(program: str) -> str:
+def pin_line(program: str, paths: Words = ()) -> str:
     """Keeps a script of the same name from passing for the program."""
-    paths = ", ".join(f'"{folder}/{program}"' for folder in _FOLDERS)
-    return f'host_executable(name="{program}", paths=[{paths}])'
+    listed = json.dumps(paths or [f"{folder}/{program}" for folder in _FOLDERS], ensure_ascii=False)
+    return f"host_executable(name={json.dumps(program)}, paths={listed})"
 
 
 def grant(wishes: Sequence[Wish], existing: str | None) -> Written:
     rules, unsaid = rules_for(wishes)
     old = RuleFile(existing or "", "the existing file")
+    # A pin would also let `./git push` past a rule against `git push`.
+    stopped = {n for r in (*old.rules, *rules) if r.effect != "allow" for n in pattern_of(r)[0]}
+    programs = dict.fromkeys(pattern_of(rule)[0][0] for rule in rules if rule.effect == "allow")
+    pinned = (p for p in programs if p not in stopped and re.fullmatch(r"\w[\w.+-]*", p))
+    return Written(with_rules(existing, rules, [(each, ()) for each in pinned]), tuple(unsaid))
+
+
+def with_rules(
+    existing: str | None, rules: Sequence[Rule], pins: Sequence[tuple[str, Words]]
+) -> str:
+    """A file with those of the rules and pins that it lacks added at its end."""
+    old = RuleFile(existing or "", "the existing file")
     if old.problems:
         raise InputError(old.problems)
     held = {(rule.effect, pattern_of(rule)) for rule in old.rules}
-    new = [rule for rule in rules if (rule.effect, pattern_of(rule)) not in held]
-    # A pin would also let `./git push` past a rule against `git push`.
-    stopped = {n for r in (*old.rules, *new) if r.effect != "allow" for n in pattern_of(r)[0]}
-    programs = dict.fromkeys(pattern_of(rule)[0][0] for rule in new if rule.effect == "allow")
-    pinned = (
-        p for p in programs if p not in (*old.pins, *stopped) and re.fullmatch(r"\w[\w.+-]*", p)
-    )
-    added = "".join(f"{line}\n" for line in (*map(_line, new), *map(pin_line, pinned)))
+    lines = [_line(rule) for rule in rules if (rule.effect, pattern_of(rule)) not in held]
+    lines += [pin_line(program, paths) for program, paths in pins if program not in old.pins]
     before = existing or "# Written by threatmodel. It belongs in .codex/rules/.\n"
-    return Written(before + "\n" * (not before.endswith("\n")) + added, tuple(unsaid))
+    return before + "\n" * (not before.endswith("\n")) + "".join(f"{line}\n" for line in lines)
 
 
 def wishes_of(session: Session) -> tuple[list[Wish], list[str]]:

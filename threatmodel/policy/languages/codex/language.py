@@ -178,6 +178,10 @@ class CodexLanguage(NativeLanguage):
     def grant(self, wishes: Sequence[Wish], existing: str | None) -> Written:
         return exporting.grant(wishes, existing)
 
+    def carry(self, policy: Policy, existing: str | None) -> str:
+        pins = policy.pins if isinstance(policy, CodexPolicy) else ()
+        return exporting.with_rules(existing, list(filter(pattern_of, policy.rules)), pins)
+
     def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
         return exporting.wishes_of(self.session(NOWHERE))
 

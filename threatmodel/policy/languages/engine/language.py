@@ -59,6 +59,9 @@ class EngineLanguage(Language):
     def add(self, wishes: Iterable[Wish | Restated]) -> list[Rule]:
         return [compile_rule(raw) for raw in write_rules(wishes)]
 
+    def policy_of(self, name: str, rules: Iterable[Rule]) -> Policy:
+        return documents.EnginePolicy(name, tuple(rules))
+
     def write(self, title: str, rules: Sequence[Rule]) -> str:
         return as_markdown(title, rules)
 

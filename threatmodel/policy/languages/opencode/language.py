@@ -123,6 +123,9 @@ class OpencodeLanguage(Deciding, NativeLanguage):
         entries, unsaid = entries_for(wishes)
         return Written(with_entries(existing, entries), tuple(unsaid))
 
+    def carry(self, policy: Policy, existing: str | None) -> str:
+        return with_entries(existing, list(map(entry_of, policy.rules)))
+
     def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
         return as_wishes(ruleset.rules, self.default_agent)
 

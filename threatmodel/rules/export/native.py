@@ -1,0 +1,188 @@
+"""Each scope's rules as one file of a harness's own, merged into the file that is there."""
+
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from threatmodel.core.errors import InputError, Location, Problem
+from threatmodel.core.files import read_text, replace_file
+from threatmodel.core.findings import Finding
+from threatmodel.core.inputs import separate_run
+from threatmodel.core.locks import locked
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.native import NativeLanguage, Written
+from threatmodel.policy.wishes import Wish
+from threatmodel.render.result import Result
+from threatmodel.rules.export.engine import left_out, refuse_broken
+from threatmodel.rules.export.file_names import file_name
+from threatmodel.rules.export.read_back import Gap, gaps
+from threatmodel.rules.export.wishes import after_any_prefix, known_tools, wishes_of
+from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import TOP, Scope
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from threatmodel.rules.export.price import Price
+    from threatmodel.traces.table import Traces
+
+
+@dataclass(frozen=True)
+class ExportedFile:
+    scope: Scope
+    name: str
+    """Its path within the export's folder."""
+    text: str
+    merged: bool
+    unsaid: tuple[str, ...]
+    """What the language cannot say exactly, with what was written in its place."""
+    gaps: tuple[Gap, ...]
+    """Where the file, read back, is looser than its source or may be."""
+    price: "Price | None"
+
+    @property
+    def no_looser(self) -> bool:
+        return not self.gaps and not (self.price and self.price.loosened)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "file": self.name,
+            "scope": self.scope.name,
+            "merged": self.merged,
+            "no_looser": self.no_looser,
+            "looser": [
+                {**vars(each), "witness": each.witness and each.witness.to_json()}
+                for each in self.gaps
+            ],
+            "unsaid": list(self.unsaid),
+            "price": self.price and self.price._asdict(),
+            "text": self.text,
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NativeExport(Result):
+    _VIEW = "native_view"
+
+    workspace: Workspace
+    language: NativeLanguage
+    traces: "Traces | None" = None
+    warnings: tuple[Finding, ...] = ()
+    folder: Path | None = None
+    """Where it is being saved. Files that are there already are merged into."""
+
+    def replacing(self, folder: str | PathLike[str]) -> Self:
+        return self if Path(folder) == self.folder else replace(self, folder=Path(folder))
+
+    @cached_property
+    def files(self) -> tuple[ExportedFile, ...]:
+        return tuple(self._file(scope, name) for name, scope in self._scopes.items())
+
+    @property
+    def no_looser(self) -> bool:
+        return all(each.no_looser for each in self.files)
+
+    def to_json(self) -> dict[str, Any]:
+        files = [each.to_json() for each in self.files]
+        return {"language": self.language.name, "no_looser": self.no_looser, "files": files}
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.to_json()["files"], columns=["file", "scope", "no_looser"])
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
+        """Write the files. Nothing that one already holds is lost, so `overwrite` is not needed."""
+        here = self.replacing(folder)
+        paths = [Path(folder, name) for name in here._scopes]
+        with ExitStack() as held:
+            for path in paths:
+                held.enter_context(locked(path))
+            vars(here).pop("files", None)  # What is there is read again, now that it is locked.
+            for path, file in zip(paths, here.files, strict=True):
+                replace_file(path, file.text.encode())
+        return paths
+
+    @cached_property
+    def _scopes(self) -> dict[str, Scope]:
+        """A scope with rules of its own gets a folder. Its file has the wider scopes' rules too."""
+        scopes = {self.language.file_name: self.workspace.scope_at(TOP)}
+        taken: list[str] = []
+        for key, layer in self.workspace.layers.items():
+            if key != TOP and (layer.policies or layer.in_place or layer.default_effect):
+                taken.append(file_name(layer.label, taken))
+                name = f"{taken[-1].removesuffix('.md')}/{self.language.file_name}"
+                scopes[name] = self.workspace.scope_at(key)
+        return scopes
+
+    def _file(self, scope: Scope, name: str) -> ExportedFile:
+        language, path = self.language, self.folder and self.folder / name
+        existing = None
+        if path and path.exists():
+            _refuse_unreadable(language, path)
+            existing = read_text(path)
+        text = existing
+        for _, policy in scope.documents:
+            if policy.language == language.name:
+                text = language.carry(policy, text)
+        tools = known_tools(self.workspace, self.traces)
+        own = [rules for each, rules in scope.native if each.name == language.name]
+        wished = wishes_of([each for each in scope.rulesets if each not in own], tools)
+        if own:  # The stricter set wins, so another's allow must not loosen this one.
+            wished.wishes = [each for each in wished.wishes if each.effect != "allow"]
+
+        def attempt(wishes: list[Wish]) -> tuple[Written, Policy, list[Gap]]:
+            written = language.grant(wishes, text)
+            policy = _read_back(language, written.text)
+            return written, policy, gaps(scope, language.combine([policy]), tools)
+
+        written, policy, found = attempt(wished.wishes)
+        if found and len((wider := attempt(after_any_prefix(wished.wishes)))[2]) < len(found):
+            written, policy, found = wider
+        unsaid = [*wished.unsaid, *(f"{_title(wish)}: {why}" for wish, why in written.unsaid)]
+        return ExportedFile(
+            scope,
+            name,
+            written.text,
+            existing is not None,
+            tuple(dict.fromkeys(unsaid)),
+            tuple(found),
+            self._price(scope, policy),
+        )
+
+    def _price(self, scope: Scope, policy: Policy) -> "Price | None":
+        if not self.traces:
+            return None
+        from threatmodel.rules.export.price import price
+
+        return price(self.traces, self.workspace, scope, list(self._scopes.values()), policy)
+
+
+def export_to(
+    workspace: Workspace, language: NativeLanguage, traces: "Traces | None" = None
+) -> NativeExport:
+    refuse_broken(workspace)
+    return NativeExport(workspace, language, traces, (*workspace.warnings, *left_out(workspace)))
+
+
+def _refuse_unreadable(language: NativeLanguage, path: Path) -> None:
+    if problems := language.read(path, lenient=True).problems:
+        refusal = Problem("is broken, so nothing was merged into it.", Location(str(path)))
+        raise InputError([*problems, refusal])
+
+
+def _read_back(language: NativeLanguage, text: str) -> Policy:
+    with tempfile.TemporaryDirectory() as folder, separate_run():
+        path = Path(folder, language.file_name)
+        path.write_text(text, encoding="utf-8")
+        return language.read_as(path, "project")
+
+
+def _title(wish: Wish) -> str:
+    tools = [wish.tools] if isinstance(wish.tools, str) else wish.tools
+    return wish.id or f"{wish.effect} for {', '.join(tools)}"
