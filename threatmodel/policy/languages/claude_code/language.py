@@ -65,7 +65,11 @@ class ClaudeCodeLanguage(NativeLanguage):
         if guessed and read.stated.permissions.default_mode == BYPASS:
             # Only a project's shared file cannot set this mode, and a guess must not hide it.
             return documents.read_settings(text, str(path), "local", trusted)
-        return read
+        policy = read
+        if all(entry.rules or entry.effect == "allow" for entry in policy.entries):
+            return policy
+        dropped = checks.dropped_guards(policy, self.combine([policy]), merged([policy])[0])
+        return replace(policy, notes=tuple(dropped))
 
     def combine(
         self,
