@@ -64,12 +64,11 @@ class ClaudeCodeLanguage(NativeLanguage):
         guessed = not layer and read.layer == "project" and path.absolute().parent.name != ".claude"
         if guessed and read.stated.permissions.default_mode == BYPASS:
             # Only a project's shared file cannot set this mode, and a guess must not hide it.
-            return documents.read_settings(text, str(path), "local", trusted)
-        policy = read
-        if all(entry.rules or entry.effect == "allow" for entry in policy.entries):
-            return policy
-        dropped = checks.dropped_guards(policy, self.combine([policy]), merged([policy])[0])
-        return replace(policy, notes=tuple(dropped))
+            read = documents.read_settings(text, str(path), "local", trusted)
+        if all(entry.rules or entry.effect == "allow" for entry in read.entries):
+            return read
+        dropped = checks.dropped_guards(read, self.combine([read]), merged([read])[0])
+        return replace(read, notes=tuple(dropped))
 
     def combine(
         self,
