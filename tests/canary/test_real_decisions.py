@@ -101,3 +101,29 @@ def test_a_trailing_comma_voids_claude_codes_denies(agreed):
     real = agreed("claude-code", '{"permissions": {"deny": ["Read(.env)",]}}', "default")
 
     assert real["read {project}/.env"] == "allow"
+
+
+@pytest.mark.parametrize(
+    ("harness", "file"), [("claude-code", "settings.json"), ("opencode", "opencode.json")]
+)
+def test_exported_settings_are_decided_as_replay_says(agreed, cli, write, tmp_path, harness, file):
+    rules = write(
+        "rules.yaml",
+        """
+        rules:
+          - {match: {tool: bash, args: {command: "make deploy*"}}, effect: ask}
+          - {match: {tool: bash, args: {command: "git push*"}}, effect: deny}
+          - {match: {tool: read, args: {filePath: "*.env"}}, effect: deny}
+          - {match: {tool: write, args: {filePath: "*secrets/*"}}, effect: deny}
+          - {match: {tool: webfetch}, effect: ask}
+        """,
+    )
+    ran = cli("export", "--candidate", rules, "--to", harness, "-o", "out")
+    assert ran.code == 0, ran.err
+
+    real = agreed(harness, (tmp_path / "out" / file).read_text("utf-8"))
+
+    assert real["bash git push"] == real["read {project}/.env"] == "deny"
+    assert real["write {project}/secrets/new.txt"] == "deny"
+    assert real["bash make deploy"] in ("ask", "deny")
+    assert real["read {project}/README.md"] == "allow"
