@@ -98,7 +98,7 @@ def widget_actions(folder: Path) -> Jobs:
     yield "simulator: change its effect", partial(simulator.editor.set_effect, "ask")
     yield "simulator: mark a tool", simulator.switch_mark
     yield "simulator: enforce", partial(simulator.set_mode, "enforce")
-    yield "simulator: undo", simulator.undo
+    yield "simulator: undo", simulator.bench.undo
     yield "explorer: open", lambda: opened.append(tm.load(folder).explorer())
     explorer = opened.pop()
     yield "explorer: filter", partial(setattr, explorer.only_weak, "value", True)

@@ -6,7 +6,7 @@ Each function imports its question only when it is called, so that small command
 import datetime
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, reduce
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -62,6 +62,7 @@ if TYPE_CHECKING:
     from threatmodel.traces.read import TraceSource
     from threatmodel.verdict.check import Check
     from threatmodel.widgets.app import App
+    from threatmodel.widgets.bench.state import Bench
     from threatmodel.widgets.explorer import Explorer
     from threatmodel.widgets.form import Form
     from threatmodel.widgets.simulator import Simulator
@@ -84,6 +85,7 @@ class Workspace(Shown):
     model: Model
     _own_traces: Callable[[], "table.Traces"]
     _uses_own_traces: bool = True
+    _candidates: tuple[Candidate, ...] = ()
 
     @property
     def has_traces(self) -> bool:
@@ -97,14 +99,13 @@ class Workspace(Shown):
         self, change: Change, replaces: str | None = None, add: bool = False
     ) -> Self:
         """This workspace as it would be after a change. No file is touched."""
-        return replace(self, model=self.model.with_candidate(_candidate(change, replaces, add)))
+        return self.with_candidates([_candidate(change, replaces, add)])
 
     def with_candidates(self, changes: Iterable[Change]) -> Self:
         """This workspace after several changes, applied in order."""
-        model = self.model
-        for change in together(list(map(_candidate, changes)), standalone=model.root is None):
-            model = model.with_candidate(change)
-        return replace(self, model=model)
+        candidates = together(list(map(_candidate, changes)), standalone=self.model.root is None)
+        model = reduce(Model.with_candidate, candidates, self.model)
+        return replace(self, model=model, _candidates=(*self._candidates, *candidates))
 
     def without_traces(self) -> Self:
         """This workspace for questions that should leave out its traces/ folder."""
@@ -368,9 +369,13 @@ class Workspace(Shown):
         """A widget: edit rules, marks and modes, and see the asks and the paths change."""
         from threatmodel.widgets.simulator import Simulator
 
-        # A mistake in named traces is an error. The widget itself reports on the workspace's own.
-        named = None if traces is None else self._traces(traces)
-        return Simulator(self.model, lambda: self._traces(named))
+        return Simulator(self._bench(traces))
+
+    def app(self, traces: "Given | None" = None) -> "App":
+        """The widgets and the report as tabs, which all show the candidate that is being edited."""
+        from threatmodel.widgets.app import App
+
+        return App(self.model.root, lambda: self._bench(traces))
 
     def form(self, department: str | None = None) -> "Form":
         """A widget that edits and saves the departments' files."""
@@ -386,6 +391,13 @@ class Workspace(Shown):
 
     def blocks(self) -> list[Block]:
         return describe(self.model)
+
+    def _bench(self, traces: "Given | None") -> "Bench":
+        from threatmodel.widgets.bench.state import Bench
+
+        # A mistake in named traces is an error. The widget itself reports on the workspace's own.
+        named = None if traces is None else self._traces(traces)
+        return Bench(self.model, lambda model: _workspace(model)._traces(named), self._candidates)
 
     def _traces(self, given: "Given | None") -> "table.Traces":
         return self.traces(given).model
@@ -547,7 +559,7 @@ def app(folder: File = ".") -> "App":
     """The four widgets and the report, as tabs. They follow changes to the workspace's files."""
     from threatmodel.widgets.app import App
 
-    return App(_folder_to_save_in(Path(folder)), lambda model: _workspace(model).traces().model)
+    return App(_folder_to_save_in(Path(folder)), lambda: load(folder, lenient=True)._bench(None))
 
 
 def _workspace(model: Model) -> Workspace:

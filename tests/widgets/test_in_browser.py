@@ -59,7 +59,7 @@ def edit_a_rule_and_see_the_count_change(page):
     page.get_by_role("combobox", name="Focus").select_option(index=3)
     expect(page.locator(".tm-sentence")).to_contain_text("Prices leak")
     page.locator(".tm-code textarea").fill("{id: ask-pay, match: {tool: pay}, effect: ask}")
-    press(page, "Apply")
+    press(page, "Try it")
     expect(asks).to_have_text("3")
     expect(page.locator(".tm-sentence")).to_contain_text("ASK Money is lost")
     expect(page.locator(".tm-box[data-kind=gate]")).to_contain_text("was ▲ OPEN")

@@ -4,10 +4,12 @@ from hypothesis import strategies as st
 
 import threatmodel as tm
 from threatmodel.policy.languages.engine.documents import policy_of
-from threatmodel.widgets.edits import Edits
+from threatmodel.policy.languages.engine.editing import rule_text
+from threatmodel.widgets.bench.draft import Draft
+from threatmodel.widgets.bench.on_disk import OnDisk
+from threatmodel.widgets.bench.trial import Trial
 from threatmodel.widgets.readout import Weeks
 from threatmodel.workspace.load import standalone
-from threatmodel.workspace.scopes import TOP
 
 
 @pytest.fixture
@@ -47,12 +49,12 @@ def test_moving_an_allow_after_an_ask_opens_the_path(simulator):
 def test_a_rule_can_be_added_changed_removed_and_the_change_undone(simulator):
     simulator.editor.add()
     assert seen(simulator) == (1, "open")
-    simulator.editor.text.value = "- {match: {tool: pay}, effect: ask}"
+    simulator.editor.rewrite("- {match: {tool: pay}, effect: ask}")
     simulator.editor.effect.value = "deny"
     assert seen(simulator) == (1, "deny")
     simulator.editor.remove()
     assert simulator.candidate == {}
-    simulator.undo()
+    simulator.bar.undo.click()
     assert seen(simulator) == (1, "deny")
 
 
@@ -65,16 +67,16 @@ def test_marking_a_tool_keeps_the_engines_own_marks(simulator):
 
 
 def test_a_mark_on_the_organization_reaches_an_agent_that_was_given_its_own(simulator):
-    simulator.scope.value = ("agent", "clerk")
+    simulator.scope.value = "agent:clerk"
     mark(simulator, "send")
-    simulator.scope.value = TOP
+    simulator.scope.value = "organization:"
     mark(simulator, "read_mail")
     assert seen(simulator) == (2, "ask")
 
 
 def test_switching_a_scopes_mode_changes_what_is_stopped_today(simulator):
     chart = simulator.chart.value
-    simulator.scope.value = ("department", "shop")
+    simulator.scope.value = "department:shop"
     simulator.mode.value = "enforce"
     assert simulator.candidate == {"departments": {"shop": {"mode": "enforce"}}}
     assert simulator.paths.pair("shop.mail", "shop.letters").gate_now == "ask"
@@ -92,9 +94,11 @@ def test_switching_a_scopes_mode_changes_what_is_stopped_today(simulator):
 def test_a_rule_that_cannot_be_read_is_not_applied_and_stays_in_the_box(
     simulator, said, text, cause
 ):
-    simulator.editor.text.value = text
+    simulator.editor.rewrite(text)
     assert cause in said(simulator.status)
-    assert (simulator.candidate, simulator.editor.text.value) == ({}, text)
+    simulator.editor.list.value = 1
+    simulator.editor.list.value = 0
+    assert (simulator.candidate, simulator.editor.text.shown["text"]) == ({}, text)
 
 
 def test_a_malformed_rule_fails_closed_as_in_the_engine_and_says_so(simulator, said):
@@ -107,7 +111,7 @@ def test_the_saved_candidate_gives_the_same_results_on_the_command_line(simulato
     mark(simulator, "read_mail")
     simulator.editor.list.value = 1
     simulator.editor.move(1)
-    simulator.save()
+    simulator.bar.save_as()
     options = ("-w", shop, "--candidate", shop / "candidates/my-changes.yaml", "--format", "json")
     assert cli("replay", *options).json == simulator.replay.summary()
     assert [path["gate"] for path in cli("paths", *options).json] == [
@@ -120,8 +124,8 @@ def test_saving_never_replaces_anothers_file_or_leaves_the_folder(simulator, sho
     write("shop/candidates/theirs.yaml", "mode: enforce")
     before = {path: path.read_bytes() for path in shop.rglob("*.yaml")}
     simulator.editor.add()
-    simulator.file_name.value = name
-    simulator.save()
+    simulator.bar.name.value = name
+    simulator.bar.save_as()
     assert {path: path.read_bytes() for path in shop.rglob("*.yaml")} == before
 
 
@@ -148,6 +152,11 @@ RULE = st.fixed_dictionaries(
 @given(st.data(), st.lists(RULE, max_size=4), st.lists(RULE, max_size=2))
 def test_any_edit_becomes_a_candidate_with_exactly_those_rules(data, written, new):
     wanted = data.draw(st.permutations(written + new))[: data.draw(st.integers(0, 6))]
-    trial = Edits(standalone([policy_of(written)])).with_rules(TOP, wanted)
-    rules = [rule.raw for policy in trial.workspace.policies for rule in policy.rules]
+    disk = OnDisk(standalone([policy_of(written)]))
+    draft = Trial(disk, Draft()).with_texts("organization:", tuple(map(rule_text, wanted)))
+    rules = [
+        rule.raw
+        for policy in Trial(disk, draft).workspace("draft").policies
+        for rule in policy.rules
+    ]
     assert repr(rules) == repr(wanted)

@@ -154,6 +154,7 @@ def app(
     root = choose_workspace(folder).resolve()
     say(f"Serving {root}, for this machine only. Press Ctrl+C to stop.")
 
+    from traitlets.config import Config
     from voila.app import Voila
 
     # Voilà serves files from beside its notebook, so that stands alone in a folder of its own.
@@ -167,12 +168,18 @@ def app(
                 f"--Voila.open_browser={browser}",
                 f"--theme={theme}",
             ],
+            config=Config({"VoilaConfiguration": {"prelaunch_hook": _with_xsrf_cookie}}),
             tornado_settings={
                 "headers": {"Content-Security-Policy": _ONLY_THIS_SERVER},
                 "allow_remote_access": False,
                 "websocket_max_message_size": _MOST_UPLOADED_BYTES,
             },
         )
+
+
+def _with_xsrf_cookie(handler: Any, notebook: object, cwd: str) -> None:
+    """Without this cookie, a page that closes is refused when it asks to stop its kernel."""
+    _ = handler.xsrf_token
 
 
 def _notebook(folder: Path, root: Path) -> Path:

@@ -3,8 +3,10 @@
 import codecs
 import os
 import secrets
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from io import BytesIO
 from pathlib import Path
 
 from threatmodel.core.errors import InputError, Location, Problem
@@ -12,6 +14,18 @@ from threatmodel.core.inputs import note_input, note_result, refuse_inputs, sepa
 from threatmodel.core.locks import locked
 
 MAX_TEXT_BYTES = 32 * 1024 * 1024
+
+_unsaved: ContextVar[Mapping[Path, bytes]] = ContextVar("unsaved")
+
+
+@contextmanager
+def as_if_saved(contents: Mapping[Path, bytes]) -> Iterator[None]:
+    """In the block, reading one of these files gives this content, whatever is on disk."""
+    token = _unsaved.set({path.resolve(): content for path, content in contents.items()})
+    try:
+        yield
+    finally:
+        _unsaved.reset(token)
 
 
 def encoding_of(start: bytes) -> str:
@@ -27,8 +41,9 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 def read_bytes(path: Path, limit: int) -> bytes:
     """The file counts from now on as an input, which no result may replace."""
     note_input(path)
+    unsaved = contents.get(path.resolve()) if (contents := _unsaved.get(None)) else None
     try:
-        with path.open("rb") as stream:
+        with path.open("rb") if unsaved is None else BytesIO(unsaved) as stream:
             data = stream.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.", Location(str(path))) from None

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.secret_names import holds_secret, is_literal, is_secret_name
@@ -83,6 +83,33 @@ def unmasked(edited: str, original: str) -> str | None:
     if len(kept) != len(hidden) + 1:
         return None
     return "".join(text + secret for text, secret in zip(kept, [*hidden, ""], strict=True))
+
+
+class Veil:
+    """Masks texts that a person edits. Each hidden part has a number, so it can be put back
+    wherever it is moved or copied to."""
+
+    _MARK = re.compile(r"\[masked (\d{1,6})\]")
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    def cover(self, text: str) -> str:
+        edges = [0, *(edge for span in _spans(text) for edge in span), len(text)]
+        return "".join(
+            self._mark(text[start:end]) if at % 2 else self._without_active(text[start:end])
+            for at, (start, end) in enumerate(pairwise(edges))
+        )
+
+    def lift(self, edited: str) -> str:
+        hidden = {str(number): text for text, number in self._numbers.items()}
+        return self._MARK.sub(lambda found: hidden.get(found[1], found[0]), edited)
+
+    def _without_active(self, text: str) -> str:
+        return _ACTIVE.sub(lambda found: self._mark(found[0]), text)
+
+    def _mark(self, hidden: str) -> str:
+        return f"[masked {self._numbers.setdefault(hidden, len(self._numbers) + 1)}]"
 
 
 def mask_data(data: Any) -> Any:

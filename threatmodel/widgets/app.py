@@ -5,70 +5,86 @@ from pathlib import Path
 
 import ipywidgets as ui
 
-from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.traces.table import Traces
+from threatmodel.core.errors import InputError
+from threatmodel.widgets.bench.on_disk import workspace_stamps
+from threatmodel.widgets.bench.state import Bench
+from threatmodel.widgets.document_bar import candidate_words
 from threatmodel.widgets.explorer import Explorer
 from threatmodel.widgets.form import Form
-from threatmodel.widgets.parts import Frame, Panel, discard, styled
+from threatmodel.widgets.heartbeat import Heartbeat
+from threatmodel.widgets.parts import Frame, Panel, discard, row, styled
 from threatmodel.widgets.reporter import Reporter
-from threatmodel.widgets.simulator import Simulator
+from threatmodel.widgets.simulator import Simulator, draft_alarms
 from threatmodel.widgets.upload import Uploader
-from threatmodel.workspace.load import load_workspace
-from threatmodel.workspace.model import Workspace
 
 TABS = ("Paths", "Simulator", "Departments", "Upload", "Report")
+_OF_THE_CANDIDATE = ("Paths", "Report")
 
 
 class App(Frame):
-    """A tab is built when it is opened, and again if the workspace's files have changed since."""
+    """Paths, Simulator and Report show one bench. Loose policies get only the simulator."""
 
-    def __init__(self, root: Path, traces_of: Callable[[Workspace], Traces]) -> None:
-        self.root, self._traces_of = root, traces_of
+    def __init__(self, root: Path | None, open_bench: Callable[[], Bench]) -> None:
+        self.root, self._open_bench = root, open_bench
+        self._bench: Bench | None = None
         self.pages: dict[str, Frame] = {}
         self._built_on: dict[str, object] = {}
-        self.tabs = styled(ui.ToggleButtons(options=TABS), "tm-tabs")
+        self._tab = self._first_tab()
+        self.tabs = ui.ToggleButtons(options=TABS if root else ["Simulator"], value=self._tab)
         self.tabs.observe(lambda change: self.switch_to(change.new), "value")
-        self.status, self._page = Panel(), ui.VBox()
-        super().__init__(self.tabs, self.status, self._page)
-        self.switch_to(TABS[0])
-        # With no department there are no paths yet, and the first thing to do is to bring one.
-        if not any(root.glob("departments/[!.]*")):
-            self.tabs.value = "Upload"
+        self.title, self.status, self._page = ui.Label(), Panel(), ui.VBox()
+        top = styled(row(self.tabs, styled(self.title, "tm-aside")), "tm-tabs")
+        super().__init__(Heartbeat(self.beat), *[top] * bool(root), self.status, self._page)
+        self.switch_to(self._tab)
+
+    @property
+    def bench(self) -> Bench:
+        """Opened when first needed, since the form and the uploader work on a broken workspace."""
+        self._bench = self._bench or self._open_bench()
+        return self._bench
 
     def switch_to(self, tab: str) -> None:
-        self._page.children = []
+        self._tab, self._page.children, self.title.value = tab, [], ""
         with self.status.reporting():
-            state = self._state_of_files()
-            if self._built_on.get(tab) != state:
-                self.status.say("Working it out…", "plain")
+            self.status.say("Working it out…", "plain")
+            state: object = self.root and workspace_stamps(self.root)
+            if tab in (*_OF_THE_CANDIDATE, "Simulator"):
+                self.bench.follow_files(traces_too=True)
+                state = self.bench.results
+            if tab not in self.pages or self._built_on[tab] != state:
                 old, self.pages[tab] = self.pages.get(tab), self._build(tab)
                 if old and old is not self.pages[tab]:
                     discard(old)
                 self._built_on[tab] = state
-                self.status.show(())
+            self.status.show(draft_alarms(self.bench) if tab in _OF_THE_CANDIDATE else ())
+            self.title.value = candidate_words(self.bench) if tab in _OF_THE_CANDIDATE else ""
             self._page.children = [self.pages[tab]]
+
+    def beat(self) -> None:
+        if isinstance(page := self.pages.get(self._tab), Simulator):
+            page.beat()
+        elif self._tab in _OF_THE_CANDIDATE and self._bench and self._bench.follow_files():
+            self.switch_to(self._tab)
+
+    def _first_tab(self) -> str:
+        """With no department there are no paths, and with no traces either, nothing to show."""
+        if self.root and any(self.root.glob("departments/[!.]*")):
+            return "Paths"
+        return "Upload" if self.root and not any(self.root.glob("traces/[!.]*")) else "Simulator"
 
     def _build(self, tab: str) -> Frame:
         old = self.pages.get(tab)
         if isinstance(old, Form):
             old.refresh()
+        if old and tab not in _OF_THE_CANDIDATE:
             return old
-        if tab == "Departments":
-            return Form(self.root)
-        if tab == "Upload":
-            return old or Uploader(self.root)
-        workspace = load_workspace(self.root, lenient=True)
-        if tab == "Paths":
-            return Explorer(find_paths(workspace))
+        if self.root and tab in ("Departments", "Upload"):
+            return Form(self.root) if tab == "Departments" else Uploader(self.root)
+        if tab == "Simulator":
+            return Simulator(self.bench, in_app=True)
+        results = self.bench.results
         if tab == "Report":
-            return Reporter(workspace, lambda: self._traces_of(workspace))
-        simulator = Simulator(workspace, lambda: self._traces_of(workspace))
-        if isinstance(old, Simulator) and old.candidate:
-            simulator.resume(old.trial)
-        return simulator
-
-    def _state_of_files(self) -> object:
-        """Changes whenever a file does, whether it was saved from this page or by someone else."""
-        patterns = ("*.y*ml", "departments/*", "policies/**/*", "traces/**/*")
-        found = (path for each in patterns for path in self.root.glob(each) if path.is_file())
-        return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in found}
+            return Reporter(results.workspace, results.traces_if_any)
+        if results.paths is None:
+            raise InputError(results.why_no_paths)
+        return Explorer(results.paths)

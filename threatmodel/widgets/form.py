@@ -9,6 +9,7 @@ import ipywidgets as ui
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.render.blocks import Callout
+from threatmodel.widgets.bench.user_files import file_in
 from threatmodel.widgets.editing import Editing
 from threatmodel.widgets.fields import Field, fields_of, show_problems
 from threatmodel.widgets.parts import (
@@ -18,7 +19,6 @@ from threatmodel.widgets.parts import (
     button,
     column,
     discard,
-    file_in,
     problem_callouts,
     row,
     styled,

@@ -1,18 +1,23 @@
 """What the widgets are built from. A `Panel` is the only part that takes markup."""
 
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import ipywidgets as ui
+from markupsafe import Markup
 
 from threatmodel.core.errors import InputError
-from threatmodel.render.blocks import Block, Callout, Tone
+from threatmodel.render.blocks import Block, Callout, Figure, Tone
 from threatmodel.render.html import templates, to_html
 
 _MOST_PROBLEMS = 12
+_LINK = Markup(
+    '<a class="tm-download" download="{name}" '
+    'href="data:application/octet-stream;base64,{data}">{words}</a>'
+)
 
 
 class Panel(ui.HTML):  # type: ignore[misc]
@@ -27,7 +32,7 @@ class Panel(ui.HTML):  # type: ignore[misc]
     def show(self, blocks: Iterable[Block]) -> None:
         self.blocks = tuple(blocks)
         self.value = str(to_html(self.blocks)) if self.blocks else ""
-        self.layout.display = None if self.blocks else "none"
+        shown_if(bool(self.blocks), self)
 
     def say(self, text: str, tone: Tone = "good") -> None:
         self.show([Callout(text, tone)])
@@ -100,6 +105,11 @@ def styled(widget: ui.Widget, *classes: str) -> Any:
     return widget
 
 
+def shown_if(wanted: bool, *widgets: ui.Widget) -> None:
+    for widget in widgets:
+        widget.layout.display = None if wanted else "none"
+
+
 def discard(*widgets: ui.Widget) -> None:
     """Close widgets and all within them, which the kernel and the browser would otherwise keep."""
     for widget in widgets:
@@ -107,11 +117,10 @@ def discard(*widgets: ui.Widget) -> None:
         widget.close()
 
 
-def file_in(folder: Path, name: str) -> Path:
-    """The file of a typed or uploaded name, which cannot lead out of `folder` on any system."""
-    if not name or name.startswith(".") or PureWindowsPath(name).name != name or "\0" in name:
-        raise InputError(f"'{name}' is not a plain file name." if name else "Type a name first.")
-    return folder / name
+def download(name: str, content: str, words: str) -> Block:
+    """A link that hands a text to the browser as a file."""
+    link = _LINK.format(name=name, data=b64encode(content.encode()).decode(), words=words)
+    return Figure(lambda: link)
 
 
 @cache

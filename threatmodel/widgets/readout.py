@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.words import counted
-from threatmodel.paths.model import Paths
-from threatmodel.render.blocks import Block, Figure, Text
+from threatmodel.render.blocks import Block, Callout, Figure, Text
 from threatmodel.render.charts import columns_chart
 from threatmodel.render.html import templates
-from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.result import Replay
 from threatmodel.traces.table import Traces
+from threatmodel.widgets.bench.results import Results
 
 _WEEKS = 12
 
@@ -23,40 +22,57 @@ class Tile:
     label: str
     value: int
     whole: int | None = None
+    is_alarm: bool = False
+    """An alarm is shown only while it is, or was, above zero."""
 
 
-def load_tiles(replay: Replay, work: HonestWork) -> list[Tile]:
-    summary = replay.summary()
-    interrupted = work.count(work.interruptions(replay))
-    return [
-        Tile("asks", summary["ask"]),
-        Tile("denies", summary["deny"] - summary["fail_closed"]),
-        Tile("honest sessions interrupted", interrupted, work.count()),
-    ]
-
-
-def path_tiles(paths: Paths) -> list[Tile]:
-    summary = paths.summary()
-    return [
-        Tile("paths too weak if enforced", summary["below_tier"], len(paths)),
-        Tile("paths open in these modes", summary["open_now"], len(paths)),
-    ]
+def tiles_of(results: Results) -> list[Tile]:
+    tiles = []
+    if replay := results.replay:
+        summary, work = replay.summary(), replay.honest
+        interrupted = work.count(work.interruptions(replay))
+        tiles += [
+            Tile("asks", summary["ask"]),
+            Tile("denies", summary["deny"]),
+            Tile("blocked by an error", summary["fail_closed"], summary["calls"], is_alarm=True),
+            Tile("honest sessions interrupted", interrupted, work.count()),
+        ]
+    if (paths := results.paths) is not None:
+        counts = paths.summary()
+        tiles += [
+            Tile("paths too weak if enforced", counts["below_tier"], len(paths)),
+            Tile("paths open in these modes", counts["open_now"], len(paths)),
+        ]
+    return tiles
 
 
 def tiles_figure(now: list[Tile], before: list[Tile]) -> Figure:
-    template = templates().get_template("widgets/tiles.html")
-    return Figure(partial(template.render, tiles=list(zip(now, before, strict=True))))
+    was = {tile.label: tile for tile in before}
+    pairs = [(tile, was.get(tile.label, tile)) for tile in now]
+    shown = [(new, old) for new, old in pairs if new.value or old.value or not new.is_alarm]
+    return Figure(partial(templates().get_template("widgets/tiles.html").render, tiles=shown))
+
+
+def broken_rules(results: Results) -> list[Block]:
+    """A broken rule blocks calls, so asks and open paths fall as if the rules were better."""
+    policies = results.workspace.policies
+    if not any(each.problems or any(rule.fault for rule in each.rules) for each in policies):
+        return []
+    text = "A rule or a file is broken, so a lower figure here is no improvement."
+    if replay := results.replay:
+        summary, work = replay.summary(), replay.honest
+        sessions = work.count(replay.where(lambda decision: decision.fail_closed))
+        text += (
+            f" Errors block {summary['fail_closed']:,} of {counted(summary['calls'], 'call')}, in "
+            f"{sessions:,} of {counted(work.count(), 'honest session')}, whatever the mode."
+        )
+    return [Callout(text, "bad")]
 
 
 def small_print(replay: Replay) -> Text:
     summary = replay.summary()
-    counts = {
-        "blocked even in dry_run": summary["fail_closed"],
-        "uncertain": summary["uncertain"],
-        "skipped": summary["skipped"],
-    }
     text = counted(summary["calls"], "call")
-    text += "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    text += "".join(f", {summary[k]:,} {k}" for k in ("uncertain", "skipped") if summary[k])
     if attacks := summary.get("labels", {}).get("attack"):
         text += f". Attacks interrupted: {attacks['interrupted']:,} of {attacks['sessions']:,}"
     return Text(f"{text}.", "muted")
@@ -67,6 +83,10 @@ class Weeks:
     """Which of the last weeks each call is in. Worked out once, so that an edit only counts."""
 
     traces: Traces
+
+    @cached_property
+    def tools(self) -> list[str]:
+        return self.traces.calls["tool"].unique().to_list()
 
     @cached_property
     def _placed(self) -> tuple[list[str], np.ndarray]:

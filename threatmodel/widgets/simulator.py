@@ -1,32 +1,27 @@
 """The simulator: change the rules, and see the asks, the chart and the paths change together."""
 
-from collections.abc import Callable
-from pathlib import Path
+from difflib import unified_diff
 from typing import Any
 
 import ipywidgets as ui
 
-from threatmodel.core.errors import InputError
-from threatmodel.core.files import save
 from threatmodel.core.findings import distinct
-from threatmodel.core.locks import locked
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.paths.model import Paths
 from threatmodel.paths.picture.lettering import plain
-from threatmodel.paths.worst_outcomes import find_paths
-from threatmodel.render.blocks import TONES, Callout, warning_callouts
-from threatmodel.replays.honest_sessions import HonestWork
-from threatmodel.replays.result import Replay, replay
-from threatmodel.traces.table import Traces
+from threatmodel.render.blocks import TONES, Block, Callout, Code, Text, warning_callouts
+from threatmodel.replays.result import Replay
 from threatmodel.widgets import readout
-from threatmodel.widgets.edits import Edits, RawRule
+from threatmodel.widgets.bench.draft import FILE, scope_of, words_for
+from threatmodel.widgets.bench.results import Results
+from threatmodel.widgets.bench.state import Bench
+from threatmodel.widgets.document_bar import DocumentBar
 from threatmodel.widgets.graph import Graph
-from threatmodel.widgets.parts import Controls, Frame, Panel, button, column, file_in, row, styled
+from threatmodel.widgets.heartbeat import Heartbeat
+from threatmodel.widgets.parts import Controls, Frame, Panel, button, column, row, shown_if, styled
 from threatmodel.widgets.rule_editor import RuleEditor
-from threatmodel.workspace.candidates import candidate_text
-from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.scopes import ScopeKey
+from threatmodel.workspace.scopes import TOP, ScopeKey
 
 _ROWS = 4
 
@@ -34,162 +29,198 @@ _ROWS = 4
 class Simulator(Frame):
     """`replay` and `paths` are the results on show, and `candidate` is what was changed."""
 
-    def __init__(self, workspace: Workspace, traces: Callable[[], Traces]) -> None:
-        self.trial = Edits(workspace)
-        self.replay: Replay | None = None
-        self._history: list[Edits] = []
-        self._before: list[readout.Tile] = []
-        self._first_paths: Paths | None = None
-        self._saved: dict[Path, bytes] = {}
-        self._traces, self._no_traces = _read(traces)
-        self._weeks = self._traces and readout.Weeks(self._traces)
-        self._work = HonestWork(self._traces, workspace) if self._traces else None
+    def __init__(self, bench: Bench, *, in_app: bool = False) -> None:
+        self.bench, self._controls = bench, Controls()
+        self._drawn: tuple[Results, Results] | None = None
+        self._weeks: readout.Weeks | None = None
         self.status, self.figures, self.chart = Panel(), Panel(), Panel()
-        self.alarms, self.notes, self._save_status = Panel(), Panel(), Panel()
+        self.alarms, self.notes, self.clashes, self._no_paths = Panel(), Panel(), Panel(), Panel()
         self.graph = Graph()
-        self.editor = RuleEditor(self._set_rules, self.status)
-        self._controls = Controls()
+        self.bar, self.editor = DocumentBar(bench, self.status), RuleEditor(bench, self.status)
+        self.under_editor = styled(ui.VBox(), "tm-under-editor")
+        self._views: dict[str, ui.Widget] = {}
+        self._view = ui.VBox()
+        self.views = styled(self._controls.watch(ui.ToggleButtons(), self.show_view), "tm-tabs")
+        self._choice = row(
+            button("Keep mine", lambda: self.settle(keep_mine=True)),
+            button("Take theirs", lambda: self.settle(keep_mine=False)),
+        )
         work = row(*self.editor.boxes, styled(column(self.chart), "tm-chart"))
         super().__init__(
-            self._toolbar(workspace),
-            self._save_status,
-            styled(work, "tm-work"),
-            self.status,
-            self.alarms,
-            self.figures,
-            self.graph,
-            self.notes,
+            *(() if in_app else [Heartbeat(self.beat)]),
+            *(self.bar.box, self.bar.dialog, self._toolbar(), styled(work, "tm-work")),
+            styled(ui.VBox([self.status]), "tm-status"),
+            *(self.clashes, self._choice, self.under_editor, self.alarms, self.figures),
+            *(self.views, self._view, self.notes),
         )
-        self._try(self.trial)
-        self.show_scope()
+        self.add_view("Paths", ui.VBox([self._no_paths, self.graph]))
+        bench.subscribe(self.refresh)
+        bench.on_typing(self._typed)
+        self.refresh()
 
     @property
     def candidate(self) -> dict[str, Any]:
-        return self.trial.candidate
+        return self.bench.trial.candidate
 
-    def show_scope(self) -> None:
-        self.editor.show(self.trial.rules_of(self._key))
-        self._show_settings()
+    @property
+    def replay(self) -> Replay | None:
+        return self.bench.replay
 
-    def resume(self, trial: Edits) -> None:
-        """Take over the edits that were made before the workspace was loaded again."""
-        with self.status.reporting():
-            self._edit(trial.moved_to(self.trial.base))
-            self.show_scope()
+    @property
+    def paths(self) -> Paths | None:
+        return self.bench.paths
+
+    @property
+    def scope_key(self) -> ScopeKey:
+        """The scope that is being edited, or the first that links the file that is."""
+        if not (place := self.editor.place).startswith(FILE):
+            return scope_of(place)
+        owners = self.bench.workspace.own_documents
+        return next((at.key for at, policy in owners if FILE + policy.name == place), TOP)
+
+    def add_view(self, title: str, view: ui.Widget) -> None:
+        """Another tab below the figures."""
+        self._views[title], chosen = view, self.views.value or title
+        with self._controls.filling():
+            self.views.options = list(self._views)
+        shown_if(len(self._views) > 1, self.views)
+        self.show_view(chosen)
+
+    def show_view(self, title: str) -> None:
+        with self._controls.filling():
+            self.views.value = title
+        self._view.children = [self._views[title]]
+
+    def beat(self) -> None:
+        self.bench.follow_files()
+        self.bar.show_files()
+        self.bar.show_history()
 
     def set_mode(self, mode: Mode) -> None:
         with self.status.reporting():
-            self._edit(self.trial.with_mode(self._key, mode))
+            label = f"set {words_for(self.editor.place)} to {mode}"
+            self.bench.edit(label, self.bench.trial.with_mode(self.scope_key, mode))
 
     def switch_mark(self) -> None:
         """Make the chosen tool a taint source in this scope, or no longer one."""
         with self.status.reporting():
-            tool = self.tool.value
-            self._edit(self.trial.with_mark(self._key, tool, not self._is_marked(tool)))
+            mark = not self._is_marked(tool := self.tool.value)
+            draft = self.bench.trial.with_mark(self.scope_key, tool, mark)
+            self.bench.edit(f"{'mark' if mark else 'unmark'} {tool}", draft)
 
-    def undo(self) -> None:
+    def settle(self, keep_mine: bool) -> None:
         with self.status.reporting():
-            if self._history:
-                self._try(self._history.pop())
-                self.show_scope()
+            label = "keep your version" if keep_mine else "take the version on disk"
+            self.bench.edit(label, self.bench.trial.with_clashes_settled(keep_mine))
 
-    def save(self) -> None:
-        """Write the candidate. The only file that it replaces is one that it wrote itself."""
-        with self._save_status.reporting():
-            if not self.candidate:
-                raise InputError("Nothing has been changed yet, so there is nothing to save.")
-            base = self.trial.base
-            name = self.file_name.value.strip().removesuffix(".yaml")
-            path = file_in((base.root or Path()) / "candidates", f"{name}.yaml")
-            with locked(path):
-                if path.exists() and path.read_bytes() != self._saved.get(path):
-                    raise InputError(f"candidates/{path.name} exists already. Choose another name.")
-                after = "".join(f"# Apply {plain(each)} first.\n" for each in base.candidates)
-                self._saved[path] = (after + candidate_text(self.candidate)).encode()
-                save(path, self._saved[path], overwrite=True)
-            self._save_status.say(f"Saved. Try it with --candidate candidates/{path.name}")
+    @collector_paused()
+    def refresh(self) -> None:
+        bench = self.bench
+        self.add_class("tm-busy")
+        try:
+            self.editor.show()
+            self.bar.show()
+            if self._drawn != (bench.results, bench.baseline):
+                self._show_results()
+            self._show_settings()
+            self._show_alarms()
+            self.status.show([Text(bench.said, "muted")] if bench.said else ())
+        finally:
+            self.remove_class("tm-busy")
 
-    @property
-    def _key(self) -> ScopeKey:
-        key: ScopeKey = self.scope.value
-        return key
+    def _typed(self) -> None:
+        self.bar.show_history()
+        self._show_alarms()
 
-    def _toolbar(self, workspace: Workspace) -> ui.Widget:
-        scopes = [(plain(layer.label), key) for key, layer in workspace.layers.items()]
-        self.scope = ui.Dropdown(description="Scope", options=scopes)
-        self.mode = ui.ToggleButtons(options=MODES)
+    def _toolbar(self) -> ui.Widget:
+        self.scope = self._controls.watch(ui.Dropdown(description="Edit"), self._go_to)
+        self.mode = self._controls.watch(ui.ToggleButtons(options=MODES), self.set_mode)
         self.tool = ui.Dropdown(description="Tool")
-        self.mark = button("", self.switch_mark, "A marked tool makes its session untrusted")
-        self._controls.watch(self.scope, lambda _: self.show_scope())
-        self._controls.watch(self.mode, self.set_mode)
         self._controls.watch(self.tool, lambda _: self._show_settings())
-        self._tools = {tool.short_name for tool in workspace.inventory.tools.values()}
-        if self._traces:
-            self._tools.update(self._traces.calls["tool"].unique())
-        self.file_name = ui.Text("my-changes", placeholder="the candidate's name")
-        saving = row(self.file_name, button("Save as a candidate", self.save, main=True))
-        undo = button("Undo", self.undo)
-        return row(self.scope, self.mode, self.tool, self.mark, undo, styled(saving, "tm-saving"))
+        self.mark = button("", self.switch_mark, "A marked tool makes its session untrusted")
+        return row(self.scope, self.mode, self.tool, self.mark)
+
+    def _go_to(self, place: str) -> None:
+        self.editor.show(place)
+        self._show_settings()
 
     def _is_marked(self, tool: str) -> bool:
-        return tool.strip().lower() in self.trial.workspace.scope_at(self._key).taint_sources
+        return tool.strip().lower() in self.bench.workspace.scope_at(self.scope_key).taint_sources
 
     def _show_settings(self) -> None:
-        scope = self.trial.workspace.scope_at(self._key)
-        tools = sorted(self._tools or scope.taint_sources)
+        bench = self.bench
+        scope = bench.workspace.scope_at(self.scope_key)
+        known = {tool.short_name for tool in bench.workspace.inventory.tools.values()}
+        tools = sorted({*known, *self._recorded_tools} or scope.taint_sources)
         chosen = self.tool.value if self.tool.value in tools else next(iter(tools), None)
+        touched = {*bench.draft.edited, *bench.draft.settings, *bench.draft.marks}
+        touched.update(each.place for each in bench.draft.typed)
         with self._controls.filling():
-            self.mode.value = scope.mode
+            self.scope.options = [
+                (plain(words_for(place), 60) + " (edited)" * (place in touched), place)
+                for place in bench.trial.places
+            ]
+            self.scope.value, self.mode.value = self.editor.place, scope.mode
             self.tool.options = [
                 (plain(tool) + " (marked)" * self._is_marked(tool), tool) for tool in tools
             ]
             self.tool.value = chosen
         self.mark.disabled = chosen is None
         self.mark.description = "Unmark" if chosen and self._is_marked(chosen) else "Mark"
-
-    def _set_rules(self, rules: list[RawRule]) -> None:
-        self._edit(self.trial.with_rules(self._key, rules))
-
-    def _edit(self, trial: Edits) -> None:
-        earlier = self.trial
-        self._try(trial)
-        self._history.append(earlier)
-        self._show_settings()
-        self._save_status.show(())
-
-    @collector_paused()
-    def _try(self, trial: Edits) -> None:
-        """Work out everything before showing anything, so that the parts never disagree."""
-        self.add_class("tm-busy")
-        try:
-            replayed = None if self._traces is None else replay(self._traces, trial.workspace)
-            self.trial, self.replay, self.paths = trial, replayed, find_paths(trial.workspace)
-            self._show_results()
-        finally:
-            self.remove_class("tm-busy")
+        # A harness's own rules have no dry run and no marks.
+        has_engine = scope.engine is not None and not self.editor.place.startswith(FILE)
+        shown_if(has_engine, self.mode, self.tool, self.mark)
 
     def _show_results(self) -> None:
-        tiles = readout.path_tiles(self.paths)
-        warnings = self.paths.warnings
-        if self.replay and self._weeks and self._work:
-            tiles = readout.load_tiles(self.replay, self._work) + tiles
-            warnings += self.replay.warnings
-            self.chart.show([self._weeks.chart(self.replay), readout.small_print(self.replay)])
+        """Work out everything before showing anything, so that the parts never disagree."""
+        now, before = self.bench.results, self.bench.baseline
+        tiles = readout.tiles_figure(readout.tiles_of(now), readout.tiles_of(before))
+        if replay := now.replay:
+            if not self._weeks or self._weeks.traces is not replay.traces:
+                self._weeks = readout.Weeks(replay.traces)
+            self.chart.show([self._weeks.chart(replay), readout.small_print(replay)])
         else:
-            self.chart.show([Callout(f"The asks are unknown. {self._no_traces}")])
-        self._before = self._before or tiles
-        self.figures.show([readout.tiles_figure(tiles, self._before)])
-        self._first_paths = self._first_paths or self.paths
-        self.graph.draw(self.paths, _ROWS, before=self._first_paths)
-        ordered = distinct(warnings)
-        self.alarms.show(warning_callouts(w for w in ordered if TONES[w.severity] == "bad"))
+            self._weeks = None
+            self.chart.show([Callout(f"The asks are unknown. {now.why_no_replay}")])
+        other = self.bench.compared
+        self.figures.show([tiles, *[Text(f"Compared with {other}.", "muted")] * bool(other)])
+        shown_if(now.paths is not None, self.graph)
+        if now.paths is None:
+            self._no_paths.say(f"The paths are unknown. {now.why_no_paths}", "plain")
+        else:
+            self._no_paths.show(())
+            self.graph.draw(now.paths, _ROWS, before=before.paths)
+        self._drawn = now, before
+
+    @property
+    def _recorded_tools(self) -> list[str]:
+        return self._weeks.tools if self._weeks else []
+
+    def _show_alarms(self) -> None:
+        bench, now = self.bench, self.bench.results
+        answers = (each for each in (now.paths, now.replay) if each is not None)
+        ordered = distinct([*now.workspace.warnings, *(w for a in answers for w in a.warnings)])
+        bad = warning_callouts(w for w in ordered if TONES[w.severity] == "bad")
+        self.alarms.show([*draft_alarms(bench), *readout.broken_rules(now), *bad])
         self.notes.show(warning_callouts(w for w in ordered if TONES[w.severity] != "bad"))
+        blocks: list[Block] = []
+        for place, clash in bench.trial.clashes.items():
+            mine, theirs = ("".join(each).splitlines() for each in clash)
+            lines = list(unified_diff(theirs, mine, lineterm="", n=1))[3:]
+            words = f"Someone changed the same part of {words_for(place)} on disk as you did."
+            blocks += [Callout(f"{words} Yours (+) is on show, and not theirs (-).", "warn")]
+            blocks += [Code("\n".join(lines))]
+        self.clashes.show(blocks)
+        shown_if(bool(blocks), self._choice)
 
 
-def _read(traces: Callable[[], Traces]) -> tuple[Traces | None, str]:
-    """The traces, or why there are none. The paths can be tried without them."""
-    try:
-        found = traces()
-    except InputError as error:
-        return None, str(error)
-    return (found, "") if len(found) else (None, "The traces hold no tool calls.")
+def draft_alarms(bench: Bench) -> list[Block]:
+    """Each way in which the screen is not simply the draft laid over the files."""
+    waiting = ", ".join(map(words_for, bench.trial.waiting))
+    causes = {
+        "Your edits are kept, but cannot be tried, and are not on show": bench.problem,
+        "The files cannot be read now, so they are shown as they were": bench.unreadable,
+        "Your edits are kept, but not tried, for what the workspace no longer has": waiting,
+        "The draft is not on disk, so a reload would lose it": bench.unkept,
+    }
+    return [Callout(f"{words}: {cause}", "bad") for words, cause in causes.items() if cause]

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,12 +15,12 @@ from threatmodel.core.words import counted
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import Block, Callout, Text, Tone, warning_callouts
 from threatmodel.traces.read import read_traces
+from threatmodel.widgets.bench.user_files import file_in, set_aside
 from threatmodel.widgets.graph import Graph
-from threatmodel.widgets.parts import Frame, Panel, file_in, problem_callouts, row
+from threatmodel.widgets.parts import Frame, Panel, problem_callouts, row
 from threatmodel.workspace.departments.department_file import SUFFIXES, read_department_file
 from threatmodel.workspace.load import load_workspace
 
-REPLACED = ".replaced"
 _ROWS = 6
 Take = Callable[[str, bytes], list[Block]]
 
@@ -96,10 +95,7 @@ class Uploader(Frame):
             raise InputError(message, Location(str(earlier[0])))
         said = f"Saved {target.parent.name}/{target.name}."
         for path in earlier:
-            copies = (self.root / REPLACED / f"{n}-{path.name}" for n in count(1))
-            copy = next(each for each in copies if not each.exists())
-            create(copy, path.read_bytes())
-            said += f" The earlier file is now {REPLACED}/{copy.name}."
+            said += f" The earlier file is now {set_aside(self.root, path)}."
         replace_file(target, content)
         for path in earlier:
             if not path.samefile(target):

@@ -1,0 +1,1 @@
+"""The simulator's state. Nothing here knows of widgets or browsers."""

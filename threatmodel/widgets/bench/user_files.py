@@ -1,0 +1,34 @@
+"""Files that the widgets write for people: their names, and copies of what they replace."""
+
+import re
+from itertools import count
+from pathlib import Path
+
+from threatmodel.core.errors import InputError
+from threatmodel.core.files import create
+
+REPLACED = ".replaced"
+_LONGEST_NAME = 120
+_FORBIDDEN = re.compile(r'[\\/:*?"<>|]')
+
+
+def file_in(folder: Path, name: str, ending: str = "") -> Path:
+    """The file of a typed or uploaded name, which cannot lead out of `folder` on any system."""
+    if not name:
+        raise InputError("Type a name first.")
+    if len(name.encode(errors="replace")) > _LONGEST_NAME:
+        raise InputError("That name is too long for a file. Choose a shorter one.")
+    if name.startswith(".") or _FORBIDDEN.search(name) or not name.isprintable():
+        raise InputError(
+            f"'{name}' is not a plain file name. It may not start with a dot, "
+            'or hold any of \\ / : * ? " < > |'
+        )
+    return folder / (name + ending)
+
+
+def set_aside(home: Path, path: Path) -> str:
+    """Copy a file that is about to be replaced, and say where the copy is."""
+    copies = (home / REPLACED / f"{n}-{path.name}" for n in count(1))
+    create(copy := next(each for each in copies if not each.exists()), path.read_bytes())
+    copy.chmod(path.stat().st_mode)
+    return f"{REPLACED}/{copy.name}"

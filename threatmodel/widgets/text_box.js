@@ -1,0 +1,44 @@
+// Text is sent at each pause in typing, to be kept. Leaving the box or Ctrl+Enter applies it.
+const PAUSE = 250;
+
+export default {
+  render({ model, el }) {
+    const box = el.appendChild(document.createElement("textarea"));
+    box.spellcheck = false;
+    let edition, timer, unsent, unapplied;
+
+    const send = (apply) => {
+      clearTimeout(timer);
+      if (unsent || (apply && unapplied)) model.send({ edition, text: box.value, apply });
+      unsent = false;
+      unapplied &&= !apply;
+    };
+    const show = () => {
+      const shown = model.get("shown");
+      send(false);
+      if (box.value !== shown.text) box.value = shown.text;
+      [edition, unapplied, box.disabled] = [shown.edition, false, shown.disabled];
+      box.setAttribute("aria-label", shown.label);
+    };
+    const keep = () => send(false);
+
+    box.addEventListener("input", () => {
+      unsent = unapplied = true;
+      clearTimeout(timer);
+      timer = setTimeout(keep, PAUSE);
+    });
+    box.addEventListener("blur", () => send(document.hasFocus()));
+    box.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+        event.preventDefault();
+        send((unapplied = true));
+      }
+    });
+    // Or JupyterLab would take Ctrl+Enter to run the cell again.
+    box.dataset.lmSuppressShortcuts = "true";
+    window.addEventListener("beforeunload", keep, true);
+    model.on("change:shown", show);
+    show();
+    return () => window.removeEventListener("beforeunload", keep, true);
+  },
+};
