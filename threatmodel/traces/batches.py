@@ -31,6 +31,10 @@ class Format:
     name: str
     recognises: Callable[[dict[str, Any]], bool]
     read: Callable[[Sequence[Source]], Iterable[pl.DataFrame]]
+    with_text: Callable[[Sequence[Source]], Iterable["Call"]] | None = None
+    """The same calls one at a time, which can carry their prompts and results."""
+    file_a_session: bool = False
+    """Whether a session can be read without the files of other sessions."""
 
     @classmethod
     def of_calls(
@@ -38,9 +42,10 @@ class Format:
         name: str,
         recognises: Callable[[dict[str, Any]], bool],
         read: Callable[[Sequence[Source]], Iterable["Call"]],
+        file_a_session: bool = False,
     ) -> Self:
         """A format whose reader gives one call at a time."""
-        return cls(name, recognises, lambda sources: _batches(read(sources)))
+        return cls(name, recognises, lambda sources: _batches(read(sources)), read, file_a_session)
 
 
 class Call(msgspec.Struct, kw_only=True, gc=False):
@@ -72,6 +77,9 @@ class Call(msgspec.Struct, kw_only=True, gc=False):
     home: str | None = None
     project: str | None = None
     service: str | None = None
+    # Only from a source `with_text`. The table has no columns for these.
+    prompt: str | None = None
+    result: str | None = None
 
 
 _AS_GIVEN = [name for name in Call.__struct_fields__ if name in SCHEMA.keys() - {"args", "harness"}]

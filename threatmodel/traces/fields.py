@@ -98,6 +98,8 @@ SCALARS: dict[str, Callable[[Any], Any]] = {
     "args_cut": _truth,
     "copied": _truth,
 }
+# Only flows read these two, and no table holds them.
+TEXTS = ("prompt", "result")
 FIELDS = (*SCALARS, "time", "args")
 REQUIRED = ("session", "tool")
 # A name that resembles one of these, such as project_id, is more likely the user's own.
@@ -114,7 +116,7 @@ _NO_NEAR_MISS = (
     "copied",
 )
 
-_SPELLINGS = {field.replace("_", ""): field for field in FIELDS} | {
+_SPELLINGS = {field.replace("_", ""): field for field in (*FIELDS, *TEXTS)} | {
     "sessionid": "session",
     "toolname": "tool",
     "agentid": "agent",

@@ -66,7 +66,9 @@ def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
         raise _no_calls(given, notes)
     notes.warn_of_absent_sessions(calls["session"].unique())
     files = tuple(
-        TraceFile(source.name, known.name, counts.get(source.name, 0), stamps[source.name])
+        TraceFile(
+            source.name, known.name, counts.get(source.name, 0), stamps[source.name], source.frame
+        )
         for known, files in by_format.items()
         for source in files
     )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Hashable
+from typing import Any
 
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
@@ -9,7 +10,7 @@ from threatmodel.traces.batches import Call
 from threatmodel.traces.rulings import UNRECORDED, Ruling
 from threatmodel.traces.source import Source
 
-_Result = tuple[bool, Ruling, Source, int]
+_Result = tuple[bool, Ruling, str | None, Source, int]
 
 
 class Results:
@@ -25,11 +26,17 @@ class Results:
         self._match(key)
 
     def give(
-        self, key: Hashable, ok: bool, source: Source, line: int, ruling: Ruling = UNRECORDED
+        self,
+        key: Hashable,
+        ok: bool,
+        source: Source,
+        line: int,
+        ruling: Ruling = UNRECORDED,
+        content: Any = None,
     ) -> None:
         # With no call waiting, a second result is a copy of the first.
         if key in self._calls or key not in self._answered:
-            self._early[key].append((ok, ruling, source, line))
+            self._early[key].append((ok, ruling, source.text(content), source, line))
             self._match(key)
 
     def is_waiting(self, key: Hashable) -> bool:
@@ -38,7 +45,7 @@ class Results:
     def _match(self, key: Hashable) -> None:
         if key in self._calls and key in self._early:
             call = self._calls[key].popleft()
-            call.ok, ruling, _, _ = self._early.pop(key)[0]
+            call.ok, ruling, call.result, _, _ = self._early.pop(key)[0]
             ruling.record_on(call)
             self._answered.add(key)
             if not self._calls[key]:

@@ -13,7 +13,7 @@ import polars as pl
 from threatmodel.core.findings import Finding
 from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import BATCH_ROWS, BATCH_SCHEMA, batch
-from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, fields_for, is_blank, shown
+from threatmodel.traces.fields import FIELDS, REQUIRED, SCALARS, TEXTS, fields_for, is_blank, shown
 from threatmodel.traces.limits import MAX_NESTING, MAX_VALUES
 from threatmodel.traces.own_names import with_engine_names
 from threatmodel.traces.source import NOT_UTF8, Source
@@ -31,7 +31,7 @@ def row_type(ignored: Iterable[str] = ()) -> type[Any]:
     extra = {f"ignored_{number}": name for number, name in enumerate(ignored)}
     fields: list[tuple[str, Any, Any]] = [
         *((name, Any, None) for name in FIELDS if name != "args"),
-        *((name, msgspec.Raw, _NULL) for name in ("args", *extra)),
+        *((name, msgspec.Raw, _NULL) for name in ("args", *TEXTS, *extra)),
     ]
     return msgspec.defstruct("Row", fields, rename=extra, forbid_unknown_fields=True, gc=False)
 

@@ -24,6 +24,7 @@ from threatmodel.traces.limits import (
 )
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.passed_over import plain_calls
+from threatmodel.traces.texts import plain_text
 from threatmodel.traces.times import microseconds
 from threatmodel.traces.values import objects
 
@@ -51,6 +52,8 @@ class Source:
     frame: Any = None
     # Names the other format that a record is in, if it is not in this file's own.
     stray: Callable[[dict[str, Any]], str | None] | None = None
+    # Whether prompts and results are wanted.
+    with_text: bool = False
 
     @cached_property
     def name(self) -> str:
@@ -74,6 +77,10 @@ class Source:
         if found != given:
             self.skip(f"'{key}' is not a list of objects, so calls may be missing.", line)
         return found
+
+    def text(self, content: Any) -> str | None:
+        """A prompt or a result as text, or None if such texts are not wanted."""
+        return plain_text(content) if self.with_text else None
 
     def time(self, value: Any, line: int | None) -> int | None:
         """A time that a harness recorded. Its call is worth having even if it is unreadable."""

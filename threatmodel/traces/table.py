@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -77,6 +78,8 @@ class TraceFile:
     calls: int
     stamp: Stamp = field(default=None, compare=False)
     """As it was just before it was read."""
+    frame: Any = field(default=None, compare=False, repr=False)
+    """The user's own DataFrame, if that stood in for the file."""
 
     @property
     def has_changed(self) -> bool:

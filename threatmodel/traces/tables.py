@@ -59,13 +59,14 @@ def _lines(block: str) -> Iterable[str]:
 
 
 def _is_header(cells: list[str]) -> bool:
-    """Whether these are the columns of our own format, or of a dump of the audit log."""
+    """Whether these are the columns of our own format, of the audit log or of Phoenix's spans."""
     names = {cell.strip().strip('"') for cell in cells}
     fields = set(map(field_for, names)) - {None}
     required = sum(field in fields for field in REQUIRED)
     ours = required == len(REQUIRED) or (required == 1 and len(fields) > max(1, len(names) / 2))
     is_json = any(name.startswith(("{", "[")) for name in names)
-    return not is_json and (ours or {"action", "created_at"} <= names)
+    others = {"action", "created_at"} <= names or "context.span_id" in names
+    return not is_json and (ours or others)
 
 
 def _csv(source: Source, lines: Iterator[str], first: int, separator: str) -> Iterator[Table]:

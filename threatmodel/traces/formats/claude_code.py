@@ -11,10 +11,12 @@ from msgspec.structs import replace
 from threatmodel.runtimes.harness import Harness, harness
 from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.claude_rulings import ruling_of
+from threatmodel.traces.formats.claude_texts import result_of, typed_in
 from threatmodel.traces.history import History
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import dig, name_of, objects, text_in
 
 _MESSAGES = ("user", "assistant", "progress")
@@ -52,6 +54,7 @@ class _Transcripts:
     def __init__(self) -> None:
         self._history = History()
         self._results = Results()
+        self._prompts = Prompts()
         self._ended: dict[str | None, str] = {}
         self._began_in: dict[str | None, str] = {}
         self._mode: dict[str | None, str | None] = {}
@@ -76,6 +79,8 @@ class _Transcripts:
                 self._began_in.setdefault(session, cwd)
             if "permissionMode" in record:
                 self._mode[session] = name_of(record["permissionMode"])
+            if source.with_text:
+                self._prompts.add(typed_in(record), session)
             if record.get("type") not in _MESSAGES:
                 continue
             place = Call(
@@ -110,7 +115,8 @@ class _Transcripts:
                 is_error = block.get("is_error") is True
                 error = text_in(block.get("content")) if is_error else ""
                 ok = not is_error or is_exit_code(error)
-                self._results.give(key, ok, place.source, line, ruling_of(record, key[1], error))
+                ruling, result = ruling_of(record, key[1], error), result_of(block, place.source)
+                self._results.give(key, ok, place.source, line, ruling, result)
                 # An approved plan ends plan mode. Only the next prompt says what took its place.
                 leaves_plan = key in self._latest and self._latest[key].tool == "ExitPlanMode"
                 if ok and leaves_plan and self._mode.get(place.session) == "plan":
@@ -145,6 +151,7 @@ class _Transcripts:
         call.turn = self._same_turn.get((call.session, call.turn), call.turn)
         call.harness = _names_of(str(call.tool))
         if self._history.add(identity, call):
+            call.prompt = self._prompts.take(call.session)
             self._latest[key] = call
             self._results.expect(key, call)
 
@@ -220,4 +227,4 @@ def _sub_agent(session: str | None, agent: Any) -> str | None:
     return session and harness("claude-code").sub_agent(session, str(name_of(agent)))
 
 
-FORMAT = Format.of_calls("Claude Code transcript", _recognises, _read)
+FORMAT = Format.of_calls("Claude Code transcript", _recognises, _read, file_a_session=True)

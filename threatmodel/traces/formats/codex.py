@@ -18,6 +18,7 @@ from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
 from threatmodel.traces.rulings import ASKED, DENIED, REFUSED_BY_USER, UNRECORDED, ruling_in
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import dig, name_of, object_in, text_in
 
 # There is no error flag. These are how Codex begins the output of a call that did not run.
@@ -100,6 +101,8 @@ class _Rollout:
         self._lineage = {self.session, self.parent}
         self._has_begun = not meta
         self._turn = 0
+        self._prompts = Prompts()
+        self._in_script: dict[str | None, list[Call]] = {}
         self._cwd = name_of(meta.get("cwd"))
         self._mode: str | None = None
         self._by_id: dict[str | None, Call] = {}
@@ -140,8 +143,19 @@ class _Rollout:
             text = text_in(payload.get("output"))
             ruling = ruling_in(text[:_LONGEST_REFUSAL], _WORDINGS) if call else UNRECORDED
             ok = call is None or (call.ok and not ruling.effect and not _was_refused(call, text))
-            self._results.give((self.session, call_id), ok, self._source, line, ruling)
+            self._results.give(
+                (self.session, call_id),
+                ok,
+                self._source,
+                line,
+                ruling,
+                payload.get("output", payload.get("tools")),
+            )
+            # The model reads what a script prints, which may come from any of its calls.
+            for each in self._in_script.pop(call_id, ()):
+                each.result = each.result or self._source.text(payload.get("output"))
         elif payload.get("role") == "user":
+            self._prompts.add(self._source.text(payload.get("content")))
             self._turn += 1
         elif (
             payload.get("type") not in ("message", "reasoning")
@@ -151,6 +165,7 @@ class _Rollout:
 
     def _add(self, identity: Hashable, call: Call) -> bool:
         if is_new := self._history.add(identity, call):
+            call.prompt = self._prompts.take()
             self.segment.calls.append((self._ordinal, call))
         return is_new
 
@@ -189,6 +204,7 @@ class _Rollout:
             call.args, call.args_cut = arguments, is_cut
             if self._add((script.id, number, tool), call):
                 calls.append(call)
+        self._in_script[script.id] = calls
         # Match events to the latest script's calls first, then to those of older scripts.
         for call in reversed(calls):
             self._awaited[_kind(call.tool)].append(call)
@@ -215,7 +231,7 @@ class _Rollout:
                 return  # The provider's own search, which has a record of its own.
             call = self._new(ran.tool, time, line)
             self._add((self._script, name_of(item.get("id")) or line), call)
-        call.ok = ran.ok
+        call.ok, call.result = ran.ok, ran.result or call.result
         if call.args is None or call.args_cut:
             call.tool = call.tool if call.tool.startswith("mcp__") else ran.tool
             call.args, call.args_cut = ran.args, ran.args_cut
@@ -273,4 +289,4 @@ def _was_refused(call: Call, text: str) -> bool:
     return bool(_REFUSED.match(text))
 
 
-FORMAT = Format.of_calls("Codex CLI rollout", _recognises, _read)
+FORMAT = Format.of_calls("Codex CLI rollout", _recognises, _read, file_a_session=True)

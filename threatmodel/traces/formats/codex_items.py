@@ -8,6 +8,7 @@ from typing import Any
 
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format
+from threatmodel.traces.formats.message_blocks import first_of
 from threatmodel.traces.formats.response_items import mcp_name
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
@@ -69,6 +70,7 @@ def call_for(item: dict[str, Any], session: str, source: Source, line: int) -> C
         args=found[1],
         args_cut=found[0] == "apply_patch",
         ok=not has_failed(item),
+        result=source.text(first_of(item, "aggregated_output", "result", "stdout")),
     )
 
 

@@ -9,6 +9,7 @@ from threatmodel.traces.formats import message_blocks as blocks
 from threatmodel.traces.formats import response_items as items
 from threatmodel.traces.results import Results
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import name_of, objects, text_in
 
 # Providers' call ids are longer than this, and random. Shorter ones come from tests and scripts.
@@ -21,6 +22,7 @@ class Conversation:
         self.session = session or name
         self.calls: list[Call] = []
         self.results = Results()
+        self._prompts = Prompts()
         # A digest of the history so far at each step, which a later request would repeat.
         self.steps = [ascii(session).encode()]
         self._harness: Harness | None = None
@@ -37,11 +39,15 @@ class Conversation:
         elif role in ("tool", "function") and not _has_result_blocks(message):
             ids = message.get("tool_call_ids") or [message.get("tool_call_id")]
             for call_id in ids if isinstance(ids, list) else [ids]:
-                self._result(call_id, _has_finished(message))
+                self._result(call_id, _has_finished(message), message.get("content"))
         elif role:
             self._message(message)
         elif items.is_output(message):
-            self._result(message.get("call_id"), _reads_as_success(message.get("output")))
+            self._result(
+                message.get("call_id"),
+                _reads_as_success(message.get("output")),
+                message.get("output"),
+            )
         elif items.is_call(message):
             call = self._call(message.get("call_id"), *items.tool_and_arguments(message))
             call.ok = message.get("status") != "failed"
@@ -56,6 +62,8 @@ class Conversation:
         if text := text_in(message.get("content")):
             # Clients add reminders to later messages and drop them again: only the first is used.
             self._step(message["role"], text if len(self.steps) == 1 else "")
+        if self._source.with_text and message["role"] == "user":
+            self._prompts.add(blocks.typed_in(message))
         # LangChain may keep calls only as the provider sent them.
         raw = objects([message.get("additional_kwargs"), {}])[0]
         listed = self._source.objects(message, "tool_calls", self._line)
@@ -98,6 +106,7 @@ class Conversation:
             tool=tool,
             args=arguments,
             turn=f"{self._name} {self._turn}",
+            prompt=self._prompts.take(),
         )
         self.calls.append(call)
         return call
@@ -107,10 +116,10 @@ class Conversation:
         call.harness = harness(names_of)
         self._turn += 1
 
-    def _result(self, call_id: Any, ok: bool) -> None:
+    def _result(self, call_id: Any, ok: bool, content: Any) -> None:
         self._turn += 1
         self._step(call_id)
-        self.results.give(name_of(call_id), ok, self._source, self._line)
+        self.results.give(name_of(call_id), ok, self._source, self._line, content=content)
 
     def _step(self, *facts: Any) -> None:
         self.steps.append(hashlib.sha256(self.steps[-1] + ascii(facts).encode()).digest())

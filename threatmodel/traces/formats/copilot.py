@@ -10,6 +10,7 @@ from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
 from threatmodel.traces.rulings import ASKED, DENIED, REFUSED_BY_USER, UNRECORDED, ruling_in
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import dig, name_of, patch_or_arguments
 
 _KNOWN = ("session.", "assistant.", "user.", "tool.", "subagent.", "permission.", "hook.")
@@ -59,6 +60,7 @@ class _Session:
         self._harness = harness("vscode-copilot" if dig(start, "vscodeVersion") else "copilot-cli")
         self._folders: Any = None
         self._results = Results()
+        self._prompts = Prompts()
         self._calls: list[tuple[tuple[str | None, ...], str | None, Call]] = []
         self._not_started: dict[tuple[str | None, str | None], Call] = {}
 
@@ -71,6 +73,8 @@ class _Session:
         key = agent, name_of(data.get("toolCallId"))
         if kind in ("session.start", "session.resume", "session.context_changed"):
             self._folders = data if "cwd" in data else data.get("context") or self._folders
+        elif kind == "user.message":
+            self._prompts.add(self._source.text(data.get("content")), agent)
         elif kind == "assistant.message":
             for request in self._source.objects(data, "toolRequests", line):
                 call = self._call(request, request.get("name"), event, agent, line)
@@ -80,7 +84,14 @@ class _Session:
         elif kind == "tool.execution_complete":
             error = dig(data, "error", "message")
             ruling = ruling_in(error, _WORDINGS) if isinstance(error, str) else UNRECORDED
-            self._results.give(key, data.get("success") is not False, self._source, line, ruling)
+            self._results.give(
+                key,
+                data.get("success") is not False,
+                self._source,
+                line,
+                ruling,
+                data.get("result", error),
+            )
 
     def _call(
         self, given: dict[str, Any], tool: Any, event: dict[str, Any], agent: str | None, line: int
@@ -99,6 +110,7 @@ class _Session:
             args=patch_or_arguments(given.get("arguments")),
             time=self._source.time(event.get("timestamp"), line),
             turn=f"{turn} {line}",
+            prompt=self._prompts.take(agent),
         )
         self._results.expect((agent, call.id), call)
         identity = (
@@ -117,4 +129,4 @@ class _Session:
             yield identity, call
 
 
-FORMAT = Format.of_calls("GitHub Copilot events", _recognises, _read)
+FORMAT = Format.of_calls("GitHub Copilot events", _recognises, _read, file_a_session=True)

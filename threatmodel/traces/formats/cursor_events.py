@@ -7,6 +7,7 @@ from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.turns import mark_turns
 from threatmodel.traces.values import dig, name_of
 
@@ -25,12 +26,14 @@ def _read(sources: Sequence[Source]) -> Iterable[Call]:
 
 
 def _calls(source: Source) -> Iterator[Call]:
-    cwd = None
+    cwd, prompts = None, Prompts()
     timed: list[tuple[Call, int, int]] = []
     running: dict[tuple[str | None, str | None], int] = {}
     for line, event, _ in records(source):
         if event.get("type") != "tool_call":
             cwd = name_of(event.get("cwd")) or cwd
+            if event.get("type") == "user":
+                prompts.add(source.text(dig(event, "message", "content")))
             source.pass_over(event, line)
             continue
         tool, arguments, result = _parts(event.get("tool_call"))
@@ -45,6 +48,7 @@ def _calls(source: Source) -> Iterator[Call]:
             tool=tool,
             args=arguments,
             time=source.time(event.get("timestamp_ms"), line),
+            prompt=prompts.take(),
         )
         key = call.session, call.id
         if key not in running or (call.id is None and event.get("subtype") == "started"):
@@ -56,6 +60,7 @@ def _calls(source: Source) -> Iterator[Call]:
             begun.args = arguments if begun.args is None else begun.args
             # A command that exits non-zero is a `failure`, yet it ran and its output was read.
             begun.ok = not isinstance(result, dict) or "success" in result or "failure" in result
+            begun.result = source.text(result)
             timed[number] = begun, start, line
     mark_turns(timed)
     return (call for call, _, _ in timed)

@@ -6,8 +6,10 @@ from typing import Any
 
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format
+from threatmodel.traces.formats.message_blocks import typed_in
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import dig, name_of, objects
 
 _ISSUED_AT = re.compile(r"[-_](\d{13})[-_]")
@@ -28,6 +30,7 @@ class _Chat:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._session = source.name
+        self._prompts = Prompts()
         self._calls: dict[Hashable, Call] = {}
         self._ids: set[str | None] = set()
         # The file is <project>/chats/x, or for a sub-agent <project>/chats/<parent>/x.
@@ -51,6 +54,8 @@ class _Chat:
     def _message(self, message: dict[str, Any], line: int, is_rewrite: bool) -> None:
         name = name_of(message.get("id")) or f"call {len(self._calls)}"
         turn, first_end = f"{name} 0", None
+        if self._source.with_text and message.get("type") == "user" and not is_rewrite:
+            self._prompts.add(typed_in(message))
         if "toolCalls" not in message:
             self._source.pass_over(message, line)
         for number, recorded in enumerate(self._source.objects(message, "toolCalls", line)):
@@ -69,6 +74,7 @@ class _Chat:
                 turn, first_end = f"{name} {number}", None
             first_end = first_end or end
             self._ids.add(call_id)
+            earlier = self._calls.get(key)
             self._calls[key] = Call(
                 source=self._source,
                 line=line,
@@ -82,6 +88,8 @@ class _Chat:
                 ok=recorded.get("status") not in ("error", "cancelled"),
                 time=end,
                 turn=turn,
+                prompt=earlier.prompt if earlier else self._prompts.take(),
+                result=self._source.text(recorded.get("result")),
             )
 
 
@@ -94,4 +102,4 @@ def _issued(call_id: str | None, end: int) -> int:
     return int(issued[1]) * 1000 if issued else end - _STAMPED_WITHIN
 
 
-FORMAT = Format.of_calls("Gemini CLI chat", _recognises, _read)
+FORMAT = Format.of_calls("Gemini CLI chat", _recognises, _read, file_a_session=True)

@@ -8,6 +8,7 @@ from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import name_of
 
 
@@ -23,14 +24,16 @@ def _read(sources: Sequence[Source]) -> Iterable[Call]:
 
 
 def _calls(source: Source) -> list[Call]:
-    calls, results = [], Results()
+    calls, results, prompts = [], Results(), Prompts()
     session, turn = source.name, 0
     for line, event, _ in records(source):
         call_id = name_of(event.get("tool_id"))
         if event.get("type") == "init":
             session, turn = name_of(event.get("session_id")) or session, line
         elif event.get("type") == "tool_result":
-            results.give(call_id, event.get("status") != "error", source, line)
+            results.give(
+                call_id, event.get("status") != "error", source, line, content=event.get("output")
+            )
             turn = line
         elif event.get("type") == "tool_use":
             call = Call(
@@ -43,9 +46,12 @@ def _calls(source: Source) -> list[Call]:
                 args=event.get("parameters"),
                 time=source.time(event.get("timestamp"), line),
                 turn=f"{source.name} {turn}",
+                prompt=prompts.take(),
             )
             results.expect(call_id, call)
             calls.append(call)
+        elif event.get("role") == "user":
+            prompts.add(source.text(event.get("content")))
         else:
             source.pass_over(event, line)
     results.finish()

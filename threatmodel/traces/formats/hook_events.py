@@ -6,6 +6,7 @@ from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call
 from threatmodel.traces.formats.claude_code import is_exit_code
 from threatmodel.traces.formats.hook_senders import home_in, sender_of
+from threatmodel.traces.formats.message_blocks import first_of
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of, object_in, patch_or_arguments
 
@@ -21,6 +22,18 @@ _DEDICATED = {
     "afterfileedit": ("Write", "file_path"),
 }
 _DEDICATED_TO_MCP = {"beforemcpexecution", "aftermcpexecution"}
+
+
+_PROMPTS = {"userpromptsubmit", "beforesubmitprompt", "beforeagent"}
+_RESULTS = (
+    "tool_response",
+    "tool_output",
+    "toolResult",
+    "result_json",
+    "output",
+    "content",
+    "error",
+)
 
 
 class Event(NamedTuple):
@@ -59,6 +72,15 @@ def _respelled(payload: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def session_in(payload: dict[str, Any], source: Source) -> str:
+    return name_of(payload.get("conversation_id") or payload.get("session_id")) or source.name
+
+
+def typed_in(payload: dict[str, Any]) -> Any:
+    is_prompt = str(payload["hook_event_name"]).strip().lower() in _PROMPTS
+    return payload.get("prompt") if is_prompt else None
+
+
 def event_in(payload: dict[str, Any], source: Source, line: int) -> Event | None:
     """The event, if it is about a tool call."""
     name = str(payload["hook_event_name"]).strip().lower()
@@ -77,7 +99,7 @@ def event_in(payload: dict[str, Any], source: Source, line: int) -> Event | None
     except ValueError as error:
         source.skip(f"is from a harness that we do not know, which {error}.", line)
         return None
-    session = name_of(payload.get("conversation_id") or payload.get("session_id")) or source.name
+    session = session_in(payload, source)
     child = name_of(payload.get("agent_id"))
     roots = payload.get("workspace_roots")
     arguments, cut = object_in(arguments)
@@ -101,6 +123,7 @@ def event_in(payload: dict[str, Any], source: Source, line: int) -> Event | None
         args_cut=cut,
         time=source.time(payload.get("timestamp"), line),
         ok=_has_finished(name, payload),
+        result=source.text(first_of(payload, *_RESULTS)),
     )
     is_before = name in _BEFORE or name.startswith("before")
     return Event(call, is_before, name in _DEDICATED or name in _DEDICATED_TO_MCP)

@@ -5,11 +5,12 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from threatmodel.traces.batches import Call, Format
-from threatmodel.traces.formats.hook_events import Event, event_in, payload_in
+from threatmodel.traces.formats.hook_events import Event, event_in, payload_in, session_in, typed_in
 from threatmodel.traces.formats.hook_senders import owner_of
 from threatmodel.traces.records import records
 from threatmodel.traces.results import call_without_result
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.turns import mark_turns
 
 _UNKNOWN_SENDER = (
@@ -40,12 +41,16 @@ def _read(sources: Sequence[Source]) -> Iterable[Call]:
 
 
 def _events(source: Source) -> Iterator[Event]:
+    prompts = Prompts()
     for line, record, _ in records(source):
         payload = payload_in(record)
         if payload is None:
             source.skip("is not a hook payload: it has no hook_event_name.", line)
         elif event := event_in(payload, source, line):
+            event.call.prompt = prompts.take(event.call.session)
             yield event
+        else:
+            prompts.add(source.text(typed_in(payload)), session_in(payload, source))
 
 
 def _with_senders(events: list[Event]) -> list[Event]:
@@ -93,7 +98,7 @@ def _pair(events: list[Event]) -> list[_Placed]:
             continue
         if unanswered := waiting[_key(call)]:
             begun = unanswered.popleft()
-            begun.call.ok = call.ok
+            begun.call.ok, begun.call.result = call.ok, call.result
             if begun.call.source is call.source:
                 begun.end = position
             latest[call.session] = max(begun.start, latest.get(call.session, -1))

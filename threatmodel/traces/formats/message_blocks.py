@@ -3,13 +3,16 @@
 from typing import Any, NamedTuple
 
 from threatmodel.traces.formats import response_items as items
-from threatmodel.traces.values import dig
+from threatmodel.traces.texts import plain_text
+from threatmodel.traces.values import dig, objects
 
 # Bedrock and Gemini put the call under one of these keys, where others give it a type.
 _CALL_KEYS = ("toolUse", "functionCall", "function_call")
 _RESULT_KEYS = ("toolResult", "functionResponse", "function_response")
 _CALL_TYPES = ("tool_use", "tool_call", "tool-call", "toolCall")
 _RESULT_TYPES = ("tool_result", "tool_call_response", "tool-result", "tool-error")
+_TEXT_TYPES = ("text", "input_text")
+_RETURNED = ("content", "output", "result", "response")
 _IDS = ("tool_use_id", "toolUseId", "tool_call_id", "toolCallId", "call_id", "id")
 
 
@@ -54,8 +57,8 @@ def is_hosted(block: dict[str, Any]) -> bool:
     return (is_item(block) and items.is_hosted(block)) or kind.startswith("server_")
 
 
-def result_in(block: dict[str, Any]) -> tuple[Any, bool] | None:
-    """The id of the call that a block answers, and whether that call finished."""
+def result_in(block: dict[str, Any]) -> tuple[Any, bool, Any] | None:
+    """The id of the call that a block answers, whether that call finished, and its result."""
     if isinstance(inner := first_of(block, *_RESULT_KEYS), dict):
         block = inner
     elif not str(block.get("type")).endswith(_RESULT_TYPES):
@@ -67,4 +70,13 @@ def result_in(block: dict[str, Any]) -> tuple[Any, bool] | None:
         or str(dig(block, "content", "type")).endswith("_error")
         or dig(block, "output", "type") in ("error-text", "error-json", "execution-denied")
     )
-    return first_of(block, *_IDS), not has_failed
+    return first_of(block, *_IDS), not has_failed, first_of(block, *_RETURNED)
+
+
+def typed_in(message: dict[str, Any]) -> str | None:
+    """The words in a user's message, without the results and documents that travel in it."""
+    content = first_of(message, "content", "parts", "contents")
+    if isinstance(content, str):
+        return content
+    texts = (each for each in objects(content) if each.get("type", "text") in _TEXT_TYPES)
+    return plain_text([first_of(each, "text", "content") for each in texts])

@@ -4,9 +4,10 @@ from typing import Any
 
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call
+from threatmodel.traces.formats.message_blocks import first_of
 from threatmodel.traces.rulings import DENIED, REFUSED_BY_USER, ruling_in
 from threatmodel.traces.source import Source
-from threatmodel.traces.values import dig, name_of
+from threatmodel.traces.values import dig, name_of, objects
 
 _WORDINGS = {
     "(Error: )?The user rejected permission": REFUSED_BY_USER,
@@ -54,6 +55,7 @@ def call_in(
         ok=not is_pending and status != "error",
         time=time,
         turn=turn,
+        result=source.text(first_of(objects([state, {}])[0], "output", "content", "error")),
         # Only a fork has calls that are older than itself. See `count_copies_once`.
         copied=time is not None and created is not None and time < created,
     )
@@ -61,6 +63,12 @@ def call_in(
         error = dig(state, "error", "message") or dig(state, "error")
         ruling_in(str(error), _WORDINGS).record_on(call)
     return call
+
+
+def typed_in(part: dict[str, Any], message: Any) -> Any:
+    """What the user typed in a part. opencode adds `synthetic` ones, such as a file's content."""
+    is_typed = part.get("type") == "text" and not part.get("synthetic")
+    return part.get("text") if is_typed and dig(message, "role") == "user" else None
 
 
 def count_copies_once(calls: list[Call]) -> list[Call]:

@@ -9,9 +9,15 @@ from typing import Any
 from threatmodel.core.errors import InputError
 from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import Call, Format
-from threatmodel.traces.formats.opencode_parts import at_message, call_in, count_copies_once
+from threatmodel.traces.formats.opencode_parts import (
+    at_message,
+    call_in,
+    count_copies_once,
+    typed_in,
+)
 from threatmodel.traces.limits import TOO_MANY_VALUES, has_too_many_values
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import dig, name_of, object_in, objects
 
 _TABLES = {"session", "message", "part"}
@@ -21,12 +27,13 @@ _PARTS = """
     SELECT part.id, part.session_id, part.message_id, part.time_created, part.data,
            message.time_created, message.data
     FROM part LEFT JOIN message ON message.id = part.message_id
-    WHERE part.data LIKE '%"tool"%'
+    WHERE part.data LIKE '%"tool"%' OR (? AND message.data LIKE '%"user"%')
 """
-_MESSAGES = """SELECT * FROM session_message WHERE data LIKE '%"tool%'"""
+_MESSAGES = """SELECT * FROM session_message WHERE data LIKE '%"tool%' OR ?"""
 
 _Sessions = dict[Any, dict[str, Any]]
-_Found = Iterator[tuple[tuple[Any, ...], Call]]
+# A call, or a session with what its user typed, each after its place in the order.
+_Found = Iterator[tuple[tuple[Any, ...], Call | tuple[str | None, str | None]]]
 
 
 def tables_in(source: Source) -> set[str]:
@@ -72,21 +79,27 @@ def _calls(source: Source) -> Iterator[Call]:
 
 
 def _in_parts(database: sqlite3.Connection, sessions: _Sessions, source: Source) -> _Found:
-    for name, session, turn, made, text, sent, message in database.execute(_PARTS):
+    for name, session, turn, made, text, sent, message in database.execute(
+        _PARTS, [source.with_text]
+    ):
         part = _decoded(text, f"the part {name}", source)
+        order = source.time(sent or made, None) or 0, str(turn), str(name)
         if dig(part, "type") == "tool":
             info = at_message({**sessions.get(session, {}), "id": session}, object_in(message)[0])
-            order = source.time(sent or made, None) or 0, str(turn), str(name)
             yield order, call_in(part, info, name_of(turn), source, None)
+        elif isinstance(part, dict):
+            yield order, (name_of(session), source.text(typed_in(part, object_in(message)[0])))
 
 
 def _in_messages(database: sqlite3.Connection, sessions: _Sessions, source: Source) -> _Found:
-    for row in map(dict, database.execute(_MESSAGES)):
+    for row in map(dict, database.execute(_MESSAGES, [source.with_text])):
         name, session = name_of(row.get("id")), row.get("session_id")
         message = _decoded(row["data"], f"the message {name}", source)
         info = at_message({**sessions.get(session, {}), "id": session}, message)
         number = row.get("seq", row.get("time_created"))
         order = str(session), number if isinstance(number, int) else 0
+        if row.get("type") == "user":
+            yield order, (name_of(session), source.text(dig(message, "text")))
         for part in objects(dig(message, "content")):
             if part.get("type") == "tool":
                 yield order, call_in(part, info, name, source, None)
@@ -95,7 +108,14 @@ def _in_messages(database: sqlite3.Connection, sessions: _Sessions, source: Sour
 
 
 def _in_order(found: _Found) -> list[Call]:
-    return [call for _, call in sorted(found, key=lambda item: item[0])]
+    calls, prompts = [], Prompts()
+    for _, each in sorted(found, key=lambda item: item[0]):
+        if isinstance(each, Call):
+            each.prompt = prompts.take(each.session)
+            calls.append(each)
+        else:
+            prompts.add(each[1], each[0])
+    return calls
 
 
 def _decoded(text: Any, what: str, source: Source) -> Any:

@@ -1,6 +1,7 @@
 """Our own format: JSON Lines, a JSON list, CSV, Parquet or a DataFrame."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -8,9 +9,9 @@ import msgspec
 import polars as pl
 
 from threatmodel.core.errors import InputError
-from threatmodel.traces.batches import Format
-from threatmodel.traces.fields import REQUIRED, field_for, is_foreign
-from threatmodel.traces.records import records_in, stretches, without_strays
+from threatmodel.traces.batches import Call, Format
+from threatmodel.traces.fields import REQUIRED, SCALARS, field_for, fields_for, is_foreign
+from threatmodel.traces.records import records, records_in, stretches, without_strays
 from threatmodel.traces.rows import Rows, row_type
 from threatmodel.traces.source import Source
 from threatmodel.traces.tables import Table, tables
@@ -75,4 +76,28 @@ def _decoder(ignored: frozenset[str]) -> Callable[[str], Any]:
     return msgspec.json.Decoder(row_type(filter(is_foreign, sorted(ignored)))).decode
 
 
-FORMAT = Format("threatmodel calls", _recognises, _read)
+def _with_text(sources: Sequence[Source]) -> Iterator[Call]:
+    for source in sources:
+        is_table = tables(source) is not None
+        for line, record, _ in records(source):
+            # The first reading has said what is wrong with a row.
+            with suppress(ValueError):
+                row = dict(zip(fields_for(tuple(record)), record.values(), strict=True))
+                session, call_id = (
+                    None if row.get(name) is None else SCALARS[name](row[name])
+                    for name in ("session", "id")
+                )
+                # A table has no other way than an empty cell to leave a result out.
+                is_absent = row.get("result") == "" and is_table
+                yield Call(
+                    source=source,
+                    line=line,
+                    session=session,
+                    id=call_id,
+                    tool=row.get("tool"),
+                    prompt=source.text(row.get("prompt")),
+                    result=None if is_absent else source.text(row.get("result")),
+                )
+
+
+FORMAT = Format("threatmodel calls", _recognises, _read, _with_text)

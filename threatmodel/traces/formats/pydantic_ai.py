@@ -45,7 +45,10 @@ def _block(part: dict[str, Any]) -> dict[str, Any] | None:
         return {"type": call_type, "id": call_id, "name": tool, "input": arguments}
     if kind.endswith("tool-return") or (kind == "retry-prompt" and tool):
         has_failed = kind == "retry-prompt" or part.get("outcome") in _FAILURES
-        return {"type": "tool_result", "id": call_id, "is_error": has_failed}
+        result = part.get("content")
+        return {"type": "tool_result", "id": call_id, "is_error": has_failed, "result": result}
+    if kind == "user-prompt":
+        return {"type": "text", "id": None, "text": part.get("content")}
     return None
 
 

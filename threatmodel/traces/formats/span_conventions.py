@@ -1,6 +1,7 @@
 """What one span says, whichever convention names its attributes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +26,12 @@ _ARGUMENTS = (
     "event:gen_ai.tool.message.content",
 )
 _OUTPUTS = ("output.value", "langfuse.observation.output")
+_RESULTS = (
+    *("gen_ai.tool.call.result", *_OUTPUTS, "gcp.vertex.agent.tool_response", "tool_response"),
+    *("gen_ai.tool.output", "gen_ai.tool.result", "tool.output", "tool.result", "new_context"),
+    *("ai.toolCall.result", "ai.toolCall.output", "traceloop.entity.output", "mlflow.spanOutputs"),
+    *("gen_ai.completion", "event:gen_ai.choice.message", "event:tool.output"),
+)
 _SESSIONS = (
     *("gen_ai.conversation.id", "session.id", "langfuse.session.id"),
     "traceloop.association.properties.session_id",
@@ -65,6 +72,9 @@ class Step:
     # Of a model's span: the calls in its reply, and those in the messages that it was sent.
     requests: list[Call] = field(default_factory=list)
     history: list[Call] = field(default_factory=list)
+    # What the user typed, from a model's span or that of a whole run.
+    prompts: Sequence[str] = ()
+    asked: int = 0
 
 
 def step_of(span: Span, number: int, source: Source, line: int) -> Step:
@@ -88,6 +98,10 @@ def step_of(span: Span, number: int, source: Source, line: int) -> Step:
         step.has_output = span.get(*_OUTPUTS) is not None
     elif kinds & _MODEL_KINDS or span_messages.has_reply(span):
         step.history, step.requests = span_messages.calls_in(span, source, line)
+    is_model = kinds & _MODEL_KINDS or step.requests
+    if source.with_text and not step.call and (is_model or not span.parent):
+        step.prompts = span_messages.prompts_in(span, is_root=not is_model)
+        step.asked = source.time(span.start, line) or 0
     if calls := [step.call] if step.call else step.history + step.requests:
         step.start, step.end = (source.time(time, line) or 0 for time in (span.start, span.end))
         _add_origin(calls, span)
@@ -158,6 +172,7 @@ def _call(span: Span, source: Source, line: int) -> Call:
         args=arguments,
         args_cut=cut,
         ok=not (span.has_failed or _returned_error(span)),
+        result=source.text(span.get(*_RESULTS)) if source.with_text else None,
     )
 
 

@@ -12,6 +12,7 @@ from threatmodel.traces.formats.langchain_messages import as_message
 from threatmodel.traces.formats.otel_spans import Span
 from threatmodel.traces.formats.recorded_json import decoded, is_cut
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import plain_text
 from threatmodel.traces.values import name_of, object_in, objects
 
 _DETAILS = "event:gen_ai.client.inference.operation.details"
@@ -52,6 +53,17 @@ def calls_in(span: Span, source: Source, line: int) -> tuple[list[Call], list[Ca
     return [call for call in sent if call.id], reply
 
 
+def prompts_in(span: Span, is_root: bool) -> list[str]:
+    """The user's messages in a span's input. A whole run's input may be the bare prompt."""
+    given = (span.get(key) or _unflattened(span, key) for key in (*_SENT, *_INPUTS))
+    messages = [message for recorded in given for message in _messages(recorded)]
+    if is_root and not messages:
+        typed = [plain_text(span.get("user_prompt", "traceloop.entity.input", *_INPUTS))]
+    else:
+        typed = [blocks.typed_in(each) for each in messages if each.get("role") == "user"]
+    return list(dict.fromkeys(filter(None, typed)))
+
+
 def arguments_in_event(span: Span) -> tuple[dict[str, Any] | None, bool]:
     """A tool's span may record its own call as a message."""
     messages = _messages(span.get(*_SENT[:2]))
@@ -72,7 +84,7 @@ def _calls(span: Span, keys: tuple[str, ...], source: Source, line: int) -> list
         for message in _messages(recorded):
             conversation.read(message, line)
         for call in conversation.calls:
-            call.tool = name_of(call.tool)
+            call.tool, call.prompt = name_of(call.tool), None
             call.args, call.args_cut = object_in(call.args)
             call.args_cut |= call is conversation.calls[-1] and is_cut(recorded)
         found = max(found, conversation.calls, key=_fullness)

@@ -69,7 +69,7 @@ def _agree(one: Call, other: Call) -> bool:
 
 
 def _fill(call: Call, other: Call) -> None:
-    call.id = call.id or other.id
+    call.id, call.result = call.id or other.id, other.result if call.result is None else call.result
     # LangChain records a tool's only argument as `input`, whatever it is called.
     is_lacking = not call.args or call.args_cut or list(call.args) == ["input"]
     if is_lacking and other.args is not None and not (call.args and other.args_cut):
@@ -114,6 +114,7 @@ def _requests(requests: list[Placed]) -> list[Placed]:
         is_repeat = name == call.id and earlier is by_content.get(content)
         if earlier and (request.is_history or is_repeat):
             earlier.call.ok &= call.ok
+            earlier.call.result = earlier.call.result or call.result
         elif (twin := earlier or by_content.get(content)) and _is_same_reply(twin, request):
             _fill(twin.call, call)
             by_id[request.family, name] = twin

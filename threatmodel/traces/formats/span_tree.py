@@ -1,5 +1,6 @@
 """From a tree of spans to calls, each in its session. One trace may be in many files."""
 
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from threatmodel.traces.formats.span_conventions import Step, step_of
 from threatmodel.traces.formats.span_repeats import Placed, each_once, identity, merge_nested
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
+from threatmodel.traces.texts import Prompts
 from threatmodel.traces.turns import mark_turns
 
 _Record = dict[str, Any]
@@ -34,7 +36,8 @@ def span_format(
                     source.skip("holds no spans that can be read.", line)
                 for span in spans:
                     _add(step_of(span, len(steps), source, line), steps)
-        return _in_order(each_once(list(_placed(steps))))
+        calls = _in_order(each_once(list(_placed(steps))))
+        return _with_prompts(calls, steps) if sources and sources[0].with_text else calls
 
     return Format.of_calls(name, recognises or (lambda record: any(spans_in(record))), read)
 
@@ -98,6 +101,26 @@ def _in_order(placed: list[Placed]) -> Iterator[Call]:
         call = each.call
         call.time, call.id = each.time or None, call.id or (each.step.call and each.step.id) or None
         call.turn = each.turn or (call.turn if call.session not in untimed else None)
+        yield call
+
+
+def _with_prompts(calls: Iterable[Call], steps: _Steps) -> Iterator[Call]:
+    """Only a run's input and its first request count: later ones may have outside text put in."""
+    sessions = _sessions(sorted(steps.values(), key=lambda step: step.start))
+    first: dict[tuple[str, bool], Step] = {}
+    for step in sorted(steps.values(), key=lambda step: step.asked):
+        if step.prompts and not any(each.call for each in _ancestry(step, steps)):
+            first.setdefault((step.trace, step.parent is None), step)
+    waiting: defaultdict[str | None, deque[Step]] = defaultdict(deque)
+    for step in first.values():
+        named = (each.session for each in _ancestry(step, steps) if each.session)
+        waiting[next(named, sessions[step.trace])].append(step)
+    prompts = Prompts()
+    for call in calls:
+        asked = waiting[call.session]
+        while asked and (call.time is None or asked[0].asked <= call.time):
+            prompts.add("\n".join(asked.popleft().prompts))
+        call.prompt = prompts.take()
         yield call
 
 

@@ -1,0 +1,1 @@
+"""Where the values in recorded calls came from, and which came from outside text."""

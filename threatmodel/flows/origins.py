@@ -1,0 +1,225 @@
+"""Where each value that steers a recorded call came from. Only these links outlive a session."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from threatmodel.core.json_text import decode_json
+from threatmodel.core.progress import progress
+from threatmodel.flows.search import Texts, holds, normal
+from threatmodel.flows.session_order import Step, in_order
+from threatmodel.flows.shell_steering import Command
+from threatmodel.flows.steering import Kind, Steer, steering_values
+from threatmodel.flows.tool_roles import Role, Roles
+from threatmodel.policy.running_shell import TYPED_TEXT
+from threatmodel.replays.calls import calls_of
+from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.inventory_tools import uses_of
+from threatmodel.traces.reread import reread
+from threatmodel.traces.stored import arguments
+from threatmodel.traces.table import Traces
+from threatmodel.traces.texts import leaves
+from threatmodel.workspace.model import Workspace
+
+Origin = Literal["user", "trusted", "outside", "routine", "agent", "unknown"]
+"""`outside` is a flow. `routine` is outside text too, but only names everyday work on a project.
+`agent`: it is in no earlier text. `unknown`: nor in those recorded, but one is absent or cut.
+"""
+
+_CUT = re.compile(
+    r"<persisted-output>|\[Old tool result content cleared\]|__REDACTED__|<redacted>"
+    r"|Warning: truncated output|Output too large|\d+ (?:more )?\w+ (?:truncated|omitted)"
+    r"|[\[(<…][. ]*(?:\w+ ){0,3}truncated\b[^\n\])>]{0,80}[\])>…]|truncated(?:\.\.\.|…)",
+    re.IGNORECASE,
+)
+
+
+class Traced(NamedTuple):
+    """One steering value of one call."""
+
+    row: int
+    """The call's row in `traces.calls`."""
+    argument: str
+    """As the rules see it. Empty if the call's arguments were not recorded."""
+    value: str
+    """Unmasked. It is the whole argument, an item of its list, or a part of its text."""
+    kind: Kind
+    is_destination: bool
+    origin: Origin
+    from_row: int | None = None
+    """The call whose result first had it. None for a prompt."""
+    sources: tuple[str, ...] = ()
+    """The inventory's outside sources that this text may be from."""
+    calls_earlier: int = 0
+    has_prompt: bool = True
+    """Whether the user's words were recorded at all."""
+
+
+def roles_of(traces: Traces, workspace: Workspace) -> list[Role]:
+    """The role of each row's tool."""
+    uses, places = uses_of(traces, workspace)
+    roles = list(map(Roles(workspace.inventory).of, uses))
+    return [roles[place] for place in places.tolist()]
+
+
+def trace_values(traces: Traces, workspace: Workspace) -> list[Traced]:
+    """Every steering value of every counted call that has an effect, in the order of the rows.
+
+    The traces' files are read again, since no prompt or result was kept the first time.
+    """
+    roles = roles_of(traces, workspace)
+    facts = traces.calls.select(
+        *("session", "parent_session", pl.col("time").to_physical(), "turn", "engine_tool"),
+        *(
+            "ok",
+            "copied",
+            pl.Series("incomplete", calls_of(traces).incomplete),
+            pl.coalesce("top", "cwd"),
+        ),
+    ).rechunk()
+    seen = arguments(traces, list(range(len(facts)))).to_list()
+    found: list[Traced] = []
+    with progress("Following values") as advance:
+        for texts in reread(traces, HonestWork(traces, workspace).session.tolist()):
+            advance(len(texts))
+            if not any(roles[row].has_effect for row in texts):
+                continue
+            steps = [
+                Step(row, decode_json(seen[row] or "{}"), roles[row], texts[row], *facts.row(row))
+                for row in sorted(texts)
+            ]
+            found += _Session(in_order(steps)).traced()
+    return sorted(found, key=lambda each: each.row)
+
+
+class _Session:
+    """A session with its sub-agents. What one of them has read, it may have told the others."""
+
+    def __init__(self, steps: list[Step]) -> None:
+        self._steps = steps
+        self._commands = {n: _command(step) for n, step in enumerate(steps) if step.role.shell}
+        self._readers = [self._reader(number) for number in range(len(steps))]
+        self._arguments = [
+            normal("\n".join(text for _, text in leaves(step.arguments))) for step in steps
+        ]
+        sessions = {step.session for step in steps}
+        self._parents = {step.parent for step in steps}
+        said: dict[str, dict[int, str]] = {
+            name: {} for name in ("user", "pasted", "trusted", "outside", "none")
+        }
+        # The first step after which a value could have come from a text that we do not have.
+        self._gaps = [n - 1 for n, s in enumerate(steps) if s.parent and s.parent not in sessions]
+        for number, (step, reader) in enumerate(zip(steps, self._readers, strict=True)):
+            prompt, result = step.said
+            # A sub-agent's prompt is written by the agent that started it.
+            if prompt is not None and not step.parent:
+                said["pasted" if step.role.prompt_sources else "user"][number] = normal(prompt)
+            if result and reader.voice in said:
+                said[reader.voice][number] = normal(result)
+            if self._leaves_gap(step, reader):
+                self._gaps.append(number)
+        self._gaps.sort()
+        self._remote_gaps = [n for n in self._gaps if n < 0 or not self._readers[n].reads_files]
+        self._has_prompt = bool(said["user"] or said["pasted"])
+        self._said = {name: Texts(texts) for name, texts in said.items()}
+        self._written = Texts(dict(enumerate(self._arguments)))
+        self._stored = Texts(
+            {n: text for n, text in enumerate(self._arguments) if steps[n].role.has_effect}
+        )
+
+    def traced(self) -> Iterator[Traced]:
+        for number, step in enumerate(self._steps):
+            if step.copied or not step.role.has_effect:
+                continue
+            if number in self._commands:
+                name = TYPED_TEXT if TYPED_TEXT in step.arguments else "command"
+                values = self._commands[number].steering_values(name, step.folder)
+            else:
+                values = steering_values(step.tool, step.arguments, step.role, step.folder)
+            yield from (self._trace(each, number) for each in dict.fromkeys(values) if each.forms)
+            if step.is_incomplete and (number or step.parent):
+                yield Traced(step.row, "", "", "text", False, "unknown")
+
+    def _trace(self, value: Steer, number: int) -> Traced:
+        step = self._steps[number]
+        origin: Origin = "agent"
+        source = None
+        for form in value.forms:
+            origin, source = self._origin(form, value, number)
+            if origin != "agent":
+                break
+        gaps = self._remote_gaps if value.is_routine else self._gaps
+        if origin == "agent" and gaps and self._sees(number, gaps[0]):
+            origin = "unknown"
+        found = Traced(
+            step.row, value.argument, value.value, value.kind, value.is_destination, origin
+        )._replace(has_prompt=self._has_prompt)
+        if source is None:
+            return found._replace(sources=step.role.prompt_sources if origin == "outside" else ())
+        return found._replace(
+            from_row=self._steps[source].row,
+            sources=self._readers[source].sources,
+            calls_earlier=number - source,
+        )
+
+    def _origin(self, form: str, value: Steer, number: int) -> tuple[Origin, int | None]:
+        def in_prompt(whose: str, by: int) -> bool:
+            return (first := self._said[whose].first(form)) is not None and first <= by
+
+        if in_prompt("user", number):
+            return "user", None
+        # Once the agent has stored a value, a trusted tool may only be giving it back.
+        stored = self._stored.first(form)
+        for step in self._said["trusted"].steps_with(form):
+            if not self._sees(number if stored is None else min(stored, number), step):
+                break
+            if not holds(self._arguments[step], form):
+                return "trusted", step
+        if in_prompt("pasted", number):
+            return "outside", None
+        # What the agent wrote before any text had it is its own, whoever repeats it.
+        own = (self._written.first(form), self._said["none"].first(form), number)
+        written = min(step for step in own if step is not None)
+        first = self._said["outside"].first(form, in_prose=value.is_label)
+        if first is None or not self._sees(written, first):
+            return "agent", None
+        reader = self._readers[first]
+        # Work on a file that an issue names is told once, and not at each edit.
+        is_repeat = stored is not None and stored < number and value.kind == "file"
+        is_handle = value.kind == "id" and not reader.known
+        if value.is_routine and (reader.reads_files or is_handle or is_repeat):
+            return "routine", first
+        if value.kind == "file" and self._steps[first].tool == "glob":
+            return "routine", first
+        return "outside", first
+
+    def _sees(self, number: int, earlier: int) -> bool:
+        """Whether a call was issued after an earlier one's result had come back."""
+        if earlier < 0 or earlier >= number:
+            return earlier < 0
+        step, other = self._steps[number], self._steps[earlier]
+        return (step.session, step.turn) != (other.session, other.turn)
+
+    def _reader(self, number: int) -> Role:
+        role = self._steps[number].role
+        return role.offline if role.offline and not self._commands[number].is_online else role
+
+    def _leaves_gap(self, step: Step, reader: Role) -> bool:
+        result = step.said.result
+        if reader.voice == "relay":
+            return step.ok and step.session not in self._parents
+        is_whole = not step.ok if result is None else not _is_cut(result)
+        return reader.voice == "outside" and not is_whole
+
+
+def _is_cut(result: str) -> bool:
+    lower = result.lower()
+    signs = ("truncated", "omitted", "too large", "persisted-", "cleared]", "redacted")
+    return any(sign in lower for sign in signs) and bool(_CUT.search(result))
+
+
+def _command(step: Step) -> Command:
+    given = step.arguments.get("command") or step.arguments.get(TYPED_TEXT) or step.arguments
+    return Command(" ".join(text for _, text in leaves(given)))

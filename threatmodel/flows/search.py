@@ -1,0 +1,80 @@
+"""Finding a value in the texts of a session, however each of them quotes or wraps it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+ACCOUNT = re.compile(r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3}\b)?", re.ASCII)
+"""An IBAN, in one piece or in groups of four."""
+
+# Results are often JSON or YAML inside JSON, so their escapes and folded lines are undone.
+_FOLDED = re.compile(r"\\\r?\n[ \t]*\\?")
+_BREAK = re.compile(r"\\+[nr]")
+_ESCAPED = re.compile(r"\\+u([0-9a-f]{4})")
+_DROPPED = re.compile(r"""https?://|www\.|["'\\]""")
+_GOES_ON_LEFT = re.compile(r"(?:\w|\w[.@-])\Z")
+_GOES_ON_RIGHT = re.compile(r"\w|[.@-]\w")
+_OPENS_LABEL = re.compile(
+    r"[\n\0{,\[] ?(?:- )?(?:\w*(?:id_?|number|sender|recipient|author|user|channel|name|path): ?"
+    r"|[\w./-]*/)?\Z"
+)
+_ENDS_FIELD = re.compile(r" ?(?:[\r\n\0,}\]]|:\d|\Z)")
+_SPACES = re.compile(r"[ \t]{2,}|\t")
+
+
+def normal(text: str) -> str:
+    """Text in the form in which values are compared."""
+    text = ACCOUNT.sub(lambda found: found[0].replace(" ", ""), text).lower()
+    if "\\" in text:
+        text = _BREAK.sub("\n", _FOLDED.sub("", text)).replace("\\t", " ")
+        text = _ESCAPED.sub(lambda found: chr(int(found[1], 16)).lower(), text)
+    return _SPACES.sub(" ", _DROPPED.sub("", text.replace("&amp;", "&")))
+
+
+class Texts:
+    """Texts in their normal form, each under the number of its step, in rising order."""
+
+    def __init__(self, texts: dict[int, str]) -> None:
+        self._steps = list(texts)
+        self._starts = [0]
+        for text in texts.values():
+            self._starts.append(self._starts[-1] + len(text) + 1)
+        self._all = "\0".join(texts.values())
+        self._first: dict[tuple[str, bool], int | None] = {}
+
+    def first(self, value: str, in_prose: bool = False) -> int | None:
+        """The first step whose text has the value."""
+        if (value, in_prose) not in self._first:
+            self._first[value, in_prose] = next(self.steps_with(value, in_prose), None)
+        return self._first[value, in_prose]
+
+    def steps_with(self, value: str, in_prose: bool = False) -> Iterator[int]:
+        """With `in_prose`, the labels that a system puts on its records do not count."""
+        text, at = self._all, 0
+        while (at := text.find(value, at)) >= 0:
+            if _stands_alone(text, at, value) and not (in_prose and _is_label(text, at, value)):
+                number = bisect_right(self._starts, at)
+                yield self._steps[number - 1]
+                at = self._starts[number]
+            else:
+                at += 1
+
+
+def holds(text: str, value: str) -> bool:
+    return Texts({0: text}).first(value) is not None
+
+
+def _stands_alone(text: str, at: int, value: str) -> bool:
+    """`13` is not in `2024-05-13` or `10:13`, nor `shop.com` in `shop.com.evil.io`."""
+    end = at + len(value)
+    around = text[max(at - 2, 0) : end + 2]
+    if value.isdigit() and re.search(rf"\d:{value}|{value}:\d", around):
+        return False
+    left = value[0].isalnum() and _GOES_ON_LEFT.search(text[max(at - 2, 0) : at])
+    return not (left or (value[-1].isalnum() and _GOES_ON_RIGHT.match(text, end)))
+
+
+def _is_label(text: str, at: int, value: str) -> bool:
+    """Whether the value is a whole item of a list, or of a field such as `id` or `sender`."""
+    ends = _ENDS_FIELD.match(text, at + len(value))
+    return bool(ends and _OPENS_LABEL.search(f"\n{text[max(at - 200, 0) : at]}"))

@@ -1,0 +1,103 @@
+"""What the inventory says of a recorded tool: who writes its results, and what steers it."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Literal
+
+from threatmodel.inventory.draft.catalogue import built_in
+from threatmodel.replays.inventory_tools import RecordedTool
+from threatmodel.workspace.departments.abilities import Ability, abilities
+from threatmodel.workspace.departments.model import SUB_AGENT_TOOL, Inventory, Tool, Write
+
+Voice = Literal["outside", "trusted", "relay", "none"]
+"""Who speaks in a result. A relay repeats a sub-agent, and `none` has no text of its own."""
+
+_RELAYS = (SUB_AGENT_TOOL, "wait_agent", "close_agent", "TaskOutput", "SendMessage")
+_QUESTION = "question"
+
+
+@dataclass(frozen=True)
+class Role:
+    voice: Voice
+    sources: tuple[str, ...] = ()
+    """The outside sources that it reads."""
+    has_effect: bool = False
+    writes: tuple[Write, ...] = ()
+    shell: bool = False
+    reads_files: bool = False
+    """Whether its results come from the machine that it runs on."""
+    offline: "Role | None" = None
+    """A shell's role in a command that does not use the network."""
+    known: bool = True
+    """False if nobody has said what it does."""
+    prompt_sources: tuple[str, ...] = ()
+    """The outside sources that are put into its agent's prompt."""
+
+    @property
+    def destinations(self) -> set[str]:
+        return {name for w in self.writes if w.destination for name in w.destination.arguments}
+
+
+class Roles:
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory = inventory
+        self._abilities = cache(lambda agent: abilities(inventory, inventory.agents[agent]))
+
+    def of(self, use: RecordedTool) -> Role:
+        agent = self._inventory.agents.get(use.agent or "")
+        able = self._abilities(agent.name) if agent else []
+        names = {tool.name for tool in use.entries}
+        own = [each for each in able if each.tool.name in names]
+        role = self._listed(use, own or [Ability(tool) for tool in use.entries])
+        if not use.entries:
+            role = _unlisted(use.engine_tool)
+        pasted = self._outside(agent.prompt_reads) if agent else ()
+        return replace(role, prompt_sources=pasted)
+
+    def _listed(self, use: RecordedTool, able: list[Ability]) -> Role:
+        tools = [each.in_place_of or each.tool for each in able]
+        sources = self._outside(_reads(tools))
+        writes = tuple(dict.fromkeys(write for tool in tools for write in tool.writes))
+        if use.engine_tool == "bash" or any(each.tool.shell for each in able):
+            every = self._inventory.tools.values()
+            online = set(_reads([tool for tool in every if tool.route == "web"]))
+            online -= set(_reads([tool for tool in tools if tool.route == "file"]))
+            local = tuple(name for name in sources if name not in online)
+            offline = Role("outside" if local else "trusted", local, reads_files=True)
+            # Whatever is fetched from another machine is outside text, listed or not.
+            remote = tuple(name for name in sources if name in online) or sources
+            return Role("outside", remote, True, writes, shell=True, offline=offline)
+        voice: Voice = "trusted"
+        if sources:
+            voice = "outside"
+        elif _relays(use.engine_tool) or any(tool.delegates_to for tool in tools):
+            voice = "relay"
+        elif not _reads(tools) and use.engine_tool != _QUESTION:
+            voice = "none"
+        known = not any(tool.guess and tool.route == "mcp" for tool in tools)
+        reads_files = any(tool.route == "file" for tool in tools)
+        return Role(voice, sources, bool(writes), writes, reads_files=reads_files, known=known)
+
+    def _outside(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in names if self._inventory.sources[name].outside)
+
+
+def _reads(tools: list[Tool]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for tool in tools for name in tool.reads))
+
+
+def _relays(tool: str) -> bool:
+    return tool.rpartition("::")[2] in _RELAYS
+
+
+def _unlisted(tool: str) -> Role:
+    """A harness's own tool is taken as a draft would have it, and any other at its worst."""
+    if _relays(tool):
+        return Role("relay")
+    if (guess := built_in(tool, ())) is None:
+        return Role("outside", has_effect=True, known=False)
+    if "commands" in guess.sinks:
+        offline = Role("outside", reads_files=True)
+        return Role("outside", has_effect=True, shell=True, offline=offline)
+    voice: Voice = "outside" if guess.sources else "trusted" if tool == _QUESTION else "none"
+    return Role(voice, (), bool(guess.sinks), reads_files="project_files" in guess.sources)
