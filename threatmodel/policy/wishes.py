@@ -23,6 +23,8 @@ class Wish:
     """Whether it is only for sessions that have read untrusted text."""
     id: str | None = None
     reason: str | None = None
+    only_trusted: bool = False
+    """The opposite of `only_tainted`. To a language that knows no taint, all are trusted."""
 
 
 @dataclass(frozen=True)

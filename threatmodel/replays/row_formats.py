@@ -48,19 +48,19 @@ def as_jsonl(replay: Decisions) -> Iterator[bytes]:
 
 def as_csv(replay: Decisions) -> Iterator[bytes]:
     for number, batch in enumerate(_batches(replay)):
-        safe = batch.with_columns(rewritten(column, _cell) for column in batch.select(_TEXTS))
+        safe = batch.with_columns(rewritten(column, csv_cell) for column in batch.select(_TEXTS))
         yield safe.write_csv(include_header=not number).encode()
 
 
 def _batches(replay: Decisions) -> Iterator[pl.DataFrame]:
     for batch in replay.rows.iter_slices(_BATCH):
-        args = _masked_json(argument_texts(replay, batch["row"]))
+        args = masked_texts(argument_texts(replay, batch["row"]))
         time = pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
         yield batch.with_columns(time, args=args).select(FIELDS)
 
 
-def _masked_json(texts: pl.Series) -> pl.Series:
-    """Masked, on one line and in ASCII. Most texts are all that already."""
+def masked_texts(texts: pl.Series) -> pl.Series:
+    """JSON texts masked, on one line and in ASCII. Most texts are all that already."""
     others = (may_hold_credentials(texts) | texts.str.contains(_NOT_PLAIN)).arg_true()
     masked = [masked_json(decode_json(text)) for text in texts.gather(others)]
     return texts.clone().scatter(others, pl.Series(masked, dtype=pl.String))
@@ -70,7 +70,7 @@ def _json_text(text: str) -> str:
     return json.dumps(mask(text))
 
 
-def _cell(text: str) -> str:
+def csv_cell(text: str) -> str:
     """An apostrophe stops a spreadsheet, or a CI job's log, from running what starts a cell."""
     shown = printable(text, r"\n")
     return f"'{shown}" if shown.lstrip().startswith(_FORMULA_STARTS) else shown

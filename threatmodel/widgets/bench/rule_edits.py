@@ -66,22 +66,29 @@ def placeholder(trial: Trial, key: ScopeKey) -> str:
 
 
 def added(
-    trial: Trial, workspace: Workspace, key: ScopeKey, rules: Sequence[Wish | Restated | str]
+    trial: Trial,
+    workspace: Workspace,
+    key: ScopeKey,
+    rules: Sequence[Wish | Restated | str],
+    language_name: str | None = None,
+    file: str | None = None,
 ) -> tuple[Draft, str]:
     """The draft with these after the scope's own, and what could not be said exactly.
 
-    A text is one of the engine's rules. Wishes go to each language that decides the scope's calls.
+    A text is one of the engine's rules. Wishes go to each language that decides the scope's calls,
+    or only to the named one, and to the place `file` if that can take them.
     """
     scope, unsaid = workspace.scope_at(key), []
     texts = [editing.tidied(each) for each in rules if isinstance(each, str)]
     wishes = [each for each in rules if not isinstance(each, str)]
-    if scope.engine:
+    if scope.engine and language_name in (None, ENGINE.name):
         texts += [editing.rule_text(rule.raw) for rule in ENGINE.add(wishes)]
     if texts:
         rows = [*trial.rows(place_of(key)), *map(Row, texts)]
         rows.sort(key=lambda row: row.text is None)
         trial = Trial(trial.disk, trial.with_rows(place_of(key), rows))
-    for language, _ in scope.native if wishes else ():
+    natives = [each for each, _ in scope.native if language_name in (None, each.name)]
+    for language in natives if wishes else ():
         own = [FILE + p.name for _, p in scope.documents if p.language == language.name]
         # The file that an export would write is the one that takes rules.
         suffix = language.file_name.rpartition(".")[2]
@@ -90,10 +97,11 @@ def added(
             raise InputError(
                 f"{language.title}'s rules were not read from a file, so none is added."
             )
+        place = next((each for each in own if each == file), own[-1])
         plain = [each for each in wishes if isinstance(each, Wish)]
-        written = language.grant(plain, "".join(trial.texts(own[-1])))
+        written = language.grant(plain, "".join(trial.texts(place)))
         unsaid += [instead for _, instead in written.unsaid]
-        trial = Trial(trial.disk, trial.with_texts(own[-1], lines_in(written.text)))
+        trial = Trial(trial.disk, trial.with_texts(place, lines_in(written.text)))
     return trial.draft, " ".join(unsaid)
 
 

@@ -36,8 +36,8 @@ def _match(wish: Wish) -> dict[str, Any]:
     match: dict[str, Any] = {
         "tool": escape(tools) if isinstance(tools, str) else [escape(tool) for tool in tools]
     }
-    if wish.only_tainted:
-        match["provenance"] = "untrusted"
+    if wish.only_tainted or wish.only_trusted:
+        match["provenance"] = "untrusted" if wish.only_tainted else "trusted"
     if wish.arguments:
         match["args"] = {
             name: globs if isinstance(globs, str) else list(globs) for name, globs in wish.arguments
