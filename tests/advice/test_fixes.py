@@ -46,6 +46,21 @@ def test_no_cover_is_cheaper(sets):
     assert sum(costs[n] for n in chosen) == min(sum(costs[n] for n in each) for each in covers)
 
 
+@pytest.mark.parametrize("write", ["servers", "{sink: servers, when: {host: prod-*}}"])
+def test_no_ask_is_listed_that_a_deny_leaves_nothing_to_decide(company, write):
+    ops = f"""
+    sources: [reports]
+    sinks: {{servers: , backups: {{tier: never}}}}
+    tools: {{run: {{writes: [{write}, backups]}}}}
+    agents:
+      first: {{prompt_reads: [reports], tools: [run]}}
+      second: {{prompt_reads: [reports], tools: [run]}}
+      third: {{prompt_reads: [reports], tools: [run]}}
+    """
+    found = find_fixes(company(ops=ops))
+    assert (kinds(found), found.remaining) == ([("deny", "run")], ())
+
+
 def test_one_mark_beats_two_rules_and_keeps_the_other_marks(company):
     workspace = company(ASK_WHEN_TAINTED, shop=SHOP)
     found = find_fixes(workspace)

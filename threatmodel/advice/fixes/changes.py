@@ -38,6 +38,15 @@ class Change:
         disruption = _DISRUPTION[self.kind] - self.only_tainted
         return 1_000_000 + 10 * disruption + _BREADTH[self.scope[0]]
 
+    def covers(self, other: "Change") -> bool:
+        """Whether both are rules, and this one stops all the other's calls at least as firmly."""
+        return (
+            (self.kind, other.kind) in (("deny", "deny"), ("deny", "ask"), ("ask", "ask"))
+            and (self.scope, self.tool) == (other.scope, other.tool)
+            and self.only_tainted <= other.only_tainted
+            and self.when in ((), other.when)
+        )
+
     @property
     def sentence(self) -> str:
         kind, name = self.scope

@@ -4,6 +4,7 @@ Each round finds the weakest path of every pair that is still below its tier, an
 afresh the cheapest changes that cut every path found so far. So no list of all paths is needed.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -31,6 +32,8 @@ class Cut:
 
     options: set[Change]
     pairs: set[Pair] = field(default_factory=set)
+    failed: set[Change] = field(default_factory=set)
+    """The changes in spite of which it stayed open."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,25 @@ def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solu
             cuts[key].pairs.add(pair)
             if not cuts[key].options.isdisjoint(chosen):
                 # It is open in spite of these: a narrower scope overrides them, for example.
+                cuts[key].failed |= cuts[key].options & chosen
                 cuts[key].options -= chosen
                 learnt = True
         if not learnt:
             return Solution(chosen, tuple(cuts.values()), fewest and len(pairs) == len(weak))
+        _share_options(cuts.values())
         chosen, fewest = _cheapest(cuts.values())
     return Solution(chosen, tuple(cuts.values()), fewest=False)
+
+
+def _share_options(cuts: Collection[Cut]) -> None:
+    """A rule that one path needs also cuts those for which a milder or narrower one would do."""
+    alike: dict[Hashable, list[Change]] = defaultdict(list)
+    changes = {change for cut in cuts for change in cut.options}
+    for change in changes:
+        alike[change.scope, change.tool].append(change)
+    firmer = {c: [each for each in alike[c.scope, c.tool] if each.covers(c)] for c in changes}
+    for cut in cuts:
+        cut.options |= {each for change in cut.options for each in firmer[change]} - cut.failed
 
 
 def _cheapest(cuts: Collection[Cut]) -> tuple[frozenset[Change], bool]:
