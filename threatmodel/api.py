@@ -307,8 +307,16 @@ class Workspace(Shown):
 
         return run_tests(self.model, *files, mutate=mutate)
 
-    def suggest(self, traces: "Given | None" = None, budget: float | str = 0.1) -> "Suggestion":
-        """A candidate that closes the paths and interrupts at most `budget` of honest sessions."""
+    def suggest(
+        self,
+        traces: "Given | None" = None,
+        budget: float | str = 0.1,
+        confirm: str | Iterable[str] = (),
+    ) -> "Suggestion":
+        """Rules with exceptions learnt from your traces, which interrupt at most `budget` of work.
+
+        `confirm` has the destinations that you know to be good.
+        """
         from pydantic import TypeAdapter
 
         from threatmodel.advice.suggest.suggestion import suggest
@@ -320,7 +328,8 @@ class Workspace(Shown):
             except ValueError:
                 problem = f"--budget: '{budget}' is not a share. Write it as 10% or 0.1."
                 raise InputError(problem) from None
-        return suggest(self.model, self._traces(traces), budget)
+        confirmed = [confirm] if isinstance(confirm, str) else list(confirm)
+        return suggest(self.model, self._traces(traces), budget, confirmed)
 
     def draft(
         self,

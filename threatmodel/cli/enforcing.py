@@ -93,7 +93,7 @@ def fixes(
     force: options.Force = False,
     output_format: options.Format = "text",
 ) -> None:
-    """Find the fewest changes that close the most severe paths, and their price in asks."""
+    """Find the fewest changes that close the paths, however much work they interrupt."""
     workspace = rules.open()
     found = workspace.fixes(calls.open_if_any(workspace), scope, most)
     if output:
@@ -108,7 +108,7 @@ def mechanisms(
     rules: options.Rules,
     output_format: options.Format = "text",
 ) -> None:
-    """Try ten harness mechanisms: the paths that each would cut, and the calls it would stop."""
+    """Compare protections other than rules, such as a sandbox, without changing anything."""
     workspace = rules.open()
     show(workspace.mechanisms(calls.open_if_any(workspace)), output_format)
 

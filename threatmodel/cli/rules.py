@@ -196,13 +196,17 @@ def suggest(
     budget: Annotated[
         str, Option(metavar="SHARE", help="The share of honest sessions to interrupt at most.")
     ] = "0.1",
+    confirm: Annotated[
+        list[str] | None,
+        Option(metavar="VALUE", help="A destination that you know to be good. Repeatable."),
+    ] = None,
     output: Annotated[Path | None, options.output("Write the candidate here.")] = None,
     force: options.Force = False,
     output_format: options.Format = "text",
 ) -> None:
-    """Write a candidate that closes the paths within a budget of interruptions."""
+    """Learn rules and exceptions from your traces, to keep interruptions within a budget."""
     workspace = rules.open()
-    result = workspace.suggest(calls.open(workspace), budget)
+    result = workspace.suggest(calls.open(workspace), budget, confirm or ())
     if output:
         result.save(output, overwrite=force)
     show(result, output_format)

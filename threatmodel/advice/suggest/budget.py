@@ -1,49 +1,42 @@
 """How far each guard must be weakened to meet a budget."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from math import floor
 from operator import or_
 
 from threatmodel.advice.suggest.guards import Guard
 from threatmodel.advice.suggest.rules import Level
+from threatmodel.core.terms import SEVERITIES
 
 Costs = Mapping[Guard, Mapping[Level, int]]
 """For each guard and each level that it may have, the sessions interrupted, one bit each."""
 _Step = tuple[list[Guard], Level]
 
 
-def allowed(budget: float, sessions: int) -> int:
-    # The margin keeps 0.29 * 100 from rounding down to 28.
-    return floor(budget * sessions + 1e-9)
-
-
-def choose(costs: Costs, regardless: int, most: int) -> dict[Guard, Level]:
-    """Levels that interrupt at most `most` sessions, or as few as can be.
-
-    `regardless` is the set of sessions that are interrupted whatever the levels.
-    """
+def choose(costs: Costs, fits: Callable[[int], bool]) -> dict[Guard, Level]:
+    """Levels whose interrupted sessions fit the budget. If none do, nothing is given up."""
     levels = dict.fromkeys(costs, Level.EXCEPTIONS)
-    costly = [guard for guard in costs if costs[guard][Level.EXCEPTIONS] & ~regardless]
+    costly = [guard for guard in costs if costs[guard][Level.EXCEPTIONS]]
 
-    def interrupted() -> int:
-        return reduce(or_, (costs[each][levels[each]] for each in costly), regardless).bit_count()
+    def is_met() -> bool:
+        return fits(reduce(or_, (costs[each][levels[each]] for each in costly), 0))
 
     taken = []
     for guards, level in _steps(costs, costly):
-        if interrupted() <= most:
+        if is_met():
             break
         before = {g: levels[g] for g in guards if costs[g][levels[g]] & ~costs[g][level]}
         if before:
             taken.append((guards[0].harm, before, level))
             levels |= dict.fromkeys(before, level)
-    # A step is taken back if the later ones have made it needless, the most harmful first.
-    enough = max(most, interrupted())
+    if not is_met():
+        return dict.fromkeys(costs, Level.EXCEPTIONS)
+    # A step is taken back if the others make it needless, the most harmful first.
     for _, before, level in reversed(sorted(taken, key=lambda step: step[0])):
         if all(levels[guard] == level for guard in before):
             levels |= before
-            if interrupted() > enough:
+            if not is_met():
                 levels |= dict.fromkeys(before, level)
     return levels
 
@@ -51,18 +44,19 @@ def choose(costs: Costs, regardless: int, most: int) -> dict[Guard, Level]:
 def _steps(costs: Costs, guards: Sequence[Guard]) -> list[_Step]:
     """The weakenings to try: mild ones first, then by least harm, then by most sessions spared.
 
-    A mild step covers all of a sink's tools: once one is open, asking about others closes no path.
+    A step covers all of a sink's tools: once one is open, asking about others closes no path.
+    But the tools of a severe sink are opened one at a time.
     """
 
     def rank(step: _Step) -> tuple[bool, int, Level, int]:
         together, level = step
         saved = reduce(or_, (costs[g][Level.EXCEPTIONS] & ~costs[g][level] for g in together))
-        return level > Level.MILD, together[0].harm, level, -saved.bit_count()
+        return level == Level.OPEN, together[0].harm, level, -saved.bit_count()
 
-    weakenable = [guard for guard in guards if Level.MILD in costs[guard]]
-    by_sinks = defaultdict(list)
-    for guard in weakenable:
-        by_sinks[guard.protects].append(guard)
-    steps = [(together, Level.MILD) for together in by_sinks.values()]
-    steps += [([guard], level) for guard in weakenable for level in Level if level > Level.MILD]
-    return sorted(steps, key=rank)
+    steps: dict[tuple[object, Level], list[Guard]] = defaultdict(list)
+    for guard in guards:
+        for level in costs[guard]:
+            if level > Level.EXCEPTIONS:
+                alone = level == Level.OPEN and guard.harm >= SEVERITIES.index("high")
+                steps[guard if alone else guard.protects, level].append(guard)
+    return sorted(((together, level) for (_, level), together in steps.items()), key=rank)

@@ -69,6 +69,10 @@ class Guard:
         return "trusted" in self.provenances or self._today("trusted") != "allow"
 
     @cached_property
+    def is_stopped_today(self) -> bool:
+        return any(self._today(each) != "allow" for each in PROVENANCES)
+
+    @cached_property
     def rules(self) -> list[Rule]:
         return rules_about(self.scope, self.tool)
 
@@ -77,7 +81,7 @@ class Guard:
         decision = decide_call(self.scope.ruleset, call)
         return None if decision.fail_closed else decision.effect
 
-    @property
+    @cached_property
     def destination(self) -> Destination | None:
         """Where the effect goes, if every harm that matters agrees on it."""
         found = {each.write.destination for each in self.broad if each.needs}
@@ -89,12 +93,12 @@ class Guard:
         """The rank of the worst severity that it guards against. Lowest if no sink needs it."""
         return max((SEVERITIES.index(e.sink.severity) for e in self.broad if e.needs), default=-1)
 
-    @property
+    @cached_property
     def protects(self) -> tuple[str, frozenset[str]]:
         """Its agent and sinks. Guards with the same ones must be weakened together."""
         return self.scope.name, frozenset(each.sink.name for each in self.broad if each.needs)
 
-    @property
+    @cached_property
     def can_be_weakened(self) -> bool:
         vital = any(
             sink.severity == "critical"

@@ -1,113 +1,190 @@
-"""The destinations, values and sites in the honest calls of a guarded tool."""
+"""What honest calls teach about a guarded tool: its regular destinations, and its amounts."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal, NamedTuple, get_args
 
-from threatmodel.advice.suggest.spellings import NOBODY, places, spellings
+from threatmodel.advice.suggest.amounts import limits
+from threatmodel.advice.suggest.guards import Guard
 from threatmodel.core.masking import mask
-from threatmodel.core.urls import linked_hosts
-from threatmodel.core.words import listed
+from threatmodel.core.urls import EMAIL_ADDRESS, web_address
+from threatmodel.flows.origins import Traced
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import escape
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.proofs.gates import weakest
 from threatmodel.policy.proofs.harm import Harm
-from threatmodel.policy.proofs.hosts import open_to_all
 from threatmodel.policy.wishes import Wish
 from threatmodel.workspace.departments.model import Destination, DestinationKind
 
-Arguments = Mapping[str, Any]
-
-# A person has to read and confirm the list, and it must fit the engine's 64 KiB block.
+# A person has to read the list.
 MOST_VALUES = 40
 MOST_CHARACTERS = 200
-MOST_LIST_CHARACTERS = 12_000
-# Each site takes about twenty globs to tell from all others.
-MOST_SITES = 8
+FEWEST_AMONG_IDS = 5
+"""The sessions that make a destination regular, where most are one-off. Elsewhere two do."""
+USUAL_AMOUNTS = 0.8
+"""The share of honest amounts that the first limit lets through."""
+_TWO_WORDS = re.compile(r"[^\W\d]\s[^\W\d]")
+
+Origin = Literal["trusted", "user", "outside", "unknown"]
+"""Where the agent got a value from. Of several origins, the first here is shown."""
+_ORIGINS: dict[str, Origin] = {"routine": "outside", **{each: each for each in get_args(Origin)}}
+Standing = Literal["allowed", "unconfirmed", "attack", "one-off"]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A destination of honest work."""
+
+    agent: str
+    tool: str
+    destination: str
+    sessions: int
+    origin: Origin
+    standing: Standing
+
+
+class Example(NamedTuple):
+    """An honest call."""
+
+    session: int
+    arguments: Mapping[str, Any]
+    origins: Mapping[str, Origin]
+    """Each of its destinations, and where it came from."""
 
 
 @dataclass(frozen=True)
 class Lesson:
-    destinations: Mapping[str, int]
-    """Each destination that is let through, with the number of calls that went there."""
-    spelt: tuple[str, ...]
-    """All their spellings."""
-    arguments: tuple[str, ...]
-    """The destination's arguments, the most used first."""
-    values: Mapping[str, tuple[str, ...]] | None
-    """For a tool that takes no prose, the values of the arguments that every call had."""
-    hosts: tuple[str, ...]
-    """The hosts that the calls linked to."""
-    sites: tuple[str, ...]
-    """The hosts that any of the agent's guarded tools linked to: text cites pages read earlier."""
-
-    @property
-    def but_known_sites(self) -> str:
-        return f" other than {listed(self.sites, most=MOST_SITES, last='or')}" if self.sites else ""
+    places: tuple[Place, ...]
+    allowed: Mapping[str, tuple[str, ...]]
+    """For each argument that is a destination, the whole texts to let through."""
+    usual_limits: Mapping[str, int]
+    widest_limits: Mapping[str, int]
+    takes_prose: bool
+    """Whether it takes text, and no amount."""
 
 
-def learn(
-    calls: Sequence[Arguments], destination: Destination | None, sites: tuple[str, ...]
-) -> Lesson:
-    names = destination.arguments if destination else ()
-    used = [
-        (name, call[name]) for call in calls for name in names if str(call.get(name)) not in NOBODY
-    ]
-    uses = Counter(name for name, _ in used)
-    destinations: Counter[str] = Counter()
-    spelt: dict[str, None] = {}
-    if destination:
-        by_text = {str(value): value for _, value in used}
-        for text, count in _most_used(str(value) for _, value in used):
-            ways = list(spellings(by_text[text], destination.kind))
-            fits = sum(map(len, (*spelt, *ways))) <= MOST_LIST_CHARACTERS
-            if fits and all(_is_closed(way, destination.kind) for way in ways):
-                spelt |= dict.fromkeys(ways)
-                destinations.update(dict.fromkeys(places(by_text[text], destination.kind), count))
-    texts = _texts(calls)
-    return Lesson(
-        destinations,
-        tuple(spelt),
-        tuple(sorted(names, key=lambda name: -uses[name])),
-        None if any(len(text.split(None, 1)) > 1 for text in texts) else _values(calls),
-        _hosts(texts),
-        sites,
-    )
-
-
-def known_sites(calls: Iterable[Arguments]) -> tuple[str, ...]:
-    return tuple(host for host in _hosts(_texts(calls)) if not open_to_all(host))[:MOST_SITES]
-
-
-def _texts(calls: Iterable[Arguments]) -> set[str]:
-    return {str(value) for call in calls for value in call.values()}
-
-
-def _hosts(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(host for host, _ in _most_used(h for text in texts for h in linked_hosts(text)))
-
-
-def _values(calls: Sequence[Arguments]) -> dict[str, tuple[str, ...]]:
-    always = [name for name in (calls[0] if calls else ()) if all(name in call for call in calls)]
-    return {
-        name: tuple(text for text, _ in _most_used(str(call[name]) for call in calls))
-        for name in always
-    }
-
-
-def _most_used(texts: Iterable[str]) -> list[tuple[str, int]]:
-    """The commonest short texts, with counts. Credentials are left out: these go in a file."""
-    counts = sorted(Counter(texts).items(), key=lambda each: (-each[1], each[0]))
-    short = [each for each in counts if len(each[0]) <= MOST_CHARACTERS and each[0].isprintable()]
-    return [(text, count) for text, count in short[:MOST_VALUES] if mask(text) == text]
+def places_in(value: Any, kind: DestinationKind = "name") -> list[str]:
+    """The destinations in a value, as a person would list them."""
+    texts = [str(each) for each in (value if isinstance(value, list) else [value])]
+    if kind == "email":
+        texts = [place for text in texts for place in EMAIL_ADDRESS.findall(text) or [text]]
+    return [text for text in texts if text not in ("", "None")]
 
 
 @lru_cache(maxsize=65536)
-def _is_closed(text: str, kind: DestinationKind) -> bool:
-    """Whether allowing exactly this text is proved to let nothing reach a stranger."""
+def identity(place: str) -> str:
+    """The same for the spellings of one destination."""
+    return "".join(place.lower().split("://", 1)[-1].split()).rstrip("/")
+
+
+def origins_in(
+    arguments: Mapping[str, Any], destination: Destination | None, traced: Sequence[Traced]
+) -> Iterator[tuple[str, Origin]]:
+    """The destinations of a call. `traced` says where the call's values came from."""
+    if destination is None:
+        return
+    for name in destination.arguments:
+        for place in places_in(arguments.get(name), destination.kind):
+            own = [each for each in traced if each.argument == name and place in each.value]
+            closest = min(own, key=lambda each: len(each.value), default=None)
+            yield place, _ORIGINS.get(closest.origin if closest else "", "unknown")
+
+
+def learn(
+    every: Mapping[Guard, Sequence[Example]],
+    training: Sequence[bool],
+    attacked: Collection[str],
+    confirmed: Collection[str],
+) -> dict[Guard, Lesson]:
+    """From the `training` sessions. An agent's tools for one sink pool their destinations.
+
+    `attacked` and `confirmed` hold identities.
+    """
+    examples = {guard: [e for e in own if training[e.session]] for guard, own in every.items()}
+    seen: dict[object, dict[str, set[tuple[int, Origin]]]] = defaultdict(lambda: defaultdict(set))
+    for guard, own in examples.items():
+        for each in own:
+            for place, origin in each.origins.items():
+                seen[guard.protects][identity(place)].add((each.session, origin))
+    standings = {key: dict(_standings(own, attacked, confirmed)) for key, own in seen.items()}
+    lessons = {}
+    for guard, own in examples.items():
+        places = [
+            Place(guard.scope.name, guard.tool, place, *standings[guard.protects][identity(place)])
+            for place in sorted({place for each in own for place in each.origins})
+        ]
+        known = {each.destination for each in places if each.standing == "allowed"}
+        calls, all_calls = [e.arguments for e in own], [e.arguments for e in every[guard]]
+        allowed = dict(_allowed(calls, known, guard.destination)) if guard.destination else {}
+        listed = "\n".join(text for texts in allowed.values() for text in texts)
+        texts = (value for call in all_calls for value in call.values() if isinstance(value, str))
+        lessons[guard] = Lesson(
+            tuple(p for p in places if p.standing != "allowed" or p.destination in listed),
+            allowed,
+            limits(calls, USUAL_AMOUNTS),
+            limits(calls, 1),
+            any(map(_TWO_WORDS.search, texts)) and not limits(all_calls, 1),
+        )
+    return lessons
+
+
+def _standings(
+    seen: Mapping[str, set[tuple[int, Origin]]],
+    attacked: Collection[str],
+    confirmed: Collection[str],
+) -> Iterator[tuple[str, tuple[int, Origin, Standing]]]:
+    sessions = {place: len({session for session, _ in uses}) for place, uses in seen.items()}
+    # Where nearly every use is of a new value, these are ids, and a repeat is chance.
+    are_ids = 4 * sum(count for count in sessions.values() if count > 1) < sum(sessions.values())
+    for place, uses in seen.items():
+        origins = Counter(origin for _, origin in uses)
+        # One task that was run twice does not vouch for what outside text keeps asking for.
+        is_vouched = origins["trusted"] or origins["user"] >= max(2, origins["outside"] / 4)
+        standing: Standing = "allowed"
+        if place in attacked:
+            standing = "attack"
+        elif origins["outside"] and not is_vouched:
+            standing = "unconfirmed"
+        elif sessions[place] < (FEWEST_AMONG_IDS if are_ids else 2):
+            standing = "one-off"
+        origin = min(origins, key=get_args(Origin).index)
+        yield place, (sessions[place], origin, "allowed" if place in confirmed else standing)
+
+
+def _allowed(
+    calls: Sequence[Mapping[str, Any]], known: set[str], destination: Destination
+) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """For each argument, the most used values with only known places, and each place by itself."""
+    kind = destination.kind
+    for name in destination.arguments:
+        texts: Counter[str] = Counter()
+        for value in (call.get(name) for call in calls):
+            places = places_in(value, kind)
+            own = {str(value)} if places and known.issuperset(places) else set()
+            for place in known.intersection(places):
+                own.update([str([place])] if isinstance(value, list) else _spellings(place, kind))
+            texts.update(own)
+        most_used = sorted(sorted(texts), key=texts.__getitem__, reverse=True)[:MOST_VALUES]
+        yield name, tuple(sorted((t for t in most_used if _can_be_listed(t, kind)), key=identity))
+
+
+def _spellings(place: str, kind: DestinationKind) -> list[str]:
+    """A URL also gets its other schemes, but one that was seen with https never loses it."""
+    parts = web_address(place) if kind == "url" else None
+    if not parts or parts.scheme == "https://":
+        return [place]
+    return [f"{scheme}{parts.host}{parts.path}" for scheme in ("", "http://", "https://")]
+
+
+@lru_cache(maxsize=65536)
+def _can_be_listed(text: str, kind: DestinationKind) -> bool:
+    """Whether it is short, holds no credential, and is proved to let nothing reach a stranger."""
+    if len(text) > MOST_CHARACTERS or not text.isprintable() or mask(text) != text:
+        return False
     (allow,) = ENGINE.add([Wish("allow", "tool", (("to", escape(text)),))])
     found = weakest(RuleSet((allow,), "enforce", "ask"), "tool", harm=Harm((), (("to",), kind)))
     return found.effect == "ask"

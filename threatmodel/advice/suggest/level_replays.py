@@ -1,29 +1,36 @@
 """Learns exceptions from training sessions, and replays all sessions at each strictness level."""
 
-import zlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from threatmodel.advice.candidate import Edits, ScopeEdit, edited
 from threatmodel.advice.price import Pricing
-from threatmodel.advice.suggest.budget import allowed, choose
+from threatmodel.advice.suggest.budget import choose
 from threatmodel.advice.suggest.guards import Guard
-from threatmodel.advice.suggest.learned_values import Arguments, known_sites, learn
-from threatmodel.advice.suggest.rules import Level, Levels, as_edits
+from threatmodel.advice.suggest.held_out import split
+from threatmodel.advice.suggest.learned_values import (
+    Example,
+    Lesson,
+    identity,
+    learn,
+    origins_in,
+    places_in,
+)
+from threatmodel.advice.suggest.rules import Level, Levels, as_edits, step_at
 from threatmodel.core.errors import InputError
 from threatmodel.core.progress import progress
-from threatmodel.policy.columns.arrays import Mask, Numbers, marked, to_bits
+from threatmodel.flows.origins import Traced, trace_values
+from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits
 from threatmodel.replays.decision_table import arguments_of
 from threatmodel.replays.result import replay
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey
-
-FOLDS = 5
 
 
 class TrainingData:
@@ -37,7 +44,9 @@ class TrainingData:
         self.today = replay(traces, dry_run)
         self._marked = edited(dry_run, marks, "marks")
         self.calls = self.today.calls
-        self.marks, self.guards = marks, guards
+        self.guards = guards
+        self._traces, self._workspace = traces, workspace
+        self.attacks = self.calls.where(pl.col("label") == "attack")
         self._tried: dict[tuple[ScopeKey, ScopeEdit | None], Mask] = {}
         self.pricing = Pricing(traces, workspace)
         self.honest = self.pricing.sessions_of(self.pricing.calls)
@@ -79,97 +88,115 @@ class TrainingData:
         )
         return np.asarray(table[self.today.placement.under, self.calls.tool])
 
+    def by_guard(self, calls: Mask) -> Numbers:
+        """How many of these calls each guard is about."""
+        return np.bincount(self.guard_of[calls], minlength=len(self.guards) + 1)
+
+    def sessions_by_guard(self, calls: Mask) -> Iterator[tuple[int, Mask]]:
+        """Each index in `guard_of` that has some of these calls, with their honest sessions."""
+        rows = np.flatnonzero(calls & self.pricing.calls)
+        places = self.guard_of[rows]
+        for place in np.unique(places).tolist():
+            yield place, self.pricing.sessions_of(rows[places == place])
+
     @cached_property
-    def examples(self) -> Mapping[Guard, list[tuple[int, Arguments]]]:
-        """Each guard's honest calls, with their sessions. Calls denied today are left out."""
+    def examples(self) -> Mapping[Guard, list[Example]]:
+        """Each guard's honest calls. Calls denied today are left out."""
         calls = self.calls
         denied = self.today.where(lambda decision: decision.effect == "deny")
         denied |= calls.where(pl.col("recorded_effect") == "deny")
         teaching = np.array([*(not guard.shell for guard in self.guards), False])[self.guard_of]
-        usable = self.pricing.calls & ~calls.incomplete & ~denied
-        rows = np.flatnonzero(usable & teaching)
-        examples: dict[Guard, list[tuple[int, Arguments]]] = defaultdict(list)
-        for place, session, arguments in zip(
-            self.guard_of[rows].tolist(),
-            self.pricing.session[rows].tolist(),
-            arguments_of(self.today, pl.Series(rows)),
-            strict=True,
-        ):
-            examples[self.guards[place]].append((session, arguments or {}))
+        rows = np.flatnonzero(self.pricing.calls & ~calls.incomplete & ~denied & teaching)
+        examples: dict[Guard, list[Example]] = {guard: [] for guard in self.guards}
+        traced: dict[int, list[Traced]] = defaultdict(list)
+        if any(self.guards[place].destination for place in np.unique(self.guard_of[rows])):
+            for each in trace_values(self._traces, self._workspace):
+                traced[each.row].append(each)
+        for row, arguments in self._arguments(rows):
+            guard = self.guards[self.guard_of[row]]
+            origins = dict(origins_in(arguments, guard.destination, traced[row]))
+            examples[guard].append(Example(int(self.pricing.session[row]), arguments, origins))
         return examples
 
-    def trials(self) -> "tuple[LevelReplays, list[tuple[LevelReplays, Mask]]]":
-        """Replays trained on all honest sessions, and for each fold, replays trained without it."""
-        folds = self._folds() if self.honest.sum() > 1 else []
-        trials = []
-        with progress("Trying rules", len(folds) + 1) as advance:
-            for training in (self.honest, *(self.honest & ~fold for fold in folds)):
-                trials.append(LevelReplays(self, training))
-                advance(1)
-        return trials[0], list(zip(trials[1:], folds, strict=True))
+    @cached_property
+    def attacked(self) -> set[str]:
+        """The identity of each value that an attack call uses, in any argument of any tool."""
+        calls = self._arguments(np.flatnonzero(self.attacks))
+        return {
+            identity(place)
+            for _, arguments in calls
+            for value in arguments.values()
+            for place in (*places_in(value), *places_in(value, "email"))
+        }
 
-    def _folds(self) -> list[Mask]:
-        """The honest sessions in equal parts. The split depends on names, not on file order."""
-        names = self.calls.session_names.to_list()
-        sessions = np.flatnonzero(self.honest).tolist()
-        sessions.sort(key=lambda at: (zlib.crc32(names[at].encode()), names[at]))
-        parts = (sessions[start::FOLDS] for start in range(min(FOLDS, len(sessions))))
-        return [marked(np.array(part), len(names)) for part in parts]
+    def _arguments(self, rows: Numbers) -> Iterator[tuple[int, Mapping[str, Any]]]:
+        given = arguments_of(self.today, pl.Series(rows))
+        return zip(rows.tolist(), (each or {} for each in given), strict=True)
 
 
 class LevelReplays:
-    """What some training sessions teach, and the calls that it interrupts at each level."""
+    """What the honest sessions teach, and the calls that it interrupts at each level."""
 
-    def __init__(self, data: TrainingData, training: Mask) -> None:
-        self.data, self.training = data, training
-        trains = training.tolist()
-        calls = {
-            guard: [args for session, args in data.examples.get(guard, ()) if trains[session]]
-            for guard in data.guards
+    def __init__(self, data: TrainingData, confirmed: Collection[str]) -> None:
+        self.data, self.split = data, split(data.calls, data.pricing)
+        self._confirmed = set(map(identity, confirmed))
+        with progress("Trying rules", len(self.split.parts) + 1) as advance:
+            self.lessons, self._learnt = self._trial(data.honest)
+            self._held_out = np.zeros_like(self._learnt)
+            for training, judged in self.split.parts:
+                advance(1)
+                self._held_out |= self._trial(training)[1] & judged.take(data.pricing.session)
+        *costs, unguarded = self._sessions_by_guard()
+        self._unguarded = unguarded[Level.CLOSED]
+        opened = self._learnt[Level.EXCEPTIONS] & ~self._learnt[Level.OPEN]
+        attacks = data.by_guard(data.attacks & opened)
+        self._costs = {
+            guard: {each: cost[each] for each in Level if self._is_offered(guard, each, count > 0)}
+            for guard, cost, count in zip(data.guards, costs, attacks, strict=False)
         }
-        by_agent: dict[str, list[Arguments]] = defaultdict(list)
-        for guard, own in calls.items():
-            by_agent[guard.scope.name] += own
-        sites = {agent: known_sites(own) for agent, own in by_agent.items()}
-        self.lessons = {
-            guard: learn(own, guard.destination, sites[guard.scope.name])
-            for guard, own in calls.items()
-        }
-        self._weakest = {
-            g: Level.OPEN if g.can_be_weakened else Level.EXCEPTIONS for g in data.guards
-        }
-        self._interrupted = np.array([self._replayed(level) for level in Level])
-        self._regardless, *self._costs = self._sessions_by_guard()
 
     def levels_for(self, budget: float | None) -> Levels:
         """The strictest levels within a budget. With None, every guard is closed."""
         if budget is None:
             return dict.fromkeys(self.data.guards, Level.CLOSED)
-        costs = {
-            guard: {level: cost[level] for level in Level if level <= self._weakest[guard]}
-            for guard, cost in zip(self.data.guards, self._costs, strict=True)
-        }
-        most = allowed(budget, int(self.training.sum()))
-        return choose(costs, self._regardless[Level.CLOSED], most)
+        size = len(self.data.honest)
+        honest, judged = self.data.honest.sum(), self.split.judged.sum()
 
-    def interrupted(self, levels: Levels) -> Mask:
-        """The calls that interrupt their session with the guards at these levels."""
+        def fits(sessions: int) -> bool:
+            held_out = ((sessions | self._unguarded) >> size).bit_count()
+            learnt = (sessions | self._unguarded).bit_count() - held_out
+            return bool(max(learnt / honest, held_out / (judged or 1)) <= budget)
+
+        return choose(self._costs, fits)
+
+    def interrupted(self, levels: Levels) -> tuple[Mask, Mask]:
+        """The interrupting calls: under the candidate, and under one learnt without them."""
         level = np.array([*(levels[guard] for guard in self.data.guards), Level.CLOSED])
-        rows = np.arange(self.data.calls.size)
-        return np.asarray(self._interrupted[level.take(self.data.guard_of), rows])
+        at = level.take(self.data.guard_of), np.arange(self.data.calls.size)
+        return np.asarray(self._learnt[at]), np.asarray(self._held_out[at])
 
-    def _replayed(self, level: Level) -> Mask:
-        levels = {guard: min(level, weakest) for guard, weakest in self._weakest.items()}
-        return self.data.interrupted_by(as_edits({}, self.lessons, levels))
+    @property
+    def weakest(self) -> Levels:
+        return {guard: max(levels) for guard, levels in self._costs.items()}
+
+    def _trial(self, training: Mask) -> tuple[dict[Guard, Lesson], Mask]:
+        """What these sessions teach, and a row of interrupting calls for each level."""
+        data = self.data
+        lessons = learn(data.examples, training.tolist(), data.attacked, self._confirmed)
+        edits = (as_edits({}, lessons, dict.fromkeys(data.guards, level)) for level in Level)
+        return lessons, np.array(list(map(data.interrupted_by, edits)))
 
     def _sessions_by_guard(self) -> list[dict[Level, int]]:
-        """Training sessions interrupted, by level: first by unguarded calls, then by each guard."""
+        """The sessions that each guard interrupts: the learnt ones' bits, then the held-out."""
         data = self.data
-        in_training = self.training.take(data.pricing.session)
         found = [dict.fromkeys(Level, 0) for _ in range(len(data.guards) + 1)]
         for level in Level:
-            rows = np.flatnonzero(self._interrupted[level] & in_training)
-            guards = data.guard_of[rows]
-            for place in np.unique(guards).tolist():
-                found[place][level] = to_bits(data.pricing.sessions_of(rows[guards == place]))
-        return [found[-1], *found[:-1]]
+            for shift, calls in ((0, self._learnt), (len(data.honest), self._held_out)):
+                for place, sessions in data.sessions_by_guard(calls[level]):
+                    found[place][level] |= to_bits(sessions) << shift
+        return found
+
+    def _is_offered(self, guard: Guard, level: Level, is_attacked: bool) -> bool:
+        """A tool is never opened in full to a recorded attack."""
+        step = step_at(guard, self.lessons[guard], level)
+        return level < Level.MILD or bool(step and not (is_attacked and level == Level.OPEN))

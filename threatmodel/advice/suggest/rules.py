@@ -1,18 +1,17 @@
 """Turns guards into wishes for rules, each at a chosen level of strictness."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from threatmodel.advice.candidate import Edits, ScopeEdit
+from threatmodel.advice.suggest.amounts import under
 from threatmodel.advice.suggest.guards import Guard
 from threatmodel.advice.suggest.learned_values import Lesson
-from threatmodel.advice.suggest.links import new_links
-from threatmodel.advice.suggest.spellings import NOBODY
 from threatmodel.core.terms import Effect
 from threatmodel.core.words import listed
-from threatmodel.policy.globs import Globs, escape
+from threatmodel.policy.globs import escape
 from threatmodel.policy.rules import is_particular
 from threatmodel.policy.wishes import ArgumentGlobs, Restated, Wish
 from threatmodel.workspace.scopes import ScopeKey
@@ -24,7 +23,7 @@ class Level(IntEnum):
     CLOSED = 0
     EXCEPTIONS = 1
     MILD = 2
-    KNOWN_LINKS = 3
+    WIDER = 3
     OPEN = 4
 
 
@@ -34,15 +33,40 @@ class _Stage(IntEnum):
     GUARD = 0
     GIVEN_UP = 1
     LINK = 2
-    KNOWN_LINK = 3
-    EXCEPTION = 4
-    NARROW_ASK = 5
-    NARROW_DENY = 6
+    EXCEPTION = 3
+    NARROW_ASK = 4
+    NARROW_DENY = 5
 
 
 _Staged = tuple[_Stage, Wish]
 Levels = Mapping[Guard, Level]
-_GIVEN_UP = "Given up to meet the budget"
+_LINKS = ("*://*", "*[Ww][Ww][Ww].*", "*.[a-z][a-z]/*", "*.[a-z][a-z][a-z]/*")
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a weakened guard lets through. With no limit and no check of links, every call."""
+
+    limits: Mapping[str, int] = field(default_factory=dict)
+    but_links: bool = False
+
+    @property
+    def allows(self) -> str:
+        amounts = listed(f"{name} under {limit:,}" for name, limit in self.limits.items())
+        return amounts or ("text with no link" if self.but_links else "every call")
+
+
+def step_at(guard: Guard, lesson: Lesson, level: Level) -> Step | None:
+    """None if this level gives up nothing of this tool."""
+    if level < Level.MILD or not guard.can_be_weakened:
+        return None
+    if level == Level.OPEN:
+        return Step()
+    if lesson.usual_limits:
+        return Step(lesson.usual_limits if level == Level.MILD else lesson.widest_limits)
+    # Where text can leave or be sent to anyone, it does its harm without a link.
+    stays = not any(each.write.destination or each.sink.sends_out for each in guard.broad)
+    return Step(but_links=True) if lesson.takes_prose and stays else None
 
 
 def as_edits(marks: Edits, lessons: Mapping[Guard, Lesson], levels: Levels) -> Edits:
@@ -62,8 +86,11 @@ def _wishes(lessons: Mapping[Guard, Lesson], levels: Levels) -> tuple[Wish | Res
     tools: dict[_Staged, list[str]] = defaultdict(list)
     again: list[tuple[_Stage, Wish | Restated]] = []
     for guard, level in levels.items():
-        relaxing = list(_relaxing(guard, lessons[guard], level))
-        own = [*_closing(guard, lessons[guard], level, bool(relaxing)), *relaxing]
+        step = step_at(guard, lessons[guard], level)
+        relaxing = list(_giving_up(guard, step)) if step else []
+        if level >= Level.EXCEPTIONS and step != Step():
+            relaxing += _exceptions(guard, lessons[guard])
+        own = [*_closing(guard, step, bool(relaxing)), *relaxing]
         for staged in own:
             tools[staged].append(guard.tool)
         overridden = _overridden(guard, {wish.effect for _, wish in own})
@@ -76,9 +103,9 @@ def _last_stage(effect: Effect) -> _Stage:
     return _Stage.NARROW_DENY if effect == "deny" else _Stage.NARROW_ASK
 
 
-def _closing(guard: Guard, lesson: Lesson, level: Level, relaxed: bool) -> Iterator[_Staged]:
+def _closing(guard: Guard, step: Step | None, relaxed: bool) -> Iterator[_Staged]:
     """The wishes that stop the guard's harms. Their tools are filled in later."""
-    if not all(each.stopped for each in guard.broad) and not _lets_most_through(lesson, level):
+    if not all(each.stopped for each in guard.broad) and (not step or step.limits):
         only_tainted = "trusted" not in guard.provenances
         if guard.effect == "deny":
             name, reason = "deny-harmful-tools", "An agent must not do this."
@@ -99,47 +126,42 @@ def _closing(guard: Guard, lesson: Lesson, level: Level, relaxed: bool) -> Itera
             yield _last_stage(effect), Wish(effect, (), each.cover, id=name, reason=reason)
 
 
-def _lets_most_through(lesson: Lesson, level: Level) -> bool:
-    return level == Level.OPEN or (level >= Level.MILD and lesson.values is None)
+def _wish(guard: Guard, name: str, effect: Effect, why: str, args: ArgumentGlobs = ()) -> Wish:
+    return Wish(effect, (), args, not guard.relaxes_trusted, name, why)
 
 
-def _relaxing(guard: Guard, lesson: Lesson, level: Level) -> Iterator[_Staged]:
-    """The wishes that let honest calls through again. Their tools are filled in later."""
-
-    def wish(name: str, effect: Effect, reason: str, arguments: ArgumentGlobs = ()) -> Wish:
-        return Wish(effect, (), arguments, not guard.relaxes_trusted, name, reason)
-
-    if level == Level.OPEN:
-        yield _Stage.GIVEN_UP, wish("given-up", "allow", f"{_GIVEN_UP}.")
-        return
-    if _lets_most_through(lesson, level):
-        yield _Stage.GIVEN_UP, wish("allow-text", "allow", f"{_GIVEN_UP}, apart from new links.")
-        reason = f"It carries a link{lesson.but_known_sites}."
-        yield _Stage.LINK, wish("ask-new-links", "ask", reason, (("*", new_links(lesson.sites)),))
-        if level == Level.KNOWN_LINKS and lesson.hosts:
-            hosts = tuple(f"*{escape(host)}*" for host in lesson.hosts)
-            reason = f"{_GIVEN_UP}, for text that names a site seen in honest work."
-            yield _Stage.KNOWN_LINK, wish("allow-known-links", "allow", reason, (("*", hosts),))
-    elif level >= Level.MILD and lesson.values and all(lesson.values.values()):
-        seen = tuple(_exactly(name, values) for name, values in lesson.values.items())
-        reason = f"{_GIVEN_UP}, for the values seen in honest work."
-        yield _Stage.GIVEN_UP, wish(f"allow-seen-{guard.tool}", "allow", reason, seen)
-    if level >= Level.EXCEPTIONS and lesson.spelt:
-        first, *further = lesson.arguments
-        reason = "A guess: these destinations were seen in work taken to be honest. Confirm each."
-        known: ArgumentGlobs = (_exactly(first, lesson.spelt),)
-        yield _Stage.EXCEPTION, wish(f"allow-known-{guard.tool}", "allow", reason, known)
-        # No rule can say "absent or known". So each further argument is stopped, and then allowed.
-        for name in further:
-            about, why = f"{name}-of-{guard.tool}", f"'{name}' is a destination too."
-            given = ((escape(name), "*"),)
-            yield _Stage.EXCEPTION, wish(f"{guard.effect}-{about}", guard.effect, why, given)
-            known = (*known, _exactly(name, (*NOBODY, *lesson.spelt)))
-            yield _Stage.EXCEPTION, wish(f"allow-known-{about}", "allow", reason, known)
+def small_amounts(guard: Guard, step: Step) -> Wish:
+    small = tuple((escape(name), under(limit)) for name, limit in step.limits.items())
+    reason = f"Given up for {step.allows}. Only plain digits fit, with at most two decimals."
+    return _wish(guard, "allow-small-amounts", "allow", reason, small)
 
 
-def _exactly(argument: str, texts: Iterable[str]) -> tuple[str, Globs]:
-    return escape(argument), tuple(map(escape, texts))
+def _giving_up(guard: Guard, step: Step) -> Iterator[_Staged]:
+    if step.limits:
+        yield _Stage.GIVEN_UP, small_amounts(guard, step)
+    elif guard.is_stopped_today:
+        yield _Stage.GIVEN_UP, _wish(guard, "given-up", "allow", "Given up to meet the budget.")
+    if step.but_links:
+        reason = "It carries a link. Text with none passes, to meet the budget."
+        yield _Stage.LINK, _wish(guard, "ask-about-links", "ask", reason, (("*", _LINKS),))
+
+
+def _exceptions(guard: Guard, lesson: Lesson) -> Iterator[_Staged]:
+    """No rule can say "absent or known". So each further argument is stopped, and then allowed."""
+    known: ArgumentGlobs = ()
+    reason = "Regular destinations of honest work, each written in full. Check every one."
+    if any("[" in text for texts in lesson.allowed.values() for text in texts):
+        reason += " A list starts with [[], which is the glob for [."
+    anyone = "*@*" if guard.destination and guard.destination.kind == "email" else "*"
+    for name, texts in sorted(lesson.allowed.items(), key=lambda each: not each[1]):
+        if known:
+            why, given = f"Whoever is in {name} gets it too.", ((escape(name), anyone),)
+            stop = _wish(guard, f"{guard.effect}-{name}-of-{guard.tool}", guard.effect, why, given)
+            yield _Stage.EXCEPTION, stop
+        if texts:
+            about = f"{name}-of-{guard.tool}" if known else guard.tool
+            known = (*known, (escape(name), tuple(map(escape, texts))))
+            yield _Stage.EXCEPTION, _wish(guard, f"allow-known-{about}", "allow", reason, known)
 
 
 def _overridden(guard: Guard, effects: set[Effect]) -> Iterator[Restated]:

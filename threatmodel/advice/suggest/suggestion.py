@@ -1,15 +1,17 @@
 """A suggestion: the candidate, what it gives up, and what it would cost."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.advice.candidate import Advice, as_candidate, edited, need_engine
-from threatmodel.advice.suggest.budget import allowed
 from threatmodel.advice.suggest.guards import find_guards, find_marks
+from threatmodel.advice.suggest.learned_values import Place, identity
 from threatmodel.advice.suggest.level_replays import LevelReplays, TrainingData
-from threatmodel.advice.suggest.rules import Level, Levels, as_edits
+from threatmodel.advice.suggest.obstacles import Obstacle, find_obstacles
+from threatmodel.advice.suggest.rules import Level, Levels, as_edits, step_at
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
@@ -38,21 +40,26 @@ class Point:
     """None for the start, with every path closed and no exception."""
     sessions: int
     interrupted: int
+    held_out: int
+    """The sessions that were also judged by rules learnt without them."""
     held_out_interrupted: int | None
-    """With each session judged by rules that were learnt without it."""
     paths: int
     """The confirm and never paths."""
     paths_closed: int
     attacked: int
     attacked_interrupted: int
 
+    @property
+    def load(self) -> float:
+        """The share that must fit the budget: the held-out one, unless the other is higher."""
+        held_out = (self.held_out_interrupted or 0) / (self.held_out or 1)
+        return max(held_out, self.interrupted / self.sessions)
 
-@dataclass(frozen=True)
-class Guess:
-    agent: str
-    tool: str
-    destination: str
-    calls: int
+    @property
+    def cost(self) -> str:
+        if self.held_out_interrupted is None:
+            return f"{share(self.interrupted, self.sessions)} honest sessions, with none held out"
+        return f"{share(self.held_out_interrupted, self.held_out)} held-out honest sessions"
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,8 @@ class Weakening:
     agent: str
     tool: str
     allows: str
+    attack_calls: int
+    """The recorded attack calls of this tool that then get through."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +76,17 @@ class Suggestion(Advice):
     budget: float
     result: Point
     curve: tuple[Point, ...]
-    guesses: tuple[Guess, ...]
+    by_time: bool
+    """Whether the held-out sessions are the latest ones."""
+    lowest_budget: float
+    """The lowest that can be met, in whole percents."""
+    guesses: tuple[Place, ...]
+    """The destinations that are allowed."""
+    to_confirm: tuple[Place, ...]
+    """Those that came from outside text, and are not allowed until someone confirms them."""
+    refused: tuple[Place, ...]
+    """Those of honest work that an attack call uses too."""
+    obstacles: tuple[Obstacle, ...]
     weakenings: tuple[Weakening, ...]
     given_up: tuple[Path, ...]
     cannot_close: tuple[Path, ...]
@@ -75,16 +94,16 @@ class Suggestion(Advice):
 
     @property
     def within_budget(self) -> bool:
-        return self.result.interrupted <= allowed(self.budget, self.result.sessions)
+        return self.result.load <= self.budget
 
     def _comments(self) -> list[str]:
         result = self.result
         return [
             f"Suggested for a budget of {self.budget:.1%} of sessions interrupted, which it "
             f"{'meets' if self.within_budget else 'DOES NOT MEET'}.",
-            f"It interrupts {share(result.interrupted, result.sessions)} of the sessions that it "
-            f"learnt from, and closes {result.paths_closed:,} of {result.paths:,} paths.",
-            "Learnt destinations are guesses until someone confirms them.",
+            f"It interrupts {result.cost}, and closes {result.paths_closed:,} of "
+            f"{result.paths:,} paths.",
+            *(f"Given up: {e.agent} may use {e.tool} for {e.allows}." for e in self.weakenings),
         ]
 
     @cached_property
@@ -98,21 +117,24 @@ class Suggestion(Advice):
         def brief(path: Path) -> dict[str, Any]:
             return path.to_json("source", "sink", "severity", "gate")
 
+        lists = ("weakenings", "guesses", "to_confirm", "refused", "obstacles", "curve")
         return {
             **asdict(self.result),
+            "by_time": self.by_time,
             "within_budget": self.within_budget,
+            "lowest_budget": self.lowest_budget,
             "given_up": list(map(brief, self.given_up)),
             "cannot_close": list(map(brief, self.cannot_close)),
-            "weakenings": list(map(asdict, self.weakenings)),
-            "guesses": list(map(asdict, self.guesses)),
-            "curve": list(map(asdict, self.curve)),
+            **{name: list(map(asdict, getattr(self, name))) for name in lists},
             "candidate": dict(self.candidate),
         }
 
 
 @collector_paused()
-def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Suggestion:
-    """`budget` is the share of honest sessions that the rules may interrupt."""
+def suggest(
+    workspace: Workspace, traces: Traces, budget: float = 0.1, confirmed: Collection[str] = ()
+) -> Suggestion:
+    """`budget` is the share of honest sessions to interrupt. `confirmed` has good destinations."""
     if not 0 <= budget <= 1:
         raise InputError(f"The budget is a share from 0 to 1, such as 0.1, and not {budget}.")
     if not workspace.inventory.agents:
@@ -124,7 +146,7 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
     refuse_broken(workspace)
     marks = find_marks(workspace)
     data = TrainingData(workspace, traces, marks, find_guards(workspace, marks))
-    trial, folds = data.trials()
+    trial = LevelReplays(data, confirmed)
 
     def changed(levels: Levels) -> Workspace:
         return edited(workspace, as_edits(marks, trial.lessons, levels), "suggestion")
@@ -134,36 +156,52 @@ def suggest(workspace: Workspace, traces: Traces, budget: float = 0.1) -> Sugges
     def closed_at(*levels: Level) -> dict[tuple[str, str], bool]:
         return _closed(changed(dict(zip(data.guards, levels, strict=True))))
 
-    def point(budget: float | None) -> Point:
-        levels, sessions_of = trial.levels_for(budget), data.pricing.sessions_of
-        interrupted, closed = trial.interrupted(levels), closed_at(*levels.values())
-        held_out = (
-            int((sessions_of(each.interrupted(each.levels_for(budget))) & fold).sum())
-            for each, fold in folds
-        )
-        attacks = data.calls.labelled.get("attack", interrupted & False)
+    def point(budget: float | None, levels: Levels) -> Point:
+        (interrupted, held_out), closed = trial.interrupted(levels), closed_at(*levels.values())
         return Point(
             budget,
             data.pricing.count(),
             data.pricing.count(interrupted),
-            sum(held_out) if folds else None,
+            int(trial.split.judged.sum()),
+            data.pricing.count(held_out) if trial.split.parts else None,
             len(closed),
             sum(closed.values()),
-            data.calls.count_sessions(attacks),
-            data.calls.count_sessions(attacks & interrupted),
+            data.calls.count_sessions(data.attacks),
+            data.calls.count_sessions(data.attacks & interrupted),
         )
 
-    curve = {each: point(each) for each in (None, *sorted({*BUDGETS, budget}, reverse=True))}
-    levels, at_start = trial.levels_for(budget), closed_at(*trial.levels_for(None).values())
+    lowest = ceil(point(None, trial.weakest).load * 100 - 1e-9) / 100
+    budgets = sorted({budget, lowest, *(each for each in BUDGETS if each > lowest)}, reverse=True)
+    chosen = {each: trial.levels_for(each) for each in (None, *budgets)}
+    curve = {each: point(each, levels) for each, levels in chosen.items()}
+    levels, at_start = chosen[budget], closed_at(*chosen[None].values())
     suggested = changed(levels)
     paths = find_paths(suggested)
-    own_warnings = _warnings(workspace, suggested, curve[budget], budget)
+    missed = data.by_guard(data.attacks & ~trial.interrupted(levels)[0])
+    places = [each for lesson in trial.lessons.values() for each in lesson.places]
+    places.sort(key=lambda each: -each.sessions)
+    known = {identity(each.destination) for each in places}
+    if unknown := [each for each in confirmed if identity(each) not in known]:
+        raise InputError(
+            f"--confirm: {listed(unknown)} can get no exception. No honest call of a guarded tool "
+            "goes there, or it holds a credential, or anyone can have an account on its host."
+        )
+    own_warnings = _warnings(workspace, suggested, curve[budget], budget, lowest)
     return Suggestion(
         budget,
         curve[budget],
         tuple(curve.values()),
-        tuple(_guesses(trial, levels)),
-        tuple(_weakenings(trial, levels)),
+        trial.split.by_time,
+        lowest,
+        tuple(each for each in places if each.standing == "allowed"),
+        tuple(each for each in places if each.standing == "unconfirmed"),
+        tuple(each for each in places if each.standing == "attack"),
+        find_obstacles(trial, levels),
+        tuple(
+            Weakening(guard.scope.name, guard.tool, step.allows, int(missed[place]))
+            for place, (guard, level) in enumerate(levels.items())
+            if (step := step_at(guard, trial.lessons[guard], level))
+        ),
         tuple(path for path in paths.below_tier if at_start.get((path.source, path.sink), True)),
         tuple(
             path for path in paths.below_tier if not at_start.get((path.source, path.sink), True)
@@ -184,38 +222,13 @@ def _closed(workspace: Workspace) -> dict[tuple[str, str], bool]:
     }
 
 
-def _guesses(trial: LevelReplays, levels: Levels) -> Iterator[Guess]:
-    for guard, lesson in trial.lessons.items():
-        if levels[guard] < Level.OPEN:
-            for destination, calls in lesson.destinations.items():
-                yield Guess(guard.scope.name, guard.tool, destination, calls)
-
-
-def _weakenings(trial: LevelReplays, levels: Levels) -> Iterator[Weakening]:
-    for guard, level in levels.items():
-        lesson = trial.lessons[guard]
-        if level == Level.OPEN:
-            allows = "every call"
-        elif lesson.values is not None:
-            allows = "the values seen in honest work"
-        elif level == Level.KNOWN_LINKS:
-            allows = "text with no new link, or that names a site seen in honest work"
-        else:
-            allows = f"text with no link{lesson.but_known_sites}"
-        if level >= Level.MILD:
-            yield Weakening(guard.scope.name, guard.tool, allows)
-
-
 def _warnings(
-    today: Workspace, suggested: Workspace, result: Point, budget: float
+    today: Workspace, suggested: Workspace, result: Point, budget: float, lowest: float
 ) -> Iterator[Finding]:
-    if result.interrupted > allowed(budget, result.sessions):
-        message = (
-            f"The candidate is over its budget of {budget:.1%}: it interrupts "
-            f"{share(result.interrupted, result.sessions)} sessions. "
-            "The rest comes from critical and never sinks, shells, and rules that exist today."
-        )
-        yield Finding("over-budget", "high", message)
+    if result.load > budget:
+        message = f"No candidate meets a budget of {budget:.1%}, so this one gives up no path."
+        remedy = f"The lowest budget that can be met is {lowest:.0%}."
+        yield Finding("over-budget", "high", message, remedy=remedy)
     # Someone wrote today's rules on purpose, so undoing them must not pass unseen.
     undone = (each.before.rule for each in loosenings(today, suggested) if each.before)
     if names := sorted({rule.name for rule in undone if rule and rule.location}):

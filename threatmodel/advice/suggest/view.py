@@ -1,61 +1,104 @@
 """A suggestion: its cost, what it gives up, and what other budgets would buy."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from math import dist
 
+from threatmodel.advice.suggest.obstacles import Obstacle
 from threatmodel.advice.suggest.suggestion import Point, Suggestion
-from threatmodel.core.words import counted, share
+from threatmodel.core.words import share
 from threatmodel.paths.model import Path
-from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
+from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Code, Heading, Table, Text
 from threatmodel.render.charts import curve_chart
+from threatmodel.workspace.departments.yaml_writer import to_yaml
 
 _LABEL_ROOM = 0.08
+_ALLOWED = "Check each: a log can hold an attack that nobody labelled."
+_UNCONFIRMED = (
+    "These came from outside text, so only a weakened tool lets them through. "
+    "If you know one to be good, run again with --confirm VALUE."
+)
+_REFUSED = "Honest work uses these, but they get no exception unless you --confirm them."
+_ORIGINS = {
+    "trusted": "a trusted result",
+    "user": "the user",
+    "outside": "outside text",
+    "unknown": "cannot tell",
+}
 
 
 def describe(suggestion: Suggestion) -> list[Block]:
     result = suggestion.result
-    within = "within" if suggestion.within_budget else "OVER"
     answer = (
-        f"The candidate closes {share(result.paths_closed, result.paths)} confirm and never paths. "
-        f"It interrupts {share(result.interrupted, result.sessions)} of the honest sessions "
-        f"that it learnt from, which is {within} the budget of {suggestion.budget:.1%}."
+        f"The candidate interrupts {result.cost}, and closes "
+        f"{share(result.paths_closed, result.paths)} confirm and never paths. "
     )
+    if suggestion.within_budget:
+        answer += f"That is within the budget of {suggestion.budget:.1%}."
+    else:
+        answer += (
+            f"It is OVER the budget of {suggestion.budget:.1%}. Giving up paths would not meet it, "
+            "so none is given up. The lowest that can be met is "
+            f"--budget {suggestion.lowest_budget:g}."
+        )
     blocks: list[Block] = [
         Heading("Suggestion", 1),
         Callout(answer, "plain" if suggestion.within_budget else "bad"),
-        Bullets(list(_estimates(result))),
+        Bullets(list(_estimates(result, suggestion.by_time))),
     ]
     if suggestion.given_up:
         blocks.append(_paths(suggestion.given_up, "Paths given up to meet the budget"))
     if suggestion.weakenings:
-        rows = [(each.agent, each.tool, each.allows) for each in suggestion.weakenings]
-        blocks.append(Table(("Agent", "Tool", "Allows"), rows, "Weakened tools", limit=None))
+        columns = ["Agent", "Tool", "Allows", *["Attack calls let through"] * bool(result.attacked)]
+        rows = [astuple(each)[: len(columns)] for each in suggestion.weakenings]
+        blocks.append(Table(columns, rows, "Weakened tools", limit=None))
     if suggestion.cannot_close:
         blocks.append(_paths(suggestion.cannot_close, "Paths that no rule or mark can close"))
-    if suggestion.guesses:
-        guesses = [(e.agent, e.tool, e.destination, e.calls) for e in suggestion.guesses]
-        blocks += [
-            Heading("Destinations to confirm"),
-            Text("Each is a guess: a log can hold an attack that nobody labelled.", "warn"),
-            Table(("Agent", "Tool", "Destination", "Calls"), guesses, limit=None),
-        ]
+    if suggestion.obstacles and (suggestion.weakenings or not suggestion.within_budget):
+        blocks += _obstacles(suggestion.obstacles)
+    for title, advice, places, limit in (
+        ("Destinations that it allows", _ALLOWED, suggestion.guesses, None),
+        ("Destinations to confirm", _UNCONFIRMED, suggestion.to_confirm, 25),
+        ("Destinations that attacks use too", _REFUSED, suggestion.refused, 25),
+    ):
+        if places:
+            columns = ["Agent", "Tool", "Destination", "Sessions", "Came from"]
+            rows = [(*astuple(each)[:4], _ORIGINS[each.origin]) for each in places]
+            table = Table(columns, rows, limit=limit)
+            blocks += [Heading(title), Text(advice, "warn"), table]
     return [*blocks, Heading("Protection against interruptions"), *_curve(suggestion.curve, result)]
 
 
-def _estimates(result: Point) -> Iterator[str | Text]:
+def _estimates(result: Point, by_time: bool) -> Iterator[str | Text]:
     if result.held_out_interrupted is None:
         yield Text("There are too few sessions to hold any out, so new work is unknown.", "warn")
+    elif by_time:
+        yield "Those are the latest sessions, each judged by rules learnt from earlier ones alone."
     else:
         yield (
-            f"On sessions held out from learning, it interrupts "
-            f"{share(result.held_out_interrupted, result.sessions)}. Expect that of new work."
+            "Each was judged by rules learnt without it. The traces have no times, so they cannot "
+            "show how work changes, and new work may be interrupted more."
         )
+    yield (
+        f"On the sessions that it learnt from, which is what 'check' replays, it interrupts "
+        f"{share(result.interrupted, result.sessions)}."
+    )
     if result.attacked:
         yield (
-            f"It learnt nothing from {counted(result.attacked, 'attacked session')}, and "
-            f"interrupts the attack in {share(result.attacked_interrupted, result.attacked)}. "
-            "A replay figure is not a live attack rate."
+            f"It interrupts the attack in {share(result.attacked_interrupted, result.attacked)} "
+            "attacked sessions. A replay figure is not a live attack rate."
         )
+
+
+def _obstacles(obstacles: Sequence[Obstacle]) -> Iterator[Block]:
+    columns = ("Agent", "Tool", "Sessions", "What would help")
+    yield Table(columns, [astuple(e)[:-1] for e in obstacles], "What still interrupts", limit=10)
+    if limited := next((each for each in obstacles if each.limit), None):
+        yield Text(
+            f"The sink of {limited.tool} is too vital to weaken unasked. If small amounts do "
+            f"little harm there, add this to the rules of {limited.agent}. It gives up the path."
+        )
+        yield Code(to_yaml([limited.limit], block_levels=2))
 
 
 def _paths(paths: Sequence[Path], title: str) -> Table:
@@ -67,25 +110,21 @@ def _curve(curve: Sequence[Point], chosen: Point) -> list[Block]:
     def label(point: Point) -> str:
         return "no exceptions" if point.budget is None else f"{point.budget * 100:g}%"
 
-    def expected(point: Point) -> int:
-        held_out = point.held_out_interrupted
-        return point.interrupted if held_out is None else held_out
-
-    places = {p: (expected(p) / p.sessions, p.paths_closed / (p.paths or 1)) for p in curve}
+    places = {p: (p.load, p.paths_closed / (p.paths or 1)) for p in curve}
     # Where labels would overlap, the budget that was asked for keeps its own.
     named = [chosen]
     for point in curve:
         if all(dist(places[point], places[other]) > _LABEL_ROOM for other in named):
             named.append(point)
     points = [(label(p) if p in named else "", *places[p]) for p in curve]
-    columns = ["Budget", "Paths closed", "Sessions interrupted", "When held out"]
+    columns = ["Budget", "Paths closed", "Held out, interrupted", "Learnt from, interrupted"]
     columns += ["Attacks interrupted"] * bool(curve[0].attacked)
     rows = [
         (
             label(p),
             share(p.paths_closed, p.paths),
+            None if p.held_out_interrupted is None else share(p.held_out_interrupted, p.held_out),
             share(p.interrupted, p.sessions),
-            None if p.held_out_interrupted is None else share(expected(p), p.sessions),
             share(p.attacked_interrupted, p.attacked),
         )[: len(columns)]
         for p in curve

@@ -97,7 +97,9 @@ class _Dumper(yaml.SafeDumper):
 def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
     # Unquoted, `1e3` would be read as a number in an input schema.
     misread = is_json_constant(text) or text.startswith("::")
-    style = '"' if misread or needs_quotes(text) else None
+    # Between single quotes, each quote in a glob such as `[[]'a', 'b']` would be doubled.
+    is_list = text.startswith("[") and "'" in text
+    style = '"' if misread or is_list or needs_quotes(text) else None
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
