@@ -239,7 +239,8 @@ def test_diff_tells_each_changed_rule_once_and_proves_a_tightening(company, tmp_
     proposed = tmp_path / "proposed.json"
     proposed.write_text(json.dumps({"permissions": {"allow": ["Bash(git:*)", "Edit"]}}))
     loosenings = workspace.diff(proposed).loosenings
-    assert sorted(each.witness.tool for each in loosenings) == ["Edit", "Read"]
+    causes = sorted(each.message.partition(" by ")[2] for each in loosenings if each.witness)
+    assert causes == ["removing the deny Read(./.env).", "the allow Edit."]
     tighter = {
         "allow": ["Bash(git log:*)"],
         "ask": ["Bash(gh:*)"],

@@ -1,11 +1,13 @@
 """`export --to`: any rules in any language, read back and priced."""
 
 import json
+import random
 
 import pytest
 
 import threatmodel as tm
 from threatmodel.core.errors import InputError
+from threatmodel.core.terms import EFFECTS
 from threatmodel.policy.call import Call
 
 ENGINES = """
@@ -125,3 +127,34 @@ def test_each_scope_with_rules_gets_a_file_with_the_wider_ones_too(tmp_path):
     assert (top.name, sales.name) == ("settings.json", "department-sales/settings.json")
     assert json.loads(top.text)["permissions"]["deny"] == ["WebSearch"]
     assert json.loads(sales.text)["permissions"]["deny"] == ["WebSearch", "Grep"]
+
+
+COMMANDS = ("git", "git push", "git push -f", "git status", "npm test", "npm test -w a", "make")
+FILES_TRIED = ("/home/user/project/.env", "/home/user/project/src/a.py", "/etc/a.env")
+MATCHES = [
+    *({"tool": "bash", "args": {"command": c + end}} for c in COMMANDS for end in ("", "*", " *")),
+    *({"tool": "read", "args": {"filePath": glob}} for glob in ("*.env", "*/src/*", "/etc/*")),
+    *({"tool": tool} for tool in ("bash", "read", "mail_send", "mail_*")),
+]
+
+
+@pytest.mark.parametrize("language", ["claude-code", "opencode", "codex"])
+def test_no_call_is_let_off_by_an_export_that_is_called_no_looser(rules, tmp_path, language):
+    calls = [("bash", {"command": each}) for each in COMMANDS]
+    calls += [("read", {"filePath": each}) for each in FILES_TRIED]
+    calls += [("mail_send", {}), ("mail_list", {})]
+    answers = []
+    for seed in range(12):
+        draw = random.Random(seed)
+        listed = [{"match": m, "effect": draw.choice(EFFECTS)} for m in draw.sample(MATCHES, 4)]
+        source = rules("policy.yaml", json.dumps(listed))
+        export = source.export(language).replacing(tmp_path / str(seed))
+        (written,) = export.save(tmp_path / str(seed))
+        pairs = (
+            (effect(tmp_path / "policy.yaml", t, **a), effect(written, t, **a)) for t, a in calls
+        )
+        looser = any(EFFECTS.index(new) < EFFECTS.index(old) for old, new in pairs)
+        assert not (looser and export.no_looser), listed
+        answers.append(export.no_looser)
+    assert False in answers
+    assert True in answers or language == "codex"

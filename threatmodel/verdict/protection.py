@@ -47,6 +47,8 @@ def _remedy(case: Case, path: Path) -> str:
         return f"{agent.name} would not be enforced. Switch it too, or accept the risk."
     if last.ruling.reason:
         return f"On its last call, {last.ruling.reason}. Mend that, or accept the risk."
+    if last.ruling.harness and last.ruling.rule and not last.ruling.built_in:
+        return f"Narrow or remove {last.ruling.rule}, or accept the risk."
     attended = case.workspace.inventory.agents[last.under or last.agent or ""].attended
     verb = "Ask before" if attended and NEEDS[path.tier] == "ask" else "Deny"
     return f"{verb} {last.engine_tool} for {last.agent}, or accept the risk."

@@ -80,6 +80,15 @@ def test_the_sandbox_lifts_prompts_but_not_rules_or_its_ways_out(settings):
     assert list(settings()[1].language.looser_settings(rules.language)) == ["The sandbox is off."]
 
 
+def test_the_sandbox_is_not_certain_where_real_runs_went_against_its_documentation(settings):
+    box = {"enabled": True, "excludedCommands": ["touch *"]}
+    assert decide_call(settings(sandbox=box)[1], bash("make")).doubt
+    _, rules = settings(sandbox=box | {"autoAllowBashIfSandboxed": True})
+    assert not decide_call(rules, bash("make")).doubt
+    odd = [bash("export A=1"), bash("touch a && mkdir b"), bash("ls", dangerouslyDisableSandbox=1)]
+    assert all(decide_call(rules, call).doubt for call in odd)
+
+
 PIECES = [
     *("ls", "cd", "rm", "git", "sed", "timeout", "env", "xargs", "find", "A=1", "-n", "--", "a/.."),
     *(" ", " ", " ", " ", "\n", ";", "&&", "|", "&", ">", "<", "<<E", "<<'E'", "E", "<<<", "2>&1"),

@@ -53,7 +53,8 @@ class Shell:
             except TooComplex:
                 continue
             given = decision.effect if decision.enforced else "allow"
-            if given == effect and not decision.doubt and self.counts(decision):
+            sure = not decision.doubt or (effect == "allow" and decision.sandboxed)
+            if given == effect and sure and self.counts(decision):
                 return decision, call
         return None
 

@@ -66,6 +66,10 @@ class NativeLanguage(Language):
     def whole_call(self, part: Call, context: Context) -> Call | None:
         """A call that splits into this part, to confirm a witness. None if there is none."""
 
+    def for_proofs(self, ruleset: RuleSet, context: Context) -> RuleSet:
+        """Rules with the same decisions, in which every part that a proof finds is a real one."""
+        return ruleset
+
     @abstractmethod
     def gate(
         self, ruleset: RuleSet, tool: str, harm: Harm, context: Context

@@ -1,6 +1,6 @@
 """Where a harness's own rules became looser. A proof is about one part of a call."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from threatmodel.policy.call import Call, Context
@@ -35,27 +35,32 @@ class Pair(NamedTuple):
         Most pairs of rules that could meet on a part meet on no real call, so pairs are not told.
         """
         found: dict[str, Call | None] = {}
-        for way in looser_ways(self.old, self.new) if self.old != self.new else ():
-            if found.get(cause := self._cause(way)) is None:
+        if self.old == self.new:
+            return []
+        old, new = ((native_of(r) or self.language).for_proofs(r, context) for r in self[1:])
+        kept = {(rule.effect, rule.steps) for rule in new.rules}
+        for way in looser_ways(old, new):
+            if found.get(cause := _cause(way, kept)) is None:
                 languages = filter(None, map(native_of, (self.old, self.new)))
                 calls = (way.call and each.whole_call(way.call, context) for each in languages)
                 found[cause] = next(filter(self._shows, calls), None)
         return [Looser(cause, call) for cause, call in found.items()]
-
-    def _cause(self, way: Way) -> str:
-        if way.failed_closed:
-            return "mending a broken file"
-        if way.old and way.old.steps not in {rule.steps for rule in self.new.rules}:
-            return f"removing the {way.old.effect} {way.old.name}"
-        if way.new and (way.new.location or not way.old):
-            return f"the {way.new.effect} {way.new.name}"
-        return f"the change to {way.old.name if way.old else 'the default'}"
 
     def _shows(self, call: Call | None) -> bool:
         if call is None:
             return False
         before, after = decide_call(self.old, call), decide_call(self.new, call)
         return is_looser(before, after) or bool(before.sandboxed and after.sandboxed is False)
+
+
+def _cause(way: Way, kept: Collection[object]) -> str:
+    if way.failed_closed:
+        return "mending a broken file"
+    if way.old and (way.old.effect, way.old.steps) not in kept:
+        return f"removing the {way.old.effect} {way.old.name}"
+    if way.new and (way.new.location or not way.old):
+        return f"the {way.new.effect} {way.new.name}"
+    return f"the change to {way.old.name if way.old else 'the default'}"
 
 
 def pairs(old: Scope, new: Scope) -> Iterator[Pair]:

@@ -79,7 +79,10 @@ def _where(loosening: Loosening) -> str:
 
 def _witness(loosening: Loosening) -> str | None:
     call = loosening.witness
-    return call_words(call, provenance=call.context is NOWHERE) if call else None
+    if call is None or call.context is NOWHERE:
+        return call_words(call) if call else None
+    mode = call.context.permission_mode
+    return call_words(call, provenance=False) + f" in {mode}" * (mode not in (None, "default"))
 
 
 def _recorded(recorded: "CallChanges") -> list[Block]:

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import takewhile
 
 from threatmodel.core.terms import PROVENANCES
 from threatmodel.policy.call import Call
-from threatmodel.policy.conditions import ToolFits
+from threatmodel.policy.conditions import ArgumentFits, RulePart, ToolFits
 from threatmodel.policy.evaluate import Decision, RuleSet, strictest
+from threatmodel.policy.globs import Globs, fits
 from threatmodel.policy.languages.evasions import spellings
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.languages.whose_rules import decided_by, in_engine_names, native_of
 from threatmodel.policy.overlap import around
-from threatmodel.policy.proofs.search import Wins, find_call
+from threatmodel.policy.proofs.search import Found, Wins, find_call, first_of
 from threatmodel.policy.rules import Rule, tool_globs
 from threatmodel.policy.wishes import Wish
 from threatmodel.policy.wording import call_words, decider
 from threatmodel.rules.diff.native import Pair
-from threatmodel.rules.diff.proofs import ways, weaker
+from threatmodel.rules.diff.proofs import weaker
 from threatmodel.rules.export.wishes import is_left_behind, wishes_of
 from threatmodel.workspace.scopes import Scope
 
@@ -60,14 +63,58 @@ def _tries(
     That leaves out how a harness splits a line, so each rule's own example is respelt too.
     """
     old, new = (_as_engine_rules(each, tools) for each in (source, target))
-    for way in ways(old, new, weaker):
-        yield way.old.name if way.old else "the default", way.call, True
+    for decides in (*old.rules, None):
+        if not (found := _milder(old, decides, new)).proved:
+            yield decides.name if decides else "the default", found.call, True
     for rule in (each for each in old.rules if each.effect != "allow"):
         if call := find_call(Wins(around(old, rule), rule)).call:
             yield rule.name, call, False
             command = call.args.get("command")
             for line in _respelt(command) if isinstance(command, str) and command else ():
                 yield rule.name, replace(call, args={**call.args, "command": line}), False
+
+
+def _milder(old: RuleSet, rule: Rule | None, new: RuleSet) -> Found:
+    """A call that a rule decides, and to which `new` gives a weaker effect.
+
+    A rule never decides where a later one fits all the same calls, which spares most searches.
+    """
+    effect = rule.effect if rule else old.default_effect
+    steps = rule.steps if rule else ()
+    before, after = around(old, rule), around(new, rule)
+    later = list(takewhile(lambda each: each is not rule, reversed(before.rules)))
+
+    def searches() -> Iterator[Found]:
+        for other in reversed(after.rules):
+            both = (*steps, *other.steps)
+            if weaker(effect, other.effect) and not any(_covers(each, both) for each in later):
+                yield find_call(Wins(before, rule), Wins(after, other))
+            if _covers(other, steps):
+                return
+            later.append(other)
+        if weaker(effect, after.default_effect):
+            yield find_call(Wins(before, rule), Wins(after, None))
+
+    return Found(proved=True) if effect == "allow" else first_of(searches())
+
+
+def _covers(wide: Rule, steps: Sequence[RulePart]) -> bool:
+    """Whether the rule plainly fits every call that meets these conditions."""
+
+    def implied(step: RulePart) -> bool:
+        if not isinstance(step, ArgumentFits):
+            return step in steps
+        alike = (s for s in steps if isinstance(s, ArgumentFits) and s.key == step.key)
+        return any(_within(each.globs, step.globs) for each in alike)
+
+    return all(map(implied, wide.steps))
+
+
+@lru_cache(maxsize=1 << 16)
+def _within(narrow: Globs, wide: Globs) -> bool:
+    """A glob with only stars that fits another's text fits all that the other does."""
+    starred = tuple(glob for glob in wide if not {*glob} & {*"?["})
+    return all(glob in wide or ("[" not in glob and fits(starred, glob)) for glob in narrow)
 
 
 def _respelt(command: str) -> Iterator[str]:

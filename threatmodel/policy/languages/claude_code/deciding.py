@@ -1,5 +1,6 @@
 """Splits a call into parts, and makes one decision of those on its parts."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
@@ -10,13 +11,15 @@ from threatmodel.policy.languages.claude_code import built_in
 from threatmodel.policy.languages.claude_code.compiling import SHELLS, entry_of
 from threatmodel.policy.languages.claude_code.documents import PermissionMode
 from threatmodel.policy.languages.claude_code.parts import Parts
-from threatmodel.policy.languages.claude_code.settings import Settings
+from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
 from threatmodel.policy.languages.claude_code.shell_parts import add_shell, is_sandboxed
 from threatmodel.policy.languages.claude_code.tool_parts import add_parameters, add_tool
 
 _MODES = frozenset(get_args(PermissionMode))
 _CLOSE_REASONS = frozenset(rule.id for rule in built_in.ALLOWING)
 _GUARDS = frozenset(rule.id for rule in built_in.GUARDING)
+_SETS_OR_LOOPS = re.compile(r"(?:^|[;&|\n(])\s*(?:for|while|until|case|export)\b")
+_JOINS_OR_REDIRECTS = re.compile(r"[;&|<>\n]")
 
 
 def split(call: Call, settings: Settings) -> list[Call | Decision]:
@@ -46,11 +49,29 @@ def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decis
         mode == "auto" and not (entry and entry.effect != "allow") and (entry or decision.enforced)
     ):
         doubt = "in auto mode a model decides"
+    if settings.sandbox and call.tool in SHELLS and decision.effect != "deny" and mode != BYPASS:
+        doubt = doubt or _sandbox_doubt(call, decisions, settings)
     effect = decision.effect
     if effect == "ask" and (mode == "dontAsk" or settings.never_asks):
         effect = "deny"
     sandboxed = is_sandboxed(call, settings)
     return replace(decision, effect=effect, doubt=doubt, sandboxed=sandboxed)
+
+
+def _sandbox_doubt(call: Call, decisions: Sequence[Decision], settings: Settings) -> str | None:
+    """Where runs with no terminal went against the documentation, which the decision follows."""
+    command = str(call.args.get("command"))
+    if not is_sandboxed(call, settings):
+        if call.args.get("dangerouslyDisableSandbox"):
+            allowed = not any(each.enforced for each in decisions)
+            return "leaving the sandbox may ask despite an allow" if allowed else None
+        compound = _JOINS_OR_REDIRECTS.search(command)
+        return "an excluded command in a longer line may stay in the sandbox" if compound else None
+    if not (settings.sandbox and any(each.rule_id == "sandbox" for each in decisions)):
+        return None
+    if not settings.sandbox.states_auto_allow:
+        return "sandboxed commands may still ask until autoAllowBashIfSandboxed is set"
+    return "a loop or an export may ask in the sandbox" if _SETS_OR_LOOPS.search(command) else None
 
 
 def _with_line(parts: list[Decision], line: Decision) -> list[Decision]:

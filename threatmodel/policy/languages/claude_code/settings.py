@@ -35,6 +35,7 @@ class SandboxSettings:
     read_only: tuple[str, ...]
     hidden: tuple[str, ...]
     shown: tuple[str, ...]
+    states_auto_allow: bool
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,7 @@ def _sandbox(stated: Sequence[Stated], owners: Sequence[Stated]) -> SandboxSetti
         _pooled(stated, lambda s: s.sandbox.filesystem.deny_write),
         _pooled(stated, lambda s: s.sandbox.filesystem.deny_read),
         _pooled(stated, lambda s: s.sandbox.filesystem.allow_read),
+        _last(stated, lambda s: s.sandbox.auto_allow_bash_if_sandboxed, None) is not None,
     )
 
 
