@@ -19,10 +19,9 @@ class Firefox:
         self._send("session.new", capabilities={})
         self._tab = self._send("browsingContext.create", type="tab")["context"]
 
-    def visit(self, file):
-        self._send(
-            "browsingContext.navigate", context=self._tab, url=file.as_uri(), wait="complete"
-        )
+    def visit(self, place):
+        url = place if isinstance(place, str) else place.as_uri()
+        self._send("browsingContext.navigate", context=self._tab, url=url, wait="complete")
 
     def evaluate(self, expression):
         answer = self._send(

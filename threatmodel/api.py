@@ -406,7 +406,11 @@ class Workspace(Shown):
 
         # A mistake in named traces is an error. The widget itself reports on the workspace's own.
         named = None if traces is None else self._traces(traces)
-        return Bench(self.model, lambda model: _workspace(model)._traces(named), self._candidates)
+
+        def traces_of(model: Model, afresh: bool) -> "table.Traces":
+            return (_workspace(model) if afresh else replace(self, model=model))._traces(named)
+
+        return Bench(self.model, traces_of, self._candidates)
 
     def _traces(self, given: "Given | None") -> "table.Traces":
         return self.traces(given).model

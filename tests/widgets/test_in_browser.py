@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import threatmodel as tm
+from tests.firefox import TAB, dark_firefox
 from tests.servers import own_port, wait_until_listening
 
 PATIENCE = 120
@@ -25,12 +26,14 @@ def serve(shop, tmp_path):
 
     def serve(*command):
         folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-        arguments = [*command, "-w", shop, "--no-browser", *own_port()]
+        workspace = () if "--policy" in command else ("-w", shop)
+        arguments = [*command, *workspace, "--no-browser", *own_port()]
         with log.open("wb") as stream:
             started.append(
                 subprocess.Popen(
                     [sys.executable, "-m", "threatmodel", *arguments],
                     env=os.environ | {name: str(tmp_path / name) for name in folders},
+                    cwd=tmp_path,
                     stdin=subprocess.DEVNULL,
                     stderr=stream,
                 )
@@ -43,6 +46,7 @@ def serve(shop, tmp_path):
         wait_until_listening(found[1])
         return found.groups()
 
+    serve.log, serve.started = log, started
     yield serve
     for process in started:
         process.terminate()
@@ -59,7 +63,7 @@ def edit_a_rule_and_see_the_count_change(page):
     page.get_by_role("combobox", name="Focus").select_option(index=3)
     expect(page.locator(".tm-sentence")).to_contain_text("Prices leak")
     page.locator(".tm-code textarea").fill("{id: ask-pay, match: {tool: pay}, effect: ask}")
-    press(page, "Try it")
+    page.keyboard.press("Control+Enter")
     expect(asks).to_have_text("3")
     expect(page.locator(".tm-sentence")).to_contain_text("ASK Money is lost")
     expect(page.locator(".tm-box[data-kind=gate]")).to_contain_text("was ▲ OPEN")
@@ -144,3 +148,79 @@ def test_the_app_needs_its_token_and_works_with_no_network(page, serve, shop):
     assert page.evaluate("localStorage.ran") is None
     # Voilà's own stylesheet links are stopped in the browser, before any connection is made.
     assert set(page.outside) <= set(refused)
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found
+
+
+def test_no_click_or_reload_loses_work_and_a_lost_server_is_plain(page, serve, shop):
+    address, token = serve("app")
+    page.goto(f"{address}?token={token}")
+    press(page, "Simulator")
+    edit_a_rule_and_see_the_count_change(page)
+    box, rules = page.locator(".tm-code textarea"), page.locator(".tm-work option")
+    rules.nth(2).click()
+    expect(box).to_have_value(re.compile("ask-send"))
+    box.fill(mistyped := "match: {tool: *}  # It took a while.")
+    rules.nth(1).click()
+    expect(box).to_have_value(re.compile("allow-send"))
+    page.get_by_role("button", name="Remove").dblclick()
+    expect(page.get_by_role("button", name="Remove")).to_be_disabled()
+    rules.nth(1).click()
+    expect(box).to_have_value(mistyped)
+    box.press("End")
+    box.press("!")
+    press(page, "Paths")
+    expect(page.get_by_text("with the candidate 'unsaved changes'")).to_be_visible()
+    press(page, "Simulator")
+    expect(box).to_have_value(f"{mistyped}!")
+
+    page.reload()
+    press(page, "Simulator")
+    expect(box).to_have_value(f"{mistyped}!")
+    expect(rules).to_have_count(2)
+    until(lambda: "Kernel shutdown" in serve.log.read_text("utf-8"))
+
+    press(page, "Save")
+    press(page, "Save the file")
+    expect(page.get_by_text("Saved. Commands")).to_be_visible()
+    serve.started[0].terminate()
+    expect(page.get_by_role("alert")).to_contain_text("The connection is lost")
+    expect(page.get_by_text("Saved. Commands")).to_be_hidden()
+
+
+def test_a_harnesss_file_is_edited_reloaded_and_saved_in_firefox(program, serve, write, tmp_path):
+    write("team.rules", "# Ours.\n")
+    call = {"harness": "codex", "tool": "exec_command", "args": {"cmd": "git push"}}
+    write("calls.jsonl", json.dumps(call | {"session": "s", "cwd": "/p"}))
+    address, token = serve("app", "calls.jsonl", "--policy", "team.rules")
+    rule = 'prefix_rule(["git"], decision="forbidden")'
+    (profile := tmp_path / "profile").mkdir()
+    with dark_firefox(program("firefox-esr", "firefox"), profile) as firefox:
+
+        def click(selector, words=""):
+            found = f"[...document.querySelectorAll('{selector}')]"
+            found += f".find(e => e.offsetParent && e.textContent.trim() == '{words}')"
+            box = until(lambda: firefox.evaluate(f"{found}?.getBoundingClientRect() ?? null"))
+            firefox.click(box["x"] + box["width"] / 2, box["bottom"] - 8)
+
+        def denies():
+            return firefox.evaluate("document.querySelectorAll('.tm-tile b')[1]?.textContent ?? ''")
+
+        firefox.visit(f"{address}?token={token}")
+        assert until(denies) == "0"
+        click(".tm-code textarea")
+        firefox.press(*rule, TAB)
+        until(lambda: denies() == "1")
+        firefox.visit(address)
+        assert until(denies) == "1"
+        until(lambda: "Kernel shutdown" in serve.log.read_text("utf-8"))
+        click("button", "Save")
+        click("button", "Save the file")
+        until((saved := tmp_path / "candidates/my-changes.rules").exists)
+    assert saved.read_text("utf-8") == f"# Ours.\n{rule}"

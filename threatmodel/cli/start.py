@@ -145,13 +145,28 @@ def _first_page(root: Path) -> str:
 
 
 def app(
+    traces: options.TracePaths = None,
     folder: options.WorkspaceDir = None,
+    policies: options.Policies = None,
+    language: options.Language = None,
     port: Port = 8866,
     browser: Browser = True,
     theme: Annotated[Literal["light", "dark"], Option(help="The page's colours.")] = "light",
 ) -> None:
     """Serve the paths, the simulator, the department form and the report, with no code."""
-    root = choose_workspace(folder).resolve()
+    root, code = Path.cwd(), "api.app()"
+    if traces or policies:
+        # Opened here first, so that a mistake is reported in the terminal.
+        workspace = options.Rules(folder, policies, language=language).open()
+        if traces:
+            workspace.traces(traces)
+        named = [str(Path(each).absolute()) for each in traces or ()] or None
+        files = [str(each) for each in policies or ()]
+        code = f"api.from_policies(*{files!r}, language={language!r}).app({named!r})"
+        if workspace.model.root:
+            root, code = workspace.model.root.resolve(), f"api.load(lenient=True).app({named!r})"
+    else:
+        root = choose_workspace(folder).resolve()
     say(f"Serving {root}, for this machine only. Press Ctrl+C to stop.")
 
     from traitlets.config import Config
@@ -161,7 +176,7 @@ def app(
     with TemporaryDirectory() as alone:
         Voila.launch_instance(
             [
-                str(_notebook(Path(alone), root)),
+                str(_notebook(Path(alone), root, code)),
                 "--Voila.ip=127.0.0.1",
                 f"--port={port}",
                 "--Voila.auto_token=True",
@@ -182,9 +197,9 @@ def _with_xsrf_cookie(handler: Any, notebook: object, cwd: str) -> None:
     _ = handler.xsrf_token
 
 
-def _notebook(folder: Path, root: Path) -> Path:
+def _notebook(folder: Path, root: Path, app: str) -> Path:
     # From inside the workspace, messages name its files by their short paths.
-    code = f"import os\nfrom threatmodel.api import app\nos.chdir({str(root)!r})\napp()"
+    code = f"import os\nfrom threatmodel import api\nos.chdir({str(root)!r})\n{app}"
     cell = {"cell_type": "code", "source": code, "metadata": {}, "outputs": []}
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = {

@@ -1,15 +1,15 @@
 """The candidate as a document: its name, open, undo, save, compare, apply and export."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 
 import ipywidgets as ui
 
 from threatmodel.paths.picture.lettering import plain
-from threatmodel.render.blocks import Block, Code, Text, warning_callouts
+from threatmodel.policy.languages.lookup import ENGINE, LANGUAGES
+from threatmodel.policy.languages.whose_rules import native_of
+from threatmodel.render.blocks import Block, Code, Text
 from threatmodel.rules.diff.view import describe
-from threatmodel.rules.export.engine import SETTINGS_FILE, export
 from threatmodel.widgets.bench import documents
 from threatmodel.widgets.bench.applying import Applying
 from threatmodel.widgets.bench.state import Bench
@@ -39,6 +39,12 @@ class DocumentBar:
         self.redo = button("Redo", lambda: self._do(bench.redo))
         self.name = ui.Text("my-changes", description="Name", placeholder="the candidate's name")
         self.other = self._controls.watch(ui.Dropdown(description="Compare with"), self.compare)
+        first = bench.workspace.scope().rulesets[0]
+        own = native_of(first) or ENGINE
+        self.language = ui.Dropdown(
+            description="Export for", options=list(LANGUAGES), value=own.name
+        )
+        self._controls.watch(self.language, lambda _: self.show_export())
         self.answer = styled(Panel(), "tm-answer")
         self._replace = button("Replace it", lambda: self.save_as(replacing=True))
         self._saving = (self.name, button("Save the file", self.save_as, main=True), self._replace)
@@ -147,12 +153,12 @@ class DocumentBar:
 
     def show_export(self) -> None:
         def fill() -> None:
-            result = export(self._bench.workspace)
-            texts = {**result.documents, SETTINGS_FILE: json.dumps(result.settings(), indent=2)}
-            links = [download(name, text, f"Download {name}") for name, text in texts.items()]
-            self.answer.show([*links, *warning_callouts(result.warnings)])
+            self.answer.say("Working it out…", "plain")
+            blocks, files = documents.exported(self._bench, self.language.value)
+            links = (download(name, text, f"Download {name}") for name, text in files.items())
+            self.answer.show([*links, *blocks])
 
-        self._open_dialog(fill)
+        self._open_dialog(fill, self.language)
 
     def close(self) -> None:
         self._refill = self._applying = None

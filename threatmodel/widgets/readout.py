@@ -30,7 +30,9 @@ def tiles_of(results: Results) -> list[Tile]:
     tiles = []
     if replay := results.replay:
         summary, work = replay.summary(), replay.honest
-        interrupted = work.count(work.interruptions(replay))
+        # Other commands leave out what fails closed today, but under a broken rule that is all.
+        chosen = replay.interrupted if _is_broken(results) else work.interruptions(replay)
+        interrupted = work.count(chosen)
         tiles += [
             Tile("asks", summary["ask"]),
             Tile("denies", summary["deny"]),
@@ -55,8 +57,7 @@ def tiles_figure(now: list[Tile], before: list[Tile]) -> Figure:
 
 def broken_rules(results: Results) -> list[Block]:
     """A broken rule blocks calls, so asks and open paths fall as if the rules were better."""
-    policies = results.workspace.policies
-    if not any(each.problems or any(rule.fault for rule in each.rules) for each in policies):
+    if not _is_broken(results):
         return []
     text = "A rule or a file is broken, so a lower figure here is no improvement."
     if replay := results.replay:
@@ -67,6 +68,11 @@ def broken_rules(results: Results) -> list[Block]:
             f"{sessions:,} of {counted(work.count(), 'honest session')}, whatever the mode."
         )
     return [Callout(text, "bad")]
+
+
+def _is_broken(results: Results) -> bool:
+    policies = results.workspace.policies
+    return any(each.problems or any(rule.fault for rule in each.rules) for each in policies)
 
 
 def small_print(replay: Replay) -> Text:

@@ -74,13 +74,16 @@ class RuleEditor:
     def receive(self, edition: int, text: str, apply: bool) -> None:
         typed = self._editions[edition]._replace(text=self._veil.lift(text))
         self._editions[edition] = typed
+        if edition == self.text.shown["edition"]:
+            # The box is drawn again from this, as when its tab is opened again.
+            self.text.shown = {**self.text.shown, "text": self._veil.cover(typed.text)}
         with self._status.reporting():
             try:
                 (self._bench.apply_typed if apply else self._bench.type)(typed)
             finally:
                 if self.place in self._bench.trial.places:
                     self._list(self._bench.trial.rows(self.place), self.list.value)
-                    self._show_controls()
+                    self._show_chosen()
 
     def rewrite(self, text: str) -> None:
         """Type this in place of the box's text, and apply it."""

@@ -5,7 +5,7 @@ export default {
   render({ model, el }) {
     const box = el.appendChild(document.createElement("textarea"));
     box.spellcheck = false;
-    let edition, timer, unsent, unapplied;
+    let edition, timer, unsent, unapplied, trying;
 
     const send = (apply) => {
       clearTimeout(timer);
@@ -15,8 +15,17 @@ export default {
     };
     const show = () => {
       const shown = model.get("shown");
+      const typing = document.activeElement === box;
+      if (typing && shown.edition === edition) return;
+      // Whoever types on after Ctrl+Enter now types over the text that was applied.
+      const typedOn = typing && trying && unapplied;
+      trying = false;
+      if (typedOn) [edition, unsent] = [shown.edition, true];
       send(false);
+      if (typedOn) return;
+      const { selectionStart, selectionEnd, scrollTop } = box;
       if (box.value !== shown.text) box.value = shown.text;
+      if (typing) Object.assign(box, { selectionStart, selectionEnd, scrollTop });
       [edition, unapplied, box.disabled] = [shown.edition, false, shown.disabled];
       box.setAttribute("aria-label", shown.label);
     };
@@ -31,7 +40,8 @@ export default {
     box.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
         event.preventDefault();
-        send((unapplied = true));
+        unapplied = trying = true;
+        send(true);
       }
     });
     // Or JupyterLab would take Ctrl+Enter to run the cell again.

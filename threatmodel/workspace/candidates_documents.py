@@ -35,6 +35,8 @@ def with_documents(
     layers: Layers, texts: Mapping[str, str], available: Mapping[str, Path]
 ) -> Layers:
     """Each text is read as if it stood in its policy's file, whose place can bear on its rules."""
+    if not texts:
+        return layers
     known = native_policies(layers)
     if absent := next((name for name in texts if name not in known), None):
         hint = did_you_mean(absent[:100], known)

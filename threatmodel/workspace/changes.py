@@ -1,6 +1,6 @@
 """Applies a candidate to a workspace's layers and inventory."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.workspace.candidates import ChangeSet, NewPolicy
+from threatmodel.workspace.candidates_documents import Layers, with_documents
 from threatmodel.workspace.departments.document import KeyPath
 from threatmodel.workspace.departments.model import Agent, Inventory
 from threatmodel.workspace.departments.references import EntryKind
@@ -17,8 +18,6 @@ from threatmodel.workspace.departments.validation import in_file_order
 from threatmodel.workspace.departments.values import quoted
 from threatmodel.workspace.layers import LayerReader, policy_name
 from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain, documents_in_order
-
-Layers = Mapping[ScopeKey, Layer]
 
 _AGENT_LISTS: dict[str, EntryKind] = {
     "tools": "tool",
@@ -134,7 +133,8 @@ class Editor:
         }
         if self.problems:
             raise InputError(in_file_order(self.problems))
-        return self.layers, replace(self.inventory, agents={**self.inventory.agents, **agents})
+        layers = with_documents(self.layers, self.changes.documents, self.reader.available)
+        return layers, replace(self.inventory, agents={**self.inventory.agents, **agents})
 
     def _edits(self) -> Iterator[tuple[ScopeKey, ScopeChange, KeyPath]]:
         yield TOP, self.changes, ()

@@ -22,7 +22,7 @@ from threatmodel.widgets.bench.state import Bench
 from threatmodel.widgets.bench.user_files import REPLACED, set_aside
 from threatmodel.widgets.bench.yaml_keys import with_key
 from threatmodel.workspace.candidates_documents import file_of, native_policies
-from threatmodel.workspace.departments.department_file import check_department, is_workbook
+from threatmodel.workspace.departments.department_file import check_department
 from threatmodel.workspace.departments.document import value_at
 from threatmodel.workspace.departments.saving import read_whole, save_department
 from threatmodel.workspace.departments.yaml_reader import parse_yaml
@@ -144,7 +144,7 @@ class Applying:
         if not rewrites:
             return None if rewrites is None else edited.now
         path = self._file(key)
-        if is_workbook(path) or in_their_lines(self._text(path), rewrites) is None:
+        if _is_workbook(path) or in_their_lines(self._text(path), rewrites) is None:
             return [text for _, texts in rewrites for text in texts]
         by_file.setdefault(path, []).extend(rewrites)
         return None
@@ -178,14 +178,14 @@ class Applying:
         return self._texts[path]
 
     def _read(self, path: Path) -> str:
-        if is_workbook(path):
+        if _is_workbook(path):
             return to_yaml(plain(read_whole(path, self._was[path]).written), block_levels=3)
         return decoded(self._was[path], str(path)).replace("\r\n", "\n")
 
     def _content(self, path: Path) -> bytes:
         """In the file's own format, encoding and line ends."""
         was, text = self._was[path], self._texts[path]
-        if is_workbook(path):
+        if _is_workbook(path):
             with TemporaryDirectory() as folder:
                 (copy := Path(folder, path.name)).write_bytes(was)
                 department = check_department(parse_yaml(text, str(path))).written
@@ -199,6 +199,10 @@ class Applying:
         }
         mark = next((each for each in marks if was.startswith(each)), b"")
         return mark + text.encode(marks.get(mark, "utf-8"), errors="replace")
+
+
+def _is_workbook(path: Path) -> bool:
+    return path.suffix.lower() == ".xlsx"
 
 
 def _replacements(edited: Edited) -> Iterator[list[str]]:

@@ -1,5 +1,6 @@
 """Candidates as documents: the files that a draft is opened from and saved to."""
 
+import json
 import os
 import shlex
 import time
@@ -8,10 +9,15 @@ from pathlib import Path
 from threatmodel.core.errors import InputError
 from threatmodel.core.files import replace_file
 from threatmodel.core.locks import locked
+from threatmodel.policy.languages.lookup import LANGUAGES
+from threatmodel.policy.languages.native import NativeLanguage
+from threatmodel.render.blocks import Block, Callout
 from threatmodel.rules.diff.calls import compare_replays
 from threatmodel.rules.diff.compare import Diff
 from threatmodel.rules.diff.loosenings import loosenings
 from threatmodel.rules.diff.paths import compare_paths
+from threatmodel.rules.export.engine import SETTINGS_FILE, export
+from threatmodel.rules.export.native import export_to
 from threatmodel.widgets.bench.draft import Draft, words_for
 from threatmodel.widgets.bench.history import Saved
 from threatmodel.widgets.bench.opening import with_candidates
@@ -99,6 +105,23 @@ def comparison(bench: Bench) -> Diff:
         compare_replays(old.replay, new.replay) if old.replay and new.replay else None,
         None if old.paths is None or new.paths is None else compare_paths(old.paths, new.paths),
     )
+
+
+def exported(bench: Bench, language: str) -> tuple[list[Block], dict[str, str]]:
+    """What `export --to` says of the draft, and the files that it writes, by name."""
+    if bench.problem:
+        raise bench.problem
+    if isinstance(target := LANGUAGES[language], NativeLanguage):
+        own = export_to(bench.workspace, target, bench.replay.traces if bench.replay else None)
+        texts = {each.name.replace("/", "-"): each.text for each in own.files}
+        note = (
+            "A download holds only the rules. To keep a file's other settings, save the candidate "
+            f"and run 'threatmodel export --to {language} -o DIR' with it."
+        )
+        return [Callout(note), *own.blocks()], texts
+    result = export(bench.workspace)
+    settings = json.dumps(result.settings(), indent=2) + "\n"
+    return list(result.blocks()), {**result.documents, SETTINGS_FILE: settings}
 
 
 def _replace_draft(bench: Bench, label: str, draft: Draft) -> None:

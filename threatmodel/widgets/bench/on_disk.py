@@ -40,7 +40,7 @@ def stamps(paths: Iterable[Path]) -> Stamps:
 
 
 def workspace_stamps(root: Path) -> Stamps:
-    patterns = ("*.y*ml", "departments/*", "policies/**/*")
+    patterns = ("*.y*ml", "departments/[!.]*", "policies/**/[!.]*")
     return stamps(path for each in patterns for path in root.glob(each))
 
 

@@ -114,7 +114,7 @@ def _documents(
     known = native_policies(changed.layers)
     for each in candidates:
         if isinstance(each, ChangeSet):
-            yield from (each.document.data.get("documents") or {}).items()
+            yield from each.changes.documents.items()
         elif each.policy.language != ENGINE.name and (text := _text_of(each)) is not None:
             before = native_policies(disk.workspace.layers)
             alike = (n for n, p in known.items() if p.language == each.policy.language)

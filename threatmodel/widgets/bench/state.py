@@ -31,7 +31,7 @@ class Bench:
     """`results` is what the draft does, and `baseline` what it is compared with.
 
     An edit that raises `InputError` changes nothing. `workspace` may have `candidates` applied,
-    which then become the start of the draft.
+    which then become the start of the draft. `traces_of` is told whether to read them afresh.
     """
 
     trial: Trial
@@ -42,7 +42,7 @@ class Bench:
     def __init__(
         self,
         workspace: Workspace,
-        traces_of: Callable[[Workspace], Traces],
+        traces_of: Callable[[Workspace, bool], Traces],
         candidates: Sequence[Candidate] = (),
     ) -> None:
         self._traces_of = traces_of
@@ -59,7 +59,7 @@ class Bench:
         if workspace.root:
             self.disk = self.disk.loaded_again()
         self._stamps, self._trace_stamps = self.disk.stamps(), self._stamps_of_traces()
-        self._traces = cache(lambda: traces_of(self.disk.workspace))
+        self._traces = cache(lambda: traces_of(self.disk.workspace, False))
         start = Trial(self.disk, starting(self.disk, workspace, candidates))
         self.history = History([Step("start", start.draft)])
         if (file := candidates[0].file if len(candidates) == 1 else None) and same_file(
@@ -79,7 +79,7 @@ class Bench:
         self._set_baseline()
         self._try(self.history.now.draft)
         if self.history.now.draft != first:
-            self.said = "Picked up where you left off."
+            self.said = "Picked up where you left off. Open… starts again."
 
     @property
     def workspace(self) -> Workspace:
@@ -178,14 +178,18 @@ class Bench:
         files = self.disk.stamps()
         traces = self._stamps_of_traces() if traces_too else self._trace_stamps
         if (files, traces) == (self._stamps, self._trace_stamps):
-            return False
+            if changed := self._was_saved and not self._is_saved(self.trial):
+                self.resume(self.history, f"{self.draft.name} was changed or removed on disk.")
+            return changed
+        new_traces, agents = traces != self._trace_stamps, self.disk.workspace.inventory.agents
         self._stamps, self._trace_stamps = files, traces
         try:
             self.disk, self.unreadable = self.disk.loaded_again(), ""
         except InputError as error:
             self.unreadable = str(error)
         else:
-            self._traces = cache(lambda: self._traces_of(self.disk.workspace))
+            if new_traces or agents != self.disk.workspace.inventory.agents:
+                self._traces = cache(lambda: self._traces_of(self.disk.workspace, True))
             self._set_baseline()
             self._try(self.history.now.draft)
         kept = " Your edits were carried over." * bool(self.trial.text and not self.unreadable)
@@ -220,7 +224,7 @@ class Bench:
             if must_apply:
                 raise
             workspace, problem = self.disk.workspace, error
-        self.trial, self.problem = trial, problem
+        self.trial, self.problem, self._was_saved = trial, problem, self._is_saved(trial)
         same = workspace is self.baseline.workspace
         self.results = self.baseline if same else Results(workspace, self._traces)
 

@@ -30,7 +30,7 @@ from threatmodel.widgets.bench.draft import (
 from threatmodel.widgets.bench.merging import Merged, Texts, lines_in, merge
 from threatmodel.widgets.bench.on_disk import OnDisk, engine_rules
 from threatmodel.workspace.candidates import candidate_of, parse_candidate
-from threatmodel.workspace.candidates_documents import native_policies, with_documents
+from threatmodel.workspace.candidates_documents import native_policies
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey
 
@@ -180,22 +180,19 @@ class Trial:
         """The candidate's file. Empty if nothing is changed."""
         if self.is_one_file:
             return "".join(self.documents.values())
-        return self._changes_text + documents_text(self.documents)
+        return self._as_changes
 
     def workspace(self, name: str) -> Workspace:
         """Raises `InputError` if the draft cannot be applied."""
         base = self.disk.workspace
         if not self.changes and not self.documents:
             return base
-        changed = base.with_candidate(parse_candidate(self._changes_text or "{}", name))
-        if not self.documents:
-            return changed
-        layers = with_documents(changed.layers, self.documents, self.disk.available)
-        return replace(changed, layers=layers)
+        return base.with_candidate(parse_candidate(self._as_changes, name))
 
     @cached_property
-    def _changes_text(self) -> str:
-        return changes_text(self.changes, self.draft.comments) if self.changes else ""
+    def _as_changes(self) -> str:
+        changes = changes_text(self.changes, self.draft.comments) if self.changes else ""
+        return changes + documents_text(self.documents)
 
     @cached_property
     def with_settings(self) -> Workspace:
