@@ -8,7 +8,7 @@ import pytest
 
 import threatmodel as tm
 from threatmodel import api
-from threatmodel.widgets.bench.opening import meaning
+from threatmodel.widgets.bench.on_disk import meaning
 
 GOOD = "# Money.\nid: ask-pay\nmatch: {tool: pay}  # Always.\neffect: ask\n"
 THEIRS = """\

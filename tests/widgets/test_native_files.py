@@ -104,3 +104,14 @@ def test_a_file_and_the_engines_rules_are_saved_as_one_candidate(harness, shop, 
     assert (simulator.candidate, effects(simulator)) == (before, [0, 1])
     saved = tm.load(shop).with_candidate(shop / "candidates/my-changes.yaml")
     assert saved.replay("calls.jsonl").summary() == simulator.replay.summary()
+
+
+def test_a_file_that_no_longer_tells_its_language_is_saved_so_that_it_still_counts(harness, cli):
+    name = harness[0]
+    simulator = opened(name)
+    simulator.editor.rewrite("{}" if name.endswith(".json") else "")
+    simulator.bar.save_as()
+    (saved,) = simulator.bench.folder.iterdir()
+    options = ("--policy", name, "--candidate", saved, "--format", "json")
+    assert cli("replay", "calls.jsonl", *options).json == simulator.replay.summary()
+    assert simulator.bench.workspace.policies[0].rules == ()

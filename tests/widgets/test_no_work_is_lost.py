@@ -131,7 +131,8 @@ def test_masked_parts_are_put_back_wherever_they_are_moved(shop, write, said):
     globs = f"{{a: 'x --password={SECRET} *', b: 'x --password={SECRET[::-1]} *'}}"
     write("shop/policies/rules.yaml", f"- match: {{args: {globs}}}\n  effect: deny\n")
     simulator = tm.load(shop).simulator()
-    assert SECRET not in (shown := box(simulator))
+    shown = box(simulator)
+    assert SECRET not in shown
     simulator.editor.rewrite(shown.replace("a: 'x --password=[masked 1] *', ", "") + "reason: No.")
     (rule,) = simulator.candidate["rules"]
     assert rule["match"]["args"] == {"b": f"x --password={SECRET[::-1]} *"}

@@ -92,7 +92,12 @@ class Simulator(Frame):
         self._view.children = [self._views[title]]
 
     def beat(self) -> None:
-        self.bench.follow_files()
+        try:
+            self.bench.follow_files()
+        except Exception:
+            # Not around the call, since reporting clears what was last said.
+            with self.status.reporting():
+                raise
         self.bar.show_files()
         self.bar.show_history()
 

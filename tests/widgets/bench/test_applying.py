@@ -6,7 +6,7 @@ import threatmodel as tm
 from threatmodel import api
 from threatmodel.widgets.bench import documents
 from threatmodel.widgets.bench.applying import Applying
-from threatmodel.widgets.bench.opening import meaning
+from threatmodel.widgets.bench.on_disk import meaning
 from threatmodel.workspace.scopes import TOP
 
 NEW = "id: new  # Why.\nmatch: {tool: pay}\neffect: deny\n"

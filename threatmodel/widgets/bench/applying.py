@@ -17,7 +17,7 @@ from threatmodel.policy.languages.engine.rewriting import in_their_lines, rewrit
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.widgets.bench.draft import Draft, Edited, place_of
 from threatmodel.widgets.bench.history import History, Step
-from threatmodel.widgets.bench.opening import meaning
+from threatmodel.widgets.bench.on_disk import meaning
 from threatmodel.widgets.bench.state import Bench
 from threatmodel.widgets.bench.user_files import REPLACED, set_aside
 from threatmodel.widgets.bench.yaml_keys import with_key

@@ -68,8 +68,6 @@ def save(bench: Bench, name: str | None = None, *, replacing: bool = False) -> N
     """Under a new name, or else the draft's own. With `replacing`, the earlier file is copied."""
     bench.follow_files()
     trial = bench.trial
-    if bench.problem:
-        raise bench.problem
     if not trial.text and not trial.draft.name:
         raise InputError("No change is applied yet, so there is nothing to save.")
     path, note = _file_for(bench, name), ""

@@ -30,6 +30,18 @@ def engine_rules(workspace: Workspace, key: ScopeKey) -> list[Rule]:
     return [rule for policy in own if policy.language == ENGINE.name for rule in policy.rules]
 
 
+def meaning(workspace: Workspace) -> object:
+    """What decides calls in each scope, wherever it was written."""
+    return [
+        (
+            [(r.id, r.effect, r.steps) for each in scope.rulesets for r in each.rules],
+            [len(each.problems) for each in scope.rulesets],
+            (scope.mode, scope.default_effect, scope.taint_sources, scope.context),
+        )
+        for scope in map(workspace.scope_at, workspace.layers)
+    ]
+
+
 def stamps(paths: Iterable[Path]) -> Stamps:
     found = {}
     for path in paths:

@@ -12,7 +12,7 @@ from threatmodel.policy.languages.engine.editing import parse_rule
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.widgets.bench.draft import FILE, Draft, Place, place_of
 from threatmodel.widgets.bench.merging import lines_in
-from threatmodel.widgets.bench.on_disk import OnDisk, engine_rules
+from threatmodel.widgets.bench.on_disk import OnDisk, engine_rules, meaning
 from threatmodel.widgets.bench.trial import Trial
 from threatmodel.workspace.candidates import Candidate, ChangeSet, NewPolicy
 from threatmodel.workspace.candidates_documents import file_of, native_policies
@@ -69,18 +69,6 @@ def with_candidates(start: Trial, candidates: Sequence[Candidate]) -> Draft:
     return draft
 
 
-def meaning(workspace: Workspace) -> object:
-    """What decides calls in each scope, wherever it was written."""
-    return [
-        (
-            [(r.id, r.effect, r.steps) for each in scope.rulesets for r in each.rules],
-            [len(each.problems) for each in scope.rulesets],
-            (scope.mode, scope.default_effect, scope.taint_sources, scope.context),
-        )
-        for scope in map(workspace.scope_at, workspace.layers)
-    ]
-
-
 def _with_settings(start: Trial, changed: Workspace, sets: Sequence[ChangeSet]) -> Draft:
     settings: dict[Place, dict[str, Any]] = {}
     marks = dict(start.draft.marks)
@@ -118,7 +106,7 @@ def _documents(
         elif each.policy.language != ENGINE.name and (text := _text_of(each)) is not None:
             before = native_policies(disk.workspace.layers)
             alike = (n for n, p in known.items() if p.language == each.policy.language)
-            new = [name for name in alike if name in before and known[name] != before[name]]
+            new = [name for name in alike if name in before and known[name] is not before[name]]
             yield from ((name, text) for name in new if _is_from(known[name], each) or not new[1:])
 
 

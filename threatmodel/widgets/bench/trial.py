@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from threatmodel.core.errors import InputError
+from threatmodel.core.files import as_if_saved
 from threatmodel.core.terms import Mode
 from threatmodel.policy.languages.engine.editing import parse_rule
 from threatmodel.widgets.bench.candidate_text import (
@@ -28,8 +30,13 @@ from threatmodel.widgets.bench.draft import (
     scope_of,
 )
 from threatmodel.widgets.bench.merging import Merged, Texts, lines_in, merge
-from threatmodel.widgets.bench.on_disk import OnDisk, engine_rules
-from threatmodel.workspace.candidates import candidate_of, parse_candidate
+from threatmodel.widgets.bench.on_disk import OnDisk, engine_rules, meaning
+from threatmodel.workspace.candidates import (
+    NewPolicy,
+    candidate_of,
+    parse_candidate,
+    read_candidate,
+)
 from threatmodel.workspace.candidates_documents import native_policies
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey
@@ -165,15 +172,19 @@ class Trial:
                 change["rules"] = [dict(parse_rule(text)) for text in change["rules"]]
         return nested(changes) | ({"documents": self.documents} if self.documents else {})
 
-    @property
+    @cached_property
     def is_one_file(self) -> bool:
-        """Whether the edited file is the whole candidate, and can only be meant for its place."""
-        known = native_policies(self.disk.workspace.layers)
-        languages = Counter(policy.language for policy in known.values())
-        alone = all(
-            name in known and languages[known[name].language] == 1 for name in self.documents
-        )
-        return len(self.documents) == 1 and alone and not self.changes
+        """Whether an edited file is the whole candidate, and commands would take it as that."""
+        if self.changes or len(self.documents) != 1:
+            return False
+        ((name, text),) = self.documents.items()
+        base = self.disk.workspace
+        path = (base.root or Path()) / "candidates" / f"any{Path(name).suffix}"
+        with suppress(InputError), as_if_saved({path: text.encode(errors="replace")}):
+            candidate = read_candidate(path)
+            alone = meaning(base.with_candidate(candidate))
+            return isinstance(candidate, NewPolicy) and alone == meaning(self.workspace(name))
+        return False
 
     @cached_property
     def text(self) -> str:
