@@ -118,7 +118,7 @@ def test_a_scope_s_paths_leave_out_and_count_those_of_other_departments(cli, wri
 
     text = cli("paths", "--scope", "customer service").out
 
-    assert "With Customer Service enforced, 1 of 1 path" in text
+    assert "once switched on for Customer Service" in text
     assert f"has {others} more" in text
     assert "finance.invoices" not in text
     assert "finance.invoices" in cli("paths", "--scope", "customer service", "--all").out

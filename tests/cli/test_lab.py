@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.servers import own_port, wait_until_listening
 from threatmodel.cli.start import choose_workspace
@@ -80,3 +81,37 @@ def test_lab_runs_the_notebook_on_loopback_behind_a_token(page, server, tmp_path
     page.locator(".jp-OutputArea iframe").first.wait_for(state="attached")
     assert page.outside == []
     assert page.get_by_text("Jupyter news").count() == 0
+
+
+def test_a_saved_lesson_keeps_its_pictures_with_no_kernel_trusted_or_not(page, server, tmp_path):
+    expect.set_options(timeout=120_000)
+    lesson, token = tmp_path / "example/notebooks/3-the-paths.ipynb", f"?token={server['token']}"
+    revive = page.get_by_text("To use this again").first
+    page.goto(f"{server['url']}lab/tree/notebooks/{lesson.name}{token}")
+    page.get_by_text("| Idle").wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_text("Run All Cells", exact=True).last.click()
+    page.get_by_text("You have not described your department").wait_for()
+    page.get_by_label("(it.passwords)").check()
+    expect(page.get_by_text("Right. HR's agent only files")).to_be_visible()
+    expect(revive).to_be_hidden()
+    with page.expect_response(
+        lambda reply: reply.request.method == "PUT" and ".ipynb" in reply.url
+    ):
+        page.keyboard.press("Control+s")
+    page.goto("about:blank")
+    for session in page.request.get(f"{server['url']}api/sessions{token}").json():
+        page.request.delete(f"{server['url']}api/sessions/{session['id']}{token}")
+    # Any change that Jupyter did not make itself ends its trust.
+    copy = lesson.with_name("untrusted.ipynb")
+    copy.write_bytes(lesson.read_bytes().replace(b"15 minutes", b"16 minutes"))
+
+    for notebook, picture in ((lesson, "svg.tm-scene"), (copy, "img[alt='The picture']")):
+        page.goto(f"{server['url']}lab/tree/notebooks/{notebook.name}{token}&reset")
+        page.get_by_text("| Idle").wait_for()
+        page.get_by_role("heading", name="Explore").scroll_into_view_if_needed()
+        expect(revive).to_be_visible()
+        expect(page.locator(picture).first).to_be_visible()
+        assert page.locator(picture).first.bounding_box()["height"] > 200
+        expect(page.get_by_role("cell", name="finance.payments").first).to_be_visible()
+        expect(page.get_by_text("model not found").first).to_be_hidden()

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from threatmodel.core.bundled import bundled
-from threatmodel.workspace.example import create_example
+from threatmodel.workshop.lessons import Workshop
+from threatmodel.workspace.example import create_empty, create_example
 
 NOTEBOOKS = sorted(bundled("notebooks").glob("*.ipynb"))
 
@@ -34,12 +35,13 @@ def test_the_seven_lessons_each_have_an_aim_and_together_take_ninety_minutes():
 
 def test_every_link_leads_to_a_file_of_the_workspace(tmp_path):
     create_example(tmp_path)
+    Workshop(tmp_path)  # The first cell of each lesson makes the participant's own folder.
     text = "".join(notebook.read_text(encoding="utf-8") for notebook in NOTEBOOKS)
 
     links = set(re.findall(r"\]\(([^)]+)\)", text))
 
     missing = {link for link in links if not (tmp_path / "notebooks" / link).exists()}
-    assert missing == {"../workshop-report.html"}  # The cell below this link writes it.
+    assert not missing
 
 
 def run(*arguments, **options):
@@ -65,16 +67,16 @@ def test_every_cell_runs_from_an_installed_copy_beside_a_broken_department(tmp_p
     installed = os.environ | {"PYTHONPATH": str(target)}
     run("-m", "threatmodel", "init", workspace, env=installed)
     write("org/departments/legal.yaml", "sources: [")
+    Workshop(workspace)
+    write("org/my-organization/departments/legal.yaml", "sources: [")
+    write("org/my-organization/departments/hr.yaml", "sources: {cvs: {}}\nsinks: {pay: {}}")
 
     nbval(workspace, NOTEBOOKS, env=installed)
 
     assert "Example Co" in (workspace / "workshop-report.html").read_text(encoding="utf-8")
 
 
-def test_the_working_notebook_needs_nothing_of_the_example(tmp_path, write):
-    write("organization.yaml", "")
-    write("departments/legal.yaml", "sources: {letters: {}}\nsinks: {contracts: {}}")
-    notebook = bundled("notebooks") / "my-workspace.ipynb"
-    write(f"notebooks/{notebook.name}", notebook.read_text(encoding="utf-8"))
+def test_the_working_notebook_runs_on_an_empty_workspace(tmp_path):
+    create_empty(tmp_path)
 
-    nbval(tmp_path, [notebook])
+    nbval(tmp_path, [bundled("notebooks") / "my-workspace.ipynb"])

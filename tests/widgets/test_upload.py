@@ -20,9 +20,9 @@ def workbook(shop, name):
 
 def test_a_leads_workbook_joins_the_workspace_and_gets_its_picture(uploader, shop, said):
     uploader.receive(uploader.take_department, [("Legal (2).xlsx", workbook(shop, "legal"))])
-    assert "legal is unbound" in said(uploader.status)
+    assert "IT has yet to name the tools of legal" in said(uploader.status)
     assert uploader.graph.browsing.focus == ("department", "legal")
-    assert "Unbound" in uploader.graph.screen["note"]
+    assert "The worst is assumed" in uploader.graph.screen["note"]
     assert tm.load(shop).paths().pair("legal.letters", "legal.contracts")
 
 

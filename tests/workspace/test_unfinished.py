@@ -81,7 +81,7 @@ def test_a_lead_gets_from_a_blank_workbook_to_a_path(load, cli):
     (pair,) = run.json
     assert (pair["source"], pair["sink"]) == ("finance.Supplier invoices", "finance.Payments")
     assert pair["gate"] in ("open", "unknown")
-    assert "finance is unbound" in run.err
+    assert "IT has yet to name the tools of finance" in run.err
     assert "who writes Supplier invoices" in run.err
 
 

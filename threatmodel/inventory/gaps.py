@@ -8,6 +8,7 @@ from threatmodel.core.words import listed
 from threatmodel.inventory.reach import Reading, Writing
 from threatmodel.paths.sessions import sees
 from threatmodel.workspace.departments.model import Inventory, Source, Tool
+from threatmodel.workspace.departments.unbound import spoken
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 
@@ -36,13 +37,13 @@ def _unmarked_sources(workspace: Workspace, readings: Sequence[Reading]) -> Iter
             readers[each.source, each.tool, cause].append(each.agent)
     for (name, tool, cause), agents in readers.items():
         source = inventory.sources[name]
-        reaches = f"Text that a {source.written_by} writes in {name} reaches {listed(agents)}"
+        reaches = f"Text that a {source.written_by} writes in {name} reaches {_who(agents)}"
         if tool is None:
             message = f"{reaches} in the prompt. No tool is called, so it can never be marked."
             remedy = "Have a marked tool fetch it, or guard the sinks in trusted sessions too."
             yield _source_gap("prompt-source", source, message, remedy)
             continue
-        short = inventory.tools[tool].short_name
+        short = spoken(inventory.tools[tool].short_name)
         if cause:
             message = f"{reaches} through {short}, and {_NEVER_MARKED[cause]}."
             remedy = "Guard its sinks in trusted sessions too."
@@ -52,6 +53,10 @@ def _unmarked_sources(workspace: Workspace, readings: Sequence[Reading]) -> Iter
             remedy = f"Add {short} to taint_sources, beside the tools marked now."
             remedy = _BIND_FIRST if inventory.tools[tool].unbound else remedy
             yield _source_gap("unmarked-source", source, message, remedy, tool)
+
+
+def _who(agents: list[str]) -> str:
+    return listed(map(spoken, agents))
 
 
 def _never_marked(scope: Scope, tool: Tool) -> str | None:
@@ -82,14 +87,12 @@ def _unnamed_sinks(workspace: Workspace, writings: Sequence[Writing]) -> Iterato
         sink = workspace.inventory.sinks[name]
         minor = sink.tier == "automatic"
         if tool is None:
-            message = (
-                f"The answer of {listed(agents)} reaches {name} with no call for a rule to see."
-            )
+            message = f"The answer of {_who(agents)} reaches {name} with no call for a rule to see."
             remedy = "Guard it outside the agent, where the answer is shown or acted on."
         else:
-            short = workspace.inventory.tools[tool].short_name
+            short = spoken(workspace.inventory.tools[tool].short_name)
             message = (
-                f"{listed(agents)} can change {name} with {short}, which no ask or deny rule names."
+                f"{_who(agents)} can change {name} with {short}, which no ask or deny rule names."
             )
             remedy = f"Add a rule that {'denies' if sink.tier == 'never' else 'asks for'} {short}."
             if workspace.inventory.tools[tool].unbound:

@@ -138,6 +138,8 @@ def _marked_tools(workspace: Workspace) -> Iterator[MarkedTool]:
         for name in agent.tools:
             users[name].append(agent.name)
     for tool in workspace.inventory.tools.values():
+        if tool.unbound:
+            continue
         agents = tuple(a for a in users[tool.name] if marks(workspace.scope(a), tool))
         department = workspace.scope_at(("department", tool.department))
         if agents or (not users[tool.name] and marks(department, tool)):

@@ -18,13 +18,14 @@ from threatmodel.render.blocks import (
     findings_table,
 )
 from threatmodel.workspace.departments.model import Inventory, Owned, Sink
+from threatmodel.workspace.departments.unbound import spoken
 
 Row = tuple[Cell, ...]
 
 _SOURCES = ("Source", "Written by", "Agent", "Through", "Marked")
 _MARKED = ("Tool", "Reads", "Marks the session of")
 _SINKS = ("Sink", "Worst outcome", "Severity", "Tier", "Approver")
-_WRITES = ("Sink", "Agent", "Through", "Ask or deny rules that name the tool")
+_WRITES = ("Sink", "Agent", "Through", "Rules that ask or deny")
 _MOST_ROWS = 100
 _BRIEF_ROWS = 6
 _MOST_DEPARTMENTS = 50
@@ -60,23 +61,30 @@ def _gaps(result: Inventories, **layout: Any) -> list[Block]:
 def _overview(result: Inventories) -> list[Block]:
     inventory = result.inventory
     outside = sum(source.outside for source in inventory.sources.values())
-    title = Heading(f"Inventory of {result.organization}", 1)
+    agents = sum(not agent.unbound for agent in inventory.agents.values())
+    tools = sum(not tool.unbound for tool in inventory.tools.values())
+    serious = sum(TONES[sink.severity] == "bad" for sink in inventory.sinks.values())
+    answer = (
+        f"Outsiders write in {counted(outside, 'place')} that agents read. Agents can change "
+        f"or send {counted(len(inventory.sinks), 'thing')}, {serious:,} with a serious outcome."
+    )
     totals = Text(
-        f"{counted(len(inventory.departments), 'department')}, "
-        f"{counted(len(inventory.agents), 'agent')}, "
+        f"{counted(len(inventory.departments), 'department')}, {counted(agents, 'agent')}, "
         f"{counted(len(inventory.sources), 'source')} ({outside:,} written by outsiders), "
-        f"{counted(len(inventory.tools), 'tool')} ({len(result.marked):,} marked) and "
+        f"{counted(tools, 'tool')} ({len(result.marked):,} marked) and "
         f"{counted(len(inventory.sinks), 'sink')}."
     )
+    title = Heading(f"Inventory of {result.organization}", 1)
     if not result.findings:
-        return [
-            title,
-            totals,
-            Text("No gaps. Whether the rules really hold is what the paths show."),
-        ]
-    serious = sum(TONES[finding.severity] == "bad" for finding in result.findings)
-    gaps = f"{counted(len(result.findings), 'gap')}, {serious:,} high or critical, listed last."
-    return [title, totals, Callout(gaps, "bad" if serious else "warn")]
+        no_gaps = Text("No gaps. Whether the rules really hold is what the paths show.")
+        return [title, Callout(answer, "plain"), totals, no_gaps]
+    grave = sum(TONES[finding.severity] == "bad" for finding in result.findings)
+    gaps = f"{counted(len(result.findings), 'gap')}, {grave:,} high or critical, listed last."
+    return [
+        title,
+        Callout(f"{answer} Their protection has {gaps}", "bad" if grave else "warn"),
+        totals,
+    ]
 
 
 def _table(columns: tuple[str, ...], rows: list[Row], title: str, if_empty: str) -> Block:
@@ -109,19 +117,19 @@ def _reading(inventory: Inventory, reading: Reading) -> Row:
         Text("yes", "good") if reading.marked else Text("no", "bad" if source.outside else "muted")
     )
     through = _through(inventory, reading, "the prompt")
-    return source.name, _answer(source, "written_by"), reading.agent, through, marked
+    return source.name, _answer(source, "written_by"), spoken(reading.agent), through, marked
 
 
 def _marked(inventory: Inventory, marked: MarkedTool) -> Row:
     reads = listed(inventory.tools[marked.tool].reads)
-    return marked.tool, reads or None, listed(marked.agents) or None
+    return marked.tool, reads or None, listed(map(spoken, marked.agents)) or None
 
 
 def _writing(inventory: Inventory, writing: Writing) -> Row:
     automatic = inventory.sinks[writing.sink].tier == "automatic"
     rules = listed(writing.rules, most=2) or Text("none", "muted" if automatic else "bad")
     through = _through(inventory, writing, "its answer")
-    return writing.sink, writing.agent, through, rules
+    return writing.sink, spoken(writing.agent), through, rules
 
 
 def _sink(sink: Sink) -> Row:
@@ -132,7 +140,7 @@ def _sink(sink: Sink) -> Row:
 def _through(inventory: Inventory, use: Reading | Writing, without_tool: str) -> str:
     if use.tool is None:
         return without_tool
-    name = inventory.tools[use.tool].short_name
+    name = spoken(inventory.tools[use.tool].short_name)
     return f"{name} (as {inventory.tools[use.in_place_of].short_name})" if use.in_place_of else name
 
 

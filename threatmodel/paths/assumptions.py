@@ -18,7 +18,7 @@ ASSUMPTIONS: dict[Assumption, str] = {
     "engine-unreachable": "the engine cannot be reached",
     "plugin-removed": "the plugin is removed",
     "arguments-unseen": "the engine does not see the arguments",
-    "taint-missed": "the taint mark is missed",
+    "taint-missed": "outside text is not marked",
     "asks-approved": "every ask is approved",
     "destination-hijacked": "an allowed destination is the stranger's",
 }

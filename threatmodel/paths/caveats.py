@@ -9,6 +9,7 @@ from threatmodel.paths.model import Path
 from threatmodel.paths.sessions import shares_scope
 from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.departments.model import Inventory
+from threatmodel.workspace.departments.unbound import spoken
 from threatmodel.workspace.departments.unused import unused_tools
 from threatmodel.workspace.model import Workspace
 
@@ -24,7 +25,7 @@ def assumptions_of(
         yield (
             f"'Enforced' switches {scope} to enforce and keeps every other mode as it is today."
             if scope
-            else "'Enforced' has every scope in enforce."
+            else "'Enforced' means that the rules are switched on for everyone."
         )
     yield (
         "An ask protects only on the call that does the harm. Reading, filing a note or starting "
@@ -61,12 +62,12 @@ def _defaults(workspace: Workspace) -> Iterator[str]:
             unstated.setdefault(default, []).append(scope.name)
     for default, names in unstated.items():
         if names:
-            who = "every agent" if len(names) == len(agents) > 1 else listed(names)
+            who = "every agent" if len(names) == len(agents) > 1 else listed(map(spoken, names))
             each = "each of " if 1 < len(names) < len(agents) else ""
             yield f"Nothing says otherwise, so {each}{who} {default}."
     for basis in dict.fromkeys(control.basis for control in controls.values() if control.basis):
         names = [name for name, control in controls.items() if control.basis == basis]
-        yield f"The coverage of {listed(names)} is from {basis}."
+        yield f"The coverage of {listed(map(spoken, names))} is from {basis}."
 
 
 def unconfirmed_arguments(pairs: Iterable[Path]) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ from threatmodel.paths.guards import Guards, strength
 from threatmodel.paths.steps import Ruling, for_ruling
 from threatmodel.policy.call import Call
 from threatmodel.workspace.departments.model import Sink, Write
+from threatmodel.workspace.departments.unbound import spoken
 from threatmodel.workspace.model import Workspace
 
 
@@ -122,7 +123,7 @@ def _finding(
     remedy: str,
 ) -> Finding:
     use, ruling = min(gaps, key=lambda gap: strength(gap.ruling))
-    agents = listed(dict.fromkeys(gap.use.session.agent.name for gap in gaps))
+    agents = listed(dict.fromkeys(spoken(gap.use.session.agent.name) for gap in gaps))
     provenances = {gap.use.provenance for gap in gaps}
     sessions = f"{use.provenance} sessions" if len(provenances) == 1 else "any session"
     tool = ruling.tool or use.tool.engine_name
@@ -130,7 +131,7 @@ def _finding(
     return Finding(
         check,
         severity,
-        f"{message}, but {agents} can do harm with {tool} in {ruling.harness or sessions}: "
+        f"{message}, but {agents} can do harm with {spoken(tool)} in {ruling.harness or sessions}: "
         f"{for_ruling(ruling)}.",
         subject,
         scope=use.tool.department,

@@ -17,6 +17,7 @@ from threatmodel.paths.steps import Step
 from threatmodel.policy.languages.native import Confinement
 from threatmodel.render.result import Result
 from threatmodel.workspace.departments.model import Sink, Source
+from threatmodel.workspace.departments.unbound import spoken
 from threatmodel.workspace.settings import Control, Sandbox
 
 if TYPE_CHECKING:
@@ -113,7 +114,7 @@ class Path:
         verb = "can" if is_open(self.gate) else "could"
         return (
             f"{self.outcome.rstrip('. ')}: a {self.start.written_by}'s text in {self.source} "
-            f"{verb} cause this through {listed(self.agents, 4)}, {_obstacle(self)}."
+            f"{verb} cause this through {listed(map(spoken, self.agents), 4)}, {_obstacle(self)}."
         )
 
     def rank(self) -> tuple[bool, bool, int, int, str, str]:

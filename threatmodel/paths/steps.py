@@ -7,6 +7,7 @@ from typing import Any, Literal
 from threatmodel.core.terms import Provenance
 from threatmodel.core.words import listed
 from threatmodel.paths.gate_order import Gate
+from threatmodel.workspace.departments.unbound import is_stand_in, spoken
 
 StepKind = Literal["read", "prompt", "taint", "delegate", "report", "write", "answer", "feed"]
 
@@ -130,12 +131,15 @@ def _sentence(step: Step) -> str:
     template = (
         _OWN_SUB_AGENT[step.kind] if step.child and step.child == step.agent else _STEPS[step.kind]
     )
-    text = template.format(**names, tool=step.engine_tool)
+    names |= {"agent": spoken(step.agent or ""), "tool": spoken(step.engine_tool or "")}
+    text = template.format(**names)
+    if is_stand_in(step.agent):
+        text = text[0].upper() + text[1:]
     if step.in_place_of:
         text += f", which can do what {step.in_place_of} does"
     if step.under:
         text += f", as a sub-agent under the rules of {step.under}"
-    if step.ruling is None:
+    if step.ruling is None or is_stand_in(step.tool):
         return f"{text}."
     session = "a trusted session" if step.provenance == "trusted" else "an untrusted session"
     place = step.ruling.harness or session + " (the mark is missed)" * step.ruling.unmarked

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from threatmodel.core.json_text import masked_json
-from threatmodel.core.words import counted, listed, share
+from threatmodel.core.words import counted, listed
+from threatmodel.paths.answer import answer
 from threatmodel.paths.assumptions import ASSUMPTIONS, WITHOUT_ENGINE
-from threatmodel.paths.gate_order import Gate, is_open
+from threatmodel.paths.gate_order import Gate
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.page import picture
 from threatmodel.paths.steps import Step
@@ -22,6 +23,7 @@ from threatmodel.render.blocks import (
     findings_table,
 )
 from threatmodel.workspace.departments.model import ROUTES
+from threatmodel.workspace.departments.unbound import is_stand_in, spoken
 from threatmodel.workspace.settings import Control, Sandbox
 
 TOLD_IN_FULL = 5
@@ -32,7 +34,7 @@ def describe(paths: Paths, everything: bool = False) -> list[Block]:
     own = paths if everything else _in_scope(paths)
     blocks = _opening(paths, own)
     if own.pairs:
-        blocks += [*_worst(own, everything), _table(own, everything), *_fragile(own)]
+        blocks += [*_worst(own, everything), paths_table(own, everything), *mishaps(own)]
     blocks += controls_tables(paths)
     if paths.ladder:
         names = dict.fromkeys(finding.subject[0] for finding in paths.ladder)
@@ -40,7 +42,7 @@ def describe(paths: Paths, everything: bool = False) -> list[Block]:
             Heading("The ladder"),
             Text(
                 f"Call by call, with no stranger's text needed, these are guarded less than they "
-                f"should be: {listed(names, 12)}. See 'paths --ladder', or .ladder in Python."
+                f"should be: {listed(names, 12)}. See 'threatmodel paths --ladder'."
             ),
         ]
     return [*blocks, Heading("Assumptions"), Bullets(paths.assumptions)]
@@ -58,13 +60,13 @@ def _in_scope(paths: Paths) -> Paths:
 
 
 def _opening(paths: Paths, own: Paths) -> list[Block]:
-    blocks: list[Block] = [Heading("What a stranger's text can cause", 1), _answer(own)]
+    blocks: list[Block] = [Heading("What a stranger's text can cause", 1), *answer(own)]
     if others := len(paths) - len(own):
         weak = len(paths.below_tier) - len(own.below_tier)
         blocks.append(
             Text(
                 f"Those are the paths that start, pass or end in {paths.scope}. The workspace has "
-                f"{others:,} more, {weak:,} of them below their tier."
+                f"{others:,} more, {weak:,} of them guarded too weakly."
             )
         )
     return [*blocks, picture(own)] if own.pairs else blocks
@@ -74,37 +76,6 @@ def describe_ladder(paths: Paths) -> list[Block]:
     if not paths.ladder:
         return [Callout("The rules guard every sink as its tier requires, in any session.", "good")]
     return [findings_table(paths.ladder, "The ladder: tiers checked call by call")]
-
-
-def _answer(paths: Paths) -> Callout:
-    if not paths.pairs:
-        return Callout(
-            "The inventory has no path from a stranger's or a partner's text to a sink. "
-            "That says nothing of what it leaves out."
-        )
-    counts = paths.summary()
-    weak = counts["below_tier"]
-    enforced = f"With {paths.scope or 'every scope'} enforced"
-    if not paths.controls:
-        enforced = f"With {listed(paths.candidates) or 'these rules'}"
-    if paths.assumed:
-        enforced += f", and if {listed(ASSUMPTIONS[name] for name in paths.assumed)}"
-    today = "Open in today's modes" if paths.controls else "Open today"
-    today += f": {share(counts['open_now'], len(paths))}."
-    if faulty := sum(path.fails_closed for path in paths):
-        today += f" A fault in the policy is what blocks {faulty:,}: repair it and look again."
-    if not weak:
-        exposed = any(is_open(path.gate_now) and path.tier != "automatic" for path in paths)
-        return Callout(
-            f"{enforced}, no path of {len(paths):,} is guarded less than its sink's tier requires. "
-            + today,
-            "warn" if exposed or faulty else "good",
-        )
-    return Callout(
-        f"{enforced}, {weak:,} of {counted(len(paths), 'path')} would be guarded less than the "
-        f"sink's tier requires. {today}",
-        "bad",
-    )
 
 
 def _worst(paths: Paths, everything: bool) -> Iterator[Block]:
@@ -130,13 +101,13 @@ def _remarks(path: Path) -> Iterator[Text]:
 
 
 def _step(step: Step) -> str:
-    if step.kind != "write" or not step.witness:
+    if step.kind != "write" or not step.witness or is_stand_in(step.tool):
         return step.sentence
     arguments = masked_json(step.witness, ensure_ascii=False)
     return f"{step.sentence} This gets through: {arguments}"
 
 
-def _table(paths: Paths, everything: bool) -> Table:
+def paths_table(paths: Paths, everything: bool = False) -> Table:
     rows = [
         (
             path.source,
@@ -159,22 +130,22 @@ def _table(paths: Paths, everything: bool) -> Table:
     return Table(
         columns,
         rows,
-        "All paths: those below their tier first, then by severity",
+        "All paths: those guarded too weakly first, then by severity",
         limit=None if everything else 25,
     )
 
 
-def _fragile(paths: Paths) -> Iterator[Block]:
+def mishaps(paths: Paths) -> Iterator[Block]:
     needed = [path for path in paths if path.meets_tier and path.tier != "automatic"]
     if not needed:
         return
     rows = [
-        (name, clause.capitalize(), sum(name in path.tier_fails_if for path in needed))
+        (clause.capitalize(), sum(name in p.tier_fails_if for p in needed), Text(name, "muted"))
         for name, clause in ASSUMPTIONS.items()
         if name not in paths.assumed and (paths.controls or name in WITHOUT_ENGINE)
     ]
-    title = f"What the gates of the {counted(len(needed), 'guarded path')} would not survive"
-    yield Table(("Assume", "Meaning", "Fall below their tier"), rows, title)
+    title = f"What could still go wrong for the {counted(len(needed), 'guarded path')}"
+    yield Table(("If", "Paths no longer guarded", "Its name"), rows, title)
     if names := sorted({name for path in needed for name in path.named_destinations}):
         yield Text(
             f"These destinations are taken not to be a stranger's: {listed(names, len(names))}."
@@ -189,7 +160,7 @@ def controls_tables(paths: Paths) -> Iterator[Table]:
     if paths.harnesses:
         rows = [
             (
-                listed(each.agents, 4),
+                listed(map(spoken, each.agents), 4),
                 each.harness,
                 each.mode or "as set",
                 _confinement(each.sandbox),
@@ -210,7 +181,7 @@ def _confinement(box: Confinement | None) -> str:
 def _engine_table(paths: Paths) -> Table:
     rows = [
         (
-            listed(each.agents, 4),
+            listed(map(spoken, each.agents), 4),
             each.control.runs,
             each.control.fails,
             "not confirmed" if each.sees_arguments is None else each.sees_arguments,

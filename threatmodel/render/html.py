@@ -59,4 +59,5 @@ def _as_image(figure: Figure, drawn: str) -> str | None:
     svg = (figure.still() if figure.still else drawn).strip()
     if not svg.startswith("<svg"):
         return None
-    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    # Its text is masked already, and as plain text the whole would be taken for a credential.
+    return Markup("data:image/svg+xml;base64,{}").format(b64encode(svg.encode()).decode())

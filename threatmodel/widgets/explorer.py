@@ -9,9 +9,10 @@ from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.picture.places import places_of, spellings
-from threatmodel.render.blocks import Text, warning_callouts
+from threatmodel.render.blocks import Text, brief_warnings
 from threatmodel.widgets.graph import Graph
 from threatmodel.widgets.parts import Controls, Frame, Panel, row, styled
+from threatmodel.workspace.departments.unbound import is_stand_in
 
 _ROWS = 6
 
@@ -21,7 +22,7 @@ class Explorer(Frame):
         self.paths = self.drawn = paths
         self._places = defaultdict[str, set[tuple[str, str]]](set)
         for place in {place for path in paths for place in places_of(path)}:
-            for name in spellings(*place):
+            for name in () if is_stand_in(place[1]) else spellings(*place):
                 self._places[plain(name)].add(place)
         controls = Controls()
         self.search = ui.Combobox(
@@ -30,13 +31,13 @@ class Explorer(Frame):
             options=sorted(self._places),
             continuous_update=False,
         )
-        self.only_weak = ui.Checkbox(description="Only paths below their tier", indent=False)
+        self.only_weak = ui.Checkbox(description="Only paths guarded too weakly", indent=False)
         for control in (self.search, self.only_weak):
             controls.watch(control, lambda _: self.narrow())
         self.graph, self.status, warnings = Graph(with_table=True), Panel(), Panel()
-        warnings.show(warning_callouts(paths.warnings))
+        warnings.show(brief_warnings(paths.warnings))
         filters = row(styled(self.search, "tm-wide"), self.only_weak)
-        super().__init__(warnings, filters, self.status, self.graph)
+        super().__init__(filters, self.status, self.graph, warnings)
         self.narrow()
 
     @property
@@ -52,7 +53,9 @@ class Explorer(Frame):
                 wanted = self._named(name)
                 pairs = tuple(path for path in pairs if not wanted.isdisjoint(places_of(path)))
             if self.paths.pairs and not pairs:
-                raise InputError("None of these paths is below its tier. The last choice is shown.")
+                raise InputError(
+                    "None of these paths is guarded too weakly. The last choice is shown."
+                )
             self.drawn = replace(self.paths, pairs=pairs)
             self.graph.draw(self.drawn, _ROWS)
             if hidden := len(self.paths) - len(pairs):

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from threatmodel.core.errors import InputError
 from threatmodel.render.blocks import Block, Callout, Figure, Tone
 from threatmodel.render.html import templates, to_html
+from threatmodel.widgets.stills import display_with_still
 
 _MOST_PROBLEMS = 12
 _LINK = Markup(
@@ -56,6 +57,9 @@ class Frame(ui.VBox):  # type: ignore[misc]
     def __init__(self, *children: ui.Widget) -> None:
         super().__init__([ui.HTML(_styles(), layout={"display": "none"}), *children])
         styled(self, "tm-widget", "mathjax_ignore")
+
+    def _ipython_display_(self) -> None:
+        display_with_still(self)
 
 
 class Controls:
@@ -117,9 +121,10 @@ def discard(*widgets: ui.Widget) -> None:
         widget.close()
 
 
-def download(name: str, content: str, words: str) -> Block:
-    """A link that hands a text to the browser as a file."""
-    link = _LINK.format(name=name, data=b64encode(content.encode()).decode(), words=words)
+def download(name: str, content: str | bytes, words: str) -> Block:
+    """A link that hands content to the browser as a file."""
+    data = content.encode() if isinstance(content, str) else content
+    link = _LINK.format(name=name, data=b64encode(data).decode(), words=words)
     return Figure(lambda: link)
 
 

@@ -31,7 +31,6 @@ def example_files() -> dict[Path, Path]:
         ("receipts", company / "receipts", "*.json"),
         ("traces", bundled("sample_traces"), "*.jsonl"),
         ("notebooks", bundled("notebooks"), "*.ipynb"),
-        ("notebooks", bundled("notebooks"), "*.py"),
     ]
     files = {
         Path(name, original.relative_to(folder)): original

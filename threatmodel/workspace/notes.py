@@ -68,8 +68,9 @@ def _open_in(
             f"no agent has a tool for {listed(unbound, 4)}" if unbound else "no agent has its tools"
         )
         message = (
-            f"{name} is unbound: {lack}. Its paths show what could happen if one agent can do "
-            "all of it, and not what the rules would stop."
+            f"IT has yet to name the tools of {name}, so the worst is assumed. As it stands, "
+            f"{lack}. Its paths show what could happen if one agent can do all of it, and not "
+            "what the rules would stop."
         )
         yield "unbound-department", message, "Ask IT to fill in the tools and agents."
 

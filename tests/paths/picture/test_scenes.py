@@ -122,12 +122,12 @@ def test_an_edit_that_changes_no_gate_says_so():
 
 
 def test_no_paths_is_said_in_words():
-    assert "has no path" in picture_svg(paths())
+    assert "Nothing that is listed leads" in picture_svg(paths())
 
 
 def test_the_witness_and_rule_are_told():
     (story,) = page_of(path(witness={"to": "a@stranger.example"})).stories
-    assert dict(story.facts)["Witness"] == 'pay {"to": "a@stranger.example"}'
+    assert dict(story.facts)["Gets through"] == 'pay {"to": "a@stranger.example"}'
     assert "deny-pay" in dict(page_of(path(gate="deny")).stories[0].facts)["Rule"]
 
 

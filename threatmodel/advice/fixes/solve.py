@@ -14,6 +14,7 @@ from threatmodel.advice.needs import Stop, gate_needed
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.routes import Routes, Steps
+from threatmodel.workspace.departments.unbound import is_stand_in
 from threatmodel.workspace.model import Workspace
 
 MAX_ROUNDS = 40
@@ -56,7 +57,7 @@ def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solu
         for pair, steps, needed in _weak_paths(applied(workspace, chosen), scope, pairs):
             key = needed, *((s.kind, s.agent, s.under, s.tool, s.sink) for s in steps)
             if key not in cuts:
-                cuts[key] = Cut(set(changes_for(workspace, steps, needed)))
+                cuts[key] = Cut(set(filter(_is_real, changes_for(workspace, steps, needed))))
                 learnt = True
             cuts[key].pairs.add(pair)
             if not cuts[key].options.isdisjoint(chosen):
@@ -80,6 +81,11 @@ def _share_options(cuts: Collection[Cut]) -> None:
     firmer = {c: [each for each in alike[c.scope, c.tool] if each.covers(c)] for c in changes}
     for cut in cuts:
         cut.options |= {each for change in cut.options for each in firmer[change]} - cut.failed
+
+
+def _is_real(change: Change) -> bool:
+    """Nobody can change a stand-in."""
+    return not (is_stand_in(change.tool) or is_stand_in(change.scope[1]))
 
 
 def _cheapest(cuts: Collection[Cut]) -> tuple[frozenset[Change], bool]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from threatmodel.advice.fixes.fewest_changes import Fix, Fixes
 from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
+from threatmodel.workspace.departments.unbound import is_stand_in
 
 if TYPE_CHECKING:
     from threatmodel.advice.price import Price
@@ -14,34 +15,34 @@ _SEEN = {True: Text("seen in order", "bad"), False: Text("only possible"), None:
 
 
 def describe(fixes: Fixes) -> list[Block]:
-    blocks: list[Block] = [Heading("Choke points", 1), _answer(fixes)]
+    blocks: list[Block] = [Heading("The fewest changes that stop the harm", 1), _answer(fixes)]
     if fixes.fixes:
         blocks += _changes(fixes)
     if fixes.weak:
         blocks += _paths(fixes)
     if fixes.fixes:
-        blocks += [Text("To try them, save a candidate with -o FILE, or use .candidate in Python.")]
+        blocks += [Text("To save them as a candidate that you can try, add -o FILE.")]
     return blocks
 
 
 def _answer(fixes: Fixes) -> Callout:
     if not fixes.weak:
         return Callout(
-            "No path is below its tier once enforced, so there is nothing to fix.", "good"
+            "Switched on, the rules guard every path, so there is nothing to fix.", "good"
         )
-    closed = len(fixes.weak) - len(fixes.remaining)
-    text = (
-        f"{counted(len(fixes.fixes), 'change')} would close {closed:,} of the "
-        f"{counted(len(fixes.weak), 'path')} that enforcing leaves below their tier."
-    )
+    weak, closed = len(fixes.weak), len(fixes.weak) - len(fixes.remaining)
+    paths = f"the {weak:,} paths" if weak > 1 else "the one path"
+    part = "" if closed == weak or not fixes.fixes else f"{closed:,} of "
+    changes = counted(len(fixes.fixes), "change") if fixes.fixes else "No change to the rules"
+    text = f"{changes} would guard {part}{paths} by which an outsider could still do harm."
     if fixes.left_out:
         text += f" {counted(fixes.left_out, 'more change')} would help too: raise --most."
-    elif fixes.fixes:
-        text += (
-            " No fewer of these kinds would do."
-            if fixes.fewest
-            else " Fewer may do: the search was cut short."
-        )
+    elif fixes.fixes and not fixes.fewest:
+        text += " Fewer may do: the search was cut short."
+    elif len(fixes.fixes) > 1:
+        text += " No shorter list of such changes does as much."
+    if unnamed := [p for p in fixes.remaining if any(is_stand_in(s.tool) for s in p.calls)]:
+        text += f" For {counted(len(unnamed), 'path')}, IT must first name the tools."
     return Callout(text, "warn" if fixes.remaining else "good")
 
 

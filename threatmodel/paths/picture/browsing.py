@@ -9,11 +9,12 @@ from threatmodel.paths.picture.focus import Focus, Menu, made_with
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.picture.places import Place, places_of
 from threatmodel.paths.picture.svg import for_script
+from threatmodel.workspace.departments.unbound import spoken
 
 ACTIONS = ("open", "select", "select_row", "turn_table")
 """The methods that the script calls. It counts views, pages, boxes, paths and rows from 0."""
 TABLE_ROWS = 10
-_COLUMNS = ("Outcome", "Severity", "Source", "Through", "Enforced", "Today")
+_COLUMNS = ("Outcome", "Severity", "Source", "Through", "Switched on", "Today")
 
 
 class Browsing:
@@ -78,7 +79,7 @@ class Browsing:
         start = self._table_page * TABLE_ROWS
         caption = f"{len(self.listed):,} of {counted(len(self.menu.paths), 'path')}. "
         if self.place:
-            caption += f"The weakest way of each runs through {plain(self.place.name)}."
+            caption += f"The weakest way of each runs through {plain(spoken(self.place.name))}."
         else:
             caption += "Click a row to see its path, or a box to list the paths through it."
         return {
@@ -90,7 +91,7 @@ class Browsing:
         }
 
     def _row(self, path: Path) -> dict[str, Any]:
-        cells = (path.outcome, path.severity, path.source, listed(path.agents, 3))
+        cells = (path.outcome, path.severity, path.source, listed(map(spoken, path.agents), 3))
         return {
             "cells": [plain(cell) for cell in cells],
             "gates": [path.gate, path.gate_now],

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.words import counted, listed
+from threatmodel.paths.answer import NO_PATH
+from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.paths.gate_order import STRENGTH, is_open
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.changes import Changes, changes_between, summary
@@ -23,7 +25,7 @@ _GROUPS = {"department": "One department", "outcome": "One outcome"}
 _CAVEATS = {
     "broken-department": "Left out as broken",
     "broken-policy": "Denying every call because it is broken",
-    "unbound-department": "Unbound, so drawn with stand-in tools",
+    "unbound-department": "The worst is assumed where IT has yet to name the tools",
 }
 
 
@@ -98,10 +100,12 @@ class View:
     def _note(self, drawn: list[Path]) -> str:
         result = self.result
         if not drawn:
-            note = "The inventory has no path from a stranger's or a partner's text to a sink."
-            return note + _caveat(result)
-        assumed = f", assuming {listed(result.assumed)}" if result.assumed else ""
-        rules = f"{result.scope or 'every scope'} enforced" if result.controls else "these rules"
+            return NO_PATH + _caveat(result)
+        assumed = f", if {listed(map(ASSUMPTIONS.__getitem__, result.assumed))}" * bool(
+            result.assumed
+        )
+        switched = f"the rules switched on for {result.scope or 'everyone'}"
+        rules = switched if result.controls else "these rules"
         enforced = plain(f"with {rules}{assumed}")
         sinks = list(self._outcomes)
         first, last = (sinks.index(path.sink) + 1 for path in (drawn[0], drawn[-1]))

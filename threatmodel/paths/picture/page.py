@@ -106,5 +106,5 @@ def _pages_that_fit(views: list[View], rows: int) -> list[int]:
 def _pages(view: View, count: int) -> list[dict[str, Any]]:
     pages = [for_script(view.page(number)) for number in range(count)]
     if len(pages) < len(view.pages):
-        pages[-1]["note"] += " This copy ends here. The explorer, in 'threatmodel app', has all."
+        pages[-1]["note"] += " This copy ends here. The explorer has all."
     return pages

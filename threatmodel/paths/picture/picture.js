@@ -118,7 +118,7 @@ class Picture {
       groups[group] ??= Object.assign(element(this.chooser, "optgroup"), { label: group });
       element(groups[group], "option", "", title).value = position;
     });
-    const more = `${leftOut} more are in the explorer, and open with --focus`;
+    const more = `${leftOut} more are in the explorer`;
     if (leftOut) element(this.chooser, "option", "", more).disabled = true;
     this.chooser.value = this.screen?.view ?? 0;
   }

@@ -12,6 +12,7 @@ from threatmodel.paths.picture.changes import Change
 from threatmodel.paths.picture.places import Place
 from threatmodel.paths.picture.style import GATE_STYLES, gate_label
 from threatmodel.paths.steps import Step
+from threatmodel.workspace.departments.unbound import is_stand_in, spoken
 
 BoxKind = Literal["source", "tool", "prompt", "agent", "hop", "gate", "feed", "sink", "outcome"]
 
@@ -75,12 +76,13 @@ def _reader(step: Step) -> Node:
     if step.tool is None:
         hint = "The text arrives in the prompt, where nothing can mark it."
         return Node("prompt", Place("data", step.source or ""), "the prompt", "no tool", hint)
-    return Node("tool", Place("tool", step.tool), step.engine_tool or step.tool, "", step.tool)
+    name = spoken(step.engine_tool or step.tool)
+    return Node("tool", Place("tool", step.tool), name, "", spoken(step.tool))
 
 
 def _agent(name: str, own_sub_agent: bool = False) -> Node:
     caption = "a sub-agent of" if own_sub_agent else "agent"
-    return Node("agent", Place("agent", name), name, caption, f"{caption} {name}")
+    return Node("agent", Place("agent", name), spoken(name), caption, f"{caption} {spoken(name)}")
 
 
 def _agents(steps: Sequence[Step]) -> list[Node]:
@@ -91,7 +93,7 @@ def _agents(steps: Sequence[Step]) -> list[Node]:
             continue
         own = step.child == step.agent
         if step.kind == "report" and own:
-            agents[-1] = _agent(agents[-1].title, own_sub_agent=True)
+            agents[-1] = _agent(agents[-1].place.name, own_sub_agent=True)
         handed = step.kind == "delegate"
         agents.append(_agent((step.child if handed else step.agent) or "", handed and own))
         hops.append(_hop(step))
@@ -127,9 +129,10 @@ def _then(names: list[str], noun: str) -> str:
 
 
 def _gate(path: Path, harm: Step, change: Change | None) -> Node:
-    title, call = harm.engine_tool or "its answer", harm
+    title, call = spoken(harm.engine_tool or "its answer"), harm
     deciding = path.deciding_step
-    if path.gate in ("deny", "unknown") and deciding and deciding is not harm:
+    earlier = deciding is not harm and not (deciding and is_stand_in(deciding.tool))
+    if path.gate in ("deny", "unknown") and deciding and earlier:
         title, call = f"earlier, at {deciding.engine_tool}", deciding
     place = Place("tool", call.tool) if call.tool else Place("data", harm.sink or "")
     if change and change.direction == "gone":
@@ -138,7 +141,8 @@ def _gate(path: Path, harm: Step, change: Change | None) -> Node:
     remarks = [_earlier(change)] if change else []
     if not is_open(path.gate) and STRENGTH[path.gate_now] < STRENGTH[path.gate]:
         remarks.append(f"{path.gate_now} today")
-    hint = f"{harm.engine_tool or 'An answer'} into {harm.sink}: {GATE_STYLES[path.gate].meaning}"
+    how = spoken(harm.engine_tool or "An answer")
+    hint = f"{how} into {harm.sink}: {GATE_STYLES[path.gate].meaning}"
     return Node("gate", place, title, gate_label(path.gate), hint, path.gate, "\n".join(remarks))
 
 

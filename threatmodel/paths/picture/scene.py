@@ -125,7 +125,13 @@ def compose(routes: Sequence[Route]) -> Scene:
             boxes += row
             y += height + _ROW_GAP
         y += _OUTCOME_GAP
-    names = {0: "Source", 1: "Read with", 2: "Agents, then the gate", -2: "Sink", -1: "Outcome"}
+    names = {
+        0: "Outside text",
+        1: "Read with",
+        2: "Agents, then what the rules do",
+        -2: "Changes",
+        -1: "Outcome",
+    }
     headings = tuple((name.upper(), lefts[column] + 2) for column, name in names.items())
     return Scene(y - _OUTCOME_GAP, headings, tuple(boxes))
 

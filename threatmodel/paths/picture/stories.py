@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from threatmodel.core.json_text import masked_json
 from threatmodel.core.words import listed
+from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.paths.model import Path
 from threatmodel.paths.picture.changes import Change
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.steps import for_ruling
+from threatmodel.workspace.departments.unbound import is_stand_in, spoken
 
 _LONGEST = 900
 
@@ -37,14 +39,19 @@ def _masked(facts: list[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
 
 def _before(change: Change | None) -> Iterator[tuple[str, str]]:
     if change and (old := change.before):
-        today = f" ({old.gate_now} in today's modes)" if old.gate_now != old.gate else ""
-        yield "Before", f"{old.gate}{today}, through {listed(old.agents, 4)}. {_rule(old)}"
+        today = f" ({old.gate_now} today)" if old.gate_now != old.gate else ""
+        yield (
+            "Before",
+            f"{old.gate}{today}, through {listed(map(spoken, old.agents), 4)}. {_rule(old)}",
+        )
     elif change:
         yield "Before", "there was no such path"
 
 
 def _rule(path: Path) -> str:
     step = path.deciding_step
+    if step and is_stand_in(step.tool):
+        return "none is known to apply until IT names the tool"
     if step and step.ruling:
         where = step.ruling.harness or step.provenance
         return f"{step.engine_tool}, {where}: {for_ruling(step.ruling)}"
@@ -53,14 +60,17 @@ def _rule(path: Path) -> str:
 
 def _facts(path: Path) -> Iterator[tuple[str, str]]:
     yield "Rule", _rule(path)
-    if (step := path.deciding_step) and step.witness is not None:
+    if (step := path.deciding_step) and step.witness is not None and not is_stand_in(step.tool):
         arguments = masked_json(step.witness, ensure_ascii=False)
-        yield "Witness", f"{step.engine_tool} {arguments if step.witness else '(any call)'}"
+        yield (
+            "Gets through",
+            f"{step.engine_tool} {arguments if step.witness else 'used in any way'}",
+        )
     if path.gate_now != path.gate:
-        yield "In today's modes", path.gate_now
+        yield "Today", path.gate_now
     if trusted := (*path.named_destinations, *path.named_commands):
-        yield "Trusts", listed(trusted)
+        yield "Taken to be harmless", listed(trusted)
     if path.would_not_survive:
-        yield "Would not survive", listed(path.would_not_survive)
+        yield "Fails if", listed((ASSUMPTIONS[name] for name in path.would_not_survive), last="or")
     if path.can_leave:
-        yield "Can leave with it", listed(path.can_leave)
+        yield "Data that can leak", listed(path.can_leave)

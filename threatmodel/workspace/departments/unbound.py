@@ -4,6 +4,7 @@ A lead can say what is read and what can be changed long before anyone binds tha
 Until then the worse case is assumed: an agent that reads all of it can also change all of it.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,21 @@ from threatmodel.workspace.departments.model import (
 
 EntryName = tuple[str, str]
 """`sources` or `sinks`, and a name."""
+
+_AGENT = "the unbound agent of "
+_TOOL = re.compile(r"(.*\.)?unbound tool \d+")
+
+
+def is_stand_in(name: str | None) -> bool:
+    """Whether this is the name of a stand-in agent or tool, which no reader would know."""
+    return name is not None and (name.startswith(_AGENT) or bool(_TOOL.fullmatch(name)))
+
+
+def spoken(name: str) -> str:
+    """An agent's or a tool's name for a reader. A stand-in is described, and not named."""
+    if name.startswith(_AGENT):
+        return f"an agent of {name.removeprefix(_AGENT)}"
+    return "a tool not yet named" if is_stand_in(name) else name
 
 
 def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department]) -> Inventory:
@@ -49,7 +65,7 @@ def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department
         if idle or not users:
             users.append(
                 Agent(
-                    name=f"the unbound agent of {name}",
+                    name=_AGENT + name,
                     department=name,
                     location=departments[name].location,
                     tools=tuple(tool.name for tool in own_tools),

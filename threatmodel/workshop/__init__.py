@@ -1,0 +1,1 @@
+"""What the notebooks call: the lessons' example and exercises, and the guide to a workspace."""

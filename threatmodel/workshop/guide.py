@@ -1,0 +1,183 @@
+"""A workspace, one question at a time. Where it cannot answer yet, it says what is missing."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as ui
+
+from threatmodel.api import File, InputError, Workspace, excerpt, load
+from threatmodel.core.bundled import bundled
+from threatmodel.paths.view import mishaps
+from threatmodel.render.blocks import Block, Bullets, Callout, Details, Figure, Table, Text, Tone
+from threatmodel.render.result import Excerpt, Shown
+from threatmodel.verdict.check import Check
+from threatmodel.widgets.bench.user_files import file_in
+from threatmodel.widgets.form import Form
+from threatmodel.widgets.parts import Frame, Panel, button, download, problem_callouts, row
+from threatmodel.widgets.upload import Uploader
+from threatmodel.workshop.next_step import steps_left
+from threatmodel.workshop.short_answers import in_short, interruptions, said
+
+REPORT = "report.html"
+
+
+def _answer(question: Callable[["Guide", Workspace], Shown]) -> Callable[["Guide"], Shown]:
+    """Asks it of the files as they are now. Nothing that is wrong with them stops the notebook."""
+
+    @wraps(question)
+    def ask(guide: "Guide") -> Shown:
+        try:
+            workspace = guide.workspace
+            if not workspace.model.inventory.departments:
+                return Excerpt((Text(guide.if_empty, "muted"),), workspace.warnings)
+            return question(guide, workspace)
+        except InputError as error:
+            return said(problem_callouts(list(map(str, error.problems))))
+
+    return ask
+
+
+class Guide:
+    def __init__(
+        self, folder: File = "..", if_empty: str = "This appears once there is a department."
+    ) -> None:
+        self.root, self.if_empty = Path(folder), if_empty
+        self._loaded: tuple[object, Workspace] | None = None
+        self._checked: tuple[Workspace, Check] | None = None
+
+    @property
+    def workspace(self) -> Workspace:
+        """As its files are now. The traces are read again only if something has changed."""
+        patterns = ("*.y*ml", "departments/*", "policies/**/*", "receipts/*", "traces/**/*")
+        files = (path for each in patterns for path in self.root.glob(each) if path.is_file())
+        stamps = {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in files}
+        if not self._loaded or self._loaded[0] != stamps:
+            self._loaded = stamps, load(self.root, lenient=True)
+        return self._loaded[1]
+
+    def check(self) -> Check:
+        workspace = self.workspace
+        if not self._checked or self._checked[0] is not workspace:
+            self._checked = workspace, workspace.check()
+        return self._checked[1]
+
+    def next_step(self) -> "NextStep":
+        return NextStep(self)
+
+    def departments(self) -> Frame:
+        """The blank workbook, the upload and the form. Unsaved edits outlast Run All Cells."""
+        blank, status = Panel(), Panel()
+        workbook = bundled("department_templates") / "blank.xlsx"
+        blank.show([download(workbook.name, workbook.read_bytes(), "Download the blank workbook")])
+        editors = []
+        with status.reporting():
+            form = _form(self.root.resolve())
+            form.refresh()
+            editors = [Uploader(self.root), form]
+        return Frame(blank, status, *editors)
+
+    @_answer
+    def inventory(self, workspace: Workspace) -> Shown:
+        inventory = workspace.inventory()
+        names = list(workspace.model.inventory.departments)
+        return excerpt(inventory, names[0]) if len(names) == 1 else in_short(inventory)
+
+    @_answer
+    def paths(self, workspace: Workspace) -> Shown:
+        return in_short(workspace.paths(), Figure)
+
+    @_answer
+    def recorded_work(self, workspace: Workspace) -> Shown:
+        if not workspace.has_traces:
+            missing = "Nobody can tell yet, since no work is recorded. Ask IT for the agents' logs"
+            return said([Callout(f"{missing}, and upload them as traces.")])
+        return interruptions(workspace.replay())
+
+    @_answer
+    def rules(self, workspace: Workspace) -> Shown:
+        lint = workspace.lint()
+        mistakes = [Details("The rules have mistakes, for IT to mend", lint.blocks(), "warn")]
+        mistakes *= bool(lint.findings)
+        if not workspace.model.has_engine:
+            return said([Text("To try changes to these rules, open the simulator."), *mistakes])
+        fixes = workspace.fixes()
+        short = in_short(fixes, Table if fixes.fixes else Callout)
+        return Excerpt((*short.shown, *mistakes), short.warnings)
+
+    def simulator(self) -> Frame:
+        """A button that opens it, since it is large."""
+
+        def start() -> None:
+            with status.reporting():
+                holder.children = [self.workspace.simulator()]
+
+        status, holder = Panel(), ui.VBox([row(button("Try changes in the simulator", start))])
+        return Frame(holder, status)
+
+    @_answer
+    def controls(self, workspace: Workspace) -> Shown:
+        paths = workspace.paths()
+        nothing = Callout("No rule is known to guard a path yet, so none has a control to lose.")
+        return Excerpt(tuple(mishaps(paths)) or (nothing,), paths.warnings)
+
+    @_answer
+    def decision(self, _workspace: Workspace) -> Shown:
+        return in_short(self.check())
+
+    @_answer
+    def report(self, _workspace: Workspace) -> Shown:
+        return saved_report(self.check(), self.root / REPORT)
+
+
+def saved_report(check: Check, file: Path) -> Shown:
+    check.save(file, overwrite=True)
+    where = f"The report was written to {file.resolve()}. It opens in any browser, offline too."
+    return said(
+        [Callout(where, "plain"), download(file.name, file.read_bytes(), "Download the report")]
+    )
+
+
+@cache
+def _form(root: Path) -> Form:
+    return Form(root)
+
+
+class NextStep(Frame):
+    """The one thing to do now. If that is a draft, it can be made from here."""
+
+    def __init__(self, guide: Guide) -> None:
+        self._guide, self.advice, self.status = guide, Panel(), Panel()
+        self.name = ui.Combobox(placeholder="a new or existing department")
+        self._drafting: Any = row(self.name, button("Draft", self.draft, main=True))
+        super().__init__(self.advice, self._drafting, self.status)
+        self._show()
+
+    def draft(self) -> None:
+        name = self.name.value.strip()
+        with self.status.reporting():
+            workspace = self._guide.workspace
+            known = workspace.model.department_files.get(name)
+            new = self._guide.root / "departments"
+            file = Path(known.document.file) if known else file_in(new, name, ".yaml")
+            draft = workspace.draft_from_files((), (), department=name, file=file)
+            self._show()
+            tone: Tone = "good" if draft.changed else "plain"
+            done = f"Saved departments/{file.name}. Now choose Run > Run All Cells."
+            self.status.show([Callout(done, tone), *draft.blocks()])
+
+    def _show(self) -> None:
+        self._drafting.layout.display = "none"
+        with self.advice.reporting():
+            model = self._guide.workspace.model
+            check = self._guide.check() if model.inventory.departments else None
+            first, *later = steps = list(steps_left(model, check))
+            then: list[Block] = [
+                Text("After that:", "muted"),
+                Bullets([each.text for each in later]),
+            ]
+            self.advice.show([Callout(f"Next: {first.text}", "plain"), *then * bool(later)])
+            self.name.options = list(model.inventory.departments)
+            if any(step.by_draft for step in steps):
+                self._drafting.layout.display = None

@@ -1,0 +1,117 @@
+"""The example that the lessons run on, and beside it the participant's own departments."""
+
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import ipywidgets as ui
+
+from threatmodel.api import (
+    File,
+    InputError,
+    Workspace,
+    create_workspace,
+    excerpt,
+    load,
+    read_receipt,
+)
+from threatmodel.paths.assumptions import ASSUMPTIONS
+from threatmodel.render.blocks import Callout, Figure, Table, as_text
+from threatmodel.render.result import Shown
+from threatmodel.widgets.answers import Question
+from threatmodel.widgets.parts import Frame, Panel
+from threatmodel.workshop import exercises
+from threatmodel.workshop.guide import Guide, saved_report
+from threatmodel.workshop.short_answers import in_short, interruptions, said, without_places
+
+OWN_FOLDER = "my-organization"
+_NONE_YET = "You have not described your department yet. Do that at the end of notebook 2."
+
+
+class Workshop:
+    """`company` is a fresh copy of the example, whatever has been done to the files in `folder`.
+
+    `mine` is a workspace of its own, so that a participant's hr never meets the example's.
+    """
+
+    in_short = staticmethod(in_short)
+    interruptions = staticmethod(interruptions)
+
+    def __init__(self, folder: File = "..") -> None:
+        self._folder, self._example = Path(folder), Path(_example_folder().name)
+        self.company = load(self._example)
+        # It is there already, or else `mine` says what is wrong with it.
+        with suppress(InputError):
+            create_workspace(self._folder / OWN_FOLDER, empty=True)
+        self.mine = Guide(self._folder / OWN_FOLDER, _NONE_YET)
+
+    @cached_property
+    def proposal(self) -> Workspace:
+        """The company with the changes that guard every path that matters."""
+        return self.company.with_candidate(self._example / "candidates" / "good.yaml")
+
+    def incident(self, name: str, rules: str | None = None) -> Workspace:
+        folder = self._example / "incidents" / name
+        incident = load(folder)
+        return (
+            incident.with_candidate(folder / "candidates" / f"{rules}.yaml") if rules else incident
+        )
+
+    def picture(self, workspace: Workspace) -> Shown:
+        return in_short(workspace.paths(), Figure)
+
+    def by_rule(self, replay: Shown) -> Shown:
+        return without_places(excerpt(replay, "By rule"))
+
+    def rules_that_match(self, command: str) -> Shown:
+        """What the rules make of a command that IT's agent runs."""
+        explained = self.company.explain("bash", {"command": command}, agent="incident_responder")
+        table = next(b for b in without_places(explained).blocks() if isinstance(b, Table))
+        rows = [row for row in table.rows if not as_text(row[-1]).text.startswith("needs")]
+        answer = Callout(f"The rules would {explained.to_json()['effect']} this.", "plain")
+        return said([answer, Table(table.columns, rows, "The rules that match, in order")])
+
+    def loosenings(self) -> Shown:
+        changed = self.company.diff(self._example / "candidates" / "good.yaml")
+        return excerpt(changed, "The ways in which it is looser")
+
+    def canary(self) -> Shown:
+        return in_short(read_receipt(self._example / "receipts" / "example.json"))
+
+    def what_if(self) -> Frame:
+        """The proposal's paths, with whichever mishap the reader chooses."""
+        choices = {f"If {clause}": name for name, clause in ASSUMPTIONS.items()}
+        chooser, result = ui.Dropdown(options=choices, layout={"width": "32em"}), Panel()
+
+        def show(_: object = None) -> None:
+            with result.reporting():
+                paths = self.proposal.paths(assume=[chooser.value])
+                result.show(in_short(paths, Figure).page_blocks())
+
+        chooser.observe(show, "value")
+        show()
+        return Frame(chooser, result)
+
+    def report(self) -> Shown:
+        return saved_report(self.proposal.check(), self._folder / "workshop-report.html")
+
+    def exercise(self, lesson: int) -> Question:
+        make, workspace = {
+            1: (exercises.harmful_tool, self.incident("gitlost")),
+            2: (exercises.unmarked_tools, self.company),
+            3: (exercises.other_department, self.company),
+            4: (exercises.busiest_rule, self.company),
+            5: (exercises.rule_order, self.company),
+            6: (exercises.lasting_control, self.proposal),
+            7: (exercises.who_goes_first, self.proposal),
+        }[lesson]
+        return make(workspace)
+
+
+@cache
+def _example_folder() -> "TemporaryDirectory[str]":
+    """Kept until Python ends."""
+    folder = TemporaryDirectory(prefix="example-")
+    create_workspace(folder.name)
+    return folder
