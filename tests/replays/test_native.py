@@ -137,11 +137,11 @@ def test_rows_say_where_a_call_is_and_mask_its_arguments(cli, trace, rules):
     assert "hunter2" not in out + csv + str(tm.replay(trace(call), rules).decisions["args"][0])
 
 
-def test_a_mistyped_permission_mode_makes_no_decision_certain(trace, write):
+def test_an_unknown_recorded_mode_makes_no_decision_certain(trace, write):
     call = {"tool": "Bash", "args": {"command": "make"}, "harness": "claude-code"}
     file = write("settings.json", '{"permissions": {"allow": ["Bash(make)"]}}')
     assert column(tm.replay(trace(call), file, permission_mode="plan"), "certain") == [True]
-    assert column(tm.replay(trace(call), file, permission_mode="plna"), "certain") == [False]
+    assert column(tm.replay(trace(call | {"permission_mode": "new"}), file), "certain") == [False]
 
 
 def test_no_screen_mentions_the_engine(cli, trace, rules, write):

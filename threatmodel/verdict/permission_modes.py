@@ -36,5 +36,5 @@ def _exposed(case: Case, mode: str) -> list[str]:
     guarded = [path for path in case.pairs if path.meets_tier and path.tier != "automatic"]
     if not guarded:
         return []
-    gates = Analysis(case.workspace.with_permission_mode(mode), case.scope).enforced.gates()
+    gates = Analysis(case.workspace.in_recorded_mode(mode), case.scope).enforced.gates()
     return sorted({p.sink for p in guarded if not meets(gates[p.source, p.sink], p.tier)})

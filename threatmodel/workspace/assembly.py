@@ -72,6 +72,8 @@ def assemble(
         files=(Path(top.document.file), *(Path(f.document.file) for f in files), *reader.files),
         department_files={file.name: file for file in files},
     )
+    for problem in workspace.mode_problems():
+        by_file.get(problem.location.file if problem.location else "", of_top).append(problem)
     faults = {file: found for file in files if (found := by_file[file.document.file])}
     return Assembly(workspace, of_top, faults)
 

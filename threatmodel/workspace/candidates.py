@@ -110,7 +110,7 @@ def together(candidates: Sequence[Candidate], *, standalone: bool) -> list[Candi
             if standalone and joins and not each.replaces:
                 result.append(replace(each, add=True))
                 continue
-            layer = f"the {each.policy.layer} file of {each.policy.language}"
+            layer = f"the {each.policy.layer} {kind_of(each.policy)}"
             name = each.replaces or (each.name if is_engines else layer)
             if (earlier := replaced.setdefault(name, each)) is not each:
                 raise InputError(
@@ -120,6 +120,11 @@ def together(candidates: Sequence[Candidate], *, standalone: bool) -> list[Candi
                 )
         result.append(each)
     return result
+
+
+def kind_of(policy: Policy) -> str:
+    """What a harness's file can replace. Codex's rules cannot take the place of its config.toml."""
+    return f"{'config.toml' if policy.name.endswith('.toml') else 'file'} of {policy.language}"
 
 
 def parse_candidate(text: str, name: str = "candidate.yaml") -> ChangeSet:

@@ -8,7 +8,7 @@ from typing import Any
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.lookup import ENGINE
-from threatmodel.workspace.candidates import ChangeSet, NewPolicy
+from threatmodel.workspace.candidates import ChangeSet, NewPolicy, kind_of
 from threatmodel.workspace.candidates_documents import Layers, with_documents
 from threatmodel.workspace.departments.document import KeyPath
 from threatmodel.workspace.departments.model import Agent, Inventory
@@ -56,16 +56,11 @@ def _linked(layers: Layers) -> list[Policy]:
 def _in_same_layer(layers: Layers, candidate: NewPolicy) -> list[str]:
     """The names of the files that a harness's own file could be meant to replace."""
     new, source = candidate.policy, candidate.source
-    own = [policy for policy in _linked(layers) if _kind(policy) == _kind(new)]
+    own = [policy for policy in _linked(layers) if kind_of(policy) == kind_of(new)]
     same = [policy for policy in own if policy.layer == new.layer]
     # A draft such as proposed.json is in no harness's folder, so its layer is only a default.
     is_draft = source and not source.layer and not _in_settings_folder(source.path)
     return sorted({policy.name for policy in same or (own if is_draft else ())})
-
-
-def _kind(policy: Policy) -> tuple[str, bool]:
-    """A file of Codex's rules cannot take the place of its config.toml."""
-    return policy.language, policy.name.endswith(".toml")
 
 
 def _in_settings_folder(path: Path) -> bool:

@@ -11,6 +11,7 @@ from threatmodel.core.findings import Finding, distinct
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.lookup import ENGINE
+from threatmodel.policy.languages.modes import mistyped_modes
 from threatmodel.workspace.candidates import Candidate, NewPolicy
 from threatmodel.workspace.changes import Editor, with_policy
 from threatmodel.workspace.departments.department_file import DepartmentFile
@@ -198,6 +199,12 @@ class Workspace:
 
     def with_permission_mode(self, mode: str) -> Self:
         """Decide every harness's own rules in this mode, whichever a trace recorded."""
+        if problems := mistyped_modes([(mode, None)], self.policies):
+            raise InputError(problems)
+        return self.in_recorded_mode(mode)
+
+    def in_recorded_mode(self, mode: str) -> Self:
+        """`with_permission_mode` for a mode from a trace, which may be one that we do not know."""
         if all(policy.language == ENGINE.name for policy in self.policies):
             raise InputError(
                 "A permission mode is for a harness's own rules, and none are given. "
@@ -237,7 +244,7 @@ class Workspace:
         else:
             layers, inventory = Editor(self.layers, self.inventory, candidate, reader).apply()
         files = (*self.files, *filter(None, [candidate.file]), *reader.files)
-        return replace(
+        changed = replace(
             self,
             layers=layers,
             inventory=inventory,
@@ -246,6 +253,18 @@ class Workspace:
             candidates=(*self.candidates, candidate.name),
             base=self.before_candidates,
         )
+        if problems := changed.mode_problems():
+            raise InputError(problems)
+        return changed
+
+    def mode_problems(self) -> list[Problem]:
+        """One for each scope whose `permission_mode` is mistyped."""
+        stated = (
+            (layer.permission_mode, layer.stated("permission_mode").location)
+            for layer in self.layers.values()
+            if layer.permission_mode
+        )
+        return mistyped_modes(stated, self.policies)
 
     def __repr__(self) -> str:
         return f"Workspace({self.name!r})"

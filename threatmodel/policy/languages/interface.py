@@ -89,6 +89,10 @@ class Language(Splitter, ABC):
     def misreadings(self, subject: Subject) -> Iterable[Finding]:
         """For lint: the parts of a rule that do not mean what they seem to."""
 
+    def permission_modes(self) -> Iterable[str]:
+        """Every mode that a user may state, given the files that were combined."""
+        return ()
+
     def failures(self, subject: Subject, shells: Sequence[str]) -> Iterable[Finding]:
         """For lint: calls that a rule makes fail closed. `shells` are the shell tools' names."""
         return ()

@@ -13,6 +13,7 @@ from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.core.files import read_text
 from threatmodel.core.terms import Origin, Provenance
 from threatmodel.policy.call import Call
+from threatmodel.policy.languages.modes import mistyped_modes
 from threatmodel.policy.syntax import UnreadableError, decode_node
 from threatmodel.policy.wording import call_words
 from threatmodel.workspace.departments.document import Document
@@ -145,6 +146,9 @@ def _decision(
     call = Call(
         written.tool, args, written.provenance or "trusted", written.origin or "workstation"
     )
+    modes = [(written.permission_mode, place)] if written.permission_mode else []
+    if problems := mistyped_modes(modes, (policy for _, policy in scope.documents)):
+        raise InputError(problems)
     if stated := written.model_dump(include={"cwd", "home", "permission_mode"}, exclude_none=True):
         call = replace(call, context=replace(scope.context, **stated))
     name = written.name or call_words(call, provenance=scope.engine is not None)

@@ -15,7 +15,7 @@ from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
 from threatmodel.policy.languages.claude_code.shell_parts import add_shell, is_sandboxed
 from threatmodel.policy.languages.claude_code.tool_parts import add_parameters, add_tool
 
-_MODES = frozenset(get_args(PermissionMode))
+MODES = frozenset(get_args(PermissionMode))
 _CLOSE_REASONS = frozenset(rule.id for rule in built_in.ALLOWING)
 _GUARDS = frozenset(rule.id for rule in built_in.GUARDING)
 _SETS_OR_LOOPS = re.compile(r"(?:^|[;&|\n(])\s*(?:for|while|until|case|export)\b")
@@ -43,7 +43,7 @@ def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decis
     entry, mode = entry_of(decision.rule), settings.mode(call.context)
     if entry and (entry.is_bare or not entry.path) and entry.effect == "deny":
         doubt = None
-    elif mode not in _MODES:
+    elif mode not in MODES:
         doubt = "the permission mode is not one that we know"
     elif (
         mode == "auto" and not (entry and entry.effect != "allow") and (entry or decision.enforced)

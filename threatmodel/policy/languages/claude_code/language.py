@@ -109,6 +109,9 @@ class ClaudeCodeLanguage(NativeLanguage):
     def gate(self, ruleset: RuleSet, tool: str, harm: Harm, context: Context) -> Gate:
         return Gates.at(ruleset, self.settings, context).gate(tool, harm)
 
+    def permission_modes(self) -> Iterable[str]:
+        return deciding.MODES
+
     def bypasses(self, context: Context) -> bool:
         return self.settings.mode(names.own_context(context)) == BYPASS
 

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import product
 from pathlib import Path
 
 from threatmodel.core.findings import Finding
@@ -13,12 +14,12 @@ from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import Decision, RuleSet, strictest
 from threatmodel.policy.languages.codex import checks, documents, exporting, gates, own_calls
-from threatmodel.policy.languages.codex.config import FULL_ACCESS
+from threatmodel.policy.languages.codex.config import FULL_ACCESS, SANDBOXES
 from threatmodel.policy.languages.codex.documents import LAYERS, CodexPolicy
 from threatmodel.policy.languages.codex.loosening import looser_settings, mutants
 from threatmodel.policy.languages.codex.parts import BUILT_IN, Parts, parts_of
 from threatmodel.policy.languages.codex.prefixes import SHELL_TOOL, pattern_of
-from threatmodel.policy.languages.codex.session import PROTECTED, Loaded, Session
+from threatmodel.policy.languages.codex.session import APPROVALS, PROTECTED, Loaded, Session
 from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.languages.native import Confinement, NativeLanguage, Written
 from threatmodel.policy.proofs.gates import Weakest
@@ -138,6 +139,10 @@ class CodexLanguage(NativeLanguage):
         if ruleset.problems:
             return Weakest("deny"), None
         return gates.gate(ruleset, self.session(context), tool, harm)
+
+    def permission_modes(self) -> Iterable[str]:
+        approvals = (*APPROVALS, "on-failure")
+        return (*approvals, *SANDBOXES, *map("/".join, product(approvals, SANDBOXES)))
 
     def confinement(self, context: Context) -> Confinement | None:
         session = self.session(context)

@@ -72,6 +72,9 @@ class OpencodeLanguage(Deciding, NativeLanguage):
     def gate(self, ruleset: RuleSet, tool: str, harm: Harm, context: Context) -> gates.Gate:
         return gates.gate(self._standing(ruleset, context), tool, harm, self)
 
+    def permission_modes(self) -> Iterable[str]:
+        return {*self.agents, self.default_agent}
+
     def confinement(self, context: Context) -> None:
         return None
 
