@@ -31,8 +31,8 @@ def tiles_of(results: Results) -> list[Tile]:
     if replay := results.replay:
         summary, work = replay.summary(), replay.honest
         # Other commands leave out what fails closed today, but under a broken rule that is all.
-        chosen = replay.interrupted if _is_broken(results) else work.interruptions(replay)
-        interrupted = work.count(chosen)
+        chosen = work.interruptions(replay)
+        interrupted = work.count(chosen | replay.interrupted if _is_broken(results) else chosen)
         tiles += [
             Tile("asks", summary["ask"]),
             Tile("denies", summary["deny"]),
@@ -60,7 +60,7 @@ def broken_rules(results: Results) -> list[Block]:
     if not _is_broken(results):
         return []
     text = "A rule or a file is broken, so a lower figure here is no improvement."
-    if replay := results.replay:
+    if (replay := results.replay) and replay.summary()["fail_closed"]:
         summary, work = replay.summary(), replay.honest
         sessions = work.count(replay.where(lambda decision: decision.fail_closed))
         text += (

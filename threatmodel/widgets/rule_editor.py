@@ -167,6 +167,7 @@ class RuleEditor:
                 "text": self._veil.cover(chosen.text),
                 "label": "The file" if self._is_file else "The chosen rule",
                 "disabled": chosen.at < 0,
+                "numbered": self._is_file,
             }
         self._show_controls()
 

@@ -3,6 +3,8 @@ const PAUSE = 250;
 
 export default {
   render({ model, el }) {
+    const numbers = el.appendChild(document.createElement("pre"));
+    numbers.ariaHidden = "true";
     const box = el.appendChild(document.createElement("textarea"));
     box.spellcheck = false;
     let edition, timer, unsent, unapplied, trying;
@@ -12,6 +14,10 @@ export default {
       if (unsent || (apply && unapplied)) model.send({ edition, text: box.value, apply });
       unsent = false;
       unapplied &&= !apply;
+    };
+    const number = () => {
+      numbers.textContent = box.value.split("\n").map((_, at) => at + 1).join("\n") + "\n\n";
+      numbers.scrollTop = box.scrollTop;
     };
     const show = () => {
       const shown = model.get("shown");
@@ -28,6 +34,9 @@ export default {
       if (typing) Object.assign(box, { selectionStart, selectionEnd, scrollTop });
       [edition, unapplied, box.disabled] = [shown.edition, false, shown.disabled];
       box.setAttribute("aria-label", shown.label);
+      numbers.hidden = !shown.numbered;
+      box.wrap = shown.numbered ? "off" : "soft";
+      number();
     };
     const keep = () => send(false);
 
@@ -35,7 +44,9 @@ export default {
       unsent = unapplied = true;
       clearTimeout(timer);
       timer = setTimeout(keep, PAUSE);
+      number();
     });
+    box.addEventListener("scroll", () => (numbers.scrollTop = box.scrollTop));
     box.addEventListener("blur", () => send(document.hasFocus()));
     box.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {

@@ -14,7 +14,7 @@ class TextBox(anywidget.AnyWidget):
     _esm = files("threatmodel.widgets").joinpath("text_box.js").read_text(encoding="utf-8")
 
     shown = traitlets.Dict().tag(sync=True)
-    """`edition`, `text`, `label` and `disabled`."""
+    """`edition`, `text`, `label`, `disabled`, and whether lines are `numbered`."""
 
     def __init__(self, received: Callable[[int, str, bool], object], **options: Any) -> None:
         super().__init__(**options)

@@ -13,7 +13,12 @@ from threatmodel.core.files import as_if_saved, decoded, replace_file
 from threatmodel.core.locks import locked
 from threatmodel.policy.documents import LIST_SUFFIXES
 from threatmodel.policy.languages.engine.editing import as_item, parse_rule
-from threatmodel.policy.languages.engine.rewriting import in_their_lines, rewritten, with_block
+from threatmodel.policy.languages.engine.rewriting import (
+    Rewrite,
+    in_their_lines,
+    rewritten,
+    with_block,
+)
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.widgets.bench.draft import Draft, Edited, place_of
 from threatmodel.widgets.bench.history import History, Step
@@ -107,7 +112,7 @@ class Applying:
     def _new_keys(self) -> dict[ScopeKey, dict[str, tuple[Any, str]]]:
         """Rewrites rules where they stand, while line numbers hold, and returns what is left."""
         keys: dict[ScopeKey, dict[str, tuple[Any, str]]] = {}
-        by_file: dict[Path, list[Any]] = {}
+        by_file: dict[Path, list[Rewrite]] = {}
         for key, change in self._trial.changes.items():
             keys[key] = {name: (v, "") for name, v in change.items() if name not in _NOT_SETTINGS}
             if edited := self._trial.draft.edited.get(place_of(key)):
@@ -119,13 +124,13 @@ class Applying:
             self._texts[path] = in_their_lines(self._text(path), rewrites) or self._text(path)
         return keys
 
-    def _rewrite_policies(self, key: ScopeKey, edited: Edited) -> list[Any] | None:
+    def _rewrite_policies(self, key: ScopeKey, edited: Edited) -> list[Rewrite] | None:
         """Returns the rewrites of the rules that are written in place. None if nothing is left."""
         scope, new = self._trial.with_settings.scope_at(key), iter(_replacements(edited))
-        layer, in_place = scope.layers[-1], []
+        layer, in_place = scope.layers[-1], list[Rewrite]()
         own = [p for at, p in scope.documents if at is layer and p.language == ENGINE.name]
         for policy in own:
-            rewrites = [(rule, next(new)) for rule in policy.rules]
+            rewrites: list[Rewrite] = [(rule, next(new)) for rule in policy.rules]
             path = file_of(policy, self._disk.available)
             if not path or not any(policy is each for each in layer.policies):
                 in_place += rewrites
@@ -138,7 +143,11 @@ class Applying:
         return in_place if in_place or not edited.was else None
 
     def _unplaced(
-        self, key: ScopeKey, rewrites: list[Any] | None, edited: Edited, by_file: dict[Path, Any]
+        self,
+        key: ScopeKey,
+        rewrites: list[Rewrite] | None,
+        edited: Edited,
+        by_file: dict[Path, list[Rewrite]],
     ) -> Sequence[str] | None:
         """The whole new `rules` of the scope's own file, if they cannot be changed line by line."""
         if not rewrites:

@@ -175,7 +175,7 @@ class Trial:
     @cached_property
     def is_one_file(self) -> bool:
         """Whether an edited file is the whole candidate, and commands would take it as that."""
-        if self.changes or len(self.documents) != 1:
+        if self.changes or len(self.documents) != 1 or not all(self.documents.values()):
             return False
         ((name, text),) = self.documents.items()
         base = self.disk.workspace

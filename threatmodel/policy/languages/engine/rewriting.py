@@ -7,11 +7,11 @@ from threatmodel.policy.languages.engine.editing import as_item, lines_of, parse
 from threatmodel.policy.languages.engine.fences import fences
 from threatmodel.policy.rules import Rule
 
-Rewrites = Sequence[tuple[Rule, Sequence[str]]]
-"""Each rule of a list, with the texts of the rules that are to stand in its place."""
+Rewrite = tuple[Rule, Sequence[str]]
+"""A rule, with the texts of the rules that are to stand in its place."""
 
 
-def in_their_lines(text: str, rewrites: Rewrites) -> str | None:
+def in_their_lines(text: str, rewrites: Sequence[Rewrite]) -> str | None:
     """None if a rule that changes shares its lines with something else."""
     lines, whole = text.splitlines(), text.splitlines(keepends=True)
     for rule, texts in sorted(rewrites, key=lambda each: -_line(each[0])):
@@ -24,7 +24,7 @@ def in_their_lines(text: str, rewrites: Rewrites) -> str | None:
     return "".join(whole)
 
 
-def rewritten(text: str, suffix: str, rewrites: Rewrites) -> str:
+def rewritten(text: str, suffix: str, rewrites: Sequence[Rewrite]) -> str:
     """A policy document. Where a list is not written an item at a time, it is written afresh."""
     if (changed := in_their_lines(text, rewrites)) is not None:
         return changed
