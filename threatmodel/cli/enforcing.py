@@ -74,6 +74,35 @@ def report(
     say(f"The verdict is {result.verdict}. The report is in {output}")
 
 
+def accept(
+    rules: options.Rules,
+    owner: Annotated[str, Option(metavar="ROLE", help="Who answers for the risk.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="Why it can be lived with.")],
+    ids: Annotated[
+        list[str] | None, Argument(metavar="[ID]...", help="Findings, as check names them.")
+    ] = None,
+    sink: Annotated[
+        str | None, Option(metavar="NAME", help="Accept the weak paths to this sink instead.")
+    ] = None,
+    agent: Annotated[
+        str | None, Option(metavar="NAME", help="Only this agent's. Default: each that has one.")
+    ] = None,
+    expires: Annotated[
+        str | None, Option(metavar="DAY", help="The last day on which it holds.")
+    ] = None,
+    traces: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Traces other than the workspace's own.")
+    ] = None,
+    scope: Scope = None,
+) -> None:
+    """Record that someone has agreed to live with a risk."""
+    result = rules.open().check(traces or None, scope=scope)
+    asked = {"sink": sink, "agent": agent, "expires": expires}
+    for each in result.accept(*ids or (), owner=owner, reason=reason, **asked):
+        risk = each.get("id") or "{sink} through {agent} ({severity}, {gate})".format(**each)
+        say(f"Accepted in accepted.yaml: {risk}")
+
+
 def _to_check(rules: options.Rules, calls: options.Calls) -> "tm.Workspace":
     workspace = rules.open()
     if workspace.model.root is None and not workspace.model.files and not calls.traces:

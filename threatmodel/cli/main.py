@@ -18,7 +18,7 @@ COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
     "Start": (start.init, start.lab, start.app),
     "The three answers": (answers.inventory, answers.replay, answers.paths),
     "May we enforce?": (
-        *(enforcing.check, enforcing.report, enforcing.fixes),
+        *(enforcing.check, enforcing.report, enforcing.accept, enforcing.fixes),
         *(enforcing.mechanisms, enforcing.canary, enforcing.runtimes),
     ),
     "Work on rules": (

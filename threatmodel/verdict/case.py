@@ -11,6 +11,7 @@ from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.search import Search
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.verdict.interrupted_share import Load
+from threatmodel.verdict.weak_routes import WeakWays
 from threatmodel.workspace.departments.model import Agent
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain
@@ -131,6 +132,10 @@ class Case:
     @cached_property
     def analysis(self) -> Analysis:
         return Analysis(self.workspace, self.scope)
+
+    @cached_property
+    def weak_ways(self) -> WeakWays:
+        return WeakWays(self.analysis.enforced)
 
     @cached_property
     def involved(self) -> tuple[str, ...]:

@@ -15,10 +15,10 @@ from threatmodel.core.finding_kinds import Half
 from threatmodel.core.findings import Finding, distinct, worst_first
 from threatmodel.core.masking import mask
 from threatmodel.core.memory import collector_paused
-from threatmodel.core.words import counted
 from threatmodel.paths import model
 from threatmodel.render.result import Result
 from threatmodel.verdict import saved
+from threatmodel.verdict.acceptances import covering, entries_for_ids, entries_for_sink, notes_on
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.caveats import caveats
 from threatmodel.verdict.gaps import gap_findings
@@ -36,7 +36,7 @@ from threatmodel.verdict.rollout_order import (
 )
 from threatmodel.verdict.tags import tags_of
 from threatmodel.verdict.verdicts import Verdict, verdict_of
-from threatmodel.workspace.accepted import FILE_NAME, Acceptance, read_accepted
+from threatmodel.workspace.accepted import FILE_NAME, Acceptance, add_accepted, read_accepted
 from threatmodel.workspace.departments.values import read_day
 from threatmodel.workspace.departments.versions import VERSION
 from threatmodel.workspace.model import Workspace
@@ -56,7 +56,7 @@ class Check(Result):
     caveats: tuple[Finding, ...]
     accepted: tuple[Finding, ...]
     acceptances: Mapping[str, Acceptance]
-    """All of accepted.yaml by id, whether or not it applies."""
+    """All of accepted.yaml by its own id, and by that of each finding that it covers."""
     path_of: Mapping[str, model.Path]
     """The path that a finding is about, by its id."""
     load: Load
@@ -92,7 +92,8 @@ class Check(Result):
     def departments(self) -> tuple["Check", ...]:
         """The check of each department in the scope, if it alone were switched."""
         scopes = (f"department:{layer.name}" for layer in self.case.inner_departments)
-        return tuple(_judge(replace(self.case, scope=each), self.acceptances) for each in scopes)
+        risks = {key: risk for key, risk in self.acceptances.items() if key == risk.id}
+        return tuple(_judge(replace(self.case, scope=each), risks) for each in scopes)
 
     @cached_property
     def order(self) -> tuple[Standing, ...]:
@@ -135,6 +136,33 @@ class Check(Result):
         The last is what a later check takes as `earlier`, and may replace this one's.
         """
         self._beside("files").save(self, Path(file), overwrite)
+
+    def accept(
+        self,
+        *ids: str,
+        owner: str,
+        reason: str,
+        sink: str | None = None,
+        agent: str | None = None,
+        expires: datetime.date | str | None = None,
+    ) -> list[dict[str, Any]]:
+        """Add findings to accepted.yaml, or a sink's weak paths. Returns the new entries."""
+        if (root := self.case.workspace.root) is None:
+            raise InputError("Risks are accepted in a workspace. Name one with -w.")
+        if bool(ids) == bool(sink) or (agent and not sink):
+            raise InputError("Name either findings by their ids, or a sink and perhaps an agent.")
+        if not (owner.strip() and reason.strip()):
+            raise InputError("An acceptance needs an owner and a reason.")
+        signed: dict[str, Any] = {"owner": owner, "reason": reason}
+        if expires is not None:
+            signed["expires"] = last = _day(expires, "--expires")
+            if last < self.case.date:
+                raise InputError(f"--expires {last} has passed already.")
+        named = entries_for_sink(self.case, sink, agent) if sink else []
+        named += entries_for_ids(ids, (*self.reasons, *self.accepted))
+        entries = [each | signed for each in named]
+        add_accepted(root / FILE_NAME, entries)
+        return entries
 
     def to_json(self) -> dict[str, Any]:
         case = self.case
@@ -195,10 +223,7 @@ def check(
 
     `selection` is how the traces were narrowed, for the record.
     """
-    try:
-        date = datetime.date.today() if day is None else read_day(str(day))
-    except ValueError as error:
-        raise InputError(f"--date {error}") from None
+    date = datetime.date.today() if day is None else _day(day, "--date")
     earlier = Path(saved_check) if saved_check else None
     narrowed = tuple((f"--{name}", value) for name, value in selection.items() if value)
     case = Case(workspace.with_log_in(traces) if traces else workspace, traces, scope, date)
@@ -210,6 +235,14 @@ def check(
     acceptances = read_accepted(accepted) if accepted else {}
     digests = {file: digest(file) for file in (accepted, earlier) if file and file.exists()}
     return replace(_judge(case, acceptances), earlier=before, digests=digests, selection=narrowed)
+
+
+def _day(given: datetime.date | str, option: str) -> datetime.date:
+    try:
+        day: datetime.date = read_day(str(given))
+    except ValueError as error:
+        raise InputError(f"{option} {error}") from None
+    return day
 
 
 def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
@@ -226,8 +259,14 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
     others = [finding for find in finders for finding in find(case)]
     found = [*(finding for finding, _ in weak), *distinct(others)]
     reasons, accepted, notes = [], [], []
+    path_of = {finding.id: path for finding, path in weak}
+    covers: dict[str, Acceptance] = {}
+    used: set[str] = set()
     for finding in found:
-        risk = acceptances.get(finding.id) if finding.kind.acceptable else None
+        risks = covering(case, finding, path_of.get(finding.id), acceptances)
+        used.update(each.id for each in risks)
+        if risk := next(iter(risks), None):
+            covers[finding.id] = risk
         if not finding.kind.blocks:
             notes.append(finding)
         elif risk is None:
@@ -238,14 +277,14 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
             lapse = f"Its acceptance by {risk.owner} expired on {risk.expires}."
             reasons.append(replace(finding, message=f"{finding.message} {lapse}"))
     reasons = [replace(each, remedy=each.remedy or each.kind.remedy) for each in reasons]
-    notes += _idle_acceptances(case, acceptances, found)
+    notes += notes_on(case, acceptances, used, found)
     return Check(
         case,
         tuple(sorted(worst_first(reasons), key=lambda f: f.kind.effect != "not_ready")),
         worst_first(notes),
         worst_first(accepted),
-        acceptances,
-        {finding.id: path for finding, path in weak},
+        {**acceptances, **covers},
+        path_of,
         case.load_of(case.within[0]),
     )
 
@@ -256,34 +295,6 @@ def _attacks(case: Case) -> Iterator[Finding]:
         from threatmodel.verdict.attacks import attacks_through_closed_sinks
 
         yield from attacks_through_closed_sinks(case, case.traffic)
-
-
-def _idle_acceptances(
-    case: Case, acceptances: Mapping[str, Acceptance], found: Iterable[Finding]
-) -> Iterator[Finding]:
-    kinds = {each.id: each.kind for each in found} if acceptances else {}
-    unmatched = [risk for risk in acceptances.values() if risk.id not in kinds]
-    for risk in acceptances.values():
-        if risk.id in kinds and not kinds[risk.id].acceptable:
-            message = f"{risk.id} is not a kind of finding that can be accepted."
-            yield Finding("not-acceptable", "medium", message, (risk.id,), location=risk.location)
-    if case.scope is None:
-        for risk in unmatched:
-            yield Finding(
-                "unmatched-acceptance",
-                "medium",
-                f"{risk.owner} accepted {risk.id}, which matches no finding: the risk is gone, "
-                "or has changed and has a new id.",
-                (risk.id,),
-                location=risk.location,
-                remedy="Delete it, unless the check of a single scope needs it.",
-            )
-    elif unmatched:
-        message = (
-            f"No finding of {case.name} matches {counted(len(unmatched), 'accepted risk')}, "
-            "which may belong to other scopes."
-        )
-        yield Finding("unmatched-acceptance", "low", message, location=unmatched[0].location)
 
 
 def _scope(case: Case) -> str | None:

@@ -9,14 +9,13 @@ from threatmodel.paths.caveats import unconfirmed_arguments
 from threatmodel.paths.gate_order import NEEDS
 from threatmodel.paths.model import Path
 from threatmodel.verdict.case import Case
-from threatmodel.verdict.weak_routes import WeakWays
 from threatmodel.workspace.departments.model import Sink
 
 
 def weak_paths(case: Case) -> Iterator[tuple[Finding, Path]]:
-    if weak := [path for path in case.pairs if not (path.meets_tier or path.awaits_arguments)]:
-        ways = WeakWays(case.analysis.enforced)
-        yield from ((_weak_path(case, path, ways.of(path)), path) for path in weak)
+    for path in case.pairs:
+        if not (path.meets_tier or path.awaits_arguments):
+            yield _weak_path(case, path, case.weak_ways.of(path)), path
 
 
 def _weak_path(case: Case, path: Path, ways: tuple[str, ...]) -> Finding:

@@ -21,6 +21,7 @@ class WeakWays:
         self._graph = search.graph
         self._nodes = cache(self._nodes_at)
         self._agents = cache(self._agents_of)
+        self._digest = cache(self._digest_of)
         self._nodes_of: dict[str, int] = defaultdict(int)
         for number, node in enumerate(self._graph.nodes):
             if node.session:
@@ -37,8 +38,15 @@ class WeakWays:
             for hop in (graph.hops[number] for number, _ in graph.harms[path.sink])
             if search.last(hop) <= strength and sources_at[hop.start] >> source & 1
         }
-        after, before = self._nodes(strength)
-        return self._agents(after[source] & before[path.sink]), *sorted(calls)
+        # A digest, since a pair may pass through hundreds of agents.
+        return self._digest(self._on_ways(path)), *sorted(calls)
+
+    def agents(self, path: Path) -> list[str]:
+        return self._agents(self._on_ways(path))
+
+    def _on_ways(self, path: Path) -> int:
+        after, before = self._nodes(STRENGTH[NEEDS[path.tier]] - 1)
+        return after[self._graph.sources[path.source]] & before[path.sink]
 
     def _nodes_at(self, strength: int) -> tuple[dict[int, int], dict[str, int]]:
         """As bits: the sessions' nodes that each source reaches, and that reach each sink."""
@@ -54,10 +62,11 @@ class WeakWays:
                     before[sinks[sink]] |= 1 << number
         return after, before
 
-    def _agents_of(self, nodes: int) -> str:
-        """The agents at these nodes, as a digest, since a pair may pass through hundreds."""
-        names = sorted(name for name, own in self._nodes_of.items() if own & nodes)
-        return hashlib.sha256(ascii(names).encode()).hexdigest()
+    def _agents_of(self, nodes: int) -> list[str]:
+        return sorted(name for name, own in self._nodes_of.items() if own & nodes)
+
+    def _digest_of(self, nodes: int) -> str:
+        return hashlib.sha256(ascii(self._agents(nodes)).encode()).hexdigest()
 
 
 def asking_tools(search: Search) -> dict[str, set[str]]:
