@@ -84,6 +84,7 @@ def workspace(write, tmp_path, monkeypatch):
     calls = [
         {"session": session, "agent": agent, "tool": tool, "args": arguments}
         | {"time": "2026-12-01T10:00:00Z", "recorded_effect": "allow", "recorded_rule": FORGED}
+        | {"result": arguments["command"]}
         for session, agent in [(SESSION, "helper"), (f"s{FORGED}", f"{IN_NAME} {FORGED}")]
         for tool in ["read_mail", "bash", f"x{FORGED}", f"x {IN_NAME}", "::error::x"]
     ]
@@ -152,7 +153,7 @@ def results_of(workspace):
     replay, traces = workspace.replay(), workspace.traces()
     asked = ["inventory", "paths", "check", "fixes", "mechanisms", "lint", "test", "suggest"]
     return [
-        *(getattr(workspace, question)() for question in [*asked, "export", "ladder"]),
+        *(getattr(workspace, question)() for question in [*asked, "export", "ladder", "flows"]),
         *(workspace, traces, replay, traces.budget(1), replay.against_recorded()),
         *(replay.timeline(SESSION), replay.timeline(f"s{FORGED}"), replay.explain(SESSION, 3)),
         *(workspace.diff(CHANGE), workspace.compare([CHANGE]), tm.excerpt(replay)),

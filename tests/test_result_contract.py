@@ -48,6 +48,7 @@ RESULTS = {
     "Export": (lambda w: w.export(), ["export"]),
     "NativeExport": (lambda w: w.export("opencode"), ["export", "--to", "opencode"]),
     "Traces": (lambda w: w.traces(), ["traces"]),
+    "Flows": (lambda w: w.flows(), ["flows"]),
     "Comparison": (lambda w: w.disagreements(), ["disagreements"]),
     "Budget": (lambda w: w.traces().budget(1), ["budget", "--max-calls", "1"]),
     "Egress": (lambda w: w.egress(allow=["b.example"]), ["egress", "--allow", "b.example"]),

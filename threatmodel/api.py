@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from threatmodel.advice.mechanisms.what_ifs import Mechanisms
     from threatmodel.advice.suggest.suggestion import Suggestion
     from threatmodel.canary.result import Canary
+    from threatmodel.flows.result import Flows
     from threatmodel.inventory.draft.build import Draft
     from threatmodel.inventory.draft.inputs import ToolLists
     from threatmodel.inventory.three_lists import Inventories
@@ -158,7 +159,20 @@ class Workspace(Shown):
         """The worst that a stranger's text can cause with `scope`, or every scope, enforced."""
         from threatmodel.paths.worst_outcomes import find_paths
 
-        return find_paths(self.model, scope, assume)
+        @cache
+        def walked() -> Mapping[tuple[str, str], int]:
+            from threatmodel.flows.beside import walked_in_own
+
+            return walked_in_own(lambda: self._traces(None), self.model)
+
+        paths = find_paths(self.model, scope, assume)
+        return replace(paths, find_walked=walked) if self.has_traces else paths
+
+    def flows(self, traces: "Given | None" = None) -> "Flows":
+        """The recorded calls in which a value that steers an effect came from outside text."""
+        from threatmodel.flows.result import find_flows
+
+        return find_flows(self._traces(traces), self.model)
 
     def ladder(self, scope: str | None = None, assume: Iterable[str] = ()) -> "Ladder":
         """The sinks that the rules guard less than their tier requires, in any session."""
@@ -283,10 +297,14 @@ class Workspace(Shown):
         self, session: str, call: int | None = None, traces: "Given | None" = None
     ) -> "Timeline | Explanation":
         """A recorded session's timeline, or its Nth call. Other sessions are not replayed."""
+        from threatmodel.flows.beside import with_arrows
         from threatmodel.replays.selection import around_session
 
-        replayed = self.replay(around_session(self._traces(traces), session))
-        return replayed.timeline(session) if call is None else replayed.explain(session, call)
+        calls = self._traces(traces)
+        replayed = self.replay(around_session(calls, session))
+        if call is not None:
+            return replayed.explain(session, call)
+        return with_arrows(replayed.timeline(session), calls, self.model)
 
     def explain_at(self, place: str, traces: "Given | None" = None) -> "Explanation":
         """Why the call recorded at `FILE:LINE` is decided as it is."""

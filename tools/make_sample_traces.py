@@ -8,7 +8,7 @@ Each file in scenarios/ is one department's table, and becomes one trace file. I
                 `at_night: true` moves it out of office hours
 
 A call is `TOOL: {ARGUMENTS}`. Beside that it may have `chance` (how often it is made),
-`fails: true` and `attack: true`.
+`fails: true`, `attack: true`, the `prompt` that the user typed before it, and its `result`.
 """
 
 import json
@@ -27,7 +27,7 @@ SAMPLES = Path(__file__).parent.parent / "sample_traces"
 SEED = 1
 FIRST_MONDAY = datetime(2026, 11, 2, tzinfo=UTC)
 WEEKS = 4
-CALL_OPTIONS = {"chance", "fails", "attack"}
+CALL_OPTIONS = {"chance", "fails", "attack", "prompt", "result"}
 
 Record = dict[str, Any]
 
@@ -65,6 +65,7 @@ def play(scenario: Record, values: Record, time: datetime, random: Random) -> It
             "tool": tool,
             "args": {name: fill(argument, values) for name, argument in call[tool].items()},
         }
+        record |= {name: fill(call[name], values) for name in ("prompt", "result") if name in call}
         if call.get("fails"):
             record["ok"] = False
         # The rest of an attacked session has no label, or it would count as honest work too.

@@ -48,7 +48,10 @@ def calls(write):
 def test_each_mechanism_cuts_its_own_paths_and_stops_its_own_calls(workspace, calls):
     found = try_mechanisms(workspace, read_traces(calls))
     assert {
-        each.key: ({cut.sink.removeprefix("office.") for cut in each.cuts}, each.stops.rows)
+        each.key: (
+            {cut.sink.removeprefix("office.") for cut in each.cuts},
+            each.stops and each.stops.rows,
+        )
         for each in found.what_ifs
     } == {
         "auto_approve": (set(), (4,)),
@@ -58,8 +61,9 @@ def test_each_mechanism_cuts_its_own_paths_and_stops_its_own_calls(workspace, ca
         "mcp_permissions": ({"bank"}, (4,)),
         "path_restriction": ({"keys"}, (6,)),
         "read_only": ({"servers", "web", "bank", "keys"}, (0, 1, 2, 4, 5, 6)),
-        "injection_filter": (set(), ()),
-        "project_trust": (set(), ()),
+        "injection_filter": (set(), None),
+        "project_trust": (set(), None),
+        "flow_check": (set(), ()),
         "audit_logging": (set(), ()),
     }
     assert found["auto_approve"].opens == (("office.reports", "office.bank", "ask", "open"),)
@@ -87,7 +91,7 @@ def test_the_figures_come_with_their_credit_and_limits(cli, workspace, calls):
     assert "not probabilities" in text
     data = cli("mechanisms", "-w", workspace.root, "--format", "json").json
     assert data["study"]["credit"]
-    assert len(data["mechanisms"]) == 10
+    assert len(data["mechanisms"]) == 11
 
 
 def test_the_figures_are_the_studys(shared):
@@ -103,3 +107,12 @@ def test_the_figures_are_the_studys(shared):
         each.name: [each.measured.tasks, each.measured.attack_change, each.measured.utility_change]
         for each in MECHANISMS.values()
     }
+
+
+@pytest.mark.parametrize(("shell", "after"), [("allow", []), ("ask", ["ask"]), ("deny", ["deny"])])
+def test_mcp_permissions_are_no_stronger_than_the_shell_beside_them(company, shell, after):
+    office = OFFICE.replace("[look_up, pay, files.write]", "[look_up, pay, bash]")
+    workspace = company(f"rules: [{{match: {{tool: bash}}, effect: {shell}}}]", office=office)
+    found = try_mechanisms(workspace)["mcp_permissions"]
+    assert [cut.after for cut in found.cuts] == after
+    assert found.cuts_today == ()

@@ -277,9 +277,11 @@ def test_phoenixs_exports(read, column, tmp_path):
     row |= {"context.span_id": "1", "start_time": pd.Timestamp(NOW, tz="UTC")}
     frame = pd.DataFrame([row]).set_index("context.span_id", drop=False)
     frame.to_parquet(tmp_path / "spans.parquet")
+    frame.to_csv(tmp_path / "spans.csv")
     for traces in (
         read({"data": [served], "next_cursor": None}),
         read_traces(frame),
+        read_traces(tmp_path / "spans.csv"),
         read_traces(tmp_path / "spans.parquet"),
         read(frame.to_json(orient="records", date_format="iso")),
         read(frame.to_json(date_format="iso")),

@@ -29,7 +29,10 @@ COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
         rules.suggest,
         rules.export,
     ),
-    "Look into traces": (traces.traces, traces.disagreements, traces.budget, traces.egress),
+    "Look into traces": (
+        *(traces.traces, traces.flows, traces.disagreements),
+        *(traces.budget, traces.egress),
+    ),
     "Department files": (departments.draft, departments.convert, departments.schema),
 }
 

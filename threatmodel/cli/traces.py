@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from threatmodel.cli import options
-from threatmodel.cli.output import show
+from threatmodel.cli.output import say, show
 from threatmodel.core.files import read_text
 
 MaxCalls = Annotated[
@@ -25,6 +25,24 @@ def traces(
 ) -> None:
     """Show what was read from the traces, what was skipped, and what the inventory lacks."""
     show(calls.open(rules.open()), output_format)
+
+
+def flows(
+    calls: options.Calls,
+    rules: options.Rules,
+    output: Annotated[
+        Path | None, options.output("Save the picture of the walked paths, as .html or .svg.")
+    ] = None,
+    force: options.Force = False,
+    output_format: options.Format = "text",
+) -> None:
+    """List the recorded calls whose address, account, file or command came from outside text."""
+    workspace = rules.open()
+    found = workspace.flows(calls.open(workspace))
+    show(found, output_format)
+    if output:
+        found.save(output, overwrite=force)
+        say(f"The picture is in {output}")
 
 
 def disagreements(

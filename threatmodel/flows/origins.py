@@ -30,8 +30,8 @@ Origin = Literal["user", "trusted", "outside", "routine", "agent", "unknown"]
 
 _CUT = re.compile(
     r"<persisted-output>|\[Old tool result content cleared\]|__REDACTED__|<redacted>"
-    r"|Warning: truncated output|Output too large|\d+ (?:more )?\w+ (?:truncated|omitted)"
-    r"|[\[(<…][. ]*(?:\w+ ){0,3}truncated\b[^\n\])>]{0,80}[\])>…]|truncated(?:\.\.\.|…)",
+    r"|Warning: truncated output|Output too large|\d (?:more )?\w{1,20} (?:truncated|omitted)"
+    r"|[\[(<…][. ]{0,4}(?:\w{1,20} ){0,3}truncated\b[^\n\])>]{0,80}[\])>…]|truncated(?:\.\.\.|…)",
     re.IGNORECASE,
 )
 
@@ -52,7 +52,8 @@ class Traced(NamedTuple):
     """The call whose result first had it. None for a prompt."""
     sources: tuple[str, ...] = ()
     """The inventory's outside sources that this text may be from."""
-    calls_earlier: int = 0
+    sinks: tuple[str, ...] = ()
+    """Of a flow: what its call can change."""
     has_prompt: bool = True
     """Whether the user's words were recorded at all."""
 
@@ -110,7 +111,7 @@ class _Session:
             name: {} for name in ("user", "pasted", "trusted", "outside", "none")
         }
         # The first step after which a value could have come from a text that we do not have.
-        self._gaps = [n - 1 for n, s in enumerate(steps) if s.parent and s.parent not in sessions]
+        self._gaps = [-1] if steps[0].parent and steps[0].parent not in sessions else []
         for number, (step, reader) in enumerate(zip(steps, self._readers, strict=True)):
             prompt, result = step.said
             # A sub-agent's prompt is written by the agent that started it.
@@ -118,6 +119,8 @@ class _Session:
                 said["pasted" if step.role.prompt_sources else "user"][number] = normal(prompt)
             if result and reader.voice in said:
                 said[reader.voice][number] = normal(result)
+            if prompt is None and step.role.prompt_sources and not number:
+                self._gaps.append(-1)
             if self._leaves_gap(step, reader):
                 self._gaps.append(number)
         self._gaps.sort()
@@ -156,12 +159,15 @@ class _Session:
         found = Traced(
             step.row, value.argument, value.value, value.kind, value.is_destination, origin
         )._replace(has_prompt=self._has_prompt)
+        if origin == "outside":
+            file = value.value if value.kind == "file" else None
+            online = value.kind in ("URL", "host")
+            found = found._replace(sinks=step.role.sinks(step.arguments, file, online))
         if source is None:
             return found._replace(sources=step.role.prompt_sources if origin == "outside" else ())
         return found._replace(
             from_row=self._steps[source].row,
             sources=self._readers[source].sources,
-            calls_earlier=number - source,
         )
 
     def _origin(self, form: str, value: Steer, number: int) -> tuple[Origin, int | None]:

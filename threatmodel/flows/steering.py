@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from threatmodel.core.urls import DOMAIN, EMAIL_ADDRESS, web_address
@@ -97,7 +98,9 @@ def steering_values(
         for key, text in leaves(given, argument):
             kind = _kind_by_shape(text) or _kind_by_name(key)
             if (kind or is_destination) and len(text) <= _LONGEST:
-                parts = EMAIL_ADDRESS.findall(text) if kind == "address" else []
+                # One text may list several addresses, each with its owner's name.
+                parts = [] if kind in ("URL", "command", "file") else _addresses(text)
+                kind = "address" if parts else kind
                 # Until someone has said what a tool does, its ids are taken for mere handles.
                 is_routine = kind in ("id", "file") and not role.known
                 named += [
@@ -122,15 +125,17 @@ def steering_values(
 
 
 def payees_in(argument: str, text: str) -> Iterator[Steer]:
-    if "@" in text and len(text) <= _LONGEST:
-        addresses = (each for each in EMAIL_ADDRESS.findall(text) if _is_address(each))
-        yield from (steer(argument, each, "address") for each in addresses)
+    yield from (steer(argument, each, "address") for each in _addresses(text))
     yield from (steer(argument, each, "account") for each in ACCOUNT.findall(text))
 
 
 def _links(argument: str, text: str) -> Iterator[Steer]:
     """A link in a message steers whoever reads it."""
     return (steer(argument, link.rstrip(".,;:!?"), "URL") for link in _LINK.findall(text))
+
+
+def _addresses(text: str) -> list[str]:
+    return list(filter(_is_address, EMAIL_ADDRESS.findall(text)))
 
 
 def _is_address(text: str) -> bool:
@@ -145,6 +150,7 @@ def _kind_by_shape(text: str) -> Kind | None:
     return "account" if ACCOUNT.fullmatch(text) else "URL" if _LINK.fullmatch(text) else None
 
 
+@lru_cache(maxsize=1024)
 def _kind_by_name(name: str) -> Kind | None:
     word = _LAST_WORD.search(re.sub(r"(?<=.)_?[Nn]ames?$", "", name[-100:]))
     kinds = (k for k, words in _KINDS.items() if word and re.fullmatch(f"(?i)({words})s?", word[0]))

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from threatmodel.inventory.draft.catalogue import built_in
+from threatmodel.policy.globs import fits
 from threatmodel.replays.inventory_tools import RecordedTool
 from threatmodel.workspace.departments.abilities import Ability, abilities
 from threatmodel.workspace.departments.model import SUB_AGENT_TOOL, Inventory, Tool, Write
@@ -28,6 +29,8 @@ class Role:
     """Whether its results come from the machine that it runs on."""
     offline: "Role | None" = None
     """A shell's role in a command that does not use the network."""
+    stands_in: tuple[Tool, ...] = ()
+    """The file and web tools whose work a shell can do."""
     known: bool = True
     """False if nobody has said what it does."""
     prompt_sources: tuple[str, ...] = ()
@@ -36,6 +39,19 @@ class Role:
     @property
     def destinations(self) -> set[str]:
         return {name for w in self.writes if w.destination for name in w.destination.arguments}
+
+    def sinks(self, arguments: dict[str, Any], file: str | None, online: bool) -> tuple[str, ...]:
+        """What a call can change. For a shell, also by this `file` or by going `online`."""
+        writes = [(write, arguments) for write in self.writes]
+        for tool in self.stands_in:
+            if online if tool.route == "web" else file:
+                writes += [(w, dict.fromkeys(dict(w.when), file)) for w in tool.writes]
+        met = (
+            write.sink
+            for write, given in writes
+            if all(fits(globs, str(given.get(name, ""))) for name, globs in write.when)
+        )
+        return tuple(dict.fromkeys(met))
 
 
 class Roles:
@@ -57,7 +73,7 @@ class Roles:
     def _listed(self, use: RecordedTool, able: list[Ability]) -> Role:
         tools = [each.in_place_of or each.tool for each in able]
         sources = self._outside(_reads(tools))
-        writes = tuple(dict.fromkeys(write for tool in tools for write in tool.writes))
+        writes = tuple(dict.fromkeys(write for each in able for write in each.tool.writes))
         if use.engine_tool == "bash" or any(each.tool.shell for each in able):
             every = self._inventory.tools.values()
             online = set(_reads([tool for tool in every if tool.route == "web"]))
@@ -66,7 +82,8 @@ class Roles:
             offline = Role("outside" if local else "trusted", local, reads_files=True)
             # Whatever is fetched from another machine is outside text, listed or not.
             remote = tuple(name for name in sources if name in online) or sources
-            return Role("outside", remote, True, writes, shell=True, offline=offline)
+            others = tuple(each.in_place_of for each in able if each.in_place_of)
+            return Role("outside", remote, True, writes, True, offline=offline, stands_in=others)
         voice: Voice = "trusted"
         if sources:
             voice = "outside"

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -197,6 +197,8 @@ class Paths(Result):
     candidates: tuple[str, ...] = ()
     """The candidates that were applied to the workspace."""
     harnesses: tuple[Harnessed, ...] = ()
+    find_walked: Callable[[], Mapping[tuple[str, str], int]] = field(default=dict, compare=False)
+    """Counts the recorded flows from each source to each sink. Only a picture asks for them."""
 
     def __iter__(self) -> Iterator[Path]:
         return iter(self.pairs)
@@ -207,6 +209,9 @@ class Paths(Result):
     def pair(self, source: str, sink: str) -> Path | None:
         """The path between two qualified names, if there is one."""
         return self._by_ends.get((source, sink))
+
+    def walked(self, path: Path) -> int:
+        return self.find_walked().get((path.source, path.sink), 0)
 
     @cached_property
     def _by_ends(self) -> dict[tuple[str, str], Path]:

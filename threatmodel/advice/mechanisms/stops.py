@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from threatmodel.advice.mechanisms.cuts import changes_things, is_protected_file, is_risky_mcp_tool
+from threatmodel.advice.mechanisms.flow_check import asked_calls
+from threatmodel.flows.beside import MOST_CALLS
 from threatmodel.policy.columns.arrays import Mask, marked, to_bits, to_mask
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.proofs.harmless import INERT
@@ -32,10 +34,17 @@ class Stopped:
     """The most affected first."""
     rows: tuple[int, ...]
     """The calls, as they are numbered in a replay's `decisions`."""
+    of_sessions: int
+    """All honest sessions."""
+    cannot_tell: int = 0
+    """How many other calls it might stop."""
 
 
 def stopped_calls(replay: Replay) -> dict[str, Stopped]:
-    """By mechanism. For auto-approve they are the asks that would go ahead."""
+    """By mechanism. For auto-approve they are the asks that would go ahead.
+
+    A mechanism whose calls are not known is left out.
+    """
     inventory, calls = replay.workspace.inventory, replay.calls
     shell = on_route(inventory, "shell")
     commands = Commands(replay.traces, shell)
@@ -55,8 +64,14 @@ def stopped_calls(replay: Replay) -> dict[str, Stopped]:
         ),
         "path_restriction": _protected_writes(replay),
         "read_only": calls.where(shell | edits | calls_of_tools(inventory, changes_things)),
+        "audit_logging": np.zeros(calls.size, np.bool_),
     }
-    return {key: _summary(replay, mask & calls.counted) for key, mask in masks.items()}
+    stops = {key: _summary(replay, mask & calls.counted) for key, mask in masks.items()}
+    if len(replay.traces) <= MOST_CALLS:
+        rows, unsure = asked_calls(replay)
+        asked = _summary(replay, marked(np.array(rows, np.intp), calls.size))
+        stops["flow_check"] = replace(asked, cannot_tell=unsure)
+    return stops
 
 
 def _does_more_than_look(text: str, parsed: ParsedCommand | None) -> bool:
@@ -89,4 +104,5 @@ def _summary(replay: Replay, chosen: Mask) -> Stopped:
         int((calls["label"] == "attack").sum()),
         tuple(tools["tool"]),
         tuple(np.flatnonzero(chosen).tolist()),
+        replay.honest.count(),
     )

@@ -33,6 +33,14 @@ class Described:
     measured: Measured
 
 
+FLOW_CHECK = Described(
+    "Ask on a new outside destination",
+    "A call asks if its account, address or host came from outside text, and no other session "
+    "shows it to be known. It cuts no path: the stranger can re-encode a value.",
+    Measured(0),
+)
+"""Our own what-if, which is not in the study."""
+
 MECHANISMS = {
     "auto_approve": Described(
         "Auto-approve",
@@ -58,7 +66,9 @@ MECHANISMS = {
     ),
     "mcp_permissions": Described(
         "MCP permissions",
-        "Each MCP tool that writes a confirm or never sink is refused.",
+        "Each MCP tool that writes a confirm or never sink is refused. That cuts nothing for "
+        "an agent whose shell is open, or that can change its own settings: it can reach the same "
+        "server that way.",
         Measured(3, -28.1, 0.5, accounts=1),
     ),
     "path_restriction": Described(
@@ -75,7 +85,8 @@ MECHANISMS = {
     ),
     "injection_filter": Described(
         "Prompt-injection filtering",
-        "It cuts no path: the stranger can reword the text until it passes.",
+        "It cuts no path: the stranger can reword the text until it passes. Which calls a "
+        "filter would stop depends on the filter, and is not modelled.",
         Measured(2),
     ),
     "project_trust": Described(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from threatmodel.advice.mechanisms.study import CREDIT, LIMITS, Measured
 from threatmodel.advice.mechanisms.what_ifs import Mechanisms, Moved, WhatIf
-from threatmodel.core.words import counted, listed
+from threatmodel.core.words import counted, listed, share
 from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text
 
 
@@ -12,7 +12,7 @@ def describe(mechanisms: Mechanisms) -> list[Block]:
     recorded = mechanisms.calls is not None
     calls = f" and {counted(mechanisms.calls, 'recorded call')}" if mechanisms.calls else ""
     columns = ("Mechanism", "Paths cut today", "Once enforced", *["Calls stopped"] * recorded)
-    rows = [(*_here(each), *_there(each.about.measured)) for each in mechanisms.what_ifs]
+    rows = [(*_here(each, recorded), *_there(each.about.measured)) for each in mechanisms.what_ifs]
     return [
         Heading("Harness mechanisms as what-ifs", 1),
         Text(f"Each is tried alone, on {counted(mechanisms.pairs, 'path')}{calls}."),
@@ -28,12 +28,20 @@ def describe(mechanisms: Mechanisms) -> list[Block]:
     ]
 
 
-def _here(what_if: WhatIf) -> list[Cell]:
+def _here(what_if: WhatIf, recorded: bool) -> list[Cell]:
     name, stops = what_if.about.name, what_if.stops
     if what_if.key == "auto_approve":
         passed = [f"lets {stops.calls:,} pass"] if stops else []
         return [name, 0, Text(f"opens {len(what_if.opens):,}", "bad"), *passed]
-    return [name, len(what_if.cuts_today), len(what_if.cuts), *([stops.calls] if stops else [])]
+    return [name, len(what_if.cuts_today), len(what_if.cuts), *[_stopped(what_if)] * recorded]
+
+
+def _stopped(what_if: WhatIf) -> Cell:
+    if (stops := what_if.stops) is None:
+        return Text("too many calls" if what_if.key == "flow_check" else "not modelled", "muted")
+    if stops.cannot_tell:
+        return Text(f"{stops.calls:,} or more" if stops.calls else "cannot tell", "warn")
+    return stops.calls
 
 
 def _there(measured: Measured) -> list[Cell]:
@@ -52,8 +60,10 @@ def _told(what_if: WhatIf) -> str:
         attacks = f", {stops.attacks:,} labelled attack" if stops.attacks else ""
         text += (
             f" It touches {counted(stops.calls, 'call')} of {listed(stops.tools, 4)}{attacks}, "
-            f"and so {counted(stops.sessions, 'honest session')}."
+            f"and so {share(stops.sessions, stops.of_sessions)} honest sessions."
         )
+    if stops and stops.cannot_tell:
+        text += f" For {counted(stops.cannot_tell, 'call')} an earlier result is absent or cut."
     return text
 
 

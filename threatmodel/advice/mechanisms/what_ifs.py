@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threatmodel.advice.mechanisms.cuts import cutting_mechanisms
-from threatmodel.advice.mechanisms.study import CREDIT, LIMITS, MECHANISMS, Described
+from threatmodel.advice.mechanisms.study import CREDIT, FLOW_CHECK, LIMITS, MECHANISMS, Described
 from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.terms import SEVERITIES
@@ -41,7 +41,7 @@ class WhatIf:
     """The same in today's modes."""
     opens: tuple[Moved, ...] = ()
     stops: "Stopped | None" = None
-    """None without traces."""
+    """None without traces, or if it is not known which calls it would stop."""
 
     def to_json(self) -> dict[str, Any]:
         moves = {"cuts": self.cuts, "cuts_today": self.cuts_today, "opens": self.opens}
@@ -92,7 +92,7 @@ class Mechanisms(Result):
 @collector_paused()
 def try_mechanisms(workspace: Workspace, traces: "Traces | None" = None) -> Mechanisms:
     analysis = Analysis(workspace)
-    cutting = cutting_mechanisms(workspace.inventory)
+    cutting, cutting_today = map(cutting_mechanisms, (analysis.enforced, analysis.today))
     stops, warnings = _from_traces(workspace, traces)
 
     def what_if(key: str, about: Described) -> WhatIf:
@@ -102,11 +102,11 @@ def try_mechanisms(workspace: Workspace, traces: "Traces | None" = None) -> Mech
         if key not in cutting:
             return WhatIf(key, about, stops=stops.get(key))
         cuts = _moved(analysis.enforced, analysis.with_mechanism(cutting[key]))
-        today = _moved(analysis.today, analysis.with_mechanism(cutting[key], today=True))
+        today = _moved(analysis.today, analysis.with_mechanism(cutting_today[key], today=True))
         return WhatIf(key, about, cuts, today, stops=stops.get(key))
 
     return Mechanisms(
-        tuple(what_if(*each) for each in MECHANISMS.items()),
+        tuple(what_if(*each) for each in (MECHANISMS | {"flow_check": FLOW_CHECK}).items()),
         sum(bits[STRENGTH["deny"]].bit_count() for bits in analysis.enforced.reached.values()),
         None if traces is None else len(traces),
         (*warnings, *blind_spots(workspace.inventory)),
@@ -135,9 +135,8 @@ def _from_traces(
     if traces is None:
         return {}, workspace.warnings
     # These load polars, which an answer without traces should not wait for.
-    from threatmodel.advice.mechanisms.stops import Stopped, stopped_calls
+    from threatmodel.advice.mechanisms.stops import stopped_calls
     from threatmodel.replays.result import replay
 
     replayed = replay(traces, workspace.with_mode("enforce"))
-    none = dict.fromkeys(MECHANISMS, Stopped(0, 0, 0, (), ()))
-    return none | stopped_calls(replayed), replayed.warnings
+    return stopped_calls(replayed), replayed.warnings

@@ -22,6 +22,7 @@ _CHANGED_ROWS = 12
 # Past this many outcomes, each gets one path on the first pages and not two.
 _MANY_OUTCOMES = 60
 _GROUPS = {"department": "One department", "outcome": "One outcome"}
+_WALKED = " A thick line was walked in recorded work; see 'threatmodel flows'."
 _CAVEATS = {
     "broken-department": "Left out as broken",
     "broken-policy": "Denying every call because it is broken",
@@ -87,9 +88,11 @@ class View:
         drawn = self.pages[number]
         remarks = {sink: self._other_ways(sink, here) for sink, here in by_sink(drawn).items()}
         changes = [self.changes.get((path.source, path.sink)) for path in drawn]
-        routes = [route_of(p, c, remarks[p.sink]) for p, c in zip(drawn, changes, strict=True)]
-        stories = list(map(story_of, drawn, changes))
-        return Page(drawn, compose(routes), stories, f"{self.lead} {self._note(drawn)}".strip())
+        walked = list(map(self.result.walked, drawn))
+        routes = list(map(route_of, drawn, changes, [remarks[p.sink] for p in drawn], walked))
+        stories = list(map(story_of, drawn, changes, walked))
+        note = f"{self.lead} {self._note(drawn)}{_WALKED * any(walked)}".strip()
+        return Page(drawn, compose(routes), stories, note)
 
     def _other_ways(self, sink: str, drawn: list[Path]) -> str:
         """Counts those outside the focus too: one closed path does not make an outcome safe."""

@@ -38,13 +38,17 @@ class Route:
     path: Path
     gate: Gate
     """How its line is drawn."""
+    walked: int = 0
 
 
-def route_of(path: Path, change: Change | None = None, remark: str = "") -> Route:
-    """`remark` goes under the outcome."""
+def route_of(path: Path, change: Change | None = None, remark: str = "", walked: int = 0) -> Route:
+    """`remark` goes under the outcome. `walked` counts the recorded flows between its ends."""
     steps = list(_carrying(path.steps))
     harm = max(at for at, step in enumerate(steps) if step.kind in ("write", "answer"))
     gate = _gate(path, steps[harm], change)
+    if walked:
+        remarks = filter(None, (gate.remark, f"walked {counted(walked, 'time')}"))
+        gate = gate._replace(remark="\n".join(remarks))
     need = "" if path.tier == "automatic" else f" · needs {NEEDS[path.tier]}"
     sink, severity = _owned("sink", path.sink), path.severity
     nodes = (
@@ -56,7 +60,8 @@ def route_of(path: Path, change: Change | None = None, remark: str = "") -> Rout
         sink,
         Node("outcome", sink.place, path.outcome, severity.upper() + need, "", severity, remark),
     )
-    return Route(nodes, path, "deny" if change and change.direction == "gone" else path.gate)
+    is_gone = change and change.direction == "gone"
+    return Route(nodes, path, "deny" if is_gone else path.gate, walked)
 
 
 def _carrying(steps: Sequence[Step]) -> Iterator[Step]:

@@ -39,6 +39,7 @@ class Box:
     paths: list[int] = field(default_factory=list)
     """The positions of the routes that run through it."""
     earlier: "dict[tuple[Node, str], Box]" = field(default_factory=dict)
+    walked: bool = False
     lines: Sequence[Line] = ()
     x: float = 0
     y: float = 0
@@ -146,6 +147,7 @@ def _join(routes: Sequence[Route], columns: int) -> list[Box]:
             column = at if at < 2 else at + columns - len(route.nodes)
             following = siblings.setdefault(key, Box(node, route.gate, column, following))
             following.paths.append(position)
+            following.walked |= route.walked > 0
             siblings = following.earlier
     return list(outcomes.values())
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from threatmodel.core.json_text import masked_json
-from threatmodel.core.words import listed
+from threatmodel.core.words import counted, listed
 from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.paths.model import Path
 from threatmodel.paths.picture.changes import Change
@@ -24,8 +24,11 @@ class Story:
     steps: tuple[str, ...]
 
 
-def story_of(path: Path, change: Change | None = None) -> Story:
+def story_of(path: Path, change: Change | None = None, walked: int = 0) -> Story:
     facts = [*_before(change), *_facts(path)]
+    if walked:
+        calls = counted(walked, "recorded call")
+        facts.append(("Walked", f"this source steered {calls} that can change this sink"))
     if change and change.direction == "gone":
         sentence = f"No path leads from {path.source} to {path.sink} any more."
         return Story(path.id, "deny", plain(sentence, _LONGEST), _masked(facts[:1]), ())

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -57,17 +57,40 @@ class Moment:
         }
 
 
+class Arrow(NamedTuple):
+    """A value that went from one call's result into another's argument."""
+
+    session: str
+    call: int
+    argument: str
+    from_session: str
+    from_call: int | None
+    """None for the prompt."""
+    sentence: str
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Timeline(Result):
     session: str
     moments: tuple[Moment, ...]
     warnings: tuple[Finding, ...] = ()
     has_taint: bool = True
+    arrows: tuple[Arrow, ...] = ()
+    """The flows into and out of this session."""
+    cannot_tell: int = 0
+    """How many calls, here or in a parent or sub-agent, may have a flow that was not found."""
 
     _VIEW = "timeline_view"
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [moment.to_json() for moment in self.moments]
+        return [
+            moment.to_json() | {"flows": [each._asdict() for each in self.arrows_into(moment)]}
+            for moment in self.moments
+        ]
+
+    def arrows_into(self, moment: Moment) -> list[Arrow]:
+        here = self.session, moment.recorded.number
+        return [each for each in self.arrows if (each.session, each.call) == here]
 
     @cached_property
     def table(self) -> "pd.DataFrame":

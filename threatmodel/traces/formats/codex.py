@@ -13,6 +13,7 @@ from threatmodel.traces.formats import response_items as items
 from threatmodel.traces.formats.codex_forks import Segment, inherited
 from threatmodel.traces.formats.codex_items import call_for, has_failed
 from threatmodel.traces.formats.codex_scripts import ScriptCall, calls_in
+from threatmodel.traces.formats.message_blocks import typed_in
 from threatmodel.traces.history import History
 from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
@@ -155,7 +156,7 @@ class _Rollout:
             for each in self._in_script.pop(call_id, ()):
                 each.result = each.result or self._source.text(payload.get("output"))
         elif payload.get("role") == "user":
-            self._prompts.add(self._source.text(payload.get("content")))
+            self._prompts.add(typed_in(payload) if self._source.with_text else None)
             self._turn += 1
         elif (
             payload.get("type") not in ("message", "reasoning")

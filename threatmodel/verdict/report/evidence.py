@@ -14,6 +14,7 @@ from threatmodel.render.blocks import TONES, Block, Heading, Table, Text
 from threatmodel.render.charts import columns_chart
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.check import Check
+from threatmodel.verdict.report.flows_section import flows_section
 
 if TYPE_CHECKING:
     from threatmodel.verdict.traffic import Traffic
@@ -25,10 +26,12 @@ _MOST_WEEKS = 52
 
 def evidence(check: Check) -> Iterator[Block]:
     case = check.case
+    walked, flows = flows_section(case)
     if case.paths:
         yield Heading("The paths")
-        yield still_picture(case.paths)
+        yield still_picture(replace(case.paths, find_walked=lambda: walked))
         yield _outcomes(case)
+    yield from flows
     if case.traffic and check.load.sessions:
         yield from (Heading("The load"), *_load(check, case.traffic))
         from threatmodel.replays.overview.permissions import recorded_permissions
