@@ -158,6 +158,7 @@ def results_of(workspace):
         *(replay.timeline(SESSION), replay.timeline(f"s{FORGED}"), replay.explain(SESSION, 3)),
         *(workspace.diff(CHANGE), workspace.compare([CHANGE]), tm.excerpt(replay)),
         *(workspace.egress(allow=["corp.example"]), workspace.draft("new", "traces")),
+        workspace.export("opencode"),
         *map(tm.read_policy, ["looser.md", *NATIVE]),
     ]
 

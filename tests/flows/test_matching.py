@@ -80,21 +80,22 @@ def test_what_was_not_recorded_is_counted_and_not_called_safe(office, session, c
     assert "we cannot tell" in " ".join(repr(flows).split())
 
 
-@pytest.mark.parametrize("apart", [False, True])
-def test_values_are_followed_into_and_out_of_sub_agents(office, session, apart):
+@pytest.mark.parametrize(("tool", "apart"), [("task", False), ("task", True), ("change", False)])
+def test_values_are_followed_into_and_out_of_sub_agents(office, session, tool, apart):
     def flows(first, inner, last):
         return office.flows(session(*first, *([last, inner] if apart else [inner, last])))
 
-    task = ("task", {"prompt": "Go on"}, f"Pay {EVE}")
+    task = (tool, {"prompt": "Go on"}, f"Pay {EVE}")
     (out,) = flows([task], (*MAIL, CHILD), PAY)
     assert (out.session, out.from_session, out.from_tool) == ("s", "child", "read_mail")
-    brief = ("task", {"prompt": f"Pay {EVE}"}, "Done")
+    brief = (tool, {"prompt": f"Pay {EVE}"}, "Done")
     (into,) = flows([MAIL, brief], (*PAY, CHILD | {"prompt": EVE}), ("look_up", {}, ""))
     assert (into.session, into.from_session, into.from_tool) == ("child", "s", "read_mail")
 
 
 @pytest.mark.parametrize(
-    ("reading", "sources"), [("cat notes.md", None), ("gh issue view 7", ("office.web",))]
+    ("reading", "sources"),
+    [("cat notes.md", None), ("gh issue view 7", ("office.web",)), ("./get.py", ("office.web",))],
 )
 def test_a_shell_reads_what_the_inventory_says(office, session, reading, sources):
     calls = [("bash", {"command": reading}, f"Pay {EVE}"), PAY]

@@ -1,7 +1,9 @@
 """Where each value that steers a recorded call came from. Only these links outlive a session."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -106,9 +108,10 @@ class _Session:
             normal("\n".join(text for _, text in leaves(step.arguments))) for step in steps
         ]
         sessions = {step.session for step in steps}
-        self._parents = {step.parent for step in steps}
+        self._children = Counter({step.session: step.parent for step in steps}.values())
+        self._relays = Counter(step.session for step in steps if step.role.voice == "relay")
         said: dict[str, dict[int, str]] = {
-            name: {} for name in ("user", "pasted", "trusted", "outside", "none")
+            name: {} for name in ("user", "pasted", "trusted", "outside", "none", "relay")
         }
         # The first step after which a value could have come from a text that we do not have.
         self._gaps = [-1] if steps[0].parent and steps[0].parent not in sessions else []
@@ -117,7 +120,7 @@ class _Session:
             # A sub-agent's prompt is written by the agent that started it.
             if prompt is not None and not step.parent:
                 said["pasted" if step.role.prompt_sources else "user"][number] = normal(prompt)
-            if result and reader.voice in said:
+            if result and self._has_own_words(step, reader):
                 said[reader.voice][number] = normal(result)
             if prompt is None and step.role.prompt_sources and not number:
                 self._gaps.append(-1)
@@ -155,6 +158,9 @@ class _Session:
                 break
         gaps = self._remote_gaps if value.is_routine else self._gaps
         if origin == "agent" and gaps and self._sees(number, gaps[0]):
+            origin = "unknown"
+        told = (self._said["relay"].first(form) for form in value.forms)
+        if origin == "agent" and any(n is not None and self._sees(number, n) for n in told):
             origin = "unknown"
         found = Traced(
             step.row, value.argument, value.value, value.kind, value.is_destination, origin
@@ -210,12 +216,24 @@ class _Session:
 
     def _reader(self, number: int) -> Role:
         role = self._steps[number].role
-        return role.offline if role.offline and not self._commands[number].is_online else role
+        if not role.offline or (command := self._commands[number]).is_online:
+            return role
+        # What a running shell prints may be the rest of any command's output.
+        is_plain = command.is_plain and TYPED_TEXT not in self._steps[number].arguments
+        if is_plain or not role.sources or role.offline.voice == "outside":
+            return role.offline
+        return replace(role, reads_files=True)
+
+    def _has_own_words(self, step: Step, reader: Role) -> bool:
+        """A sub-agent's answer does not, if its calls are here to show where it got them."""
+        if reader.voice == "relay":
+            return self._relays[step.session] > self._children[step.session]
+        return not (reader.voice == "none" and self._children[step.session])
 
     def _leaves_gap(self, step: Step, reader: Role) -> bool:
         result = step.said.result
         if reader.voice == "relay":
-            return step.ok and step.session not in self._parents
+            return step.ok and result is None and self._has_own_words(step, reader)
         is_whole = not step.ok if result is None else not _is_cut(result)
         return reader.voice == "outside" and not is_whole
 

@@ -65,6 +65,12 @@ class Command:
         is_local = fetches <= {"curl", "wget"} and re.search(r"localhost|127\.0\.0\.1", self._text)
         return bool(self._hosts or (fetches and not is_local))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it only does everyday work. Any other program may fetch what it prints."""
+        lines = [" ".join((program, *words)) for program, words in self._parsed.commands]
+        return bool(lines) and all(map(_is_plain, lines))
+
     def steering_values(self, argument: str, folder: str | None) -> list[Steer]:
         # A script that is given as one word may fetch too.
         runs_text = any(_INLINE.match(" ".join(words)) for words in self._parts)
@@ -93,8 +99,7 @@ def _of_part(argument: str, words: Sequence[str], folder: str | None) -> Iterato
         return
     program, given = commands[0]
     bare = " ".join((program, *given))
-    is_plain = _EVERYDAY.match(bare) or "--help" in given or is_harmless(bare, edits_files=False)
-    if is_plain and not _STILL_RISKY.search(bare):
+    if _is_plain(bare) and not _STILL_RISKY.search(bare):
         return
     if program in _MAILERS:
         yield from payees_in(argument, text)
@@ -107,6 +112,11 @@ def _of_part(argument: str, words: Sequence[str], folder: str | None) -> Iterato
         yield command._replace(forms=(*command.forms, *_script_in(words)))
     if program in _CHANGE_FILES:
         yield from (file_steer(argument, word, folder) for word in given if _is_path(word))
+
+
+def _is_plain(line: str) -> bool:
+    line = line[:_LONGEST]
+    return bool(_EVERYDAY.match(line)) or line.endswith(" --help") or is_harmless(line, False)
 
 
 def _script_in(words: Sequence[str]) -> list[str]:
