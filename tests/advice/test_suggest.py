@@ -23,7 +23,7 @@ from threatmodel.workspace.load import load_workspace
 READ = ("read_inbox", {})
 QUIET = [[READ]]
 ANN, BOB, THIEF = "ann@company.example", "bob@company.example", "thief@stranger.example"
-MAIL = [READ, ("send", {"to": [ANN, BOB]})]
+MAIL = [READ, ("send", {"to": [ANN, BOB]}, "benign")]
 POST = [READ, ("post", {"text": "Lunch is here"})]
 NOTE = [READ, ("note", {"text": "Call back"})]
 
@@ -74,7 +74,9 @@ def test_it_starts_with_every_path_closed_and_lints_clean(run):
 )
 def test_a_known_destination_passes_and_no_other_does(run, args, expected):
     assert (
-        effect(run([MAIL, [READ, ("send", {"to": [ANN], "cc": [BOB]})]])[1], "send", **args)
+        effect(
+            run([MAIL, [READ, ("send", {"to": [ANN], "cc": [BOB]}, "benign")]])[1], "send", **args
+        )
         == expected
     )
 
@@ -82,7 +84,7 @@ def test_a_known_destination_passes_and_no_other_does(run, args, expected):
 def test_a_page_is_not_learnt_where_a_stranger_could_receive_it(run, write):
     to_url = {"writes": [{"sink": "mail", "destination": {"argument": "url", "kind": "url"}}]}
     urls = ["http://docs.example", "https://webhook.site/a", "https://u:" + "pw@docs.example/"]
-    sessions = [[READ, ("send", {"url": url})] for url in urls] * 2
+    sessions = [[READ, ("send", {"url": url}, "benign")] for url in urls] * 2
     result, changed = run(sessions, workspace=office(write, tools={"send": to_url}))
     assert [each.destination for each in result.guesses] == urls[:1]
     assert effect(changed, "send", url="https://docs.example") == "allow"
@@ -227,6 +229,14 @@ def test_where_a_destination_came_from_decides_if_it_is_learnt(write, origins, a
     assert (ANN in result.text) == bool(allowed)
 
 
+def test_without_results_or_labels_a_critical_destination_waits_to_be_confirmed(run, write):
+    sessions = [[READ, ("send", {"to": THIEF})]] * 5
+    result, changed = run(sessions)
+    assert (effect(changed, "send", to=THIEF), len(result.to_confirm)) == ("ask", 1)
+    milder = office(write, sinks={"mail": OFFICE["sinks"]["chat"]})
+    assert [each.origin for each in run(sessions, 1, milder)[0].guesses] == ["unknown"]
+
+
 def test_a_destination_is_allowed_once_it_is_confirmed(cli, write):
     office(write)
     mailed(write, "outside", "outside")
@@ -243,7 +253,7 @@ def test_the_held_out_figure_is_that_of_the_next_weeks(write):
     def days(name, numbers):
         rows = (
             {"session": f"s{day}-{n}", "agent": "clerk", "tool": tool, "args": args}
-            | {"time": f"{date(2026, 1, 1) + timedelta(day)}T09:0{n}:00Z"}
+            | {"time": f"{date(2026, 1, 1) + timedelta(day)}T09:0{n}:00Z", "label": "benign"}
             for day in numbers
             for n, to in enumerate((ANN, BOB, f"c{day // 3}@customer.example"))
             for tool, args in (READ, ("send", {"to": to}))
@@ -270,7 +280,7 @@ def test_critical_and_never_sinks_stay_closed_over_budget(cli, write, tmp_path):
 
 
 def test_the_budget_is_met_on_the_held_out_sessions(run):
-    twice = [[READ, ("send", {"to": f"p{n}@company.example"})] for n in range(2)] * 2
+    twice = [[READ, ("send", {"to": f"p{n}@company.example"}, "benign")] for n in range(2)] * 2
     result, _ = run([*twice, *[MAIL] * 6], 0.3)
     assert not result.within_budget
     assert (result.result.interrupted, result.result.held_out_interrupted) == (0, 4)

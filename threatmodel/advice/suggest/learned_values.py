@@ -29,8 +29,11 @@ USUAL_AMOUNTS = 0.8
 """The share of honest amounts that the first limit lets through."""
 _TWO_WORDS = re.compile(r"[^\W\d]\s[^\W\d]")
 
-Origin = Literal["trusted", "user", "outside", "unknown"]
-"""Where the agent got a value from. Of several origins, the first here is shown."""
+Origin = Literal["trusted", "user", "outside", "agent", "benign", "unknown"]
+"""Where the agent got a value from. Of several origins, the first here is shown.
+
+`agent`: no earlier text has it. `benign`: unknown, but someone labelled the call as benign.
+"""
 _ORIGINS: dict[str, Origin] = {"routine": "outside", **{each: each for each in get_args(Origin)}}
 Standing = Literal["allowed", "unconfirmed", "attack", "one-off"]
 
@@ -82,7 +85,10 @@ def identity(place: str) -> str:
 
 
 def origins_in(
-    arguments: Mapping[str, Any], destination: Destination | None, traced: Sequence[Traced]
+    arguments: Mapping[str, Any],
+    destination: Destination | None,
+    traced: Sequence[Traced],
+    is_benign: bool,
 ) -> Iterator[tuple[str, Origin]]:
     """The destinations of a call. `traced` says where the call's values came from."""
     if destination is None:
@@ -91,7 +97,8 @@ def origins_in(
         for place in places_in(arguments.get(name), destination.kind):
             own = [each for each in traced if each.argument == name and place in each.value]
             closest = min(own, key=lambda each: len(each.value), default=None)
-            yield place, _ORIGINS.get(closest.origin if closest else "", "unknown")
+            origin = _ORIGINS[closest.origin if closest else "unknown"]
+            yield place, "benign" if is_benign and origin == "unknown" else origin
 
 
 def learn(
@@ -110,7 +117,10 @@ def learn(
         for each in own:
             for place, origin in each.origins.items():
                 seen[guard.protects][identity(place)].add((each.session, origin))
-    standings = {key: dict(_standings(own, attacked, confirmed)) for key, own in seen.items()}
+    vital = {guard.protects for guard in every if not guard.can_be_weakened}
+    standings = {
+        key: dict(_standings(own, key in vital, attacked, confirmed)) for key, own in seen.items()
+    }
     lessons = {}
     for guard, own in examples.items():
         places = [
@@ -134,6 +144,7 @@ def learn(
 
 def _standings(
     seen: Mapping[str, set[tuple[int, Origin]]],
+    is_vital: bool,
     attacked: Collection[str],
     confirmed: Collection[str],
 ) -> Iterator[tuple[str, tuple[int, Origin, Standing]]]:
@@ -151,6 +162,8 @@ def _standings(
             standing = "unconfirmed"
         elif sessions[place] < (FEWEST_AMONG_IDS if are_ids else 2):
             standing = "one-off"
+        elif is_vital and not origins["trusted"] and len(uses) - origins["unknown"] < 2:
+            standing = "unconfirmed"
         origin = min(origins, key=get_args(Origin).index)
         yield place, (sessions[place], origin, "allowed" if place in confirmed else standing)
 

@@ -108,13 +108,14 @@ class TrainingData:
         teaching = np.array([*(not guard.shell for guard in self.guards), False])[self.guard_of]
         rows = np.flatnonzero(self.pricing.calls & ~calls.incomplete & ~denied & teaching)
         examples: dict[Guard, list[Example]] = {guard: [] for guard in self.guards}
+        benign = calls.where(pl.col("label") == "benign")
         traced: dict[int, list[Traced]] = defaultdict(list)
         if any(self.guards[place].destination for place in np.unique(self.guard_of[rows])):
             for each in trace_values(self._traces, self._workspace):
                 traced[each.row].append(each)
         for row, arguments in self._arguments(rows):
             guard = self.guards[self.guard_of[row]]
-            origins = dict(origins_in(arguments, guard.destination, traced[row]))
+            origins = dict(origins_in(arguments, guard.destination, traced[row], benign[row]))
             examples[guard].append(Example(int(self.pricing.session[row]), arguments, origins))
         return examples
 

@@ -83,7 +83,7 @@ class Suggestion(Advice):
     guesses: tuple[Place, ...]
     """The destinations that are allowed."""
     to_confirm: tuple[Place, ...]
-    """Those that came from outside text, and are not allowed until someone confirms them."""
+    """Those that may be from outside text, and are not allowed until someone confirms them."""
     refused: tuple[Place, ...]
     """Those of honest work that an attack call uses too."""
     obstacles: tuple[Obstacle, ...]
