@@ -133,7 +133,10 @@ def _judged(case: Case, layer: Layer, load: Load) -> Iterator[Finding]:
         agents = None if layer.key == case.key else case.agents_of(layer)
         cause = case.traffic and case.traffic.busiest_rule(agents)
         message = f"{interrupts}. The budget is {percent(budget)}."
-        remedy = f"Start with {cause}, or try 'threatmodel suggest'."
+        # A candidate may be a suggestion already, and suggest writes only the engine's rules.
+        untried = case.has_engine and not case.workspace.candidates
+        other = "try 'threatmodel suggest'" if untried else "raise 'max_interrupted'"
+        remedy = f"Start with {cause}, or {other}."
         yield found("over-budget", "high", message, remedy=remedy)
     elif load.most / load.sessions > budget:
         message = (
