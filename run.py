@@ -58,7 +58,9 @@ def show_example() -> None:
     threatmodel("inventory", "-w", EXAMPLE.name, "--brief")
     threatmodel("replay", "-w", EXAMPLE.name, "--brief")
     threatmodel("paths", "-w", EXAMPLE.name, "--brief", "-o", PICTURE.relative_to(ROOT), "--force")
-    print(f"\nFor the same in a notebook, run: {SCRIPTS / 'threatmodel'} lab")
+    # A short path needs no quotes, which each of Windows's shells would want written differently.
+    where = "run" if Path.cwd().resolve() == ROOT else f"go to {ROOT} and run"
+    print(f"\nFor the same in a notebook, {where}: {SCRIPTS.relative_to(ROOT) / 'threatmodel'} lab")
     print(f"The picture is in {PICTURE}. Open it in a browser.")
 
 
@@ -82,6 +84,8 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    # Redirected output on Windows has a code page, which may lack letters of this folder's name.
+    sys.stdout.reconfigure(errors="replace")
     try:
         main(sys.argv[1:])
     except KeyboardInterrupt:

@@ -4,6 +4,7 @@ import importlib.util
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -58,6 +59,20 @@ def test_it_installs_again_after_an_install_that_was_cut_short(script, installs)
     script.install()
 
     assert installs == [".", "."]
+
+
+def test_on_windows_it_uses_scripts_and_never_replaces_the_running_python(script, monkeypatch):
+    with monkeypatch.context() as windows:
+        windows.setitem(sys.modules, "os", SimpleNamespace(name="nt"))
+        script.__spec__.loader.exec_module(script)
+    commands = []
+    script.run = lambda *command: commands.append(command[:3])
+    script.VENV.mkdir()
+    monkeypatch.setattr(sys, "prefix", str(script.VENV))
+
+    script.install()
+
+    assert commands == [(script.VENV / "Scripts" / "python.exe", "-m", "pip")]
 
 
 def test_it_gives_the_three_answers_and_ends_with_the_picture(script, capfd):

@@ -62,6 +62,14 @@ def test_the_report_says_where_it_is_and_can_be_written_again(guide, write, tmp_
     assert "A refund twice" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_a_mild_warning_is_told_by_one_view_each_time_that_it_runs(guide, write):
+    write("departments/support.yaml", SUPPORT)
+
+    told = ["IT has yet to" in repr(view()) for view in (guide.paths, guide.controls, guide.paths)]
+
+    assert told == [True, False, True]
+
+
 def test_running_the_cell_again_gives_the_same_form(guide, tmp_path):
     assert guide.departments().children[-1] is Guide(tmp_path).departments().children[-1]
 

@@ -1,6 +1,7 @@
 """The worst outcomes in sentences, each with the way there."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from threatmodel.core.json_text import masked_json
 from threatmodel.core.words import counted, listed
@@ -69,7 +70,8 @@ def _opening(paths: Paths, own: Paths) -> list[Block]:
                 f"{others:,} more, {weak:,} of them guarded too weakly."
             )
         )
-    return [*blocks, picture(own)] if own.pairs else blocks
+    # The result shows its warnings, so its picture need not.
+    return [*blocks, picture(replace(own, warnings=()))] if own.pairs else blocks
 
 
 def describe_ladder(paths: Paths) -> list[Block]:

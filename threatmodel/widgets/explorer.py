@@ -6,6 +6,7 @@ from dataclasses import replace
 import ipywidgets as ui
 
 from threatmodel.core.errors import InputError, did_you_mean
+from threatmodel.paths.answer import answer
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.picture.places import places_of, spellings
@@ -27,17 +28,17 @@ class Explorer(Frame):
         controls = Controls()
         self.search = ui.Combobox(
             description="Only through",
-            placeholder="any source, tool, agent or sink",
+            placeholder="a name from the picture",
             options=sorted(self._places),
             continuous_update=False,
         )
         self.only_weak = ui.Checkbox(description="Only paths guarded too weakly", indent=False)
         for control in (self.search, self.only_weak):
             controls.watch(control, lambda _: self.narrow())
-        self.graph, self.status, warnings = Graph(with_table=True), Panel(), Panel()
-        warnings.show(brief_warnings(paths.warnings))
+        self.graph, self.status, opening = Graph(with_table=True), Panel(), Panel()
+        opening.show([answer(paths)[0], *brief_warnings(paths.warnings)])
         filters = row(styled(self.search, "tm-wide"), self.only_weak)
-        super().__init__(filters, self.status, self.graph, warnings)
+        super().__init__(opening, filters, self.status, self.graph)
         self.narrow()
 
     @property
@@ -56,7 +57,7 @@ class Explorer(Frame):
                 raise InputError(
                     "None of these paths is guarded too weakly. The last choice is shown."
                 )
-            self.drawn = replace(self.paths, pairs=pairs)
+            self.drawn = replace(self.paths, pairs=pairs, warnings=())
             self.graph.draw(self.drawn, _ROWS)
             if hidden := len(self.paths) - len(pairs):
                 rule = f" A path is kept if its weakest way runs through {name}." if name else ""

@@ -9,9 +9,20 @@ import ipywidgets as ui
 
 from threatmodel.api import File, InputError, Workspace, excerpt, load
 from threatmodel.core.bundled import bundled
+from threatmodel.core.findings import Finding
 from threatmodel.paths.view import mishaps
-from threatmodel.render.blocks import Block, Bullets, Callout, Details, Figure, Table, Text, Tone
-from threatmodel.render.result import Excerpt, Shown
+from threatmodel.render.blocks import (
+    TONES,
+    Block,
+    Bullets,
+    Callout,
+    Details,
+    Figure,
+    Table,
+    Text,
+    Tone,
+)
+from threatmodel.render.result import Excerpt, Shown, warnings_of
 from threatmodel.verdict.check import Check
 from threatmodel.widgets.bench.user_files import file_in
 from threatmodel.widgets.form import Form
@@ -32,9 +43,11 @@ def _answer(question: Callable[["Guide", Workspace], Shown]) -> Callable[["Guide
             workspace = guide.workspace
             if not workspace.model.inventory.departments:
                 return Excerpt((Text(guide.if_empty, "muted"),), workspace.warnings)
-            return question(guide, workspace)
+            answer = question(guide, workspace)
         except InputError as error:
             return said(problem_callouts(list(map(str, error.problems))))
+        news = [each for each in warnings_of(answer) if guide.is_to_tell(each, question.__name__)]
+        return Excerpt(tuple(answer.blocks()), tuple(news))
 
     return ask
 
@@ -46,6 +59,7 @@ class Guide:
         self.root, self.if_empty = Path(folder), if_empty
         self._loaded: tuple[object, Workspace] | None = None
         self._checked: tuple[Workspace, Check] | None = None
+        self._told_by: dict[str, str] = {}
 
     @property
     def workspace(self) -> Workspace:
@@ -62,6 +76,12 @@ class Guide:
         if not self._checked or self._checked[0] is not workspace:
             self._checked = workspace, workspace.check()
         return self._checked[1]
+
+    def is_to_tell(self, warning: Finding, view: str) -> bool:
+        """A mild warning belongs to the first view that had it. A grave one is told by all."""
+        return (
+            TONES[warning.severity] == "bad" or self._told_by.setdefault(warning.id, view) == view
+        )
 
     def next_step(self) -> "NextStep":
         return NextStep(self)
@@ -98,7 +118,7 @@ class Guide:
     @_answer
     def rules(self, workspace: Workspace) -> Shown:
         lint = workspace.lint()
-        mistakes = [Details("The rules have mistakes, for IT to mend", lint.blocks(), "warn")]
+        mistakes = [Details("For IT: what to check in the rules as written", lint.blocks(), "warn")]
         mistakes *= bool(lint.findings)
         if not workspace.model.has_engine:
             return said([Text("To try changes to these rules, open the simulator."), *mistakes])

@@ -1,9 +1,11 @@
 """The example that the lessons run on, and beside it the participant's own departments."""
 
+import atexit
+import shutil
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 import ipywidgets as ui
 
@@ -39,7 +41,7 @@ class Workshop:
     interruptions = staticmethod(interruptions)
 
     def __init__(self, folder: File = "..") -> None:
-        self._folder, self._example = Path(folder), Path(_example_folder().name)
+        self._folder, self._example = Path(folder), _fresh_example()
         self.company = load(self._example)
         # It is there already, or else `mine` says what is wrong with it.
         with suppress(InputError):
@@ -71,6 +73,10 @@ class Workshop:
         rows = [row for row in table.rows if not as_text(row[-1]).text.startswith("needs")]
         answer = Callout(f"The rules would {explained.to_json()['effect']} this.", "plain")
         return said([answer, Table(table.columns, rows, "The rules that match, in order")])
+
+    def simulator(self) -> Frame:
+        """On a copy of its own, since it can change the rules' files."""
+        return load(_fresh_example()).simulator()
 
     def loosenings(self) -> Shown:
         changed = self.company.diff(self._example / "candidates" / "good.yaml")
@@ -109,9 +115,9 @@ class Workshop:
         return make(workspace)
 
 
-@cache
-def _example_folder() -> "TemporaryDirectory[str]":
-    """Kept until Python ends."""
-    folder = TemporaryDirectory(prefix="example-")
-    create_workspace(folder.name)
+def _fresh_example() -> Path:
+    """A copy that is kept until Python ends."""
+    folder = Path(mkdtemp(prefix="example-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    create_workspace(folder)
     return folder

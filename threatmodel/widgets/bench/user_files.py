@@ -10,6 +10,7 @@ from threatmodel.core.files import create
 REPLACED = ".replaced"
 _LONGEST_NAME = 120
 _FORBIDDEN = re.compile(r'[\\/:*?"<>|]')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 
 
 def file_in(folder: Path, name: str, ending: str = "") -> Path:
@@ -23,6 +24,8 @@ def file_in(folder: Path, name: str, ending: str = "") -> Path:
             f"'{name}' is not a plain file name. It may not start with a dot, "
             'or hold any of \\ / : * ? " < > |'
         )
+    if _WINDOWS_DEVICE.match(name):
+        raise InputError(f"Windows cannot open a file called '{name}'. Choose another name.")
     return folder / (name + ending)
 
 

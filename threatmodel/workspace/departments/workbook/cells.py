@@ -74,6 +74,9 @@ class _Reader:
 
     def grids(self) -> dict[str, Grid]:
         sheets = load_workbook(BytesIO(self.content), read_only=True).worksheets
+        if not sheets:  # openpyxl finds none in the format that Excel calls Strict Open XML.
+            message = "has no sheet that can be read. In Excel, save it as 'Excel Workbook', not "
+            raise InputError(f"{message}as 'Strict Open XML'.", Location(self.file))
         if len(sheets) > MAX_SHEETS:
             message = f"has more than the limit of {MAX_SHEETS} sheets."
             raise InputError(message, Location(self.file))
