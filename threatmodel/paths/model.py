@@ -221,6 +221,10 @@ class Paths(Result):
     def below_tier(self) -> tuple[Path, ...]:
         return tuple(path for path in self.pairs if not path.meets_tier)
 
+    def with_only_critical_warnings(self) -> Self:
+        """For a picture beside the warnings, which need repeat only what voids it."""
+        return replace(self, warnings=tuple(w for w in self.warnings if w.severity == "critical"))
+
     def touching(self, scope: str) -> Self:
         """The pairs with any path, not only the weakest, that starts, passes or ends in `scope`."""
         return replace(self, pairs=tuple(filter(self.crossing(scope), self.pairs)))

@@ -1,7 +1,6 @@
 """The worst outcomes in sentences, each with the way there."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from threatmodel.core.json_text import masked_json
 from threatmodel.core.words import counted, listed
@@ -70,8 +69,7 @@ def _opening(paths: Paths, own: Paths) -> list[Block]:
                 f"{others:,} more, {weak:,} of them guarded too weakly."
             )
         )
-    # The result shows its warnings, so its picture need not.
-    return [*blocks, picture(replace(own, warnings=()))] if own.pairs else blocks
+    return [*blocks, picture(own.with_only_critical_warnings())] if own.pairs else blocks
 
 
 def describe_ladder(paths: Paths) -> list[Block]:

@@ -29,7 +29,7 @@ MEANINGS = {
     "source": "Text that an agent reads.",
     "tier": "What a change needs: nothing (automatic), a person's yes (confirm), or a ban (never).",
     "trace": "A record of what agents did.",
-    "trusted": "Not known to have read outside text, though it may have.",
+    "trusted session": "Work that is not known to have read outside text, though it may have.",
     "unbound": "IT has not yet said which tools do this, so the worst is assumed.",
     "untrusted": "Known to have read outside text.",
     "witness": "An example of an action that the rules would let through.",

@@ -57,7 +57,7 @@ class Explorer(Frame):
                 raise InputError(
                     "None of these paths is guarded too weakly. The last choice is shown."
                 )
-            self.drawn = replace(self.paths, pairs=pairs, warnings=())
+            self.drawn = replace(self.paths, pairs=pairs).with_only_critical_warnings()
             self.graph.draw(self.drawn, _ROWS)
             if hidden := len(self.paths) - len(pairs):
                 rule = f" A path is kept if its weakest way runs through {name}." if name else ""

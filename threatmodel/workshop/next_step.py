@@ -18,11 +18,11 @@ class Step(NamedTuple):
 def steps_left(workspace: Workspace, check: Check | None) -> Iterator[Step]:
     """Never none. `check` is None where there is no department to check."""
     if broken := [each.name for each in workspace.broken]:
-        yield Step(f"Mend {listed(broken)} under 1. Until then it is missing from every answer.")
+        yield Step(f"Mend {listed(broken)} in part 1. Until then it is missing from every answer.")
     if check is None:
         if workspace.has_traces:
             yield Step("Draft a first department from your recorded work, below.", by_draft=True)
-        yield Step("Describe a department under 1: what its agents read, and what they change.")
+        yield Step("Describe a department in part 1: what its agents read, and what they change.")
         return
     found = [*workspace.warnings, *check.reasons, *check.caveats]
     if unlisted := _of_kind(found, "unlisted-tool", "unknown-agent"):
@@ -32,17 +32,19 @@ def steps_left(workspace: Workspace, check: Check | None) -> Iterator[Step]:
             by_draft=True,
         )
     if names := _departments(found, "unanswered-questions", "unconfirmed-guesses"):
-        yield Step(f"Answer the open questions of {names} under 1, and confirm any guesses.")
+        yield Step(f"Answer the open questions of {names} in part 1, and confirm any guesses.")
     if names := _departments(found, "unbound-department"):
-        yield Step(f"Ask IT to name the tools and agents of {names}, under 1.")
+        yield Step(f"Ask IT to name the tools and agents of {names} in part 1.")
     if not workspace.has_traces:
-        yield Step("Ask IT for a record of your agents' work, and upload it under 1.")
+        yield Step("Ask IT for a record of your agents' work, and upload it in part 1.")
     if weak := _of_kind(found, "path-below-tier"):
-        yield Step(f"Guard the {counted(len(weak), 'path')} that the rules miss. See how under 4.")
+        yield Step(
+            f"Guard the {counted(len(weak), 'path')} that the rules miss. See how in part 4."
+        )
     if check.verdict == "ready":
-        yield Step("Have the report under 6 signed, and then switch the rules on.")
+        yield Step("Have the report in part 6 signed, and then switch the rules on.")
     else:
-        yield Step("Settle what still stands in the way. The details under 5 list it.")
+        yield Step("Settle what still stands in the way. The details in part 5 list it.")
 
 
 def _of_kind(findings: list[Finding], *kinds: str) -> list[Finding]:
