@@ -135,6 +135,23 @@ def test_everyday_files_are_listed_once_or_not_at_all(session, reader, file, flo
     assert found.routine == 2 - flows
 
 
+def test_a_match_of_only_the_site_is_told_as_such(office, session):
+    calls = [
+        ("read_mail", {}, "See evil.example"),
+        ("change", {"url": "http://evil.example/k"}, ""),
+    ]
+    (flow,) = office.flows(session(*calls))
+    assert "Its site first appears" in flow.sentence
+
+
+@pytest.mark.parametrize(("reading", "flows"), [("git remote -v", 0), ("git remote; cat a", 1)])
+def test_the_projects_own_remote_is_not_a_strangers(session, reading, flows):
+    url = "https://git.example/shop.git"
+    calls = [("bash", {"command": reading}, url), ("bash", {"command": f"git clone {url}"}, "")]
+    found = tm.from_policies().flows(session(*calls))
+    assert len([each for each in found if each.kind == "URL"]) == flows
+
+
 def test_agentdojo(shared):
     folder = shared / "data/agentdojo"
     workspace = tm.load(folder / "workspace")

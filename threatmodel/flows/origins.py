@@ -58,6 +58,8 @@ class Traced(NamedTuple):
     """Of a flow: what its call can change."""
     has_prompt: bool = True
     """Whether the user's words were recorded at all."""
+    is_whole: bool = True
+    """False if only a part was found: a URL's site, or the script that a command runs."""
 
 
 def roles_of(traces: Traces, workspace: Workspace) -> list[Role]:
@@ -152,7 +154,9 @@ class _Session:
         step = self._steps[number]
         origin: Origin = "agent"
         source = None
+        is_whole = True
         for form in value.forms:
+            is_whole = form == value.forms[0] or value.kind == "file"
             origin, source = self._origin(form, value, number)
             if origin != "agent":
                 break
@@ -164,7 +168,7 @@ class _Session:
             origin = "unknown"
         found = Traced(
             step.row, value.argument, value.value, value.kind, value.is_destination, origin
-        )._replace(has_prompt=self._has_prompt)
+        )._replace(has_prompt=self._has_prompt, is_whole=is_whole)
         if origin == "outside":
             file = value.value if value.kind == "file" else None
             online = value.kind in ("URL", "host")
@@ -218,6 +222,8 @@ class _Session:
         role = self._steps[number].role
         if not role.offline or (command := self._commands[number]).is_online:
             return role
+        if command.prints_own_settings:
+            return Role("none")
         # What a running shell prints may be the rest of any command's output.
         is_plain = command.is_plain and TYPED_TEXT not in self._steps[number].arguments
         if is_plain or not role.sources or role.offline.voice == "outside":

@@ -59,19 +59,21 @@ class Flow:
     sinks: tuple[str, ...]
     location: Location
     has_prompt: bool
+    is_whole: bool
 
     @property
     def sentence(self) -> str:
         opening = f"{self.tool} was given {self.value} in '{self.argument}'."
+        it = "It" if self.is_whole else "Its site" if self.kind == "URL" else "Its script"
         if self.from_call is None:
-            return f"{opening} It is in the prompt, which carries text from {listed(self.sources)}."
+            return f"{opening} {it} is in the prompt, which has text from {listed(self.sources)}."
         request = f"That {self.kind} is not in the user's request."
         if not self.has_prompt:
             request = "The user's request was not recorded."
         when = f"{counted(self.call - self.from_call, 'call')} earlier"
         if self.from_session != self.session:
             when = f"in the session {self.from_session}"
-        return f"{opening} {request} It first appears in the result of {self.from_tool}, {when}."
+        return f"{opening} {request} {it} first appears in the result of {self.from_tool}, {when}."
 
     def to_json(self) -> dict[str, Any]:
         data = {name: getattr(self, name) for name in _FIELDS}
@@ -204,6 +206,7 @@ def _flows(outside: list[Traced], traces: Traces) -> Iterator[Flow]:
             sinks=each.sinks,
             location=Location(file, line),
             has_prompt=each.has_prompt,
+            is_whole=each.is_whole,
         )
 
 

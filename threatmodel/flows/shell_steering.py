@@ -37,6 +37,7 @@ _RISKY = re.compile(
 )
 _STILL_RISKY = re.compile(r"^find .* -(?:delete|exec rm)|^cat .*(?:\.ssh/|\.aws/|\.env$|/etc/)")
 _INLINE = re.compile(r"(?:\w*sh|python[\d.]*|node|ruby|perl|php) -\w?[cer] ")
+_OWN_SETTINGS = re.compile(r"(?:cd|pwd|git (?:remote|status|rev-parse|branch --show-current))\b")
 _SUBSTITUTED = re.compile(r"[$`]")
 _QUOTES = re.compile(r"""^["']|["']$""")
 _LONGEST = 2_000
@@ -64,6 +65,11 @@ class Command:
         fetches = {program for program, _ in self._parsed.commands} & _FETCHERS
         is_local = fetches <= {"curl", "wget"} and re.search(r"localhost|127\.0\.0\.1", self._text)
         return bool(self._hosts or (fetches and not is_local))
+
+    @property
+    def prints_own_settings(self) -> bool:
+        """Whether it prints only where the project is, and which remotes and branch it has."""
+        return bool(self._parts) and all(_OWN_SETTINGS.match(" ".join(w)) for w in self._parts)
 
     @property
     def is_plain(self) -> bool:

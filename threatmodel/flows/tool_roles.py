@@ -91,7 +91,7 @@ class Roles:
             voice = "relay"
         elif not _reads(tools) and use.engine_tool != _QUESTION:
             voice = "none"
-        known = not any(tool.guess and tool.route == "mcp" for tool in tools)
+        known = not any(tool.guess for tool in tools) or bool(built_in(use.engine_tool, ()))
         reads_files = any(tool.route == "file" for tool in tools)
         return Role(voice, sources, bool(writes), writes, reads_files=reads_files, known=known)
 
