@@ -100,6 +100,11 @@ def without_tools(co):
     del support["tools"], support["agents"]
 
 
+@blocks("awaited-department", UNSURE, PROTECTION)
+def with_a_link_to_a_department_to_come(co):
+    co.sales["sinks"]["refunds"]["feeds"] = ["finance.order_notes"]
+
+
 @blocks("unconfirmed-guesses", UNSURE, PROTECTION)
 def with_a_guess(co):
     co.sales["sources"]["prices"]["guess"] = True

@@ -153,17 +153,17 @@ def test_what_a_sandbox_closes_is_not_credited_to_enforcing(shell):
     shell.sales["agents"]["seller"] |= SANDBOX
     result = shell.check()
     assert half_answer(result, "protection").text == (
-        "Switching would add nothing. 1 of 1 (100%) paths that need a gate would have it, against "
+        "Switching would add nothing. 1 of 1 (100%) ways to cause harm would be guarded, against "
         "1 today. A sandbox closes 1, whether or not the rules are enforced."
     )
     page = report_html(result)
     assert "Closed by a sandbox" in page
-    assert "that enforcing guards against" not in page
+    assert "A person is asked" not in page
 
 
 def test_yes_needs_a_path_that_the_switch_closes(co):
     assert half_answer(co.check(), "protection").text.startswith("Yes. ")
-    assert "that enforcing guards against" in report_html(co.check())
+    assert "A person is asked" in report_html(co.check())
     co.top["mode"] = "enforce"
     answer = half_answer(co.check(), "protection").text
     assert answer.startswith("Switching would add nothing.")

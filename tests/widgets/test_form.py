@@ -90,11 +90,81 @@ def test_a_new_department_with_no_answers_counts_as_the_worst_case(form, shop):
     assert (path.gate, path.severity, path.tier) == ("open", "critical", "never")
 
 
-def test_renaming_keeps_the_answers_and_shows_what_still_uses_the_old_name(form, said):
-    form.new_name.value = "inbox"
-    form.rename()
-    assert form.fields["sources", "inbox", "written_by"].control.value == "stranger"
-    assert "tools.read_mail.reads" in said(form.others)
+@pytest.mark.parametrize("suffix", [".yaml", ".xlsx"])
+def test_names_with_commas_and_slashes_work_and_references_follow_them(shop, suffix):
+    if suffix == ".xlsx":
+        convert(shop / "departments/shop.yaml", shop / "departments/shop.xlsx")
+        (shop / "departments/shop.yaml").unlink()
+    form = Form(shop)
+    form.fields["sources", "mail"].control.value = "quotes, orders"
+    add(form, "sources", "web")
+    field(form, "tools", "read_mail", "reads").control.value += ", web"
+    form.save()
+    assert inventory(shop).tools["shop.read_mail"].reads == ("shop.quotes, orders", "shop.web")
+    form.new_department.value = "R&D/QA"
+    add(form, "sinks", "notes")
+    field(form, "sinks", "notes", "feeds").control.value = "shop.quotes, orders"
+    form.save()
+    assert inventory(shop).sinks["R&D/QA.notes"].feeds_sources == ("shop.quotes, orders",)
+
+
+def test_another_departments_references_follow_a_new_name(shop, write):
+    write("shop/departments/legal.yaml", "sinks: {notes: {feeds: [Shop.Mail]}}  # Ask Kim.")
+    form = Form(shop, "shop")
+    form.rename("inbox")
+    form.save()
+    assert inventory(shop).sinks["legal.notes"].feeds_sources == ("shop.inbox",)
+    assert "# Ask Kim." in (shop / "departments/legal.yaml").read_text("utf-8")
+
+
+@pytest.mark.parametrize("section", ["sources", "sinks"])
+def test_a_store_stays_fed_when_one_of_its_sides_is_renamed(shop, write, section):
+    store = "sources: {notes: {}}\nsinks: {notes: {feeds: [notes]}, drafts: {feeds: [notes]}}"
+    write("shop/departments/legal.yaml", store)
+    form = Form(shop, "legal")
+    form.editing.rename(section, "notes", "memos")
+    form.save()
+    source, sink = ("memos", "notes") if section == "sources" else ("notes", "memos")
+    sinks = inventory(shop).sinks
+    assert sinks[f"legal.{sink}"].feeds_sources == (f"legal.{source}",)
+    assert sinks["legal.drafts"].feeds_sources == (f"legal.{source}",)
+    assert sinks["legal.drafts"].feeds_sinks == (f"legal.{sink}",)
+
+
+def test_a_double_click_removes_one_entry_with_its_references_and_undo_brings_both_back(form):
+    field(form, "sinks", "payments", "approver")
+    form.remove()
+    form.remove()
+    assert list(form.editing.data["sinks"]) == ["letters"]
+    assert form.editing.problems() == []
+    form.undo()
+    assert form.editing.get(("tools", "pay", "writes")) == [{"sink": "payments"}]
+
+
+def test_a_reload_loses_nothing_even_of_a_department_that_was_never_saved(form, shop, said):
+    form.new_department.value = "legal"
+    form.new_name.value = "letters"
+    again = Form(shop)
+    assert "Unsaved answers from earlier are back" in said(again.status)
+    again.save()
+    assert "legal.letters" in inventory(shop).sources
+    assert not Form(shop, "legal").editing.edits
+
+
+def test_the_picture_grows_before_anything_is_saved(form, said):
+    assert "2 serious outcomes" in said(form.picture.answer)
+    add(form, "sinks", "prices")
+    assert "3 serious outcomes" in said(form.picture.answer)
+
+
+def test_an_edit_of_what_someone_else_removed_is_dropped_and_said(form, shop, said):
+    other = Form(shop)
+    field(form, "sinks", "payments", "approver").control.value = "Owner"
+    other.editing.remove("sinks", "payments")
+    other.save()
+    form.refresh()
+    assert "1 change no longer fitted" in said(form.status)
+    assert "payments" not in form.editing.data["sinks"]
 
 
 def test_unsaved_edits_survive_a_look_at_another_department(shop, write):
@@ -116,7 +186,8 @@ def test_what_someone_else_saved_meanwhile_is_not_overwritten(form, shop, said):
     field(form, "sinks", "payments", "approver").control.value = "Owner"
     form.save()
     assert "changed by someone else" in said(form.status)
-    assert inventory(shop).sinks["shop.letters"].approver == "Clerk"
+    form.save()
+    assert [sink.approver for sink in inventory(shop).sinks.values()] == ["Owner", "Clerk"]
 
 
 def test_removing_what_another_department_uses_is_refused(shop, write, said):
@@ -126,7 +197,8 @@ def test_removing_what_another_department_uses_is_refused(shop, write, said):
     field(form, "tools", "send", "reads")
     form.remove()
     form.save()
-    assert "would break" in said(form.others)
+    assert "would break legal.yaml:1. It still needs 'shop.send'" in said(form.others)
+    assert "Did you mean" not in said(form.others)
     assert "shop.send" in inventory(shop).tools
 
 
@@ -134,7 +206,7 @@ def test_a_broken_file_is_shown_as_broken_and_the_others_can_be_edited(shop, wri
     broken = write("shop/departments/legal.yaml", "sinks: {a: {severty: high}}")
     form = Form(shop, "legal")
     assert form.department.label == "legal (broken)"
-    assert "Did you mean 'severity'?" in said(form.status)
+    assert "Did you mean 'severity'?" in form.status.blocks[1].rows[0][1]
     form.department.value = shop / "departments/shop.yaml"
     field(form, "sinks", "payments", "approver").control.value = "Owner"
     form.save()

@@ -70,11 +70,11 @@ def edit_a_rule_and_see_the_count_change(page):
 
 
 def save_a_department(page):
-    press(page, "What agents change")
+    press(page, "3 Changing")
     approver(page).fill("Shop owner")
     approver(page).blur()
-    press(page, "Save changes")
-    expect(page.get_by_text("Saved departments/shop.yaml")).to_be_visible()
+    press(page, "Save")
+    expect(page.get_by_text("Saved the department shop")).to_be_visible()
 
 
 def upload_a_trace(page, shop, padding=0):
@@ -126,6 +126,7 @@ def test_the_app_needs_its_token_and_works_with_no_network(page, serve, shop):
     assert "/login" in page.request.get(address, max_redirects=0).headers["location"]
 
     page.goto(f"{address}?token={token}")
+    press(page, "Paths")
     expect(page.locator(".tm-count")).to_contain_text("2 of 2 paths")
     page.get_by_role("cell", name="Prices leak").click()
     expect(page.locator(".tm-sentence")).to_contain_text("Prices leak")
@@ -136,11 +137,11 @@ def test_the_app_needs_its_token_and_works_with_no_network(page, serve, shop):
     edit_a_rule_and_see_the_count_change(page)
     press(page, "Departments")
     save_a_department(page)
-    expect(page.locator(".tm-entries select")).to_contain_text(MARKUP)
+    expect(page.locator(".tm-entries")).to_contain_text(MARKUP)
 
     page.reload()
     press(page, "Departments")
-    press(page, "What agents change")
+    press(page, "3 Changing")
     expect(approver(page)).to_have_value("Shop owner")
 
     press(page, "Upload")
@@ -224,3 +225,35 @@ def test_a_harnesss_file_is_edited_reloaded_and_saved_in_firefox(program, serve,
         click("button", "Save the file")
         until((saved := tmp_path / "candidates/my-changes.rules").exists)
     assert saved.read_text("utf-8") == f"# Ours.\n{rule}"
+
+
+def test_a_lead_answers_the_questions_and_loses_nothing_on_the_way(page, serve, shop):
+    address, token = serve("app")
+    page.goto(f"{address}?token={token}")
+    press(page, "Describe a department")
+    page.get_by_placeholder("such as: legal").fill("R&D/QA")
+    page.keyboard.press("Enter")
+    for name in ("quotes, orders", "spare"):
+        page.get_by_placeholder("supplier quotes").fill(name)
+        page.keyboard.press("Enter")
+        expect(page.locator(".tm-entries .mod-active")).to_have_text(name)
+    expect(page.get_by_role("button", name="Tools", exact=True)).to_be_hidden()
+    page.get_by_role("button", name="Remove").dblclick()
+    expect(page.get_by_text("Removed 'spare'")).to_be_visible()
+    press(page, "Next")
+    page.get_by_placeholder("bank details").fill("payments")
+    page.keyboard.press("Enter")
+    # The cursor stays in this box.
+    page.get_by_placeholder("payment goes").fill("We pay a stranger")
+    expect(page.locator(".tm-sentence")).to_contain_text("We pay a stranger")
+
+    page.reload()
+    page.set_viewport_size({"width": 420, "height": 800})
+    press(page, "Departments")
+    page.get_by_placeholder("supplier quotes").fill("mail")
+    press(page, "Save")
+    expect(page.get_by_text("Saved the department R&D/QA")).to_be_visible()
+    saved = tm.load(shop).model.department_files["R&D/QA"].written
+    assert list(saved.sources) == ["quotes, orders", "mail"]
+    assert saved.sinks["payments"].outcome == "We pay a stranger"
+    assert page.locator(".tm-form").evaluate("form => form.scrollWidth <= form.clientWidth")

@@ -120,8 +120,7 @@ def test_a_comment_follows_an_entry_that_the_form_renames_twice(write, tmp_path)
     book.save(path)
     form = Form(tmp_path)
     for name in ("letters", "inbox"):
-        form.new_name.value = name
-        form.rename()
+        form.rename(name)
     form.save()
     cell = load_workbook(path)["What agents read"]["A6"]
     assert (cell.value, cell.comment.text) == ("inbox", "Ask Kim")

@@ -1,5 +1,6 @@
 """How many honest sessions enforcing would interrupt, and how sure that number is."""
 
+import re
 from dataclasses import asdict, dataclass
 from math import sqrt
 from statistics import NormalDist
@@ -50,6 +51,11 @@ class Load:
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "share": self.share, "interval": list(self.interval)}
+
+
+def without_interval(text: str) -> str:
+    """For a first page, where the share alone is enough."""
+    return re.sub(r"; 95% interval \d+% to \d+%", "", text)
 
 
 def percent(fraction: float) -> str:

@@ -9,9 +9,21 @@ from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.gate_order import meets
 from threatmodel.policy.call import Call
 from threatmodel.policy.wording import call_words
-from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text, Tone
+from threatmodel.render.blocks import (
+    TONES,
+    Block,
+    Bullets,
+    Callout,
+    Details,
+    Heading,
+    Table,
+    Text,
+    Tone,
+)
 from threatmodel.verdict.check import Check
-from threatmodel.verdict.interrupted_share import percent
+from threatmodel.verdict.interrupted_share import Load, percent
+from threatmodel.verdict.outcomes import headline, outcomes_of
+from threatmodel.verdict.plain_words import in_plain_words
 from threatmodel.verdict.rollout_order import Standing
 from threatmodel.verdict.verdicts import Verdict, verdict_of
 
@@ -27,25 +39,37 @@ VERDICT_TONES: dict[Verdict, Tone] = {
 }
 _ANSWERS: dict[Half, dict[Verdict, str]] = {
     "protection": {"ready": "Yes.", "not_ready": "Not enough."},
-    "honest_work": {"ready": "No more than the budget allows.", "not_ready": "Yes, some."},
+    "honest_work": {"ready": "No more than the limit allows.", "not_ready": "Yes, some."},
 }
 _MOST_TOLD = 12
+_MOST_OUTCOMES = 5
 
 
 def describe(check: Check) -> list[Block]:
+    """A first screen that needs none of our terms, and then the details for whoever mends them."""
     blocks: list[Block] = [
         Heading(title(check), 1),
         Callout(f"{LABELS[check.verdict]}. {summary(check)}", VERDICT_TONES[check.verdict]),
-        *(Callout(str(each)) for each in loud_caveats(check)),
     ]
     for half, question in questions(check).items():
         blocks += [Heading(question), half_answer(check, half)]
-        blocks += _reasons(check, check.reasons_in(half))
+        blocks += _still_possible(check) if half == "protection" else ()
+    if lines := to_settle(check):
+        blocks += [Heading("To settle first"), Bullets(lines)]
+    blocks += map(Callout, plain_warnings(check))
     if check.order:
-        blocks += [Heading("The order to switch in"), departments_table(check.order)]
+        blocks += [Heading("The order to switch in"), departments_table(check.order, plain=True)]
     blocks += [*changes(check), *accepted_risks(check)]
-    quiet = [str(each) for each in check.caveats if each not in loud_caveats(check)]
-    return [*blocks, Heading("Caveats"), Bullets(quiet)]
+    if check.reasons:
+        reasons = [
+            block for half in questions(check) for block in _reasons(check, check.reasons_in(half))
+        ]
+        reasons += [departments_table(check.order)] if check.order else []
+        blocks.append(Details("Details: each reason, with its evidence and its next step", reasons))
+    caveats = [str(each) for each in check.caveats]
+    if check.load.sessions:
+        caveats.append(f"Interrupted: {check.load} honest sessions.")
+    return [*blocks, Details("Caveats: what this answer does not promise", [Bullets(caveats)])]
 
 
 def title(check: Check) -> str:
@@ -68,22 +92,43 @@ def summary(check: Check) -> str:
         once = f" once {candidates} is in place" if candidates else ""
         risks = f"{counted(len(check.accepted), 'accepted risk')} and " if check.accepted else ""
         if not check.case.has_engine:
-            return (
-                f"{candidates or 'These rules'} may be rolled out, with {risks}the caveats below."
-            )
-        return f"The rules may be enforced{once}, with {risks}the caveats below."
+            return f"{candidates or 'These rules'} may be rolled out, with {risks}the limits below."
+        return f"The rules may be enforced{once}, with {risks}the limits below."
+    outcomes = outcomes_of(check.case.pairs)
+    if not any(each.is_serious for each in outcomes):
+        return f"{counted(len(to_settle(check)), 'point')} must be settled first."
+    words = headline(outcomes, check.case.has_engine, bool(check.case.workspace.candidates)).text
     if check.helps_already:
-        return (
-            f"{counted(len(check.reasons), 'path')} would stay too weak. "
-            f"{'Enforcing now' if check.case.has_engine else 'Rolling it out'} would already help: "
-            f"it closes {counted(check.closed, 'other')}, within the budget."
-        )
-    deciding = sum(each.kind.effect == "not_ready" for each in check.reasons)
-    parts = {
-        counted(deciding, "finding") + f" against {check.case.change}": deciding,
-        counted(gaps := len(check.reasons) - deciding, "gap") + " in the evidence": gaps,
-    }
-    return f"To settle first: {listed(words for words, count in parts.items() if count)}."
+        start = "Enforcing now" if check.case.has_engine else "Rolling it out"
+        return f"{words} {start} would already help, and would interrupt little enough."
+    others = any(each.id not in check.path_of for each in check.reasons)
+    return words + " There is more to settle first." * others
+
+
+def to_settle(check: Check) -> list[str]:
+    """Every reason, in plain words. Those that say the same share a line."""
+    weak = [each for each in check.reasons if each.check == "path-below-tier"]
+    outcomes = len({check.path_of[each.id].sink for each in weak})
+    lines = [
+        f"The rules leave {counted(outcomes, 'outcome')} too easy to cause. IT can add a rule or "
+        "take a tool away, or whoever answers for the outcome can accept the risk."
+    ] * bool(weak)
+    return lines + in_plain_words(each for each in check.reasons if each.check != "path-below-tier")
+
+
+def plain_warnings(check: Check) -> list[str]:
+    return in_plain_words(loud_caveats(check))
+
+
+def _still_possible(check: Check) -> list[Block]:
+    weak = outcomes_of(check.path_of[each.id] for each in check.reasons if each.id in check.path_of)
+    lines: list[str | Text] = [
+        f"{each.sink.outcome.rstrip('. ')} ({each.sink.department}). {each.protection.text}."
+        for each in weak[:_MOST_OUTCOMES]
+    ]
+    if rest := weak[_MOST_OUTCOMES:]:
+        lines.append(Text(f"... and {counted(len(rest), 'more outcome')}.", "muted"))
+    return [Bullets(lines)] if lines else []
 
 
 def loud_caveats(check: Check) -> list[Finding]:
@@ -104,15 +149,15 @@ def half_answer(check: Check, half: Half) -> Text:
 
 def _guarded(check: Check) -> str:
     if not (needed := [path for path in check.case.pairs if path.tier != "automatic"]):
-        return "The inventory has no path that needs a gate."
+        return "No outside text reaches anything that needs a person's yes or a ban."
     guarded = sum(path.meets_tier for path in needed)
     today = sum(meets(path.gate_now, path.tier) for path in needed)
     if not check.case.has_engine:
         against = f", against {today:,} under today's rules" * bool(check.case.workspace.candidates)
-        return f"{share(guarded, len(needed))} paths that need a gate have it{against}."
+        return f"{share(guarded, len(needed))} ways to cause harm are guarded{against}."
     # A candidate's sandbox or rules count on both sides, so then the comparison is not with today.
     before = "without the switch" if check.case.workspace.candidates else "today"
-    figures = f"{share(guarded, len(needed))} paths that need a gate would have it"
+    figures = f"{share(guarded, len(needed))} ways to cause harm would be guarded"
     sentences = [f"{figures}, against {today:,} {before}."]
     if sandboxed := len(check.case.sandboxed):
         sentences.append(f"A sandbox closes {sandboxed:,}, whether or not the rules are enforced.")
@@ -124,12 +169,13 @@ def _guarded(check: Check) -> str:
 def _interrupted(check: Check) -> str:
     load, case = check.load, check.case
     if not load.sessions:
-        return "No honest session is recorded."
+        return "None of the agents' ordinary work is on record."
     budget = percent(case.workspace.scope_at(case.key).thresholds.max_interrupted)
     days = f" over {counted(load.days, 'day')}" if load.days else ""
     adds = case.traffic and case.traffic.stopped_already.any()
-    verb = "Its new asks and denies" if adds else "In all it"
-    return f"{verb} would interrupt {load} honest sessions{days}. The budget is {budget}."
+    verb = "Its new rules" if adds else "It"
+    tasks = f"{share(load.interrupted, load.sessions)} ordinary tasks recorded{days}"
+    return f"{verb} would interrupt {tasks}. The limit is {budget}."
 
 
 def one_for_each_outcome(check: Check, findings: Sequence[Finding]) -> list[tuple[Finding, int]]:
@@ -163,20 +209,28 @@ def _reasons(check: Check, reasons: Sequence[Finding]) -> Iterator[Block]:
         yield Text(f"... and {rest:,} more. The JSON form and the report have them.", "muted")
 
 
-def departments_table(order: Sequence[Standing]) -> Table:
+def departments_table(order: Sequence[Standing], plain: bool = False) -> Table:
+    """`plain` leaves out the intervals and the findings' names."""
     rows = [
         (
             each.name,
             Text(LABELS[each.verdict], VERDICT_TONES[each.verdict]),
             each.closed,
-            each.load.briefly(),
-            "; ".join(_obstacles(each)) or None,
+            _share_of(each.load) if plain else each.load.briefly(),
+            listed(each.waits_for, 3) or None if plain else "; ".join(_obstacles(each)) or None,
         )
         for each in order
     ]
     switched = "Switched alone" if order[0].alone else "Switched with the rest"
     columns = ("Department", switched, "Paths closed", "Sessions interrupted", "In the way")
+    if plain:
+        alone = "On its own" if order[0].alone else "With the rest"
+        columns = ("Department", alone, "Ways in closed", "Tasks interrupted", "Waits for")
     return Table(columns, rows, limit=None)
+
+
+def _share_of(load: Load) -> str:
+    return share(load.interrupted, load.sessions) if load.sessions else "unknown"
 
 
 def _obstacles(standing: Standing) -> Iterator[str]:

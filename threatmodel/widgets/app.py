@@ -12,12 +12,15 @@ from threatmodel.widgets.document_bar import candidate_words
 from threatmodel.widgets.explorer import Explorer
 from threatmodel.widgets.form import Form
 from threatmodel.widgets.heartbeat import Heartbeat
+from threatmodel.widgets.home import Home
 from threatmodel.widgets.parts import Frame, Panel, discard, row, styled
+from threatmodel.widgets.progress import not_drawn, where_it_stands
 from threatmodel.widgets.reporter import Reporter
 from threatmodel.widgets.simulator import Simulator, draft_alarms
 from threatmodel.widgets.upload import Uploader
+from threatmodel.workspace.model import Workspace
 
-TABS = ("Paths", "Simulator", "Departments", "Upload", "Report")
+TABS = ("Home", "Departments", "Upload", "Paths", "Simulator", "Report")
 _OF_THE_CANDIDATE = ("Paths", "Report")
 
 
@@ -51,7 +54,7 @@ class App(Frame):
             if tab in (*_OF_THE_CANDIDATE, "Simulator"):
                 self.bench.follow_files(traces_too=True)
                 state = self.bench.results
-            if tab not in self.pages or self._built_on[tab] != state:
+            if tab not in self.pages or self._built_on[tab] != state or tab == "Home":
                 old, self.pages[tab] = self.pages.get(tab), self._build(tab)
                 if old and old is not self.pages[tab]:
                     discard(old)
@@ -65,26 +68,54 @@ class App(Frame):
             page.beat()
         elif self._tab in _OF_THE_CANDIDATE and self._bench and self._bench.follow_files():
             self.switch_to(self._tab)
+        elif isinstance(page, Home | Uploader):
+            state = workspace_stamps(page.root)
+            if state != self._built_on[self._tab]:
+                self._built_on[self._tab] = state
+                with self.status.reporting():
+                    page.refresh()
 
     def _first_tab(self) -> str:
-        """With no department there are no paths, and with no traces either, nothing to show."""
+        """Whoever has brought traces and no department has come to work on rules."""
         if self.root and any(self.root.glob("departments/[!.]*")):
-            return "Paths"
-        return "Upload" if self.root and not any(self.root.glob("traces/[!.]*")) else "Simulator"
+            return "Home"
+        return "Home" if self.root and not any(self.root.glob("traces/[!.]*")) else "Simulator"
+
+    def _open_form(self, department: Path | None) -> None:
+        self.tabs.value = "Departments"
+        if isinstance(form := self.pages.get("Departments"), Form):
+            form.refresh(department) if department else form.start_new()
+
+    def _upload(self, files: list[tuple[str, bytes]]) -> None:
+        self.tabs.value = "Upload"
+        if isinstance(uploader := self.pages.get("Upload"), Uploader):
+            uploader.receive(uploader.take_department, files)
+
+    def _workspace_now(self) -> Workspace:
+        self.bench.follow_files(traces_too=True)
+        if self.bench.unreadable:
+            raise InputError(self.bench.unreadable)
+        return self.bench.results.workspace
 
     def _build(self, tab: str) -> Frame:
         old = self.pages.get(tab)
-        if isinstance(old, Form):
+        if isinstance(old, Form | Home | Uploader | Reporter):
             old.refresh()
-        if old and tab not in _OF_THE_CANDIDATE:
+        if old and tab != "Paths":
             return old
+        if self.root and tab == "Home":
+            return Home(self.root, self._open_form, self._upload)
         if self.root and tab in ("Departments", "Upload"):
             return Form(self.root) if tab == "Departments" else Uploader(self.root)
         if tab == "Simulator":
             return Simulator(self.bench, in_app=True)
-        results = self.bench.results
         if tab == "Report":
-            return Reporter(results.workspace, results.traces_if_any)
+            return Reporter(self._workspace_now, lambda: self.bench.results.traces_if_any())
+        results = self.bench.results
+        if not results.workspace.inventory.agents:
+            return Frame(Panel(*where_it_stands(results.workspace, None, None)))
         if results.paths is None:
             raise InputError(results.why_no_paths)
-        return Explorer(results.paths)
+        explorer = Explorer(results.paths)
+        explorer.children += (Panel(*not_drawn(results.workspace, results.paths)),)
+        return explorer

@@ -18,11 +18,43 @@ from threatmodel.widgets.parts import Panel, column, row, styled
 from threatmodel.workspace.departments import questions
 from threatmodel.workspace.departments.document import KeyPath
 from threatmodel.workspace.departments.questions import YES_NO, Question
-from threatmodel.workspace.departments.values import UNANSWERED, as_list, split_names
+from threatmodel.workspace.departments.values import UNANSWERED, as_list, rejoined, split_names
 from threatmodel.workspace.departments.yaml_reader import parse_yaml
 
 _NONE = "none"
 _NOT_ASKED = ("name", "input_schema", *questions.OF_A_WRITE)
+_SELDOM = ("name", "feeds", "credentials", "permissions", "harness_config", "description", "guess")
+_PROSE = ("outcome", "approver", "description", "owner")
+_NAME = Question("name", "Its name", "Type over it to rename it.")
+# For these the choices explain themselves, so the workbook's help is not repeated.
+_CHOICE_WORDS = {
+    "written_by": {
+        "stranger": "Anyone: a stranger",
+        "partner": "A partner firm",
+        "employee": "Only our employees",
+        "system": "Only our systems",
+    },
+    "severity": {
+        "low": "Low: a nuisance",
+        "medium": "Medium: some cost",
+        "high": "High: serious harm",
+        "critical": "Critical: a disaster",
+    },
+    "tier": {
+        "automatic": "Yes, on its own",
+        "confirm": "With a person's yes",
+        "never": "Never",
+    },
+}
+_HELP = {
+    "written_by": "If several can, choose the one nearest the top.",
+    "severity": "",
+    "tier": "",
+    "approver": "A role, if a person must say yes.",
+    "feeds": "Optional. What an agent reads afterwards, here or in another department.",
+    "reads": "Choose from what the department reads.",
+    "writes": "Choose from what the department changes.",
+}
 
 
 class Field:
@@ -35,7 +67,8 @@ class Field:
         changed: Callable[[Any], None],
         names: Sequence[str] = (),
     ) -> None:
-        self.question = question
+        self.question, self._names = question, names
+        self.fold: ui.Accordion | None = None
         self.control = _control(question, value)
         self._original, self._changed = _typed(question, value), changed
         self.control.observe(self._edited, "value")
@@ -46,11 +79,17 @@ class Field:
         else:
             inputs = row(self.control, *([self._picker(names)] if names else ()))
             self.box = styled(column(label, inputs, self.remark), "tm-field")
-        if question.key in ("outcome", "tools"):
-            self.box.add_class("tm-long")
+        if question.kind == "choice" or question.key == "sensitive":
+            self.box.add_class("tm-short")
+        if question.key in _PROSE:
+            self.box.add_class("tm-prose")
 
     def show(self, problems: Sequence[str]) -> None:
-        help_text = "" if self.question.kind == "tick" else self.question.help
+        help_text = _HELP.get(self.question.key, self.question.help) * (
+            self.question.kind != "tick"
+        )
+        if problems and self.fold:
+            self.fold.selected_index = 0
         self.remark.show(
             [Text(each, "bad") for each in problems] or [Text(help_text, "muted")] * bool(help_text)
         )
@@ -64,14 +103,14 @@ class Field:
         if typed is None:
             self.show([f"Not changed. Type the hidden part in place of {MASKED}."])
         else:
-            self._changed(_answer(self.question, typed))
+            self._changed(_answer(self.question, typed, self._names))
 
     def _picker(self, names: Sequence[str]) -> ui.Widget:
         picker = ui.Dropdown(options=[("Add…", ""), *((plain(name), name) for name in names)])
 
         def add(_: object) -> None:
             if name := picker.value:
-                before = [each for each in split_names(self.control.value) if each != _NONE]
+                before = [each for each in _split(self.control.value, names) if each != _NONE]
                 self.control.value = ", ".join(dict.fromkeys([*before, name]))
                 picker.index = 0
 
@@ -79,10 +118,31 @@ class Field:
         return styled(picker, "tm-picker")
 
 
+def name_field(name: str, rename: Callable[[str], None]) -> Field:
+    return Field(_NAME, name, lambda new: rename(new or ""))
+
+
+def laid_out(fields: dict[KeyPath, Field]) -> list[ui.Widget]:
+    """An entry's seldom needed questions are folded away."""
+    seldom = [field for at, field in fields.items() if at[1:] and field.question.key in _SELDOM]
+    boxes = [field.box for field in fields.values() if field not in seldom]
+    if seldom:
+        fold = ui.Accordion(
+            [column(*(f.box for f in seldom))], titles=["Rename it, or answer more questions"]
+        )
+        for field in seldom:
+            field.fold = fold
+        boxes.append(fold)
+    return boxes
+
+
 def fields_of(
-    editing: Editing, at: KeyPath, changed: Callable[[KeyPath, Any], None]
+    editing: Editing, at: KeyPath, changed: Callable[[KeyPath, Any], None], elsewhere: Sequence[str]
 ) -> dict[KeyPath, Field]:
-    """`at` is a section and a name, or empty for the department itself."""
+    """`at` is a section and a name, or empty for the department itself.
+
+    `elsewhere` is what other departments read.
+    """
     fields = {}
     for path, question in _questions(editing, at):
         value = editing.get(path)
@@ -90,6 +150,7 @@ def fields_of(
             value = list(dict.fromkeys(write["sink"] for write in value or ()))
         sections = questions.NAMES_FROM.get(question.key, ())
         names = [name for section in sections for name in editing.data.get(section, ())]
+        names += elsewhere if question.key == "feeds" else ()
         fields[path] = Field(question, value, partial(changed, path), names)
     return fields
 
@@ -129,10 +190,13 @@ def _control(question: Question, value: Any) -> ui.Widget:
     if question.kind == "tick":
         return ui.Checkbox(bool(value), description=question.text, indent=False)
     if not question.choices:
-        return ui.Text(printable(_typed(question, value)), continuous_update=False)
+        example = f"Such as: {question.example}" * bool(question.example)
+        text = printable(_typed(question, value))
+        return ui.Text(text, placeholder=example, continuous_update=False)
     if isinstance(value, bool) or (value is None and question.kind == "answer"):
         value = YES_NO[not value]
-    options = [("(no answer)", ""), *((each, each) for each in question.choices)]
+    words = _CHOICE_WORDS.get(question.key, {})
+    options = [("(no answer)", ""), *((words.get(each, each), each) for each in question.choices)]
     return ui.Dropdown(options=options, value=value if value in question.choices else "")
 
 
@@ -146,13 +210,17 @@ def _typed(question: Question, value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _answer(question: Question, typed: Any) -> Any:
+def _split(typed: str, names: Sequence[str]) -> list[str]:
+    return rejoined(split_names(typed), set(names).__contains__)
+
+
+def _answer(question: Question, typed: Any, names: Sequence[str]) -> Any:
     if question.kind == "tick":
         return typed
     if not (typed := typed.strip()):
         return UNANSWERED if question.kind == "answer" or question.key == "tools" else None
     if question.kind == "names":
-        return [] if typed.lower() == _NONE else list(split_names(typed))
+        return [] if typed.lower() == _NONE else _split(typed, names)
     if question.kind == "yaml":
         # Text that is no mapping is kept as typed, and validation then says what is expected.
         with suppress(InputError):

@@ -10,7 +10,7 @@ import ipywidgets as ui
 from markupsafe import Markup
 
 from threatmodel.core.errors import InputError
-from threatmodel.render.blocks import Block, Callout, Figure, Tone
+from threatmodel.render.blocks import Block, Callout, Figure, Heading, Text, Tone
 from threatmodel.render.html import templates, to_html
 from threatmodel.widgets.stills import display_with_still
 
@@ -26,9 +26,9 @@ class Panel(ui.HTML):  # type: ignore[misc]
 
     blocks: tuple[Block, ...] = ()
 
-    def __init__(self) -> None:
+    def __init__(self, *blocks: Block) -> None:
         super().__init__()
-        self.show(())
+        self.show(blocks)
 
     def show(self, blocks: Iterable[Block]) -> None:
         self.blocks = tuple(blocks)
@@ -103,6 +103,10 @@ def column(*children: ui.Widget) -> Any:
     return styled(ui.VBox(children), "tm-column")
 
 
+def card(title: str, text: str, action: ui.Widget) -> Any:
+    return styled(column(Panel(Heading(title, 3), Text(text, "muted")), action), "tm-card")
+
+
 def styled(widget: ui.Widget, *classes: str) -> Any:
     for name in classes:
         widget.add_class(name)
@@ -122,7 +126,7 @@ def discard(*widgets: ui.Widget) -> None:
 
 
 def download(name: str, content: str | bytes, words: str) -> Block:
-    """A link that hands content to the browser as a file."""
+    """A link that hands a file to the browser."""
     data = content.encode() if isinstance(content, str) else content
     link = _LINK.format(name=name, data=b64encode(data).decode(), words=words)
     return Figure(lambda: link)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.workspace.departments.model import Agent, Department, Inventory, Owned, Tool
+from threatmodel.workspace.departments.model import Agent, Department, Inventory, Owned, Sink, Tool
 from threatmodel.workspace.model import BrokenDepartment
 
 _ASKS = {
@@ -57,6 +57,13 @@ def _open_in(
         number = counted(len(guesses), "guess", "guesses")
         message = f"{name} has {number} that nobody has confirmed: {listed(guesses)}."
         yield "unconfirmed-guesses", message, "Check each one, and then clear its 'guess'."
+    if links := [link for each in entries if isinstance(each, Sink) for link in each.awaits]:
+        absent = listed(dict.fromkeys(repr(link.partition(".")[0]) for link in links))
+        message = (
+            f"{name} passes text on to {absent}, which nobody has described yet. "
+            "What a stranger could cause there is not known."
+        )
+        yield "awaited-department", message, f"Add what is missing, or take out {listed(links)}."
     if department.unbound:
         unbound = [
             qualified.removeprefix(f"{name}.")

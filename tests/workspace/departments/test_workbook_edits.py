@@ -14,7 +14,7 @@ from openpyxl.styles import PatternFill
 
 from threatmodel.core.errors import InputError
 from threatmodel.workspace.departments.department_file import department_of, read_department_file
-from threatmodel.workspace.departments.saving import department_bytes, save_department
+from threatmodel.workspace.departments.saving import department_bytes, revised, save_department
 from threatmodel.workspace.departments.yaml_writer import plain
 
 READ, TOOLS = "What agents read", "IT tools"
@@ -41,10 +41,14 @@ def book(path):
     return load_workbook(path)
 
 
-def save_change(path, change, **options):
+def save_renaming(department, path, renamed):
+    path.write_bytes(revised(path, path.read_bytes(), department, renamed))
+
+
+def save_change(path, change, renamed=None):
     data = plain(read_department_file(path).written)
     change(data)
-    save_department(department_of(data), path, overwrite=True, **options)
+    save_renaming(department_of(data), path, renamed or {})
     return load_workbook(path)
 
 
@@ -174,7 +178,7 @@ DEPARTMENTS = st.fixed_dictionaries(
 def test_any_department_can_be_edited_into_any_other(path, first, second, new_name_of_a):
     path.write_bytes(department_bytes(first, path))
     renamed = {(section, "a"): name for section, name in new_name_of_a.items()}
-    save_department(second, path, overwrite=True, renamed=renamed)
+    save_renaming(second, path, renamed)
     saved = read_department_file(path).written
     assert (saved.agents, saved.owner) == (second.agents, second.owner)
     assert {name: set(map(repr, tool.writes)) for name, tool in saved.tools.items()} == {

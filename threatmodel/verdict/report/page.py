@@ -1,7 +1,7 @@
 """The report: a first page to sign, and then its evidence."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -12,12 +12,12 @@ from markupsafe import escape
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.paths import model
-from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
+from threatmodel.render.blocks import TONES, Block, Bullets, Heading, Table, Text
 from threatmodel.render.html import templates, to_html
 from threatmodel.verdict import view as verdict
 from threatmodel.verdict.check import Check
 from threatmodel.verdict.interrupted_share import percent
+from threatmodel.verdict.report.decision import decision_html
 from threatmodel.workspace.receipts import digest
 
 if TYPE_CHECKING:
@@ -32,101 +32,22 @@ _NEVER_EXAMINED = (
     "Flaws in the tools themselves, or in whatever applies the rules.",
 )
 
-_TRUSTED = ("rests-on-destinations", "rests-on-commands")
-"""Whoever signs vouches for these names, so they are never cut from the first page."""
-
 
 def report_html(check: Check) -> str:
     """One file with no script, and nothing to fetch."""
     from threatmodel.verdict.report.evidence import evidence
 
-    case = check.case
-    department = case.workspace.inventory.departments.get(case.within[0].department or "")
-    questions = verdict.questions(check)
-    answers = {text: verdict.half_answer(check, half) for half, text in questions.items()}
     page = (
         templates()
         .get_template("verdict/report/report.html")
         .render(
             title=verdict.title(check),
-            organization=case.workspace.name,
-            date=case.date.isoformat(),
             label=verdict.LABELS[check.verdict],
-            tone=verdict.VERDICT_TONES[check.verdict],
-            summary=verdict.summary(check),
-            answers=answers,
-            owner=department and department.owner,
-            first_page=to_html(_first_page(check)),
+            decision=decision_html(check),
             evidence=to_html([*evidence(check), *_findings(check), *_record(check)]),
         )
     )
     return portable(check, page, escape)
-
-
-def _first_page(check: Check) -> Iterator[Block]:
-    """What a lead needs in order to sign, cut to fit one sheet."""
-    by_kind: dict[str, list[Finding]] = {}
-    for each in verdict.loud_caveats(check):
-        by_kind.setdefault(each.check, []).append(each)
-    loud = [first for first, *_ in by_kind.values()][:4]
-    for first in loud:
-        alike = by_kind[first.check][1:]
-        more = f" The caveats have {len(alike):,} more like this." if alike else ""
-        yield Callout(first.message + more)
-    if check.order:
-        yield Heading("By department, in the order to switch")
-        yield verdict.departments_table(check.order)
-    weak = [each for each in check.reasons if each.id in check.path_of]
-    own = {layer.department for layer in check.case.within}
-    weak.sort(key=lambda each: each.scope not in own)
-    others = [each for each in check.reasons if each.id not in check.path_of]
-    needed = [path for path in check.case.pairs if path.meets_tier and path.tier != "automatic"]
-    guarded = check.case.closed if check.case.has_engine else needed
-    sections = {
-        "The worst that could still happen": _told(check, weak),
-        "What else to settle" if weak else "What to settle": _told(check, others),
-        "Risks that were accepted": _told(check, check.accepted),
-        f"The worst that {check.case.change} guards against": [] if weak else _worst(guarded),
-        "Closed by a sandbox, whatever the rules say": (
-            [] if weak else _worst(check.case.sandboxed)
-        ),
-    }
-    most = 3 if check.order or sum(map(bool, sections.values())) > 2 else 5
-    for title, lines in sections.items():
-        yield from _section(title, lines, most)
-    trusted = [each for each in check.caveats if each.check in _TRUSTED]
-    yield from _section("What the gates trust", [each.message for each in trusted], len(trusted))
-    if check.verdict == "ready":
-        rest = [each.message for each in check.caveats if each not in (*loud, *trusted)]
-        yield from _section("Caveats", rest, 10)
-
-
-def _section(title: str, lines: list[str], most: int) -> Iterator[Block]:
-    if lines:
-        rest = [Text(f"... and {len(lines) - most:,} more, on the pages that follow.", "muted")]
-        yield Heading(title)
-        yield Bullets([*lines[:most], *(rest if len(lines) > most else ())])
-
-
-def _told(check: Check, findings: Sequence[Finding]) -> list[str]:
-    lines = []
-    for each, more in verdict.one_for_each_outcome(check, findings):
-        line = each.message + (f" So can {counted(more, 'other source')}." if more else "")
-        if check.status(each) == "accepted":
-            line += f" Accepted by {check.acceptances[each.id].owner}."
-        elif each.id not in check.path_of and each.remedy:
-            line += f" {each.remedy}"
-        lines.append(line)
-    return lines
-
-
-def _worst(paths: Sequence[model.Path]) -> list[str]:
-    """The first path to each sink, in words."""
-    worst: dict[str, str] = {}
-    for path in paths:
-        if path.sink not in worst:
-            worst[path.sink] = path.sentence
-    return list(worst.values())
 
 
 def _findings(check: Check) -> Iterator[Block]:

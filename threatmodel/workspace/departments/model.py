@@ -83,6 +83,8 @@ class Sink(Owned):
     permissions: bool = False
     feeds_sources: tuple[str, ...] = ()
     feeds_sinks: tuple[str, ...] = ()
+    awaits: tuple[str, ...] = ()
+    """What it feeds in departments that have not been added yet."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,10 @@
 """Finds what a name refers to, or says what was probably meant."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Literal, Self, get_args
 
+from threatmodel.core.bundled import bundled
 from threatmodel.core.errors import Problem, did_you_mean, nearest
 from threatmodel.workspace.departments.document import Document, KeyPath
 from threatmodel.workspace.departments.model import Inventory
@@ -61,6 +63,15 @@ class References:
             return self._loose[kind].get(loosely(name))
         return None
 
+    def is_awaited(self, name: str) -> bool:
+        """Whether it lies in a template's department that is still to come.
+
+        The templates link to one another, and their leads send them back in any order.
+        """
+        owner, dot, _ = loosely(name).partition(".")
+        present = map(loosely, (*self.names["department"], *self.unread))
+        return bool(dot) and owner not in present and owner in _templates()
+
     def report(
         self,
         kinds: Sequence[EntryKind],
@@ -99,6 +110,11 @@ class References:
         elif dot and not nearest(owner[:100], self.names["department"]):
             return f" There is no department {quoted(owner)}: add its file, or delete this link."
         return did_you_mean(name[:100], valid if dot else _within(department, valid))
+
+
+@cache
+def _templates() -> set[str]:
+    return {path.stem for path in bundled("department_templates").glob("*.yaml")} - {"blank"}
 
 
 def _by_loose_form(names: Iterable[str]) -> dict[str, str | None]:

@@ -12,7 +12,7 @@ from threatmodel.workspace.departments.document import KeyPath
 from threatmodel.workspace.departments.references import EntryKind, References
 from threatmodel.workspace.departments.runtime import built_in_names, with_runtimes
 from threatmodel.workspace.departments.unbound import with_stand_ins
-from threatmodel.workspace.departments.values import Entry, loosely, quoted
+from threatmodel.workspace.departments.values import Entry, loosely, quoted, rejoined
 
 _NOBODY = ("", "_", "?", "n/a", "no", "no_one", "nobody", "none", "tbd", "unanswered", "unknown")
 
@@ -147,7 +147,7 @@ class _Resolver:
 
     def sinks(self) -> Iterator[model.Sink]:
         for name, sink in self.written.sinks.items():
-            sources, sinks = self._feeds(name, sink)
+            sources, sinks, awaits = self._feeds(name, sink)
             yield model.Sink(
                 **self._common("sinks", name, sink),
                 unanswered=_unanswered(sink, "severity", "tier", "sends_out"),
@@ -161,6 +161,7 @@ class _Resolver:
                 permissions=sink.permissions,
                 feeds_sources=sources,
                 feeds_sinks=sinks,
+                awaits=awaits,
             )
 
     def tools(self) -> Iterator[model.Tool]:
@@ -216,17 +217,25 @@ class _Resolver:
                 at = (*path, index)
                 self.references.report(("sink",), write.sink, self.name, self.document, at)
 
-    def _feeds(self, name: str, sink: schema.Sink) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def _feeds(self, name: str, sink: schema.Sink) -> tuple[tuple[str, ...], ...]:
         """A name that is both a source and a sink is one store, and is fed as both."""
         sources: dict[str, None] = {}
         sinks: dict[str, None] = {}
-        for index, fed in enumerate(sink.feeds):
-            if source := self.references.find("source", fed, self.name):
+        awaits = []
+        find = self.references.find
+        # A workbook cannot know that another department has a comma in one of its names.
+        names = rejoined(
+            sink.feeds, lambda n: find("source", n, self.name) or find("sink", n, self.name)
+        )
+        for index, fed in enumerate(names):
+            if source := find("source", fed, self.name):
                 sources[source] = None
-            further = self.references.find("sink", fed, self.name)
+            further = find("sink", fed, self.name)
             if further and further != f"{self.name}.{name}":
                 sinks[further] = None
+            elif not source and self.references.is_awaited(fed):
+                awaits.append(fed)
             elif not source:
                 at = ("sinks", name, "feeds", index)
                 self.references.report(("source", "sink"), fed, self.name, self.document, at)
-        return tuple(sources), tuple(sinks)
+        return tuple(sources), tuple(sinks), tuple(awaits)

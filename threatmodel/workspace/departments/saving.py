@@ -38,7 +38,6 @@ def save_department(
     path: Path,
     *,
     overwrite: bool = False,
-    renamed: Renamed | None = None,
     based_on: Path | None = None,
 ) -> None:
     """Write it in one step, keeping the comments and formatting of a file that it replaces.
@@ -47,9 +46,9 @@ def save_department(
     """
     with locked(path):
         if overwrite and path.exists():
-            replace_file(path, _revised(path, department, renamed or {}))
+            replace_file(path, revised(path, read_bytes(path, MAX_BYTES), department, {}))
         elif based_on and based_on.exists() and is_workbook(based_on) == is_workbook(path):
-            create(path, _revised(based_on, department, renamed or {}))
+            create(path, revised(based_on, read_bytes(based_on, MAX_BYTES), department, {}))
         else:
             create(path, department_bytes(department, path))
 
@@ -70,8 +69,8 @@ def read_whole(path: Path, content: bytes | None = None) -> DepartmentFile:
     return file
 
 
-def _revised(path: Path, department: schema.Department, renamed: Renamed) -> bytes:
-    content = read_bytes(path, MAX_BYTES)
+def revised(path: Path, content: bytes, department: schema.Department, renamed: Renamed) -> bytes:
+    """A file's `content`, changed to hold `department`. Its comments and formatting stay."""
     before = read_whole(path, content)
     department = still_unbound(before.written, department)
     if not is_workbook(path):

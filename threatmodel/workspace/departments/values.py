@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -17,6 +17,7 @@ from threatmodel.core.words import shortened
 
 UNANSWERED = "unanswered"
 
+_MOST_PARTS = 5
 _NO_ANSWER = (UNANSWERED, "unknown", "?", "")
 _YES = ("yes", "y", "x", "true", "on", "1", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}")
 _NO = ("no", "n", "false", "off", "0")
@@ -155,6 +156,17 @@ def _text(value: Any) -> Any:
 
 def split_names(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, re.split(r"[,;\n]", text))))
+
+
+def rejoined(parts: Sequence[str], is_known: Callable[[str], object]) -> list[str]:
+    """Undoes `split_names` where it cut a known name, such as `quotes, orders`, in two."""
+    names, start = [], 0
+    while start < len(parts):
+        ends = range(min(len(parts), start + _MOST_PARTS), start + 1, -1)
+        joined = ((by.join(parts[start:end]), end) for end in ends for by in (", ", ",", "; "))
+        name, start = next((j for j in joined if is_known(j[0])), (parts[start], start + 1))
+        names.append(name)
+    return names
 
 
 def _names(value: Any) -> Any:

@@ -13,6 +13,7 @@ from threatmodel.workspace.departments.values import (
     WrittenRules,
     loosely,
     quoted,
+    rejoined,
     spellings,
     split_names,
 )
@@ -90,7 +91,7 @@ class Answers:
         """The names in a cell, each spelt as on the row that defines it."""
         text = row.text(column) or ""
         sections = NAMES_FROM.get(key, ())
-        written: Any = split_names(text)
+        written: Any = rejoined(split_names(text), lambda name: self._own(sections, name))
         if self._own(sections, text):
             written = [text]
         elif text.casefold() in MEANS_NONE:
