@@ -60,13 +60,13 @@ def press(page, name):
 def edit_a_rule_and_see_the_count_change(page):
     asks = page.locator(".tm-tile b").first
     expect(asks).to_have_text("1")
-    page.get_by_role("combobox", name="Focus").select_option(index=3)
-    expect(page.locator(".tm-sentence")).to_contain_text("Prices leak")
+    page.get_by_role("combobox", name="Focus").first.select_option(index=3)
+    expect(page.locator(".tm-sentence").first).to_contain_text("Prices leak")
     page.locator(".tm-code textarea").fill("{id: ask-pay, match: {tool: pay}, effect: ask}")
     page.keyboard.press("Control+Enter")
     expect(asks).to_have_text("3")
-    expect(page.locator(".tm-sentence")).to_contain_text("ASK Money is lost")
-    expect(page.locator(".tm-box[data-kind=gate]")).to_contain_text("was ▲ OPEN")
+    expect(page.locator(".tm-sentence").first).to_contain_text("ASK Money is lost")
+    expect(page.locator(".tm-box[data-kind=gate]").first).to_contain_text("was ▲ OPEN")
 
 
 def save_a_department(page):

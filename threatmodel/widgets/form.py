@@ -72,7 +72,9 @@ class Form(Frame):
         asking = column(self._steps, self._question, self._list, self._grid, self.others, ending)
         self._body = styled(ui.Box([styled(asking, "tm-card"), self.picture]), "tm-beside")
         naming = row(self.new_department, button("Start", self.create, main=True))
-        self._naming = styled(column(Panel(Heading("What is your department called?"), Text(_AHEAD, "muted")), naming))
+        self._naming = styled(
+            column(Panel(Heading("What is your department called?"), Text(_AHEAD, "muted")), naming)
+        )
         new = styled(button("New department", self.start_new), "tm-quiet")
         self._top = row(self.department, self._save, self._undo, self._discard, new, self.status)
         super().__init__(styled(self._top, "tm-toolbar"), self._naming, self._body, TypingGuard())

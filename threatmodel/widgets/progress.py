@@ -62,7 +62,9 @@ def progress_of(workspace: Workspace, paths: Paths | None) -> Iterator[Progress]
         )
 
 
-def where_it_stands(workspace: Workspace, paths: Paths | None, department: str | None) -> list[Block]:
+def where_it_stands(
+    workspace: Workspace, paths: Paths | None, department: str | None
+) -> list[Block]:
     """The answer for a department or for all, and below it whatever that answer leaves out."""
     inventory = workspace.inventory
     names = [department] if department else list(inventory.departments)
