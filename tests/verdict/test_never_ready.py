@@ -3,6 +3,7 @@
 from datetime import date
 
 import pytest
+from markupsafe import Markup
 
 import threatmodel as tm
 from threatmodel.verdict.report.page import report_html
@@ -157,7 +158,7 @@ def test_what_a_sandbox_closes_is_not_credited_to_enforcing(shell):
         "1 today. A sandbox closes 1, whether or not the rules are enforced."
     )
     page = report_html(result)
-    assert "Closed by a sandbox" in page
+    assert "Closed by a sandbox" in Markup(page).striptags()
     assert "A person is asked" not in page
 
 

@@ -3,10 +3,7 @@
 import re
 from html import unescape
 
-import pytest
-
 import threatmodel as tm
-from threatmodel.verdict.outcomes import headline, outcomes_of
 from threatmodel.verdict.report.decision import decision_html
 from threatmodel.verdict.report.page import report_html
 from threatmodel.workspace.example import create_example
@@ -52,19 +49,6 @@ def test_a_harness_s_own_rules_are_rolled_out_and_nothing_is_switched(co):
     page = words(co.check(scope="sales"))
     assert "What would be rolled out" in page
     assert not re.search("enforc|engine|taint|switch", page, re.IGNORECASE)
-
-
-@pytest.mark.parametrize(
-    ("change", "ending"),
-    [
-        ({}, "Once switched on, the rules would stop it. Today they stop none."),
-        ({"mode": "enforce"}, "The rules stop it."),
-        ({"rules": []}, "The rules do not stop it, even once switched on."),
-    ],
-)
-def test_the_headline_tells_today_from_once_switched_on(co, change, ending):
-    co.top |= change
-    assert headline(outcomes_of(co.check().case.pairs)).text.endswith(ending)
 
 
 def test_the_example_s_first_screen_is_plain_and_each_page_fits_one_sheet(page, tmp_path):

@@ -91,7 +91,7 @@ def test_the_home_shows_each_departments_progress(shop, write, said):
     assert [(p.name, p.standing.text, p.next_step) for p in app.pages["Home"].progress] == [
         ("legal", "No outside text reaches it", "Answer 2 open questions"),
         ("new", "Not known yet", "Say what its agents can change"),
-        ("shop", "The rules miss 1 of 2 serious outcomes", "Make its report"),
+        ("shop", "1 outcome that the rules do not stop", "Make its report"),
     ]
     app.switch_to("Paths")
     assert "No outside text reaches legal" in said(app.pages["Paths"].children[-1])

@@ -152,9 +152,9 @@ def test_a_reload_loses_nothing_even_of_a_department_that_was_never_saved(form, 
 
 
 def test_the_picture_grows_before_anything_is_saved(form, said):
-    assert "2 serious outcomes" in said(form.picture.answer)
+    assert "1 serious outcome" in said(form.picture.answer)
     add(form, "sinks", "prices")
-    assert "3 serious outcomes" in said(form.picture.answer)
+    assert "2 serious outcomes" in said(form.picture.answer)
 
 
 def test_an_edit_of_what_someone_else_removed_is_dropped_and_said(form, shop, said):

@@ -12,8 +12,16 @@ NO_PATH = "Nothing that is listed leads from an outsider's text to something an 
 
 
 def answer(paths: Paths) -> list[Block]:
+    counts = (
+        f"Paths guarded too weakly: {len(paths.below_tier):,} of {len(paths):,}. "
+        f"Open today: {share(paths.summary()['open_now'], len(paths))}."
+    )
+    return [headline(paths), *[Text(counts, "muted")] * bool(paths.pairs)]
+
+
+def headline(paths: Paths) -> Callout:
     if not paths.pairs:
-        return [Callout(f"{NO_PATH} That says nothing of what is not listed.")]
+        return Callout(f"{NO_PATH} That says nothing of what is not listed.")
     needed = [path for path in paths if path.tier != "automatic"]
     exposed = _outcomes(path for path in needed if not meets(path.gate_now, path.tier))
     text = _harm(paths, needed) if paths.below_tier else _no_harm(paths, needed, exposed)
@@ -22,12 +30,8 @@ def answer(paths: Paths) -> list[Block]:
     if faulty := sum(path.fails_closed for path in paths):
         text += f" A fault in the policy is what blocks {counted(faulty, 'path')}: repair it and "
         text += "look again."
-    counts = (
-        f"Paths guarded too weakly: {len(paths.below_tier):,} of {len(paths):,}. "
-        f"Open today: {share(paths.summary()['open_now'], len(paths))}."
-    )
     tone: Tone = "bad" if paths.below_tier else "warn" if exposed or faulty else "good"
-    return [Callout(text, tone), Text(counts, "muted")]
+    return Callout(text, tone)
 
 
 def _harm(paths: Paths, needed: list[Path]) -> str:

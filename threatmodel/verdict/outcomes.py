@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from threatmodel.core.terms import SEVERITIES
-from threatmodel.core.words import counted
 from threatmodel.paths.gate_order import STRENGTH, Gate, is_open, meets
 from threatmodel.paths.model import Path
-from threatmodel.render.blocks import Callout, Text
+from threatmodel.render.blocks import Text
 from threatmodel.workspace.departments.model import Sink
 
 
@@ -63,41 +62,4 @@ def outcomes_of(paths: Iterable[Path], sinks: Iterable[Sink] = ()) -> list[Outco
     return sorted(
         (Outcome(*each) for each in ends.values()),
         key=lambda o: (not o.is_serious, o.is_stopped, -SEVERITIES.index(o.sink.severity)),
-    )
-
-
-def headline(
-    outcomes: Iterable[Outcome], has_switch: bool = True, proposed: bool = False
-) -> Callout:
-    """Where things stand. `has_switch` is false for rules that apply as soon as they are there.
-
-    `proposed` says that the rules are a candidate's, so that nothing is known of today.
-    """
-    reached = [each for each in outcomes if each.paths]
-    if not (serious := [each for each in reached if each.is_serious]):
-        if reached:
-            return Callout("Outside text reaches only what agents may do on their own.", "plain")
-        return Callout("No outside text reaches anything that agents can change.", "plain")
-    strangers = any(path.start.written_by == "stranger" for o in serious for path in o.paths)
-    stopped = sum(each.is_stopped for each in serious)
-    today = sum(each.is_stopped_today for each in serious) if has_switch else stopped
-
-    def some(number: int) -> str:
-        if len(serious) == 1:
-            return "it"
-        return {0: "none of them", len(serious): "all of them"}.get(number, f"{number:,} of them")
-
-    if not stopped:
-        verdict = "do not stop it" if len(serious) == 1 else "stop none of them"
-        rules = f"The rules {verdict}{', even once switched on' * has_switch}."
-    elif today == stopped:
-        rules = f"The {'proposed ' * proposed}rules stop {some(stopped)}."
-    else:
-        rules = f"Once switched on, the rules would stop {some(stopped)}."
-        rules += f" Today they stop {today or 'none'}." * (not proposed)
-    who = "A stranger" if strangers else "An outside partner"
-    verb = "could try to cause" if today == len(serious) else "could cause"
-    return Callout(
-        f"{who} {verb} {counted(len(serious), 'serious outcome')}. {rules}",
-        "bad" if stopped < len(serious) else "warn" if today < stopped else "good",
     )

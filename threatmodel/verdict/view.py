@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from threatmodel.core.finding_kinds import Half
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
+from threatmodel.paths.answer import headline
 from threatmodel.paths.gate_order import meets
 from threatmodel.policy.call import Call
 from threatmodel.policy.wording import call_words
@@ -22,7 +23,7 @@ from threatmodel.render.blocks import (
 )
 from threatmodel.verdict.check import Check
 from threatmodel.verdict.interrupted_share import Load, percent
-from threatmodel.verdict.outcomes import headline, outcomes_of
+from threatmodel.verdict.outcomes import outcomes_of
 from threatmodel.verdict.plain_words import in_plain_words
 from threatmodel.verdict.rollout_order import Standing
 from threatmodel.verdict.verdicts import Verdict, verdict_of
@@ -94,10 +95,9 @@ def summary(check: Check) -> str:
         if not check.case.has_engine:
             return f"{candidates or 'These rules'} may be rolled out, with {risks}the limits below."
         return f"The rules may be enforced{once}, with {risks}the limits below."
-    outcomes = outcomes_of(check.case.pairs)
-    if not any(each.is_serious for each in outcomes):
+    if not ((paths := check.case.paths) and paths.below_tier):
         return f"{counted(len(to_settle(check)), 'point')} must be settled first."
-    words = headline(outcomes, check.case.has_engine, bool(check.case.workspace.candidates)).text
+    words = headline(paths).text
     if check.helps_already:
         start = "Enforcing now" if check.case.has_engine else "Rolling it out"
         return f"{words} {start} would already help, and would interrupt little enough."

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from threatmodel.core.words import counted, listed
+from threatmodel.paths.answer import headline
 from threatmodel.paths.model import Paths
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import Block, Callout, Text
-from threatmodel.verdict.outcomes import Outcome, headline, outcomes_of
+from threatmodel.verdict.outcomes import Outcome, outcomes_of
 from threatmodel.verdict.plain_words import in_plain_words
 from threatmodel.workspace.departments.model import Owned
 from threatmodel.workspace.model import Workspace
@@ -68,18 +69,19 @@ def where_it_stands(
     """The answer for a department or for all, and below it whatever that answer leaves out."""
     inventory = workspace.inventory
     names = [department] if department else list(inventory.departments)
-    outcomes = _outcomes(paths, department)
-    answer = headline(outcomes, any(workspace.scope(name).engine for name in inventory.agents))
-    if not outcomes and not any(_is_described(workspace, name) for name in names):
+    own = paths.touching(f"department:{department}") if paths and department else paths
+    if own:
+        answer = headline(own)
+    elif not any(_is_described(workspace, name) for name in names):
         answer = Callout(
             "Nothing is known yet. Say what agents read and what they can change, and this "
             "shows what a stranger could cause.",
             "plain",
         )
-    elif not outcomes and department:
+    else:
         answer = Callout(
-            f"No outside text reaches {department}, by the answers so far. Check who can really "
-            "write in what its agents read: mail, attachments and web pages come from outside.",
+            f"No outside text reaches {department or 'any department'}, by the answers so far. "
+            "Check who can really write what agents read: mail and web pages come from outside.",
             "plain",
         )
     notes = []
@@ -117,11 +119,11 @@ def _is_described(workspace: Workspace, department: str) -> bool:
     return bool(written.sources and written.sinks)
 
 
-def _outcomes(paths: Paths | None, department: str | None) -> list[Outcome]:
+def _outcomes(paths: Paths | None, department: str) -> list[Outcome]:
     """A department answers for the paths that start in it, pass through it or end in it."""
     if paths is None:
         return []
-    return outcomes_of(paths.touching(f"department:{department}") if department else paths)
+    return outcomes_of(paths.touching(f"department:{department}"))
 
 
 def _standing(outcomes: list[Outcome], is_described: bool) -> Text:
@@ -130,8 +132,7 @@ def _standing(outcomes: list[Outcome], is_described: bool) -> Text:
     if not (serious := [each for each in outcomes if each.is_serious]):
         return Text("No serious outcome", "muted")
     if unstopped := sum(not each.is_stopped for each in serious):
-        whole = counted(len(serious), "serious outcome")
-        return Text(f"The rules miss {unstopped:,} of {whole}", "bad")
+        return Text(f"{counted(unstopped, 'outcome')} that the rules do not stop", "bad")
     if all(each.is_stopped_today for each in serious):
         return Text("The rules stop every serious outcome", "good")
     return Text("Protected only once the rules are switched on", "warn")
