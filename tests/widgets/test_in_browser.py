@@ -73,7 +73,7 @@ def save_a_department(page):
     press(page, "3 Changing")
     approver(page).fill("Shop owner")
     approver(page).blur()
-    press(page, "Save")
+    press(page, "Save and finish")
     expect(page.get_by_text("Saved the department shop")).to_be_visible()
 
 
