@@ -199,7 +199,8 @@ def _with_xsrf_cookie(handler: Any, notebook: object, cwd: str) -> None:
 
 def _notebook(folder: Path, root: Path, app: str) -> Path:
     # From inside the workspace, messages name its files by their short paths.
-    code = f"import os\nfrom threatmodel import api\nos.chdir({str(root)!r})\n{app}"
+    imports = "import os\nfrom threatmodel import api\nfrom threatmodel.core import progress"
+    code = f"{imports}\nprogress.draw_no_bars()\nos.chdir({str(root)!r})\n{app}"
     cell = {"cell_type": "code", "source": code, "metadata": {}, "outputs": []}
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = {

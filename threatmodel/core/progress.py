@@ -10,6 +10,11 @@ _REDRAW_SECONDS = 0.2
 _inside_another: ContextVar[bool] = ContextVar("inside_another", default=False)
 
 
+def draw_no_bars() -> None:
+    """For a page that is shown only once the work is done, where a bar would leave an error."""
+    _inside_another.set(True)
+
+
 @contextmanager
 def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with each amount done. Only the outermost work draws a bar."""

@@ -51,8 +51,7 @@ class DocumentBar:
         self._write = button("Change these files", self.apply, main=True)
         self._close, self._choices = button("Close", self.close), row()
         self.dialog = styled(ui.VBox([self._choices, self.answer]), "tm-dialog")
-        self.box = row(
-            self.title,
+        buttons = row(
             *(self.opener, self.undo, self.redo),
             button("Save", self.save, main=True),
             button("Save as…", self.ask_for_name),
@@ -60,6 +59,7 @@ class DocumentBar:
             button("Apply…", self.show_applying, "Write the changes into your own files"),
             button("Export…", self.show_export, "The files to give the engine or a harness"),
         )
+        self.box = row(self.title, buttons)
         self.close()
 
     def show(self) -> None:

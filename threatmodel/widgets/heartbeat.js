@@ -12,6 +12,7 @@ export default {
     const notice = el.appendChild(document.createElement("p"));
     notice.role = "alert";
     let askedAt = null;
+    let beats = 0;
 
     const say = (words) => {
       if (notice.textContent !== words) notice.textContent = words;
@@ -26,6 +27,8 @@ export default {
         askedAt = Date.now();
         return model.send({});
       }
+      // A question is lost with its connection, so it is repeated in case there is a new one.
+      if (++beats % 5 === 0) model.send({});
       const gone = await serverIsGone();
       if (askedAt !== null) say(gone ? LOST : Date.now() - askedAt > PATIENCE ? SILENT : "");
     };

@@ -36,7 +36,7 @@ class RuleEditor:
             button("↓", lambda: self.move(1), "Later: it overrides earlier rules"),
             button("Remove", self.remove),
         ]
-        self._discard = button("Discard typing", self.discard, "Undo brings it back")
+        self._discard = button("Drop", self.discard, "Drop what was typed. Undo brings it back")
         self._try = button("Try it", self.try_typed, "Also Ctrl+Enter, or leaving the box")
         self._listing = column(
             ui.Label("Rules: the last match decides"),
@@ -105,7 +105,7 @@ class RuleEditor:
             draft = self._bench.draft
             kept = tuple(each for each in draft.typed if each != dropped)
             with self._status.reporting():
-                label = f"discard the typing in {rule_edits.title(chosen)}"
+                label = f"drop the typing in {rule_edits.title(chosen)}"
                 self._bench.edit(label, replace(draft, typed=kept))
 
     def add(self) -> None:
@@ -174,7 +174,7 @@ class RuleEditor:
     def _show_controls(self) -> None:
         each = None if self.list.value is None else self._rows[self.list.value]
         name = plain(words_for(self.place), 60) if self._is_file else "The chosen rule"
-        self._heading.value = name + ": ✎ typed, and not applied" * bool(each and each.typed)
+        self._heading.value = "✎ Typed, and not tried yet" if each and each.typed else name
         effect = None
         with suppress(InputError):
             effect = (

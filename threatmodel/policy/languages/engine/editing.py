@@ -98,7 +98,8 @@ def _without_dash(text: str) -> str:
 
 
 def _comments(text: str) -> str:
-    return "".join(f"{line}\n" for line in map(str.strip, text.splitlines()) if line[:1] == "#")
+    found = (re.search(r"(?:^|\s)(#.*)", line) for line in text.splitlines())
+    return "".join(f"{each[1]}\n" for each in found if each)
 
 
 def _reads_as(text: str, rule: RawRule) -> bool:
