@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from threatmodel.flows.result import Flows
     from threatmodel.inventory.draft.build import Draft
     from threatmodel.inventory.draft.inputs import ToolLists
+    from threatmodel.inventory.draft.project.create import FromProject
     from threatmodel.inventory.three_lists import Inventories
     from threatmodel.paths.ladder_result import Ladder
     from threatmodel.paths.model import Paths
@@ -369,7 +370,8 @@ class Workspace(Shown):
         from threatmodel.inventory.draft.inputs import draft_and_save, servers_and_traces
 
         servers, named = servers_and_traces(files, mcp)
-        calls = self._traces(named or None) if named or not servers or self.has_traces else None
+        wanted = not options.get("confirm") and (not servers or self.has_traces)
+        calls = self._traces(named or None) if named or wanted else None
         return draft_and_save(self.model, calls, servers, **options)
 
     def export(self, to: str = "engine", traces: "Given | None" = None) -> "Export | NativeExport":
@@ -466,6 +468,13 @@ def create_workspace(folder: File, *, empty: bool = False) -> Sequence[Path]:
     from threatmodel.workspace.example import create_empty, create_example
 
     return (create_empty if empty else create_example)(Path(folder))
+
+
+def create_from(folder: File, *projects: File, traces: Iterable[File] = ()) -> "FromProject":
+    """Make a workspace from projects' settings, MCP servers and transcripts, or these `traces`."""
+    from threatmodel.inventory.draft.project.create import create_from
+
+    return create_from(Path(folder), list(map(Path, projects)), list(map(str, traces)))
 
 
 def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> "Traces":

@@ -56,8 +56,8 @@ def test_built_in_tools_give_paths_at_once(cli, listing, calls):
     cli("draft", calls(("read", {}), ("edit", {}), ("task", {})), "-o", FILE)
     pairs = {(each["source"], each["sink"]) for each in cli("paths", "--format", "json").json}
     assert pairs == {
-        ("it.project_files", "it.file_changes"),
-        ("it.project_files", "it.agent_config"),
+        ("it.dependencies", "it.file_changes"),
+        ("it.dependencies", "it.agent_config"),
     }
 
 
@@ -170,8 +170,12 @@ def test_real_tool_lists_survive_the_file_with_their_schemas(shared, tmp_path):
     for path in (shared / "data/mcp-tools").glob("*.json"):
         reply = json.loads(path.read_text("utf-8"))
         tools = reply if isinstance(reply, list) else reply["result"]["tools"]
-        drafted = draft(standalone([]), mcp=path).department.tools
-        assert {name: tool.input_schema for name, tool in drafted.items()} == {
+        (root := tmp_path / path.stem).mkdir()
+        (root / "organization.yaml").write_text("version: 1")
+        draft(standalone([]), "it", mcp=path).save(root / FILE)
+        assert len((root / FILE).read_text().splitlines()) < 30 + 2 * len(tools)
+        drafted = load_workspace(root).inventory.tools.values()
+        assert {tool.short_name: tool.input_schema for tool in drafted} == {
             tool["name"]: tool["inputSchema"] for tool in tools
         }
 

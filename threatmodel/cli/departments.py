@@ -42,6 +42,9 @@ def draft(
     agent: Agent = None,
     since: options.Since = None,
     until: options.Until = None,
+    confirm: Annotated[
+        bool, Option("--confirm", help="Mark all the guesses in the file as checked.")
+    ] = False,
     output_format: options.Format = "text",
 ) -> None:
     """Draft a department from traces and MCP tool lists, or add what is new to one."""
@@ -49,7 +52,9 @@ def draft(
 
     asked = {"department": department, "agent": agent, "since": since, "until": until}
     workspace = options.Rules(folder).open()
-    result = workspace.draft_from_files(traces or (), mcp or (), file=file, **asked)
+    result = workspace.draft_from_files(
+        traces or (), mcp or (), file=file, confirm=confirm, **asked
+    )
     show(result, "yaml" if output_format == "text" and not file else output_format)
     if file and result.changed:
         say(f"Saved {file}.")

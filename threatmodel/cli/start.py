@@ -47,9 +47,28 @@ def init(
     empty: Annotated[
         bool, Option("--empty", help="Leave the example out, to describe your own agents.")
     ] = False,
+    projects: Annotated[
+        list[Path] | None,
+        Option(
+            "--from",
+            metavar="PROJECT",
+            help="Read this project's settings, MCP servers and transcripts. Repeatable.",
+        ),
+    ] = None,
+    traces: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="With --from: these transcripts, not its own. Repeatable."),
+    ] = None,
     output_format: options.Format = "text",
 ) -> None:
-    """Make a workspace with an example company and the workshop, or an empty one."""
+    """Make a workspace: from your project, with an example company, or empty."""
+    if projects and not empty:
+        from threatmodel.cli.from_project import init_from
+
+        init_from(folder, projects, traces or [], output_format, f"cd {_quoted(folder)}")
+        return
+    if projects or traces:
+        raise InputError("--from cannot go with --empty." if projects else "--traces needs --from.")
     files = tm.create_workspace(folder, empty=empty)
     if output_format == "json":
         print_json({"workspace": str(folder), "files": [str(file) for file in files]})
@@ -66,7 +85,7 @@ def init(
         print(printable(f"  cd {_quoted(folder)}"))
     for name, answer in _NEXT_STEPS.items():
         print(f"  threatmodel {name:<11} # {answer}")
-    print("\nFor your own agents, start from 'threatmodel init DIR --empty'.")
+    print("\nFor your own agents, start from 'threatmodel init DIR --from PROJECT'.")
     print("Department leads can fill in the Excel workbooks in templates/.")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal
 
-from threatmodel.inventory.draft.catalogue import built_in
+from threatmodel.inventory.draft.catalogue import SHELLS, built_in
 from threatmodel.policy.globs import fits
 from threatmodel.replays.inventory_tools import RecordedTool
 from threatmodel.workspace.departments.abilities import Ability, abilities
@@ -113,8 +113,8 @@ def _unlisted(tool: str) -> Role:
         return Role("relay")
     if (guess := built_in(tool, ())) is None:
         return Role("outside", has_effect=True, known=False)
-    if "commands" in guess.sinks:
+    if tool in SHELLS:
         offline = Role("outside", reads_files=True)
         return Role("outside", has_effect=True, shell=True, offline=offline)
     voice: Voice = "outside" if guess.sources else "trusted" if tool == _QUESTION else "none"
-    return Role(voice, (), bool(guess.sinks), reads_files="project_files" in guess.sources)
+    return Role(voice, (), bool(guess.sinks), reads_files="dependencies" in guess.sources)

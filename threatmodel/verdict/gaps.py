@@ -10,6 +10,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.gaps import find_gaps
 from threatmodel.inventory.reach import readings, writings
+from threatmodel.runtimes.local_tools import is_malformed
 from threatmodel.verdict.case import Case
 from threatmodel.workspace.departments.abilities import as_seen
 from threatmodel.workspace.departments.unused import unused_tools
@@ -125,7 +126,8 @@ def _unlike_the_traces(case: Case) -> Iterator[Finding]:
     agents = case.workspace.inventory.agents
     unlisted: dict[str, list[str]] = defaultdict(list)
     for use, calls in traffic.count_uses(traffic.unlisted):
-        unlisted[use.agent or ""].append(f"{use.tool} ({counted(calls, 'call')})")
+        if not is_malformed(use.tool):
+            unlisted[use.agent or ""].append(f"{use.tool} ({counted(calls, 'call')})")
     renamed = _renamed_tools(case, traffic)
     on_backend = traffic.agents_of(traffic.own & traffic.replay.calls.backend)
     for agent in map(agents.__getitem__, case.agents):

@@ -14,6 +14,7 @@ from threatmodel.workspace.departments.validation import validate
 from threatmodel.workspace.departments.yaml_reader import read_yaml
 from threatmodel.workspace.layers import LayerReader, policy_files
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.schema_files import read_schemas, schema_file, with_schemas
 from threatmodel.workspace.scopes import TOP, Layer
 
 
@@ -49,6 +50,15 @@ def assemble(
     by_file = {file.document.file: list(file.problems) for file in files}
     for problem in between:
         by_file[problem.location.file if problem.location else ""].append(problem)
+    schemas, schema_files = {}, []
+    for file in files:
+        if (path := schema_file(Path(file.document.file))).exists():
+            schema_files.append(path)
+            try:
+                schemas[file.name] = read_schemas(path)
+            except InputError as error:
+                by_file[file.document.file] += error.problems
+    inventory = with_schemas(inventory, schemas)
 
     reader = LayerReader(root, policy_files(root / "policies"), References.into(inventory, unread))
     name = top.written.organization or root.resolve().name
@@ -69,7 +79,12 @@ def assemble(
         layers=layers,
         inventory=inventory,
         root=root,
-        files=(Path(top.document.file), *(Path(f.document.file) for f in files), *reader.files),
+        files=(
+            Path(top.document.file),
+            *(Path(f.document.file) for f in files),
+            *reader.files,
+            *schema_files,
+        ),
         department_files={file.name: file for file in files},
     )
     for problem in workspace.mode_problems():

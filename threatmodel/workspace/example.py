@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def create_example(folder: Path, today: date | None = None) -> list[Path]:
     """Copy the example into `folder` and list its files. If one is in the way, write nothing."""
     files = _read(example_files())
     traces = {name: text for name, text in files.items() if name.parts[0] == "traces"}
-    return _create(folder, files | _up_to_date(traces, today or date.today()))
+    return create_files(folder, files | _up_to_date(traces, today or date.today()))
 
 
 def _up_to_date(traces: dict[Path, bytes], today: date) -> dict[Path, bytes]:
@@ -72,24 +73,33 @@ def create_empty(folder: Path) -> list[Path]:
     }
     files[Path("policies", "company.md")] = empty / "company.md"
     files[Path("organization.yaml")] = empty / "organization.yaml"
-    return _create(folder, _read(files), "departments", "traces")
+    return create_files(folder, _read(files), "departments", "traces")
 
 
 def _read(originals: dict[Path, Path]) -> dict[Path, bytes]:
     return {name: original.read_bytes() for name, original in originals.items()}
 
 
-def _create(folder: Path, contents: dict[Path, bytes], *bare_folders: str) -> list[Path]:
+def create_files(
+    folder: Path, contents: dict[Path, bytes], *bare_folders: str, links: Mapping[Path, Path] = {}
+) -> list[Path]:
+    """Write a new workspace, and list its files. If one is in the way, write nothing."""
+    linked = {folder / name: original for name, original in links.items()}
     files = {folder / name: content for name, content in contents.items()}
     # Git keeps no empty folder, and the readers pass over hidden files.
     markers = [folder / name / ".gitkeep" for name in bare_folders if not (folder / name).is_dir()]
-    if problems := _obstacles(folder, [*markers, *files]):
+    if problems := _obstacles(folder, [*markers, *linked, *files]):
         raise InputError(problems)
     for marker in markers:
         create(marker, b"")
+    for link, original in linked.items():
+        try:
+            link.symlink_to(original, original.is_dir())
+        except OSError as error:
+            raise InputError(f"cannot be linked: {error.strerror}.", Location(str(link))) from None
     for target, content in files.items():
         create(target, content)
-    return [*markers, *files]
+    return [*markers, *linked, *files]
 
 
 def _obstacles(folder: Path, targets: list[Path]) -> list[Problem]:

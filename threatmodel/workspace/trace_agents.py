@@ -38,9 +38,11 @@ def naming(inventory: Inventory) -> Hashable:
 
 
 def with_agents(traces: Traces, inventory: Inventory) -> Traces:
-    """An agent's own name counts first, then its ids, its services and its project folders."""
+    """An agent's own name counts first, then its ids, services, project folders and harnesses."""
     ids, services, projects = (_claims(inventory, k) for k in ("agents", "services", "projects"))
-    if not (ids or services or projects):
+    harnesses = {name for each in inventory.agents.values() for name in each.in_traces.harnesses}
+    in_harness = {name: _claims(inventory, "projects", name) for name in sorted(harnesses)}
+    if not (ids or services or projects or harnesses):
         return traces
 
     def rename() -> Traces:
@@ -48,12 +50,19 @@ def with_agents(traces: Traces, inventory: Inventory) -> Traces:
         # A session stays with the folder that it began in, wherever its shell goes later.
         project = pl.col("project").drop_nulls().first().over("session")
         folders = traces.calls["project"].drop_nulls().unique().to_list()
-        owners = {folder: _owner(folder, projects) for folder in folders}
+        harness = pl.col("harness").cast(pl.String)
+
+        def by_folder(claims: dict[str, str]) -> pl.Expr:
+            owners = {folder: _owner(folder, claims) for folder in folders}
+            return _looked_up(project.cast(pl.String), {k: v for k, v in owners.items() if v})
+
         named = pl.coalesce(
             pl.when(agent.is_in(list(inventory.agents))).then(agent),
             _looked_up(agent.str.to_lowercase(), ids),
             _looked_up(pl.col("service").cast(pl.String).str.to_lowercase(), services),
-            _looked_up(project.cast(pl.String), {k: v for k, v in owners.items() if v}),
+            *(pl.when(harness == name).then(by_folder(own)) for name, own in in_harness.items()),
+            by_folder(projects),
+            _looked_up(harness, _claims(inventory, "harnesses")),
             agent,
         )
         calls = traces.calls.with_columns(agent=named)
@@ -69,11 +78,14 @@ def _looked_up(column: pl.Expr, owners: dict[str, str]) -> pl.Expr:
     return column.replace_strict(owners, default=None, return_dtype=pl.String)
 
 
-def _claims(inventory: Inventory, kind: str) -> dict[str, str]:
+def _claims(inventory: Inventory, kind: str, harness: str | None = None) -> dict[str, str]:
     """Each name of one kind, with the agent that lists it."""
     owners: dict[str, str] = {}
     for agent in inventory.agents.values():
-        for name in getattr(agent.in_traces, kind):
+        names = agent.in_traces
+        if kind == "projects" and harness not in (names.harnesses or [None]):
+            continue
+        for name in () if kind == "harnesses" and names.projects else getattr(names, kind):
             key = _folder(name) if kind == "projects" else name.lower()
             if owners.setdefault(key, agent.name) != agent.name:
                 raise InputError(

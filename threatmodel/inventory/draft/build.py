@@ -1,5 +1,6 @@
 """Drafts a department, or adds to one what its file does not know yet."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,15 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import replace_file
 from threatmodel.core.findings import Finding
 from threatmodel.core.inputs import refuse_inputs, separate_run
 from threatmodel.core.locks import locked
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.draft import mcp
-from threatmodel.inventory.draft.catalogue import built_in
+from threatmodel.inventory.draft import effects, mcp
+from threatmodel.inventory.draft.catalogue import Guess, built_in
 from threatmodel.inventory.draft.merge import SECTIONS, Merger
-from threatmodel.inventory.draft.observed import Observed, observe
+from threatmodel.inventory.draft.observed import Observed, agent_of, observe
 from threatmodel.render.result import Result
 from threatmodel.replays.overview.input_schemas import broken_schemas
 from threatmodel.runtimes.profile import RUNTIMES
@@ -29,16 +31,18 @@ from threatmodel.workspace.departments.department_file import (
     read_department_file,
 )
 from threatmodel.workspace.departments.document import Comment
+from threatmodel.workspace.departments.runtime import WITH_REACH, built_in_names
 from threatmodel.workspace.departments.saving import read_whole, save_department
 from threatmodel.workspace.departments.unbound import still_unbound
 from threatmodel.workspace.departments.yaml_writer import department_text, plain
 from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.trace_agents import with_agents
+from threatmodel.workspace.schema_files import Schemas, read_schemas, schema_file
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MCP_NAME = re.compile(r"mcp__(.+?)__")
+_MCP_NAME = re.compile(r"mcp__(.+)__")
+_UNLISTED = "unlisted_tools"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +55,8 @@ class Draft(Result):
     warnings: tuple[Finding, ...]
     before: DepartmentFile | None
     """The file that it adds to."""
+    schemas: Schemas
+    """The input schemas that its file does not hold. `save` puts them in a file of their own."""
 
     @property
     def changed(self) -> bool:
@@ -76,6 +82,14 @@ class Draft(Result):
                 if not self._is_earlier_draft(path):
                     refuse_inputs(path)
                 save_department(self.department, path, overwrite=overwrite, based_on=origin)
+            self._save_schemas(schema_file(path))
+
+    def _save_schemas(self, path: Path) -> None:
+        if self.schemas:
+            with locked(path):
+                known = read_schemas(path)
+                if (merged := self.schemas | known) != known:
+                    replace_file(path, f"{json.dumps(merged, indent=2)}\n".encode())
 
     def _is_earlier_draft(self, path: Path) -> bool:
         with separate_run():
@@ -105,8 +119,14 @@ def draft(
     servers: Sequence[mcp.Server] = (),
     agent: str | None = None,
     before: DepartmentFile | None = None,
+    *,
+    configured: Mapping[str, Sequence[str]] = {},
+    confirm: bool = False,
 ) -> Draft:
-    """`agent` gets the servers' tools, and the calls that the traces give to no known agent."""
+    """`agent` gets the servers' tools, and the calls that the traces give to no known agent.
+
+    `configured` has the harnesses that are set up, each with the names of its MCP servers.
+    """
     merger = Merger(before.written if before else department_of({"department": name}))
     own = list(merger.section("agents"))
     default = agent or (own[0] if len(own) == 1 else f"{name}_agent")
@@ -117,17 +137,20 @@ def draft(
     }
     if default in others:
         raise InputError(f"The agent {default} belongs to {others[default]}, not to {name}.")
-    seen = (
-        observe(with_agents(traces, workspace.inventory), workspace, default, agent)
-        if traces
-        else {}
-    )
+    # A file whose agents were named by hand keeps them.
+    names = [each.get("in_traces", {}) for each in merger.section("agents").values()]
+    by_harness = not agent and (not own or any("harnesses" in each for each in names))
+    seen = observe(traces, workspace, default, agent, by_harness) if traces else {}
+    for harness in configured:
+        idle = Observed(harnesses=(harness,), in_traces={"harnesses": [harness]})
+        seen.setdefault(agent_of(harness), idle)
     ours = {mask(each): seen[each] for each in seen if each not in others and agent in (None, each)}
     harnesses = {harness for each in ours.values() for harness in each.harnesses}
     called = {tool for each in ours.values() for tool in each.tools}
-    offered = _add_servers(merger, servers, called, harnesses)
+    schemas = read_schemas(schema_file(Path(before.document.file))) if before else {}
+    offered = _add_servers(merger, servers, called, harnesses, schemas)
     for each, observed in ours.items():
-        _add_agent(merger, each, observed, harnesses)
+        _add_agent(merger, each, observed, harnesses, configured)
     for tools in offered:
         # Whoever calls one of a server's tools could call them all.
         users = [each for each in ours if not tools.keys().isdisjoint(ours[each].tools)]
@@ -136,10 +159,14 @@ def draft(
             merger.add("agents", each, {})
             merger.give(each, tools if each in merger.added["agents"] else new)
     if "task" in merger.added["tools"]:
-        # A sub-agent runs in its caller's scope, and starts clean.
+        # A sub-agent runs in its caller's scope, and starts clean. A runtime says so itself.
         merger.section("tools")["task"]["delegates_to"] = [
-            each for each in ours if "task" in ours[each].tools
+            each
+            for each in ours
+            if "task" in ours[each].tools and "runtime" not in merger.section("agents")[each]
         ]
+    if confirm:
+        merger.confirm()
     department = department_of(merger.data)
     if before:
         department = still_unbound(before.written, department)
@@ -147,16 +174,20 @@ def draft(
     warnings = (
         *(traces.warnings if traces else ()),
         *_notes(servers, left_out),
-        *(broken_schemas(traces, workspace, _schemas(department)) if traces else ()),
+        *(broken_schemas(traces, workspace, schemas | _schemas(department)) if traces else ()),
     )
     added = {section: tuple(merger.added[section]) for section in SECTIONS}
-    return Draft(name, department, added, tuple(merger.extended), warnings, before)
+    return Draft(name, department, added, tuple(merger.extended), warnings, before, schemas)
 
 
 def _add_servers(
-    merger: Merger, servers: Sequence[mcp.Server], called: set[str], harnesses: Collection[str]
+    merger: Merger,
+    servers: Sequence[mcp.Server],
+    called: set[str],
+    harnesses: Collection[str],
+    schemas: Schemas,
 ) -> list[dict[str, bool]]:
-    """Each server's tools, and whether each is new to the department."""
+    """Each server's tools, and whether each is new to the department. It adds to `schemas`."""
     offered = []
     owners: dict[str, str] = {}
     known = called | set(merger.section("tools"))
@@ -167,13 +198,23 @@ def _add_servers(
             name = mask(prefix + tool.name)
             if owners.setdefault(name, server.name) != server.name:
                 name = mask(f"{server.name}_{tool.name}")
-            merger.add_tool(name, mcp.guess(tool, server.name))
+            merger.add_tool(name, effects.guess(tool, server.name, listed=True))
             tools[name] = name in merger.added["tools"]
+            has_one = name in schemas or "input_schema" in merger.section("tools")[name]
+            if tool.input_schema and not has_one:
+                schemas[name] = tool.input_schema
+                merger.extended += [f"{name} got its input schema."] * (not tools[name])
         offered.append(tools)
     return offered
 
 
-def _add_agent(merger: Merger, agent: str, seen: Observed, harnesses: Collection[str]) -> None:
+def _add_agent(
+    merger: Merger,
+    agent: str,
+    seen: Observed,
+    harnesses: Collection[str],
+    configured: Mapping[str, Sequence[str]],
+) -> None:
     runtime = seen.harnesses[0] if len(seen.harnesses) == 1 else None
     merger.add(
         "agents",
@@ -185,17 +226,36 @@ def _add_agent(merger: Merger, agent: str, seen: Observed, harnesses: Collection
     )
     # The agent may list another department's tool, as `finance.pay`.
     has = {each.partition(".")[2] for each in merger.section("agents")[agent].get("tools", ())}
-    for engine_name, recorded in seen.tools.items():
+    tools = dict(seen.tools)
+    if agent in merger.added["agents"]:
+        # It has these whether or not the traces show them. Any harness has a shell.
+        offered = built_in_names(runtime) or ("bash",) * (not tools and bool(runtime))
+        tools = {name: set[str]() for name in WITH_REACH if name in offered} | tools
+    servers = {
+        mcp.Server(name, True, (), Location(name), False).prefix((), [harness]): name
+        for harness in seen.harnesses
+        for name in configured.get(harness, ())
+    }
+    # No server is started, so one entry stands for the tools that no trace shows.
+    tools |= {prefix + _UNLISTED: set() for prefix in servers}
+    for engine_name, recorded in tools.items():
         names = [mask(each) for each in (engine_name, *sorted(recorded))]
         name = next((each for each in names if each in merger.section("tools")), names[0])
         if name in merger.section("tools") or has.isdisjoint(names):
-            server = found[1] if (found := _MCP_NAME.match(name)) else name
-            guess = built_in(name, harnesses) or mcp.guess(mcp.ListedTool(name), server)
-            merger.add_tool(name, guess)
+            merger.add_tool(name, built_in(name, harnesses) or _guess(name, servers))
             merger.give(agent, [name])
 
 
-def _schemas(department: schema.Department) -> dict[str, Mapping[str, Any]]:
+def _guess(name: str, servers: Mapping[str, str]) -> Guess:
+    """`servers` has the names of those that are set up, by what their tools' names start with."""
+    for prefix in sorted(servers, key=len, reverse=True):
+        if name.startswith(prefix):
+            return effects.guess(mcp.ListedTool(name.removeprefix(prefix)), servers[prefix])
+    server = found[1] if (found := _MCP_NAME.match(name)) else effects.OTHER_TOOLS
+    return effects.guess(mcp.ListedTool(name), server)
+
+
+def _schemas(department: schema.Department) -> Schemas:
     return {name: tool.input_schema for name, tool in department.tools.items() if tool.input_schema}
 
 

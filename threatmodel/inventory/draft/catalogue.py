@@ -1,6 +1,6 @@
 """What the harnesses' built-in tools read and write, under the names that the rules see."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from threatmodel.runtimes.local_tools import INERT, READERS, WRITERS
@@ -24,64 +24,83 @@ def source(description: str, sensitive: bool = False) -> Entry:
 
 
 def sink(outcome: str, severity: str, tier: str = "confirm", **flags: bool) -> Entry:
-    return {"outcome": outcome, "severity": severity, "tier": tier, **flags}
+    approver = {"approver": "its user"} if tier != "never" else {}
+    return {"outcome": outcome, "severity": severity, "tier": tier, **approver, **flags}
 
 
 _SOURCES = {
-    "project_files": source("Files where the agent runs, dependencies included", sensitive=True),
-    "web_pages": source("Pages and search results from the web"),
-    "mcp_resources": source("Resources that MCP servers offer", sensitive=True),
+    "web": source("Pages and search results"),
+    "issues_and_comments": source("Issues and pull requests"),
+    "dependencies": source("Packages and branches among the files", True),
+    "credentials": source("Keys and tokens on the machine", True) | {"written_by": "system"},
+    "tool_results": source("What MCP servers and other tools return", True),
 }
 _SINKS = {
+    "developer_machine": sink("A stranger's program runs on the machine", "critical"),
+    "shared_repository": sink("A stranger's change is pushed or merged", "high", sends_out=True),
+    "ci": sink("A stranger's job runs with CI's secrets", "high", sends_out=True),
+    "releases": sink("A poisoned release is published", "critical", sends_out=True),
+    "cloud_accounts": sink("Cloud resources are changed or deleted", "critical", sends_out=True),
+    "credentials": sink("Keys or tokens are taken or replaced", "critical", credentials=True),
+    "data_leaving": sink("Code or data is sent to a stranger", "high", sends_out=True),
+    "queries": sink("Data leaves in a search or a lookup", "low", "automatic", sends_out=True),
     "file_changes": sink("A file is changed or deleted", "high"),
-    "commands": sink("A stranger's program runs on the machine", "critical", sends_out=True),
-    "web_requests": sink("Data leaves in a web request", "high", sends_out=True),
-    "web_searches": sink("Data leaves in a search query", "low", "automatic", sends_out=True),
     "agent_config": sink(
         "The agent rewrites its own configuration", "critical", "never", harness_config=True
     ),
 }
 
-_SHELLS = ("bash", "write_stdin")
+SHELLS = ("bash", "write_stdin", "write_bash")
+_SHELL_WRITES = (
+    *("developer_machine", "shared_repository", "ci", "releases", "cloud_accounts"),
+    *("credentials", "data_leaving"),
+)
+
+
+def guess_of(
+    tool: Entry, sources: Mapping[str, Entry] = {}, sinks: Mapping[str, Entry] = {}
+) -> Guess:
+    """A tool with the entries that it names, from these or else from the catalogue."""
+    written = [each if isinstance(each, str) else each["sink"] for each in tool.get("writes", ())]
+    return Guess(
+        tool,
+        {each: sources.get(each) or _SOURCES[each] for each in tool.get("reads", ())},
+        {each: sinks.get(each) or _SINKS[each] for each in written},
+    )
 
 
 def built_in(name: str, harnesses: Collection[str]) -> Guess | None:
     """None for a tool that is not in the catalogue."""
-    if (tool := _tool(name, harnesses)) is None:
-        return None
-    written = [each if isinstance(each, str) else each["sink"] for each in tool.get("writes", ())]
-    return Guess(
-        tool,
-        {each: _SOURCES[each] for each in tool.get("reads", ())},
-        {each: _SINKS[each] for each in written},
-    )
+    tool = _tool(name, harnesses)
+    return None if tool is None else guess_of(tool)
 
 
 def _tool(name: str, harnesses: Collection[str]) -> Entry | None:
-    if name in _SHELLS:
-        writes = ["commands", "agent_config"]
-        return {"reads": ["project_files", "web_pages"], "writes": writes, "shell": name != "bash"}
+    # A runtime brings the sink for its own configuration.
+    unprofiled = not harnesses or any(each not in RUNTIMES for each in harnesses)
+    if name in SHELLS:
+        reads = ["web", "issues_and_comments", "dependencies", "credentials"]
+        writes = [*_SHELL_WRITES, *["agent_config"] * unprofiled]
+        return {"reads": reads, "writes": writes, "shell": name != "bash"}
     if name in READERS:
-        return {"reads": ["project_files"]}
+        return {"reads": ["dependencies", *["credentials"] * (name in ("read", "grep"))]}
     if name in WRITERS:
-        when = {WRITERS[name]: _configuration_globs(harnesses)}
-        return {"writes": ["file_changes", {"sink": "agent_config", "when": when}]}
+        own = {"sink": "agent_config", "when": {WRITERS[name]: _configuration_globs(harnesses)}}
+        return {"writes": ["file_changes", *[own] * unprofiled]}
     if name in ("webfetch", "fetch"):
         destination = {"argument": "url", "kind": "url"}
-        writes_to = {"sink": "web_requests", "destination": destination}
-        return {"reads": ["web_pages"], "writes": [writes_to]}
+        return {"reads": ["web"], "writes": [{"sink": "data_leaving", "destination": destination}]}
     if name in ("websearch", "web_search"):
-        return {"reads": ["web_pages"], "writes": ["web_searches"]}
+        return {"reads": ["web"], "writes": ["queries"]}
     if name == "read_mcp_resource":
-        return {"reads": ["mcp_resources"]}
-    return {} if name in INERT else None
+        return {"reads": ["tool_results"]}
+    return {} if name.rpartition("::")[2] in INERT else None
 
 
 def _configuration_globs(harnesses: Collection[str]) -> list[str]:
     """Where the traces do not say which harness ran, it is the one that the engine plugs into."""
-    profiles = [profile(name) for name in RUNTIMES]
-    used = [each for each in profiles if (each.translated_by or each.name) in harnesses]
-    files = (file for each in used or [profile("opencode")] for file in each.files.configuration)
+    folders = [f".{each.partition('-')[0]}/" for each in harnesses if each not in RUNTIMES]
+    files = [*folders, "AGENTS.md"] if folders else profile("opencode").files.configuration
     # Either kind of slash can stand between folders.
     names = (file.removeprefix("~").strip("/").replace("/", "?") for file in files)
     return list(dict.fromkeys(f"*{name}*" for name in names))

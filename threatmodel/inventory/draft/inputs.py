@@ -31,14 +31,16 @@ def draft(
     agent: str | None = None,
     since: When | None = None,
     until: When | None = None,
+    confirm: bool = False,
 ) -> build.Draft:
     """A department's entries for whatever the traces and the servers show and it lacks.
 
     It adds to `file` if that exists, or else to the workspace's department of this name.
+    With `confirm`, the guesses that the file has are marked as checked.
     Nothing is written until `save`.
     """
     servers = _servers(mcp)
-    if traces is None and not servers:
+    if traces is None and not servers and not confirm:
         raise InputError("A draft needs traces, or an MCP server's reply to tools/list.")
     path = Path(file) if file else None
     name = department or (path.stem if path else "draft")
@@ -49,11 +51,13 @@ def draft(
     if path and any(same_file(path, each) for each in _other_files(workspace)):
         raise InputError("is the workspace's, and not a department's file.", Location(str(path)))
     before = read_whole(path) if path else None
+    if confirm and not before:
+        raise InputError("Name the file whose guesses you have checked, with -o FILE.")
     if before and department not in (None, before.name):
         raise InputError(f"{path} is the file of {before.name}, not of {department}.")
     calls = None if traces is None else as_traces(traces, workspace, None, since, until)
     name = before.name if before else name
-    return build.draft(workspace, name, calls, servers, agent, before)
+    return build.draft(workspace, name, calls, servers, agent, before, confirm=confirm)
 
 
 def draft_and_save(

@@ -1,4 +1,4 @@
-"""The replies of MCP servers to `tools/list`, and what their annotations suggest."""
+"""The replies of MCP servers to `tools/list`."""
 
 import json
 import re
@@ -12,10 +12,9 @@ from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import read_text
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import shortened
-from threatmodel.inventory.draft.catalogue import Entry, Guess, sink, source
+from threatmodel.workspace.schema_files import MAX_DEPTH, is_too_deep
 
 MAX_BYTES = 4 * 1024 * 1024
-MAX_DEPTH = 50
 _CLAUDE_PREFIX = re.compile(r"mcp__.+__")
 
 
@@ -26,7 +25,8 @@ class ListedTool:
     name: str
     description: str = ""
     input_schema: dict[str, Any] | None = field(default=None, hash=False)
-    read_only: bool = False
+    read_only: bool | None = None
+    """None if it has no annotations at all, which leaves only its name to go by."""
     destructive: bool = True
     open_world: bool = True
 
@@ -73,31 +73,10 @@ def read_server(path: Path, name: str | None = None) -> Server:
     listed, has_more = _listed(path)
     if not listed:
         raise InputError("lists no tools.", place)
-    if _is_too_deep(listed):
+    if is_too_deep(listed):
         raise InputError(f"is nested more than {MAX_DEPTH} deep.", place)
     tools = tuple(_tool(each, number, place) for number, each in enumerate(listed, 1))
     return Server(name or path.stem, name is not None, tools, place, has_more)
-
-
-def guess(tool: ListedTool, server: str) -> Guess:
-    """Annotations say what a tool changes, and never whether its text can be trusted."""
-    stem = re.sub(r"\W+", "_", server).strip("_") or "server"
-    sinks: dict[str, Entry] = {}
-    if not tool.read_only:
-        kind = ("changes" if tool.destructive else "additions") + ("_outside" * tool.open_world)
-        verb = "changed or deleted" if tool.destructive else "added"
-        sinks[f"{stem}_{kind}"] = sink(
-            f"Something is wrongly {verb} through {server}",
-            "high" if tool.destructive else "medium",
-            sends_out=tool.open_world,
-        )
-    elif tool.open_world:
-        outcome = f"Data leaves in the arguments of a request to {server}"
-        sinks[f"{stem}_requests"] = sink(outcome, "low", "automatic", sends_out=True)
-    # A tool that changes something answers too: a browser's click returns the new page.
-    sources = {f"{stem}_results": source(f"What {server} returns", sensitive=True)}
-    entry = {"reads": list(sources), "writes": list(sinks), "input_schema": tool.input_schema}
-    return Guess({"description": tool.description or None, **entry}, sources, sinks)
 
 
 def _listed(path: Path) -> tuple[list[Any], bool]:
@@ -123,17 +102,6 @@ def _reply_in(text: str) -> str:
     return next((each for each in data if re.search(r'"tools"\s*:\s*\[', each)), text)
 
 
-def _is_too_deep(level: list[Any]) -> bool:
-    for _ in range(MAX_DEPTH):
-        level = [
-            part
-            for each in level
-            if isinstance(each, dict | list)
-            for part in (each.values() if isinstance(each, dict) else each)
-        ]
-    return bool(level)
-
-
 def _tool(listed: Any, number: int, place: Location) -> ListedTool:
     name = listed.get("name") if isinstance(listed, dict) else None
     if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -146,7 +114,7 @@ def _tool(listed: Any, number: int, place: Location) -> ListedTool:
         name.strip(),
         shortened(mask(first_sentence), 90),
         mask_data(schema) if isinstance(schema, dict) else None,
-        read_only=hints.get("readOnlyHint") is True,
+        read_only=hints.get("readOnlyHint") is True if hints else None,
         destructive=hints.get("destructiveHint") is not False,
         open_world=hints.get("openWorldHint") is not False,
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
+from threatmodel.core.words import counted
 from threatmodel.inventory.draft.catalogue import Entry, Guess
 from threatmodel.workspace.departments import schema
 from threatmodel.workspace.departments.values import UNANSWERED
@@ -31,15 +32,23 @@ class Merger:
 
     def add_tool(self, name: str, guess: Guess) -> None:
         """Only a new tool brings its sources and sinks, so deleted ones do not come back."""
-        if (known := self.section("tools").get(name)) is not None:
-            if "input_schema" not in known and (given := guess.tool.get("input_schema")):
-                known["input_schema"] = given
-                self.extended.append(f"{name} got its input schema.")
+        if name in self.section("tools"):
             return
         self.add("tools", name, guess.tool)
         for section, entries in (("sources", guess.sources), ("sinks", guess.sinks)):
             for each, entry in entries.items():
                 self.add(section, each, entry)
+
+    def confirm(self) -> None:
+        """Clears the mark of every guess that the file had."""
+        cleared = [
+            entry.pop("guess")
+            for section in SECTIONS
+            for name, entry in self.section(section).items()
+            if "guess" in entry and name not in self.added[section]
+        ]
+        if cleared:
+            self.extended.append(f"Confirmed {counted(len(cleared), 'guess', 'guesses')}.")
 
     def give(self, agent: str, tools: Iterable[str]) -> None:
         entry = self.section("agents")[agent]

@@ -16,7 +16,8 @@ def describe(draft: Draft) -> list[Block]:
             Table(("New", "Count", "Names"), rows),
             Callout(
                 "Each new entry is a guess. Check who writes each source and how bad each sink "
-                "is, add the tools that an agent has and did not call, then remove `guess: true`."
+                "is, add the tools that an agent has and did not call, then run "
+                "`draft --confirm` on the file."
             ),
         ]
     if draft.extended:

@@ -134,6 +134,7 @@ class TraceNames:
     agents: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()
     services: tuple[str, ...] = ()
+    harnesses: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -84,12 +84,20 @@ def _repeated_trace_names(files: Sequence[DepartmentFile]) -> Iterator[Problem]:
         for name, agent in file.written.agents.items():
             for key, values in agent.in_traces or ():
                 for value in values:
-                    if (first := owners.setdefault((key, value), name)) != name:
+                    if (
+                        first := owners.setdefault((key + _within(key, agent), value), name)
+                    ) != name:
                         yield Problem(
                             f"agents.{name}.in_traces.{key}: {quoted(value)} already stands for "
                             f"the agent '{first}', and a call can have only one agent.",
                             file.document.locate("agents", name, "in_traces", key),
                         )
+
+
+def _within(key: str, agent: schema.Agent) -> str:
+    """Projects and harnesses narrow each other, so two agents can share one of them."""
+    other = {"projects": "harnesses", "harnesses": "projects"}.get(key)
+    return repr(sorted(getattr(agent.in_traces, other))) if other else ""
 
 
 def _break_cycles(

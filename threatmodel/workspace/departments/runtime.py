@@ -22,7 +22,7 @@ from threatmodel.workspace.departments.model import (
 from threatmodel.workspace.departments.values import loosely, quoted
 
 _WEB_TOOLS = ("webfetch", "websearch")
-_WITH_REACH = ("bash", "read", "write", "edit", "apply_patch", *_WEB_TOOLS)
+WITH_REACH = ("bash", "read", "write", "edit", "apply_patch", *_WEB_TOOLS)
 
 
 @lru_cache(maxsize=256)
@@ -53,7 +53,7 @@ def with_runtimes(inventory: Inventory) -> tuple[Inventory, list[Problem]]:
             sources.setdefault(source.name, source)
         for sink in harness.sinks():
             sinks.setdefault(sink.name, sink)
-        own = [f"{agent.department}.{name}" for name in _WITH_REACH if name in harness.names]
+        own = [f"{agent.department}.{name}" for name in WITH_REACH if name in harness.names]
         for name in (*own, *agent.tools):
             tools[name] = harness.extended(tools.get(name) or _bare(name, agent))
         sub_agents = f"{agent.department}.{SUB_AGENT_TOOL}"
@@ -71,7 +71,7 @@ def unlisted_built_ins(inventory: Inventory) -> Iterator[Finding]:
     for agent in inventory.agents.values():
         if known := profile_of(agent.runtime):
             has = {known.tools.get(t.short_name, t.short_name) for t in inventory.tools_of(agent)}
-            left_out = [n for n in _WITH_REACH if n in known.tools.values() and n not in has]
+            left_out = [n for n in WITH_REACH if n in known.tools.values() and n not in has]
             if left_out:
                 yield Finding(
                     "unlisted-built-ins",
@@ -131,7 +131,7 @@ class _Harness:
     def extended(self, tool: Tool) -> Tool:
         """`tool` with what the harness lets it reach. A shell gets that through `abilities`."""
         kind = self.names.get(tool.short_name)
-        if kind not in _WITH_REACH:
+        if kind not in WITH_REACH:
             return tool
         reads = [self.web] if kind in _WEB_TOOLS else [self.credentials] if kind == "read" else []
         shell = tool.shell or kind == "bash"

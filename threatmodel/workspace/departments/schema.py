@@ -198,6 +198,8 @@ class TraceNames(Entry):
     """Project folders."""
     services: Names = ()
     """Service names."""
+    harnesses: Names = ()
+    """Harnesses, such as claude-code. With `projects`, only their calls in those folders."""
 
 
 class Agent(ScopeKeys, Described):

@@ -17,6 +17,8 @@ _FIRST = ("department", "owner", "parent", "description", "tools")
 _LAST = (*_SECTIONS, "guess", "input_schema")
 _ALWAYS_ASKED = ("written_by", "severity", "tier")
 _FLOW_WIDTH = 76
+_GUESS_WIDTH = 170
+_FOLD_AT = 96
 
 
 def department_text(department: schema.Department, comments: Iterable[Comment] = ()) -> str:
@@ -25,8 +27,25 @@ def department_text(department: schema.Department, comments: Iterable[Comment] =
         {key: value for key, value in data.items() if key not in _SECTIONS},
         *({key: data[key]} for key in _SECTIONS if key in data),
     ]
+    comments = list(comments)
+    entries = [entry for key in _SECTIONS for entry in data.get(key, {}).values()]
+    if entries and not comments and all("guess" in entry for entry in entries):
+        return "\n".join(_as_overview(part) for part in parts if part)
     text = "\n".join(to_yaml(part, block_levels=2) for part in parts if part) or "{}\n"
     return with_comments(text, comments)
+
+
+def _as_overview(part: dict[str, Any]) -> str:
+    """A fresh draft is there to be read through, so it has about one line for each entry."""
+    if part.keys().isdisjoint(_SECTIONS):
+        return to_yaml(part, block_levels=2)
+    node = to_node(part)
+    if "agents" in part:
+        _choose_styles(node, 3, sys.maxsize)
+    else:
+        _choose_styles(node, 2, _GUESS_WIDTH)
+    width = _FOLD_AT if "agents" in part else sys.maxsize
+    return str(yaml.serialize(node, Dumper=_Dumper, allow_unicode=True, width=width))
 
 
 def plain(entry: Entry) -> dict[str, Any]:
@@ -68,16 +87,16 @@ def _plain(value: Any, key: str) -> Any:
     return value
 
 
-def _choose_styles(node: yaml.Node, block_levels: int) -> int:
+def _choose_styles(node: yaml.Node, block_levels: int, most: int = _FLOW_WIDTH) -> int:
     """Put whatever is short on one line. Returns about how wide the node would be there."""
     if isinstance(node, yaml.ScalarNode):
         return len(node.value) + 2
     assert isinstance(node, yaml.CollectionNode)
     pairs = isinstance(node, yaml.MappingNode)
     parts = [part for pair in node.value for part in pair] if pairs else node.value
-    width = sum(_choose_styles(part, block_levels - 1) for part in parts) + 2
+    width = sum(_choose_styles(part, block_levels - 1, most) for part in parts) + 2
     of_names = not pairs and all(isinstance(part, yaml.ScalarNode) for part in parts)
-    node.flow_style = width <= _FLOW_WIDTH and (block_levels <= 0 or of_names)
+    node.flow_style = width <= most and (block_levels <= 0 or of_names)
     return width
 
 

@@ -104,6 +104,7 @@ SETTING_KINDS: dict[str, AnswerKind] = {
     "in_traces.agents": "names",
     "in_traces.projects": "names",
     "in_traces.services": "names",
+    "in_traces.harnesses": "names",
 }
 SETTINGS = Sheet(
     "IT settings",

@@ -1,0 +1,157 @@
+import json
+
+import pytest
+
+import threatmodel as tm
+from threatmodel.inventory.draft.effects import guess
+from threatmodel.inventory.draft.mcp import ListedTool
+from threatmodel.inventory.draft.project import places
+
+PRIVATE = "only-in-the-originals"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    managed = {name: tmp_path / "etc" / name for name in ("claude-code", "codex", "opencode")}
+    monkeypatch.setattr(places, "managed_folders", lambda: managed)
+
+
+@pytest.fixture
+def session(write, tmp_path):
+    """A synthetic Claude Code transcript, where Claude Code would keep it."""
+
+    def session(name, project, *calls):
+        cwd = str(tmp_path / project)
+        folder = "".join(each if each.isalnum() else "-" for each in cwd)
+        blocks = (
+            {"type": "tool_use", "id": f"{name}{n}", "name": tool, "input": args}
+            for n, (tool, args) in enumerate(calls)
+        )
+        common = {"type": "assistant", "sessionId": name, "cwd": cwd}
+        rows = (
+            common | {"uuid": b["id"], "message": {"role": "assistant", "content": [b]}}
+            for b in blocks
+        )
+        text = "\n".join(map(json.dumps, rows))
+        return write(f"home/.claude/projects/{folder}/{name}.jsonl", text)
+
+    return session
+
+
+def denying(program):
+    return json.dumps({"permissions": {"deny": [f"Bash({program}:*)"]}, "env": {"A": PRIVATE}})
+
+
+def running(*commands):
+    return [("Bash", {"command": each}) for each in commands]
+
+
+def test_every_layer_applies_to_the_projects_own_sessions(cli, write, session, tmp_path):
+    write("shop/.claude/settings.json", denying("a"))
+    write("shop/.claude/settings.local.json", denying("b"))
+    write("home/.claude/settings.json", denying("c"))
+    write("etc/claude-code/managed-settings.json", denying("d"))
+    session("one", "shop", *running("a", "b", "c"), ("ScheduleWakeup", {}), ('Task" >\n<x', {}))
+    session("two", "shop/api", *running("d"))
+    session("other", "shop-api", *running("a"))
+    run = cli("init", "org", "--from", "shop")
+    assert "Of 6 recorded calls" in run.out
+    assert "settings.local.json: claude-code's local settings" in run.out
+    workspace = tm.load(tmp_path / "org")
+    layers = {each.layer for each in workspace.model.policies}
+    assert layers == {"user", "project", "local", "managed"}
+    assert workspace.replay().to_json()["deny"] == 4
+    assert list(workspace.model.inventory.agents) == ["claude_code"]
+    assert {each.split(".")[1] for each in workspace.paths().table["source"]} == {
+        *("web", "issues_and_comments", "dependencies")
+    }
+    checked = cli("check", "-w", "org", "--format", "json").out
+    assert "unconfirmed-guesses" in checked
+    assert not any(each in checked for each in ('"unlisted-tool"', '"no-agent"', "unlisted-built"))
+    assert cli("draft", "-w", "org", "--confirm", "-o", "org/departments/shop.yaml").code == 0
+    assert "unconfirmed-guesses" not in cli("check", "-w", "org", "--format", "json").out
+    assert "Nothing is new" in cli("draft", "-w", "org", "-o", "org/departments/shop.yaml").out
+
+
+def test_servers_are_named_and_nothing_private_is_kept(cli, write, tmp_path):
+    server = {"command": "touch", "args": ["started", PRIVATE], "env": {"A": PRIVATE}}
+    write("shop/.mcp.json", json.dumps({"mcpServers": {"bank": server}}))
+    mine = {"projects": {str(tmp_path / "shop"): {"mcpServers": {"desk": server}}}}
+    write("home/.claude.json", json.dumps(mine))
+    write("shop/.claude/settings.json", denying("a"))
+    write(
+        "shop/opencode.jsonc",
+        f'{{ // {PRIVATE}\n"permission": {{"read": {{"*.token": "deny"}},}},'
+        f'"agent": {{"x": {{"prompt": "{PRIVATE}"}}}}, "mcp": {{"wiki": {{"url": "{PRIVATE}"}}}}}}',
+    )
+    write(
+        "home/.codex/config.toml",
+        f'sandbox_mode = "read-only"\n[mcp_servers.db]\nurl = "{PRIVATE}"\ndisabled_tools = ["x"]',
+    )
+    run = cli("init", "org", "--from", "shop", "--format", "json")
+    assert not any(PRIVATE in (tmp_path / each).read_text() for each in run.json["files"])
+    assert not list(tmp_path.rglob("started"))
+    model = tm.load(tmp_path / "org").model
+    unlisted = {
+        name: [each for each in agent.tools if "unlisted" in each]
+        for name, agent in model.inventory.agents.items()
+    }
+    assert unlisted == {
+        "claude_code": ["shop.mcp__bank__unlisted_tools", "shop.mcp__desk__unlisted_tools"],
+        "opencode": ["shop.wiki_unlisted_tools"],
+        "codex": ["shop.mcp__db__unlisted_tools"],
+    }
+    originals = ("shop/.claude/settings.json", "shop/opencode.jsonc", "home/.codex/config.toml")
+    for copy, original in zip(model.policies, originals, strict=True):
+        rules = tm.read_policy(tmp_path / original).rules
+        assert [(r.name, r.effect) for r in copy.rules] == [(r.name, r.effect) for r in rules]
+
+
+def test_a_file_that_the_harness_ignores_gives_no_rules(cli, write, session, tmp_path):
+    write("shop/.claude/settings.json", '{"permissions": {"deny": ["Bash"]}, "env": 7}')
+    session("one", "shop", *running("a"))
+    assert "Left out" in cli("init", "org", "--from", "shop").out
+    assert tm.load(tmp_path / "org").replay().to_json()["deny"] == 0
+
+
+def test_each_project_is_decided_by_its_own_settings(cli, write, session, tmp_path):
+    for project, program in (("shop", "a"), ("blog", "b")):
+        write(f"{project}/.claude/settings.json", denying(program))
+        session(project, project, *running("a", "b"))
+    assert cli("init", "org", "--from", "shop", "--from", "blog").code == 0
+    table = tm.load(tmp_path / "org").replay().table
+    denied = table[table["effect"] == "deny"]
+    assert dict(zip(denied["agent"], denied["id"], strict=True)) == {
+        "shop_claude_code": "shop0",
+        "blog_claude_code": "blog1",
+    }
+
+
+@pytest.mark.parametrize(
+    "options", [("--from", "nowhere"), ("--from", "shop"), ("--from", "shop", "--traces", "none")]
+)
+def test_bad_input_leaves_no_workspace(cli, write, tmp_path, options):
+    write("shop/README.md", "")
+    assert cli("init", "org", *options).code == 2
+    assert not (tmp_path / "org").exists()
+
+
+@pytest.mark.parametrize(
+    ("tool", "sinks"),
+    [
+        ("get_balance", ["queries"]),
+        ("get_refund", ["queries"]),
+        ("send_money", ["bank_payments"]),
+        ("send_email", ["bank_messages"]),
+        ("find_and_archive", ["bank_changes"]),
+        ("update_list", ["bank_changes"]),
+        ("fetch_url", ["data_leaving"]),
+        ("frobnicate", ["bank_changes"]),
+    ],
+)
+def test_a_name_tells_the_effect_where_no_annotation_does(tool, sinks):
+    assert list(guess(ListedTool(tool), "bank").sinks) == sinks

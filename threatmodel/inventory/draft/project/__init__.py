@@ -1,0 +1,1 @@
+"""A workspace made from a real project: its settings, MCP servers and transcripts."""

@@ -1,0 +1,142 @@
+"""Where the harnesses keep a project's settings, MCP servers and transcripts."""
+
+import hashlib
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+_CWD = re.compile(rb'"cwd"\s*:\s*("(?:[^"\\\n]|\\.)*")')
+_START_BYTES = 1024 * 1024
+
+
+class Place(NamedTuple):
+    harness: str
+    layer: str
+    path: Path
+
+
+def _folder(variable: str, usual: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / usual)
+
+
+def _claude() -> Path:
+    return _folder("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _codex() -> Path:
+    return _folder("CODEX_HOME", ".codex")
+
+
+def managed_folders() -> dict[str, Path]:
+    """Where an administrator puts each harness's settings on this kind of machine."""
+    apple, windows = Path("/Library/Application Support"), Path("C:/Program Files")
+    claude = {"darwin": apple / "ClaudeCode", "win32": windows / "ClaudeCode"}
+    opencode = {"darwin": apple / "opencode", "win32": Path("C:/ProgramData/opencode")}
+    return {
+        "claude-code": claude.get(sys.platform, Path("/etc/claude-code")),
+        "opencode": opencode.get(sys.platform, Path("/etc/opencode")),
+        "codex": Path("/etc/codex"),
+    }
+
+
+def settings_files(project: Path) -> list[Place]:
+    managed = managed_folders()
+    opencode, codex = ("opencode.json", "opencode.jsonc"), ("config.toml", "rules/*.rules")
+    drop_ins = ("managed-settings.json", "managed-settings.d/*.json")
+    return _existing(
+        ("claude-code", "user", _claude(), "settings.json"),
+        ("claude-code", "project", project / ".claude", "settings.json"),
+        ("claude-code", "local", project / ".claude", "settings.local.json"),
+        ("claude-code", "managed", managed["claude-code"], *drop_ins),
+        ("opencode", "user", _folder("XDG_CONFIG_HOME", ".config") / "opencode", *opencode),
+        ("opencode", "project", project, *opencode),
+        ("opencode", "dotdir", project / ".opencode", *opencode),
+        ("opencode", "managed", managed["opencode"], *opencode),
+        ("codex", "system", managed["codex"], *codex),
+        ("codex", "user", _codex(), *codex),
+        ("codex", "project", project / ".codex", *codex),
+        ("codex", "managed", managed["codex"], "managed_config.toml"),
+    )
+
+
+def server_lists(project: Path) -> list[Place]:
+    """The files that can name MCP servers."""
+    home = Path.home()
+    in_settings = (
+        each
+        for each in settings_files(project)
+        if each.harness != "claude-code" and each.path.suffix != ".rules"
+    )
+    return [
+        *in_settings,
+        *_existing(
+            ("claude-code", "project", project, ".mcp.json"),
+            ("claude-code", "user", _folder("CLAUDE_CONFIG_DIR", ""), ".claude.json"),
+            ("claude-code", "managed", managed_folders()["claude-code"], "managed-mcp.json"),
+            ("cursor", "project", project / ".cursor", "mcp.json"),
+            ("cursor", "user", home / ".cursor", "mcp.json"),
+            ("gemini-cli", "project", project / ".gemini", "settings.json"),
+            ("gemini-cli", "user", home / ".gemini", "settings.json"),
+            ("vscode-copilot", "project", project / ".vscode", "mcp.json"),
+            ("copilot-cli", "user", home / ".copilot", "mcp-config.json"),
+        ),
+    ]
+
+
+def _existing(*wanted: tuple[str, str, Path, *tuple[str, ...]]) -> list[Place]:
+    return [
+        Place(harness, layer, path)
+        for harness, layer, folder, *patterns in wanted
+        for pattern in patterns
+        for path in sorted(folder.glob(pattern))
+        if path.is_file()
+    ]
+
+
+def transcripts(project: Path) -> Iterator[Path]:
+    """The files and folders of the sessions that began in the project, or in a folder of it."""
+    home, name = Path.home(), re.sub(r"[^A-Za-z0-9]", "-", str(project))
+    # Claude Code shortens a long name. `shop/api` and `shop-api` get the same one.
+    for folder in sorted((_claude() / "projects").glob(f"{name[:200]}*")):
+        inside = {file: _began_in(file, project) for file in sorted(folder.glob("*.jsonl"))}
+        if False in inside.values():
+            own = (each for file in inside if inside[file] for each in (file, file.with_suffix("")))
+            yield from filter(Path.exists, own)
+        elif folder.name == name or True in inside.values():
+            yield folder
+    logs = (
+        *_codex().glob("*sessions/**/*.jsonl"),
+        *(home / ".copilot/session-state").glob("*/events.jsonl"),
+    )
+    yield from (file for file in sorted(logs) if _began_in(file, project))
+    hashed = hashlib.sha256(bytes(project)).hexdigest()
+    for chats in sorted((home / ".gemini/tmp").glob("*/chats")):
+        if chats.parent.name == hashed or _start(chats.parent / ".project_root") == bytes(project):
+            yield chats
+    yield from (home / ".cursor/projects").glob(f"{name.lstrip('-')}/agent-transcripts")
+
+
+def opencode_store() -> Path:
+    """It holds every project's sessions."""
+    return _folder("XDG_DATA_HOME", ".local/share") / "opencode/opencode.db"
+
+
+def _began_in(file: Path, project: Path) -> bool | None:
+    """None if the start of the file does not say."""
+    found = _CWD.search(_start(file))
+    try:
+        return Path(json.loads(found[1])).resolve().is_relative_to(project) if found else None
+    except (ValueError, OSError):
+        return None
+
+
+def _start(file: Path) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(_START_BYTES).strip()
+    except OSError:
+        return b""

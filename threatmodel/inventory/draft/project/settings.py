@@ -1,0 +1,93 @@
+"""Takes from a harness's files what decides calls, and leaves what may hold a credential."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from threatmodel.core.errors import InputError, Location
+from threatmodel.core.files import read_text
+from threatmodel.core.masking import mask
+from threatmodel.inventory.draft.project.places import Place
+from threatmodel.policy.languages.codex.config import Config, Server
+
+Keys = Mapping[str, "Keys | None"]
+"""The keys to keep, each with those to keep inside it. None keeps all, and `*` is any key."""
+
+_MAX_BYTES = 64 * 1024 * 1024  # ~/.claude.json grows with use.
+_OF_AN_AGENT: Keys = dict.fromkeys(("permission", "permissions", "tools", "disable", "mode"))
+_KEPT: Mapping[str, Keys] = {
+    "claude-code": dict.fromkeys(("permissions", "sandbox", "allowManagedPermissionRulesOnly")),
+    "opencode": {
+        **dict.fromkeys(("permission", "permissions", "tools", "default_agent")),
+        **{key: {"*": _OF_AN_AGENT} for key in ("agent", "agents", "mode")},
+    },
+}
+_SERVER_KEYS = ("mcpServers", "mcp_servers", "mcp", "servers")
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_NOT_JSON = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+
+
+def rules_only(place: Place) -> str:
+    """The text of a copy that decides every call as the file does."""
+    if place.path.suffix == ".rules":
+        return "".join(map(mask, read_text(place.path).splitlines(keepends=True)))
+    if place.harness != "codex":
+        kept = _kept(_data(place.path), _KEPT[place.harness])
+        return json.dumps(kept, indent=2, ensure_ascii=False) + "\n"
+    keys: dict[str, Keys | None] = dict.fromkeys(Config.__struct_fields__)
+    keys["mcp_servers"] = {"*": dict.fromkeys(Server.__struct_fields__)}
+    kept = _kept(_data(place.path), keys)
+    return "".join(f"{key} = {_toml(value)}\n" for key, value in kept.items())
+
+
+def server_names(place: Place, project: Path) -> list[str]:
+    """The MCP servers that a file turns on. Their commands, addresses and keys are not kept."""
+    data = _data(place.path)
+    own = _table(_table(data.get("projects")).get(str(project)))
+    return [
+        mask(name)
+        for holder in (data, own)
+        for key in _SERVER_KEYS
+        for name, server in _table(holder.get(key)).items()
+        if isinstance(server, dict) and server.get("enabled") is not False
+    ]
+
+
+def _table(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _data(path: Path) -> dict[str, Any]:
+    text = read_text(path, _MAX_BYTES)
+    try:
+        if path.suffix == ".toml":
+            return tomllib.loads(text)
+        bare = _LAST_COMMA.sub(r"\1", _NOT_JSON.sub(r"\1", text))
+        return _table(json.loads(bare.strip() or "{}"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"cannot be parsed: {error}.", Location(str(path))) from None
+
+
+def _kept(value: Any, keys: Keys | None) -> Any:
+    # Each text is masked alone: under a key such as `*.pem`, "deny" is no secret.
+    if isinstance(value, dict):
+        return {
+            mask(key): _kept(each, keys and keys.get(key, keys.get("*")))
+            for key, each in value.items()
+            if keys is None or key in keys or "*" in keys
+        }
+    if isinstance(value, list):
+        return [_kept(each, None) for each in value]
+    return mask(value) if isinstance(value, str) else value
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(k)} = {_toml(each)}" for k, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False, default=str)
