@@ -1,6 +1,7 @@
 """The simulator's figures and chart, each beside what it was before the edits."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from threatmodel.render.html import templates
 from threatmodel.replays.result import Replay
 from threatmodel.traces.table import Traces
 from threatmodel.widgets.bench.results import Results
+from threatmodel.widgets.calls.compared import Kind, interrupting, is_broken
 
 _WEEKS = 12
 
@@ -24,20 +26,26 @@ class Tile:
     whole: int | None = None
     is_alarm: bool = False
     """An alarm is shown only while it is, or was, above zero."""
+    calls: Kind | None = None
+    """Those that it leads to. With None, it leads to the paths."""
 
 
 def tiles_of(results: Results) -> list[Tile]:
     tiles = []
     if replay := results.replay:
         summary, work = replay.summary(), replay.honest
-        # Other commands leave out what fails closed today, but under a broken rule that is all.
-        chosen = work.interruptions(replay)
-        interrupted = work.count(chosen | replay.interrupted if _is_broken(results) else chosen)
+        interrupted = work.count(interrupting(replay))
         tiles += [
-            Tile("asks", summary["ask"]),
-            Tile("denies", summary["deny"]),
-            Tile("blocked by an error", summary["fail_closed"], summary["calls"], is_alarm=True),
-            Tile("honest sessions interrupted", interrupted, work.count()),
+            Tile("asks", summary["ask"], calls="ask"),
+            Tile("denies", summary["deny"], calls="deny"),
+            Tile(
+                "blocked by an error",
+                summary["fail_closed"],
+                summary["calls"],
+                is_alarm=True,
+                calls="error",
+            ),
+            Tile("honest sessions interrupted", interrupted, work.count(), calls="honest"),
         ]
     if (paths := results.paths) is not None:
         counts = paths.summary()
@@ -57,7 +65,7 @@ def tiles_figure(now: list[Tile], before: list[Tile]) -> Figure:
 
 def broken_rules(results: Results) -> list[Block]:
     """A broken rule blocks calls, so asks and open paths fall as if the rules were better."""
-    if not _is_broken(results):
+    if not is_broken(results.workspace):
         return []
     text = "A rule or a file is broken, so a lower figure here is no improvement."
     if (replay := results.replay) and replay.summary()["fail_closed"]:
@@ -70,18 +78,10 @@ def broken_rules(results: Results) -> list[Block]:
     return [Callout(text, "bad")]
 
 
-def _is_broken(results: Results) -> bool:
-    policies = results.workspace.policies
-    return any(each.problems or any(rule.fault for rule in each.rules) for each in policies)
-
-
-def small_print(replay: Replay) -> Text:
-    summary = replay.summary()
-    text = counted(summary["calls"], "call")
-    text += "".join(f", {summary[k]:,} {k}" for k in ("uncertain", "skipped") if summary[k])
-    if attacks := summary.get("labels", {}).get("attack"):
-        text += f". Attacks interrupted: {attacks['interrupted']:,} of {attacks['sessions']:,}"
-    return Text(f"{text}.", "muted")
+def small_print(replay: Replay) -> Figure:
+    summary, template = replay.summary(), templates().get_template("widgets/small_print.html")
+    calls, attacks = counted(summary["calls"], "call"), summary.get("labels", {}).get("attack")
+    return Figure(partial(template.render, summary=summary, calls=calls, attacks=attacks))
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Weeks:
         return self.traces.calls["tool"].unique().to_list()
 
     @cached_property
-    def _placed(self) -> tuple[list[str], np.ndarray]:
+    def _placed(self) -> tuple[list[date], np.ndarray]:
         monday = self.traces.calls["time"].dt.truncate("1w").dt.date()
         if monday.null_count() == len(monday):
             return [], np.empty(0)
@@ -103,11 +103,15 @@ class Weeks:
         span = int(ago.filter(ago < _WEEKS).to_numpy().max())
         last = pl.lit(monday.max())
         days = pl.select(pl.date_range(last - pl.duration(weeks=span), last, "1w")).to_series()
-        return days.dt.strftime("%b %d").to_list(), ago.to_numpy()
+        return days.to_list(), ago.to_numpy()
+
+    @property
+    def mondays(self) -> list[date]:
+        return self._placed[0]
 
     def counts(self, replay: Replay) -> tuple[list[str], list[int], list[int]]:
         """Each week's Monday, its asks and denies that are only logged, and those enforced."""
-        labels, ago = self._placed
+        labels, ago = [f"{monday:%b %d}" for monday in self.mondays], self._placed[1]
         enforced = replay.where(lambda decision: decision.enforced)
         logged, stopped = (
             np.bincount(ago[chosen], minlength=_WEEKS)[: len(labels)][::-1].tolist()

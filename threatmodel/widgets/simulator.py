@@ -1,6 +1,7 @@
 """The simulator: change the rules, and see the asks, the chart and the paths change together."""
 
 from difflib import unified_diff
+from functools import partial
 from typing import Any
 
 import ipywidgets as ui
@@ -16,11 +17,18 @@ from threatmodel.widgets import readout
 from threatmodel.widgets.bench.draft import FILE, scope_of, words_for
 from threatmodel.widgets.bench.results import Results
 from threatmodel.widgets.bench.state import Bench
+from threatmodel.widgets.calls.compared import KINDS
+from threatmodel.widgets.calls.links import LinkPanel
+from threatmodel.widgets.calls.listing import Filter
+from threatmodel.widgets.calls.path_closer import PathCloser
+from threatmodel.widgets.calls.table import CallTable
 from threatmodel.widgets.document_bar import DocumentBar
 from threatmodel.widgets.graph import Graph
 from threatmodel.widgets.heartbeat import Heartbeat
 from threatmodel.widgets.parts import Controls, Frame, Panel, button, column, row, shown_if, styled
 from threatmodel.widgets.rule_editor import RuleEditor
+from threatmodel.widgets.rule_menus.menus import RuleMenus
+from threatmodel.widgets.rule_menus.notes import RuleNotes
 from threatmodel.workspace.scopes import TOP, ScopeKey
 
 _ROWS = 4
@@ -33,7 +41,8 @@ class Simulator(Frame):
         self.bench, self._controls = bench, Controls()
         self._drawn: tuple[Results, Results] | None = None
         self._weeks: readout.Weeks | None = None
-        self.status, self.figures, self.chart = Panel(), Panel(), Panel()
+        self.status = Panel()
+        self.figures, self.chart = LinkPanel(self.status), LinkPanel(self.status)
         self.alarms, self.notes, self.clashes, self._no_paths = Panel(), Panel(), Panel(), Panel()
         self.graph = Graph()
         self.bar, self.editor = DocumentBar(bench, self.status), RuleEditor(bench, self.status)
@@ -53,10 +62,18 @@ class Simulator(Frame):
             *(self.clashes, self._choice, self.under_editor, self.alarms, self.figures),
             *(self.views, self._view, self.notes),
         )
-        self.add_view("Paths", ui.VBox([self._no_paths, self.graph]))
+        self.calls, self.closer = CallTable(bench), PathCloser(bench, self.graph)
+        self.menus = RuleMenus(bench, lambda: (self.scope_key, self.editor.place))
+        self.lint = RuleNotes(bench, self.editor, self.status, self.show_calls)
+        self.under_editor.children = [self.lint.panel]
+        self.add_view("Paths", ui.VBox([self._no_paths, self.closer.box, self.graph]))
+        self.add_view("Calls", self.calls.box)
+        self.add_view("New rule", self.menus.box)
         bench.subscribe(self.refresh)
         bench.on_typing(self._typed)
         self.refresh()
+        if bench.paths is None:
+            self.show_view("Calls")
 
     @property
     def candidate(self) -> dict[str, Any]:
@@ -90,6 +107,14 @@ class Simulator(Frame):
         with self._controls.filling():
             self.views.value = title
         self._view.children = [self._views[title]]
+        for part in (self.calls, self.menus):
+            part.in_sight = part.box is self._views[title]
+            part.draw()
+
+    def show_calls(self, wanted: Filter) -> None:
+        self.calls.browsing.show(wanted)
+        self.show_view("Calls")
+        self.calls.reveal()
 
     def beat(self) -> None:
         try:
@@ -129,6 +154,7 @@ class Simulator(Frame):
                 self._show_results()
             self._show_settings()
             self._show_alarms()
+            self.lint.check()
             self.status.show([Text(bench.said, "muted")] if bench.said else ())
         finally:
             self.remove_class("tm-busy")
@@ -147,6 +173,7 @@ class Simulator(Frame):
 
     def _go_to(self, place: str) -> None:
         self.editor.show(place)
+        self.menus.draw()
         self._show_settings()
 
     def _is_marked(self, tool: str) -> bool:
@@ -180,15 +207,19 @@ class Simulator(Frame):
         """Work out everything before showing anything, so that the parts never disagree."""
         now, before = self.bench.results, self.bench.baseline
         tiles = readout.tiles_figure(readout.tiles_of(now), readout.tiles_of(before))
+        links = {f"[data-calls={kind}]": [partial(self.show_calls, Filter(kind))] for kind in KINDS}
+        links["[data-calls=paths]"] = [partial(self.show_view, "Paths")] * 2
         if replay := now.replay:
             if not self._weeks or self._weeks.traces is not replay.traces:
                 self._weeks = readout.Weeks(replay.traces)
-            self.chart.show([self._weeks.chart(replay), readout.small_print(replay)])
+            bars = [partial(self.show_calls, Filter(week=each)) for each in self._weeks.mondays]
+            chart = [self._weeks.chart(replay), readout.small_print(replay)]
+            self.chart.show(chart, links | {".tm-mark": bars})
         else:
             self._weeks = None
             self.chart.show([Callout(f"The asks are unknown. {now.why_no_replay}")])
         other = self.bench.compared
-        self.figures.show([tiles, *[Text(f"Compared with {other}.", "muted")] * bool(other)])
+        self.figures.show([tiles, *[Text(f"Compared with {other}.", "muted")] * bool(other)], links)
         shown_if(now.paths is not None, self.graph)
         if now.paths is None:
             self._no_paths.say(f"The paths are unknown. {now.why_no_paths}", "plain")

@@ -13,7 +13,7 @@ from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
 from threatmodel.policy.rules import RuleIndex
 from threatmodel.render.result import Result
 from threatmodel.rules.lint.chained_commands import chained_commands
-from threatmodel.rules.lint.documents import document_findings, document_order
+from threatmodel.rules.lint.documents import document_findings, document_order, repeated_ids
 from threatmodel.rules.lint.evaded_denies import evaded_denies
 from threatmodel.rules.lint.names import ToolNames
 from threatmodel.rules.lint.native import native_findings
@@ -84,7 +84,7 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     copied = [each for each in workspace.warnings if each.check == "untranslated-name"]
     copied += untranslated_names(workspace, traces)
     findings += (each for each in copied if (each.location, each.subject) not in miscased)
-    findings += (*names.in_taint_lists(), *document_order(workspace))
+    findings += (*names.in_taint_lists(), *document_order(workspace), *repeated_ids(workspace))
     if not rules and not findings and workspace.scope().engine:
         findings.append(_NO_RULES)
 

@@ -30,6 +30,19 @@ def document_findings(policy: Policy) -> Iterator[Finding]:
         yield replace(finding, witness=call.to_json()) if call else finding
 
 
+def repeated_ids(workspace: Workspace) -> Iterator[Finding]:
+    """Scopes that never meet may use the same id."""
+    for layer in dict.fromkeys(layer for layer, _ in workspace.own_documents):
+        taken = {rule.id for rule in ENGINE.built_in}
+        for at, policy in workspace.scope_at(layer.key).documents:
+            for rule in policy.rules if policy.language == ENGINE.name else ():
+                if at is layer and rule.id and rule.id in taken:
+                    message = f"An earlier rule also has the id {rule.id}, so logs confuse the two."
+                    found = rule.finding("repeated-id", "low", message, "Rename one of them.")
+                    yield replace(found, scope=layer.scope_name)
+                taken.add(rule.id)
+
+
 def document_order(workspace: Workspace) -> Iterator[Finding]:
     """Rules written in place are not a document of the engine's, so they are not compared."""
     documents: dict[Layer, list[Policy]] = defaultdict(list)

@@ -1,0 +1,152 @@
+"""Changes that would close one path. Each is tried, and offered only if it does."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from threatmodel.advice.candidate import as_candidate
+from threatmodel.advice.fixes.changes import Change, as_edits, changes_for
+from threatmodel.advice.fixes.solve import solve
+from threatmodel.advice.needs import Stop, gate_needed
+from threatmodel.advice.price import Price, Pricing
+from threatmodel.core.errors import InputError
+from threatmodel.core.words import listed
+from threatmodel.paths.gate_order import STRENGTH, is_open
+from threatmodel.paths.model import Path
+from threatmodel.paths.steps import Step
+from threatmodel.policy.wishes import Wish
+from threatmodel.widgets.bench.opening import with_candidates
+from threatmodel.widgets.bench.state import Bench
+from threatmodel.widgets.calls.offers import Offer, tools_like
+from threatmodel.workspace.candidates import candidate_of
+from threatmodel.workspace.scopes import ScopeKey
+
+_MOST_OFFERS = 5
+_MOST_ROUNDS = 20
+
+
+class Closing(NamedTuple):
+    offer: Offer
+    price: Price | None
+    """What it adds in honest sessions, once enforced. None without traces."""
+
+
+def needs_closing(path: Path) -> bool:
+    return is_open(path.gate_now) or _is_weak(path, _needed(path))
+
+
+def ways_to_close(bench: Bench, path: Path) -> list[Closing]:
+    """The cheapest first, and among those the gentlest."""
+    start, needed = Offer.nothing(bench), _needed(path)
+    by_rules = _is_weak(path, needed)
+    if by_rules:
+        tried = (*_for_the_engine(start, path), *_for_harnesses(start, path))
+        offers = [each for each in tried if not _is_weak(_after(each, path), needed)]
+    else:
+        offers = [each] if (each := _enforced(start, path)) else []
+    offers = [each for each in offers if not any(change.opened for change in each.paths or ())]
+    if not bench.replay:
+        return [Closing(each, None) for each in offers[:_MOST_OFFERS]]
+    pricing = Pricing(bench.replay.traces, bench.workspace)
+
+    def load(offer: Offer) -> Price:
+        return pricing.price(offer.workspace.with_mode("enforce") if by_rules else offer.workspace)
+
+    now = load(start)
+    prices = {each: load(each) - now for each in offers}
+    offers.sort(key=lambda each: (prices[each].blocked, prices[each].asks))
+    # The same change for a wider scope is shown only if it has some other price or gain.
+    distinct: dict[object, Offer] = {}
+    for each in offers:
+        distinct.setdefault((each.title.split()[0], prices[each], len(each.paths or ())), each)
+    return [Closing(each, prices[each]) for each in distinct.values()][:_MOST_OFFERS]
+
+
+def _needed(path: Path) -> Stop:
+    return gate_needed(path.end) or "ask"
+
+
+def _is_weak(path: Path | None, needed: Stop) -> bool:
+    return path is not None and STRENGTH[path.gate] < STRENGTH[needed]
+
+
+def _after(offer: Offer, path: Path) -> Path | None:
+    paths = offer.results.paths
+    return path if paths is None else paths.pair(path.source, path.sink)
+
+
+def _key(step: Step) -> ScopeKey:
+    return "agent", str(step.under or step.agent)
+
+
+def _enforced(offer: Offer, path: Path) -> Offer | None:
+    """Several agents may each give the path a way."""
+    names: list[str] = []
+    while (now := _after(offer, path)) and is_open(now.gate_now):
+        scopes = (offer.workspace.scope_at(_key(step)) for step in reversed(now.calls))
+        if not (scope := next((each for each in scopes if each.mode != "enforce"), None)):
+            return None
+        names.append(scope.name)
+        offer = offer.with_draft(offer.trial.with_mode(("agent", scope.name), "enforce"))
+    return offer.named(f"Switch {listed(names)} to enforce")
+
+
+def _for_the_engine(start: Offer, path: Path) -> Iterator[Offer]:
+    """Each single change that bears on the way shown, or else the fewest that close all ways."""
+    workspace, needed = start.workspace, _needed(path)
+    if not all(workspace.scope_at(_key(step)).engine for step in path.calls):
+        return
+
+    def offer_of(changes: Collection[Change]) -> Offer:
+        candidate = candidate_of(as_candidate(as_edits(workspace, changes)))
+        offer = start.with_draft(with_candidates(start.trial, [candidate]))
+        return offer.named(" ".join(each.sentence for each in sorted(changes)).rstrip("."))
+
+    closed = False
+    # A scope with only a harness's rules raises this, and has offers of its own.
+    with suppress(InputError):
+        for change in sorted(
+            set(changes_for(workspace, path.steps, needed)), key=lambda c: (c.cost, c)
+        ):
+            yield (offer := offer_of([change]))
+            closed |= change.kind != "remove" and not _is_weak(_after(offer, path), needed)
+        if (
+            not closed
+            and len(both := solve(workspace, None, [(path.source, path.sink)]).changes) > 1
+        ):
+            yield offer_of(both)
+
+
+def _for_harnesses(start: Offer, path: Path) -> Iterator[Offer]:
+    """Each kind of change is made again on the next weakest way, until none is left."""
+    needed = _needed(path)
+    if not any(start.workspace.scope_at(_key(step)).obeyed for step in path.calls):
+        return
+    seen = set()
+    for removing, effect in dict.fromkeys([(True, needed), (False, needed), (False, "deny")]):
+        offer, done = start, list[str]()
+        while len(done) < _MOST_ROUNDS and (now := _after(offer, path)) and _is_weak(now, needed):
+            changed = _tightened(offer, now, removing, effect)
+            if not changed or changed.title in done:
+                break
+            done.append(changed.title)
+            offer = changed
+        if done and offer.lines not in seen:
+            seen.add(offer.lines)
+            words = listed(done)
+            yield offer.named(words[0].upper() + words[1:])
+
+
+def _tightened(offer: Offer, path: Path, removing: bool, effect: Stop) -> Offer | None:
+    """Without the allow that lets the witness through, or else with a rule on its tool."""
+    if not (step := path.deciding_step):
+        return None
+    key, tool = _key(step), str(step.engine_tool)
+    if removing and step.rule and (cut := offer.without(key, step.rule)):
+        return cut.named(f"remove the allow {step.rule}")
+    listed_tool = offer.workspace.inventory.tools.get(str(step.tool))
+    name = listed_tool.short_name if listed_tool and listed_tool.route == "mcp" else tool
+    for language, _ in offer.workspace.scope_at(key).obeyed:
+        offer = offer.granting(key, [Wish(effect, tools_like(name))], language.name)
+    shown = (step.ruling and step.ruling.tool) or name
+    return offer.named(f"{'ask before' if effect == 'ask' else 'deny'} every call of {shown}")

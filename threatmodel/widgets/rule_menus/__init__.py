@@ -1,0 +1,1 @@
+"""Help in writing a rule: menus that build one, and lint beside the editor."""
