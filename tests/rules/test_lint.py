@@ -108,7 +108,7 @@ def test_every_check_has_an_entry_in_the_docs():
     entries = re.findall(r"^### `([\w-]+)`", (root / "docs/lint.md").read_text("utf-8"), re.M)
     others = ["undoes-wider-scope", "softens-deny", "unknown-tool", "unused-rule", "undecided"]
     assert sorted(entries) == sorted(
-        [*CASES, *others, "unlinked-policy", "no-rule-read", "saved-approvals"]
+        [*CASES, *others, "unlinked-policy", "no-rule-read", "saved-approvals", "repeated-id"]
     )
 
 

@@ -27,7 +27,6 @@ from threatmodel.widgets.calls.likenesses import Likeness, likenesses
 from threatmodel.widgets.calls.offers import Offer, tools_like
 from threatmodel.workspace.scopes import ScopeKey
 
-_MOST_OFFERS = 3
 _MOST_REMOVED = 4
 _WHOLE_TOOL = 6
 """The last width that is tried. No call has more likenesses than come before it."""
@@ -60,12 +59,15 @@ def ways_to_allow(bench: Bench, key: ScopeKey, call: Call) -> list[Offer]:
 
 
 def _offers(start: Offer, key: ScopeKey, call: Call) -> list[Offer]:
+    """The narrowest rule that works, and the two widest that still describe the call."""
     scope = start.workspace.scope_at(key)
     call = scope.located(call)
     deciding = applying(scope.rulesets, call.context.harness)
     stopping = [each for each in deciding if decided_by(each, call).effect != "allow"]
     found: list[Offer] = []
     for width in range(_WHOLE_TOOL + 1):
+        if width == _WHOLE_TOOL and found and (found[2:] or in_engine_names(call).tool == "bash"):
+            break
         offer, words = start, []
         for ruleset in stopping:
             if language := native_of(ruleset):
@@ -81,9 +83,7 @@ def _offers(start: Offer, key: ScopeKey, call: Call) -> list[Offer]:
             found.append(
                 offer.named(title, "No narrower rule lets this call through." * bool(only))
             )
-        if len(found) == _MOST_OFFERS:
-            break
-    return found
+    return found[:1] + found[1:][-2:]
 
 
 def _likeness(call: Call, width: int, targets: tuple[str, ...] = ()) -> Likeness:
@@ -144,21 +144,22 @@ def _by_harness(
     offer: Offer, key: ScopeKey, call: Call, language: NativeLanguage, ruleset: RuleSet, width: int
 ) -> tuple[Offer, list[str]]:
     """One allow for each command that is stopped, or else for the call's file or site."""
-    own, plain = seen_by(ruleset, call)[0], in_engine_names(call)
-    ways = [[_from_the_project(plain)], [plain]]
-    if plain.tool == "bash":
-        parts = (each for each in language.split(own) if isinstance(each, Call))
-        stopped = (
-            each for each in parts if decide(ruleset, each, 1).decisions[0][0].effect != "allow"
-        )
-        wholes = filter(None, (language.whole_call(each, own.context) for each in stopped))
-        named = (
-            replace(each, context=replace(each.context, harness=language.name)) for each in wholes
-        )
-        ways = [[each for each in map(in_engine_names, named) if each.tool == "bash"] or [plain]]
+    own = seen_by(ruleset, call)[0]
+
+    def plain(each: Call) -> Call:
+        return in_engine_names(replace(each, context=replace(own.context, harness=language.name)))
+
+    parts = (each for each in language.split(own) if isinstance(each, Call))
+    stopped = (p for p in parts if decide(ruleset, p, 1).decisions[0][0].effect != "allow")
+    wholes = map(plain, filter(None, (language.whole_call(each, own.context) for each in stopped)))
+    whole = plain(own)
+    subjects = [whole]
+    if whole.tool in ("bash", "apply_patch"):
+        subjects = [p for p in wholes if (p.tool == "bash") == (whole.tool == "bash")] or subjects
+    ways = (list(map(_from_the_project, subjects)), subjects)
     for calls in ways:
         alike = [_likeness(each, width) for each in calls]
-        wishes = [Wish("allow", tools_like(plain.tool), each.arguments) for each in alike]
+        wishes = [Wish("allow", tools_like(whole.tool), each.arguments) for each in alike]
         granted = offer.granting(key, wishes, language.name)
         after = next(
             r for each, r in granted.workspace.scope_at(key).native if each.name == language.name

@@ -91,16 +91,17 @@ def _enforced(offer: Offer, path: Path) -> Offer | None:
     return offer.named(f"Switch {listed(names)} to enforce")
 
 
+def _with_changes(start: Offer, changes: Collection[Change]) -> Offer:
+    candidate = candidate_of(as_candidate(as_edits(start.workspace, changes)))
+    offer = start.with_draft(with_candidates(start.trial, [candidate]))
+    return offer.named(" ".join(each.sentence for each in sorted(changes)).rstrip("."))
+
+
 def _for_the_engine(start: Offer, path: Path) -> Iterator[Offer]:
     """Each single change that bears on the way shown, or else the fewest that close all ways."""
     workspace, needed = start.workspace, _needed(path)
     if not all(workspace.scope_at(_key(step)).engine for step in path.calls):
         return
-
-    def offer_of(changes: Collection[Change]) -> Offer:
-        candidate = candidate_of(as_candidate(as_edits(workspace, changes)))
-        offer = start.with_draft(with_candidates(start.trial, [candidate]))
-        return offer.named(" ".join(each.sentence for each in sorted(changes)).rstrip("."))
 
     closed = False
     # A scope with only a harness's rules raises this, and has offers of its own.
@@ -108,13 +109,13 @@ def _for_the_engine(start: Offer, path: Path) -> Iterator[Offer]:
         for change in sorted(
             set(changes_for(workspace, path.steps, needed)), key=lambda c: (c.cost, c)
         ):
-            yield (offer := offer_of([change]))
+            yield (offer := _with_changes(start, [change]))
             closed |= change.kind != "remove" and not _is_weak(_after(offer, path), needed)
         if (
             not closed
             and len(both := solve(workspace, None, [(path.source, path.sink)]).changes) > 1
         ):
-            yield offer_of(both)
+            yield _with_changes(start, both)
 
 
 def _for_harnesses(start: Offer, path: Path) -> Iterator[Offer]:
@@ -135,6 +136,9 @@ def _for_harnesses(start: Offer, path: Path) -> Iterator[Offer]:
             seen.add(offer.lines)
             words = listed(done)
             yield offer.named(words[0].upper() + words[1:])
+    step = path.deciding_step
+    if step and step.tool in start.workspace.inventory.agents[str(step.agent)].tools:
+        yield _with_changes(start, [Change("remove", ("agent", str(step.agent)), str(step.tool))])
 
 
 def _tightened(offer: Offer, path: Path, removing: bool, effect: Stop) -> Offer | None:

@@ -71,9 +71,8 @@ class Compared:
     @cached_property
     def changed(self) -> Mask:
         was_gone, is_gone = self.gone
-        return self.where(lambda old, new: outcome_words(old) != outcome_words(new)) | (
-            was_gone != is_gone
-        )
+        differs = self.where(lambda old, new: outcome_words(old) != outcome_words(new))
+        return np.asarray(differs | (was_gone != is_gone))
 
     @cached_property
     def gone(self) -> tuple[Mask, Mask]:

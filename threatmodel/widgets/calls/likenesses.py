@@ -9,13 +9,13 @@ from threatmodel.core.masking import MASKED, mask_data
 from threatmodel.core.urls import web_address
 from threatmodel.core.words import listed, shortened
 from threatmodel.policy.globs import Globs, escape
+from threatmodel.policy.shell.parse import parse_command
 from threatmodel.policy.wishes import ArgumentGlobs
 
 _LONGEST = 200
 _LONGEST_COMMAND = 2_000
 _TARGETS = ("command", "url", "filePath", "path", "to", "recipient", "recipients", "subagent_type")
 _VERB = re.compile(r"[a-z][\w:-]*")
-_MORE_THAN_ONE_COMMAND = re.compile(r"[;&|\n`]|\$\(")
 
 
 class Likeness(NamedTuple):
@@ -55,7 +55,7 @@ def likenesses(tool: str, args: Mapping[str, Any], also: Globs = ()) -> Iterator
 
 def _wider(name: str, glob: str) -> Iterator[tuple[str, Globs]]:
     if name == "command":
-        if _MORE_THAN_ONE_COMMAND.search(glob):
+        if not (parsed := parse_command(glob)) or len(parsed.commands) != 1:
             return
         words = glob.split()
         starts = [

@@ -1,6 +1,6 @@
 """A change that is offered to the author, with what it would do. Nothing is changed yet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -12,7 +12,7 @@ from threatmodel.policy.wishes import Restated, Wish
 from threatmodel.rules.diff.paths import PathChange, compare_paths
 from threatmodel.widgets.bench import rule_edits
 from threatmodel.widgets.bench.draft import FILE, Draft, Place, words_for
-from threatmodel.widgets.bench.merging import lines_in
+from threatmodel.widgets.bench.merging import Texts, lines_in
 from threatmodel.widgets.bench.results import Results
 from threatmodel.widgets.bench.state import Bench
 from threatmodel.widgets.bench.trial import Trial
@@ -54,16 +54,10 @@ class Offer:
         """What it adds to the rules and takes from them, masked."""
         lines = []
         for place in dict.fromkeys((*self.trial.draft.edited, *self.bench.draft.edited)):
-            old, new = self.bench.trial.texts(place), self.trial.texts(place)
-            if old == new or place not in self.trial.places:
-                continue
-            lines.append(f"In {words_for(place)}:")
-            # A comma that JSON needs after the neighbour is no change.
-            was, now = ([each.rstrip(",\n") for each in side] for side in (old, new))
-            for kind, *ends in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
-                for sign, texts in (("-", old[ends[0] : ends[1]]), ("+", new[ends[2] : ends[3]])):
-                    shown = printable("".join(texts), "\n").splitlines() if kind != "equal" else []
-                    lines += (f"{sign} {line}" for line in shown)
+            if place in self.trial.places and (
+                changed := list(_changed(self.bench.trial.texts(place), self.trial.texts(place)))
+            ):
+                lines += [f"In {words_for(place)}:", *changed]
         return "\n".join(lines)
 
     def take(self) -> None:
@@ -110,6 +104,14 @@ class Offer:
 def tools_like(tool: str) -> str | tuple[str, ...]:
     """In a harness's own rules, one rule governs all the tools that change a file."""
     return ("edit", "write") if tool in ("edit", "write", "apply_patch") else tool
+
+
+def _changed(old: Texts, new: Texts) -> Iterator[str]:
+    # A comma that JSON needs after the neighbour is no change.
+    was, now = ([each.rstrip(",\n") for each in side] for side in (old, new))
+    for kind, start, stop, first, last in SequenceMatcher(None, was, now, False).get_opcodes():
+        for sign, texts in (("-", old[start:stop]), ("+", new[first:last])) * (kind != "equal"):
+            yield from (f"{sign} {line}" for line in printable("".join(texts), "\n").splitlines())
 
 
 def _meaning(rule: Rule) -> tuple[str, str]:

@@ -25,6 +25,7 @@ class RuleMenus:
     def __init__(self, bench: Bench, edited: Callable[[], tuple[ScopeKey, Place]]) -> None:
         self._bench, self._edited, self._controls = bench, edited, Controls()
         self.in_sight = False
+        self.offer: Offer | None = None
         self.status = Panel()
         self.panel = LinkPanel(self.status)
         self.effect = self._watched(ui.Dropdown(description="Effect", options=EFFECTS, value="ask"))
@@ -68,6 +69,7 @@ class RuleMenus:
         has_taint = choices.language_at(bench, key, place) == ENGINE.name
         shown_if(has_taint, self.sessions)
         self.status.show(())
+        self.offer = None
         self.tool.options = list(map(printable, choices.tools_of(bench)))
         known = choices.arguments_of(bench, tool)
         for argument, _, value, _ in (line.children for line in self.conditions.children):
@@ -81,10 +83,11 @@ class RuleMenus:
             self.effect.value, tool, self._conditions(), sessions, self.reason.value
         )
         try:
-            cards = [rule_card(choices.offer_of(bench, key, place, chosen))]
+            self.offer = choices.offer_of(bench, key, place, chosen)
         except InputError as error:
             self.panel.show([Callout(str(error))])
         else:
+            cards = [rule_card(self.offer, tool if chosen.effect == "allow" else "")]
             self.panel.show([self.panel.figure("calls/offers.html", cards=cards, take=self.take)])
 
     def _conditions(self) -> tuple[choices.Condition, ...]:
