@@ -200,7 +200,7 @@ def test_an_ask_that_would_leave_the_path_open_is_not_offered(coder):
 
 
 def test_under_codex_an_allow_that_lifts_the_sandbox_goes(coder):
-    simulator, ways = coder("codex", "a.rules", 'prefix_rule(pattern=["python"], decision="allow")')
+    _, ways = coder("codex", "a.rules", 'prefix_rule(pattern=["python"], decision="allow")')
 
     assert ways
     for each in ways:

@@ -15,6 +15,7 @@ from threatmodel.policy.rules import Rule
 from threatmodel.policy.wording import decider
 from threatmodel.replays.result import Replay
 from threatmodel.rules.diff.proofs import is_looser
+from threatmodel.workspace.model import Workspace
 
 Kind = Literal[
     "stopped", "ask", "deny", "changed", "last", "error", "honest", "attack", "uncertain", "all"
@@ -32,6 +33,17 @@ KINDS: dict[Kind, str] = {
     "all": "All calls",
 }
 GONE = "tool taken away"
+
+
+def is_broken(workspace: Workspace) -> bool:
+    policies = workspace.policies
+    return any(each.problems or any(rule.fault for rule in each.rules) for each in policies)
+
+
+def interrupting(replay: Replay) -> Mask:
+    """Other commands leave out what fails closed today, but under a broken rule that is all."""
+    chosen = replay.honest.interruptions(replay)
+    return np.asarray(chosen | replay.interrupted) if is_broken(replay.workspace) else chosen
 
 
 def outcome_words(decision: Decision) -> str:
@@ -60,7 +72,7 @@ class Compared:
             case "error":
                 return after.where(lambda decision: decision.fail_closed)
             case "honest":
-                return after.honest.honest_interruptions(after)
+                return np.asarray(interrupting(after) & after.honest.calls)
             case "attack":
                 return after.interrupted & after.calls.where(pl.col("label") == "attack")
             case "uncertain":
