@@ -175,7 +175,7 @@ def coder(write, record):
         simulator = tm.load(
             write("dev/organization.yaml", f"policies: [{name}]").parent
         ).simulator()
-        return simulator, ways_to_close(simulator.bench, simulator.paths.pairs[0])
+        return simulator, ways_to_close(simulator.bench, simulator.paths.pair("dev.issues", "dev.laptop"))
 
     return coder
 
@@ -188,7 +188,7 @@ def test_under_a_harness_the_allows_that_let_a_witness_through_go(coder):
 
     prices = [(each.price.asks, each.price.blocked) for each in ways]
     assert prices == [(1, 0), (2, 0), (0, 2), (0, 2)]
-    assert simulator.paths.pairs[0].gate == "ask"
+    assert simulator.paths.pair("dev.issues", "dev.laptop").gate == "ask"
     assert effects(simulator) == ["ask", "allow"]
 
 
