@@ -132,7 +132,7 @@ def with_a_hole(co):
     co.log_calls("live", numbers=(1, 9))
 
 
-@blocks("sub-agent-missing", UNSURE, WORK)
+@blocks("sub-agent-missing", UNSURE, WORK, acceptable=True)
 def without_a_childs_transcript(co):
     state = {"status": "completed", "input": {}, "metadata": {"sessionId": "ses_child"}}
     part = {"type": "tool", "tool": "task", "callID": "c", "sessionID": "ses_a", "state": state}

@@ -1,5 +1,6 @@
 """What readers set aside or want to point out, gathered while they read."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -56,10 +57,17 @@ class Notes:
 
     def warn_of_absent_sessions(self, with_calls: Iterable[str]) -> None:
         present = self._seen.union(with_calls if self._expected else ())
-        message = "A sub-agent was started, but its own calls are not in these traces."
-        for session, place in self._expected.items():
-            if session not in present:
-                self.warn(Finding("sub-agent-missing", "medium", message, location=place))
+        places = [place for session, place in self._expected.items() if session not in present]
+        if places:
+            missing = share(len(places), len(self._expected))
+            message = (
+                f"The calls of {missing} sub-agents that were started are not in these traces."
+            )
+            # In the id, so that an accepted gap counts again once it has grown by a tenth.
+            tenths = str(math.ceil(10 * len(places) / len(self._expected)))
+            self.warn(
+                Finding("sub-agent-missing", "medium", message, (tenths,), location=places[0])
+            )
 
     @property
     def skipped(self) -> tuple[Problem, ...]:

@@ -175,7 +175,9 @@ def coder(write, record):
         simulator = tm.load(
             write("dev/organization.yaml", f"policies: [{name}]").parent
         ).simulator()
-        return simulator, ways_to_close(simulator.bench, simulator.paths.pair("dev.issues", "dev.laptop"))
+        return simulator, ways_to_close(
+            simulator.bench, simulator.paths.pair("dev.issues", "dev.laptop")
+        )
 
     return coder
 
