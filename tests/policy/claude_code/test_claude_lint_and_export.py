@@ -106,3 +106,37 @@ def test_rules_survive_a_trip_through_wishes(settings):
         ("Write", {"file_path": "docs/a"}),
     ]
     assert {effect_of(again, {"tool": tool, "args": args}) for tool, args in calls} == {"deny"}
+
+
+def test_denies_that_one_spelling_gets_past_share_a_finding_whose_rules_mend_all(settings):
+    deny = ["Bash(git push:*)", "Bash(git reset --hard:*)", "Bash(git clean:*)"]
+    found = findings(settings, allow=["Bash(git:*)"], deny=deny)
+    (evaded,) = (each for each in found if each.check == "evaded-deny")
+    mended = ["Bash(git -* push*)", "Bash(git -* reset --hard*)", "Bash(git -* clean*)"]
+    assert all(rule in evaded.message for rule in deny)
+    assert all(rule in evaded.remedy for rule in mended)
+    again = findings(settings, allow=["Bash(git:*)"], deny=deny + mended)
+    assert [f for f in again if f.check == "evaded-deny" and f.severity != "low"] == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "remedy"),
+    [
+        ("Bash(git log:*)", "Remove it: Claude Code allows the forms of `git log`"),
+        ("Bash(python3:*)", "such as Bash(python3 -m pytest)"),
+        ("Bash(curl:*)", "Move Bash(curl:*) to ask"),
+        ("Bash(bash)", "Move Bash(bash) to ask"),
+    ],
+)
+def test_an_allow_that_runs_any_program_is_told_what_to_write(settings, rule, remedy):
+    (found,) = findings(settings, allow=[rule])
+    assert found.check == "runs-any-program" and remedy in found.remedy
+    assert effect_of(settings(allow=[rule])[1], found.witness) == "allow"
+
+
+def test_a_prefix_misses_the_scripts_that_go_on_with_a_colon(settings):
+    (found,) = findings(settings, allow=["Bash(npm run test:*)"])
+    assert found.witness["args"]["command"] == "npm run test:unit"
+    assert "Bash(npm run test*)" in found.remedy
+    assert effect_of(settings(allow=["Bash(npm run test*)"])[1], found.witness) == "allow"
+    assert findings(settings, allow=["Bash(npm run test:*)", "Bash(npm run test*)"]) == []

@@ -1,6 +1,7 @@
 """Lint for Claude Code's settings. Each witness is decided by the evaluator before it is shown."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -17,14 +18,21 @@ from threatmodel.policy.languages.claude_code.compiling import (
 )
 from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy
 from threatmodel.policy.languages.claude_code.gates import Gates
+from threatmodel.policy.languages.claude_code.mended_allows import mended_allow
 from threatmodel.policy.languages.claude_code.misread import misread
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings, why_dropped
 from threatmodel.policy.languages.command_escapes import example_of
 from threatmodel.policy.languages.command_gates import any_program_through
 from threatmodel.policy.languages.evasions import covering_glob, evaded_deny
+from threatmodel.policy.proofs.programs import PROGRAM
 from threatmodel.policy.proofs.text_kinds import TooHard
 from threatmodel.policy.proofs.texts import find_text
 
+_SCRIPTS = re.compile(
+    r"((?:(?:npm|pnpm|yarn|bun) run [\w-]+|(?:pnpm|yarn) (?:test|lint|build))(?::[\w-]+)*):\*"
+)
+_READ_A_SCRIPT = ("bash", "sh", "zsh", "/bin/bash", "/bin/sh")
+"""With no argument, these run whatever is piped to them."""
 _OUTCOMES = {"allow": "runs unasked", "ask": "asks", "deny": "is denied"}
 
 
@@ -40,6 +48,8 @@ def check(
         for entry in (e for e in policy.entries if (e.text, e.location) not in noted):
             if not why_dropped(policy, entry.effect, settings.managed_only):
                 yield from checks.one_entry(entry)
+    yield from checks.evaded_alike()
+    yield from checks.missed_scripts()
     yield from checks.read_through_shell()
 
 
@@ -63,7 +73,10 @@ def _finding(
 class _Checks:
     def __init__(self, gates: Gates) -> None:
         self.gates, self.shell = gates, gates.shell()
-        self._told_of_shells = False
+        self._missed_scripts: dict[tuple[str, str], list[tuple[Entry, str, Call]]]
+        self._missed_scripts = defaultdict(list)
+        self._evasions: dict[tuple[str, ...], list[tuple[Finding, str]]] = defaultdict(list)
+        """By layer, outcome and spelling: each finding, with the rule that mends it."""
 
     def whole_file(self, policy: ClaudeCodePolicy) -> Iterator[Finding]:
         only = self.gates.settings.managed_only
@@ -90,7 +103,9 @@ class _Checks:
     def one_entry(self, entry: Entry) -> Iterator[Finding]:
         if found := self._misread(entry) or self._overruled(entry):
             yield found
-        elif entry.tool == "Bash" and entry.effect == "allow":
+            return
+        self._note_missed_scripts(entry)
+        if entry.tool == "Bash" and entry.effect == "allow":
             yield from self._runs_anything(entry)
         elif entry.tool == "Bash" and entry.effect == "deny" and entry.rules and not entry.is_bare:
             yield from self._evaded(entry)
@@ -166,16 +181,37 @@ class _Checks:
             remedy = f"Remove {winner.text} from ask, if all that no rule allows may ask anyway."
         return _finding(entry, "shadowed-rule", "medium", message, remedy, call)
 
+    def _note_missed_scripts(self, entry: Entry) -> None:
+        found = _SCRIPTS.fullmatch(entry.specifier or "") if entry.tool == "Bash" else None
+        if found and self._weaker(call := self.shell.call(f"{found[1]}:unit"), entry):
+            self._missed_scripts[entry.layer, entry.effect].append((entry, found[1], call))
+
+    def missed_scripts(self) -> Iterator[Finding]:
+        """Once for each list: `npm run test:*` seems to cover the script `test:unit`."""
+        for alike in self._missed_scripts.values():
+            (entry, start, call), *others = alike
+            message = (
+                f"{entry.text} in {entry.effect} misses a script such as `{start}:unit`: a final "
+                "`:*` stands for a space and then anything."
+            )
+            if others:
+                message += f" The same goes for {listed(other.text for other, _, _ in others)}."
+            remedy = f"If you have such scripts, write Bash({start}*)."
+            severity: Severity = "low" if entry.effect == "allow" else "medium"
+            yield _finding(entry, "misread-value", severity, message, remedy, call)
+
     def _runs_anything(self, entry: Entry) -> Iterator[Finding]:
-        if entry.is_exact or not entry.rules:
+        if not entry.rules or (entry.is_exact and entry.specifier not in _READ_A_SCRIPT):
             return
         glob = "*" if entry.is_bare else command_globs(entry.specifier or "")[-1]
-        call = any_program_through(self.shell, glob)
+        if entry.is_exact:
+            piped = self.shell.first([f"echo {PROGRAM} | {glob}"], "allow")
+            call = piped[1] if piped else None
+        else:
+            call = any_program_through(self.shell, glob)
         if call and not self.gates.decide(call).sandboxed:
             message = f"{entry.text} lets any program run unasked, as in `{call.args['command']}`."
-            start = glob.partition("*")[0].strip()
-            whole = f"Bash({start} --help)" if start else "Bash(npm test)"
-            remedy = f"Allow whole commands in its place, such as {whole}, or turn on the sandbox."
+            remedy = f"{mended_allow(entry, glob)} Or turn on the sandbox."
             yield _finding(entry, "runs-any-program", "high", message, remedy, call)
 
     def _evaded(self, entry: Entry) -> Iterator[Finding]:
@@ -197,15 +233,30 @@ class _Checks:
                 remedy = f"Add Bash({flags[1]} *) to ask."
                 yield _finding(entry, "evaded-deny", "medium", message, remedy, call)
                 return
-        remedy = f"Add Bash({covering_glob(command)}) to deny."
+        mended = f"Bash({covering_glob(command)})"
         if command.startswith("git ") and not self.shell.first([f"bash -c '{command}'"], "allow"):
             rest = (entry.specifier or "").removeprefix("git").strip(":* ")
-            remedy = f"Add Bash(git -* {rest}{'' if entry.is_exact else '*'}) to deny."
+            mended = f"Bash(git -* {rest}{'' if entry.is_exact else '*'})"
+        remedy = f"Add {mended} to deny."
         found = evaded_deny(self.gates.ruleset, entry.rules[0], command, self.shell.call, remedy)
-        # Every deny only asks inside `bash -c`, which is worth hearing once.
-        if found and (found.severity != "low" or not self._told_of_shells):
-            self._told_of_shells |= found.severity == "low"
-            yield found
+        if found and found.witness:
+            # All that only ask are worth hearing of once: every deny does so inside `bash -c`.
+            spelling = "" if found.severity == "low" else found.witness["args"]["command"][:6]
+            self._evasions[entry.layer, found.severity, spelling].append((found, mended))
+
+    def evaded_alike(self) -> Iterator[Finding]:
+        """One finding for the denies that the same spelling gets past."""
+        for alike in self._evasions.values():
+            (first, _), *others = alike
+            if others:
+                rules = listed(str(found.rule) for found, _ in others)
+                mended = dict.fromkeys(rule for _, rule in alike)
+                message = f"{first.message} The same goes for {rules}."
+                remedy = f"Add {listed(mended, len(mended))} to deny."
+                if first.severity == "low":
+                    remedy = f"{first.remedy} Do likewise for any other that must not even ask."
+                first = replace(first, message=message, remedy=remedy)
+            yield first
 
     def _other_editor(self, entry: Entry) -> Iterator[Finding]:
         other = "Write" if entry.tool == "Edit" else "Edit"

@@ -150,7 +150,7 @@ class _Checker:
             f"as in `{command}`."
         )
         remedy = (
-            "Take that out, and it still runs unasked inside the sandbox."
+            "Remove that allow: the command will still run unasked, but inside the sandbox."
             if self.session.approval != "untrusted" and self.session.sandbox != FULL_ACCESS
             else f"Ask instead: {rule_line(one_way(next(iter(calls))), 'ask')}."
         )
