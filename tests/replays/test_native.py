@@ -70,11 +70,12 @@ def test_a_replay_decides_as_single_calls_do_however_it_is_cut_up(language, tmp_
     assert [both.decisions[at] for at in both.trusted.decision] == expected
 
 
-def test_too_many_calls_to_keep_are_decided_in_other_processes(trace, rules, monkeypatch):
+def test_many_calls_are_split_in_other_processes(trace, rules, monkeypatch):
     calls = trace(*(shell(f"{start} {n}") for n in range(9) for start in ("ls", "git push", "x")))
     expected = tm.replay(calls, rules).rows
     monkeypatch.setattr(native_calls, "_AT_ONCE", 5)
     monkeypatch.setattr(native_calls, "_KEPT_CALLS", 10)
+    monkeypatch.setattr(native_calls, "_WORTH_A_PROCESS", 5)
     replay = tm.replay(calls, rules)
     assert replay.rows.equals(expected) and len(replay.outcomes) == 3
 

@@ -1,7 +1,7 @@
 """One call, and which conditions it meets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,13 +40,26 @@ class Context:
 NOWHERE = Context()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Call:
     tool: str
-    args: Mapping[str, Any] = field(default_factory=dict)
-    provenance: Provenance = "trusted"
-    origin: Origin = "workstation"
-    context: Context = NOWHERE
+    args: Mapping[str, Any]
+    provenance: Provenance
+    origin: Origin
+    context: Context
+
+    def __init__(
+        self,
+        tool: str,
+        args: Mapping[str, Any] | None = None,
+        provenance: Provenance = "trusted",
+        origin: Origin = "workstation",
+        context: Context = NOWHERE,
+    ) -> None:
+        # A replay makes millions, and a frozen dataclass's own way is three times slower.
+        own = self.__dict__
+        own["tool"], own["args"] = tool, {} if args is None else args
+        own["provenance"], own["origin"], own["context"] = provenance, origin, context
 
     def to_json(self) -> dict[str, Any]:
         """The form of a witness. The origin is named only where it is not the default."""

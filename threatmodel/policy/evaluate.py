@@ -4,7 +4,7 @@ A set of calls is an int with one bit a call. Whoever holds the calls answers si
 through `Facts`. What those answers add up to is decided here and nowhere else.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Protocol
@@ -31,6 +31,13 @@ class Splitter:
     def join(self, call: Call, decisions: "Sequence[Decision]") -> "Decision":
         """The decision on a whole call, from those on its parts in the order of `split`."""
         return strictest(decisions)
+
+    def split_with_key(self, call: Call) -> "tuple[Sequence[Call | Decision], Hashable]":
+        """`split`, and all that `join` needs of the call, so that a replay joins like calls once.
+
+        As it stands here, no two keys are equal.
+        """
+        return self.split(call), object()
 
     def part_words(self, part: Call) -> str:
         """A part as its user would know it."""

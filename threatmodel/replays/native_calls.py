@@ -1,10 +1,11 @@
 """Recorded calls under a harness's own rules, which see its own names and where each was made."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import starmap
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,9 +15,9 @@ from threatmodel.core.progress import progress
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.columns.arguments import decode
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked, numbered
-from threatmodel.policy.columns.parts import Parts, numbers_of
+from threatmodel.policy.columns.parts import Decided, Parts, numbers_of
 from threatmodel.policy.evaluate import Decision, RuleSet, together
-from threatmodel.policy.languages.whose_rules import applying, native_of, seen_by, signed
+from threatmodel.policy.languages.whose_rules import all_seen_by, applying, native_of, signed
 from threatmodel.policy.rules import Rule, is_particular
 from threatmodel.policy.shell.workers import in_processes
 from threatmodel.runtimes.harness import harnesses
@@ -28,11 +29,9 @@ CONTEXT = ("harness", "cwd", "home", "permission_mode", "top")
 INCOMPLETE = "the trace lacks all or part of the arguments"
 
 _AT_ONCE = 25_000
-_KEPT_CALLS = 300_000
-"""A split call takes about a kilobyte."""
-
-_Decided = tuple[list[Decision], Numbers]
-"""The distinct decisions on some calls, and each call's place among them."""
+_WORTH_A_PROCESS = 25_000
+_KEPT_CALLS = 1_500_000
+"""A split call takes about 300 bytes."""
 
 
 @dataclass(frozen=True)
@@ -53,16 +52,59 @@ def as_recorded(traces: Traces, rows: Numbers | None = None) -> pl.DataFrame:
 
 
 @dataclass(frozen=True, eq=False)
-class _Split:
-    """Some of the distinct calls, in the names and the parts of one language."""
+class _Batch:
+    """Some of the distinct calls, to be decided under one language's rules."""
 
     chosen: Numbers
+    ruleset: RuleSet
     permission_mode: str | None
-    parts: Parts
-    doubts: list[str | None]
-    incomplete: list[int]
-    decided: dict[RuleSet, list[Decision]] = field(default_factory=dict)
-    """Under the rules that were tried last."""
+
+    def splits_like(self, other: "_Batch") -> bool:
+        return (
+            self.permission_mode == other.permission_mode
+            and np.array_equal(self.chosen, other.chosen)
+            and self.ruleset.language.splits_like(other.ruleset.language)
+        )
+
+    def seen(self, rows: pl.DataFrame) -> list[tuple[Call, str | None]]:
+        """These rows as calls in the language's names, each with the doubt that this leaves."""
+        context = cache(lambda facts: with_mode(Context(*facts), self.permission_mode))
+        args = decode(rows["args"].fill_null("{}").to_list())
+        contexts = map(context, rows.select(CONTEXT).rows())
+        calls = (
+            Call(tool, given, context=place)
+            for tool, given, place in zip(rows["tool"].to_list(), args, contexts, strict=True)
+        )
+        return all_seen_by(self.ruleset, calls)
+
+
+class _Split:
+    """A batch in the names and the parts of its language."""
+
+    def __init__(self, job: tuple[_Batch, pl.DataFrame]) -> None:
+        batch, rows = job
+        with collector_paused():
+            calls, doubts = zip(*batch.seen(rows), strict=True)
+            self.parts = Parts(calls, batch.ruleset.language)
+        places: dict[str | None, int] = {INCOMPLETE: 0}
+        self._doubt = np.array([places.setdefault(each, len(places)) for each in doubts], np.uint32)
+        self._doubts = list(places)
+        cut = (rows["args"].is_null() | rows["args_cut"]).arg_true()
+        self._incomplete = [(at, calls[at].tool) for at in cut]
+        self._last: tuple[RuleSet, Decided] | None = None
+
+    def decide(self, batch: _Batch, rows: pl.DataFrame) -> Decided:
+        """`rows` are all the distinct calls."""
+        ruleset = batch.ruleset
+        if self._last is None or self._last[0] != ruleset:
+            joined = self.parts.decide(
+                ruleset, lambda at: (call for call, _ in batch.seen(rows[batch.chosen[at]]))
+            )
+            doubt = self._doubt.copy()
+            doubt[[at for at, tool in self._incomplete if _arguments_matter(ruleset, tool)]] = 0
+            pairs, which = _combinations([joined, (self._doubts, doubt)])
+            self._last = ruleset, ([signed(ruleset, *pair) for pair in pairs], which)
+        return self._last[1]
 
 
 class NativeCalls:
@@ -72,89 +114,62 @@ class NativeCalls:
         distinct, self._which = numbered(recorded.to_struct())
         self._calls = distinct.struct.unnest()
         self._harness_names, self._harness = numbered(self._calls["harness"])
-        self._splits: list[_Split] = []
+        self._kept: dict[_Batch, _Split] = {}
 
     @collector_paused()
     def decide(self, rules: NativeRules, among: Mask, places: dict[Decision, int]) -> Numbers:
         """The decision on each of the calls `among`, as a place in `places`, which grows."""
         numbers = np.zeros(self._calls.height, np.uint32)
-        batches = list(self._by_harness(rules, among))
-        total = sum(len(chosen) for chosen, _ in batches)
-        with progress("Splitting calls", total) as advance, ExitStack() as stack:
-            if total <= _KEPT_CALLS:
-                decided: Iterable[_Decided] = starmap(self._decide_batch, batches)
-            else:
-                # Too many to keep their splits, so they may as well be made elsewhere.
-                apart = ((self._calls[chosen], own) for chosen, own in batches)
-                decided = stack.enter_context(in_processes(_decide_apart, apart, len(batches)))
-            for (chosen, _), (decisions, which) in zip(batches, decided, strict=True):
-                numbers[chosen] = numbers_of(decisions, places).take(which)
-                advance(len(chosen))
+        groups = list(self._batches(rules, among))
+        with closing(self._splits(list(chain.from_iterable(groups)))) as splits:
+            for group in groups:
+                each, which = _combinations([next(splits).decide(b, self._calls) for b in group])
+                joint = [together(own) if len(own) > 1 else own[0] for own in each]
+                numbers[group[0].chosen] = numbers_of(joint, places).take(which)
         return numbers.take(self._which[among])
-
-    def _decide_batch(self, chosen: Numbers, rules: NativeRules) -> _Decided:
-        each = [self._decide(one, rules.permission_mode, chosen) for one in rules.rulesets]
-        joint = each[0] if len(each) == 1 else list(map(together, zip(*each, strict=True)))
-        places: dict[Decision, int] = {}
-        which = numbers_of(joint, places)
-        return list(places), which
 
     def matched(self, rules: NativeRules, among: Mask) -> Iterator[Rule]:
         """The rules that match some of these calls."""
-        for chosen, own in self._by_harness(rules, among):
-            for ruleset in own.rulesets:
-                yield from self._split(ruleset, rules.permission_mode, chosen).parts.matched(
-                    ruleset
-                )
+        batches = list(chain.from_iterable(self._batches(rules, among)))
+        for batch, split in zip(batches, self._splits(batches), strict=True):
+            yield from split.parts.matched(batch.ruleset)
 
-    def _by_harness(self, rules: NativeRules, among: Mask) -> Iterator[tuple[Numbers, NativeRules]]:
+    def _batches(self, rules: NativeRules, among: Mask) -> Iterator[list[_Batch]]:
+        """For some calls of one harness at a time: a batch for each rule set that they obey."""
         wanted = marked(self._which[among], self._calls.height)
         for number, harness in enumerate(self._harness_names):
             chosen = np.flatnonzero(wanted & (self._harness == number))
-            own = replace(rules, rulesets=applying(rules.rulesets, harness))
+            own = applying(rules.rulesets, harness)
             for start in range(0, len(chosen), _AT_ONCE):
-                yield chosen[start : start + _AT_ONCE], own
+                some = chosen[start : start + _AT_ONCE]
+                yield [_Batch(some, ruleset, rules.permission_mode) for ruleset in own]
 
-    def _decide(self, ruleset: RuleSet, mode: str | None, chosen: Numbers) -> list[Decision]:
-        split = self._split(ruleset, mode, chosen)
-        if ruleset in split.decided:
-            return split.decided[ruleset]
-        doubts = split.doubts.copy()
-        for at in split.incomplete:
-            if _arguments_matter(ruleset, split.parts.calls[at].tool):
-                doubts[at] = INCOMPLETE
-        sign = cache(lambda decision, doubt: signed(ruleset, decision, doubt))
-        split.decided.clear()
-        split.decided[ruleset] = list(map(sign, split.parts.decide(ruleset), doubts))
-        return split.decided[ruleset]
-
-    def _split(self, ruleset: RuleSet, mode: str | None, chosen: Numbers) -> _Split:
-        for kept in self._splits:
-            same_calls = kept.permission_mode == mode and np.array_equal(kept.chosen, chosen)
-            if same_calls and ruleset.language.splits_like(kept.parts.splitter):
-                return kept
-        rows = self._calls[chosen]
-        context = cache(lambda *facts: with_mode(Context(*facts), mode))
-        args = decode(rows["args"].fill_null("{}").to_list())
-        recorded = zip(rows["tool"], args, rows.select(CONTEXT).iter_rows(), strict=True)
-        seen = [
-            seen_by(ruleset, Call(tool, given, context=context(*facts)))
-            for tool, given, facts in recorded
-        ]
-        incomplete = (rows["args"].is_null() | rows["args_cut"]).arg_true().to_list()
-        parts = Parts([call for call, _ in seen], ruleset.language)
-        split = _Split(chosen, mode, parts, [doubt for _, doubt in seen], incomplete)
-        self._splits.append(split)
-        while sum(len(each.chosen) for each in self._splits) > _KEPT_CALLS:
-            del self._splits[0]
-        return split
+    def _splits(self, batches: list[_Batch]) -> Generator[_Split, None, None]:
+        """Each batch's split. Those not kept are made, in other processes if they are many."""
+        kept = {b: split for b in batches for k, split in self._kept.items() if b.splits_like(k)}
+        new = [batch for batch in batches if batch not in kept]
+        total = sum(len(batch.chosen) for batch in new)
+        jobs = ((batch, self._calls[batch.chosen]) for batch in new)
+        with (
+            progress("Splitting calls", total) as advance,
+            in_processes(_Split, jobs, total // _WORTH_A_PROCESS) as made,
+        ):
+            for batch in batches:
+                if (split := kept.get(batch)) is None:
+                    split = self._kept[batch] = next(made)
+                    advance(len(batch.chosen))
+                    while sum(len(each.chosen) for each in self._kept) > _KEPT_CALLS:
+                        del self._kept[next(iter(self._kept))]
+                yield split
 
 
-def _decide_apart(batch: tuple[pl.DataFrame, NativeRules]) -> _Decided:
-    recorded, rules = batch
-    places: dict[Decision, int] = {}
-    which = NativeCalls(recorded).decide(rules, np.ones(recorded.height, np.bool_), places)
-    return list(places), which
+def _combinations(
+    columns: Sequence[tuple[Sequence[Any], Numbers]],
+) -> tuple[list[tuple[Any, ...]], Numbers]:
+    """Each column is values and each row's place among them. So is the result, of whole rows."""
+    key = np.ravel_multi_index([at for _, at in columns], [len(values) for values, _ in columns])
+    _, firsts, which = np.unique(key, return_index=True, return_inverse=True)
+    return [tuple(values[at[row]] for values, at in columns) for row in firsts], which
 
 
 def with_mode(context: Context, permission_mode: str | None) -> Context:

@@ -34,3 +34,24 @@ def test_every_recorded_decision_is_ours_and_nearly_all_are_certain():
     assert len(pairs) > 1400
     assert [case for case, ours in pairs if ours.effect != case["decision"]] == []
     assert sum(ours.doubt is not None for _, ours in pairs) < 0.02 * len(pairs)
+
+
+def test_in_a_subfolder_with_no_git_root_given_no_certain_decision_is_wrong():
+    certain = []
+    for case, _ in decided(CASES):
+        if case["cwd"].endswith("/src"):
+            context = Context("opencode", case["cwd"], case["home"], case["mode"])
+            call = Call(case["tool"], case["args"], context=context)
+            ours = decide_call(ruleset_of((("project", case["rules"]),)), call)
+            certain += [] if ours.doubt else [ours.effect == case["decision"]]
+    assert len(certain) > 10 and all(certain)
+
+
+def test_a_projects_file_above_the_folder_puts_the_git_root_in_doubt():
+    def doubt(file):
+        policy = read_config('{"permission": {"read": {".env": "deny"}}}', file, "project")
+        call = Call("read", {"filePath": ".env"}, context=Context("opencode", "/srv/app/api"))
+        return decide_call(OpencodeLanguage().combine([policy]), call).doubt
+
+    assert "git root" in doubt("/srv/app/opencode.json")
+    assert doubt("/srv/app/api/opencode.json") is None

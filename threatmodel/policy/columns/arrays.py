@@ -93,10 +93,12 @@ def fitting(texts: pl.Series, globs: Globs) -> Mask:
 def fitting_each(texts: pl.Series, wanted: list[Globs]) -> Iterator[Numbers]:
     """For each of `wanted`, the positions of the texts that it fits.
 
-    A glob that starts with a star has to read every text to its end. Where there are several,
-    one search for all their literal parts first sets aside the texts that have none.
+    A glob that starts with a star has to read every text to its end, and a list of globs takes a
+    regular expression. Where there are several such, one search for all their literal parts first
+    sets aside the texts that have none.
     """
-    clues = {glob: clue for globs in wanted for glob in globs if (clue := _clue(glob))}
+    slow = (glob for globs in wanted for glob in globs if glob[:1] == "*" or len(globs) > 1)
+    clues = {glob: clue for glob in slow if (clue := _clue(glob))}
     if len(clues) < _WORTH_ONE_SEARCH:
         yield from (np.flatnonzero(fitting(texts, globs)) for globs in wanted)
         return
@@ -109,9 +111,9 @@ def fitting_each(texts: pl.Series, wanted: list[Globs]) -> Iterator[Numbers]:
 
 
 def _clue(glob: str) -> str | None:
-    """Text that every match holds, if the glob starts with a star and has enough of it."""
+    """Text that every match holds, if the glob has enough of it."""
     longest = max((token for token in parse(glob) if isinstance(token, str)), key=len, default="")
-    usable = glob.startswith("*") and len(longest) >= _SHORTEST_CLUE
+    usable = len(longest) >= _SHORTEST_CLUE
     return longest if usable and not _SURROGATE.search(longest) else None
 
 

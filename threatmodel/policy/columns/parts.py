@@ -1,8 +1,9 @@
 """Decides many calls part by part, for a language that splits calls."""
 
 import json
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from array import array
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import count, pairwise
 
 import msgspec
 import numpy as np
@@ -15,39 +16,52 @@ from threatmodel.policy.rules import Rule
 
 _encode = msgspec.json.Encoder().encode
 
+Decided = tuple[list[Decision], Numbers]
+"""Some decisions, and each call's place among them."""
+
 
 class Parts:
-    """Some calls, split once. Each distinct part is decided once, under any number of rule sets."""
+    """Some calls, split once. Each distinct part is decided once, under any number of rule sets.
 
-    def __init__(self, calls: list[Call], splitter: Splitter) -> None:
-        self.calls, self.splitter = calls, splitter
+    It holds only columns, so it is small to keep and quick to send between processes.
+    """
+
+    def __init__(self, calls: Iterable[Call], splitter: Splitter) -> None:
         places: dict[tuple[str, str] | Decision, int] = {}
-        parts: list[int] = []
-        self._bounds = [0]
+        join_keys: dict[Hashable, int] = {}
+        parts, bounds, keys = array("I"), array("I", [0]), array("I")
         for call in calls:
-            for part in splitter.split(call):
+            split, join_key = splitter.split_with_key(call)
+            for part in split:
                 key = part if isinstance(part, Decision) else (part.tool, _as_json(part))
                 parts.append(places.setdefault(key, len(places)))
-            self._bounds.append(len(parts))
-        self._parts: Numbers = np.array(parts, np.uint32)
+            bounds.append(len(parts))
+            keys.append(join_keys.setdefault(join_key, len(join_keys)))
+        self._parts, self._bounds, self._keys = np.asarray(parts), bounds, keys
         self._settled = {at: key for key, at in places.items() if isinstance(key, Decision)}
         # A part that is settled already gets an empty row, on which no rule is tried.
         rows = [("", "{}") if isinstance(key, Decision) else key for key in places]
         self._columns = CallColumns(*(text_column(each) for each in zip(*rows, strict=True)))
         self._open = to_bits(~marked(np.array(list(self._settled), np.uint32), len(places)))
 
-    def decide(self, ruleset: RuleSet) -> list[Decision]:
-        """What `decide_call` gives for each of the calls."""
-        decided = np.empty(self._columns.size, object)
-        for at, decision in self._settled.items():
-            decided[at] = decision
+    def decide(self, ruleset: RuleSet, calls_at: Callable[[Numbers], Iterable[Call]]) -> Decided:
+        """What `decide_call` gives for each call. `calls_at` makes some of the calls again."""
+        decisions = list(self._settled.values())
+        numbers = np.zeros(self._columns.size, np.uint32)
+        numbers[list(self._settled)] = np.arange(len(decisions))
         for decision, parts in self._outcome(ruleset).decisions:
-            decided[to_mask(parts, len(decided))] = decision
-        in_order, join = decided.take(self._parts).tolist(), ruleset.language.join
-        return [
-            join(call, in_order[start:end])
-            for call, (start, end) in zip(self.calls, pairwise(self._bounds), strict=True)
+            numbers[to_mask(parts, len(numbers))] = len(decisions)
+            decisions.append(decision)
+        in_order = tuple(numbers.take(self._parts).tolist())
+        of_calls = [in_order[start:end] for start, end in pairwise(self._bounds)]
+        alike: dict[tuple[int, tuple[int, ...]], int] = {}
+        first_alike = map(alike.setdefault, zip(self._keys, of_calls, strict=True), count())
+        firsts, which = np.unique(np.fromiter(first_alike, np.uint32), return_inverse=True)
+        joined = [
+            ruleset.language.join(call, [decisions[number] for number in own])
+            for call, (_, own) in zip(calls_at(firsts), alike, strict=True)
         ]
+        return joined, which
 
     def matched(self, ruleset: RuleSet) -> Iterator[Rule]:
         """The rules that match a part of one of the calls, whether or not they decide it."""
@@ -60,10 +74,7 @@ class Parts:
 
 def numbers_of(decisions: Sequence[Decision], places: dict[Decision, int]) -> Numbers:
     """Each decision's place in `places`, to which new ones are added."""
-    # Most are the very same objects, and a decision is slow to hash.
-    objects = dict(zip(map(id, decisions), decisions, strict=True))
-    numbers = {key: places.setdefault(each, len(places)) for key, each in objects.items()}
-    return np.fromiter(map(numbers.get, map(id, decisions)), np.uint32, len(decisions))
+    return np.array([places.setdefault(each, len(places)) for each in decisions], np.uint32)
 
 
 def _as_json(part: Call) -> str:

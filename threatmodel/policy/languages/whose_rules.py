@@ -1,6 +1,6 @@
 """Which rule sets decide a call, and the call under the names that each of them uses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from threatmodel.policy.call import Call
@@ -50,8 +50,12 @@ def in_own_names(language: NativeLanguage, call: Call) -> tuple[Call, str | None
 
 
 def seen_by(ruleset: RuleSet, call: Call) -> tuple[Call, str | None]:
+    return all_seen_by(ruleset, [call])[0]
+
+
+def all_seen_by(ruleset: RuleSet, calls: Iterable[Call]) -> list[tuple[Call, str | None]]:
     native = native_of(ruleset)
-    return in_own_names(native, call) if native else (in_engine_names(call), None)
+    return [in_own_names(native, c) if native else (in_engine_names(c), None) for c in calls]
 
 
 def decided_by(ruleset: RuleSet, call: Call) -> Decision:

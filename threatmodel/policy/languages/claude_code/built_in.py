@@ -1,5 +1,8 @@
 """What Claude Code decides by itself. `split` marks a part, and the rule for that mark decides."""
 
+from collections.abc import Mapping
+from functools import cache
+
 from threatmodel.core.terms import Effect
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.rules import Rule
@@ -53,7 +56,8 @@ BLOCKING = _rules("deny", {"outside the project": "The settings block files outs
 BUILT_IN = (*ALLOWING, *CHECKING, *BYPASSING, *SANDBOXING, *GUARDING, *BLOCKING)
 
 
-def marks(*names: str | None) -> dict[str, str]:
+@cache
+def marks(*names: str | None) -> Mapping[str, str]:
     """As arguments of a part."""
     given = dict.fromkeys(filter(None, names))
     return {f"mark {n + 1}" if n else "mark": name for n, name in enumerate(given)}

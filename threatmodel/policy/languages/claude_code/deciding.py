@@ -1,7 +1,7 @@
 """Splits a call into parts, and makes one decision of those on its parts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -25,12 +25,18 @@ _JOINS_OR_REDIRECTS = re.compile(r"[;&|<>\n]")
 def split(call: Call, settings: Settings) -> list[Call | Decision]:
     """If a shell call has several parts, the last is the line as a whole."""
     parts = Parts(call, settings)
-    add_parameters(parts)
+    if settings.parameters:
+        add_parameters(parts)
     if call.tool in SHELLS:
         add_shell(parts)
     else:
         add_tool(parts)
     return parts.found
+
+
+def join_key(call: Call, settings: Settings) -> Hashable:
+    """All that `join` needs of a call."""
+    return call.tool in SHELLS, call.context.permission_mode, is_sandboxed(call, settings)
 
 
 def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decision:

@@ -24,8 +24,7 @@ from threatmodel.policy.languages.claude_code.paths import Place, place_of
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
 from threatmodel.policy.languages.claude_code.tool_parts import host_of
 from threatmodel.policy.languages.command_gates import Shell, command_gate
-from threatmodel.policy.languages.opencode import places
-from threatmodel.policy.languages.opencode.file_gates import harmful_files
+from threatmodel.policy.languages.harmful_files import harmful_files
 from threatmodel.policy.proofs import hosts
 from threatmodel.policy.proofs.described import Shape
 from threatmodel.policy.proofs.destinations import HOST, OTHER_HOST
@@ -189,7 +188,7 @@ class Gates:
         )
         shape = next((shape for key, shape in harm.shapes if key == when[0]), Shape())
         shape = replace(shape, case_sensitive=True)  # Rules ignore case, so one spelling will do.
-        harmful = harmful_files(when[1], shape, places.place_of(self.context))
+        harmful = harmful_files(when[1], shape, self.place.top, self.place.home)
         calls = [self.example(tool, f) for f in map(filled, harmful) if f.startswith("/")]
         for effect in EFFECTS[:2]:
             found, call = self._weakest_of(calls)

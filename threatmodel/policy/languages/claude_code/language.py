@@ -1,6 +1,6 @@
 """Claude Code's settings, behind the interface that every language has."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -81,6 +81,9 @@ class ClaudeCodeLanguage(NativeLanguage):
 
     def split(self, call: Call) -> Sequence[Call | Decision]:
         return deciding.split(call, self.settings)
+
+    def split_with_key(self, call: Call) -> tuple[Sequence[Call | Decision], Hashable]:
+        return deciding.split(call, self.settings), deciding.join_key(call, self.settings)
 
     def join(self, call: Call, decisions: Sequence[Decision]) -> Decision:
         return deciding.join(call, decisions, self.settings)

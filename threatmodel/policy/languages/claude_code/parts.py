@@ -30,7 +30,8 @@ class Parts:
         return self.mode in ("acceptEdits", "auto")
 
     def add(self, tool: str, texts: dict[str, str], *marked: str | None) -> None:
-        self.found.append(Call(tool, texts | marks(*marked, self.lifted), self.call.provenance))
+        args = {**texts, **marks(*marked, self.lifted)}
+        self.found.append(Call(tool, args, self.call.provenance))
 
     def doubt(self, clause: str) -> None:
         self.found.append(Decision("allow", doubt=clause))
@@ -44,14 +45,15 @@ class Parts:
         elif self._is_own(path):
             self.doubt("Claude Code lets a session use its own files, and these may be another's")
             marked = ("own file",)
-        if covering := self.settings.covering(path, self.place):
+        if self.settings.paths and (covering := self.settings.covering(path, self.place)):
             texts["covered by"] = " ".join(entry.label for entry in covering)
         self.add(tool, texts, *marked)
 
     def _is_own(self, path: str) -> bool:
-        found = _OWN_FILE.search(path)
+        if "claude" not in path or not (found := _OWN_FILE.search(path)):
+            return False
         folders = (re.sub(r"[^A-Za-z0-9]", "-", each) for each in (self.place.cwd, self.place.top))
-        return found is not None and (found[1] or found[2]) in (None, *folders)
+        return (found[1] or found[2]) in (None, *folders)
 
     def resolve(self, path: str, start: str | None = None) -> str:
         context = self.call.context

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from threatmodel.policy.call import Context
@@ -13,6 +13,7 @@ from threatmodel.policy.proofs.texts import filled
 
 HOME_FOLDER = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
 SOME_HOME = "/home/user"
+_SHORTHAND = re.compile(r"(~|\$HOME|\$PWD)(?=/|$)")
 _MAX_GLOBS = 16
 
 Anchor = Literal["root", "home", "settings", "top", "cwd"]
@@ -26,9 +27,13 @@ class Place(NamedTuple):
     home: str
 
     def resolve(self, path: str, start: str | None = None) -> str:
-        path = re.sub(r"^(~|\$HOME)(?=/|$)", lambda _: self.home, path)
-        path = re.sub(r"^\$PWD(?=/|$)", ".", path)
-        return "/" + posixpath.normpath(posixpath.join(start or self.cwd, path)).lstrip("/")
+        if not path.startswith("/"):
+            if found := _SHORTHAND.match(path):
+                path = ("." if found[0] == "$PWD" else self.home) + path[found.end() :]
+            path = posixpath.join(start or self.cwd, path)
+        if path[:1] == "/" and "/." not in path and "//" not in path and path[-1] != "/":
+            return path
+        return "/" + posixpath.normpath(path).lstrip("/")
 
     def folder(self, anchor: Anchor) -> str:
         folders = {"root": "/", "settings": f"{self.home}/.claude", **self._asdict()}
@@ -49,8 +54,14 @@ def is_within(path: str, folder: str) -> bool:
 def is_protected(path: str) -> bool:
     """Whether an edit asks whatever the allow rules say."""
     path = path.lower().replace("/.claude/worktrees/", "/")
-    in_folder = any(f"/{name}/" in f"{path}/" for name in known("protected_folders"))
-    return in_folder or posixpath.basename(path) in known("protected_files")
+    return bool(_protected().search(f"{path}/")) or (
+        path.rpartition("/")[2] in known("protected_files")
+    )
+
+
+@cache
+def _protected() -> re.Pattern[str]:
+    return re.compile(f"/(?:{'|'.join(map(re.escape, known('protected_folders')))})/")
 
 
 @dataclass(frozen=True)

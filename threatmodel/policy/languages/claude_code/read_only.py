@@ -8,7 +8,7 @@ from threatmodel.policy.languages.claude_code.wrappers import Words
 
 _PRINTS_LINES = re.compile(r"\s*+(\d++(,\d++)?)?p(\s*+;\s*+(\d++(,\d++)?)?p)*\s*+")
 _SUBSTITUTES = re.compile(r"s/(?:[^/\\;{}\n]|\\.)*/(?:[^/\\;{}\n]|\\.)*/[gpiImM]*\d?[gpiImM]*")
-_MAY_EXPAND = r"[$\n]|\{[^{}]*(,|\.\.)"
+_MAY_EXPAND = re.compile(r"[$\n]|\{[^{}]*(,|\.\.)")
 _LISTS = {"-l", "--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at"}
 
 
@@ -19,7 +19,7 @@ def is_read_only(words: Words) -> bool:
     if values[0] in ("command", "builtin") and values[1:]:
         words, values = words[1:], values[1:]
     program, *arguments = values
-    if any(word.has_glob for word in words) and program not in known("read_only_with_globs"):
+    if program not in known("read_only_with_globs") and any(word.has_glob for word in words):
         return False
     if " ".join(values) in known("read_only_lines") or program == "echo":
         return True
@@ -29,7 +29,7 @@ def is_read_only(words: Words) -> bool:
         return True
     if program == "printf":
         return not "".join(arguments[:1]).startswith("-")
-    if any(re.search(r"\$" if program == "jq" else _MAY_EXPAND, each) for each in arguments):
+    if "$" in "".join(arguments) if program == "jq" else any(map(_MAY_EXPAND.search, arguments)):
         return False
     if program == "sed":
         return sed_is_simple(arguments, edits=False)

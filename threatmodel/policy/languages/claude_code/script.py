@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from threatmodel.policy.languages.claude_code.known import known
+from threatmodel.policy.languages.plain_lines import is_plain, plain_steps, plain_words, unquoted
 from threatmodel.policy.shell.bash_tree import parse_bash, text_of
 from threatmodel.policy.shell.programs import TooComplex
 
@@ -40,6 +41,10 @@ _ESCAPED_SPACE = re.compile(r"(?<!\\)(?:\\\\)*\\[ \t]|[^ \t\n\\]\\\n")
 _HEREDOC_TEXT = re.compile(
     r'''"\$\(cat <<-? ?(['"])(\w+)\1\n.*\n[ \t]*+\2\n[ \t\n]{0,80}+\)"''', re.DOTALL
 )
+_BARE = re.compile(r"[\w./:=@%+,-]+")
+_COMMENT_LINE = re.compile(r"\n[ \t]*#")
+_LAST_DOLLAR = re.compile(r"(?<!\\)\$$")
+_GLOB = re.compile(r"(?<!\\)[*?[]")
 _JOINS = re.compile(r"[;&|\n()`]+")
 
 
@@ -79,6 +84,28 @@ class Script:
 @lru_cache(maxsize=4096)
 def read_script(line: str) -> Script:
     """Raises `TooComplex` past the parser's limits. The result is shared, so leave it as it is."""
+    # The word `time` has a meaning of its own here.
+    if not (steps := plain_steps(line)) or "time" in line:
+        return parsed_script(line)
+    script = Script([], [])
+    for command, _, operator in steps:
+        script.commands.append(simple := Simple(list(_plain_words(command)), []))
+        script.joined += (simple, operator) if operator else (simple,)
+    return script
+
+
+@lru_cache(maxsize=16384)
+def _plain_words(command: str) -> tuple[Word, ...]:
+    return tuple(map(_plain_word, plain_words(command)))
+
+
+@lru_cache(maxsize=16384)
+def _plain_word(typed: str) -> Word:
+    return Word(typed, unquoted(typed))
+
+
+def parsed_script(line: str) -> Script:
+    """`read_script` by the parser alone."""
     root = parse_bash(line)
     if root.descendant_count > MAX_NODES:
         raise TooComplex("it has too many words")
@@ -170,6 +197,9 @@ class _Reader:
             self._value(node)
             simple.words = [Word(each, each) for each in text_of(node).split()]
             return
+        if is_plain(text := text_of(node)) and "time" not in text:
+            simple.words += _plain_words(text)
+            return
         end = -1
         for child in self._children(node):
             if child.type.endswith("_redirect"):
@@ -224,18 +254,20 @@ class _Reader:
 
     def _word(self, node: Node) -> Word:
         typed = text_of(node)
+        if node.type in ("word", "command_name") and _BARE.fullmatch(typed) and typed != "time":
+            return _plain_word(typed)
         bare: list[str] = []
         value = self._value(node, bare)
-        unquoted = "".join(bare)
-        if _BRACES.search(unquoted):
+        outside = "".join(bare)
+        if _BRACES.search(outside):
             self._stop("braces")
-        if _ESCAPED_SPACE.search(unquoted) or re.search(r"\n[ \t]*#", value):
+        if _ESCAPED_SPACE.search(outside) or _COMMENT_LINE.search(value):
             self._stop("escape")
-        if re.search(r"(?<!\\)\$$", unquoted):
+        if _LAST_DOLLAR.search(outside):
             self._stop("variable")
-        if "{" in unquoted or typed == "!" or typed.startswith("~") or typed == "time":
+        if "{" in outside or typed == "!" or typed.startswith("~") or typed == "time":
             self.script.plain = False
-        return Word(typed, value, bool(re.search(r"(?<!\\)[*?[]", unquoted)))
+        return Word(typed, value, bool(_GLOB.search(outside)))
 
     def _value(self, node: Node, bare: list[str] | None = None) -> str:
         """What a word stands for. Its text outside quotes is added to `bare`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,7 +14,7 @@ from threatmodel.policy.languages.claude_code.documents import (
     Stated,
     Unset,
 )
-from threatmodel.policy.languages.claude_code.paths import Place, is_within
+from threatmodel.policy.languages.claude_code.paths import Place
 from threatmodel.policy.rules import Rule
 
 BYPASS = "bypassPermissions"
@@ -57,8 +57,7 @@ class Settings:
         return "default" if mode == "manual" or (mode == BYPASS and not self.can_bypass) else mode
 
     def is_inside(self, path: str, place: Place) -> bool:
-        added = (place.resolve(folder, place.top) for folder in self.folders)
-        return any(is_within(path, folder) for folder in (place.cwd, place.top, *added))
+        return f"{path}/".startswith(_working_folders(place, self.folders))
 
     @cached_property
     def paths(self) -> tuple[Entry, ...]:
@@ -101,6 +100,13 @@ class Settings:
             else:
                 found.append(entry)
         return found
+
+
+@lru_cache(maxsize=4096)
+def _working_folders(place: Place, added: tuple[str, ...]) -> tuple[str, ...]:
+    """Each ends in a slash."""
+    folders = (place.cwd, place.top, *(place.resolve(folder, place.top) for folder in added))
+    return tuple(f"{folder.rstrip('/')}/" for folder in folders)
 
 
 def why_dropped(policy: ClaudeCodePolicy, effect: str, managed_only: bool) -> str | None:

@@ -5,12 +5,12 @@ import re
 
 from threatmodel.policy.call import Call
 from threatmodel.policy.globs import fits
+from threatmodel.policy.languages.claude_code.commands import Command, command_of, spelled
 from threatmodel.policy.languages.claude_code.compiling import LINE, READS, WRITES, command_globs
-from threatmodel.policy.languages.claude_code.file_arguments import Files, files_of
 from threatmodel.policy.languages.claude_code.known import known
 from threatmodel.policy.languages.claude_code.parts import Parts
 from threatmodel.policy.languages.claude_code.paths import is_protected, is_within
-from threatmodel.policy.languages.claude_code.read_only import is_read_only, sed_is_simple
+from threatmodel.policy.languages.claude_code.read_only import sed_is_simple
 from threatmodel.policy.languages.claude_code.script import (
     UNKNOWN,
     Script,
@@ -21,15 +21,12 @@ from threatmodel.policy.languages.claude_code.script import (
 from threatmodel.policy.languages.claude_code.settings import Settings
 from threatmodel.policy.languages.claude_code.wrappers import (
     Words,
-    allowed_as,
     spellings,
     typed,
-    unwrapped,
-    without_assignments,
 )
 from threatmodel.policy.shell.programs import TooComplex
 
-_AWK_RUNS = re.compile(r'system\s*\(|\|\s*(getline|")|\|&')
+_SPACES = re.compile(" +")
 _CLIMBS_BACK = re.compile(r"(^|/)(?!\.\.?/)[^/]+/\.\.(/|$)")
 
 
@@ -68,17 +65,13 @@ def _script(call: Call) -> Script:
         return Script([Simple([Word(line, line)])], [], "syntax", False, True)
 
 
-def _spelled(texts: list[str]) -> dict[str, str]:
-    return {f"spelling {n + 1}" if n else "spelling": text for n, text in enumerate(texts)}
-
-
 class _Line:
     def __init__(self, parts: Parts, script: Script) -> None:
         self.parts, self.script = parts, script
         self.tool = "PowerShell" if parts.call.tool == "PowerShell" else "Bash"
-        self.commands = [(c, unwrapped(without_assignments(c.words))) for c in script.commands]
-        runners = ("runs commands" for c, words in self.commands if _runs_commands(c, words))
-        self.obstacle = script.obstacle or next(runners, None)
+        self.commands = [command_of(tuple(each.words)) for each in script.commands]
+        runners = [each for each in self.commands if each.runs_commands]
+        self.obstacle = script.obstacle or ("runs commands" if runners else None)
         self.folder = parts.place.cwd
         self.moves: list[Word] = []
 
@@ -86,43 +79,43 @@ class _Line:
         parts, line = self.parts, str(self.parts.call.args.get("command") or "").strip()
         if self.script.has_error:
             parts.doubt("we cannot parse the line, and Claude Code has a parser of its own")
-        for simple, words in self.commands:
-            self._add_command(simple, words)
-        programs = {words[0].value for _, words in self.commands if words}
+        for simple, command in zip(self.script.commands, self.commands, strict=True):
+            self._add_command(simple, command)
         if self.obstacle or not self.commands:
             kept = "kept to the project" if parts.settings.blocks_reads else None
             self._check(self.obstacle or "syntax", line, kept)
-        elif len(self.moves) > 1 or (self.moves and "git" in programs):
+        elif len(self.moves) > 1 or (self.moves and any(c.program == "git" for c in self.commands)):
             self._check("changes folder", line)
-        if len(parts.found) > 1 or not self.commands or line != typed(self.commands[0][0].words):
-            pieces = (e if isinstance(e, str) else typed(e.words) for e in self.script.joined)
-            joined = line if self.script.obstacle else " ".join(pieces).replace(" ; ", "; ")
-            redirects = "<" in line or ">" in line
-            forms = [joined] if redirects else [joined, line]
-            texts = _spelled(list(dict.fromkeys(re.sub(" +", " ", each) for each in forms)))
+        if len(parts.found) > 1 or not self.commands or line != self.commands[0].typed:
+            joined = line if self.script.obstacle else self._rejoined()
+            forms = (joined,) if "<" in line or ">" in line else (joined, line)
+            texts = spelled([_SPACES.sub(" ", each) if "  " in each else each for each in forms])
             # A rule that spells out the whole line allows it, but not the files of its redirects.
-            has_files = not self.obstacle and any(each.redirects for each, _ in self.commands)
+            has_files = not self.obstacle and any(each.redirects for each in self.script.commands)
             parts.add(LINE, {"text" if has_files else "command": line, **texts}, "no objection")
+
+    def _rejoined(self) -> str:
+        """The line without its redirects."""
+        pieces = [e if isinstance(e, str) else typed(e.words) for e in self.script.joined]
+        return " ".join(pieces).replace(" ; ", "; ")
 
     def _check(self, check: str, text: str, guard: str | None = None) -> None:
         """A part that no rule for a command sees."""
         self.parts.add(self.tool, {"text": text}, check, guard)
 
-    def _add_command(self, simple: Simple, words: Words) -> None:
-        program = words[0].value if words else ""
-        files = files_of(words) if words else Files()
+    def _add_command(self, simple: Simple, command: Command) -> None:
+        program, words, files = command.program, command.words, command.files
         if simple.words:
-            texts = allowed_as(simple.words) | _spelled(spellings(simple.words))
-            guard = "critical removal" if self._removes_too_much(words) else None
-            self.parts.add(self.tool, texts, self._allowance(simple, words), guard)
+            removes = program.endswith(("rm", "rmdir")) and self._removes_too_much(words)
+            guard = "critical removal" if removes else None
+            self.parts.add(self.tool, command.texts, self._allowance(command), guard)
         if program.endswith("sh") and any(re.search(r"\brm\b", word.value) for word in words[1:]):
             self.parts.doubt("Claude Code looks for removals in a script that is given to a shell")
         if simple.substituted and self.obstacle:
             return
         if program in ("cd", "pushd", "popd"):
             self._move(words)
-        has_options = any(word.value.startswith("-") for word in words)
-        if program in ("cp", "mv") and has_options:
+        if program in ("cp", "mv") and any(word.value.startswith("-") for word in words):
             self._check("unclear files", typed(words))
         for word in files.read:
             self._add_file(READS, word, "in the project", program)
@@ -132,17 +125,15 @@ class _Line:
             free = "accepted edit" if self.parts.accepts_edits else None
             self._add_file(*((WRITES, word, free) if writes else (READS, word, "in the project")))
 
-    def _allowance(self, simple: Simple, words: Words) -> str | None:
-        if not words:
-            return None
-        program, *arguments = (word.value for word in words)
+    def _allowance(self, command: Command) -> str | None:
+        program, words = command.program, command.words
         if program == "cd" and self._stays(words) and words[1].typed[0] not in "~$":
             return "read-only"
-        if self.script.plain and (program == "cd" or is_read_only(simple.words)):
+        if self.script.plain and (program == "cd" or command.only_reads):
             return "read-only"
         if not (self.parts.accepts_edits and self.script.plain):
             return None
-        edits = program == "sed" and sed_is_simple(arguments, edits=True)
+        edits = program == "sed" and sed_is_simple([w.value for w in words[1:]], edits=True)
         return "accepted edit" if edits or program in known("accepted_edits") else None
 
     def _stays(self, words: Words) -> bool:
@@ -172,7 +163,7 @@ class _Line:
         parts.add_file(tool, path, free, guard)
         unclear = (
             UNKNOWN in word.value
-            or _CLIMBS_BACK.search(word.value)
+            or (".." in word.value and _CLIMBS_BACK.search(word.value))
             or (word.has_glob and (writes or program == "sed"))
             or (not program and word.typed.startswith("~"))
         )
@@ -188,8 +179,8 @@ class _Line:
         if not self.moves[-1].value.startswith(("/", "./", "../", "~")):
             return True
         operators = {each for each in self.script.joined if isinstance(each, str)}
-        first = self.commands[0][1]
-        if not (first and first[0].value == "cd"):
+        first = self.commands[0]
+        if first.program != "cd":
             return True
         if operators == {"&&"} and ">" not in str(self.parts.call.args["command"]):
             return False
@@ -197,7 +188,7 @@ class _Line:
         return True
 
     def _removes_too_much(self, words: Words) -> bool:
-        if not words or words[0].value.rpartition("/")[2] not in ("rm", "rmdir"):
+        if words[0].value.rpartition("/")[2] not in ("rm", "rmdir"):
             return False
         place = self.parts.place
         for word in words[1:]:
@@ -212,15 +203,3 @@ class _Line:
                 ):
                     return True
         return False
-
-
-def _runs_commands(simple: Simple, words: Words) -> bool:
-    if not words:
-        return False
-    program, *arguments = (word.value for word in words)
-    if program == "find":
-        return not known("find_actions").isdisjoint(arguments) or any(w.has_glob for w in words)
-    if program in ("awk", "gawk", "jq"):
-        return "-f" in arguments or (program != "jq" and any(map(_AWK_RUNS.search, arguments)))
-    timed = re.match(r"time (-|\w+=)", typed(simple.words))
-    return bool(timed) or program in known("command_runners")

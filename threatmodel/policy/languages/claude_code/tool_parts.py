@@ -54,7 +54,7 @@ def _text(value: Any) -> str:
 
 def _add_file(parts: Parts, tool: str) -> None:
     args, settings = parts.call.args, parts.settings
-    given = next((str(args[name]) for name in _PATH_ARGUMENTS if args.get(name)), None)
+    given = next(map(str, filter(None, map(args.get, _PATH_ARGUMENTS))), None)
     if tool == "Glob" and (pattern := str(args.get("pattern"))).startswith("/"):
         given = re.split(r"[*?[{]", pattern)[0]
     if given is None and tool not in ("Grep", "Glob"):

@@ -31,7 +31,12 @@ _WRAPPERS: dict[str, tuple[str, int]] = {
 
 
 def typed(words: Words) -> str:
-    return " ".join(word.typed for word in words)
+    return " ".join([word.typed for word in words])
+
+
+def is_bare(first: Word) -> bool:
+    """Whether a command that starts so has no assignment, wrapper, folder or quote to look past."""
+    return first.typed.isalnum() and first.typed not in _WRAPPERS
 
 
 def inside_wrapper(words: Words) -> Words:
@@ -50,7 +55,7 @@ def inside_wrapper(words: Words) -> Words:
 
 def without_assignments(words: Words, only_safe: bool = False) -> Words:
     for at, word in enumerate(words):
-        found = ASSIGNMENT.fullmatch(word.typed)
+        found = "=" in word.typed and ASSIGNMENT.fullmatch(word.typed)
         if not found or (only_safe and not _is_safe(found[1], found[2])):
             return words[at:]
     return ()

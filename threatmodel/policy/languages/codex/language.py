@@ -1,7 +1,7 @@
 """Codex, behind the interface that every harness's own language has."""
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
@@ -95,10 +95,24 @@ class CodexLanguage(NativeLanguage):
         return parts_of(call, self.session(call.context))
 
     def split(self, call: Call) -> Sequence[Call]:
+        return self.split_with_key(call)[0]
+
+    def split_with_key(self, call: Call) -> tuple[Sequence[Call], Hashable]:
         parts = self._parts(call)
-        project = {"project": "trusted" if parts.session.trusted else "untrusted"}
-        trust = {} if self._loaded[0] is self._loaded[1] else project
-        return [Call(tool, args | trust, call.provenance) for tool, args in parts.calls]
+        if self._loaded[0] is not self._loaded[1]:
+            for _, args in parts.calls:
+                args["project"] = "trusted" if parts.session.trusted else "untrusted"
+        calls = [Call(tool, args, call.provenance) for tool, args in parts.calls]
+        return calls, (call.context, parts.kind, parts.leaves, parts.doubt)
+
+    def splits_like(self, other: object) -> bool:
+        return isinstance(other, CodexLanguage) and self._for_splitting == other._for_splitting
+
+    @cached_property
+    def _for_splitting(self) -> object:
+        """All of the files that `split` looks at."""
+        loaded = [(e.config, e.pins, e.by_path, e.for_shells) for e in self._loaded]
+        return loaded, self._trusted, self._loaded[0] is self._loaded[1]
 
     def join(self, call: Call, decisions: Sequence[Decision]) -> Decision:
         """The mode says what becomes of an ask, and allow rules lift the sandbox."""

@@ -40,7 +40,7 @@ def own_call(call: Call, servers: Iterable[str]) -> Call:
         if as_called(tool).startswith(f"{server}_") and not tool.startswith("mcp__"):
             tool = f"mcp__{server}__{tool[len(server) :].lstrip('_')}"
     if call.context.harness in (None, "codex"):
-        return replace(call, tool=tool, args=args)
+        return Call(tool, args, call.provenance, call.origin, call.context)
     context = replace(call.context, harness="codex", permission_mode=None)
     return replace(call, tool=tool, args=args, context=context)
 

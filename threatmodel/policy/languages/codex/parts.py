@@ -3,6 +3,7 @@
 import re
 import shlex
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from threatmodel.core.terms import Effect
@@ -44,6 +45,7 @@ _OTHER_SHELLS = [(f"/bin/{name}", flag) for name in ("bash", "zsh") for flag in 
 _PATCHED = re.compile(r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)")
 _PATCH_IN_SHELL = re.compile(r"\s*(?:cd (\S+) && )?apply_?patch <<\S+\n\*\*\* Begin Patch\n")
 _MCP_NAME = re.compile(r"mcp__(.+?)(?:__)?(?:__|::|\.)(.+)")
+_quoted = lru_cache(maxsize=16384)(shlex.quote)
 _READS = re.compile(r"(?i)(get|list|read|search|find|view|show|describe)(_|$)")
 
 
@@ -124,10 +126,10 @@ def _add_shell(parts: Parts, call: Call) -> None:
 
 
 def _seen(words: Words, session: Session) -> str:
-    text = shlex.join(words)
-    if "/" not in words[0] or fits(session.loaded.by_path, text):
-        return text
-    return shlex.join(by_name(words, session.loaded.pins, session.resolve))
+    by_path = session.loaded.by_path
+    if "/" in words[0] and not (by_path and fits(by_path, shlex.join(words))):
+        words = by_name(words, session.loaded.pins, session.resolve)
+    return " ".join(map(_quoted, words))
 
 
 def _depends_on_shell(whole: Words, session: Session) -> bool:

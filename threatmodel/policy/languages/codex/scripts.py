@@ -6,6 +6,7 @@ from posixpath import basename
 from typing import TYPE_CHECKING
 
 from threatmodel.policy.languages.codex.prefixes import Words
+from threatmodel.policy.languages.plain_lines import plain_steps, plain_words, unquoted
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -17,13 +18,14 @@ MAX_WRAPPERS = 8
 _JOINING = frozenset(("program", "list", "pipeline"))
 _JOINS = frozenset(("&&", "||", ";", "|"))
 _EXPANDS = re.compile(r"^=|[{}*?\[\]\\~^#$`]")
+_MAY_REMOVE = re.compile("rm|sudo|env|trap")
 _ESCAPES = re.compile(r'\\[$`"\\\n]')
 # Outside quotes, each of these is sure to prevent the split. That saves most of the parsing.
 _NEVER_PLAIN = re.compile(r"""(?:[^'"\\<>(){}*?$`~]++|'[^']*+'|"[^"\\]*+")*+[<>(){}*?`~]""")
 
 
 def script_of(words: Words) -> str | None:
-    is_shell = len(words) == 3 and basename(words[0]) in SHELLS and words[1] in ("-c", "-lc")
+    is_shell = len(words) == 3 and words[1] in ("-c", "-lc") and basename(words[0]) in SHELLS
     return words[2] if is_shell else None
 
 
@@ -32,6 +34,13 @@ def plain_commands(script: str) -> tuple[Words, ...]:
     """Empty unless it is all literal words, joined by `&&`, `||`, `;`, `|` or line ends."""
     if _NEVER_PLAIN.match(script):
         return ()
+    if steps := plain_steps(script):
+        return tuple(tuple(map(unquoted, plain_words(step.command))) for step in steps)
+    return parsed_commands(script)
+
+
+def parsed_commands(script: str) -> tuple[Words, ...]:
+    """`plain_commands` by the parser alone."""
     from threatmodel.policy.shell.bash_tree import parse_bash
 
     waiting = [parse_bash(script)]
@@ -59,7 +68,7 @@ def forces_rm(words: Words, depth: int = 0) -> bool:
     """Codex looks behind sudo, env, trap and shells, and inside any script that parses."""
     if depth > MAX_WRAPPERS:
         return True
-    program, rest = basename(words[0]) if words else "", words[1:]
+    program, rest = words[0].rpartition("/")[2] if words else "", words[1:]
     if program == "rm":
         options = rest[: rest.index("--")] if "--" in rest else rest
         return any(re.match(r"--force\Z|-(?!-).*f", each, re.DOTALL) for each in options)
@@ -73,7 +82,7 @@ def forces_rm(words: Words, depth: int = 0) -> bool:
         action = rest[rest[:1] == ("--",) :][:1]
         return bool(action) and action[0][:1] != "-" and forces_rm(("sh", "-c", *action), depth + 1)
     script = script_of(words)
-    if script is None or not re.search("rm|sudo|env|trap", re.sub("['\"]", "", script)):
+    if script is None or not _MAY_REMOVE.search(script.replace("'", "").replace('"', "")):
         return False
     return any(forces_rm(each, depth + 1) for each in _literal_commands(script))
 

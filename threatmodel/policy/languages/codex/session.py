@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 from threatmodel.policy.call import Context
 from threatmodel.policy.globs import Globs
@@ -101,16 +101,20 @@ class Session:
             return posixpath.normpath((self.context.home or "/~") + path[1:])
         return posixpath.normpath(posixpath.join(self.context.cwd or "", path))
 
-    @property
+    @cached_property
     def writable(self) -> tuple[str, ...]:
         if self.sandbox == "read-only":
             return ()
         own = self.loaded.config.sandbox_workspace_write
         return (".", *(() if own.exclude_slash_tmp else ("/tmp",)), *own.writable_roots)
 
+    @cached_property
+    def _roots(self) -> tuple[str, ...]:
+        return tuple(map(self.resolve, self.writable))
+
     def can_write(self, path: str) -> bool:
         path = self.resolve(path)
-        tops = [_top_within(path, self.resolve(root)) for root in self.writable]
+        tops = [_top_within(path, root) for root in self._roots]
         return any(top is not None for top in tops) and not any(top in PROTECTED for top in tops)
 
 

@@ -1,13 +1,15 @@
 """Splits a call into the values that opencode puts to its rules, and joins their decisions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import groupby
+from pathlib import Path
 
 from threatmodel.core.errors import Problem
-from threatmodel.core.terms import Effect
-from threatmodel.policy.call import Call
+from threatmodel.core.terms import EFFECTS, Effect
+from threatmodel.policy.call import Call, Context
 from threatmodel.policy.evaluate import Decision, RuleSet, Splitter, decide_call, strictest
 from threatmodel.policy.globs import fits
 from threatmodel.policy.languages.engine.names import translated
@@ -25,6 +27,8 @@ from threatmodel.policy.languages.opencode.requests import key_of, request_of
 from threatmodel.policy.rules import Rule
 from threatmodel.runtimes.harness import harnesses
 
+_BY_PATH = ("read", "edit")
+"""Their rules see a path from the git root."""
 _MCP_NAME = re.compile(r"mcp__(.+?)__(.+)")
 
 
@@ -52,6 +56,9 @@ class Deciding(Splitter):
         return replace(call, tool=f"{mcp[1]}_{mcp[2]}" if mcp else call.tool, context=context)
 
     def split(self, call: Call) -> Sequence[Call | Decision]:
+        return self.split_with_key(call)[0]
+
+    def split_with_key(self, call: Call) -> tuple[Sequence[Call | Decision], Hashable]:
         call = self.own_call(call)
         place, key = place_of(call.context), key_of(call.tool)
         agent = call.context.permission_mode or self.default_agent
@@ -67,6 +74,8 @@ class Deciding(Splitter):
         if folders and not call.context.home and self._names_home:
             doubt = doubt or "the home folder is not known"
         parts += (part(key, value, agent, place.home) for value in values)
+        if key in _BY_PATH and not call.context.top and self._root_matters(call, parts):
+            doubt = doubt or "the git root is not known, and the rules suggest one further up"
         if agent not in self.agents:
             doubt = f"the agent '{agent}' is in none of these files, and may have rules of its own"
         elif self.unknown_keys and any(
@@ -75,7 +84,18 @@ class Deciding(Splitter):
             doubt = "a rule takes its text from a variable or from another file"
         if doubt or not values:
             parts.append(Decision("allow", doubt=doubt))
-        return parts
+        return parts, (call.tool, len(folders))
+
+    def splits_like(self, other: Splitter) -> bool:
+        return isinstance(other, Deciding) and self._for_splitting == other._for_splitting
+
+    @cached_property
+    def _for_splitting(self) -> object:
+        """All that `split` looks at. Of rules on commands, that is whether they withhold `bash`."""
+        entries = map(entry_of, self.rules)
+        seen = (e.agent if e.key == "bash" and not e.is_blanket else e for e in entries)
+        rest = replace(self, rules=()), self._names_home, self._file_folders
+        return [each for each, _ in groupby(seen)], rest
 
     def join(self, call: Call, decisions: Sequence[Decision]) -> Decision:
         """Outside folders are a request of their own. The first request that is stopped counts."""
@@ -103,8 +123,42 @@ class Deciding(Splitter):
             self._withheld[key, agent] = withheld or bool(self.problems)
         return self._withheld[key, agent]
 
-    def _effect(self, folder: Call) -> Effect:
-        return decide_call(self._ruleset, folder).effect
+    def _root_matters(self, call: Call, parts: Sequence[Call | Decision]) -> bool:
+        """Whether the call is decided otherwise under a git root that the rules point to."""
+        if not (roots := self._other_roots(call.context)):
+            return False
+        rooted = (replace(call, context=replace(call.context, top=root)) for root in roots)
+        effects = {
+            max((self._effect(p) for p in each if isinstance(p, Call)), key=EFFECTS.index)
+            for each in (parts, *map(self.split, rooted))
+        }
+        return len(effects) > 1
+
+    def _other_roots(self, context: Context) -> list[str]:
+        """The folders above `cwd` that hold a project's file, or from which a rule names `cwd`."""
+        if context not in self._roots:
+            cwd = place_of(context).cwd
+            entries = [entry_of(rule) for rule in self.rules if rule.location]
+            patterns = [entry.pattern or "" for entry in entries if entry.key in _BY_PATH]
+            self._roots[context] = [
+                folder
+                for folder in place_of(context).folders_above()
+                if folder in self._file_folders
+                or any(each.startswith(f"{cwd[len(folder) + 1 :]}/") for each in patterns)
+            ]
+        return self._roots[context]
+
+    def _effect(self, part: Call) -> Effect:
+        return decide_call(self._ruleset, part).effect
+
+    @cached_property
+    def _roots(self) -> dict[Context, list[str]]:
+        return {}
+
+    @cached_property
+    def _file_folders(self) -> set[str]:
+        files = {rule.location.file for rule in self.rules if rule.location}
+        return {str(Path(file).absolute().parent).removesuffix("/.opencode") for file in files}
 
     @cached_property
     def _ruleset(self) -> RuleSet:

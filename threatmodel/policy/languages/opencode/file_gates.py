@@ -12,35 +12,14 @@ from itertools import product
 
 from threatmodel.core.terms import Effect
 from threatmodel.policy.globs import Globs, escape, fits, literal_runs
+from threatmodel.policy.languages.harmful_files import GLOB_TOKEN
 from threatmodel.policy.languages.opencode.entries import OUTSIDE
 from threatmodel.policy.languages.opencode.places import Place
 from threatmodel.policy.languages.opencode.standing import Standing, Step, Way, is_stricter, ways_to
-from threatmodel.policy.proofs.described import Shape
 from threatmodel.policy.proofs.text_kinds import TooHard
 from threatmodel.policy.proofs.texts import filled, find_text
 
 _UNRESOLVED = ("*/", "*//*", "*/./*", "*/../*", "*/.", "*/..", "*\\*")
-_TOKEN = re.compile(r"\*+|\[!?+\]?+[^\]]*+\]|.", re.DOTALL)
-_HOME = re.compile(r"(~|\$HOME|\$\{HOME\}|%USERPROFILE%)/")
-
-
-def harmful_files(globs: Globs, shape: Shape, place: Place) -> Globs:
-    """An inventory's globs as globs for absolute paths, the plainest first."""
-    top, home = (escape(each.rstrip("/")) + "/" for each in (place.top, place.home))
-    pairs = []
-    for glob in (each.replace("\\", "/") for each in globs):
-        if found := _HOME.match(glob):
-            pairs.append((home, glob[found.end() :]))
-        elif glob.startswith("*"):
-            pairs += [(top, re.sub(r"^\*+/", "", glob)), ("/", glob), ("", glob)]
-        elif glob.startswith("/"):
-            pairs.append(("", glob))
-        else:
-            pairs.append(("", posixpath.normpath(top + glob)))
-    pairs += [(top, "*")] * shape.works_inside
-    plain = [start + rest for start, rest in pairs]
-    other_case = [] if shape.case_sensitive else [s + _any_case(rest) for s, rest in pairs]
-    return tuple(dict.fromkeys((*plain, *other_case)))
 
 
 def files_to_try(
@@ -93,7 +72,7 @@ def _from(way: Way, folder: str, height: int) -> Way:
 
 def _after(glob: str, start: str) -> list[str]:
     """Globs for what must follow `start` in a text that fits the glob."""
-    tokens = _TOKEN.findall(glob)
+    tokens = GLOB_TOKEN.findall(glob)
     stars = {at for at, token in enumerate(tokens) if token[0] == "*"}
     reached = {0}
     for character in start:
@@ -117,10 +96,3 @@ def _outside(standing: Standing, effect: Effect, only: bool = False) -> list[Way
             steps.append(Step(tuple(escape(literal_runs(g)[0]) + "*" for g in globs), rule))
     asking = {globs for globs, rule in steps if rule.effect == effect}
     return [way for way in ways_to(steps, effect) if not only or way.yes in asking]
-
-
-def _any_case(glob: str) -> str:
-    tokens = _TOKEN.findall(glob)
-    return "".join(
-        f"[{t.lower()}{t.upper()}]" if t.isascii() and t.isalpha() else t for t in tokens
-    )

@@ -9,9 +9,10 @@ from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import Globs, fits
 from threatmodel.policy.languages.command_gates import Shell, command_gate
+from threatmodel.policy.languages.harmful_files import harmful_files
 from threatmodel.policy.languages.opencode.deciding import Deciding
 from threatmodel.policy.languages.opencode.entries import OUTSIDE
-from threatmodel.policy.languages.opencode.file_gates import files_to_try, harmful_files
+from threatmodel.policy.languages.opencode.file_gates import files_to_try
 from threatmodel.policy.languages.opencode.requests import EDITORS, OTHER_PATH, SUBMITS, key_of
 from threatmodel.policy.languages.opencode.standing import Standing, is_stricter, ways_to
 from threatmodel.policy.proofs.described import Shape
@@ -117,7 +118,7 @@ def _file_gate(
     standing: Standing, tool: str, name: str, when: tuple[str, Globs], harm: Harm
 ) -> Gate:
     shape = next((shape for key, shape in harm.shapes if key == when[0]), Shape())
-    harmful = harmful_files(when[1], shape, standing.place)
+    harmful = harmful_files(when[1], shape, standing.place.top, standing.place.home)
     rest = harm._replace(when=tuple(each for each in harm.when if each != when))
     if tool in OTHER_PATH:
         own, (by_value, _) = None, _by_value(standing, tool, rest)
@@ -145,7 +146,9 @@ def _file_gate(
 
 def _moves(standing: Standing, harmful: Globs, effect: Effect) -> Iterator[Call]:
     """No `edit` rule sees where a patch moves a file to."""
-    anywhere = harmful_files(("*",), Shape(case_sensitive=True), standing.place)
+    anywhere = harmful_files(
+        ("*",), Shape(case_sensitive=True), standing.place.top, standing.place.home
+    )
     for source in files_to_try(standing, standing.steps("edit"), anywhere, effect):
         if is_stricter(standing.decide(standing.call("write", filePath=source)).effect, effect):
             continue

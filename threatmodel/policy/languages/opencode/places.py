@@ -3,6 +3,7 @@
 import posixpath
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from threatmodel.policy.call import Context
 
@@ -41,6 +42,11 @@ class Place:
         if path.startswith(f"{self.top}/"):
             return path[len(self.top) + 1 :]
         return "" if path == self.top else posixpath.relpath(path, self.top)
+
+    def folders_above(self) -> list[str]:
+        """The folders that could be the git root in place of `cwd`. Home is taken to be none."""
+        above = map(str, PurePosixPath(self.cwd).parents)
+        return [folder for folder in above if not within(self.home, folder)]
 
     def doubt(self, written: str, path: str) -> str | None:
         """What is not known about where `written`, which was taken to be `path`, lies."""
