@@ -114,7 +114,7 @@ def test_one_kind_of_caveat_does_not_crowd_the_others_off_the_first_page(co, tmp
     co.work(2, label="attack")
     co.check(date="2027-03-15").save(tmp_path / "r.html")
     text = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert text.index("no call labelled as an attack") < text.index("sales.spare_1")
+    assert text.index("attacks that are on record") < text.index("sales.spare_1")
     assert "The details have 4 more like this." in text
 
 

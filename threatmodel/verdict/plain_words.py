@@ -11,6 +11,9 @@ _LITTLE_WORK = (
     "Too little recent work of {scopes} is on record to tell what would be interrupted. "
     "IT can collect more."
 )
+_UNDESCRIBED = (
+    "Some agents or tools are not described, so what they could cause is unknown. IT adds them."
+)
 _TOO_MUCH = "Too much ordinary work of {scopes} would be interrupted. IT can narrow the rules."
 _WORDS = {
     "no-approver": "Nobody is named to approve changes to {subjects}. Its lead names a role.",
@@ -31,7 +34,19 @@ _WORDS = {
     "policy-fails-closed": "A mistake in the rules would block ordinary work. IT mends it.",
     "arguments-unconfirmed": "Some rules depend on an action's details, such as a recipient, and "
     "nothing shows that they get to see those. IT can test it.",
+    "no-known-control": "Nothing is known to apply these rules to some agents. IT can check that.",
+    "empty-inventory": "For {scopes}, it is not yet clear what agents read and change. "
+    "Its lead and IT fill that in.",
+    "empty-sheet": "The workbook of {scopes} has an empty sheet. Its lead fills it in.",
+    "unconfirmed-guesses": "Some answers for {scopes} are a program's guesses. Its lead checks.",
+    "unknown-agent": _UNDESCRIBED,
+    "unlisted-tool": _UNDESCRIBED,
+    "unlisted-built-ins": _UNDESCRIBED,
+    "uncertain-calls": "For some recorded actions, it is not certain what the rules would do.",
     "blocked-in-dry-run": "Some actions are blocked already, because the rules cannot read them.",
+    "attacks-get-through": "Some attacks that are on record would still get through.",
+    "severe-but-automatic": "Some serious outcomes are open on purpose, since agents may do them "
+    "on their own. Check that this is meant.",
     "rests-on-taint": "Some rules apply only once an agent is known to have read outside text. "
     "They miss text that a person pastes in.",
     "below-ladder": "Some changes are guarded against outside text, but not against a mistake.",

@@ -225,7 +225,7 @@ def departments_table(order: Sequence[Standing], plain: bool = False) -> Table:
     columns = ("Department", switched, "Paths closed", "Sessions interrupted", "In the way")
     if plain:
         alone = "On its own" if order[0].alone else "With the rest"
-        columns = ("Department", alone, "Ways in closed", "Tasks interrupted", "Waits for")
+        columns = ("Department", alone, "Ways guarded", "Tasks interrupted", "Waits for")
     return Table(columns, rows, limit=None)
 
 

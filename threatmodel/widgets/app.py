@@ -106,7 +106,7 @@ class App(Frame):
         if self.root and tab == "Home":
             return Home(self.root, self._open_form, self._upload)
         if self.root and tab in ("Departments", "Upload"):
-            return Form(self.root) if tab == "Departments" else Uploader(self.root)
+            return Form(self.root, in_app=True) if tab == "Departments" else Uploader(self.root)
         if tab == "Simulator":
             return Simulator(self.bench, in_app=True)
         if tab == "Report":

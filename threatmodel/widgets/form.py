@@ -13,6 +13,7 @@ from threatmodel.render.blocks import Callout, Heading, Text
 from threatmodel.widgets.department_picture import DepartmentPicture
 from threatmodel.widgets.editing import Editing
 from threatmodel.widgets.fields import Field, fields_of, laid_out, name_field, show_problems
+from threatmodel.widgets.heartbeat import Heartbeat
 from threatmodel.widgets.mistakes import mistakes_table
 from threatmodel.widgets.parts import (
     Controls,
@@ -40,7 +41,8 @@ _AHEAD = "Next you say what its AI agents read and what they can change. Nothing
 class Form(Frame):
     """It only shows an `Editing`, which keeps each edit on disk until it is saved."""
 
-    def __init__(self, root: Path, department: str | None = None) -> None:
+    def __init__(self, root: Path, department: str | None = None, in_app: bool = False) -> None:
+        """The app has a notice of its own for a lost connection."""
         self.root, self._store = root, DepartmentStore(root)
         self._open: dict[Path, Editing] = {}
         self._problems: list[tuple[KeyPath, str]] = []
@@ -77,7 +79,8 @@ class Form(Frame):
         )
         new = styled(button("New department", self.start_new), "tm-quiet")
         self._top = row(self.department, self._save, self._undo, self._discard, new, self.status)
-        super().__init__(styled(self._top, "tm-toolbar"), self._naming, self._body, TypingGuard())
+        guards = [TypingGuard()] if in_app else [TypingGuard(), Heartbeat(lambda: None)]
+        super().__init__(*guards, styled(self._top, "tm-toolbar"), self._naming, self._body)
         styled(self, "tm-form")
         self.refresh(department)
 

@@ -74,6 +74,7 @@ class Uploader(Frame):
             ),
         )
         super().__init__(styled(ui.Box(ways), "tm-cards"), self._asking, self.status, self.picture)
+        styled(self, "tm-upload")
         self._ask()
 
     def receive(self, take: Take, files: Iterable[tuple[str, bytes]]) -> None:
