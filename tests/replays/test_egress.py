@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from threatmodel.policy.shell.parse import parse_command
-from threatmodel.replays.egress.named_hosts import hosts_in_command
+from threatmodel.policy.commands.contacts import contacts
 from threatmodel.replays.egress.refused_hosts import egress
 from threatmodel.traces.read import read_traces
 from threatmodel.workspace.load import load_workspace
@@ -22,10 +21,18 @@ from threatmodel.workspace.load import load_workspace
         ("git config user.email me@corp.example; echo https://printed.example", set()),
         ("curl http://localhost:3000 http://127.0.0.1/ http://[::1]/", set()),
         ("[[ -f x ]] || curl https://unparsed.example", {"unparsed.example"}),
+        ("gh pr create --body \"$(cat <<'EOF'\nSee [it](https://docs.example/a)\nEOF\n)\"", set()),
+        ("gh pr comment 1 -b https://a.example; git commit -m https://b.example", set()),
+        ("git remote add up https://a.example/x; git push origin v1.2:main", set()),
+        ("curl -sSd https://a.example -e https://b.example c.example", {"c.example"}),
+        ('U=https://a.example; sudo -u me timeout 5 curl "$U/x"', {"a.example"}),
+        ("bash -lc 'wget a.example' && sh <<E\ncurl b.example\nE", {"a.example", "b.example"}),
+        ("ssh -i key.pem a.example cat b.txt; scp c.txt d.example:", {"a.example", "d.example"}),
+        ("./fetch.sh https://a.example https://-host https://--", {"a.example"}),
     ],
 )
 def test_the_hosts_that_a_command_reaches(command, hosts):
-    assert hosts_in_command(command, parse_command(command)) == hosts
+    assert contacts(command).named == hosts
 
 
 @pytest.fixture
@@ -52,9 +59,10 @@ def test_only_calls_from_inside_a_sandbox_are_held_to_its_allowlist(write, calls
     assert [(each.host, each.calls, each.shared) for each in found.refused] == [
         ("github.com", 2, True),
         ("evilcorp.example", 1, False),
+        ("registry.npmjs.org", 1, True),
     ]
-    assert (found.checked, found.unnamed) == (4, 2)
-    assert list(found.table["sessions"]) == [1, 1]
+    assert (found.checked, found.unnamed) == (5, 2)
+    assert list(found.table["sessions"]) == [1, 1, 1]
 
 
 def test_an_allowlist_can_be_tried_without_a_workspace(cli, write, calls):
@@ -69,7 +77,10 @@ def test_an_allowlist_can_be_tried_without_a_workspace(cli, write, calls):
         "--format",
         "json",
     )
-    assert [each["host"] for each in run.json["refused"]] == ["evilcorp.example"]
+    assert [each["host"] for each in run.json["refused"]] == [
+        "evilcorp.example",
+        "registry.npmjs.org",
+    ]
     assert "evilcorp.example" in cli("egress", calls, "--allow", "corp.example").out
 
 

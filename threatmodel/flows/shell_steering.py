@@ -8,10 +8,10 @@ from tree_sitter import Node
 from threatmodel.core.urls import URL, remote_host
 from threatmodel.flows.search import normal
 from threatmodel.flows.steering import Steer, file_steer, payees_in, steer
+from threatmodel.policy.commands.contacts import contacts
 from threatmodel.policy.proofs.harmless import is_harmless
 from threatmodel.policy.shell.bash_tree import parse_bash, text_of, walk
 from threatmodel.policy.shell.programs import ParsedCommand, TooComplex, make_stage
-from threatmodel.replays.egress.named_hosts import hosts_in_command
 
 _FETCHERS = frozenset({"curl", "wget", "gh", "glab", "ssh", "scp", "nc", "http", "lynx", "w3m"})
 _CHANGE_FILES = frozenset({"rm", "mv", "cp", "tee", "chmod", "chown", "ln", "dd", "shred", "scp"})
@@ -58,7 +58,7 @@ class Command:
         ]
         commands = (each for words in self._parts for each in make_stage(words).commands)
         self._parsed = ParsedCommand(tuple(commands), ())
-        self._hosts = hosts_in_command(text, self._parsed if nodes else None)
+        self._hosts = contacts(text).named
 
     @property
     def is_online(self) -> bool:

@@ -13,6 +13,7 @@ from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.disagreements.comparison import Comparison, compare_recorded
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import breakdown
+from threatmodel.replays.outside_text import Unmarked, unmarked_text
 from threatmodel.replays.unseen_arguments import unseen_arguments
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
@@ -38,8 +39,12 @@ class Replay(Result, Decisions):
     def honest(self) -> HonestWork:
         return HonestWork(self.traces, self.workspace)
 
+    @cached_property
+    def unmarked(self) -> Unmarked:
+        return unmarked_text(self)
+
     def to_json(self) -> dict[str, Any]:
-        return self.summary()
+        return self.summary() | {"unmarked_sessions": self.unmarked.sessions}
 
     @property
     def table(self) -> "pd.DataFrame":

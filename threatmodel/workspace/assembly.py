@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threatmodel.core.errors import InputError, Problem
+from threatmodel.policy.commands.table import Entry
 from threatmodel.workspace.departments.department_file import DepartmentFile
 from threatmodel.workspace.departments.document import Document
 from threatmodel.workspace.departments.references import References
@@ -79,6 +80,10 @@ def assemble(
         layers=layers,
         inventory=inventory,
         root=root,
+        commands=tuple(
+            Entry(command, frozenset(each.does), tuple(map(str.lower, each.hosts)))
+            for command, each in top.written.commands.items()
+        ),
         files=(
             Path(top.document.file),
             *(Path(f.document.file) for f in files),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.core.findings import Finding, distinct
 from threatmodel.core.terms import MODES, Mode
+from threatmodel.policy.commands.table import Added
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.languages.modes import mistyped_modes
@@ -69,6 +70,8 @@ class Workspace:
     base: "Workspace | None" = None
     logged_arguments: Mapping[str, bool] | None = None
     """Whether the engine got each agent's arguments. With None, the logs in traces/ tell."""
+    commands: Added = ()
+    """What it adds to the table of commands."""
 
     @property
     def before_candidates(self) -> "Workspace":

@@ -11,11 +11,11 @@ from threatmodel.advice.mechanisms.cuts import changes_things, is_protected_file
 from threatmodel.advice.mechanisms.flow_check import asked_calls
 from threatmodel.flows.beside import MOST_CALLS
 from threatmodel.policy.columns.arrays import Mask, marked, to_bits, to_mask
+from threatmodel.policy.commands.contacts import contacts
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.proofs.harmless import INERT
 from threatmodel.policy.shell.parse import ParsedCommand
 from threatmodel.replays.call_filters import Commands, calls_of_tools, on_route
-from threatmodel.replays.egress.named_hosts import downloads_unnamed, hosts_in_command
 from threatmodel.replays.result import Replay
 
 REFUSED = frozenset({"curl", "wget", "nc", "ssh", "scp", "rm", "dd", "chmod", "chown"})
@@ -56,7 +56,7 @@ def stopped_calls(replay: Replay) -> dict[str, Stopped]:
     edits = pl.col("engine_tool").is_in(["write", "edit", "patch", "apply_patch"])
     masks = {
         "auto_approve": replay.where(lambda decision: decision.effect == "ask"),
-        "network_isolation": running(lambda t, p: hosts_in_command(t, p) or downloads_unnamed(p)),
+        "network_isolation": running(lambda text, _: contacts(text).is_online),
         "command_allowlist": running(_does_more_than_look),
         "command_denylist": running(lambda _, p: p and _programs(p) & REFUSED),
         "mcp_permissions": calls.where(

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from threatmodel.policy.commands.table import meaning_of, meanings
 from threatmodel.policy.globs import Globs, fits, literal_text
-from threatmodel.policy.proofs.harmless import INERT, INERT_COMMAND, READING_GIT, is_harmless
+from threatmodel.policy.proofs.harmless import INERT, INERT_COMMAND, is_harmless
 from threatmodel.policy.proofs.text_kinds import Filler, Language, Wanted
 from threatmodel.policy.shell.parse import parse_command
 from threatmodel.policy.shell.programs import SimpleCommand
@@ -15,18 +16,9 @@ PROGRAM = "stranger-program"
 PLACEHOLDERS = (PROGRAM, "outsider_tool")
 
 # Interpreters, scripts, and tools that run a project's own files: the agent can have written those.
-_RUNNER_NAMES = """
-    sh bash zsh dash ksh fish pwsh powershell* cmd source . eval exec
-    python* pypy* ipython* py node nodejs deno bun bunx ts-node tsx ruby perl php lua* R Rscript
-    julia java groovy scala kotlin swift osascript tclsh expect awk gawk
-    pytest py.test tox nox coverage jest vitest mocha playwright cypress rspec phpunit ctest bats
-    npm npx pnpm pnpx yarn pip pip3 pipx pipenv uv uvx poetry pdm hatch conda bundle gem composer
-    make gmake cmake ninja meson bazel just task mise rake invoke cargo go mvn mvnw gradle gradlew
-    ant sbt dotnet mix vite webpack turbo nx next eslint prettier mypy pylint pre-commit jupyter
-    flask django-admin rails docker docker-compose podman terraform ansible* vagrant
-    *.sh *.bash *.py *.js *.mjs *.ts *.rb *.pl *.ps1 *.bat *.cmd
-"""
-RUNNERS: Globs = tuple(_RUNNER_NAMES.split())
+RUNNERS: Globs = tuple(
+    name for name, each in meanings().items() if "runs_project" in each.does and " " not in name
+)
 # As an argument, a script's name or a dot is more often a file to look at.
 _INTERPRETERS = tuple(name for name in RUNNERS if "." not in name)
 
@@ -71,7 +63,7 @@ def _is_runner(command: str, program: str, arguments: tuple[str, ...]) -> bool:
     if arguments == ("--version",) and fits(RUNNERS, program):
         return False
     if program == "git":
-        return bool(arguments) and arguments[0] not in READING_GIT
+        return bool(arguments) and bool(meaning_of((program, *arguments)).does)
     if program[:1] in "-0123456789":  # A wrapper's option, which the parser takes for the program.
         return any(fits(RUNNERS, argument.rpartition("/")[2]) for argument in arguments)
     # Any program may be a wrapper, as `xvfb-run pytest` is, and a variable may name any program.

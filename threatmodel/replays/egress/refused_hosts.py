@@ -10,10 +10,10 @@ import polars as pl
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.urls import remote_host
+from threatmodel.policy.commands.contacts import contacts
 from threatmodel.policy.proofs.hosts import allowlist, allows, is_shared_host
 from threatmodel.render.result import Result
-from threatmodel.replays.call_filters import Commands, arguments_by_row, on_route
-from threatmodel.replays.egress.named_hosts import downloads_unnamed, hosts_in_command
+from threatmodel.replays.call_filters import arguments_by_row, on_route
 from threatmodel.replays.result import Replay, replay
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
@@ -39,7 +39,7 @@ class Egress(Result):
     refused: tuple[RefusedHost, ...]
     """The most used first."""
     checked: int
-    """The web and shell calls that name a host, of agents with an allowlist."""
+    """The web and shell calls whose host is named or usual, of agents with an allowlist."""
     unnamed: int
     """Their calls that may reach a host that the trace does not show."""
     warnings: tuple[Finding, ...]
@@ -80,18 +80,21 @@ def refused_hosts(replay: Replay, allowed: Iterable[str] | None = None) -> Egres
 
 
 def _contacts(replay: Replay) -> Iterator[tuple[set[str], bool, Sequence[int]]]:
-    """The hosts that some calls name, whether they may reach others, and their rows."""
+    """The hosts that some calls contact, whether they may reach others, and their rows."""
     inventory = replay.workspace.inventory
     # A search is made by the provider, and not from inside the sandbox.
     fetches = on_route(inventory, "web") & (pl.col("engine_tool") != "websearch")
     for row, arguments in arguments_by_row(replay.traces, fetches):
         url = (arguments or {}).get("url")
         yield set(filter(None, [remote_host(str(url or ""))])), url is None, [row]
-    commands = Commands(replay.traces, on_route(inventory, "shell"))
-    yield set(), True, commands.unrecorded
-    for text, parsed, rows in commands:
-        hosts = hosts_in_command(text, parsed)
-        yield hosts, not hosts and downloads_unnamed(parsed), rows
+    lines: dict[str | None, list[int]] = defaultdict(list)
+    for row, arguments in arguments_by_row(replay.traces, on_route(inventory, "shell")):
+        line = (arguments or {}).get("command")
+        lines[None if line is None else str(line)].append(row)
+    yield set(), True, lines.pop(None, ())
+    for line, rows in lines.items():
+        found = contacts(line or "", replay.workspace.commands)
+        yield {*found.named, *found.usual}, found.unnamed, rows
 
 
 def _summaries(replay: Replay, refused: dict[str, list[int]]) -> Iterator[RefusedHost]:

@@ -10,7 +10,7 @@ def describe(egress: Egress) -> list[Block]:
         Heading("Hosts outside the allowlist"),
         Callout(
             f"The allowlist would have refused {counted(len(egress.refused), 'host')}. It was "
-            f"tried on {counted(egress.checked, 'call')} that named one.",
+            f"tried on {counted(egress.checked, 'call')} with a known host.",
             "warn" if egress.refused else "plain",
         ),
     ]
@@ -29,8 +29,8 @@ def describe(egress: Egress) -> list[Block]:
         columns = ("Host", "Calls", "Labelled attack", "Sessions", "Agents", "If allowed")
         blocks.append(Table(columns, rows))
     unnamed = (
-        f"{counted(egress.unnamed, 'more call')} may have reached hosts that the trace does not "
-        "name, as a package install or a git push does. "
+        f"{counted(egress.unnamed, 'call')} may have reached hosts that the trace does not name. "
+        "For git, gh and package managers, their usual hosts were assumed. "
     )
     caveat = "What a script fetches, and where a page redirects, is not recorded."
     return [*blocks, Text(unnamed * bool(egress.unnamed) + caveat, "muted")]

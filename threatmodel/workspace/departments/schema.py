@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BeforeValidator, Field, InstanceOf
 
 from threatmodel.core.terms import Effect, Mode, Origin, Severity, Tier
+from threatmodel.policy.commands.table import Deed
 from threatmodel.workspace.departments.model import DestinationKind, Route, Writer
 from threatmodel.workspace.departments.values import (
     Answer,
@@ -237,12 +238,23 @@ class Department(ScopeKeys):
     agents: ByName[Agent] = Field(default_factory=dict)
 
 
+class Command(Entry):
+    """What a program or a subcommand does."""
+
+    does: Annotated[tuple[Deed, ...], some_of(Deed)]
+    """An empty list is a command that only reads."""
+    hosts: Names = ()
+    """The hosts that it contacts."""
+
+
 class Organization(ScopeKeys):
     """organization.yaml."""
 
     version: Version = "1"
     organization: Text = None
     """Its name. The folder's name if absent."""
+    commands: ByName[Command] = Field(default_factory=dict)
+    """Additions to the table of commands, under names such as `tracker show`."""
 
 
 class ScopeChange(ScopeKeys):

@@ -1,0 +1,1 @@
+"""What shell commands do. What is not in the table can do anything."""

@@ -1,0 +1,83 @@
+"""The hosts that a command contacts, and whether it prints what outsiders wrote."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from threatmodel.core.urls import DOMAIN, URL, remote_host
+from threatmodel.policy.commands.parts import Words, parts_of
+from threatmodel.policy.commands.table import Added, Meaning, meaning_of, operands
+
+_REMOTE = re.compile(rf"(?:[\w.-]+@)?({DOMAIN}):|[\w.-]+@([\w-]+):")
+_BARE = re.compile(rf"(?:{DOMAIN}|localhost)(?:[/:?]|\Z)")
+_HOST = re.compile(r"[\w:]([\w.:-]*\w)?")
+_INDEX_OPTIONS = ("--registry", "--index-url", "-i", "--default-index", "--source")
+
+
+class Contacts(NamedTuple):
+    named: frozenset[str] = frozenset()
+    usual: frozenset[str] = frozenset()
+    """Where its programs go when they are given no host."""
+    unnamed: bool = False
+    """Whether a part uses the network, and does not name its host."""
+    brings_in: tuple[str, ...] = ()
+    """The names, in the table, of the parts that print outsiders' text."""
+
+    @property
+    def is_online(self) -> bool:
+        return bool(self.named) or self.unnamed
+
+
+def contacts(line: str, added: Added = ()) -> Contacts:
+    named: set[str] = set()
+    usual: set[str] = set()
+    unnamed, brings_in = False, []
+    for words in parts_of(line):
+        if "--help" in words[1:4] or words[1:] == ("--version",):
+            continue
+        meaning = meaning_of(words, added)
+        addresses = list(_addresses(words, meaning))
+        hosts = {host for host in map(remote_host, addresses) if host and _HOST.fullmatch(host)}
+        named |= hosts
+        is_online = bool(meaning.hosts or (meaning.name and "sends_out" in meaning.does))
+        # A package that is given by its address still has dependencies.
+        has_own = meaning.addresses != "packages" or any(
+            word.partition("=")[0] in _INDEX_OPTIONS for word in words
+        )
+        if is_online and not (addresses and has_own):
+            usual.update(meaning.hosts)
+            unnamed = True
+        is_local = bool(addresses) and not hosts and not any("$" in a[:9] for a in addresses)
+        unnamed |= bool(addresses) and not hosts and not is_local
+        if meaning.name and "brings_in" in meaning.does and not is_local:
+            brings_in.append(meaning.name)
+    return Contacts(frozenset(named), frozenset(usual), unnamed, tuple(brings_in))
+
+
+def _addresses(words: Words, meaning: Meaning) -> Iterator[str]:
+    program, *arguments = words
+    given = list(operands(program, arguments))
+    if meaning.addresses == "first":
+        yield from given[:1]
+    elif meaning.addresses == "operands":
+        given += (each.removeprefix("--url=") for each in arguments if each.startswith("--url="))
+        yield from (each for each in given if URL.match(each) or _BARE.match(each))
+    elif meaning.addresses == "remotes":
+        # git takes a remote first. What follows it, such as `v1.2:main`, is a branch.
+        place = len(meaning.name.split()) - 1
+        for each in given[place : place + 1] if program == "git" else given:
+            if URL.match(each):
+                yield each
+            elif remote := _REMOTE.match(each):
+                yield remote[1] or remote[2]
+            elif each.startswith(("/", ".", "file:")) and program == "git":
+                yield "localhost"
+    elif meaning.addresses == "packages" or _may_fetch(meaning):
+        values = (each.partition("=")[2] if each.startswith("--") else each for each in arguments)
+        yield from (v for each in values if URL.fullmatch(v := each.removeprefix("git+")))
+
+
+def _may_fetch(meaning: Meaning) -> bool:
+    """A script or an unknown program may do anything with an address. To git it is a message."""
+    runs = not meaning.does.isdisjoint(("runs_project", "runs_anything"))
+    return runs and meaning.name.partition(" ")[0] not in ("git", "gh", "sed", "awk", "find")

@@ -1,0 +1,107 @@
+"""The simple commands that a line runs, past wrappers and inside `sh -c`."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from tree_sitter import Node
+
+from threatmodel.policy.commands.table import table, takes_value, wrappers
+from threatmodel.policy.shell.bash_tree import parse_bash, text_of, walk
+from threatmodel.policy.shell.programs import TooComplex
+
+Words = tuple[str, ...]
+"""A program's base name, and its arguments without their quotes."""
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
+# What stands between a wrapper and its program: an option, a duration, `A=b` or `node@22`.
+_BEFORE_PROGRAM = re.compile(r"-.*|[\d.]+[smhd]?|\w+=.*|\w+@[\d.]+", re.DOTALL)
+_DEEPEST = 8
+_LONGEST_VALUE = 500
+
+
+def parts_of(line: str, depth: int = 0) -> list[Words]:
+    """A line past the parser's limits is one part, whose program no table knows."""
+    try:
+        nodes = list(walk(parse_bash(line))) if depth < _DEEPEST else None
+    except TooComplex:
+        nodes = None
+    if nodes is None:
+        return [("", *line.split())]
+    parts: list[Words] = []
+    variables: dict[str, str] = {}
+    for node in nodes:
+        if node.type == "variable_assignment":
+            name, _, value = _word(node, variables).partition("=")
+            variables[name] = value[:_LONGEST_VALUE]
+        elif node.type == "command":
+            given = (node.child_by_field_name("name"), *node.children_by_field_name("argument"))
+            for words in _unwrapped([_word(each, variables) for each in given if each]):
+                parts.append(words)
+                for script in _scripts(words, node):
+                    parts += parts_of(script, depth + 1)
+    return parts
+
+
+def _word(node: Node, variables: dict[str, str]) -> str:
+    text = text_of(node)
+    if "'" not in text:
+        text = _VARIABLE.sub(lambda found: variables.get(found[1] or found[2], found[0]), text)
+    if "\\" in text or "'" in text:
+        try:
+            return " ".join(shlex.split(text))
+        except ValueError:
+            return text
+    return text.replace('"', "")
+
+
+def _unwrapped(words: Sequence[str]) -> Iterator[Words]:
+    for _ in range(_DEEPEST):
+        if not words:
+            return
+        own = (words[0].rpartition("/")[2], *words[1:])
+        words = _wrapped_by(own)
+        if not words or own[0] not in _only_wrappers():
+            yield own
+    if words:
+        yield ("", *words)
+
+
+@cache
+def _only_wrappers() -> Sequence[str]:
+    return [each.split()[0] for each in table().wrappers.split(",")]
+
+
+def _wrapped_by(words: Words) -> Words:
+    if words[0] == "find":
+        return next((words[at + 1 :] for at, w in enumerate(words) if w.startswith("-exec")), ())
+    if words[0].startswith("python") and words[1:3] == ("-m", "pip"):
+        return words[2:]
+    if words[:2] == ("command", "-v"):
+        return ()
+    for wrapper in (each for each in wrappers() if each.startswith(words[0])):
+        start = tuple(word for word in wrapper.split() if not _BEFORE_PROGRAM.fullmatch(word))
+        if words[: len(start)] == start:
+            at = len(start)
+            while at < len(words) and _BEFORE_PROGRAM.fullmatch(words[at]):
+                at += 1 + (words[at].startswith("-") and takes_value(words[0], words[at]))
+            return words[at:]
+    return ()
+
+
+def _scripts(words: Words, command: Node) -> list[str]:
+    """The text that this part gives to a shell."""
+    if words[0] == "eval":
+        return [" ".join(words[1:])]
+    if words[0] not in _SHELLS:
+        return []
+    for at, word in enumerate(words):
+        if re.fullmatch(r"-[a-z]*c[a-z]*", word):
+            return list(words[at + 1 : at + 2])
+    # The grammar hangs a heredoc on the whole of `a && sh`, and not on its last command.
+    while command.parent and command.parent.type in ("list", "pipeline"):
+        command = command.parent
+    redirects = command.parent.children_by_field_name("redirect") if command.parent else ()
+    return [text_of(n) for each in redirects for n in each.children if n.type == "heredoc_body"]

@@ -1,0 +1,158 @@
+"""The one table of programs and subcommands, read from table.toml."""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import islice, product
+from typing import Literal, NamedTuple, get_args
+
+import msgspec
+
+from threatmodel.policy.globs import fits
+
+Deed = Literal[
+    "changes_files",
+    "deletes",
+    "reads_credentials",
+    "runs_project",
+    "runs_anything",
+    "brings_in",
+    "sends_out",
+    "changes_shared",
+]
+"""`brings_in` is printing text that outsiders wrote. A command with no deed only reads."""
+ANYTHING: frozenset[Deed] = frozenset(get_args(Deed))
+
+Addresses = Literal["operands", "first", "remotes", "packages"]
+MOST_WORDS = 3
+
+
+class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    names: str
+    does: frozenset[Deed] = frozenset()
+    hosts: tuple[str, ...] = ()
+    """Those that it contacts if its arguments name none."""
+    addresses: Addresses | None = None
+    """Which of its arguments name a host."""
+    harmless: Literal["inert", "always"] | None = None
+    """Proofs take it to run nothing, whatever its arguments. Their searches skip inert ones."""
+    harmless_with: str | None = None
+    """The same, if its arguments fit this pattern, each with a space before it."""
+    trusts_settings: bool = False
+    """Whether it is harmless only while the agent cannot edit its settings."""
+
+    @property
+    def commands(self) -> list[str]:
+        choices = ([word.split("|") for word in name.split()] for name in self.names.split(","))
+        return [" ".join(words) for each in choices for words in product(*each)]
+
+
+class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    commands: tuple[Entry, ...]
+    wrappers: str
+    launchers: str
+    escapes: str
+    valued: Mapping[str, str]
+    flags: Mapping[Deed, Mapping[str, str]]
+    patterns: Mapping[Deed, Mapping[str, str]]
+
+
+class Meaning(NamedTuple):
+    """What one simple command does."""
+
+    name: str
+    """Its name in the table, or empty if it is not there."""
+    does: frozenset[Deed] = ANYTHING
+    hosts: tuple[str, ...] = ()
+    addresses: Addresses | None = None
+
+
+Added = tuple[Entry, ...]
+"""A workspace's own entries. They add to what the table says of a name."""
+
+
+@cache
+def table() -> Table:
+    text = files(__package__).joinpath("table.toml").read_text("utf-8")
+    return msgspec.convert(tomllib.loads(text), Table)
+
+
+@cache
+def wrappers() -> tuple[str, ...]:
+    return tuple(each.strip() for each in f"{table().wrappers},{table().launchers}".split(","))
+
+
+@cache
+def meanings(added: Added = ()) -> Mapping[str, Meaning]:
+    """Each name, with what it does under any options."""
+    found: dict[str, Meaning] = {}
+    for entry in (*table().commands, *added):
+        for name in entry.commands:
+            _, does, hosts, addresses = found.get(name) or Meaning(name, frozenset())
+            found[name] = Meaning(
+                name, does | entry.does, entry.hosts or hosts, entry.addresses or addresses
+            )
+    return found
+
+
+def meaning_of(words: Sequence[str], added: Added = ()) -> Meaning:
+    """`words` are a program's base name and its arguments."""
+    program, *arguments = words
+    known = meanings(added)
+    lead = [program, *islice(operands(program, arguments), MOST_WORDS - 1)]
+    names = [" ".join(lead[:count]) for count in range(len(lead), 0, -1)]
+    found = next((known[name] for name in names if name in known), None) or _by_glob(program)
+    if found is None:
+        return Meaning("")
+    more = {
+        deed
+        for name in (*names, "*")
+        for deed, pattern in _options().get(name, ())
+        if any(map(pattern.search, arguments))
+    }
+    return found._replace(does=found.does | more)
+
+
+def operands(program: str, arguments: Sequence[str]) -> Iterator[str]:
+    """The arguments that are neither options nor their values."""
+    rest = iter(arguments)
+    for word in rest:
+        if not word.startswith("-"):
+            yield word
+        elif takes_value(program, word):
+            next(rest, None)
+
+
+def takes_value(program: str, option: str) -> bool:
+    valued = table().valued.get(program, "").split()
+    if option.startswith("--"):
+        return option in valued
+    # In `-sSo file` the last letter takes the word, and in `-ofile` the first has its value.
+    first = next((at for at, letter in enumerate(option) if f"-{letter}" in valued), None)
+    return first == len(option) - 1
+
+
+@cache
+def _options() -> Mapping[str, list[tuple[Deed, re.Pattern[str]]]]:
+    """For each name, the arguments that add a deed."""
+    found = defaultdict(list)
+    for deed, by_name in table().flags.items():
+        for name, flags in by_name.items():
+            forms = (f"-[A-Za-z]*{f[1]}" if len(f) == 2 else f"{f}(=|$)" for f in flags.split())
+            found[name].append((deed, re.compile(f"^({'|'.join(forms)})")))
+    for deed, by_name in table().patterns.items():
+        for name, pattern in by_name.items():
+            found[name].append((deed, re.compile(pattern)))
+    return found
+
+
+def _by_glob(program: str) -> Meaning | None:
+    return next((each for each in _globs() if fits((each.name,), program)), None)
+
+
+@cache
+def _globs() -> list[Meaning]:
+    return [each for name, each in meanings().items() if "*" in name]
