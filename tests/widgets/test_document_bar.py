@@ -163,7 +163,7 @@ def test_paths_and_the_report_show_the_simulators_candidate_and_name_it(shop):
     )
     app.switch_to("Report")
     app.pages["Report"].make()
-    (report,) = downloads(app.pages["Report"].result).values()
+    (report,) = downloads(app.pages["Report"].link).values()
     assert "mine.yaml" in report and "mine.yaml" in app.title.value
 
 
