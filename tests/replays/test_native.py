@@ -10,7 +10,7 @@ import threatmodel as tm
 from benchmarks import workload
 from benchmarks.native import write_native
 from threatmodel.policy.call import Call, Context
-from threatmodel.policy.languages.lookup import natives
+from threatmodel.policy.languages.lookup import natives, rulesets_of
 from threatmodel.replays import native_calls
 from threatmodel.replays.partitions import decide_in_partitions, decide_partition
 
@@ -269,3 +269,31 @@ def test_a_language_can_be_stated_and_a_wrong_layer_is_refused(cli, write):
         tm.read_policy(file, language="opencode", layer="local")
     with pytest.raises(tm.InputError, match="no layer or trust"):
         tm.read_policy(write("e.yaml", "[]"), trusted=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "alike", "unlike"),
+    [
+        (
+            "opencode.json",
+            '{"permission": {"bash": {"git *": "ask"}}}',
+            '{"permission": {"bash": {"git *": "deny", "ls": "ask"}}}',
+            '{"permission": {"bash": {"git *": "ask", "*": "deny"}}}',
+        ),
+        (
+            "a.rules",
+            'prefix_rule(pattern=["git"], decision="prompt")',
+            'prefix_rule(pattern=["ls"], decision="forbidden")',
+            'prefix_rule(pattern=["/usr/bin/git"], decision="prompt")',
+        ),
+    ],
+    ids=["opencode", "codex"],
+)
+def test_splits_are_kept_only_across_a_change_that_cannot_alter_them(
+    write, name, before, alike, unlike
+):
+    def language(text):
+        return rulesets_of([tm.read_policy(write(name, text))], None, None)[0].language
+
+    assert language(before).splits_like(language(alike))
+    assert not language(before).splits_like(language(unlike))

@@ -107,6 +107,8 @@ def test_every_check_has_an_entry_in_the_docs():
     root = Path(__file__).parents[2]
     entries = re.findall(r"^### `([\w-]+)`", (root / "docs/lint.md").read_text("utf-8"), re.M)
     others = ["undoes-wider-scope", "softens-deny", "unknown-tool", "unused-rule", "undecided"]
+    others += ["voided-file", "ignored-file", "runs-any-program", "allows-any-program"]
+    others += ["undoes-default"]
     assert sorted(entries) == sorted(
         [*CASES, *others, "unlinked-policy", "no-rule-read", "saved-approvals", "repeated-id"]
     )
