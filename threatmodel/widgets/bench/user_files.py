@@ -6,8 +6,10 @@ from pathlib import Path
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.files import create
+from threatmodel.workspace import department_store
 
-REPLACED = ".replaced"
+REPLACED = f"{department_store.REPLACED}/simulator"
+"""Apart from the departments there, which the home offers to restore."""
 _LONGEST_NAME = 120
 _FORBIDDEN = re.compile(r'[\\/:*?"<>|]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
