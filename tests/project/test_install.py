@@ -67,4 +67,4 @@ def test_an_installed_copy_makes_the_example_and_answers(origin, request, tmp_pa
     assert b"procurement.bank_details" in run(
         script, "paths", "-w", "org", "-o", "p.html", **outside
     )
-    assert b"<svg" in (tmp_path / "p.html").read_bytes()
+    assert b"supplier_mail" in (tmp_path / "p.html").read_bytes()
