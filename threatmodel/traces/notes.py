@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.findings import Finding, worst_first
-from threatmodel.core.words import counted
+from threatmodel.core.words import counted, share
 from threatmodel.traces.limits import MAX_SKIPPED
 
 
