@@ -1,13 +1,14 @@
 """Every command and widget counts the same honest sessions, and the same ones as interrupted."""
 
+from types import SimpleNamespace
+
 import pytest
 
 import threatmodel as tm
 from threatmodel.advice.fixes.changes import Change, applied
 from threatmodel.advice.price import Pricing
-from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import first_interruptions
-from threatmodel.widgets.readout import load_tiles
+from threatmodel.widgets.readout import tiles_of
 
 HONEST = 110 + 10 + 4 + 1 + 1 + 7 + 5
 ASKED = 10 + 4 + 1
@@ -60,8 +61,8 @@ def test_replay(case, mode):
 
 def test_the_simulator(case):
     workspace, expected = case
-    result = workspace.replay()
-    tile = load_tiles(result, HonestWork(result.traces, result.workspace))[-1]
+    tiles = tiles_of(SimpleNamespace(replay=workspace.replay(), paths=None))
+    tile = next(each for each in tiles if each.calls == "honest")
     assert (tile.value, tile.whole) == expected
 
 

@@ -94,11 +94,15 @@ def accept(
         list[Path] | None, Option(metavar="PATH", help="Traces other than the workspace's own.")
     ] = None,
     scope: Scope = None,
+    output_format: options.Format = "text",
 ) -> None:
     """Record that someone has agreed to live with a risk."""
     result = rules.open().check(traces or None, scope=scope)
     asked = {"sink": sink, "agent": agent, "expires": expires}
-    for each in result.accept(*ids or (), owner=owner, reason=reason, **asked):
+    entries = result.accept(*ids or (), owner=owner, reason=reason, **asked)
+    if output_format == "json":
+        print_json(entries)
+    for each in entries:
         risk = each.get("id") or "{sink} through {agent} ({severity}, {gate})".format(**each)
         say(f"Accepted in accepted.yaml: {risk}")
 

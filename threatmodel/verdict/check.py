@@ -155,9 +155,9 @@ class Check(Result):
             raise InputError("An acceptance needs an owner and a reason.")
         signed: dict[str, Any] = {"owner": owner, "reason": reason}
         if expires is not None:
-            signed["expires"] = last = _day(expires, "--expires")
-            if last < self.case.date:
+            if (last := _day(expires, "--expires")) < self.case.date:
                 raise InputError(f"--expires {last} has passed already.")
+            signed["expires"] = last.isoformat()
         named = entries_for_sink(self.case, sink, agent) if sink else []
         named += entries_for_ids(ids, (*self.reasons, *self.accepted))
         entries = [each | signed for each in named]
