@@ -109,8 +109,15 @@ class _Dumper(yaml.SafeDumper):
 
     def write_double_quoted(self, text: str, split: bool = True) -> None:
         self.allow_unicode = text.isprintable()
-        super().write_double_quoted(text, split)
+        super().write_double_quoted(text, split=False)
         self.allow_unicode = True
+
+    # A list may be folded between its names, but never inside one.
+    def write_single_quoted(self, text: str, split: bool = True) -> None:
+        super().write_single_quoted(text, split=False)
+
+    def write_plain(self, text: str, split: bool = True) -> None:
+        super().write_plain(text, split=False)
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:

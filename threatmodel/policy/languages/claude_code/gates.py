@@ -111,7 +111,7 @@ class Gates:
         programs = {"echo", "find", "sed -n 1p", *known("read_only_with_any_options"), *readers()}
         if mode == "acceptEdits":
             programs |= {*known("accepted_edits"), "sed -i s/a/b/"}
-        # `docker ps` and `git reflog` would be taken for commands that run the project's files.
+        # `docker ps` would be taken for a command that runs the project's files.
         programs = {each for each in programs if not runs_written_code(each)}
         vetted = (g for p in sorted(programs) for g in (p, f"{p} *") if not fits(stopped, g))
         asked = () if "*" in denied or self._never_asks else ("*",)
