@@ -31,7 +31,7 @@ INCOMPLETE = "the trace lacks all or part of the arguments"
 _AT_ONCE = 25_000
 _WORTH_A_PROCESS = 25_000
 _KEPT_CALLS = 1_500_000
-"""A split call takes about 300 bytes."""
+"""Past this many, the oldest splits are dropped."""
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,11 @@ class _Batch:
 class _Split:
     """A batch in the names and the parts of its language."""
 
+    @collector_paused()
     def __init__(self, job: tuple[_Batch, pl.DataFrame]) -> None:
         batch, rows = job
-        with collector_paused():
-            calls, doubts = zip(*batch.seen(rows), strict=True)
-            self.parts = Parts(calls, batch.ruleset.language)
+        calls, doubts = zip(*batch.seen(rows), strict=True)
+        self.parts = Parts(calls, batch.ruleset.language)
         places: dict[str | None, int] = {INCOMPLETE: 0}
         self._doubt = np.array([places.setdefault(each, len(places)) for each in doubts], np.uint32)
         self._doubts = list(places)
