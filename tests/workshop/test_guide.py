@@ -44,12 +44,12 @@ def test_traces_lead_to_a_draft_and_so_does_a_tool_that_nobody_listed(guide, wri
     for lacking in ("Draft a first department", "clerk calls tools that it does not list: wire"):
         step = guide.next_step()
         assert lacking in step.advice.blocks[0].text
-        step.name.value = "shop"
+        step.name.value = "R&D/QA"
         step.draft()
         assert "confirm any guesses" in step.advice.blocks[0].text
         write("traces/second.jsonl", CALL.format("wire"))
 
-    assert set(guide.workspace.model.inventory.tools) == {"shop.pay", "shop.wire"}
+    assert set(guide.workspace.model.inventory.tools) == {"R&D/QA.pay", "R&D/QA.wire"}
 
 
 def test_the_report_says_where_it_is_and_can_be_written_again(guide, write, tmp_path):
@@ -70,8 +70,14 @@ def test_a_mild_warning_is_told_by_one_view_each_time_that_it_runs(guide, write)
     assert told == [True, False, True]
 
 
-def test_running_the_cell_again_gives_the_same_form(guide, tmp_path):
-    assert guide.departments().children[-1] is Guide(tmp_path).departments().children[-1]
+def test_unsaved_edits_outlast_running_all_cells(guide, write, tmp_path):
+    write("departments/support.yaml", SUPPORT)
+    form = guide.departments().children[-1]
+    form.new_name.value = "letters"
+    form.add()
+
+    assert "letters" in Guide(tmp_path).departments().children[-1].editing.data["sources"]
+    assert "letters" not in (tmp_path / "departments/support.yaml").read_text("utf-8")
 
 
 def test_no_view_names_a_stand_in_or_a_flag(guide, write):
@@ -82,7 +88,8 @@ def test_no_view_names_a_stand_in_or_a_flag(guide, write):
     for result in (*results, *(getattr(guide, view)() for view in VIEWS)):
         text = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", "", result._repr_html_())
         assert not re.search(r"unbound (tool|agent)| --\w| -[ow] ", text), text
-    assert not re.search("unbound (tool|agent)", picture_svg(workspace.paths()))
+    for page in (picture_svg(workspace.paths()), (guide.root / "report.html").read_text("utf-8")):
+        assert not re.search("unbound (tool|agent)", page)
     assert "0 agents" in repr(workspace.inventory()) and "0 tools" in repr(workspace.inventory())
     assert workspace.fixes().fixes == ()
     assert "IT must first name the tools" in repr(workspace.fixes())

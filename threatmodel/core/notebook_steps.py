@@ -6,8 +6,11 @@ _IN_A_NOTEBOOK = {
     r"Give --force to replace it": "Choose another name, or add overwrite=True to replace it",
     r"'threatmodel paths --ladder'": "workspace.ladder()",
     r"'threatmodel replay --since ([\d-]+)'": r"workspace.replay(since='\1')",
+    r"threatmodel explain --session (\S+)": r"workspace.explain_session('\1')",
     r"'threatmodel (diff|draft)'": r"workspace.\1(...)",
-    r"'threatmodel (disagreements|export|lint|replay|suggest|traces)'": r"workspace.\1()",
+    r"'threatmodel (disagreements|export|flows|lint|paths|replay|suggest|traces)'": (
+        r"workspace.\1()"
+    ),
     r"'threatmodel init DIR'": "tm.create_workspace('DIR')",
     r"name one with -w": "open one with tm.load('DIR')",
     r"; try --mode enforce": "; try replay(mode='enforce')",
@@ -17,6 +20,9 @@ _IN_A_NOTEBOOK = {
     r"(Name (?:them|your own|its own rules|a policy)) with --policy(?: FILE)?": (
         r"\1 with tm.from_policies(...)"
     ),
+    r"run again with --confirm VALUE": "run again with confirm=[VALUE]",
+    r"you --confirm them": "you name them in confirm=[...]",
+    r"--budget ([\d.]*\d)": r"budget=\1",
     r"raise --most": "ask for more with fixes(most=...)",
     r"add -o FILE": "use .save('FILE.yaml')",
 }

@@ -34,10 +34,10 @@ MEANINGS = {
     "untrusted": "Known to have read outside text.",
     "witness": "An example of an action that the rules would let through.",
 }
-_MEANING = {word: meaning for words, meaning in MEANINGS.items() for word in words.split("|")}
+BY_WORD = {word: meaning for words, meaning in MEANINGS.items() for word in words.split("|")}
 # A word inside a name, such as `hr.source`, `taint-missed` or `"path"`, is not the term.
-_TERM = re.compile(
-    rf"(?<![^\s(])({'|'.join(_MEANING)})s?(?=[.,:;?)]*(?:\s|$))", re.IGNORECASE | re.ASCII
+TERM = re.compile(
+    rf"(?<![^\s(])({'|'.join(BY_WORD)})s?(?=[.,:;?)]*(?:\s|$))", re.IGNORECASE | re.ASCII
 )
 _HOVER = Markup('<span class="tm-term" title="{}">{}</span>')
 
@@ -50,8 +50,8 @@ class Explainer:
 
     def __call__(self, text: str) -> Markup:
         text, parts, done = printable(text), [], 0
-        for term in _TERM.finditer(text):
-            if (meaning := _MEANING[term[1].lower()]) not in self._explained:
+        for term in TERM.finditer(text):
+            if (meaning := BY_WORD[term[1].lower()]) not in self._explained:
                 self._explained.add(meaning)
                 parts += [text[done : term.start()], _HOVER.format(meaning, term[0])]
                 done = term.end()

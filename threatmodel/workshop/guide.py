@@ -1,7 +1,8 @@
 """A workspace, one question at a time. Where it cannot answer yet, it says what is missing."""
 
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +25,13 @@ from threatmodel.render.blocks import (
 )
 from threatmodel.render.result import Excerpt, Shown, warnings_of
 from threatmodel.verdict.check import Check
-from threatmodel.widgets.bench.user_files import file_in
+from threatmodel.widgets.bench.on_disk import stamps, workspace_stamps
 from threatmodel.widgets.form import Form
 from threatmodel.widgets.parts import Frame, Panel, button, download, problem_callouts, row
 from threatmodel.widgets.upload import Uploader
 from threatmodel.workshop.next_step import steps_left
 from threatmodel.workshop.short_answers import in_short, interruptions, said
+from threatmodel.workspace.department_store import DepartmentStore, path_of
 
 REPORT = "report.html"
 
@@ -64,11 +66,10 @@ class Guide:
     @property
     def workspace(self) -> Workspace:
         """As its files are now. The traces are read again only if something has changed."""
-        patterns = ("*.y*ml", "departments/*", "policies/**/*", "receipts/*", "traces/**/*")
-        files = (path for each in patterns for path in self.root.glob(each) if path.is_file())
-        stamps = {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in files}
-        if not self._loaded or self._loaded[0] != stamps:
-            self._loaded = stamps, load(self.root, lenient=True)
+        evidence = chain(self.root.glob("receipts/*"), self.root.glob("traces/**/*"))
+        now = workspace_stamps(self.root) | stamps(evidence)
+        if not self._loaded or self._loaded[0] != now:
+            self._loaded = now, load(self.root, lenient=True)
         return self._loaded[1]
 
     def check(self) -> Check:
@@ -93,9 +94,7 @@ class Guide:
         blank.show([download(workbook.name, workbook.read_bytes(), "Download the blank workbook")])
         editors = []
         with status.reporting():
-            form = _form(self.root.resolve())
-            form.refresh()
-            editors = [Uploader(self.root), form]
+            editors = [Uploader(self.root), Form(self.root)]
         return Frame(blank, status, *editors)
 
     @_answer
@@ -144,7 +143,7 @@ class Guide:
 
     @_answer
     def decision(self, _workspace: Workspace) -> Shown:
-        return in_short(self.check())
+        return self.check()
 
     @_answer
     def report(self, _workspace: Workspace) -> Shown:
@@ -157,11 +156,6 @@ def saved_report(check: Check, file: Path) -> Shown:
     return said(
         [Callout(where, "plain"), download(file.name, file.read_bytes(), "Download the report")]
     )
-
-
-@cache
-def _form(root: Path) -> Form:
-    return Form(root)
 
 
 class NextStep(Frame):
@@ -177,10 +171,12 @@ class NextStep(Frame):
     def draft(self) -> None:
         name = self.name.value.strip()
         with self.status.reporting():
+            if not name:
+                raise InputError("Type or choose a department first.")
             workspace = self._guide.workspace
             known = workspace.model.department_files.get(name)
-            new = self._guide.root / "departments"
-            file = Path(known.document.file) if known else file_in(new, name, ".yaml")
+            store = DepartmentStore(self._guide.root)
+            file = path_of(known) if known else store.free_path(name, ".yaml")
             draft = workspace.draft_from_files((), (), department=name, file=file)
             self._show()
             tone: Tone = "good" if draft.changed else "plain"

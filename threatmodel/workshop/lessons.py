@@ -41,8 +41,8 @@ class Workshop:
     interruptions = staticmethod(interruptions)
 
     def __init__(self, folder: File = "..") -> None:
-        self._folder, self._example = Path(folder), _fresh_example()
-        self.company = load(self._example)
+        self._folder, self.example = Path(folder), _fresh_example()
+        self.company = load(self.example)
         # It is there already, or else `mine` says what is wrong with it.
         with suppress(InputError):
             create_workspace(self._folder / OWN_FOLDER, empty=True)
@@ -51,10 +51,10 @@ class Workshop:
     @cached_property
     def proposal(self) -> Workspace:
         """The company with the changes that guard every path that matters."""
-        return self.company.with_candidate(self._example / "candidates" / "good.yaml")
+        return self.company.with_candidate(self.example / "candidates" / "good.yaml")
 
     def incident(self, name: str, rules: str | None = None) -> Workspace:
-        folder = self._example / "incidents" / name
+        folder = self.example / "incidents" / name
         incident = load(folder)
         return (
             incident.with_candidate(folder / "candidates" / f"{rules}.yaml") if rules else incident
@@ -79,11 +79,11 @@ class Workshop:
         return load(_fresh_example()).simulator()
 
     def loosenings(self) -> Shown:
-        changed = self.company.diff(self._example / "candidates" / "good.yaml")
+        changed = self.company.diff(self.example / "candidates" / "good.yaml")
         return excerpt(changed, "The ways in which it is looser")
 
     def canary(self) -> Shown:
-        return in_short(read_receipt(self._example / "receipts" / "example.json"))
+        return in_short(read_receipt(self.example / "receipts" / "example.json"))
 
     def what_if(self) -> Frame:
         """The proposal's paths, with whichever mishap the reader chooses."""

@@ -44,7 +44,7 @@ def steps_left(workspace: Workspace, check: Check | None) -> Iterator[Step]:
     if check.verdict == "ready":
         yield Step("Have the report in part 6 signed, and then switch the rules on.")
     else:
-        yield Step("Settle what still stands in the way. The details in part 5 list it.")
+        yield Step("Settle what still stands in the way. Part 5 lists it.")
 
 
 def _of_kind(findings: list[Finding], *kinds: str) -> list[Finding]:

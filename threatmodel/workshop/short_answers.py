@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 
 def in_short(result: Shown, also: type[Block] = Callout) -> Excerpt:
-    """A result's answer and its first block of the kind `also`, with all the rest folded away."""
+    """A result's callouts and its first block of the kind `also`, with all the rest folded away."""
     blocks = result.blocks()
-    firsts = [next((b for b in blocks if isinstance(b, kind)), None) for kind in (Callout, also)]
-    shown = [block for block in blocks if any(block is first for first in firsts)]
-    rest = [block for block in blocks if all(block is not first for first in firsts)]
+    first = next((block for block in blocks if isinstance(block, also)), None)
+    shown = [block for block in blocks if block is first or isinstance(block, Callout)]
+    rest = [block for block in blocks if block is not first and not isinstance(block, Callout)]
     return Excerpt((*shown, Details("Details", rest)), warnings_of(result))
 
 

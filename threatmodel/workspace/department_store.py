@@ -25,7 +25,7 @@ from threatmodel.workspace.load import load_workspace
 
 REPLACED = ".replaced"
 _NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*~#.]+')
-_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 _HINT = re.compile(r" (Did you mean|Expected one of|If its row was|There is no department ').*")
 
 
@@ -154,7 +154,7 @@ class DepartmentStore:
 def file_stem(name: str) -> str:
     """For a department of any name, a file's name that every system can hold."""
     stem = _NOT_IN_A_FILE_NAME.sub("-", name)[:50].strip("- ") or "department"
-    return stem + "-department" * bool(_WINDOWS_DEVICE.fullmatch(stem))
+    return stem + "-department" * bool(WINDOWS_DEVICE.fullmatch(stem))
 
 
 def path_of(file: DepartmentFile) -> Path:

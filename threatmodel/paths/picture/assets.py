@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from threatmodel.paths.picture.style import COLOURS, FONT, GATE_STYLES, gate_label
 from threatmodel.render.html import templates
+from threatmodel.render.terms import BY_WORD, TERM
 
 
 @cache
@@ -16,7 +17,8 @@ def script() -> str:
         gate: {"label": gate_label(gate), "meaning": style.meaning}
         for gate, style in GATE_STYLES.items()
     }
-    return f"const GATES = {json.dumps(gates)};\n{own}"
+    known = {"GATES": gates, "MEANINGS": BY_WORD, "TERM": TERM.pattern}
+    return "".join(f"const {name} = {json.dumps(each)};\n" for name, each in known.items()) + own
 
 
 @cache

@@ -22,7 +22,7 @@ _CHANGED_ROWS = 12
 # Past this many outcomes, each gets one path on the first pages and not two.
 _MANY_OUTCOMES = 60
 _GROUPS = {"department": "One department", "outcome": "One outcome"}
-_WALKED = " A thick line was walked in recorded work; see 'threatmodel flows'."
+_WALKED = " A thick line was walked in recorded work."
 _CAVEATS = {
     "broken-department": "Left out as broken",
     "broken-policy": "Denying every call because it is broken",

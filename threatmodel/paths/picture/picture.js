@@ -6,6 +6,18 @@ function element(parent, tag, className = "", text = "") {
   return parent.appendChild(made);
 }
 
+// Text in which each term shows its meaning on a hover.
+function prose(parent, tag, text) {
+  const made = element(parent, tag);
+  let done = 0;
+  for (const term of text.matchAll(new RegExp(TERM, "gi"))) {
+    made.append(text.slice(done, term.index));
+    element(made, "span", "tm-term", term[0]).title = MEANINGS[term[1].toLowerCase()];
+    done = term.index + term[0].length;
+  }
+  made.append(text.slice(done));
+}
+
 function gateLabel(parent, gate) {
   element(parent, "b", `tm-gate-${gate}`, GATES[gate].label);
 }
@@ -191,10 +203,10 @@ class Picture {
     for (const [name, value] of story.facts) {
       const fact = element(facts, "div");
       element(fact, "dt", "", name);
-      element(fact, "dd", "", value);
+      prose(fact, "dd", value);
     }
     const steps = element(details, "ol");
-    story.steps.forEach((step) => element(steps, "li", "", step));
+    story.steps.forEach((step) => prose(steps, "li", step));
   }
 
   list(table) {

@@ -56,7 +56,7 @@ def _rule(path: Path) -> str:
     if step and is_stand_in(step.tool):
         return "none is known to apply until IT names the tool"
     if step and step.ruling:
-        where = step.ruling.harness or step.provenance
+        where = step.ruling.harness or f"{step.provenance} session"
         return f"{step.engine_tool}, {where}: {for_ruling(step.ruling)}"
     return "none applies, since no tool is called"
 

@@ -15,6 +15,7 @@ from threatmodel.render.charts import columns_chart
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.check import Check
 from threatmodel.verdict.report.flows_section import flows_section
+from threatmodel.workspace.departments.unbound import spoken
 
 if TYPE_CHECKING:
     from threatmodel.verdict.traffic import Traffic
@@ -93,7 +94,9 @@ def _load(check: Check, traffic: "Traffic") -> Iterator[Block]:
     ]
     if approvers:
         yield Table(("Approver", "Asks", "A week"), approvers, "By approver", _MOST_ROWS)
-    agents = [(name, traffic.load([name]).briefly()) for name in check.case.switched[:_MOST_ROWS]]
+    agents = [
+        (spoken(name), traffic.load([name]).briefly()) for name in check.case.switched[:_MOST_ROWS]
+    ]
     yield Table(
         ("Agent", "Honest sessions interrupted (95% interval)"), agents, "By agent", _MOST_ROWS
     )
@@ -106,11 +109,11 @@ def _inventories(case: Case) -> Iterator[Table]:
     readers: dict[str, dict[str, bool]] = defaultdict(dict)
     writers: dict[str, dict[str, None]] = defaultdict(dict)
     for read in readings(case.workspace):
-        way = inventory.tools[read.tool].short_name if read.tool else "the prompt"
+        way = spoken(inventory.tools[read.tool].short_name) if read.tool else "the prompt"
         readers[read.source][way] = readers[read.source].get(way, True) and read.marked
     for write in writings(case.workspace):
         writers[write.sink][
-            inventory.tools[write.tool].short_name if write.tool else "an answer"
+            spoken(inventory.tools[write.tool].short_name) if write.tool else "an answer"
         ] = None
     sources = [
         (
@@ -131,11 +134,11 @@ def _inventories(case: Case) -> Iterator[Table]:
     ]
     agents = [
         (
-            agent.name,
+            spoken(agent.name),
             agent.department,
             case.workspace.scope(agent.name).mode,
             agent.attended,
-            listed((tool.short_name for tool in inventory.tools_of(agent)), 30) or None,
+            listed((t.short_name for t in inventory.tools_of(agent) if not t.unbound), 30) or None,
         )
         for agent in map(inventory.agents.__getitem__, case.involved)
     ]

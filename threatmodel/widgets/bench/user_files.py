@@ -12,7 +12,6 @@ REPLACED = f"{department_store.REPLACED}/simulator"
 """Apart from the departments there, which the home offers to restore."""
 _LONGEST_NAME = 120
 _FORBIDDEN = re.compile(r'[\\/:*?"<>|]')
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 
 
 def file_in(folder: Path, name: str, ending: str = "") -> Path:
@@ -26,7 +25,7 @@ def file_in(folder: Path, name: str, ending: str = "") -> Path:
             f"'{name}' is not a plain file name. It may not start with a dot, "
             'or hold any of \\ / : * ? " < > |'
         )
-    if _WINDOWS_DEVICE.match(name):
+    if department_store.WINDOWS_DEVICE.fullmatch(name.partition(".")[0]):
         raise InputError(f"Windows cannot open a file called '{name}'. Choose another name.")
     return folder / (name + ending)
 
