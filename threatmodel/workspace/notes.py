@@ -56,7 +56,7 @@ def _open_in(
     if guesses := [_name(each) for each in entries if each.guess]:
         number = counted(len(guesses), "guess", "guesses")
         message = f"{name} has {number} that nobody has confirmed: {listed(guesses)}."
-        yield "unconfirmed-guesses", message, "Check each one, and then run 'draft --confirm -o FILE'."
+        yield "unconfirmed-guesses", message, "Check each, then run 'draft --confirm -o FILE'."
     if links := [link for each in entries if isinstance(each, Sink) for link in each.awaits]:
         absent = listed(dict.fromkeys(repr(link.partition(".")[0]) for link in links))
         message = (
