@@ -206,4 +206,32 @@ def test_under_codex_an_allow_that_lifts_the_sandbox_goes(coder):
 
     assert ways
     for each in ways:
-        assert not each.offer.results.paths.below_tier
+        after = each.offer.results.paths.pair("dev.issues", "dev.laptop")
+        assert after is None or after.meets_tier
+
+
+def test_an_ask_on_what_should_never_happen_comes_last_and_says_so(coder):
+    simulator, _ = coder(
+        "claude-code", "settings.json", {"permissions": {"allow": ["Bash(node *)"]}}
+    )
+    never = next(path for path in simulator.paths if path.tier == "never")
+
+    first, *_, last = map(close_card, ways_to_close(simulator.bench, never))
+
+    assert "Closes this path" in words(first)
+    assert "still needs a deny" in words(last)
+
+
+def test_under_a_harness_a_rule_can_be_only_for_the_files_that_do_harm(write):
+    edits = "edit: {writes: [{sink: laptop, when: {filePath: 'ci/*'}}]}"
+    department = DEV.replace("bash: {shell: true, writes: [laptop]}", edits).replace("bash", "edit")
+    write("dev/departments/dev.yaml", department.replace("RUNTIME", "opencode"))
+    write("dev/policies/opencode.json", '{"permission": {"edit": "allow"}}')
+    simulator = tm.load(
+        write("dev/organization.yaml", "policies: [opencode.json]").parent
+    ).simulator()
+
+    first, *_ = ways_to_close(simulator.bench, simulator.paths.pair("dev.issues", "dev.laptop"))
+
+    assert '"ci/*": "ask"' in first.offer.lines
+    assert "unknown without traces" in words(close_card(first))

@@ -158,7 +158,7 @@ def test_sorting_and_paging_cover_all_calls_and_a_timeline_opens_on_its_call(sim
     assert "31 to 40 of 40" in calls.panel.value and ">t10<" not in calls.panel.value
     assert len(downloaded(simulator)) == 40
     calls.open(30)
-    assert "Call 31 " in calls.panel.value and "23 to 33 of 40" in calls.panel.value
+    assert "Call 31 " in calls.panel.value and "31 to 40 of 40" in calls.panel.value
 
 
 def test_a_click_on_a_page_that_has_been_replaced_does_nothing(simulate):

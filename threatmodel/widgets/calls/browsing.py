@@ -14,7 +14,7 @@ from threatmodel.widgets.calls.compared import Compared, Kind
 from threatmodel.widgets.calls.listing import Column, Filter, Grouping, Listing
 
 Paged = Grouping | Literal["calls", "timeline"]
-SIZES: dict[Paged, int] = {"calls": 15, "timeline": 11, "rule": 6, "similar": 8}
+SIZES: dict[Paged, int] = {"calls": 10, "timeline": 10, "rule": 6, "similar": 6}
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,13 @@ def rule_card(offer: Offer, allowed: str = "") -> Card:
 
 
 def close_card(closing: Closing) -> Card:
-    offer, price = closing
+    offer, price, meets_tier = closing
     others = sum(change.closed for change in offer.paths or ()) - 1
     also = f", and tightens {counted(others, 'other')}" if others > 0 else ""
-    return Card(offer, [Text(f"Closes this path{also}.", "good"), _price(price), *_note(offer)])
+    gain = Text(f"Closes this path{also}.", "good")
+    if not meets_tier:
+        gain = Text(f"Puts an ask on this path{also}. Its tier still needs a deny.", "warn")
+    return Card(offer, [gain, _price(price), *_note(offer)])
 
 
 def _note(offer: Offer) -> list[Text]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cache
+from typing import Literal, NamedTuple
 
 from threatmodel.advice.candidate import as_candidate
 from threatmodel.advice.fixes.changes import Change, as_edits, changes_for
@@ -19,9 +20,12 @@ from threatmodel.widgets.bench.opening import with_candidates
 from threatmodel.widgets.bench.state import Bench
 from threatmodel.widgets.calls.offers import Offer, tools_like
 from threatmodel.workspace.candidates import candidate_of
+from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.scopes import ScopeKey
 
-_MOST_OFFERS = 5
+_Means = Literal["remove", "arguments", "tool"]
+
+_MOST_OFFERS = 6
 _MOST_ROUNDS = 20
 
 
@@ -29,6 +33,8 @@ class Closing(NamedTuple):
     offer: Offer
     price: Price | None
     """What it adds in honest sessions, once enforced. None without traces."""
+    meets_tier: bool
+    """False if it only puts an ask on what should never be possible."""
 
 
 def needs_closing(path: Path) -> bool:
@@ -36,30 +42,34 @@ def needs_closing(path: Path) -> bool:
 
 
 def ways_to_close(bench: Bench, path: Path) -> list[Closing]:
-    """The cheapest first, and among those the gentlest."""
+    """Those that meet the tier come first, the cheapest first, and among those the gentlest."""
     start, needed = Offer.nothing(bench), _needed(path)
     by_rules = _is_weak(path, needed)
     if by_rules:
         tried = (*_for_the_engine(start, path), *_for_harnesses(start, path))
-        offers = [each for each in tried if not _is_weak(_after(each, path), needed)]
+        least: Stop = "ask" if is_open(path.gate) else needed
+        offers = [each for each in tried if not _is_weak(_after(each, path), least)]
     else:
         offers = [each] if (each := _enforced(start, path)) else []
     offers = [each for each in offers if not any(change.opened for change in each.paths or ())]
-    if not bench.replay:
-        return [Closing(each, None) for each in offers[:_MOST_OFFERS]]
-    pricing = Pricing(bench.replay.traces, bench.workspace)
+    pricing = bench.replay and Pricing(bench.replay.traces, bench.workspace)
 
-    def load(offer: Offer) -> Price:
+    @cache
+    def load(offer: Offer, pricing: Pricing) -> Price:
         return pricing.price(offer.workspace.with_mode("enforce") if by_rules else offer.workspace)
 
-    now = load(start)
-    prices = {each: load(each) - now for each in offers}
-    offers.sort(key=lambda each: (prices[each].blocked, prices[each].asks))
     # The same change for a wider scope is shown only if it has some other price or gain.
-    distinct: dict[object, Offer] = {}
+    found: dict[object, Closing] = {}
     for each in offers:
-        distinct.setdefault((each.title.split()[0], prices[each], len(each.paths or ())), each)
-    return [Closing(each, prices[each]) for each in distinct.values()][:_MOST_OFFERS]
+        price = load(each, pricing) - load(start, pricing) if pricing else None
+        closing = Closing(each, price, not _is_weak(_after(each, path), needed))
+        found.setdefault((each.title.split(" for ")[0], price, len(each.paths or ())), closing)
+    return sorted(found.values(), key=_rank)[:_MOST_OFFERS]
+
+
+def _rank(closing: Closing) -> tuple[bool, int, int]:
+    price = closing.price or Price(0, 0, None)
+    return not closing.meets_tier, price.blocked, price.asks
 
 
 def _needed(path: Path) -> Stop:
@@ -120,14 +130,18 @@ def _for_the_engine(start: Offer, path: Path) -> Iterator[Offer]:
 
 def _for_harnesses(start: Offer, path: Path) -> Iterator[Offer]:
     """Each kind of change is made again on the next weakest way, until none is left."""
-    needed = _needed(path)
-    if not any(start.workspace.scope_at(_key(step)).obeyed for step in path.calls):
+    step = path.deciding_step
+    if not step or not any(start.workspace.scope_at(_key(each)).obeyed for each in path.calls):
         return
     seen = set()
-    for removing, effect in dict.fromkeys([(True, needed), (False, needed), (False, "deny")]):
+    kinds: list[tuple[_Means, Stop]] = [
+        *(("remove", "ask"), ("arguments", _needed(path))),
+        *(("tool", "ask"), ("tool", "deny")),
+    ]
+    for means, effect in kinds:
         offer, done = start, list[str]()
-        while len(done) < _MOST_ROUNDS and (now := _after(offer, path)) and _is_weak(now, needed):
-            changed = _tightened(offer, now, removing, effect)
+        while len(done) < _MOST_ROUNDS and (now := _after(offer, path)) and _is_weak(now, effect):
+            changed = _tightened(offer, now, means, effect)
             if not changed or changed.title in done:
                 break
             done.append(changed.title)
@@ -136,21 +150,30 @@ def _for_harnesses(start: Offer, path: Path) -> Iterator[Offer]:
             seen.add(offer.lines)
             words = listed(done)
             yield offer.named(words[0].upper() + words[1:])
-    step = path.deciding_step
-    if step and step.tool in start.workspace.inventory.agents[str(step.agent)].tools:
+    if step.tool in start.workspace.inventory.agents[str(step.agent)].tools:
         yield _with_changes(start, [Change("remove", ("agent", str(step.agent)), str(step.tool))])
 
 
-def _tightened(offer: Offer, path: Path, removing: bool, effect: Stop) -> Offer | None:
-    """Without the allow that lets the witness through, or else with a rule on its tool."""
+def _tightened(offer: Offer, path: Path, means: _Means, effect: Stop) -> Offer | None:
+    """Without the allow that lets the witness through, or with a rule on the deciding tool."""
     if not (step := path.deciding_step):
         return None
-    key, tool = _key(step), str(step.engine_tool)
-    if removing and step.rule and (cut := offer.without(key, step.rule)):
-        return cut.named(f"remove the allow {step.rule}")
-    listed_tool = offer.workspace.inventory.tools.get(str(step.tool))
-    name = listed_tool.short_name if listed_tool and listed_tool.route == "mcp" else tool
+    key, inventory = _key(step), offer.workspace.inventory
+    if means == "remove":
+        cut = offer.without(key, step.rule) if step.rule else None
+        return cut and cut.named(f"remove the allow {step.rule}")
+    tools = callable_tools(inventory, inventory.agents[str(step.agent)])
+    tool = next(
+        (t for t in tools if (t.name, t.engine_name) == (step.tool, step.engine_tool)), None
+    )
+    name = tool.short_name if tool and tool.route == "mcp" else str(step.engine_tool)
+    writes = tool.writes if tool and not tool.shell and means == "arguments" else ()
+    harmful = [each.when for each in writes if each.sink == step.sink] or [()]
+    wishes = [Wish(effect, tools_like(name), when) for when in harmful]
     for language, _ in offer.workspace.scope_at(key).obeyed:
-        offer = offer.granting(key, [Wish(effect, tools_like(name))], language.name)
+        offer = offer.granting(key, wishes, language.name)
     shown = (step.ruling and step.ruling.tool) or name
-    return offer.named(f"{'ask before' if effect == 'ask' else 'deny'} every call of {shown}")
+    calls = (
+        f"the calls of {shown} that write {step.sink}" if all(harmful) else f"every call of {shown}"
+    )
+    return offer.named(f"{'ask before' if effect == 'ask' else 'deny'} {calls}")

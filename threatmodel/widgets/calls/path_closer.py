@@ -50,7 +50,7 @@ class PathCloser:
         path, self.cards = self._graph.selected, []
         self.status.show(())
         if path and needs_closing(path):
-            words = f"Ways to close the path from {path.source} to {path.sink}…"
+            words = "Ways to close the chosen path…"
             self.panel.show(
                 [self.panel.figure("calls/button.html", words=words, action=self.offer)]
             )

@@ -1,14 +1,15 @@
 """Listed calls as people get them: a page to read, or a CSV file. Both are masked."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from threatmodel.core.json_text import decode_json
-from threatmodel.core.masking import Id
+from threatmodel.core.masking import Id, mask_data
+from threatmodel.core.words import shortened
 from threatmodel.policy.columns.arrays import Numbers
-from threatmodel.policy.wording import arguments_words
 from threatmodel.replays.decision_table import rewritten
 from threatmodel.replays.row_formats import csv_cell, masked_texts
 from threatmodel.widgets.calls.compared import Compared
@@ -28,7 +29,7 @@ def page_of(compared: Compared, rows: Numbers) -> list[dict[str, Any]]:
         each
         | {
             "session": Id(each["session"]),
-            "arguments": arguments_words(each["arguments"] and decode_json(each["arguments"]), 300),
+            "arguments": _arguments(each["arguments"]),
         }
         for each in page.to_dicts()
     ]
@@ -47,6 +48,19 @@ def as_csv(compared: Compared, rows: Numbers) -> Iterator[bytes]:
             arguments=masked_texts(table["arguments"]),
         )
         yield safe.write_csv(include_header=not start, include_bom=not start).encode()
+
+
+def _arguments(text: str | None) -> str:
+    """Without JSON's quotes and braces, for which a row has no room."""
+    if text is None:
+        return "(not recorded)"
+    masked = mask_data(decode_json(text))
+    shown = {
+        k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for k, v in masked.items()
+    }
+    # What the call does comes first, and long prose last.
+    names = sorted(shown, key=lambda name: (name not in ("command", "cmd"), len(shown[name]) > 120))
+    return shortened(", ".join(f"{name}: {shown[name][:1200]}" for name in names), 300)
 
 
 def _table(compared: Compared, rows: Numbers) -> pl.DataFrame:

@@ -158,11 +158,16 @@ class CallTable:
     def _table(self, of: Paged, rows: Numbers) -> dict[str, object]:
         compared = self.browsing.compared()
         page: Page = self.browsing.page(of, len(rows))
+        wanted = {
+            "before": compared.before is not compared.after,
+            "tainted by": compared.after.has_engine,
+            "agent": any(compared.after.placement.agents),
+        }
         return {
             "view": self,
             "page": page,
             "rows": page_of(compared, rows[page.start : page.stop]),
-            "columns": COLUMNS if compared.after.has_engine else COLUMNS[:-1],
+            "columns": [name for name in COLUMNS if wanted.get(name, True)],
         }
 
 
