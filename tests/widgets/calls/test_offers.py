@@ -223,15 +223,25 @@ def test_an_ask_on_what_should_never_happen_comes_last_and_says_so(coder):
 
 
 def test_under_a_harness_a_rule_can_be_only_for_the_files_that_do_harm(write):
-    edits = "edit: {writes: [{sink: laptop, when: {filePath: 'ci/*'}}]}"
+    edits = "edit: {writes: [{sink: laptop, when: {filePath: '*.sh'}}]}"
     department = DEV.replace("bash: {shell: true, writes: [laptop]}", edits).replace("bash", "edit")
     write("dev/departments/dev.yaml", department.replace("RUNTIME", "opencode"))
     write("dev/policies/opencode.json", '{"permission": {"edit": "allow"}}')
     simulator = tm.load(
-        write("dev/organization.yaml", "policies: [opencode.json]").parent
+        write("dev/organization.yaml", "{policies: [opencode.json], case_sensitive_paths: true}").parent
     ).simulator()
 
     first, *_ = ways_to_close(simulator.bench, simulator.paths.pair("dev.issues", "dev.laptop"))
 
-    assert '"ci/*": "ask"' in first.offer.lines
+    assert '"*.sh": "ask"' in first.offer.lines
     assert "unknown without traces" in words(close_card(first))
+
+
+def test_text_typed_after_an_offer_was_made_is_kept(shop):
+    simulator = tm.load(shop).simulator()
+    card = offers(simulator, 2)[0]
+    simulator.editor.receive(simulator.editor.text.shown["edition"], "# Not done", apply=False)
+
+    simulator.calls.take(card.offer)
+
+    assert [each.text for each in simulator.bench.draft.typed] == ["# Not done"]

@@ -1,7 +1,7 @@
 """A change that is offered to the author, with what it would do. Nothing is changed yet."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import count
@@ -61,9 +61,9 @@ class Offer:
         return "\n".join(lines)
 
     def take(self) -> None:
-        """One step of Undo."""
+        """One step of Undo. What was typed since the offer was made stays."""
         label = self.title[:1].lower() + self.title[1:].rstrip(".")
-        self.bench.edit(label, self.trial.draft, note=self.note)
+        self.bench.edit(label, replace(self.trial.draft, typed=self.bench.draft.typed), note=self.note)
 
     def named(self, title: str, note: str = "") -> "Offer":
         return Offer(self.bench, self.trial, title, f"{self.note} {note}".strip())
