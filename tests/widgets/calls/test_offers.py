@@ -228,7 +228,9 @@ def test_under_a_harness_a_rule_can_be_only_for_the_files_that_do_harm(write):
     write("dev/departments/dev.yaml", department.replace("RUNTIME", "opencode"))
     write("dev/policies/opencode.json", '{"permission": {"edit": "allow"}}')
     simulator = tm.load(
-        write("dev/organization.yaml", "{policies: [opencode.json], case_sensitive_paths: true}").parent
+        write(
+            "dev/organization.yaml", "{policies: [opencode.json], case_sensitive_paths: true}"
+        ).parent
     ).simulator()
 
     first, *_ = ways_to_close(simulator.bench, simulator.paths.pair("dev.issues", "dev.laptop"))

@@ -141,7 +141,7 @@ def _for_harnesses(start: Offer, path: Path) -> Iterator[Offer]:
     for means, effect in kinds:
         offer, done = start, list[str]()
         while len(done) < _MOST_ROUNDS and (now := _after(offer, path)) and _is_weak(now, effect):
-            changed = _tightened(offer, now, means, effect)
+            changed = _tightened(offer, _cause(offer, now), means, effect)
             if not changed or changed.title in done:
                 break
             done.append(changed.title)
@@ -152,6 +152,13 @@ def _for_harnesses(start: Offer, path: Path) -> Iterator[Offer]:
             yield offer.named(words[0].upper() + words[1:])
     if step.tool in start.workspace.inventory.agents[str(step.agent)].tools:
         yield _with_changes(start, [Change("remove", ("agent", str(step.agent)), str(step.tool))])
+
+
+def _cause(offer: Offer, path: Path) -> Path:
+    """If it is open because an agent can rewrite its own rules, a path that does that."""
+    rewritten = {step.ruling.after_rewriting for step in path.steps if step.ruling}
+    causes = (each for each in offer.results.paths or () if each.sink in rewritten)
+    return next((each for each in causes if is_open(each.gate)), path)
 
 
 def _tightened(offer: Offer, path: Path, means: _Means, effect: Stop) -> Offer | None:

@@ -63,7 +63,9 @@ class Offer:
     def take(self) -> None:
         """One step of Undo. What was typed since the offer was made stays."""
         label = self.title[:1].lower() + self.title[1:].rstrip(".")
-        self.bench.edit(label, replace(self.trial.draft, typed=self.bench.draft.typed), note=self.note)
+        self.bench.edit(
+            label, replace(self.trial.draft, typed=self.bench.draft.typed), note=self.note
+        )
 
     def named(self, title: str, note: str = "") -> "Offer":
         return Offer(self.bench, self.trial, title, f"{self.note} {note}".strip())
