@@ -29,7 +29,7 @@ CONTEXT = ("harness", "cwd", "home", "permission_mode", "top")
 INCOMPLETE = "the trace lacks all or part of the arguments"
 
 _AT_ONCE = 25_000
-_WORTH_A_PROCESS = 25_000
+_WORTH_A_PROCESS = 60_000
 _KEPT_CALLS = 1_500_000
 """Past this many, the oldest splits are dropped."""
 
