@@ -60,6 +60,7 @@ OPTIONS = {
     "draft": ["traces", "--department", "new"],
     "report": ["-o", "out.html", "--force"],
     "paths": ["--all"],
+    "apply": ["looser.md", "--add", "--dry-run"],
     "accept": ["--sink", "jobs", "--owner", "IT lead", "--reason", f"{IN_NAME} {FORGED}"],
 }
 # These read no traces and show no rules, or start a program.

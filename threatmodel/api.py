@@ -388,6 +388,16 @@ class Workspace(Shown):
             return export_to(self.model, language, self._traces_if_any(traces))
         return export(self.model)
 
+    def apply(self, *, write: bool = True) -> dict[Path, str]:
+        """Make the candidates the workspace's own. Returns the lines that change in each file."""
+        from threatmodel.widgets.bench.applying import Applying
+
+        applying = Applying(self._bench(None, keeps_drafts=False))
+        changes = applying.differences()
+        if write:
+            applying.write()
+        return changes
+
     def explorer(self, scope: str | None = None) -> "Explorer":
         """A widget: the picture, over a table of the paths through whatever is clicked."""
         from threatmodel.widgets.explorer import Explorer
@@ -421,7 +431,7 @@ class Workspace(Shown):
     def blocks(self) -> list[Block]:
         return describe(self.model)
 
-    def _bench(self, traces: "Given | None") -> "Bench":
+    def _bench(self, traces: "Given | None", keeps_drafts: bool = True) -> "Bench":
         from threatmodel.widgets.bench.state import Bench
 
         # A mistake in named traces is an error. The widget itself reports on the workspace's own.
@@ -430,7 +440,7 @@ class Workspace(Shown):
         def traces_of(model: Model, afresh: bool) -> "table.Traces":
             return (_workspace(model) if afresh else replace(self, model=model))._traces(named)
 
-        return Bench(self.model, traces_of, self._candidates)
+        return Bench(self.model, traces_of, self._candidates, keeps_drafts)
 
     def _traces(self, given: "Given | None") -> "table.Traces":
         return self.traces(given).model

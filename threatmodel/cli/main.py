@@ -27,6 +27,7 @@ COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
         rules.lint,
         rules.test,
         rules.suggest,
+        rules.apply,
         rules.export,
     ),
     "Look into traces": (

@@ -1,13 +1,14 @@
 """The commands under "Work on rules"."""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
 from threatmodel.cli import options
-from threatmodel.cli.output import say, show
+from threatmodel.cli.output import print_json, say, show
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.terms import Origin, Provenance
 from threatmodel.core.words import counted
@@ -211,6 +212,31 @@ def suggest(
         result.save(output, overwrite=force)
     show(result, output_format)
     say(f"The candidate is in {output}" if output else "Give -o FILE to write the candidate.")
+
+
+def apply(
+    candidate: Annotated[Path, Argument(metavar="CANDIDATE", help="The change to make.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show the change.")] = False,
+    folder: options.WorkspaceDir = None,
+    policies: options.Policies = None,
+    replaces: options.Replaces = None,
+    add: options.Add = False,
+    output_format: options.Format = "text",
+) -> None:
+    """Make a candidate the workspace's own. Comments stay, and the earlier files are kept."""
+    from threatmodel.render.blocks import Code, Heading
+    from threatmodel.render.terminal import print_blocks
+    from threatmodel.widgets.bench.user_files import REPLACED
+
+    rules = options.Rules(folder, policies, candidates=[candidate], replaces=replaces, add=add)
+    changes = rules.open().apply(write=not dry_run)
+    if output_format == "json":
+        print_json({str(path): lines for path, lines in changes.items()})
+    else:
+        parts = ((Heading(str(path), 3), Code(lines)) for path, lines in changes.items())
+        print_blocks([block for part in parts for block in part], sys.stdout)
+    if not dry_run:
+        say(f"Changed {counted(len(changes), 'file')}. The earlier ones are in {REPLACED}/.")
 
 
 def export(

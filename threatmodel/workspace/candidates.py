@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import Field
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import read_text
@@ -28,17 +27,12 @@ _BLOCK_LEVELS = 3
 _LONGEST_SIMPLE_KEY = 100
 
 
-class CandidateFile(Changes):
-    documents: dict[str, str] = Field(default_factory=dict)
-    """The whole new text of a harness's own files, by the names that scopes link them with."""
-
-
 @dataclass(frozen=True, eq=False)
 class ChangeSet:
     """A candidate that lists changes to scopes, with the keys that a workspace's files use."""
 
     name: str
-    changes: CandidateFile
+    changes: Changes
     document: Document
     file: Path | None = None
 
@@ -194,7 +188,7 @@ def _changes_document(file: PolicyFile) -> Document | None:
 def _change_set(document: Document, file: Path | None = None) -> ChangeSet:
     if document.data is None:
         raise InputError("is empty, so there is no change to try.", document.locate())
-    changes, problems = validate(CandidateFile, document)
+    changes, problems = validate(Changes, document)
     if problems:
         raise InputError(in_file_order(problems))
     return ChangeSet(Path(document.file).name, changes, document, file)

@@ -44,8 +44,9 @@ class Bench:
         workspace: Workspace,
         traces_of: Callable[[Workspace, bool], Traces],
         candidates: Sequence[Candidate] = (),
+        keeps_drafts: bool = True,
     ) -> None:
-        self._traces_of = traces_of
+        self._traces_of, self._keeps_drafts = traces_of, keeps_drafts
         self._listeners: list[Listener] = []
         self._typing_listeners: list[Listener] = []
         self.home = workspace.root or Path()
@@ -72,7 +73,7 @@ class Bench:
         first = self.history.now.draft
         files = [] if workspace.root else sorted(str(path.resolve()) for path in self._stamps)
         self.shelf = Shelf(self.home, "\n".join([*files, start.text]))
-        for path in self.shelf.others():
+        for path in self.shelf.others() if keeps_drafts else ():
             with suppress(InputError):
                 self.history = self.shelf.take(path)
                 break
@@ -241,7 +242,8 @@ class Bench:
         self.baseline = Results(workspace, self._traces)
 
     def _keep(self) -> None:
-        if len(self.history.steps) > 1 or self.history.saved or self.shelf.in_use:
+        has_work = len(self.history.steps) > 1 or self.history.saved or self.shelf.in_use
+        if has_work and self._keeps_drafts:
             try:
                 self.shelf.keep(self.history)
                 self.unkept = ""

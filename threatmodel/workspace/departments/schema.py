@@ -284,3 +284,5 @@ class Changes(ScopeChange):
     description: Text = None
     departments: ByName[ScopeChange] = Field(default_factory=dict)
     agents: ByName[AgentChange] = Field(default_factory=dict)
+    documents: dict[str, str] = Field(default_factory=dict)
+    """The whole new text of a harness's own files, by the names that scopes link them with."""
