@@ -248,3 +248,31 @@ def test_diff_tells_each_changed_rule_once_and_proves_a_tightening(company, tmp_
     }
     proposed.write_text(json.dumps({"permissions": tighter}))
     assert workspace.diff(proposed).loosenings == ()
+
+
+def test_diff_shows_one_gate_and_sees_it_open_beside_an_engine_in_dry_run(company, tmp_path):
+    proposed = tmp_path / "proposed.json"
+    proposed.write_text(json.dumps({"permission": {"bash": "deny"}}))
+    shown = repr(company({"opencode.json": ASKING}).diff(proposed))
+    assert "ask to open" in shown
+    assert [word for word in ENGINE_WORDS if word in shown] == []
+    rules = [{"match": {"tool": "edit"}, "effect": "deny"}]
+    (opened,) = company({"opencode.json": ASKING}, rules=rules).diff(proposed).opened
+    assert (opened.before.gate_now, opened.after.gate_now) == ("ask", "open")
+
+
+@pytest.mark.parametrize(
+    ("change", "word"),
+    [
+        ({"hooks": {}}, "hook for Bash"),
+        ({"disableAllHooks": True}, "hook for Bash"),
+        ({"permissions": {"defaultMode": "bypassPermissions"}}, "bypassPermissions"),
+    ],
+)
+def test_diff_tells_of_a_lost_hook_and_of_a_bypass(company, tmp_path, change, word):
+    hooks = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "a"}]}]}
+    today = {"permissions": {}, "hooks": hooks}
+    proposed = tmp_path / "proposed.json"
+    proposed.write_text(json.dumps(today | change))
+    (loosening,) = company({"settings.json": today}).diff(proposed).loosenings
+    assert word in loosening.message

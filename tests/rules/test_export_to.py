@@ -156,5 +156,71 @@ def test_no_call_is_let_off_by_an_export_that_is_called_no_looser(rules, tmp_pat
         looser = any(EFFECTS.index(new) < EFFECTS.index(old) for old, new in pairs)
         assert not (looser and export.no_looser), listed
         answers.append(export.no_looser)
-    assert False in answers
-    assert True in answers or language == "codex"
+    assert (language != "codex") in answers
+
+
+@pytest.mark.parametrize(
+    ("name", "stated", "language"),
+    [
+        ("settings.json", {"permissions": {"deny": ["mcp__mail"]}}, "opencode"),
+        ("settings.json", {"permissions": {"deny": ["mcp__mail__*"]}}, "engine"),
+        ("opencode.json", {"permission": {"mail_*": "deny"}}, "claude-code"),
+        ("opencode.json", {"permission": {"*": "deny"}}, "claude-code"),
+        ("policy.yaml", [{"match": {"tool": "mail_*"}, "effect": "deny"}], "claude-code"),
+    ],
+)
+def test_a_deny_for_a_whole_mcp_server_survives(rules, tmp_path, name, stated, language):
+    rules(name, json.dumps(stated)).export(language).save(tmp_path / "out")
+    written = tmp_path / "out" / FILES[language]
+    assert effect(written, "mail_send") == "deny"
+    assert effect(written, "other_tool") != "allow"
+
+
+def test_an_ask_for_all_mcp_tools_keeps_the_denies_that_were_there(rules, tmp_path):
+    file = tmp_path / "out" / "opencode.json"
+    file.parent.mkdir()
+    stated = {"mail_*": "deny", "external_directory": {"/etc/*": "deny"}}
+    file.write_text(json.dumps({"permission": stated}))
+    rules("settings.json").export("opencode").save(file.parent)
+    assert (effect(file, "mail_send"), effect(file, "other_tool")) == ("deny", "ask")
+    assert effect(file, "read", filePath="/etc/passwd") == "deny"
+
+
+@pytest.mark.parametrize(
+    ("name", "stated", "language", "shown"),
+    [
+        ("settings.json", {"permissions": {"deny": ["Read(./.env)"]}}, "opencode", "cat "),
+        ("opencode.json", {"permission": {"external_directory": "deny"}}, "claude-code", "/etc/"),
+    ],
+)
+def test_what_no_wish_can_say_is_still_compared(rules, name, stated, language, shown):
+    (file,) = rules(name, json.dumps(stated)).export(language).files
+    assert any(shown in gap.message and gap.witness for gap in file.gaps)
+
+
+def merged_into(rules, tmp_path, name, stated, language, existing):
+    file = tmp_path / "out" / FILES[language]
+    file.parent.mkdir()
+    file.write_text(json.dumps(existing))
+    rules(name, json.dumps(stated)).export(language).save(file.parent)
+    return file
+
+
+STRICT = {"permissions": {"defaultMode": "dontAsk"}, "sandbox": {"enabled": True}}
+LOOSE = {"permissions": {"defaultMode": "acceptEdits"}, "sandbox": {"enabled": False}}
+
+
+@pytest.mark.parametrize(("source", "existing"), [(STRICT, LOOSE), (LOOSE, STRICT)])
+def test_a_value_that_is_there_changes_only_to_a_stricter_one(rules, tmp_path, source, existing):
+    source, existing = source | {"env": {"A": "new"}}, existing | {"env": {"A": "old"}}
+    file = merged_into(rules, tmp_path, "settings.json", source, "claude-code", existing)
+    assert json.loads(file.read_text()) == STRICT | {"env": {"A": "old"}}
+
+
+@pytest.mark.parametrize("permission", ["deny", {"bash": "deny"}, {"bash": {"*": "deny"}}])
+def test_a_tool_that_the_file_denies_stays_denied(rules, tmp_path, permission):
+    stated = {"permissions": {"allow": ["Bash(npm test)"], "deny": ["WebSearch"]}}
+    existing = {"permission": permission}
+    file = merged_into(rules, tmp_path, "settings.json", stated, "opencode", existing)
+    assert {effect(file, "bash", command=each) for each in ("npm test", "make")} == {"deny"}
+    assert effect(file, "websearch", query="a") == "deny"

@@ -1,5 +1,6 @@
 """What a new rule should do, in terms that belong to no rule language."""
 
+import re
 from dataclasses import dataclass
 
 from threatmodel.core.terms import Effect
@@ -8,6 +9,16 @@ from threatmodel.policy.rules import Rule
 
 ArgumentGlobs = tuple[tuple[str, str | Globs], ...]
 """Pairs of a glob for an argument's name, and the glob or globs for its value."""
+
+ANY_MCP_TOOL = "*_*"
+"""The engine's name for an MCP tool is `server_tool`."""
+
+
+def mcp_pattern(glob: str) -> str | None:
+    """For a glob that fits all MCP tools or some of one server's, the pattern for those tools."""
+    if glob in ("*", ANY_MCP_TOOL):
+        return ANY_MCP_TOOL
+    return glob if re.fullmatch(r"[\w-]+_[\w-]*\*", glob) else None
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,8 @@ class Wish:
     reason: str | None = None
     only_trusted: bool = False
     """The opposite of `only_tainted`. To a language that knows no taint, all are trusted."""
+    tool_patterns: bool = False
+    """Whether a star in `tools` stands for any text, as in `mail_*` for an MCP server's tools."""
 
 
 @dataclass(frozen=True)

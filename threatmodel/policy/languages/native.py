@@ -103,6 +103,10 @@ class NativeLanguage(Language):
     def carry(self, policy: Policy, existing: str | None) -> str:
         """`existing`, with what a file of this language says about permissions added to it."""
 
+    def keeping(self, existing: str, merged: str) -> str:
+        """`merged`, with each value of `existing` back that it overrode without tightening it."""
+        return merged
+
     @abstractmethod
     def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
         """These rules as wishes in the engine's names, and a sentence on each that has none."""

@@ -1,11 +1,12 @@
 """The current workspace against one candidate, or against each of several."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding
+from threatmodel.paths.model import Paths
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.result import Result
 from threatmodel.rules.diff.loosenings import Loosening, loosenings
@@ -107,7 +108,7 @@ def compare(
     current: Workspace, candidates: Sequence[Candidate], traces: "Traces | None" = None
 ) -> Diffs:
     changed = [current.with_candidate(candidate) for candidate in candidates]
-    paths = find_paths(current) if current.inventory.agents else None
+    paths = _once_in_place(current) if current.inventory.agents else None
     diffs = []
     for candidate, workspace in zip(candidates, changed, strict=True):
         recorded, warnings = (
@@ -118,11 +119,16 @@ def compare(
                 str(candidate.file or candidate.name),
                 loosenings(current, workspace),
                 recorded,
-                None if paths is None else compare_paths(paths, find_paths(workspace)),
+                None if paths is None else compare_paths(paths, _once_in_place(workspace)),
                 (*workspace.warnings, *current.warnings, *warnings),
             )
         )
     return Diffs(tuple(diffs), tuple(warning for each in diffs for warning in each.warnings))
+
+
+def _once_in_place(workspace: Workspace) -> Paths:
+    """A harness's own rules have no dry_run, so a candidate's are in force when it is applied."""
+    return find_paths(replace(workspace, base=None))
 
 
 def _replayed(

@@ -144,6 +144,9 @@ def _paths(changes: Sequence[PathChange], title: str) -> Table:
     def gate(path: Path | None, name: str) -> str:
         return getattr(path, name) if path else "no path"
 
+    columns = {"gate": "If enforced", "gate_now": "In its own modes"}
+    if all(p.gate == p.gate_now for each in changes for p in (each.before, each.after) if p):
+        columns = {"gate": "Gate"}
     rows: list[Sequence[Cell]] = [
         (
             Text(each.path.severity, TONES[each.path.severity]),
@@ -151,9 +154,9 @@ def _paths(changes: Sequence[PathChange], title: str) -> Table:
             each.path.sink,
             *(
                 " to ".join(dict.fromkeys((gate(each.before, name), gate(each.after, name))))
-                for name in ("gate", "gate_now")
+                for name in columns
             ),
         )
         for each in changes
     ]
-    return Table(("Severity", "Source", "Sink", "If enforced", "In its own modes"), rows, title)
+    return Table(("Severity", "Source", "Sink", *columns.values()), rows, title)

@@ -138,6 +138,8 @@ class NativeExport(Result):
 
         def attempt(wishes: list[Wish]) -> tuple[Written, Policy, list[Gap]]:
             written = language.grant(wishes, text)
+            if existing:
+                written = replace(written, text=language.keeping(existing, written.text))
             policy = _read_back(language, written.text)
             return written, policy, gaps(scope, language.combine([policy]), tools)
 

@@ -20,6 +20,7 @@ from threatmodel.policy.wishes import Wish
 from threatmodel.policy.wording import call_words, decider
 from threatmodel.rules.diff.native import Pair
 from threatmodel.rules.diff.proofs import weaker
+from threatmodel.rules.export.probes import probes
 from threatmodel.rules.export.wishes import is_left_behind, wishes_of
 from threatmodel.workspace.scopes import Scope
 
@@ -45,6 +46,7 @@ def gaps(source: Scope, target: RuleSet, tools: Sequence[str]) -> list[Gap]:
             others += [(cause, call, True) for cause, call in tries]
         else:
             others += _tries(ruleset, target, tools)
+            others += (("", call, False) for call in probes(ruleset, target, source.context))
     doubted = {}
     for name, call, is_suspect in others:
         if call and (gap := _shown(source, target, call)):

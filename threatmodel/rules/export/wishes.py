@@ -13,13 +13,14 @@ from threatmodel.policy.conditions import (
     PipesInto,
     ProgramFits,
     ProvenanceIs,
+    ToolFits,
 )
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import Globs, fits, literal_text
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.languages.whose_rules import native_of
 from threatmodel.policy.rules import Rule, tool_globs
-from threatmodel.policy.wishes import Wish
+from threatmodel.policy.wishes import Wish, mcp_pattern
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
@@ -97,7 +98,11 @@ def _of_engine(ruleset: RuleSet, tools: Sequence[str]) -> tuple[list[Wish], list
     for rule in (each for each in rules if not is_left_behind(each)):
         globs = tool_globs(rule)
         named = [text for glob in globs if (text := literal_text(glob)) is not None]
-        if len(named) < len(globs) and rule.effect != "allow":
+        # Written without its conditions, a rule for a pattern would stop far too much.
+        sees = any(not isinstance(step, ToolFits | ProvenanceIs) for step in rule.steps)
+        stops = rule.effect != "allow" and rule not in ENGINE.built_in and not sees
+        servers = tuple(filter(None, map(mcp_pattern, globs))) if stops else ()
+        if len(named) + len(servers) < len(globs) and rule.effect != "allow":
             unsaid.append(f"{rule.name} is written only for the tools that are known here.")
         named = [] if rule in ENGINE.built_in else named  # It also lists tools that nobody has.
         own = tuple(dict.fromkeys((*named, *(tool for tool in tools if fits(globs, tool)))))
@@ -106,11 +111,15 @@ def _of_engine(ruleset: RuleSet, tools: Sequence[str]) -> tuple[list[Wish], list
             loss = "it is only for sessions that have read no outside text"
         if loss and rule.effect == "allow":
             unsaid.append(f"{rule.name} is not written, since {loss}.")
-        elif own:
+        elif own or servers:
             unsaid += [f"{rule.name} stops more calls than before, since {loss}."] * bool(loss)
             tainted = ProvenanceIs("untrusted") in rule.steps
             wish = Wish(rule.effect, own, arguments, tainted, rule.id, rule.reason)
-            wishes.append(replace(wish, tools="bash") if _parses(rule) and "bash" in own else wish)
+            if _parses(rule) and "bash" in own:
+                wishes.append(replace(wish, tools="bash"))
+                continue
+            wishes += [replace(wish, tools=servers, tool_patterns=True)] * bool(servers)
+            wishes += [wish] * bool(own)
     return wishes, unsaid
 
 

@@ -59,6 +59,10 @@ def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
     before, after = old.mode(Context()), new.mode(Context())
     if _STRICTEST_FIRST.index(after) > _STRICTEST_FIRST.index(before):
         yield f"Sessions start in {after} mode, in place of {before}."
+    elif new.names_bypass > old.names_bypass and new.can_bypass:
+        yield f"defaultMode becomes {BYPASS}. Claude Code ignores that in a project's file."
+    if gone := dict.fromkeys(hook[0] for hook in old.hooks if hook not in new.hooks):
+        yield f"A PreToolUse hook for {listed(gone)} is gone or changed. It may stop calls."
     lost = {
         "bypassPermissions mode is no longer disabled.": new.can_bypass > old.can_bypass,
         "Calls that were denied in place of a prompt now ask.": new.never_asks < old.never_asks,

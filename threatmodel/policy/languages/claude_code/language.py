@@ -33,6 +33,7 @@ from threatmodel.policy.languages.claude_code.wishes import (
     as_wishes,
     entries_for,
     with_entries,
+    with_old_values,
     with_settings,
 )
 from threatmodel.policy.languages.interface import Subject
@@ -155,6 +156,9 @@ class ClaudeCodeLanguage(NativeLanguage):
 
     def carry(self, policy: Policy, existing: str | None) -> str:
         return with_settings(existing, *_own([policy]))
+
+    def keeping(self, existing: str, merged: str) -> str:
+        return with_old_values(existing, merged)
 
     def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
         return as_wishes(self.settings)

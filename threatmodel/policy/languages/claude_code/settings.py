@@ -1,6 +1,7 @@
 """What several layers' files add up to."""
 
-from collections.abc import Callable, Iterable, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
@@ -51,6 +52,10 @@ class Settings:
     folders: tuple[str, ...] = ()
     sandbox: SandboxSettings | None = None
     entries: tuple[Entry, ...] = ()
+    names_bypass: bool = False
+    """Whether any file makes bypassPermissions the default, even one that is not heeded."""
+    hooks: tuple[tuple[str, str], ...] = ()
+    """The matcher and the text of each hook that runs before a call. No decision uses them."""
 
     def mode(self, context: Context) -> str:
         mode = context.permission_mode or self.default_mode
@@ -146,8 +151,21 @@ def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
         _pooled(trusted, lambda s: s.permissions.additional_directories),
         _sandbox(stated, owners),
         entries,
+        any(each.permissions.default_mode == BYPASS for each in stated),
+        tuple(_hooks(policies)),
     )
     return settings, rules
+
+
+def _hooks(policies: Sequence[ClaudeCodePolicy]) -> Iterator[tuple[str, str]]:
+    def within(holder: Any, key: str) -> list[Any]:
+        found = holder.get(key) if isinstance(holder, dict) else None
+        return found if isinstance(found, list) else []
+
+    for policy in () if any(p.data.get("disableAllHooks") for p in policies) else policies:
+        for group in within(policy.stated.hooks, "PreToolUse"):
+            for hook in within(group, "hooks"):
+                yield str(group.get("matcher") or "*"), json.dumps(hook, sort_keys=True)
 
 
 def _sandbox(stated: Sequence[Stated], owners: Sequence[Stated]) -> SandboxSettings | None:

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from threatmodel.core.errors import InputError
-from threatmodel.core.terms import EFFECTS
+from threatmodel.core.terms import EFFECTS, Effect
 from threatmodel.policy.globs import STAR, Globs, is_literal, parse
+from threatmodel.policy.languages.claude_code.changes import looser_settings
 from threatmodel.policy.languages.claude_code.compiling import (
     EDITORS,
     READERS,
@@ -19,8 +20,8 @@ from threatmodel.policy.languages.claude_code.compiling import (
 from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy, read_settings
 from threatmodel.policy.languages.claude_code.names import engine_name, own_tool
 from threatmodel.policy.languages.claude_code.paths import PathPattern
-from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
-from threatmodel.policy.wishes import Wish
+from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings, merged
+from threatmodel.policy.wishes import ANY_MCP_TOOL, Wish
 
 _SEEN = {"Bash": "command", "WebFetch": "url", "Agent": "subagent_type", "Skill": "name"}
 _SEEN |= dict.fromkeys(("Read", *EDITORS), "filePath")
@@ -73,6 +74,36 @@ def with_settings(existing: str | None, policy: ClaudeCodePolicy) -> str:
     return _with(existing, {key: policy.data[key] for key in keys if key in policy.data})
 
 
+def with_old_values(existing: str, text: str) -> str:
+    """Where both files state a value, the old one stands unless the new one is the stricter."""
+    old, new = (
+        read_settings(each.removeprefix("\ufeff"), "settings.json", "local").data
+        for each in (existing, text)
+    )
+
+    def settings(data: Any) -> Settings:
+        return merged([read_settings(json.dumps(data), "settings.json", "user")])[0]
+
+    for restored in _old_values(old, new):
+        back = _merged(new, restored)
+        before, after = settings(back), settings(new)
+        # A sandbox lets commands run unasked, and is still the stricter setting.
+        boxed = after.sandbox and not before.sandbox
+        tightens = any(looser_settings(after, before)) and not any(looser_settings(before, after))
+        if not (boxed or tightens):
+            new, text = back, _with(text, restored)
+    return text
+
+
+def _old_values(old: dict[str, Any], new: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Each value that was overridden, alone under its keys."""
+    for key, value in old.items():
+        if isinstance(value, dict) and isinstance(new.get(key), dict):
+            yield from ({key: each} for each in _old_values(value, new[key]))
+        elif value != new.get(key) and not isinstance(value, list):
+            yield {key: value}
+
+
 def _merged(old: Any, new: Any) -> Any:
     if isinstance(old, dict) and isinstance(new, dict):
         return old | {key: _merged(old.get(key), value) for key, value in new.items()}
@@ -100,9 +131,11 @@ def as_wishes(settings: Settings) -> tuple[list[Wish], list[str]]:
     never_asks = settings.never_asks or settings.default_mode == "dontAsk"
     wishes, left = [], []
     if settings.default_mode != BYPASS:
-        wishes.append(Wish("deny" if never_asks else "ask", tuple(asking), id="default-mode"))
+        effect: Effect = "deny" if never_asks else "ask"
+        wishes.append(Wish(effect, ANY_MCP_TOOL, id="default-mode-mcp", tool_patterns=True))
+        wishes.append(Wish(effect, tuple(asking), id="default-mode"))
         left.append(
-            "Claude Code also asks about MCP tools, protected paths and files outside the "
+            "Claude Code also asks about protected paths and files outside the "
             "project, and runs read-only commands. None of that is a rule in the file."
         )
     for entry in sorted(settings.entries, key=lambda each: EFFECTS.index(each.effect)):
@@ -207,8 +240,14 @@ def _path(pattern: str, allows: bool) -> str:
 
 def _as_wishes(entry: Entry) -> list[Wish]:
     tool, specifier = engine_name(entry.tool), entry.specifier or ""
-    if not entry.rules or "*" in tool or (entry.tool.count("__") == 1):
+    if not entry.rules:
         return []
+    if "*" in tool or entry.tool.count("__") == 1:
+        # An allow for `mail_*` would also be for the tools of a server named `mail_out`.
+        if entry.effect == "allow" or not entry.tool.startswith("mcp__"):
+            return []
+        pattern = tool if entry.tool.count("__") > 1 else f"{tool}_*"
+        return [Wish(entry.effect, pattern, id=entry.text, tool_patterns=True)]
     if entry.is_bare:
         return [Wish(entry.effect, tool, id=entry.text)]
     tools, key, globs = (tool,), _SEEN.get(entry.tool, ""), command_globs(specifier)

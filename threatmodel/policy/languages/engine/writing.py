@@ -32,9 +32,9 @@ def write_rule(wish: Wish | Restated) -> dict[str, Any]:
 
 
 def _match(wish: Wish) -> dict[str, Any]:
-    tools = wish.tools
+    tools, glob = wish.tools, str if wish.tool_patterns else escape
     match: dict[str, Any] = {
-        "tool": escape(tools) if isinstance(tools, str) else [escape(tool) for tool in tools]
+        "tool": glob(tools) if isinstance(tools, str) else [glob(tool) for tool in tools]
     }
     if wish.only_tainted or wish.only_trusted:
         match["provenance"] = "untrusted" if wish.only_tainted else "trusted"

@@ -19,7 +19,7 @@ from threatmodel.policy.languages.opencode.merging import in_order, merged_rules
 from threatmodel.policy.languages.opencode.requests import key_of
 from threatmodel.policy.languages.opencode.standing import Standing
 from threatmodel.policy.languages.opencode.wishes import as_wishes, entries_for
-from threatmodel.policy.languages.opencode.writing import with_entries
+from threatmodel.policy.languages.opencode.writing import with_entries, with_old_denies
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Restated, Wish
@@ -128,6 +128,9 @@ class OpencodeLanguage(Deciding, NativeLanguage):
 
     def carry(self, policy: Policy, existing: str | None) -> str:
         return with_entries(existing, list(map(entry_of, policy.rules)))
+
+    def keeping(self, existing: str, merged: str) -> str:
+        return with_old_denies(existing, merged)
 
     def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
         return as_wishes(ruleset.rules, self.default_agent)

@@ -15,7 +15,7 @@ from threatmodel.policy.languages.opencode.entries import (
 from threatmodel.policy.languages.opencode.requests import EDITORS, SUBMITS, key_of
 from threatmodel.policy.languages.opencode.standing import is_stricter
 from threatmodel.policy.rules import Rule
-from threatmodel.policy.wishes import Wish
+from threatmodel.policy.wishes import Wish, mcp_pattern
 
 BETWEEN_COMMANDS = re.compile(r"(\|\|?|&&|;)")
 
@@ -128,6 +128,8 @@ def as_wishes(rules: Sequence[Rule], agent: str) -> tuple[list[Wish], list[str]]
         if entry.key in (OUTSIDE, "doom_loop"):
             if rule.location or (entry.is_blanket and entry.agent is None):
                 left.append(f"{rule.name} is about no one tool.")
+        elif entry.is_blanket and entry.action != "allow" and (pattern := mcp_pattern(entry.key)):
+            wishes.append(Wish(rule.effect, pattern, id=rule.id, tool_patterns=True))
         elif not all(map(is_literal, keys)):
             left.append(f"{rule.name} also covers MCP tools, which cannot be listed.")
         elif not tools and rule.location and entry.key not in EDITORS:

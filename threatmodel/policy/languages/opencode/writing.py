@@ -23,6 +23,11 @@ def with_entries(existing: str | None, entries: Sequence[Entry]) -> str:
         new = [entry for entry in entries if (entry.agent, entry.key) == (agent, key)]
         on_key = [entry for entry in old if fits(as_globs(entry.key), key)]
         text = _with_key(text, new, [entry for entry in on_key if entry.agent == agent])
+        if any(entry.action != "deny" for entry in new):
+            # A key with a wildcard would override the denies of the keys that it fits.
+            under = (e for e in old if e.key != key and fits(as_globs(key), e.key))
+            if denies := [e for e in under if e.action == "deny" and e.agent == agent]:
+                text = with_entries(text, denies)
         for other in dict.fromkeys(entry.agent for entry in on_key if entry.agent and not agent):
             own = [entry for entry in on_key if entry.agent == other]
             closed = any(entry.is_blanket and entry.action == "deny" for entry in own)
@@ -31,6 +36,22 @@ def with_entries(existing: str | None, entries: Sequence[Entry]) -> str:
                 moved = [entry._replace(agent=other, section=own[-1].section) for entry in stops]
                 text = _with_key(text, moved, own)
     return text
+
+
+def with_old_denies(existing: str, merged: str) -> str:
+    """A tool that `existing` denies as a whole gains no ask and no allow."""
+    old, new = (
+        list(map(entry_of, read_config(each, "opencode.json").rules)) for each in (existing, merged)
+    )
+
+    def is_shut(entry: Entry) -> bool:
+        own = (e for e in old if e.agent in (None, entry.agent) and e.is_blanket)
+        return [e.action for e in own if fits(as_globs(e.key), entry.key)][-1:] == ["deny"]
+
+    if not any(is_shut(e) and e.action != "deny" and e not in old for e in new):
+        return merged
+    kept = [e for e in new if not is_shut(e) or (e.action == "deny" and e not in old)]
+    return with_entries(existing, kept)
 
 
 def _with_key(text: str, new: Sequence[Entry], old: Sequence[Entry]) -> str:
