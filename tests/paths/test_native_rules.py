@@ -276,3 +276,21 @@ def test_diff_tells_of_a_lost_hook_and_of_a_bypass(company, tmp_path, change, wo
     proposed.write_text(json.dumps(today | change))
     (loosening,) = company({"settings.json": today}).diff(proposed).loosenings
     assert word in loosening.message
+
+
+def test_a_voided_file_is_not_ready_though_the_defaults_ask(company, tmp_path):
+    calls = work("claude-code", "Read", {"file_path": "a"})
+    workspace = company(settings(), calls=calls)
+    assert workspace.check().verdict == "ready"
+    proposed = tmp_path / "proposed.json"
+    proposed.write_text('{"permissions": {"deny": ["Bash"],}}')
+    result = workspace.with_candidate(proposed).check()
+    assert result.verdict == "not_ready"
+    assert "trailing comma" in result.reasons[0].message
+
+
+def test_an_ask_that_a_hook_may_answer_is_not_proved(company):
+    hooks = {"PermissionRequest": [{"hooks": [{"type": "command", "command": "a"}]}]}
+    workspace = company({"settings.json": {"permissions": {"deny": ["Bash"]}, "hooks": hooks}})
+    assert gate(workspace, "ci") == "unknown"
+    assert "PermissionRequest" in repr(workspace.paths())

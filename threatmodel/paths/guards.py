@@ -131,6 +131,9 @@ class Guards:
                 if cut := confined(box, use, self.workspace.inventory, own):
                     cut = replace(cut, harness=language.title, tool=ruling.tool)
                     ruling = max(ruling, cut, key=strength)
+            if ruling.gate == "ask" and language.asks_a_program():
+                reason = "someone is asked, unless a PermissionRequest hook answers for them"
+                ruling = replace(ruling, gate="unknown", reason=reason)
             rulings.append(ruling)
         if not rulings:
             return _unguarded(scope, use, harm, "none of the rules are for this agent's harness")

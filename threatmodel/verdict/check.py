@@ -22,7 +22,7 @@ from threatmodel.verdict.acceptances import covering, entries_for_ids, entries_f
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.caveats import caveats
 from threatmodel.verdict.gaps import gap_findings
-from threatmodel.verdict.harnesses import harness_findings
+from threatmodel.verdict.harnesses import harness_findings, ignored_files
 from threatmodel.verdict.honest_work import work_findings
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.permission_modes import mode_findings
@@ -251,6 +251,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         protection_findings,
         _attacks,
         harness_findings,
+        ignored_files,
         mode_findings,
         work_findings,
         gap_findings,

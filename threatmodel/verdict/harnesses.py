@@ -54,6 +54,19 @@ def harness_findings(case: Case) -> Iterator[Finding]:
         yield Finding("translated-traces", "medium", message)
 
 
+def ignored_files(case: Case) -> Iterator[Finding]:
+    """A file that stops its harness is told with the honest work."""
+    for scope in map(case.workspace.scope, case.involved):
+        for language, ruleset in scope.obeyed:
+            own = (policy for _, policy in scope.documents if policy.language == language.name)
+            for policy in () if ruleset.problems else own:
+                for problem in policy.problems[:1]:
+                    about, place = (policy.name,), problem.location
+                    yield Finding(
+                        "file-not-in-force", "high", problem.message, about, location=place
+                    )
+
+
 def _runtime(agent: Agent) -> str | None:
     """The agent's harness, under the name that traces give it."""
     profile = profile_of(agent.runtime)

@@ -34,6 +34,7 @@ _WORDS = {
     "policy-fails-closed": "A mistake in the rules would block ordinary work. IT mends it.",
     "arguments-unconfirmed": "Some rules depend on an action's details, such as a recipient, and "
     "nothing shows that they get to see those. IT can test it.",
+    "file-not-in-force": "A file of rules has a mistake, so it is ignored. IT can correct it.",
     "no-known-control": "Nothing is known to apply these rules to some agents. IT can check that.",
     "empty-inventory": "For {scopes}, it is not yet clear what agents read and change. "
     "Its lead and IT fill that in.",

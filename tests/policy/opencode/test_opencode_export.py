@@ -107,7 +107,8 @@ def test_rules_come_back_from_their_wishes(rules):
     permission = json.loads(LANGUAGE.grant(wishes, None).text)["permission"]
     assert list(permission["bash"].items()) == [("*", "ask"), ("git log *", "allow")]
     assert permission["db_drop"] == "deny"
-    assert any("github_*" in sentence for sentence in left)
+    assert permission["github_*"] == "deny"
+    assert any("external_directory" in sentence for sentence in left)
 
 
 def test_a_mutant_is_looser():

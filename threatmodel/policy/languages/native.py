@@ -79,6 +79,10 @@ class NativeLanguage(Language):
         `tool` and `harm` have the engine's names, and the witness has the harness's own.
         """
 
+    def asks_a_program(self) -> bool:
+        """Whether a hook may answer an ask in place of the person."""
+        return False
+
     def bypasses(self, context: Context) -> bool:
         """Whether the context's mode switches off the asks that the harness makes by itself."""
         return False

@@ -64,6 +64,7 @@ def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
     if gone := dict.fromkeys(hook[0] for hook in old.hooks if hook not in new.hooks):
         yield f"A PreToolUse hook for {listed(gone)} is gone or changed. It may stop calls."
     lost = {
+        "A hook may now answer asks.": new.hook_answers_asks > old.hook_answers_asks,
         "bypassPermissions mode is no longer disabled.": new.can_bypass > old.can_bypass,
         "Calls that were denied in place of a prompt now ask.": new.never_asks < old.never_asks,
         "Reads outside the project are no longer blocked.": new.blocks_reads < old.blocks_reads,

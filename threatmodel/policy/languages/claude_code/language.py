@@ -116,6 +116,9 @@ class ClaudeCodeLanguage(NativeLanguage):
     def permission_modes(self) -> Iterable[str]:
         return deciding.MODES
 
+    def asks_a_program(self) -> bool:
+        return self.settings.hook_answers_asks
+
     def bypasses(self, context: Context) -> bool:
         return self.settings.mode(names.own_context(context)) == BYPASS
 

@@ -56,6 +56,7 @@ class Settings:
     """Whether any file makes bypassPermissions the default, even one that is not heeded."""
     hooks: tuple[tuple[str, str], ...] = ()
     """The matcher and the text of each hook that runs before a call. No decision uses them."""
+    hook_answers_asks: bool = False
 
     def mode(self, context: Context) -> str:
         mode = context.permission_mode or self.default_mode
@@ -152,18 +153,19 @@ def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
         _sandbox(stated, owners),
         entries,
         any(each.permissions.default_mode == BYPASS for each in stated),
-        tuple(_hooks(policies)),
+        tuple(_hooks(policies, "PreToolUse")),
+        any(_hooks(policies, "PermissionRequest")),
     )
     return settings, rules
 
 
-def _hooks(policies: Sequence[ClaudeCodePolicy]) -> Iterator[tuple[str, str]]:
+def _hooks(policies: Sequence[ClaudeCodePolicy], event: str) -> Iterator[tuple[str, str]]:
     def within(holder: Any, key: str) -> list[Any]:
         found = holder.get(key) if isinstance(holder, dict) else None
         return found if isinstance(found, list) else []
 
     for policy in () if any(p.data.get("disableAllHooks") for p in policies) else policies:
-        for group in within(policy.stated.hooks, "PreToolUse"):
+        for group in within(policy.stated.hooks, event):
             for hook in within(group, "hooks"):
                 yield str(group.get("matcher") or "*"), json.dumps(hook, sort_keys=True)
 
