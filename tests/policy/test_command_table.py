@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+import threatmodel as tm
 from threatmodel.policy.commands.contacts import contacts
 from threatmodel.policy.commands.parts import parts_of
 from threatmodel.policy.commands.table import ANYTHING, meaning_of, table
@@ -64,10 +65,10 @@ def test_replay_counts_outside_text_that_no_mark_caught(cli, write):
     ]
     write("traces/t.jsonl", "\n".join(map(json.dumps, rows)))
     write("organization.yaml", "version: 1")
-    assert cli("replay", "--format", "json").json["unmarked_sessions"] == 1
+    assert tm.load(".").replay().unmarked.sessions == 1
     assert "no mark caught, through gh issue view" in " ".join(cli("replay").out.split())
     write("organization.yaml", "commands: {tracker show: {does: [brings_in], hosts: [t.example]}}")
-    assert cli("replay", "--format", "json").json["unmarked_sessions"] == 2
+    assert tm.load(".").replay().unmarked.sessions == 2
     assert "t.example" in cli("egress", "--allow", "a.example").out
 
 

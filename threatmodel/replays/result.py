@@ -44,7 +44,7 @@ class Replay(Result, Decisions):
         return unmarked_text(self)
 
     def to_json(self) -> dict[str, Any]:
-        return self.summary() | {"unmarked_sessions": self.unmarked.sessions}
+        return self.summary()
 
     @property
     def table(self) -> "pd.DataFrame":
