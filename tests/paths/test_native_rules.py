@@ -294,3 +294,10 @@ def test_an_ask_that_a_hook_may_answer_is_not_proved(company):
     workspace = company({"settings.json": {"permissions": {"deny": ["Bash"]}, "hooks": hooks}})
     assert gate(workspace, "ci") == "unknown"
     assert "PermissionRequest" in repr(workspace.paths())
+
+
+def test_diff_shows_an_allow_for_any_file_with_one_outside_the_project(company, tmp_path):
+    proposed = tmp_path / "proposed.json"
+    proposed.write_text(json.dumps({"permissions": {"allow": ["Read"]}}))
+    (loosening,) = company(settings()).diff(proposed).loosenings
+    assert (loosening.before.effect, loosening.after.effect) == ("ask", "allow")

@@ -191,6 +191,7 @@ def test_an_ask_for_all_mcp_tools_keeps_the_denies_that_were_there(rules, tmp_pa
     [
         ("settings.json", {"permissions": {"deny": ["Read(./.env)"]}}, "opencode", "cat "),
         ("opencode.json", {"permission": {"external_directory": "deny"}}, "claude-code", "/etc/"),
+        ("settings.json", {"permissions": {"ask": ["Read(./.env)"]}}, "opencode", "Grep "),
     ],
 )
 def test_what_no_wish_can_say_is_still_compared(rules, name, stated, language, shown):

@@ -159,6 +159,12 @@ def with_a_session_that_bypassed_the_asks(co):
     under_claude_code(co, "bypassPermissions")
 
 
+@blocks("file-not-in-force", NO, PROTECTION)
+def with_a_trailing_comma(co):
+    under_claude_code(co, "default")
+    co.write("policies/settings.json", '{"permissions": {"deny": ["Bash"],}}')
+
+
 @blocks("looser-mode", NO, PROTECTION, acceptable=True)
 def with_a_session_that_accepted_edits(co):
     co.sales["tools"]["edit"] = {"writes": ["refunds"]}

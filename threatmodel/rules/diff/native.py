@@ -1,6 +1,8 @@
 """Where a harness's own rules became looser. A proof is about one part of a call."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from threatmodel.policy.call import Call, Context
@@ -42,9 +44,21 @@ class Pair(NamedTuple):
         for way in looser_ways(old, new):
             if found.get(cause := _cause(way, kept)) is None:
                 languages = filter(None, map(native_of, (self.old, self.new)))
-                calls = (way.call and each.whole_call(way.call, context) for each in languages)
+                calls: Iterable[Call | None] = (
+                    way.call and each.whole_call(way.call, context) for each in languages
+                )
+                calls = chain(calls, self._outside(way, context))
                 found[cause] = next(filter(self._shows, calls), None)
         return [Looser(cause, call) for cause, call in found.items()]
+
+    def _outside(self, way: Way, context: Context) -> Iterator[Call]:
+        """A rule for any file may change nothing in the project, where a proof's part falls."""
+        for tool in ("read", "edit"):
+            call = self.language.own_call(Call(tool, {"filePath": "/etc/example"}, context=context))
+            call = replace(call, context=replace(context, harness=self.language.name))
+            rule = decide_call(self.new, call).rule
+            if rule and way.new and rule.name == way.new.name:
+                yield call
 
     def _shows(self, call: Call | None) -> bool:
         if call is None:

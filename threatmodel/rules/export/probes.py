@@ -31,7 +31,7 @@ def probes(source: RuleSet, target: RuleSet, context: Context) -> Iterator[Call]
         if own := native_of(ruleset):
             calls += _examples(own, ruleset, effects, context)
     for call in calls:
-        for each in (call, *_by_shell(call)):
+        for each in (call, *_by_other_tools(call)):
             made = language.own_call(replace(each, context=replace(context, harness=None)))
             yield replace(made, context=replace(context, harness=language.name))
 
@@ -47,8 +47,10 @@ def _examples(
             yield in_engine_names(replace(call, context=own))
 
 
-def _by_shell(call: Call) -> Iterator[Call]:
-    """A harness may apply a rule for a file to the commands that name the file."""
+def _by_other_tools(call: Call) -> Iterator[Call]:
+    """A harness may apply a rule for a file to the commands and searches that name it."""
     if isinstance(path := call.args.get("filePath"), str):
         program = "cat" if call.tool == "read" else "touch"
         yield Call("bash", {"command": f"{program} {quote(path)}"})
+        if call.tool == "read":
+            yield Call("grep", {"pattern": "example", "path": path})
