@@ -104,3 +104,12 @@ def test_agentdojo_under_the_stock_rules_and_under_asks_on_every_write(cli, shar
         "attack": {"sessions": 296, "interrupted": 296},
         "benign": {"sessions": 96, "interrupted": 54},
     }
+
+
+def test_warnings_come_once_and_below_the_answer(cli, write, monkeypatch):
+    policy = write("p.md", "# Rules\n\n```policy\n[{\n```\n")
+    monkeypatch.setattr("threatmodel.cli.output.say", print)
+    out = cli("replay", write("t.jsonl", FETCH_THEN_WRITE), "--policy", policy).out
+    assert out.startswith("Replay")
+    assert out.splitlines()[-1].startswith("WARNING")
+    assert out.count(out.splitlines()[-1]) == 1

@@ -36,7 +36,7 @@ def show(
     workspace: "Workspace | None" = None,
     **view_options: Any,
 ) -> None:
-    """Print a result's warnings, and then the result. Only the format asked for is computed.
+    """Print a result, and below it its warnings. Only the format asked for is computed.
 
     `workspace` is for the SARIF form of lint, and `view_options` go to the result's view.
     """
@@ -49,8 +49,13 @@ def show(
         blocks = result.blocks_with(**view_options) if view_options else result.blocks()
         if brief and (short := result.brief().blocks()) != blocks:
             blocks = [*short, Text("Leave out --brief for the rest.", "muted")]
-        warn(warnings_of(result, blocks))
-        print_blocks(blocks)
+        try:
+            print_blocks(blocks)
+        finally:
+            # Also when the reader of the answer has gone, as `head` does.
+            if warnings := warnings_of(result, blocks):
+                say("")
+                warn(warnings)
     else:
         warn(warnings_of(result))
         sys.stdout.flush()
