@@ -161,9 +161,12 @@ def path_of(file: DepartmentFile) -> Path:
     return Path(file.document.file)
 
 
-def set_aside(root: Path, path: Path) -> None:
-    copies = (root / REPLACED / f"{number}-{path.name}" for number in count(1))
-    create(next(each for each in copies if not each.exists()), path.read_bytes())
+def set_aside(root: Path, path: Path, folder: str = REPLACED) -> str:
+    """Copy a file that is about to be replaced, and say where under `root` the copy is."""
+    copies = (root / folder / f"{number}-{path.name}" for number in count(1))
+    create(copy := next(each for each in copies if not each.exists()), path.read_bytes())
+    copy.chmod(path.stat().st_mode)
+    return f"{folder}/{copy.name}"
 
 
 def _named(path: Path, content: bytes, name: str) -> tuple[DepartmentFile, bytes]:

@@ -24,9 +24,10 @@ from threatmodel.widgets.bench.draft import Draft, Edited, place_of
 from threatmodel.widgets.bench.history import History, Step
 from threatmodel.widgets.bench.on_disk import meaning
 from threatmodel.widgets.bench.state import Bench
-from threatmodel.widgets.bench.user_files import REPLACED, set_aside
+from threatmodel.widgets.bench.user_files import REPLACED
 from threatmodel.widgets.bench.yaml_keys import with_key
 from threatmodel.workspace.candidates_documents import file_of, native_policies
+from threatmodel.workspace.department_store import set_aside
 from threatmodel.workspace.departments.department_file import check_department
 from threatmodel.workspace.departments.document import value_at
 from threatmodel.workspace.departments.saving import read_whole, save_department
@@ -81,7 +82,7 @@ class Applying:
             if bench.follow_files() or not same or bench.trial.text != self._trial.text:
                 raise InputError("Not applied: the files or the draft have changed. Look again.")
             for path in changed:
-                set_aside(bench.home, path)
+                set_aside(bench.home, path, REPLACED)
             for path in changed:
                 replace_file(path, self._contents[path])
         # What is not applied yet stays in the draft.

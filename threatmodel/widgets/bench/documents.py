@@ -23,8 +23,9 @@ from threatmodel.widgets.bench.history import Saved
 from threatmodel.widgets.bench.opening import with_candidates
 from threatmodel.widgets.bench.state import Bench
 from threatmodel.widgets.bench.trial import Trial
-from threatmodel.widgets.bench.user_files import file_in, set_aside
+from threatmodel.widgets.bench.user_files import REPLACED, file_in
 from threatmodel.workspace.candidates import read_candidate
+from threatmodel.workspace.department_store import set_aside
 from threatmodel.workspace.receipts import digest
 
 _YAML = (".yaml", ".yml")
@@ -77,7 +78,7 @@ def save(bench: Bench, name: str | None = None, *, replacing: bool = False) -> N
             if not replacing:
                 why = "was changed by someone else" if known else "exists already"
                 raise TakenError(f"Not saved: {path.name} {why}. Replace it, or change the name.")
-            note = f" The earlier file is now {set_aside(bench.home, path)}."
+            note = f" The earlier file is now {set_aside(bench.home, path, REPLACED)}."
         if not (known and bench.is_saved):
             text = trial.text or "# It changes nothing.\n{}\n"
             replace_file(path, text.encode(errors="replace"))

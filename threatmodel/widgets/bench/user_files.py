@@ -1,11 +1,9 @@
-"""Files that the widgets write for people: their names, and copies of what they replace."""
+"""Files that the widgets write for people: their names, and where earlier ones are kept."""
 
 import re
-from itertools import count
 from pathlib import Path
 
 from threatmodel.core.errors import InputError
-from threatmodel.core.files import create
 from threatmodel.workspace import department_store
 
 REPLACED = f"{department_store.REPLACED}/simulator"
@@ -28,11 +26,3 @@ def file_in(folder: Path, name: str, ending: str = "") -> Path:
     if department_store.WINDOWS_DEVICE.fullmatch(name.partition(".")[0]):
         raise InputError(f"Windows cannot open a file called '{name}'. Choose another name.")
     return folder / (name + ending)
-
-
-def set_aside(home: Path, path: Path) -> str:
-    """Copy a file that is about to be replaced, and say where the copy is."""
-    copies = (home / REPLACED / f"{n}-{path.name}" for n in count(1))
-    create(copy := next(each for each in copies if not each.exists()), path.read_bytes())
-    copy.chmod(path.stat().st_mode)
-    return f"{REPLACED}/{copy.name}"
