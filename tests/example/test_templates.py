@@ -25,17 +25,15 @@ def test_each_workbook_says_what_its_yaml_says(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_template_alone_loads_once_the_lines_that_the_errors_name_are_deleted(cli, write, name):
-    lines = text_of(name).splitlines()
+def test_a_template_alone_loads_and_names_each_department_that_it_awaits(cli, write, name):
     write("organization.yaml", "")
     write(f"departments/{name}.yaml", text_of(name))
 
-    named = [int(line) for line in re.findall(r"\.yaml:(\d+):", cli("inventory").err)]
-    assert all("Delete this line" in lines[number - 1] for number in named)
+    run = cli("inventory")
 
-    kept = [line for number, line in enumerate(lines, start=1) if number not in named]
-    write(f"departments/{name}.yaml", "\n".join(kept))
-    assert cli("inventory").code == 0
+    assert run.code == 0
+    awaited = re.findall(r"Delete this line if you have no `(\w+)`", text_of(name))
+    assert set(re.findall(r"passes text on to '(\w+)'", run.err)) == set(awaited)
 
 
 def test_the_blank_templates_examples_make_a_path_once_uncommented(cli, write):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -120,7 +121,7 @@ def test_the_bench_is_reached_from_a_loaded_workspace(workspace, write):
         "taints the session": timeline(loaded.replay(), "s1"),
     }
     for words, result in results.items():
-        assert words in result._repr_html_()
+        assert words in re.sub("<[^>]+>", "", result._repr_html_())
     assert loaded.diff(change).table.calls.tolist() == [1]
     assert "tool-case" in loaded.lint().table.check.tolist()
     assert timeline(loaded.replay(), "s1").table.loc[2, "taints"]
