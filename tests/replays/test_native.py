@@ -80,6 +80,19 @@ def test_many_calls_are_split_in_other_processes(trace, rules, monkeypatch):
     assert replay.rows.equals(expected) and len(replay.outcomes) == 3
 
 
+@pytest.mark.parametrize("language", natives(), ids=lambda each: each.name)
+def test_workers_split_each_languages_calls_by_themselves(language, tmp_path, monkeypatch):
+    workload.write_calls(tmp_path / "w.jsonl", workload.some_calls(200, random.Random(2)))
+    calls, rules, _ = write_native(language, tmp_path / "w.jsonl", tmp_path)
+    expected = tm.replay(calls, rules).rows
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(native_calls, "_AT_ONCE", 70)
+    monkeypatch.setattr(native_calls, "_WORTH_A_PROCESS", 5)
+    # The share of a worker that fails is split here, which would hide the failure.
+    monkeypatch.setattr(native_calls, "Parts", lambda *_: pytest.fail("split here"))
+    assert tm.replay(calls, rules).rows.equals(expected)
+
+
 def test_native_rules_are_in_force_whatever_the_mode_and_have_no_baseline(trace, rules):
     replay = tm.replay(trace(shell("ls && git push"), shell("ls <<'A'\nA")), rules, mode="off")
     assert replay.rows.select("effect", "enforced", "fail_closed").rows() == [

@@ -29,7 +29,8 @@ CONTEXT = ("harness", "cwd", "home", "permission_mode", "top")
 INCOMPLETE = "the trace lacks all or part of the arguments"
 
 _AT_ONCE = 25_000
-_WORTH_A_PROCESS = 60_000
+_WORTH_A_PROCESS = 25_000
+"""More than for parsing, since a split is quicker, and its worker takes longer to start."""
 _KEPT_CALLS = 1_500_000
 """Past this many, the oldest splits are dropped."""
 

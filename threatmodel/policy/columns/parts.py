@@ -27,7 +27,7 @@ class Parts:
     """
 
     def __init__(self, calls: Iterable[Call], splitter: Splitter) -> None:
-        places: dict[tuple[str, str] | Decision, int] = {}
+        places: dict[tuple[str, bytes] | Decision, int] = {}
         join_keys: dict[Hashable, int] = {}
         parts, bounds, keys = array("I"), array("I", [0]), array("I")
         for call in calls:
@@ -40,7 +40,7 @@ class Parts:
         self._parts, self._bounds, self._keys = np.asarray(parts), bounds, keys
         self._settled = {at: key for key, at in places.items() if isinstance(key, Decision)}
         # A part that is settled already gets an empty row, on which no rule is tried.
-        rows = [("", "{}") if isinstance(key, Decision) else key for key in places]
+        rows = [("", "{}") if isinstance(k, Decision) else (k[0], k[1].decode()) for k in places]
         self._columns = CallColumns(*(text_column(each) for each in zip(*rows, strict=True)))
         self._open = to_bits(~marked(np.array(list(self._settled), np.uint32), len(places)))
 
@@ -77,8 +77,8 @@ def numbers_of(decisions: Sequence[Decision], places: dict[Decision, int]) -> Nu
     return np.array([places.setdefault(each, len(places)) for each in decisions], np.uint32)
 
 
-def _as_json(part: Call) -> str:
+def _as_json(part: Call) -> bytes:
     try:
-        return _encode(part.args).decode()
+        return _encode(part.args)
     except (TypeError, ValueError):  # A lone surrogate, say.
-        return json.dumps(dict(part.args), default=str)
+        return json.dumps(dict(part.args), default=str).encode()

@@ -22,6 +22,8 @@ _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serv
 _BATCH = 2_500
 _WORTH_A_PROCESS = 10_000
 _MOST_PROCESSES = 8
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
+"""A worker has one core, and numpy and polars would each start a thread for every core."""
 
 _Batch = TypeVar("_Batch")
 _Done = TypeVar("_Done")
@@ -75,6 +77,7 @@ class _Worker(Generic[_Batch, _Done]):
             stdout=subprocess.PIPE,
             # Ctrl-C reaches the workers too, and each would print a traceback.
             stderr=subprocess.DEVNULL,
+            env=os.environ | _ONE_THREAD,
         )
         stack.enter_context(suppress(BrokenPipeError))
         stack.enter_context(process)
@@ -83,15 +86,20 @@ class _Worker(Generic[_Batch, _Done]):
         self._to, self._from = process.stdin, process.stdout
         self._job = job
         self._batch: _Batch | None = None
+        # The job is small, so this does not wait, and all workers import its code at the same time.
+        self._send(job)
 
     def exchange(self, batch: _Batch | None) -> list[_Done]:
         """Hand over a batch, and take the result of the one before, if there was one."""
         done = [] if self._batch is None else [self._take(self._batch)]
         self._batch = batch
-        with suppress(OSError):
-            pickle.dump(None if batch is None else (self._job, batch), self._to)
-            self._to.flush()
+        self._send(batch)
         return done
+
+    def _send(self, value: object) -> None:
+        with suppress(OSError):
+            pickle.dump(value, self._to)
+            self._to.flush()
 
     def _take(self, batch: _Batch) -> _Done:
         try:
@@ -103,7 +111,7 @@ class _Worker(Generic[_Batch, _Done]):
 
 def serve() -> None:
     """A worker's main loop. It stops when the pipe closes, so it cannot outlive its caller."""
-    while task := pickle.load(sys.stdin.buffer):
-        job, batch = task
+    job = pickle.load(sys.stdin.buffer)
+    while (batch := pickle.load(sys.stdin.buffer)) is not None:
         pickle.dump(job(batch), sys.stdout.buffer)
         sys.stdout.buffer.flush()
