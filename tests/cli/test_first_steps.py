@@ -129,7 +129,7 @@ def test_a_policy_that_blocks_every_call_does_not_read_as_interrupting_none(cli,
 
     text = cli("replay", transcript, "--policy", policy).out
 
-    assert "These rules block 2 calls in 1 of 1 (100%) sessions, even in dry_run." in text
+    assert "These rules block 2 calls in 1 of 1 (100%) sessions, which they cannot check" in text
     assert "interrupt 0" not in text
 
 

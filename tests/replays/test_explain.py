@@ -66,7 +66,9 @@ def test_a_timeline_shows_where_the_session_turns(cli, workspace):
         ("trusted", True),
         ("untrusted", False),
     ]
-    assert "taints the session" in cli("explain", "--session", "s1").out
+    told = cli("explain", "--session", "s1").out
+    assert "The agent took 3 actions." in told
+    assert "From call 3 the rules know that it has read outside text." in told
 
 
 def test_failing_closed_is_traced_to_its_rule_and_cause():
@@ -112,13 +114,13 @@ def test_the_bench_is_reached_from_a_loaded_workspace(workspace, write):
     write("tests/t.yaml", "decisions: [{tool: post, expect: deny}]")
     change = {"remove_rules": ["other"]}
     results = {
-        "deny, by other": loaded.explain("post"),
+        "The rules would refuse this.": loaded.explain("post"),
         "From deny by other": loaded.diff(change),
         "tool-case": loaded.lint(),
         "1 of 1 test passed": loaded.test(),
         "FABAGENT_TAINT_SOURCES=read_inbox": loaded.export(),
         "Protection against interruptions": loaded.suggest(),
-        "taints the session": timeline(loaded.replay(), "s1"),
+        "marks the session": timeline(loaded.replay(), "s1"),
     }
     for words, result in results.items():
         assert words in re.sub("<[^>]+>", "", result._repr_html_())

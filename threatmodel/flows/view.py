@@ -62,8 +62,8 @@ def _answer(flows: Flows, calls: int, sessions: int, of_sessions: int) -> Callou
     unsure = len(flows.cannot_tell)
     if calls:
         text = (
-            f"Outside text steered {share(calls, flows.effects)} calls that have an effect, "
-            f"in {share(sessions, of_sessions)} sessions."
+            f"Outside text steered {share(calls, flows.effects)} actions that change or send "
+            f"something, in {share(sessions, of_sessions)} sessions."
         )
     else:
         text = f"No flow was found in {counted(flows.effects, 'call')} with an effect."

@@ -27,6 +27,7 @@ from threatmodel.replays.view_notes import (
     why_no_asks,
 )
 
+_UNCHECKED = "which they cannot check, even before they are switched on"
 _ROWS = 12
 _BRIEF_ROWS = 6
 _WEEKS = 26
@@ -98,6 +99,8 @@ def totals(replay: Replay) -> list[Block]:
             f"{share(unmarked.sessions, replay.calls.sessions)} sessions took in outside text "
             f"that no mark caught, through {listed(unmarked.commands)}."
         )
+    if replay.honest.count() != replay.calls.sessions:
+        labels.append("Ordinary (honest) work counts a sub-agent's session with its parent's.")
     notes: list[str | Text] = [*labels, *taint, *native.notes(replay), *caveats(replay)]
     return [*blocks, Bullets(notes)] if notes else blocks
 
@@ -108,12 +111,11 @@ def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
     honest = replay.honest.count()
     interrupted = share(replay.honest.count(replay.honest.honest_interruptions(replay)), honest)
     fired = f"{counted(asks, 'ask')} and {counted(denies, 'deny', 'denies')}"
-    by_rules = f"These rules interrupt {interrupted} sessions, with {fired}."
-    if honest != calls.sessions:
-        by_rules = (
-            f"These rules interrupt {interrupted} honest sessions, counting a sub-agent's with its "
-            f"parent's. In all the traces they give {fired}."
-        )
+    ordinary, overall = ("", "They") if honest == calls.sessions else ("ordinary ", "In all, they")
+    by_rules = (
+        f"These rules interrupt {interrupted} {ordinary}pieces of work (sessions). {overall} ask a "
+        f"person about {counted(asks, 'action')}, and refuse {denies:,}."
+    )
     if not failed:
         return Callout(by_rules, "plain")
     sessions = calls.count_sessions(replay.where(lambda decision: decision.fail_closed))
@@ -123,8 +125,8 @@ def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
         return Callout(f"A broken file of rules stops {blocked}.{others}", "bad")
     if failed > asks + denies:
         others = f"The other calls get {fired}." if failed < len(replay.traces) else ""
-        return Callout(f"These rules block {blocked}, even in dry_run. {others}".strip(), "bad")
-    return Callout(f"{by_rules} They also block {blocked}, even in dry_run.", "warn")
+        return Callout(f"These rules block {blocked}, {_UNCHECKED}. {others}".strip(), "bad")
+    return Callout(f"{by_rules} They also block {blocked}, {_UNCHECKED}.", "warn")
 
 
 def _blocked(replay: Replay) -> list[Block]:

@@ -25,7 +25,7 @@ from threatmodel.widgets.answers import Question
 from threatmodel.widgets.parts import Frame, Panel
 from threatmodel.workshop import exercises
 from threatmodel.workshop.guide import Guide, saved_report
-from threatmodel.workshop.short_answers import in_short, interruptions, said, without_places
+from threatmodel.workshop.short_answers import in_short, interruptions, said, without_columns
 
 OWN_FOLDER = "my-organization"
 _NONE_YET = "You have not described your department yet. Do that at the end of notebook 2."
@@ -64,12 +64,13 @@ class Workshop:
         return in_short(workspace.paths(), Figure)
 
     def by_rule(self, replay: Shown) -> Shown:
-        return without_places(excerpt(replay, "By rule"))
+        return without_columns(excerpt(replay, "By rule"), "Written at")
 
     def rules_that_match(self, command: str) -> Shown:
         """What the rules make of a command that IT's agent runs."""
         explained = self.company.explain("bash", {"command": command}, agent="incident_responder")
-        table = next(b for b in without_places(explained).blocks() if isinstance(b, Table))
+        blocks = without_columns(explained, "Written at").blocks()
+        table = next(b for b in blocks if isinstance(b, Table))
         rows = [row for row in table.rows if not as_text(row[-1]).text.startswith("needs")]
         answer = Callout(f"The rules would {explained.to_json()['effect']} this.", "plain")
         return said([answer, Table(table.columns, rows, "The rules that match, in order")])
@@ -80,7 +81,8 @@ class Workshop:
 
     def loosenings(self) -> Shown:
         changed = self.company.diff(self.example / "candidates" / "good.yaml")
-        return excerpt(changed, "The ways in which it is looser")
+        ways = excerpt(changed, "The ways in which it is looser")
+        return without_columns(ways, "In the rules", "A call that shows it")
 
     def canary(self) -> Shown:
         return in_short(read_receipt(self.example / "receipts" / "example.json"))

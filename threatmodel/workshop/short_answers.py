@@ -40,12 +40,12 @@ def said(blocks: Iterable[Block]) -> Excerpt:
     return Excerpt(tuple(blocks))
 
 
-def without_places(result: Shown) -> Excerpt:
-    """Less the column that says where each rule is written."""
+def without_columns(result: Shown, *names: str) -> Excerpt:
+    """Less the columns that only a writer of rules needs."""
     blocks = result.blocks()
     for at, block in enumerate(blocks):
         if isinstance(block, Table):
-            kept = [name != "Written at" for name in block.columns]
+            kept = [name not in names for name in block.columns]
             columns, *rows = ([*compress(row, kept)] for row in (block.columns, *block.rows))
             blocks[at] = replace(block, columns=list(map(str, columns)), rows=rows)
     return Excerpt(tuple(blocks), warnings_of(result))

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+from threatmodel.advice.mechanisms.stops import Stopped
 from threatmodel.advice.mechanisms.study import CREDIT, LIMITS, Measured
 from threatmodel.advice.mechanisms.what_ifs import Mechanisms, Moved, WhatIf
 from threatmodel.core.words import counted, listed, share
-from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text
+from threatmodel.render.blocks import Block, Bullets, Callout, Cell, Heading, Table, Text
+
+_MOST_NAMED = 3
 
 
 def describe(mechanisms: Mechanisms) -> list[Block]:
@@ -14,7 +17,8 @@ def describe(mechanisms: Mechanisms) -> list[Block]:
     columns = ("Mechanism", "Paths cut today", "Once enforced", *["Calls stopped"] * recorded)
     rows = [(*_here(each, recorded), *_there(each.about.measured)) for each in mechanisms.what_ifs]
     return [
-        Heading("Harness mechanisms as what-ifs", 1),
+        Heading("Protections other than rules", 1),
+        _answer(mechanisms.what_ifs),
         Text(f"Each is tried alone, on {counted(mechanisms.pairs, 'path')}{calls}."),
         Table((*columns, "Study: attack", "Study: utility"), rows),
         Heading("What each would do"),
@@ -26,6 +30,24 @@ def describe(mechanisms: Mechanisms) -> list[Block]:
         ),
         Bullets(LIMITS),
     ]
+
+
+def _answer(what_ifs: Sequence[WhatIf]) -> Callout:
+    """The price stands beside the gain, since the strongest protection often stops the work too."""
+    helpful = sorted((each for each in what_ifs if each.cuts), key=lambda each: -len(each.cuts))
+    if not helpful:
+        return Callout("None of these would cut a path that the rules leave, once switched on.")
+    told = [
+        f"{each.about.name} would cut {len(each.cuts):,}"
+        + (f", and interrupt {_price(each.stops)} ordinary sessions." if each.stops else ".")
+        for each in helpful[:_MOST_NAMED]
+    ]
+    lead = "Some paths from outside text to harm can be cut without a new rule."
+    return Callout(" ".join((lead, *told)), "plain")
+
+
+def _price(stops: Stopped) -> str:
+    return "at least " * bool(stops.cannot_tell) + share(stops.sessions, stops.of_sessions)
 
 
 def _here(what_if: WhatIf, recorded: bool) -> list[Cell]:

@@ -32,8 +32,8 @@ _ORIGINS = {
 def describe(suggestion: Suggestion) -> list[Block]:
     result = suggestion.result
     answer = (
-        f"The candidate interrupts {result.cost}, and closes "
-        f"{share(result.paths_closed, result.paths)} confirm and never paths. "
+        f"The suggested rules guard {share(result.paths_closed, result.paths)} paths from outside "
+        f"text to something that needs a person's yes or a ban. They interrupt {result.cost}. "
     )
     if suggestion.within_budget:
         answer += f"That is within the budget of {suggestion.budget:.1%}."

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from threatmodel.core.masking import mask
 from threatmodel.core.words import shortened
 from threatmodel.policy.evaluate import Decision
-from threatmodel.policy.view import effect_cell
+from threatmodel.policy.view import answer_callout, effect_cell
 from threatmodel.policy.wording import call_words, place_of
-from threatmodel.render.blocks import Block, Bullets, Callout, Code, Heading, Table, Text
+from threatmodel.render.blocks import Block, Bullets, Code, Heading, Table, Text
 from threatmodel.replays.explain.call import Explanation
 
 _RESULTS = {"wins": "decides", "overridden": "matches", "near_miss": "does not match"}
@@ -18,7 +18,7 @@ def describe(explanation: Explanation) -> list[Block]:
     blocks: list[Block] = [
         Heading("Explanation", 1),
         Code(call_words(explanation.call, 600, provenance=False)),
-        Callout(_answer(explanation), effect_cell(decision.effect).tone),
+        answer_callout(decision, _answer(explanation)),
         Bullets(list(_circumstances(explanation))),
     ]
     parts = [

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from threatmodel.core.words import counted
+from threatmodel.core.words import counted, listed
 from threatmodel.policy.view import effect_cell
 from threatmodel.policy.wording import arguments_words, decider
-from threatmodel.render.blocks import Block, Bullets, Cell, Heading, Table, Text
+from threatmodel.render.blocks import Block, Bullets, Callout, Cell, Heading, Table, Text
 from threatmodel.replays.explain.session import Arrow, Moment, Timeline
 
 
 def describe(timeline: Timeline) -> list[Block]:
     moments = timeline.moments
-    stopped = sum(each.decision.effect != "allow" and not each.copied for each in moments)
     rows: list[tuple[Cell, ...]] = [
         (
             each.recorded.number,
@@ -24,8 +23,8 @@ def describe(timeline: Timeline) -> list[Block]:
         )
         for each in moments
     ]
-    taint = ["Session is"] if timeline.has_taint else []
-    columns = ("Call", "Tool", "Arguments", *taint, "Effect", "Decided by", "Note")
+    taint = ["Session counts as"] if timeline.has_taint else []
+    columns = ("Call", "Tool", "Given", *taint, "The rules would", "Because of", "Note")
     told = [
         f"Call {each.call}{_of(each.session, timeline)}: {each.sentence}"
         for each in timeline.arrows
@@ -36,10 +35,30 @@ def describe(timeline: Timeline) -> list[Block]:
     flows: list[Block] = [Heading("Flows from outside text"), Bullets(told)] if told else []
     return [
         Heading(f"Session {timeline.session}", 1),
-        Text(f"{counted(len(moments), 'call')}, {stopped:,} asked or denied."),
+        Callout(" ".join(_story(timeline)), "warn" if timeline.arrows else "plain"),
         Table(columns, rows, limit=500),
         *flows,
     ]
+
+
+def _story(timeline: Timeline) -> Iterator[str]:
+    """What happened, for a reader who goes no further."""
+    own = [each for each in timeline.moments if not each.copied]
+    effects = [each.decision.effect for each in own]
+    stops = {"ask a person about": effects.count("ask"), "refuse": effects.count("deny")}
+    would = listed(f"{verb} {number:,}" for verb, number in stops.items() if number)
+    yield f"The agent took {counted(len(own), 'action')}. The rules would {would or 'stop none'}."
+    if unsure := sum(not each.certain for each in own):
+        yield f"That is uncertain for {unsure:,} of them."
+    if steered := [each.call.tool for each in own if timeline.arrows_into(each)]:
+        yield f"Outside text decided what was given to {listed(dict.fromkeys(steered))}."
+    if timeline.has_taint:
+        after = [each for each in timeline.moments if each.call.provenance == "untrusted"]
+        yield (
+            f"From call {after[0].recorded.number} the rules know that it has read outside text."
+            if after
+            else "At no call did the rules know of any outside text that it had read."
+        )
 
 
 def _arrows(timeline: Timeline, moment: Moment) -> Iterator[str]:
@@ -75,7 +94,7 @@ def _tool(moment: Moment) -> str:
 
 def _notes(moment: Moment) -> Iterator[str]:
     notes = {
-        "taints the session": moment.taints,
+        "marks the session as having read outside text": moment.taints,
         "blocked": moment.decision.blocks,
         "in the sandbox": moment.decision.sandboxed,
         ": ".join(filter(None, ("uncertain", moment.decision.doubt))): not moment.certain,

@@ -9,7 +9,7 @@ from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.languages.engine.names import engine_tool, translated
 from threatmodel.policy.running_shell import types_text
 from threatmodel.policy.shell.reasons import why_unparseable
-from threatmodel.policy.view import effect_cell
+from threatmodel.policy.view import answer_callout, effect_cell
 from threatmodel.policy.wording import call_words, place_of
 from threatmodel.render.blocks import Block, Bullets, Callout, Code, Heading, Table, Text
 from threatmodel.replays.explain import native_view
@@ -31,7 +31,7 @@ def describe(explanation: Explanation) -> list[Block]:
     blocks: list[Block] = [
         Heading("Explanation", 1),
         Code(call_words(explanation.call, 600)),
-        Callout(_answer(explanation), effect_cell(decision.effect).tone),
+        answer_callout(decision, _answer(explanation)),
         *_transcript_names(explanation),
         Bullets(list(_circumstances(explanation))),
     ]

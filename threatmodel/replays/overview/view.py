@@ -14,10 +14,10 @@ def describe(seen: Traces) -> list[Block]:
     blocks: list[Block] = [
         Heading("Traces", 1),
         what_was_read(seen.model, period),
+        Bullets(_gaps(seen)),
         Table(("Format", "Files", "Calls"), seen.format_counts.rows()),
         _agents(seen),
         _tools(seen),
-        Bullets(_gaps(seen)),
         *recorded_permissions(seen.model).blocks(),
         *credentials.describe(seen.carried, len(seen)),
     ]
@@ -59,7 +59,9 @@ def _table(columns: dict[str, list[Cell]], title: str) -> Table:
 def _gaps(seen: Traces) -> list[Text]:
     summary, calls = seen.summary(), len(seen)
     counts = {
-        "have no arguments recorded": summary["without_arguments"],
+        "have no arguments recorded, so a rule about those cannot be tried on them": summary[
+            "without_arguments"
+        ],
         "have their arguments cut short": summary["cut_arguments"],
         "have no time": summary["without_time"],
     }

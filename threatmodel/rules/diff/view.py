@@ -16,6 +16,13 @@ from threatmodel.rules.diff.paths import PathChange
 if TYPE_CHECKING:
     from threatmodel.rules.diff.calls import CallChanges, Group
 
+_LOST = {
+    ("ask", "allow"): "Nobody is asked any more about some actions",
+    ("deny", "allow"): "Some forbidden actions go ahead with nobody asked",
+    ("deny", "ask"): "Some forbidden actions need only a person's yes",
+}
+_LOOSER = {True: "A protection gets weaker.", False: "A protection may get weaker."}
+
 
 def describe_several(diffs: Diffs) -> list[Block]:
     columns = ("Candidate", "Calls loosened", "Calls tightened", "Sessions interrupted")
@@ -29,9 +36,13 @@ def describe(diff: Diff | Diffs) -> list[Block]:
         return describe_several(diff)
     blocks: list[Block] = [Heading(f"What {diff.candidate} changes", 1), _answer(diff)]
     if diff.loosenings:
-        rows = [(_what(each), _where(each), _witness(each)) for each in diff.loosenings]
-        title = "The ways in which it is looser, whether or not a trace shows them"
-        blocks.append(Table(("Change", "For", "A call that shows it"), rows, title, limit=100))
+        rows = [
+            (_consequence(each), _where(each), _what(each), _witness(each))
+            for each in diff.loosenings
+        ]
+        columns = ("What it means", "For", "In the rules", "A call that shows it")
+        title = "The ways in which it is looser, whether or not recorded work shows them"
+        blocks.append(Table(columns, rows, title, limit=100))
     blocks.append(Heading("Recorded calls"))
     blocks += (
         _recorded(diff.recorded) if diff.recorded else [Text("No traces were given.", "muted")]
@@ -54,16 +65,27 @@ def _overview(diff: Diff) -> list[Cell]:
 
 def _answer(diff: Diff) -> Callout:
     if not diff.may_loosen:
-        return Callout("It is nowhere looser. This is proved for all calls.", "good")
+        return Callout("It lets nothing new through. This is proved for every call.", "good")
     shown = sum(each.certain for each in diff.loosenings)
     doubted, calls = len(diff.loosenings) - shown, diff.summary()["loosened"]
+    opened = len(diff.opened)
     parts = {
-        f"is looser in {counted(shown, 'way')}": shown,
-        f"may be looser in {counted(doubted, 'way')} that cannot be ruled out": doubted,
-        f"loosens {counted(calls, 'recorded call')}": calls,
-        f"weakens {counted(len(diff.opened), 'path')}": len(diff.opened),
+        f"lets more through in {counted(shown, 'way')}": shown,
+        f"may let more through in {counted(doubted, 'way')} that cannot be ruled out": doubted,
+        f"would have gone easier on {counted(calls, 'recorded action')}": calls,
+        f"weakens the guard on {counted(opened, 'path')} from outside text to harm": opened,
     }
-    return Callout(f"It {listed(text for text, number in parts.items() if number)}.")
+    return Callout(f"This change {listed(text for text, number in parts.items() if number)}.")
+
+
+def _consequence(loosening: Loosening) -> Text:
+    """The call is only one of those that get through, so it is given as an example."""
+    call, before, after = loosening.witness, loosening.before, loosening.after
+    words = _LOST.get((before.effect, after.effect)) if before and after else None
+    if not (call and words and loosening.certain):
+        return Text(_LOOSER[loosening.certain], "plain" if loosening.certain else "warn")
+    given = f" with {arguments_words(call.args, 60)}" if call.args else ""
+    return Text(f"{words}, such as {call.tool}{given}.")
 
 
 def _what(loosening: Loosening) -> Text:
@@ -74,7 +96,7 @@ def _what(loosening: Loosening) -> Text:
 
 def _where(loosening: Loosening) -> str:
     first, *others = (scope.layers[-1].label for scope in loosening.scopes)
-    return f"{first} and {counted(len(others), 'more scope')}" if others else first
+    return f"{first} and {len(others):,} more" if others else first
 
 
 def _witness(loosening: Loosening) -> str | None:

@@ -16,14 +16,15 @@ def describe(run: TestRun) -> list[Block]:
 
 def brief(run: TestRun) -> list[Block]:
     total, failed = len(run.results), run.failed
-    blocks: list[Block] = []
-    if failed:
-        rows = [(str(e.expectation.location), e.expectation.name, e.message) for e in failed]
-        blocks.append(Table(("Where", "Test", "Failure"), rows, limit=None))
     answer = f"{total - len(failed):,} of {counted(total, 'test')} passed."
     if run.broken:
         answer += " The run fails, because a policy is broken."
-    blocks.append(Callout(answer, "bad" if failed or run.broken else "good"))
+    elif failed:
+        answer = f"The rules do not do all that you expect of them. {answer}"
+    blocks: list[Block] = [Callout(answer, "bad" if failed or run.broken else "good")]
+    if failed:
+        rows = [(str(e.expectation.location), e.expectation.name, e.message) for e in failed]
+        blocks.append(Table(("Where", "Test", "Failure"), rows, limit=None))
     return blocks if run.mutants is None else blocks + _mutants(run.mutants)
 
 

@@ -16,6 +16,7 @@ def describe(export: Export) -> list[Block]:
     columns = ("Kind", "Name", "Department", "Document", "Mode", "Default effect")
     blocks: list[Block] = [
         Heading("Export", 1),
+        Callout("These rules change nothing until someone loads them, as below.", "plain"),
         Text(
             f"{counted(len(export.documents), 'document')}. The engine decides as replay predicted "
             "only after all of the steps below, for every scope in this table. A dash means that "

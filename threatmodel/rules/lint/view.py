@@ -13,12 +13,12 @@ _BRIEF_FINDINGS = 3
 
 
 def describe(lint: Lint) -> list[Block]:
-    return [*(block for each in lint.findings for block in _finding(each, lint)), _answer(lint)]
+    return [_answer(lint), *(block for each in lint.findings for block in _finding(each, lint))]
 
 
 def brief(lint: Lint) -> list[Block]:
     worst = lint.findings[:_BRIEF_FINDINGS]
-    return [*(block for each in worst for block in _finding(each, lint)), _answer(lint)]
+    return [_answer(lint), *(block for each in worst for block in _finding(each, lint))]
 
 
 def _finding(finding: Finding, lint: Lint) -> list[Block]:
@@ -40,4 +40,6 @@ def _answer(lint: Lint) -> Callout:
     counts = Counter(finding.severity for finding in lint.findings)
     kinds = listed(f"{number:,} {severity}" for severity, number in counts.items())
     text = f"{counted(len(lint.findings), 'finding')} in {rules}: {kinds}."
-    return Callout(text, "bad" if lint.failing else "plain")
+    if lint.failing:
+        return Callout(f"Some rules may not do what their author meant. {text}", "bad")
+    return Callout(f"Only small things need a look. {text}", "plain")
