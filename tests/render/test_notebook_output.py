@@ -1,12 +1,15 @@
 import re
+from pathlib import Path
+from tempfile import gettempdir
 
 import pytest
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
+from threatmodel.core.notebook_steps import EXAMPLE_PREFIX
 from threatmodel.render.blocks import Callout, Details, Heading, Table, Text
-from threatmodel.render.html import to_html, to_notebook
+from threatmodel.render.html import to_html, to_notebook, to_widget
 from threatmodel.render.markdown import to_markdown
 from threatmodel.render.result import Excerpt
 
@@ -64,3 +67,19 @@ def test_a_notebook_is_told_a_step_that_it_can_take(write):
     assert "--ladder" in to_html(advice)
     assert "--force" in str(refused.value)
     assert "overwrite=True" in refused.value._render_traceback_()[0]
+
+
+def test_a_widget_is_told_a_step_of_the_notebook_or_the_app_that_it_is_in(monkeypatch):
+    advice = [Text("It would block; try --mode enforce. See 'threatmodel lint'.")]
+    assert "See workspace.lint()." in to_widget(advice)
+
+    monkeypatch.setenv("VOILA_REQUEST_URL", "/")
+    shown = to_widget(advice)
+    assert "in the Simulator tab" in shown and "--mode" not in shown
+    assert "(a command for IT)" in shown
+
+
+def test_a_lesson_names_the_examples_files_without_their_temporary_folder():
+    file = Path(gettempdir(), f"{EXAMPLE_PREFIX}a_1", "company.md")
+
+    assert "In company.md:9." in to_notebook([Details("Why", [Text(f"In {file}:9.")])])

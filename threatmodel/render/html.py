@@ -1,14 +1,14 @@
 """Blocks as HTML, for a notebook cell, a widget or a page."""
 
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from threatmodel.core.masking import Id, printable
-from threatmodel.core.notebook_steps import for_notebook
+from threatmodel.core.notebook_steps import for_notebook, for_widget
 from threatmodel.render.blocks import Block, Figure, as_text
 from threatmodel.render.terms import Explainer
 
@@ -33,17 +33,23 @@ def templates() -> Environment:
 
 def to_html(blocks: Iterable[Block]) -> Markup:
     """A fragment that brings its own styles and follows JupyterLab's theme."""
-    return _fragment(blocks, in_notebook=False)
+    return _fragment(blocks, lambda text: text)
+
+
+def to_widget(blocks: Iterable[Block]) -> Markup:
+    """The same for a widget: next steps are those of the app, or of the notebook that it is in."""
+    return _fragment(blocks, for_widget)
 
 
 def to_notebook(blocks: Iterable[Block]) -> Markup:
     """The same for a cell: next steps are in Python, and pictures show in an untrusted notebook."""
-    return _fragment(blocks, in_notebook=True)
+    return _fragment(blocks, for_notebook, in_notebook=True)
 
 
-def _fragment(blocks: Iterable[Block], in_notebook: bool) -> Markup:
+def _fragment(
+    blocks: Iterable[Block], reword: Callable[[str], str], in_notebook: bool = False
+) -> Markup:
     explain = Explainer()
-    reword = for_notebook if in_notebook else lambda text: text
     page = templates().get_template("render/blocks.html")
     return Markup(
         page.render(

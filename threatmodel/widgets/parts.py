@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from threatmodel.core.errors import InputError
 from threatmodel.render.blocks import Block, Callout, Figure, Heading, Text, Tone
-from threatmodel.render.html import templates, to_html
+from threatmodel.render.html import templates, to_widget
 from threatmodel.widgets.stills import display_with_still
 
 _MOST_PROBLEMS = 12
@@ -32,7 +32,7 @@ class Panel(ui.HTML):  # type: ignore[misc]
 
     def show(self, blocks: Iterable[Block]) -> None:
         self.blocks = tuple(blocks)
-        self.value = str(to_html(self.blocks)) if self.blocks else ""
+        self.value = str(to_widget(self.blocks)) if self.blocks else ""
         shown_if(bool(self.blocks), self)
 
     def say(self, text: str, tone: Tone = "good") -> None:

@@ -1,12 +1,12 @@
 """A still copy of a widget, which a saved notebook shows once the widget's kernel is gone."""
 
-import os
 from collections.abc import Iterator
 
 import ipywidgets as ui
 from IPython.display import publish_display_data
 from markupsafe import Markup
 
+from threatmodel.core.notebook_steps import in_the_app
 from threatmodel.paths.picture.svg import still_picture
 from threatmodel.paths.view import paths_table
 from threatmodel.render.blocks import Block, Callout, Figure, Table
@@ -22,7 +22,7 @@ body:has(.{live}) .{live}-copy, body:has(.{live}:not(.jupyter-widgets-disconnect
 
 
 def display_with_still(widget: ui.Widget) -> None:
-    if "VOILA_REQUEST_URL" in os.environ:  # The app's page is never saved, and has no cells.
+    if in_the_app():  # The app's page is never saved, and has no cells.
         publish_display_data(widget._repr_mimebundle_())  # type: ignore[no-untyped-call]
         return
     live = f"tm-live-{widget.model_id}"

@@ -18,6 +18,7 @@ from threatmodel.api import (
     load,
     read_receipt,
 )
+from threatmodel.core.notebook_steps import EXAMPLE_PREFIX
 from threatmodel.paths.assumptions import ASSUMPTIONS
 from threatmodel.render.blocks import Callout, Figure, Table, as_text
 from threatmodel.render.result import Shown
@@ -119,7 +120,7 @@ class Workshop:
 
 def _fresh_example() -> Path:
     """A copy that is kept until Python ends."""
-    folder = Path(mkdtemp(prefix="example-"))
+    folder = Path(mkdtemp(prefix=EXAMPLE_PREFIX))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     create_workspace(folder)
     return folder

@@ -10,7 +10,7 @@ import anywidget
 import traitlets
 
 from threatmodel.render.blocks import Block, Figure
-from threatmodel.render.html import templates, to_html
+from threatmodel.render.html import templates, to_widget
 from threatmodel.widgets.parts import Panel, shown_if
 
 Action = Callable[[], object]
@@ -40,7 +40,7 @@ class LinkPanel(anywidget.AnyWidget):
         """`marks` makes links of what each CSS selector finds, in order."""
         self.blocks, self._actions = tuple(blocks), {}
         with self.hold_sync():
-            self.value = str(to_html(self.blocks)) if self.blocks else ""
+            self.value = str(to_widget(self.blocks)) if self.blocks else ""
             self.marks = {at: list(map(self._link, each)) for at, each in (marks or {}).items()}
         shown_if(bool(self.blocks), self)
 
