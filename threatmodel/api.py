@@ -161,7 +161,7 @@ class Workspace(Shown):
         from threatmodel.paths.worst_outcomes import find_paths
 
         @cache
-        def walked() -> Mapping[tuple[str, str], int]:
+        def walked() -> Mapping[tuple[str, str], int] | None:
             from threatmodel.flows.beside import walked_in_own
 
             return walked_in_own(lambda: self._traces(None), self.model)

@@ -73,3 +73,12 @@ def test_the_what_if_does_not_say_zero_when_results_are_missing(office, session)
     found = office.mechanisms(session(("read_mail", {}, None), PAY))
     assert found["flow_check"].stops.cannot_tell == 1
     assert "cannot tell" in str(found.blocks())
+
+
+def test_the_picture_says_when_it_leaves_flows_out(attacked, tmp_path, monkeypatch):
+    attacked.paths().save(tmp_path / "few.html")
+    monkeypatch.setattr("threatmodel.flows.beside.MOST_CALLS", 1)
+    attacked.paths().save(tmp_path / "many.html")
+
+    assert "walked paths are not marked" not in (tmp_path / "few.html").read_text("utf-8")
+    assert "walked paths are not marked" in (tmp_path / "many.html").read_text("utf-8")

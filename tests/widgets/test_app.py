@@ -104,3 +104,17 @@ def test_the_home_deletes_a_department_and_restores_it(shop):
     assert home.progress == []
     home.restore(DepartmentStore(shop).earlier()[0])
     assert (shop / "departments/shop.yaml").read_bytes() == before
+
+
+def test_the_paths_tab_leads_to_the_ways_to_close_its_path(shop):
+    app = api.app(shop)
+    app.tabs.value = "Paths"
+    explorer = app.pages["Paths"]
+    explorer.graph.browsing.select(None, 1)
+    path = explorer.graph.selected = explorer.graph.browsing.selected
+    explorer.closing.click()
+
+    closer = app.pages["Simulator"].closer
+    assert app.tabs.value == "Simulator"
+    assert f"from {path.source} to {path.sink}" in closer.panel.value
+    assert closer.cards

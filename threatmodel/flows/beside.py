@@ -23,16 +23,16 @@ def flows_if_few(traces: Traces, workspace: Workspace) -> Flows | None:
 
 def walked_in_own(
     read: Callable[[], Traces], workspace: Workspace
-) -> Mapping[tuple[str, str], int]:
-    """For the picture, which is drawn even if the workspace's traces are large or unreadable."""
+) -> Mapping[tuple[str, str], int] | None:
+    """None if the workspace's traces are large or unreadable. The picture is drawn all the same."""
     files = workspace.trace_folder.rglob("*") if workspace.trace_folder else ()
     if sum(file.stat().st_size for file in files if file.is_file()) > _MOST_BYTES:
-        return {}
+        return None
     try:
         flows = flows_if_few(read(), workspace)
     except InputError:
-        return {}
-    return flows.walked if flows else {}
+        return None
+    return None if flows is None else flows.walked
 
 
 def with_arrows(timeline: Timeline, traces: Traces, workspace: Workspace) -> Timeline:

@@ -197,8 +197,10 @@ class Paths(Result):
     candidates: tuple[str, ...] = ()
     """The candidates that were applied to the workspace."""
     harnesses: tuple[Harnessed, ...] = ()
-    find_walked: Callable[[], Mapping[tuple[str, str], int]] = field(default=dict, compare=False)
-    """Counts the recorded flows from each source to each sink. Only a picture asks for them."""
+    find_walked: Callable[[], Mapping[tuple[str, str], int] | None] = field(
+        default=dict, compare=False
+    )
+    """For a picture: the recorded flows from each source to each sink, or None if not counted."""
 
     def __iter__(self) -> Iterator[Path]:
         return iter(self.pairs)
@@ -211,7 +213,7 @@ class Paths(Result):
         return self._by_ends.get((source, sink))
 
     def walked(self, path: Path) -> int:
-        return self.find_walked().get((path.source, path.sink), 0)
+        return (self.find_walked() or {}).get((path.source, path.sink), 0)
 
     @cached_property
     def _by_ends(self) -> dict[tuple[str, str], Path]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import ipywidgets as ui
 
 from threatmodel.core.errors import InputError
+from threatmodel.paths.model import Path as Way
 from threatmodel.widgets.bench.on_disk import workspace_stamps
 from threatmodel.widgets.bench.state import Bench
 from threatmodel.widgets.document_bar import candidate_words
@@ -91,6 +92,13 @@ class App(Frame):
         if isinstance(uploader := self.pages.get("Upload"), Uploader):
             uploader.receive(uploader.take_department, files)
 
+    def _close_path(self, path: Way) -> None:
+        self.tabs.value = "Simulator"
+        if isinstance(simulator := self.pages.get("Simulator"), Simulator):
+            simulator.show_view("Paths")
+            with simulator.closer.status.reporting():
+                simulator.closer.offer(path)
+
     def _workspace_now(self) -> Workspace:
         self.bench.follow_files(traces_too=True)
         if self.bench.unreadable:
@@ -116,6 +124,6 @@ class App(Frame):
             return Frame(Panel(*where_it_stands(results.workspace, None, None)))
         if results.paths is None:
             raise InputError(results.why_no_paths)
-        explorer = Explorer(results.paths)
+        explorer = Explorer(results.paths, self._close_path)
         explorer.children += (Panel(*not_drawn(results.workspace, results.paths)),)
         return explorer

@@ -1,6 +1,7 @@
 """The path explorer: the picture and its table, with filters above them."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 
 import ipywidgets as ui
@@ -11,15 +12,17 @@ from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.paths.picture.places import places_of, spellings
 from threatmodel.render.blocks import Text, brief_warnings
+from threatmodel.widgets.calls.closing import needs_closing
 from threatmodel.widgets.graph import Graph
-from threatmodel.widgets.parts import Controls, Frame, Panel, row, styled
+from threatmodel.widgets.parts import Controls, Frame, Panel, button, row, styled
 from threatmodel.workspace.departments.unbound import is_stand_in
 
 _ROWS = 6
 
 
 class Explorer(Frame):
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, close: Callable[[Path], None] | None = None) -> None:
+        """`close` shows the ways to close a path, where there is a simulator to try them in."""
         self.paths = self.drawn = paths
         self._places = defaultdict[str, set[tuple[str, str]]](set)
         for place in {place for path in paths for place in places_of(path)}:
@@ -38,6 +41,9 @@ class Explorer(Frame):
         self.graph, self.status, opening = Graph(with_table=True), Panel(), Panel()
         opening.show([answer(paths)[0], *brief_warnings(paths.warnings)])
         filters = row(styled(self.search, "tm-wide"), self.only_weak)
+        if close:
+            self.closing = button("Ways to close this path…", lambda: self._hand_to(close))
+            filters.children += (self.closing,)
         super().__init__(opening, filters, self.status, self.graph)
         self.narrow()
 
@@ -63,6 +69,16 @@ class Explorer(Frame):
                 rule = f" A path is kept if its weakest way runs through {name}." if name else ""
                 words = f"The filters leave out {hidden:,} of {len(self.paths):,} paths.{rule}"
                 self.status.show([Text(words, "muted")])
+
+    def _hand_to(self, close: Callable[[Path], None]) -> None:
+        """Until the reader chooses a path, the picture tells of the first on its page."""
+        with self.status.reporting():
+            drawn = self.graph.browsing.page.paths if self.graph.browsing else []
+            path = self.graph.selected or next(iter(drawn), None)
+            if path and needs_closing(path):
+                close(path)
+            else:
+                self.status.say("Choose an open path in the picture first.", "plain")
 
     def _named(self, name: str) -> set[tuple[str, str]]:
         alike = (each for known, each in self._places.items() if known.lower() == name.lower())

@@ -23,6 +23,7 @@ _CHANGED_ROWS = 12
 _MANY_OUTCOMES = 60
 _GROUPS = {"department": "One department", "outcome": "One outcome"}
 _WALKED = " A thick line was walked in recorded work."
+_NOT_WALKED = " The recorded work is too large or unreadable, so walked paths are not marked."
 _CAVEATS = {
     "broken-department": "Left out as broken",
     "broken-policy": "Denying every call because it is broken",
@@ -91,7 +92,8 @@ class View:
         walked = list(map(self.result.walked, drawn))
         routes = list(map(route_of, drawn, changes, [remarks[p.sink] for p in drawn], walked))
         stories = list(map(story_of, drawn, changes, walked))
-        note = f"{self.lead} {self._note(drawn)}{_WALKED * any(walked)}".strip()
+        flows = _NOT_WALKED if self.result.find_walked() is None else _WALKED * any(walked)
+        note = f"{self.lead} {self._note(drawn)}{flows}".strip()
         return Page(drawn, compose(routes), stories, note)
 
     def _other_ways(self, sink: str, drawn: list[Path]) -> str:

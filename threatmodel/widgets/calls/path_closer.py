@@ -3,6 +3,7 @@
 import ipywidgets as ui
 
 from threatmodel.core.errors import InputError
+from threatmodel.paths.model import Path
 from threatmodel.render.blocks import Heading
 from threatmodel.widgets.bench.state import Bench
 from threatmodel.widgets.calls.cards import Card, close_card
@@ -24,8 +25,9 @@ class PathCloser:
         graph.observe(lambda _: self._chosen(), "selected")
         bench.subscribe(self._chosen)
 
-    def offer(self) -> None:
-        chosen, paths = self._graph.selected, self._bench.paths
+    def offer(self, chosen: Path | None = None) -> None:
+        """For the path that is chosen in the picture, unless another is given."""
+        chosen, paths = chosen or self._graph.selected, self._bench.paths
         # The picture can also show a path as it was before the edits.
         path = paths.pair(chosen.source, chosen.sink) if chosen and paths else None
         if not (path and needs_closing(path)):
