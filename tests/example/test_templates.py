@@ -33,7 +33,8 @@ def test_a_template_alone_loads_and_names_each_department_that_it_awaits(cli, wr
 
     assert run.code == 0
     awaited = re.findall(r"Delete this line if you have no `(\w+)`", text_of(name))
-    assert set(re.findall(r"passes text on to '(\w+)'", run.err)) == set(awaited)
+    named = "".join(re.findall(r"passes text on to (.*), which nobody", run.err))
+    assert re.findall(r"'(\w+)'", named) == awaited
 
 
 def test_the_blank_templates_examples_make_a_path_once_uncommented(cli, write):
