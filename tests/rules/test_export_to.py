@@ -225,3 +225,13 @@ def test_a_tool_that_the_file_denies_stays_denied(rules, tmp_path, permission):
     file = merged_into(rules, tmp_path, "settings.json", stated, "opencode", existing)
     assert {effect(file, "bash", command=each) for each in ("npm test", "make")} == {"deny"}
     assert effect(file, "websearch", query="a") == "deny"
+
+
+def test_an_ask_in_opencodes_existing_file_outlasts_a_wider_allow(rules, tmp_path):
+    file = tmp_path / "out" / "opencode.json"
+    file.parent.mkdir()
+    file.write_text(json.dumps({"permission": {"bash": {"git push *": "ask"}}}))
+    source = {"permission": {"bash": {"git *": "allow", "git push -f *": "deny"}}}
+    rules("opencode.json", json.dumps(source)).export("opencode").save(file.parent)
+    commands = ("git log", "git push origin", "git push -f origin")
+    assert [effect(file, "bash", command=each) for each in commands] == ["allow", "ask", "deny"]

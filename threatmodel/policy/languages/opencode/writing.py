@@ -55,7 +55,7 @@ def with_old_denies(existing: str, merged: str) -> str:
 
 
 def _with_key(text: str, new: Sequence[Entry], old: Sequence[Entry]) -> str:
-    """Writes one key's entries. The denies of single patterns in `old` stay in force."""
+    """Writes one key's entries. The asks and denies of single patterns in `old` stay in force."""
     key, agent = new[0].key, new[0].agent
     holder = "mode" if new[0].section == "mode" else "agent"
     block = ("permission",) if agent is None else (holder, agent, "permission")
@@ -72,6 +72,10 @@ def _with_key(text: str, new: Sequence[Entry], old: Sequence[Entry]) -> str:
     carried = old[start:] if borrowed else ()
     loosens = any(entry.action != "deny" for entry in new)
     text = with_object(text, path)
+    restated = {entry.pattern for entry in new if entry.action != "allow"}
+    asks = [e for e in old if e.action == "ask" and not e.is_blanket and e.pattern not in restated]
+    if asks and any(entry.action == "allow" for entry in new):
+        denies = [*asks, *(entry for entry in new if entry.action == "deny"), *denies]
     for entry in (*carried, *new, *(denies if loosens else ())):
         text = put_last(text, (*path, entry.pattern or "*"), json.dumps(entry.action))
     return text
