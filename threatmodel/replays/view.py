@@ -113,7 +113,7 @@ def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
     fired = f"{counted(asks, 'ask')} and {counted(denies, 'deny', 'denies')}"
     ordinary, overall = ("", "They") if honest == calls.sessions else ("ordinary ", "In all, they")
     by_rules = (
-        f"These rules interrupt {interrupted} {ordinary}pieces of work (sessions). {overall} ask a "
+        f"These rules interrupt {interrupted} {ordinary}tasks (sessions). {overall} ask a "
         f"person about {counted(asks, 'action')}, and refuse {denies:,}."
     )
     if not failed:

@@ -39,7 +39,7 @@ def _answer(what_ifs: Sequence[WhatIf]) -> Callout:
         return Callout("None of these would cut a path that the rules leave, once switched on.")
     told = [
         f"{each.about.name} would cut {len(each.cuts):,}"
-        + (f", and interrupt {_price(each.stops)} ordinary sessions." if each.stops else ".")
+        + (f", and interrupt {_price(each.stops)} ordinary tasks." if each.stops else ".")
         for each in helpful[:_MOST_NAMED]
     ]
     lead = "Some paths from outside text to harm can be cut without a new rule."
