@@ -1,7 +1,6 @@
 """Candidates as documents, and a screen that says no more than is so."""
 
 import re
-import shlex
 from base64 import b64decode
 
 import pytest
@@ -121,12 +120,12 @@ def test_a_name_that_cannot_be_a_files_is_explained(simulator, said, name, cause
     assert cause in said(simulator.bar.answer)
 
 
-def test_the_option_that_is_printed_works_for_a_name_with_a_space(
+def test_the_file_that_is_named_works_for_a_name_with_a_space(
     simulator, shop, said, cli, monkeypatch
 ):
     save_as(simulator, "Ann's v1.2")
     monkeypatch.chdir(shop)
-    option = shlex.split(said(simulator.status).partition("take it as ")[2])
+    option = "--candidate", re.search(r"Saved as (.+\.yaml)", said(simulator.status))[1]
     assert cli("replay", *option, "--format", "json").json["ask"] == 3
 
 

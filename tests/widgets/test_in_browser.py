@@ -190,10 +190,10 @@ def test_no_click_or_reload_loses_work_and_a_lost_server_is_plain(page, serve, s
 
     press(page, "Save")
     press(page, "Save the file")
-    expect(page.get_by_text("Saved. Commands")).to_be_visible()
+    expect(page.get_by_text("Saved as candidates/")).to_be_visible()
     serve.started[0].terminate()
     expect(page.get_by_role("alert")).to_contain_text("The connection is lost")
-    expect(page.get_by_text("Saved. Commands")).to_be_hidden()
+    expect(page.get_by_text("Saved as candidates/")).to_be_hidden()
 
 
 def test_a_harnesss_file_is_edited_reloaded_and_saved_in_firefox(program, serve, write, tmp_path):

@@ -29,11 +29,9 @@ _IN_A_NOTEBOOK = {
     r"--budget ([\d.]*\d)": r"budget=\1",
     r"raise --most": "ask for more with fixes(most=...)",
     r"add -o FILE": "use .save('FILE.yaml')",
-    r"Commands take it as --candidate (\S+)": r"It is \1",
 }
 _IN_THE_APP = {
     r"Give --force to replace it": "Choose another name",
-    r"Commands take it as --candidate (\S+)": r"It is \1",
     r"'threatmodel diff'(?: or 'threatmodel check --candidate')?": "Compare, in the Simulator tab",
     r"'threatmodel paths'": "The Paths tab",
     r"'threatmodel export'": "Export in the Simulator tab",

@@ -1,8 +1,6 @@
 """Candidates as documents: the files that a draft is opened from and saved to."""
 
 import json
-import os
-import shlex
 import time
 from pathlib import Path
 
@@ -88,11 +86,7 @@ def save(bench: Bench, name: str | None = None, *, replacing: bool = False) -> N
     ):
         note += f" Left out, and kept in the draft: {', '.join(left)}."
     bench.history.rename(path.name)
-    shown = f"{path.parent.name}/{path.name}"
-    quoted = f'"{shown}"' if os.name == "nt" else shlex.quote(shown)
-    bench.resume(
-        bench.history, f"Saved. Commands take it as --candidate {quoted}{note and ' —'}{note}"
-    )
+    bench.resume(bench.history, f"Saved as {path.parent.name}/{path.name}.{note}")
 
 
 def comparison(bench: Bench) -> Diff:
