@@ -1,15 +1,19 @@
 """What one version of the rules does. Each answer is worked out when it is first wanted."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 
 from threatmodel.core.errors import InputError
+from threatmodel.flows.beside import walked_in_own
 from threatmodel.paths.model import Paths
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.replays.result import Replay, replay
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
+
+_walked = lru_cache(maxsize=1)(walked_in_own)
+"""What was walked does not depend on the rules, so no edit has to wait for it again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,8 @@ class Results:
     @cached_property
     def _paths(self) -> Paths | str:
         try:
-            return find_paths(self.workspace)
+            paths = find_paths(self.workspace)
         except InputError as error:
             return str(error)
+        walked = partial(_walked, self.traces, self.workspace.before_candidates)
+        return replace(paths, find_walked=walked) if self.replay else paths
