@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -69,10 +69,13 @@ def roles_of(traces: Traces, workspace: Workspace) -> list[Role]:
     return [roles[place] for place in places.tolist()]
 
 
-def trace_values(traces: Traces, workspace: Workspace) -> list[Traced]:
+def trace_values(
+    traces: Traces, workspace: Workspace, only: Set[int] | None = None
+) -> list[Traced]:
     """Every steering value of every counted call that has an effect, in the order of the rows.
 
     The traces' files are read again, since no prompt or result was kept the first time.
+    With `only`, just those rows are traced, and only in sessions that have recorded some text.
     """
     roles = roles_of(traces, workspace)
     facts = traces.calls.select(
@@ -89,13 +92,14 @@ def trace_values(traces: Traces, workspace: Workspace) -> list[Traced]:
     with progress("Following values") as advance:
         for texts in reread(traces, HonestWork(traces, workspace).session.tolist()):
             advance(len(texts))
-            if not any(roles[row].has_effect for row in texts):
+            wanted = {r for r in texts if roles[r].has_effect and (only is None or r in only)}
+            if not wanted or (only is not None and not any(map(any, texts.values()))):
                 continue
             steps = [
                 Step(row, decode_json(seen[row] or "{}"), roles[row], texts[row], *facts.row(row))
                 for row in sorted(texts)
             ]
-            found += _Session(in_order(steps)).traced()
+            found += _Session(in_order(steps)).traced(wanted)
     return sorted(found, key=lambda each: each.row)
 
 
@@ -137,9 +141,9 @@ class _Session:
             {n: text for n, text in enumerate(self._arguments) if steps[n].role.has_effect}
         )
 
-    def traced(self) -> Iterator[Traced]:
+    def traced(self, rows: Set[int]) -> Iterator[Traced]:
         for number, step in enumerate(self._steps):
-            if step.copied or not step.role.has_effect:
+            if step.copied or step.row not in rows:
                 continue
             if number in self._commands:
                 name = TYPED_TEXT if TYPED_TEXT in step.arguments else "command"

@@ -110,8 +110,9 @@ class TrainingData:
         examples: dict[Guard, list[Example]] = {guard: [] for guard in self.guards}
         benign = calls.where(pl.col("label") == "benign")
         traced: dict[int, list[Traced]] = defaultdict(list)
-        if any(self.guards[place].destination for place in np.unique(self.guard_of[rows])):
-            for each in trace_values(self._traces, self._workspace):
+        addressed = np.array([bool(guard.destination) for guard in self.guards], dtype=bool)
+        if wanted := set(rows[addressed[self.guard_of[rows]]].tolist()):
+            for each in trace_values(self._traces, self._workspace, wanted):
                 traced[each.row].append(each)
         for row, arguments in self._arguments(rows):
             guard = self.guards[self.guard_of[row]]
