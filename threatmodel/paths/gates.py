@@ -19,6 +19,10 @@ from threatmodel.policy.proofs.harmless import INERT, is_harmless
 
 NO_RULES = RuleSet(mode="off")
 
+# Why a gate is unknown, whoever's rules they are.
+NO_REAL_TOOL = "no real tool is named, so no rule is known to apply"
+TYPED_INTO_A_PROGRAM = "no rule sees what text sent to a running program does"
+
 
 @lru_cache(maxsize=1 << 14)
 def interned(ruleset: RuleSet) -> RuleSet:

@@ -10,7 +10,14 @@ from threatmodel.core.terms import PROVENANCES, Provenance
 from threatmodel.core.words import listed
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.paths.gate_order import STRENGTH, is_open
-from threatmodel.paths.gates import NO_RULES, final_gate, gate_of, interned
+from threatmodel.paths.gates import (
+    NO_REAL_TOOL,
+    NO_RULES,
+    TYPED_INTO_A_PROGRAM,
+    final_gate,
+    gate_of,
+    interned,
+)
 from threatmodel.paths.graph import Use
 from threatmodel.paths.harms import command_arguments, harm_of
 from threatmodel.paths.native_gates import native_ruling, together
@@ -185,7 +192,7 @@ class Guards:
         """Why the rules may never be asked about this call."""
         control, tool = scope.control, use.tool
         if tool.unbound:
-            return "no real tool is named, so no rule is known to apply"
+            return NO_REAL_TOOL
         if tool.route in control.unknown_routes:
             return f"the control may not cover the {tool.route} route"
         if use.session.out_of_sight:
@@ -193,7 +200,7 @@ class Guards:
         if tool.short_name in control.misses.tools:
             return f"the control may not see {tool.short_name}"
         if is_typing_tool(tool.engine_name):
-            return "no rule sees what text sent to a running program does"
+            return TYPED_INTO_A_PROGRAM
         if control.misses.early_reads and use.target and not use.write:
             return "no hook runs in the early, read-only turns"
         if control.misses.running_shell and tool.shell and self._can_start_shell(scope, use):

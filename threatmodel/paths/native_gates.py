@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from threatmodel.paths.gate_order import GATE_OF, STRENGTH
-from threatmodel.paths.gates import why_unknown
+from threatmodel.paths.gates import NO_REAL_TOOL, TYPED_INTO_A_PROGRAM, why_unknown
 from threatmodel.paths.graph import Use
 from threatmodel.paths.steps import Ruling
 from threatmodel.policy.call import Call, Context
@@ -29,9 +29,9 @@ def native_ruling(native: Native, context: Context, use: Use, harm: Harm) -> Rul
                 reason = f"it is allowed if its MCP server is {server}. Name it mcp__SERVER__{tool}"
                 return replace(ruling, gate="unknown", reason=reason)
     if ruling.gate != "open" and use.tool.unbound:
-        return Ruling("unknown", reason="no real tool is named, so no rule is known to apply")
+        return Ruling("unknown", reason=NO_REAL_TOOL)
     if ruling.gate != "open" and is_typing_tool(tool):
-        return Ruling("unknown", reason="no rule sees what text sent to a running program does")
+        return Ruling("unknown", reason=TYPED_INTO_A_PROGRAM)
     return ruling
 
 

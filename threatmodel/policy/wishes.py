@@ -14,6 +14,11 @@ ANY_MCP_TOOL = "*_*"
 """The engine's name for an MCP tool is `server_tool`."""
 
 
+def as_tuple(given: str | Globs) -> Globs:
+    """A wish may give one tool or one glob without a tuple around it."""
+    return (given,) if isinstance(given, str) else given
+
+
 def mcp_pattern(glob: str) -> str | None:
     """For a glob that fits all MCP tools or some of one server's, the pattern for those tools."""
     if glob in ("*", ANY_MCP_TOOL):

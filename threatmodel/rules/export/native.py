@@ -15,7 +15,7 @@ from threatmodel.core.inputs import separate_run
 from threatmodel.core.locks import locked
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.native import NativeLanguage, Written
-from threatmodel.policy.wishes import Wish
+from threatmodel.policy.wishes import Wish, as_tuple
 from threatmodel.render.result import Result
 from threatmodel.rules.export.engine import left_out, refuse_broken
 from threatmodel.rules.export.file_names import file_name
@@ -186,5 +186,4 @@ def _read_back(language: NativeLanguage, text: str) -> Policy:
 
 
 def _title(wish: Wish) -> str:
-    tools = [wish.tools] if isinstance(wish.tools, str) else wish.tools
-    return wish.id or f"{wish.effect} for {', '.join(tools)}"
+    return wish.id or f"{wish.effect} for {', '.join(as_tuple(wish.tools))}"

@@ -16,7 +16,7 @@ from threatmodel.policy.languages.whose_rules import decided_by, in_engine_names
 from threatmodel.policy.overlap import around
 from threatmodel.policy.proofs.search import Found, Wins, find_call, first_of
 from threatmodel.policy.rules import Rule, tool_globs
-from threatmodel.policy.wishes import Wish
+from threatmodel.policy.wishes import Wish, as_tuple
 from threatmodel.policy.wording import call_words, decider
 from threatmodel.rules.diff.native import Pair
 from threatmodel.rules.diff.proofs import weaker
@@ -140,7 +140,7 @@ def _for_known(rule: Rule, tools: Sequence[str]) -> Rule:
 
 def _one_tool_each(wishes: Sequence[Wish]) -> Iterator[Wish]:
     for wish in wishes:
-        names = (wish.tools,) if isinstance(wish.tools, str) else wish.tools
+        names = as_tuple(wish.tools)
         yield from (replace(wish, tools=name) for name in names)
 
 

@@ -7,9 +7,9 @@ from math import factorial, prod
 from typing import TYPE_CHECKING
 
 from threatmodel.policy.conditions import (
-    AnyProgram,
     ArgumentFits,
     OriginIs,
+    ParseCondition,
     PipesInto,
     ProgramFits,
     ProvenanceIs,
@@ -20,7 +20,7 @@ from threatmodel.policy.globs import Globs, fits, literal_text
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.languages.whose_rules import native_of
 from threatmodel.policy.rules import Rule, tool_globs
-from threatmodel.policy.wishes import Wish, mcp_pattern
+from threatmodel.policy.wishes import Wish, as_tuple, mcp_pattern
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def after_any_prefix(wishes: Sequence[Wish]) -> list[Wish]:
     widened = []
     for wish in wishes:
         arguments = dict(wish.arguments)
-        if wish.effect != "allow" and (globs := _each(arguments.get("command", ()))):
+        if wish.effect != "allow" and (globs := as_tuple(arguments.get("command", ()))):
             later = (f"*{gap}{g}" for g in globs if not g.startswith("*") for gap in " /")
             arguments["command"] = (*globs, *later)
         widened.append(replace(wish, arguments=tuple(arguments.items())))
@@ -75,8 +75,8 @@ def for_whole_lines(wishes: Sequence[Wish]) -> list[Wish]:
     """A harness judges each command of a line, and the engine's globs see only the whole line."""
     chained, stops = ("comman[d]", _CHAINED), []
     for wish in sorted(wishes, key=lambda each: each.effect == "deny"):
-        if wish.effect != "allow" and "bash" in _each(wish.tools):
-            globs = _each(dict(wish.arguments).get("command", "*"))
+        if wish.effect != "allow" and "bash" in as_tuple(wish.tools):
+            globs = as_tuple(dict(wish.arguments).get("command", "*"))
             anywhere = tuple(
                 dict.fromkeys(f"*{glob.strip('*')}*".replace("**", "*") for glob in globs)
             )
@@ -130,7 +130,7 @@ def is_left_behind(rule: Rule) -> bool:
 
 
 def _parses(rule: Rule) -> bool:
-    return any(isinstance(step, AnyProgram | PipesInto | ProgramFits) for step in rule.steps)
+    return any(isinstance(step, ParseCondition) for step in rule.steps)
 
 
 def _arguments(rule: Rule) -> tuple[tuple[tuple[str, Globs], ...], str | None]:
@@ -138,7 +138,7 @@ def _arguments(rule: Rule) -> tuple[tuple[tuple[str, Globs], ...], str | None]:
     arguments = {step.key: step.globs for step in rule.steps if isinstance(step, ArgumentFits)}
     if "*" in arguments and all(tool in ("write", "edit", "read") for tool in tool_globs(rule)):
         arguments["filePath"] = arguments.pop("*")
-    parsed = [step for step in rule.steps if isinstance(step, AnyProgram | PipesInto | ProgramFits)]
+    parsed = [step for step in rule.steps if isinstance(step, ParseCondition)]
     if not parsed:
         return tuple(arguments.items()), None
     exact = len(parsed) == 1 and "command" not in arguments
@@ -156,7 +156,3 @@ def _spellings(programs: Globs, needs: tuple[Globs, ...]) -> Iterator[str]:
     for program, chosen in product(programs, product(*needs)):
         yield from () if chosen else (program, f"{program} *")
         yield from (f"{program} *{'*'.join(each)}*" for each in permutations(chosen) if each)
-
-
-def _each(given: str | Globs) -> Globs:
-    return (given,) if isinstance(given, str) else given

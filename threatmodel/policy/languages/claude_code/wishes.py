@@ -21,7 +21,7 @@ from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy,
 from threatmodel.policy.languages.claude_code.names import engine_name, own_tool
 from threatmodel.policy.languages.claude_code.paths import PathPattern
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings, merged
-from threatmodel.policy.wishes import ANY_MCP_TOOL, Wish
+from threatmodel.policy.wishes import ANY_MCP_TOOL, Wish, as_tuple
 
 _SEEN = {"Bash": "command", "WebFetch": "url", "Agent": "subagent_type", "Skill": "name"}
 _SEEN |= dict.fromkeys(("Read", *EDITORS), "filePath")
@@ -36,7 +36,7 @@ def entries_for(
     placed: list[tuple[Wish, str, Entry]] = []
     unsaid = []
     for wish in wishes:
-        for name in _tools(wish):
+        for name in as_tuple(wish.tools):
             texts, loss = _said(wish, name, own_tool(name, others), wishes)
             if loss and wish.effect == "allow":
                 unsaid.append((wish, f"Nothing was written for {name}, since {loss}."))
@@ -146,10 +146,6 @@ def as_wishes(settings: Settings) -> tuple[list[Wish], list[str]]:
     return wishes, left
 
 
-def _tools(wish: Wish) -> tuple[str, ...]:
-    return (wish.tools,) if isinstance(wish.tools, str) else wish.tools
-
-
 def _is_stricter(entry: Entry, wish: Wish) -> bool:
     return EFFECTS.index(entry.effect) > EFFECTS.index(wish.effect)
 
@@ -176,7 +172,7 @@ def _said(wish: Wish, name: str, tool: str, wishes: Sequence[Wish]) -> tuple[lis
         return [tool], loss
     if tool in EDITORS:
         alike = (w for w in wishes if (w.effect, w.arguments) == (wish.effect, wish.arguments))
-        if not {"edit", "write"} <= {each for w in alike for each in _tools(w)}:
+        if not {"edit", "write"} <= {each for w in alike for each in as_tuple(w.tools)}:
             loss = loss or "one path rule governs both Edit and Write"
     texts = []
     for glob in (each for each in listed if f"{each} *" not in listed or tool != "Bash"):

@@ -25,7 +25,7 @@ from threatmodel.policy.languages.native import Written
 from threatmodel.policy.proofs.text_kinds import TooHard
 from threatmodel.policy.proofs.texts import find_text
 from threatmodel.policy.rules import Rule
-from threatmodel.policy.wishes import Wish
+from threatmodel.policy.wishes import Wish, as_tuple
 
 Unsaid = list[tuple[Wish, str]]
 
@@ -37,7 +37,7 @@ def rules_for(wishes: Sequence[Wish]) -> tuple[list[Rule], Unsaid]:
     rules: list[Rule] = []
     unsaid: Unsaid = []
     for at, wish in enumerate(wishes):
-        tools = _each(wish.tools)
+        tools = as_tuple(wish.tools)
         notes = []
         if wish.effect != "allow" and set(tools) != {"bash"}:
             notes.append("Codex's rules cover only commands: set other tools in config.toml.")
@@ -56,12 +56,8 @@ def rules_for(wishes: Sequence[Wish]) -> tuple[list[Rule], Unsaid]:
     return list({rule.id: rule for rule in rules}.values()), unsaid
 
 
-def _each(given: str | Globs) -> Globs:
-    return (given,) if isinstance(given, str) else given
-
-
 def _commands(wish: Wish) -> Globs:
-    on_command = (_each(globs) for key, globs in wish.arguments if fits((key,), "command"))
+    on_command = (as_tuple(globs) for key, globs in wish.arguments if fits((key,), "command"))
     return next(on_command, ("*",))
 
 
@@ -102,7 +98,7 @@ def _allows(
     """An allow also lifts the sandbox, so one is written only if all that it covers is wished."""
     globs = _commands(wish)
     stricter = [
-        each for each in later if each.effect != "allow" and fits(_each(each.tools), "bash")
+        each for each in later if each.effect != "allow" and fits(as_tuple(each.tools), "bash")
     ]
     # Those that become rules of their own will win anyway.
     lost = tuple(g for w in stricter for g in _commands(w) if not _stops_all(g, w))

@@ -15,7 +15,7 @@ from threatmodel.policy.languages.opencode.entries import (
 from threatmodel.policy.languages.opencode.requests import EDITORS, SUBMITS, key_of
 from threatmodel.policy.languages.opencode.standing import is_stricter
 from threatmodel.policy.rules import Rule
-from threatmodel.policy.wishes import Wish, mcp_pattern
+from threatmodel.policy.wishes import Wish, as_tuple, mcp_pattern
 
 BETWEEN_COMMANDS = re.compile(r"(\|\|?|&&|;)")
 
@@ -35,8 +35,8 @@ def entries_for(wishes: Sequence[Wish]) -> tuple[list[Entry], list[tuple[Wish, s
     unsaid = []
     for wish in wishes:
         alike = (w for w in wishes if (w.effect, w.arguments) == (wish.effect, wish.arguments))
-        tools = {tool for each in alike if not each.only_tainted for tool in _tools(each)}
-        for tool in _tools(wish):
+        tools = {tool for each in alike if not each.only_tainted for tool in as_tuple(each.tools)}
+        for tool in as_tuple(wish.tools):
             patterns, loss = _said(wish, tool)
             if tool in EDITORS and not tools >= {"edit", "write"}:
                 loss = loss or "one key governs edit, write and apply_patch"
@@ -72,10 +72,6 @@ def last_name(pattern: str) -> str:
     names = pattern.split("/")[1:]
     last = max((at for at, each in enumerate(names) if each.strip("*")), default=0)
     return "/".join(names[last:])
-
-
-def _tools(wish: Wish) -> tuple[str, ...]:
-    return (wish.tools,) if isinstance(wish.tools, str) else wish.tools
 
 
 def _said(wish: Wish, tool: str) -> Said:
