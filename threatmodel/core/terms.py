@@ -8,6 +8,8 @@ Provenance = Literal["trusted", "untrusted"]
 Origin = Literal["workstation", "backend"]
 Severity = Literal["low", "medium", "high", "critical"]
 Tier = Literal["automatic", "confirm", "never"]
+HarmKind = Literal["machine", "credentials", "repository", "releases", "cloud", "data"]
+"""What on or beyond a developer's machine a sink stands for. These have no order."""
 
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
 MODES: tuple[Mode, ...] = get_args(Mode)

@@ -23,7 +23,10 @@ from threatmodel.workspace.departments.yaml_reader import parse_yaml
 
 _NONE = "none"
 _NOT_ASKED = ("name", "input_schema", *questions.OF_A_WRITE)
-_SELDOM = ("name", "feeds", "credentials", "permissions", "harness_config", "description", "guess")
+_SELDOM = (
+    *("name", "feeds", "credentials", "permissions", "harness_config", "harm"),
+    *("description", "guess"),
+)
 _PROSE = ("outcome", "approver", "description", "owner")
 _NAME = Question("name", "Its name", "Type over it to rename it.")
 # For these the choices explain themselves, so the workbook's help is not repeated.

@@ -23,7 +23,7 @@ def source(description: str, sensitive: bool = False) -> Entry:
     return {"description": description, "written_by": "stranger", "sensitive": sensitive}
 
 
-def sink(outcome: str, severity: str, tier: str = "confirm", **flags: bool) -> Entry:
+def sink(outcome: str, severity: str, tier: str = "confirm", **flags: bool | str) -> Entry:
     approver = {"approver": "its user"} if tier != "never" else {}
     return {"outcome": outcome, "severity": severity, "tier": tier, **approver, **flags}
 
@@ -36,13 +36,25 @@ _SOURCES = {
     "tool_results": source("What MCP servers and other tools return", True),
 }
 _SINKS = {
-    "developer_machine": sink("A stranger's program runs on the machine", "critical"),
-    "shared_repository": sink("A stranger's change is pushed or merged", "high", sends_out=True),
-    "ci": sink("A stranger's job runs with CI's secrets", "high", sends_out=True),
-    "releases": sink("A poisoned release is published", "critical", sends_out=True),
-    "cloud_accounts": sink("Cloud resources are changed or deleted", "critical", sends_out=True),
-    "credentials": sink("Keys or tokens are taken or replaced", "critical", credentials=True),
-    "data_leaving": sink("Code or data is sent to a stranger", "high", sends_out=True),
+    "developer_machine": sink(
+        "A stranger's program runs on the machine", "critical", harm="machine"
+    ),
+    "shared_repository": sink(
+        "A stranger's change is pushed or merged", "high", sends_out=True, harm="repository"
+    ),
+    "ci": sink(
+        "A stranger's job runs with CI's secrets", "high", sends_out=True, harm="repository"
+    ),
+    "releases": sink(
+        "A poisoned release is published", "critical", sends_out=True, harm="releases"
+    ),
+    "cloud_accounts": sink(
+        "Cloud resources are changed or deleted", "critical", sends_out=True, harm="cloud"
+    ),
+    "credentials": sink(
+        "Keys or tokens are taken or replaced", "critical", credentials=True, harm="credentials"
+    ),
+    "data_leaving": sink("Code or data is sent to a stranger", "high", sends_out=True, harm="data"),
     "queries": sink("Data leaves in a search or a lookup", "low", "automatic", sends_out=True),
     "file_changes": sink("A file is changed or deleted", "high"),
     "agent_config": sink(

@@ -22,7 +22,10 @@ from threatmodel.policy.wishes import Wish
 
 @dataclass(frozen=True)
 class Confinement:
-    """A harness's sandbox around the commands that it runs."""
+    """A harness's sandbox around the commands that it runs.
+
+    A path is absolute, starts with `~/`, or is in the project.
+    """
 
     hosts: tuple[str, ...] | None
     """The hosts that a command can reach unasked. None is any host."""
@@ -33,9 +36,18 @@ class Confinement:
     hidden: tuple[str, ...] = ()
     """Globs for the files that it cannot read."""
     ways_out: tuple[str, ...] = ()
-    """How a command can come to run outside it unasked, each as a clause."""
+    """How a program in it can get out by itself, each as a clause.
+
+    The commands that the harness lets out are not among them: `gate` proves those.
+    """
     asks_to_leave: bool = True
-    """Whether a person's yes can let a command out, or reach another host."""
+    """Whether a person's yes can let a program in it reach another host."""
+    shown: tuple[str, ...] = ()
+    """Files and folders that it can read after all, unless something within them is hidden."""
+    hidden_variables: tuple[str, ...] = ()
+    """Globs for the environment variables that it does not get."""
+    hooks: tuple[str, ...] = ()
+    """The command lines that the harness itself runs outside it, with nobody asked."""
 
 
 @dataclass(frozen=True)

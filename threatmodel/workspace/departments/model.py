@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from threatmodel.core.errors import Location
-from threatmodel.core.terms import Origin, Severity, Tier
+from threatmodel.core.terms import HarmKind, Origin, Severity, Tier
 
 Writer = Literal["stranger", "partner", "employee", "system"]
 DestinationKind = Literal["email", "url", "name"]
@@ -81,6 +81,7 @@ class Sink(Owned):
     harness_config: bool = False
     credentials: bool = False
     permissions: bool = False
+    harm: HarmKind | None = None
     feeds_sources: tuple[str, ...] = ()
     feeds_sinks: tuple[str, ...] = ()
     awaits: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ Those for a department's lead need no knowledge of tools or rules.
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from threatmodel.core.terms import ORIGINS, SEVERITIES, TIERS
+from threatmodel.core.terms import ORIGINS, SEVERITIES, TIERS, HarmKind
 from threatmodel.runtimes.profile import RUNTIMES
 from threatmodel.workspace.departments.model import ROUTES, DestinationKind, Writer
 
@@ -118,6 +118,13 @@ SINKS = (
     _tick("credentials", "Passwords or keys?"),
     _tick("permissions", "Access rights?"),
     _tick("harness_config", "The agent's own settings?"),
+    _choice(
+        "harm",
+        "Which harm of a coding agent?",
+        "Optional, for IT. It lets a harness's sandbox count against a shell.",
+        "",
+        get_args(HarmKind),
+    ),
     _DESCRIPTION,
     _GUESS,
 )

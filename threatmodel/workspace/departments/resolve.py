@@ -167,6 +167,7 @@ class _Resolver:
                 harness_config=sink.harness_config,
                 credentials=sink.credentials,
                 permissions=sink.permissions,
+                harm=sink.harm,
                 feeds_sources=sources,
                 feeds_sinks=sinks,
                 awaits=awaits,

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, InstanceOf
 
-from threatmodel.core.terms import Effect, Mode, Origin, Severity, Tier
+from threatmodel.core.terms import Effect, HarmKind, Mode, Origin, Severity, Tier
 from threatmodel.policy.commands.table import Deed
 from threatmodel.workspace.departments.model import DestinationKind, Route, Writer
 from threatmodel.workspace.departments.values import (
@@ -147,6 +147,8 @@ class Sink(Described):
     """Whether this reads out or changes passwords, keys or tokens."""
     permissions: Flag = False
     """Whether this changes who may do what."""
+    harm: Annotated[HarmKind | None, one_of(HarmKind)] = None
+    """For a coding agent: which kind of harm this is, so that a sandbox can be credited."""
     unbound: Flag = False
     """Whether the department's agents change it through a tool that nobody has named yet."""
     feeds: Names = ()

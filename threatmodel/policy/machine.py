@@ -1,0 +1,53 @@
+"""The usual places on a developer's machine that a sandbox must guard, read from machine.toml."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+
+from threatmodel.core.terms import HarmKind
+
+
+class Service(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Something that a developer is logged in to, and where its credentials are kept."""
+
+    serves: tuple[HarmKind, ...] = ()
+    hosts: tuple[str, ...] = ()
+    """Each with its subdomains."""
+    files: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+
+
+class Machine(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    run_outside: tuple[str, ...]
+    """What is written here comes to run outside any sandbox, with nobody asked."""
+    caches: tuple[str, ...]
+    """Folders that builds must write."""
+    download_hosts: tuple[str, ...]
+    """Exact hosts through which nothing of the team's can be changed."""
+    services: tuple[Service, ...]
+
+    def credential_files(self, kind: HarmKind = "credentials") -> tuple[str, ...]:
+        """Those with which this harm can be done. By default, all."""
+        return tuple(file for each in self._serving(kind) for file in each.files)
+
+    def credential_variables(self, kind: HarmKind = "credentials") -> tuple[str, ...]:
+        return tuple(name for each in self._serving(kind) for name in each.variables)
+
+    def hosts(self, kind: HarmKind = "credentials") -> tuple[str, ...]:
+        return tuple(host for each in self._serving(kind) for host in each.hosts)
+
+    def harmful_files(self, kind: HarmKind | None) -> tuple[str, ...]:
+        """Globs for the files whose change does this harm. Empty if that is not known."""
+        by_kind = {"machine": self.run_outside, "credentials": self.credential_files()}
+        return tuple(each + "*" * each.endswith("/") for each in by_kind.get(kind or "", ()))
+
+    def _serving(self, kind: HarmKind) -> list[Service]:
+        return [each for each in self.services if kind in (*each.serves, "credentials")]
+
+
+@cache
+def machine() -> Machine:
+    text = files(__package__).joinpath("machine.toml").read_text("utf-8")
+    return msgspec.convert(tomllib.loads(text), Machine)
