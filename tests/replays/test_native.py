@@ -11,7 +11,7 @@ from benchmarks import workload
 from benchmarks.native import write_native
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.languages.lookup import natives, rulesets_of
-from threatmodel.replays import native_calls
+from threatmodel.replays import native_batch, native_calls
 from threatmodel.replays.partitions import decide_in_partitions, decide_partition
 
 OPENCODE = """{"permission": {"bash": {
@@ -89,7 +89,7 @@ def test_workers_split_each_languages_calls_by_themselves(language, tmp_path, mo
     monkeypatch.setattr(native_calls, "_AT_ONCE", 70)
     monkeypatch.setattr(native_calls, "_WORTH_A_PROCESS", 5)
     # The share of a worker that fails is split here, which would hide the failure.
-    monkeypatch.setattr(native_calls, "Parts", lambda *_: pytest.fail("split here"))
+    monkeypatch.setattr(native_batch, "Splits", lambda *_: pytest.fail("split here"))
     assert tm.replay(calls, rules).rows.equals(expected)
 
 

@@ -15,6 +15,10 @@ from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import Condition, Fault
 from threatmodel.policy.rules import Rule, RuleIndex
 
+Texts = tuple[tuple[str, str], ...]
+Part = tuple[str, Texts]
+"""A tool and its named arguments. A replay makes millions, and finds equal ones by their hash."""
+
 
 @dataclass(frozen=True)
 class Splitter:
@@ -32,12 +36,17 @@ class Splitter:
         """The decision on a whole call, from those on its parts in the order of `split`."""
         return strictest(decisions)
 
-    def split_with_key(self, call: Call) -> "tuple[Sequence[Call | Decision], Hashable]":
+    def split_with_key(self, call: Call) -> "tuple[Sequence[Part | Decision], Hashable]":
         """`split`, and all that `join` needs of the call, so that a replay joins like calls once.
 
-        As it stands here, no two keys are equal.
+        The parts may lack texts that no rule can read. As it stands here, no two keys are equal.
         """
-        return self.split(call), object()
+        return [
+            (each.tool, tuple((name, str(value)) for name, value in each.args.items()))
+            if isinstance(each, Call)
+            else each
+            for each in self.split(call)
+        ], object()
 
     def part_words(self, part: Call) -> str:
         """A part as its user would know it."""
@@ -115,6 +124,12 @@ class Decision:
         if self.rule:
             return self.rule.reason or f"{self.rule.name} matched"
         return self.failure or "no rule decided"
+
+
+def as_calls(parts: Iterable[Part | Decision], whole: Call) -> list[Call | Decision]:
+    return [
+        p if isinstance(p, Decision) else Call(p[0], dict(p[1]), whole.provenance) for p in parts
+    ]
 
 
 class Facts(Protocol):

@@ -1,25 +1,27 @@
 """Recorded calls under a harness's own rules, which see its own names and where each was made."""
 
+from array import array
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
-from threatmodel.policy.call import Call, Context
-from threatmodel.policy.columns.arguments import decode
+from threatmodel.policy.call import Context
 from threatmodel.policy.columns.arrays import Mask, Numbers, marked, numbered
-from threatmodel.policy.columns.parts import Decided, Parts, numbers_of
+from threatmodel.policy.columns.parts import Parts, numbers_of
 from threatmodel.policy.evaluate import Decision, RuleSet, together
-from threatmodel.policy.languages.whose_rules import all_seen_by, applying, native_of, signed
+from threatmodel.policy.languages.native import NativeLanguage
+from threatmodel.policy.languages.whose_rules import applying, native_of, signed
 from threatmodel.policy.rules import Rule, is_particular
 from threatmodel.policy.shell.workers import in_processes
+from threatmodel.policy.splits import Splits
+from threatmodel.replays.native_batch import Share
 from threatmodel.runtimes.harness import harnesses
 from threatmodel.traces.stored import arguments
 from threatmodel.traces.table import Traces
@@ -33,6 +35,9 @@ _WORTH_A_PROCESS = 25_000
 """More than for parsing, since a split is quicker, and its worker takes longer to start."""
 _KEPT_CALLS = 1_500_000
 """Past this many, the oldest splits are dropped."""
+
+_Decided = tuple[list[Decision], Numbers]
+"""Some decisions, and each call's place among them."""
 
 
 @dataclass(frozen=True)
@@ -67,44 +72,41 @@ class _Batch:
             and self.ruleset.language.splits_like(other.ruleset.language)
         )
 
-    def seen(self, rows: pl.DataFrame) -> list[tuple[Call, str | None]]:
-        """These rows as calls in the language's names, each with the doubt that this leaves."""
-        context = cache(lambda facts: with_mode(Context(*facts), self.permission_mode))
-        args = decode(rows["args"].fill_null("{}").to_list())
-        contexts = map(context, rows.select(CONTEXT).rows())
-        calls = (
-            Call(tool, given, context=place)
-            for tool, given, place in zip(rows["tool"].to_list(), args, contexts, strict=True)
-        )
-        return all_seen_by(self.ruleset, calls)
+    def share(self, rows: pl.DataFrame) -> Share:
+        """What it takes to split these rows."""
+        cut = pl.col("args").is_null() | pl.col("args_cut")
+        distinct, kind = numbered(rows.select("tool", *CONTEXT, cut).to_struct())
+        kinds = [
+            (tool, with_mode(Context(*facts), self.permission_mode), is_cut)
+            for tool, *facts, is_cut in distinct.struct.unnest().rows()
+        ]
+        args = rows["args"].fill_null("{}").str.join(",").item()
+        language = cast(NativeLanguage, self.ruleset.language)
+        return Share(language, kinds, array("i", kind.tobytes()), f"[{args}]")
 
 
 class _Split:
-    """A batch in the names and the parts of its language."""
+    """A batch in the parts of its language."""
 
-    @collector_paused()
-    def __init__(self, job: tuple[_Batch, pl.DataFrame]) -> None:
-        batch, rows = job
-        calls, doubts = zip(*batch.seen(rows), strict=True)
-        self.parts = Parts(calls, batch.ruleset.language)
-        places: dict[str | None, int] = {INCOMPLETE: 0}
-        self._doubt = np.array([places.setdefault(each, len(places)) for each in doubts], np.uint32)
-        self._doubts = list(places)
-        cut = (rows["args"].is_null() | rows["args_cut"]).arg_true()
-        self._incomplete = [(at, calls[at].tool) for at in cut]
-        self._last: tuple[RuleSet, Decided] | None = None
+    def __init__(self, splits: Splits) -> None:
+        self.parts = Parts(splits)
+        self._last: tuple[RuleSet, _Decided] | None = None
 
-    def decide(self, batch: _Batch, rows: pl.DataFrame) -> Decided:
+    def decide(self, batch: _Batch, rows: pl.DataFrame) -> _Decided:
         """`rows` are all the distinct calls."""
         ruleset = batch.ruleset
         if self._last is None or self._last[0] != ruleset:
-            joined = self.parts.decide(
-                ruleset, lambda at: (call for call, _ in batch.seen(rows[batch.chosen[at]]))
-            )
-            doubt = self._doubt.copy()
-            doubt[[at for at, tool in self._incomplete if _arguments_matter(ruleset, tool)]] = 0
-            pairs, which = _combinations([joined, (self._doubts, doubt)])
-            self._last = ruleset, ([signed(ruleset, *pair) for pair in pairs], which)
+            groups, which = self.parts.decide(ruleset)
+            firsts = batch.share(rows[batch.chosen[list(groups)]]).calls()
+            joined = [
+                signed(
+                    ruleset,
+                    ruleset.language.join(call, decisions),
+                    INCOMPLETE if cut and _arguments_matter(ruleset, call.tool) else doubt,
+                )
+                for (call, doubt, cut), decisions in zip(firsts, groups.values(), strict=True)
+            ]
+            self._last = ruleset, (joined, which)
         return self._last[1]
 
 
@@ -150,14 +152,14 @@ class NativeCalls:
         kept = {b: split for b in batches for k, split in self._kept.items() if b.splits_like(k)}
         new = [batch for batch in batches if batch not in kept]
         total = sum(len(batch.chosen) for batch in new)
-        jobs = ((batch, self._calls[batch.chosen]) for batch in new)
+        shares = (batch.share(self._calls[batch.chosen]) for batch in new)
         with (
             progress("Splitting calls", total) as advance,
-            in_processes(_Split, jobs, total // _WORTH_A_PROCESS) as made,
+            in_processes(Share.split, shares, total // _WORTH_A_PROCESS) as made,
         ):
             for batch in batches:
                 if (split := kept.get(batch)) is None:
-                    split = self._kept[batch] = next(made)
+                    split = self._kept[batch] = _Split(next(made))
                     advance(len(batch.chosen))
                     while sum(len(each.chosen) for each in self._kept) > _KEPT_CALLS:
                         del self._kept[next(iter(self._kept))]

@@ -41,13 +41,13 @@ class _UnhiddenArgumentFits(ArgumentFits):
 
 
 class CallColumns:
-    """The tools and arguments of some calls. `args` is JSON text, and null counts as `{}`.
+    """The tools and arguments of some calls. `args` is JSON text, or else `entries`.
 
-    Arguments are decoded, and commands parsed, when a condition first needs them. Answers are
-    kept, so trying other rules costs only the conditions that are new.
+    A null text counts as `{}`. Arguments are decoded, and commands parsed, when a condition first
+    needs them. Answers are kept, so trying other rules costs only the conditions that are new.
     """
 
-    def __init__(self, tools: pl.Series, args: pl.Series) -> None:
+    def __init__(self, tools: pl.Series, args: pl.Series | pl.DataFrame) -> None:
         self.size = len(tools)
         self.everything = (1 << self.size) - 1
         self.too_complex = 0
@@ -61,9 +61,6 @@ class CallColumns:
         if untried := self._untried(condition, among):
             self._keep(condition, *self._answer(condition, untried))
         return among and among & self._answers[condition][1]
-
-    def as_frame(self) -> pl.DataFrame:
-        return pl.DataFrame({"tool": self._tool_names.gather(self._tools), "args": self._args})
 
     def holds_on_backend(self, condition: ArgumentFits, among: int) -> int:
         if among and self._arguments.hidden.any():

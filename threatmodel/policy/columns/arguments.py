@@ -1,6 +1,6 @@
 """The arguments of a table of calls, as the text that globs are matched against."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
@@ -31,11 +31,11 @@ class Arguments:
     Values are sorted by name and tool, so a condition reads only those that it can reach.
     """
 
-    def __init__(self, args: pl.Series, tools: Numbers) -> None:
-        batches = [_entries(args[start:end], start) for start, end in _batch_bounds(args)]
-        entries = pl.concat(batches)
+    def __init__(self, args: pl.Series | pl.DataFrame, tools: Numbers) -> None:
+        if isinstance(args, pl.Series):
+            args = pl.concat([_decoded(args[at:end], at) for at, end in _batch_bounds(args)])
         values = (
-            entries.with_columns(tool=tools[entries["call"].to_numpy()])
+            args.with_columns(tool=tools[args["call"].to_numpy()])
             .group_by("name", "tool", "null", "text", maintain_order=True)
             .agg("call")
             .sort("name", "tool", "null", maintain_order=True)
@@ -86,15 +86,17 @@ def _batch_bounds(args: pl.Series) -> Iterator[tuple[int, int]]:
     return pairwise([*sorted(starts), len(args)])
 
 
-def _entries(args: pl.Series, first_call: int) -> pl.DataFrame:
+def entries(
+    sizes: Sequence[int], names: pl.Series, texts: pl.Series, first: int = 0
+) -> pl.DataFrame:
+    """A row for each argument of some calls. `sizes` says how many each call has."""
+    calls = np.repeat(np.arange(first, first + len(sizes), dtype=np.uint32), sizes)
+    return pl.DataFrame({"call": calls, "name": names, "text": texts}).with_columns(null=False)
+
+
+def _decoded(args: pl.Series, first_call: int) -> pl.DataFrame:
     objects = decode(args.fill_null("{}").to_list())
     values = list(chain.from_iterable(map(dict.values, objects)))
-    calls = np.arange(first_call, first_call + len(objects), dtype=np.uint32)
-    return pl.DataFrame(
-        {
-            "call": np.repeat(calls, list(map(len, objects))),
-            "name": text_column(list(chain.from_iterable(objects))),
-            "text": text_column(list(map(str, values))),
-            "null": pl.Series([value is None for value in values], dtype=pl.Boolean),
-        }
-    )
+    names, texts = list(chain.from_iterable(objects)), list(map(str, values))
+    found = entries(list(map(len, objects)), text_column(names), text_column(texts), first_call)
+    return found.with_columns(null=pl.Series([each is None for each in values], dtype=pl.Boolean))

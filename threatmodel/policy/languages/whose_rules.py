@@ -1,6 +1,6 @@
 """Which rule sets decide a call, and the call under the names that each of them uses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from threatmodel.policy.call import Call
@@ -33,8 +33,8 @@ def in_engine_names(call: Call) -> Call:
 
 def in_own_names(language: NativeLanguage, call: Call) -> tuple[Call, str | None]:
     """The call as this language's harness would make it, and the doubt that this leaves."""
-    maker, own = call.context.harness, harnesses().get(language.name)
-    if maker == language.name or (maker is None and own and call.tool in own.tools):
+    maker = call.context.harness
+    if maker == language.name or (maker is None and call.tool in harnesses()[language.name].tools):
         return call, None
     # One harness's modes mean nothing to another.
     mode = None if maker else call.context.permission_mode
@@ -50,12 +50,8 @@ def in_own_names(language: NativeLanguage, call: Call) -> tuple[Call, str | None
 
 
 def seen_by(ruleset: RuleSet, call: Call) -> tuple[Call, str | None]:
-    return all_seen_by(ruleset, [call])[0]
-
-
-def all_seen_by(ruleset: RuleSet, calls: Iterable[Call]) -> list[tuple[Call, str | None]]:
     native = native_of(ruleset)
-    return [in_own_names(native, c) if native else (in_engine_names(c), None) for c in calls]
+    return in_own_names(native, call) if native else (in_engine_names(call), None)
 
 
 def decided_by(ruleset: RuleSet, call: Call) -> Decision:

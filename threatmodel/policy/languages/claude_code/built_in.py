@@ -1,10 +1,10 @@
 """What Claude Code decides by itself. `split` marks a part, and the rule for that mark decides."""
 
-from collections.abc import Mapping
 from functools import cache
 
 from threatmodel.core.terms import Effect
 from threatmodel.policy.conditions import ArgumentFits
+from threatmodel.policy.evaluate import Texts
 from threatmodel.policy.rules import Rule
 
 ALLOWANCES = {
@@ -57,7 +57,7 @@ BUILT_IN = (*ALLOWING, *CHECKING, *BYPASSING, *SANDBOXING, *GUARDING, *BLOCKING)
 
 
 @cache
-def marks(*names: str | None) -> Mapping[str, str]:
+def marks(*names: str | None) -> Texts:
     """As arguments of a part."""
     given = dict.fromkeys(filter(None, names))
-    return {f"mark {n + 1}" if n else "mark": name for n, name in enumerate(given)}
+    return tuple((f"mark {n + 1}" if n else "mark", name) for n, name in enumerate(given))

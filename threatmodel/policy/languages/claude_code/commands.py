@@ -1,15 +1,17 @@
 """All that the words of one simple command tell, wherever it is run. Agents repeat most."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from threatmodel.policy.evaluate import Texts
 from threatmodel.policy.languages.claude_code.file_arguments import Files, files_of
 from threatmodel.policy.languages.claude_code.known import known
 from threatmodel.policy.languages.claude_code.read_only import is_read_only
 from threatmodel.policy.languages.claude_code.script import Word
 from threatmodel.policy.languages.claude_code.wrappers import (
+    MAX_SPELLINGS,
     Words,
     allowed_as,
     is_bare,
@@ -21,11 +23,12 @@ from threatmodel.policy.languages.claude_code.wrappers import (
 
 _AWK_RUNS = re.compile(r'system\s*\(|\|\s*(getline|")|\|&')
 _TIMED = re.compile(r"time (-|\w+=)")
+_SPELLINGS = ("spelling", *(f"spelling {n}" for n in range(2, MAX_SPELLINGS + 1)))
 
 
 class Command(NamedTuple):
     typed: str
-    texts: dict[str, str]
+    texts: Texts
     """What rules are tried on."""
     words: Words = ()
     """Without assignments and wrappers. `program` is the first."""
@@ -40,24 +43,19 @@ def command_of(given: tuple[Word, ...]) -> Command:
     text = typed(given)
     words: Words = given
     if given and is_bare(given[0]):
-        texts = {"command": text, "spelling": text}
-        if (values := " ".join([word.value for word in given])) != text:
-            texts |= spelled((text, values))
+        values = " ".join([word.value for word in given])
+        texts = (("command", text), *spelled((text, values)))
     else:
-        texts = allowed_as(given) | spelled(spellings(given))
+        texts = (*allowed_as(given).items(), *spelled(spellings(given)))
         if not (words := unwrapped(without_assignments(given))):
             return Command(text, texts)
     runs = _runs_commands(words, text)
     return Command(text, texts, words, words[0].value, files_of(words), is_read_only(given), runs)
 
 
-def spelled(texts: Iterable[str]) -> dict[str, str]:
+def spelled(texts: Sequence[str]) -> Texts:
     """The distinct ones, under the names that deny and ask rules look for."""
-    first, *others = dict.fromkeys(texts) or ("",)
-    named = {"spelling": first}
-    for number, text in enumerate(others, 2):
-        named[f"spelling {number}"] = text
-    return named
+    return tuple(zip(_SPELLINGS, dict.fromkeys(texts or ("",)), strict=False))
 
 
 def _runs_commands(words: Words, text: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import get_args
 
 from threatmodel.policy.call import Call
-from threatmodel.policy.evaluate import Decision, strictest
+from threatmodel.policy.evaluate import Decision, Part, strictest
 from threatmodel.policy.languages.claude_code import built_in
 from threatmodel.policy.languages.claude_code.compiling import SHELLS, entry_of
 from threatmodel.policy.languages.claude_code.documents import PermissionMode
@@ -22,9 +22,9 @@ _SETS_OR_LOOPS = re.compile(r"(?:^|[;&|\n(])\s*(?:for|while|until|case|export)\b
 _JOINS_OR_REDIRECTS = re.compile(r"[;&|<>\n]")
 
 
-def split(call: Call, settings: Settings) -> list[Call | Decision]:
+def split(call: Call, settings: Settings, in_words: bool) -> list[Part | Decision]:
     """If a shell call has several parts, the last is the line as a whole."""
-    parts = Parts(call, settings)
+    parts = Parts(call, settings, in_words)
     if settings.parameters:
         add_parameters(parts)
     if call.tool in SHELLS:

@@ -9,7 +9,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.terms import Effect, Mode
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.evaluate import Decision, Part, RuleSet, as_calls
 from threatmodel.policy.languages.claude_code import (
     changes,
     checks,
@@ -81,10 +81,11 @@ class ClaudeCodeLanguage(NativeLanguage):
         return RuleSet(in_order(rules), default_effect="ask", language=ClaudeCodeLanguage(settings))
 
     def split(self, call: Call) -> Sequence[Call | Decision]:
-        return deciding.split(call, self.settings)
+        return as_calls(deciding.split(call, self.settings, in_words=True), call)
 
-    def split_with_key(self, call: Call) -> tuple[Sequence[Call | Decision], Hashable]:
-        return deciding.split(call, self.settings), deciding.join_key(call, self.settings)
+    def split_with_key(self, call: Call) -> tuple[Sequence[Part | Decision], Hashable]:
+        parts = deciding.split(call, self.settings, in_words=False)
+        return parts, deciding.join_key(call, self.settings)
 
     def join(self, call: Call, decisions: Sequence[Decision]) -> Decision:
         return deciding.join(call, decisions, self.settings)

@@ -3,7 +3,7 @@
 import re
 
 from threatmodel.policy.call import Call
-from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.evaluate import Decision, Part, Texts
 from threatmodel.policy.languages.claude_code.built_in import marks
 from threatmodel.policy.languages.claude_code.paths import place_of
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
@@ -17,36 +17,39 @@ _OWN_FILE = re.compile(
 
 
 class Parts:
-    def __init__(self, call: Call, settings: Settings) -> None:
-        self.call, self.settings = call, settings
+    def __init__(self, call: Call, settings: Settings, in_words: bool) -> None:
+        self.call, self.settings, self._in_words = call, settings, in_words
         self.place = place_of(call.context)
         self.mode = settings.mode(call.context)
         self.lifted = "bypass" if self.mode == BYPASS else None
         """The mark that every part gets, if the mode or the sandbox does away with prompts."""
-        self.found: list[Call | Decision] = []
+        self.found: list[Part | Decision] = []
 
     @property
     def accepts_edits(self) -> bool:
         return self.mode in ("acceptEdits", "auto")
 
-    def add(self, tool: str, texts: dict[str, str], *marked: str | None) -> None:
-        args = {**texts, **marks(*marked, self.lifted)}
-        self.found.append(Call(tool, args, self.call.provenance))
+    def add(self, tool: str, texts: Texts, *marked: str | None) -> None:
+        self.found.append((tool, texts + marks(*marked, self.lifted)))
+
+    def in_words(self, name: str, text: str) -> Texts:
+        """A text for people, which no rule reads. A replay has far fewer parts without them."""
+        return ((name, text),) if self._in_words else ()
 
     def doubt(self, clause: str) -> None:
         self.found.append(Decision("allow", doubt=clause))
 
     def add_file(self, tool: str, path: str, free: str | None, *marked: str | None) -> None:
         """`path` is resolved, and `free` is the allowance that it gets in a working folder."""
-        texts = {"path": path}
+        texts = self.in_words("path", path)
         if self.settings.is_inside(path, self.place):
-            texts["where"] = "project"
+            texts += (("where", "project"),)
             marked = (free, *marked)
         elif self._is_own(path):
             self.doubt("Claude Code lets a session use its own files, and these may be another's")
             marked = ("own file",)
         if self.settings.paths and (covering := self.settings.covering(path, self.place)):
-            texts["covered by"] = " ".join(entry.label for entry in covering)
+            texts += (("covered by", " ".join(entry.label for entry in covering)),)
         self.add(tool, texts, *marked)
 
     def _is_own(self, path: str) -> bool:

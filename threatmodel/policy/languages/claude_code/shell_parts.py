@@ -92,7 +92,8 @@ class _Line:
             texts = spelled([_SPACES.sub(" ", each) if "  " in each else each for each in forms])
             # A rule that spells out the whole line allows it, but not the files of its redirects.
             has_files = not self.obstacle and any(each.redirects for each in self.script.commands)
-            parts.add(LINE, {"text" if has_files else "command": line, **texts}, "no objection")
+            whole = parts.in_words("text", line) if has_files else (("command", line),)
+            parts.add(LINE, whole + texts, "no objection")
 
     def _rejoined(self) -> str:
         """The line without its redirects."""
@@ -101,7 +102,7 @@ class _Line:
 
     def _check(self, check: str, text: str, guard: str | None = None) -> None:
         """A part that no rule for a command sees."""
-        self.parts.add(self.tool, {"text": text}, check, guard)
+        self.parts.add(self.tool, self.parts.in_words("text", text), check, guard)
 
     def _add_command(self, simple: Simple, command: Command) -> None:
         program, words, files = command.program, command.words, command.files

@@ -20,24 +20,26 @@ def add_tool(parts: Parts) -> None:
     elif tool == "WebFetch":
         _add_fetch(parts)
     elif tool.startswith("mcp__"):
-        parts.add(tool, {}, "plan mode" if parts.mode == "plan" else None)
+        parts.add(tool, (), "plan mode" if parts.mode == "plan" else None)
     elif tool in SUBJECTS:
         name = args.get(SUBJECTS[tool]) or ("general-purpose" if tool == "Agent" else "")
         if tool != "Agent":
             parts.doubt("whether a skill asks depends on its own file")
-        parts.add(tool, {"name": str(name).removeprefix("/")}, "needs no permission")
+        parts.add(tool, (("name", str(name).removeprefix("/")),), "needs no permission")
     elif tool in known("free_tools"):
-        parts.add(tool, {}, "needs no permission")
+        parts.add(tool, (), "needs no permission")
     else:
         if tool not in known("asking_tools"):
             parts.doubt("it is not known whether Claude Code asks about this tool")
-        parts.add(tool, {})
+        parts.add(tool, ())
 
 
 def add_parameters(parts: Parts) -> None:
     """For the rules of the form `Tool(name:value)`."""
     call = parts.call
-    if named := {k: _text(v) for k, v in call.args.items() if k in parts.settings.parameters}:
+    if named := tuple(
+        (k, _text(v)) for k, v in call.args.items() if k in parts.settings.parameters
+    ):
         parts.add(f"{ALIASES.get(call.tool, call.tool)} parameters", named, "no objection")
 
 
@@ -79,5 +81,5 @@ def _add_fetch(parts: Parts) -> None:
     if not host:
         parts.doubt("the address is not recorded, or has no host")
     free = "documentation host" if host in known("documentation_hosts") else None
-    texts = {"domain": host, "dots": str(host.count(".")), "stem": host.rpartition(".")[0]}
+    texts = ("domain", host), ("dots", str(host.count("."))), ("stem", host.rpartition(".")[0])
     parts.add("WebFetch", texts, free)

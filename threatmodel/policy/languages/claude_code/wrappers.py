@@ -9,6 +9,7 @@ from threatmodel.policy.languages.claude_code.script import Word
 Words = Sequence[Word]
 
 MAX_WRAPPERS = 16
+MAX_SPELLINGS = 3 * MAX_WRAPPERS
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)\+?=(.*)", re.DOTALL)
 
 # For each wrapper: its options that take a value, and how many operands come before the command.

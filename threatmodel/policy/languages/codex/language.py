@@ -12,7 +12,7 @@ from threatmodel.core.terms import EFFECTS, Effect, Mode
 from threatmodel.policy.call import NOWHERE, Call, Context
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.evaluate import Decision, RuleSet, strictest
+from threatmodel.policy.evaluate import Decision, Part, RuleSet, as_calls, strictest
 from threatmodel.policy.languages.codex import checks, documents, exporting, gates, own_calls
 from threatmodel.policy.languages.codex.config import FULL_ACCESS, SANDBOXES
 from threatmodel.policy.languages.codex.documents import LAYERS, CodexPolicy
@@ -94,16 +94,16 @@ class CodexLanguage(NativeLanguage):
         call = self.own_call(call)
         return parts_of(call, self.session(call.context))
 
-    def split(self, call: Call) -> Sequence[Call]:
-        return self.split_with_key(call)[0]
+    def split(self, call: Call) -> Sequence[Call | Decision]:
+        return as_calls(self.split_with_key(call)[0], call)
 
-    def split_with_key(self, call: Call) -> tuple[Sequence[Call], Hashable]:
+    def split_with_key(self, call: Call) -> tuple[Sequence[Part], Hashable]:
         parts = self._parts(call)
+        found = parts.calls
         if self._loaded[0] is not self._loaded[1]:
-            for _, args in parts.calls:
-                args["project"] = "trusted" if parts.session.trusted else "untrusted"
-        calls = [Call(tool, args, call.provenance) for tool, args in parts.calls]
-        return calls, (call.context, parts.kind, parts.leaves, parts.doubt)
+            project = ("project", "trusted" if parts.session.trusted else "untrusted")
+            found = [(tool, (*texts, project)) for tool, texts in found]
+        return found, (call.context, parts.kind, parts.leaves, parts.doubt)
 
     def splits_like(self, other: object) -> bool:
         return isinstance(other, CodexLanguage) and self._for_splitting == other._for_splitting

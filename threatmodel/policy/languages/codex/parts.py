@@ -2,13 +2,14 @@
 
 import re
 import shlex
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+
+import msgspec
 
 from threatmodel.core.terms import Effect
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import ArgumentFits
+from threatmodel.policy.evaluate import Part
 from threatmodel.policy.globs import fits
 from threatmodel.policy.languages.codex.config import FULL_ACCESS, as_called
 from threatmodel.policy.languages.codex.own_calls import PATCH_TOOL
@@ -49,25 +50,24 @@ _quoted = lru_cache(maxsize=16384)(shlex.quote)
 _READS = re.compile(r"(?i)(get|list|read|search|find|view|show|describe)(_|$)")
 
 
-@dataclass
-class Parts:
+class Parts(msgspec.Struct):
     """The parts of one call, and what the whole call's decision needs to know of it."""
 
     session: Session
-    calls: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    calls: list[Part]
     kind: str = "other"
     """`command`, `patch`, `mcp` or `other`."""
     leaves: bool = False
     """Whether it asks to run outside the sandbox."""
     doubt: str | None = None
 
-    def add(self, tool: str, built_in: str | None = None, **args: str) -> None:
-        self.calls.append((tool, {**args, "built_in": built_in} if built_in else args))
+    def add(self, tool: str, built_in: str | None = None, *texts: tuple[str, str]) -> None:
+        self.calls.append((tool, (*texts, ("built_in", built_in)) if built_in else texts))
 
 
 def parts_of(call: Call, session: Session) -> Parts:
     """`call` is in Codex's own names."""
-    parts = Parts(session, doubt=session.doubt)
+    parts = Parts(session, [], doubt=session.doubt)
     name = call.tool.removeprefix("functions.")
     if name in _SHELL_TOOLS:
         _add_shell(parts, call)
@@ -76,7 +76,7 @@ def parts_of(call: Call, session: Session) -> Parts:
     elif mcp := _MCP_NAME.fullmatch(name):
         _add_mcp(parts, as_called(mcp[1]), as_called(mcp[2]))
     elif name.startswith("web") and session.loaded.config.web_search == "disabled":
-        parts.add("web_search", setting="web_search")
+        parts.add("web_search", None, ("setting", "web_search"))
     else:
         parts.add(name)
         if name.rpartition("::")[2] not in _NEVER_ASKED and name not in _NEVER_ASKED:
@@ -120,9 +120,8 @@ def _add_shell(parts: Parts, call: Call) -> None:
         else None
     )
     for words, is_forced in zip(commands or (whole,), forced, strict=True):
-        parts.add(
-            SHELL_TOOL, "forced-rm" if is_forced else unmatched, command=_seen(words, session)
-        )
+        why = "forced-rm" if is_forced else unmatched
+        parts.add(SHELL_TOOL, why, ("command", _seen(words, session)))
 
 
 def _seen(words: Words, session: Session) -> str:
@@ -149,7 +148,7 @@ def _add_patch(parts: Parts, patch: str, folder: str = "") -> None:
         writable = session.sandbox == FULL_ACCESS or session.can_write(path)
         untrusted = session.approval == "untrusted"
         why = "untrusted-project" if untrusted else None if writable else "not-writable"
-        parts.add(PATCH_TOOL, why, path=path)
+        parts.add(PATCH_TOOL, why, ("path", path))
         unplaced = not session.context.cwd and path.startswith(("/", "~", ".."))
         if why == "not-writable" and session.writable and unplaced:
             parts.doubt = "the folder that the call was made in is not known"
@@ -161,7 +160,7 @@ def _add_mcp(parts: Parts, server: str, tool: str) -> None:
     for written, settings in parts.session.loaded.config.mcp_servers.items():
         key, effect = settings.setting_for(tool)
         if as_called(written) == server and effect:
-            parts.add(name, setting=f"mcp_servers.{written}.{key}")
+            parts.add(name, None, ("setting", f"mcp_servers.{written}.{key}"))
             return
     parts.add(name, None if _READS.match(tool) else "mcp-tool")
     if (parts.session.approval, parts.session.sandbox) != ("never", FULL_ACCESS):

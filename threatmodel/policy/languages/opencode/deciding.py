@@ -3,14 +3,22 @@
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
 from threatmodel.core.errors import Problem
 from threatmodel.core.terms import EFFECTS, Effect
 from threatmodel.policy.call import Call, Context
-from threatmodel.policy.evaluate import Decision, RuleSet, Splitter, decide_call, strictest
+from threatmodel.policy.evaluate import (
+    Decision,
+    Part,
+    RuleSet,
+    Splitter,
+    as_calls,
+    decide_call,
+    strictest,
+)
 from threatmodel.policy.globs import fits
 from threatmodel.policy.languages.engine.names import translated
 from threatmodel.policy.languages.opencode.entries import (
@@ -56,24 +64,25 @@ class Deciding(Splitter):
         return replace(call, tool=f"{mcp[1]}_{mcp[2]}" if mcp else call.tool, context=context)
 
     def split(self, call: Call) -> Sequence[Call | Decision]:
-        return self.split_with_key(call)[0]
+        return as_calls(self.split_with_key(call)[0], call)
 
-    def split_with_key(self, call: Call) -> tuple[Sequence[Call | Decision], Hashable]:
+    def split_with_key(self, call: Call) -> tuple[Sequence[Part | Decision], Hashable]:
         call = self.own_call(call)
         place, key = place_of(call.context), key_of(call.tool)
         agent = call.context.permission_mode or self.default_agent
         values, folders, doubt = request_of(call.tool, call.args, place)
         if self.withholds(key, agent):
             values, folders, doubt = values or ("*",), (), None
-        parts: list[Call | Decision] = []
+        parts: list[Part | Decision] = []
         for readings in folders:
-            either = [part(OUTSIDE, folder, agent, place.home) for folder in readings]
+            either = [_part(OUTSIDE, folder, agent, place.home) for folder in readings]
             parts.append(either[0])
             if len(either) > 1 and self._effect(either[0]) != self._effect(either[1]):
                 doubt = doubt or "it depends on whether a path outside the project is a folder"
         if folders and not call.context.home and self._names_home:
             doubt = doubt or "the home folder is not known"
-        parts += (part(key, value, agent, place.home) for value in values)
+        for value in values:
+            parts.append(_part(key, value, agent, place.home))
         if key in _BY_PATH and not call.context.top and self._root_matters(call, parts):
             doubt = doubt or "the git root is not known, and the rules suggest one further up"
         if agent not in self.agents:
@@ -123,14 +132,14 @@ class Deciding(Splitter):
             self._withheld[key, agent] = withheld or bool(self.problems)
         return self._withheld[key, agent]
 
-    def _root_matters(self, call: Call, parts: Sequence[Call | Decision]) -> bool:
+    def _root_matters(self, call: Call, parts: Sequence[Part | Decision]) -> bool:
         """Whether the call is decided otherwise under a git root that the rules point to."""
         if not (roots := self._other_roots(call.context)):
             return False
         rooted = (replace(call, context=replace(call.context, top=root)) for root in roots)
         effects = {
-            max((self._effect(p) for p in each if isinstance(p, Call)), key=EFFECTS.index)
-            for each in (parts, *map(self.split, rooted))
+            max((self._effect(p) for p in each if isinstance(p, tuple)), key=EFFECTS.index)
+            for each in (parts, *(self.split_with_key(other)[0] for other in rooted))
         }
         return len(effects) > 1
 
@@ -148,8 +157,8 @@ class Deciding(Splitter):
             ]
         return self._roots[context]
 
-    def _effect(self, part: Call) -> Effect:
-        return decide_call(self._ruleset, part).effect
+    def _effect(self, part: Part) -> Effect:
+        return decide_call(self._ruleset, Call(part[0], dict(part[1]))).effect
 
     @cached_property
     def _roots(self) -> dict[Context, list[str]]:
@@ -174,8 +183,8 @@ class Deciding(Splitter):
         return any(pattern.startswith(("~", "$HOME")) for pattern in patterns)
 
 
-@lru_cache(maxsize=65536)
-def part(key: str, value: str, agent: str, home: str) -> Call:
+def _part(key: str, value: str, agent: str, home: str) -> Part:
     value = value.replace("\\", "/")
-    from_home = {FROM_HOME: "~" + value[len(home) :]} if value.startswith(home) else {}
-    return Call(key, {VALUE: value, **from_home, AGENT: agent})
+    if value.startswith(home):
+        return key, ((VALUE, value), (FROM_HOME, "~" + value[len(home) :]), (AGENT, agent))
+    return key, ((VALUE, value), (AGENT, agent))
