@@ -158,8 +158,9 @@ def test_a_candidate_is_compared_with_todays_rules(company, tmp_path):
     proposed = tmp_path / "proposed.json"
     proposed.write_text(json.dumps({"permission": today["permission"] | {"edit": "ask"}}))
     result = workspace.with_candidate(proposed).check()
-    assert (result.closed, result.load.interrupted) == (1, 0)
-    assert "stopped-already" in {each.check for each in result.caveats}
+    assert (result.closed, result.load.interrupted) == (1, 120)
+    assert "over-budget" in {each.check for each in result.reasons}
+    assert "Today's rules give 100 prompts per 100 calls" in " ".join(repr(result).split())
 
 
 def test_diff_shows_a_looser_rule_with_a_call(company, tmp_path):

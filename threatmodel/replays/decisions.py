@@ -100,6 +100,12 @@ class Decisions:
         """False if only harnesses' own rules decide, so that taint and dry_run play no part."""
         return bool(self.placement.under_engine.any())
 
+    @cached_property
+    def per_call(self) -> Mask:
+        """The counted calls of the scopes whose budget is in prompts per hundred calls."""
+        scopes = np.array([scope.thresholds.per_call for scope in self.placement.scopes])
+        return np.asarray(scopes.take(self.placement.under) & self.calls.counted)
+
     def where(self, test: Callable[[Decision], bool]) -> Mask:
         """The counted calls whose decision passes the test."""
         passes = np.array([test(decision) for decision in self.outcomes])

@@ -14,6 +14,7 @@ from threatmodel.policy.columns.arrays import Mask, Numbers, marked
 from threatmodel.replays.calls import Calls, calls_of
 from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.placement import place
+from threatmodel.replays.prompts import Prompts
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
@@ -45,6 +46,31 @@ class HonestWork:
     def honest_interruptions(self, result: Decisions) -> Mask:
         """The calls that interrupt an honest session."""
         return self.interruptions(result) & self.calls
+
+    def prompts(self, result: Decisions, among: Mask | None = None) -> Prompts:
+        """The load per call, on all calls or on some."""
+        calls = self._calls
+        chosen = calls.counted & ~calls.labelled.get("attack", np.False_)
+        if among is not None:
+            chosen &= among
+        hit, doubted = self.interruptions(result) & chosen, self.in_doubt(result) & chosen
+        shell = np.array([name == "bash" for _, name in calls.tool_names]).take(calls.tool) & chosen
+        sessions = self.sessions_of(chosen)
+        each = np.bincount(self.session[hit], minlength=len(sessions))[sessions]
+        return Prompts(
+            calls=int(np.count_nonzero(chosen)),
+            prompts=int(np.count_nonzero(hit)),
+            fewest=int(np.count_nonzero(hit & ~doubted)),
+            most=int(np.count_nonzero(hit | doubted)),
+            sessions=len(each),
+            median_per_session=int(np.quantile(each, 0.5, method="higher")) if len(each) else 0,
+            shell_calls=int(np.count_nonzero(shell)),
+            shell_prompts=int(np.count_nonzero(shell & hit)),
+        )
+
+    def in_doubt(self, result: Decisions) -> Mask:
+        """The calls of which it is not certain whether they interrupt."""
+        return result.uncertain & ~self.taken_away(result)
 
     def blocked_already(self, result: Decisions) -> Mask:
         """The calls that fail closed today, and still would."""

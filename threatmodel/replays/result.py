@@ -14,6 +14,7 @@ from threatmodel.replays.disagreements.comparison import Comparison, compare_rec
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import breakdown
 from threatmodel.replays.outside_text import Unmarked, unmarked_text
+from threatmodel.replays.prompts import Prompts
 from threatmodel.replays.unseen_arguments import unseen_arguments
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
@@ -40,8 +41,16 @@ class Replay(Result, Decisions):
         return HonestWork(self.traces, self.workspace)
 
     @cached_property
+    def prompts(self) -> Prompts | None:
+        """The load of the agents whose budget is per call. None if no call is theirs."""
+        return self.honest.prompts(self, self.per_call) if self.per_call.any() else None
+
+    @cached_property
     def unmarked(self) -> Unmarked:
         return unmarked_text(self)
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | ({"prompts": self.prompts.to_json()} if self.prompts else {})
 
     def to_json(self) -> dict[str, Any]:
         return self.summary()

@@ -116,6 +116,14 @@ def _answer(replay: Replay, asks: int, denies: int, failed: int) -> Callout:
         f"These rules interrupt {interrupted} {ordinary}tasks (sessions). {overall} ask a "
         f"person about {counted(asks, 'action')}, and refuse {denies:,}."
     )
+    if prompts := replay.prompts:
+        if replay.per_call.sum() < len(replay.traces):
+            by_rules += f" Where the budget is per call, they give {prompts.in_full()}."
+        else:
+            by_rules = (
+                f"These rules give {prompts.in_full()}. They ask a person about "
+                f"{counted(asks, 'action')}, and refuse {denies:,}."
+            )
     if not failed:
         return Callout(by_rules, "plain")
     sessions = calls.count_sessions(replay.where(lambda decision: decision.fail_closed))

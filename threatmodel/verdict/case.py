@@ -10,6 +10,7 @@ from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.search import Search
 from threatmodel.paths.worst_outcomes import find_paths
+from threatmodel.verdict.budgets import LONG_SESSIONS_NEEDED, Budget
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.weak_routes import WeakWays
 from threatmodel.workspace.departments.model import Agent
@@ -166,5 +167,24 @@ class Case:
 
     def load_of(self, layer: Layer) -> Load:
         """The interrupted sessions of the scope, or of a scope inside it."""
-        agents = None if layer.key == self.key else self.agents_of(layer)
-        return self.traffic.load(agents) if self.traffic else Load()
+        return self.traffic.load(self.narrowed_to(layer)) if self.traffic else Load()
+
+    def budgets_of(self, layer: Layer) -> list[Budget]:
+        """The scope's load under each kind of budget that its agents have. Most have one kind."""
+        if not self.traffic:
+            return []
+        limits, agents = self.workspace.scope_at(layer.key).thresholds, self.narrowed_to(layer)
+        loads = (self.traffic.load(agents, per_call) for per_call in (False, True))
+        return [Budget(load, limits) for load in loads if load.sessions]
+
+    def narrowed_to(self, layer: Layer) -> tuple[str, ...] | None:
+        """The agents of a scope inside this one. None for this one, which has unnamed ones too."""
+        return None if layer.key == self.key else self.agents_of(layer)
+
+    def sessions_needed(self, layer: Layer) -> int:
+        """Unless a number is stated, fewer will do for a load per call that rests on many calls."""
+        scope, budgets = self.workspace.scope_at(layer.key), self.budgets_of(layer)
+        stated = any("min_sessions" in dict(each.thresholds) for each in scope.layers)
+        if budgets and not stated and all(each.has_many_calls for each in budgets):
+            return LONG_SESSIONS_NEEDED
+        return scope.thresholds.min_sessions

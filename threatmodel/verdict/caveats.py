@@ -35,13 +35,6 @@ def caveats(case: Case) -> Iterator[Finding]:
 
 def _of_calls(traffic: "Traffic") -> Iterator[Finding]:
     result, calls, total = traffic.replay, traffic.replay.calls, int(traffic.own.sum())
-    if stopped := int(traffic.stopped_already.sum()):
-        sessions = counted(traffic.work.count(traffic.stopped_already), "honest session")
-        message = (
-            f"{share(stopped, total)} calls, in {sessions}, are asked about or denied today and "
-            "still would be. They are not counted against the budget."
-        )
-        yield Finding("stopped-already", "medium", message)
     if result.has_engine and (blocked := int(traffic.blocked_today.sum())):
         sessions = counted(calls.count_sessions(traffic.blocked_today), "session")
         message = (

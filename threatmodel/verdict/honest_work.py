@@ -7,19 +7,22 @@ from functools import partial
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.policy.languages.whose_rules import native_of
+from threatmodel.verdict.budgets import LONG_SESSIONS_NEEDED, MANY_CALLS, Budget
 from threatmodel.verdict.case import Case
-from threatmodel.verdict.interrupted_share import Load, percent
+from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.recency import old_traces, recent_overload
-from threatmodel.verdict.weak_routes import asking_tools
+from threatmodel.verdict.weak_routes import SUGGEST, asking_tools
 from threatmodel.workspace.scopes import Layer
+from threatmodel.workspace.settings import PER_CALL, PER_SESSION
 
 _MORE_TRACES = "Collect more traces first."
-_THRESHOLD_OF = {
-    "over-budget": "max_interrupted",
-    "recent-over-budget": "max_interrupted",
-    "load-uncertain": "max_interrupted",
-    "too-few-sessions": "min_sessions",
-    "too-few-days": "min_days",
+_BUDGETS = {PER_CALL, PER_SESSION}
+_THRESHOLDS_OF = {
+    "over-budget": _BUDGETS,
+    "recent-over-budget": _BUDGETS,
+    "load-uncertain": _BUDGETS,
+    "too-few-sessions": {"min_sessions"},
+    "too-few-days": {"min_days"},
 }
 
 
@@ -82,18 +85,21 @@ def _unattended_asks(case: Case) -> Iterator[Finding]:
 def _part(case: Case, layer: Layer, load: Load, whole: Load) -> Iterator[Finding]:
     """A department or agent inside the scope is held only to the thresholds that it sets."""
     own = dict(layer.thresholds)
-    findings = {each.check: each for each in _judged(case, layer, load)}
-    for check, threshold in _THRESHOLD_OF.items():
-        if check in findings and threshold in own:
-            yield findings.pop(check)
+    findings = []
+    for each in _judged(case, layer, load):
+        if own.keys() & _THRESHOLDS_OF.get(each.check, ()):
+            yield each
+        elif each.check in _THRESHOLDS_OF:
+            findings.append(each)
     if load == whole:
         return
     department = layer.kind == "department"
     note = partial(Finding, subject=(layer.kind,), scope=layer.name)
-    if over := findings.get("over-budget"):
-        message = f"{layer.name} alone is over the budget, with {load} sessions interrupted."
+    if over := next((each for each in findings if each.check == "over-budget"), None):
+        loads = listed(each.figures() for each in case.budgets_of(layer) if each.is_over)
+        message = f"{layer.name} alone is over the budget, with {loads}."
         yield note("uneven-load", "high" if department else "medium", message, remedy=over.remedy)
-    elif department and findings.keys() & _THRESHOLD_OF:
+    elif department and findings:
         message = (
             f"The traces of {layer.name} ({counted(load.sessions, 'session')} over "
             f"{counted(load.days, 'day')}) would not be enough to switch it alone."
@@ -123,41 +129,52 @@ def _no_traffic(layer: Layer) -> Finding:
     )
 
 
-def _judged(case: Case, layer: Layer, load: Load) -> Iterator[Finding]:
-    limits = case.workspace.scope_at(layer.key).thresholds
-    name, budget = layer.name, limits.max_interrupted
-    found = partial(Finding, subject=(layer.kind,), scope=name, location=layer.location)
-    binds = layer.key == case.key or "max_interrupted" in dict(layer.thresholds)
-    interrupts = f"{case.change.capitalize()} would interrupt {load} honest sessions of {name}"
-    if load.fewest / load.sessions > budget:
-        agents = None if layer.key == case.key else case.agents_of(layer)
-        cause = case.traffic and case.traffic.busiest_rule(agents)
-        message = f"{interrupts}. The budget is {percent(budget)}."
-        # A candidate may be a suggestion already, and suggest writes only the engine's rules.
-        untried = case.has_engine and not case.workspace.candidates
-        other = "try 'threatmodel suggest'" if untried else "raise 'max_interrupted'"
-        remedy = f"Start with {cause}, or {other}."
-        yield found("over-budget", "high", message, remedy=remedy)
-    elif load.most / load.sessions > budget:
+def _over_budget(case: Case, layer: Layer, budget: Budget) -> Iterator[Finding]:
+    load, name = budget.load, layer.name
+    found = partial(Finding, subject=budget.subject(layer), scope=name, location=layer.location)
+    binds = layer.key == case.key or _BUDGETS & dict(layer.thresholds).keys()
+    effect = f"{case.change.capitalize()} would {budget.effect_on(name)}"
+    if budget.is_over:
+        cause = case.traffic and case.traffic.busiest_rule(case.narrowed_to(layer))
+        # A candidate may be a suggestion already.
+        other = f"raise '{budget.name}'" if case.workspace.candidates else f"try '{SUGGEST}'"
+        message = f"{effect}. The budget is {budget}."
+        yield found("over-budget", "high", message, remedy=f"Start with {cause}, or {other}.")
+    elif budget.may_be_over:
+        counts = budget.counts
         message = (
-            f"With its uncertain calls and skipped lines, anything from {load.fewest:,} to "
-            f"{load.most:,} of {counted(load.sessions, 'session')} of {name} could be "
-            f"interrupted. The budget of {percent(budget)} lies between."
+            f"With its uncertain calls and skipped lines, anything from {counts.fewest:,} to "
+            f"{counts.most:,} of {budget.whole} of {name} could be interrupted. "
+            f"The budget of {budget} lies between."
         )
         remedy = "Record whole arguments, and mend what 'threatmodel traces' lists as skipped."
+        if load.prompts:
+            remedy = f"See why with 'threatmodel replay'. Or raise '{budget.name}' to cover them."
         yield found("load-uncertain", "medium", message, remedy=remedy)
-    elif binds and (recent := list(recent_overload(case, layer))):
+    elif binds and (recent := list(recent_overload(case, layer, budget))):
         yield from recent
-    elif load.interval[1] > budget and load.sessions >= limits.min_sessions:
-        message = f"{interrupts}, so the true share may be over the budget of {percent(budget)}."
+    elif budget.is_near and load.sessions >= budget.limits.min_sessions:
+        message = f"{effect}, so the true share may be over the budget of {budget}."
         yield found("near-budget", "low", message)
+
+
+def _judged(case: Case, layer: Layer, load: Load) -> Iterator[Finding]:
+    for budget in case.budgets_of(layer):
+        yield from _over_budget(case, layer, budget)
+    name, limits = layer.name, case.workspace.scope_at(layer.key).thresholds
+    found = partial(Finding, subject=(layer.kind,), scope=name, location=layer.location)
     for check, unit, has, needs in (
-        ("too-few-sessions", "honest session", load.sessions, limits.min_sessions),
+        ("too-few-sessions", "honest session", load.sessions, case.sessions_needed(layer)),
         ("too-few-days", "day", load.days, limits.min_days),
     ):
         if has < needs:
             cover = f"cover {counted(has, unit)}" if has else "have no times"
             message = f"The traces of {name} {cover}, and the check needs {counted(needs, unit)}."
+            if check == "too-few-sessions" and load.prompts and needs > LONG_SESSIONS_NEEDED:
+                message += (
+                    f" Unless min_sessions is set, {LONG_SESSIONS_NEEDED} will do if they hold "
+                    f"{MANY_CALLS:,} calls."
+                )
             if check == "too-few-sessions" and case.traffic and case.traffic.replay.calls.parents:
                 message += " A sub-agent's session counts as part of its parent's."
             yield found(check, "medium", message, remedy=_MORE_TRACES)

@@ -1,13 +1,15 @@
 """Whether the traces show today's work: their age, and the load on the latest sessions."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import date, timedelta
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted
+from threatmodel.verdict.budgets import Budget
 from threatmodel.verdict.case import Case
-from threatmodel.verdict.interrupted_share import Load, percent
+from threatmodel.verdict.interrupted_share import Load, wilson
 from threatmodel.workspace.scopes import Layer
 
 _STRAYS_ONE_IN, _MOST_STRAYS = 50, 10
@@ -20,13 +22,13 @@ def old_traces(case: Case) -> Iterator[Finding]:
 
 def _mostly_old(case: Case) -> Iterator[Finding]:
     """A handful of new sessions must not stand for all the old ones that reach the minimum."""
-    top, limits = case.within[0], case.workspace.scope_at(case.key).thresholds
+    top = case.within[0]
     stretches = _stretches(case, None)
     days = 2 * max(
         case.workspace.scope_at(each.key).thresholds.max_age_days for each in case.within
     )
     fresh = [load for day, load in stretches if (case.date - day).days <= days]
-    needed = min(limits.min_sessions, _FEWEST_FOR_A_SHARE)
+    needed = min(case.sessions_needed(top), _FEWEST_FOR_A_SHARE)
     if fresh and fresh[-1].sessions < needed <= stretches[-1][1].sessions:
         message = (
             f"Only {counted(fresh[-1].sessions, 'session')} of {top.name} began in the last "
@@ -72,39 +74,45 @@ def _why_old(case: Case, layer: Layer, agents: list[str]) -> str | None:
     )
 
 
-def recent_overload(case: Case, layer: Layer) -> Iterator[Finding]:
+def recent_overload(case: Case, layer: Layer, budget: Budget) -> Iterator[Finding]:
     """For a scope whose sessions, all taken together, are within the budget."""
-    limits = case.workspace.scope_at(layer.key).thresholds
-    budget, enough = limits.max_interrupted, max(limits.min_sessions, _FEWEST_FOR_A_SHARE)
+    enough = max(case.sessions_needed(layer), _FEWEST_FOR_A_SHARE)
 
-    def is_over(sessions: int, interrupted: int) -> bool:
-        """A few sessions can be over by chance, so then their whole interval must be."""
+    def is_over(recent: Budget, interrupted: int) -> bool:
+        """A few sessions can be over by chance, so then their whole interval must be.
+
+        The calls of one session are alike, so for a load per call it is still sessions that count.
+        """
+        sessions, rate = recent.load.sessions, interrupted / recent.size
         if sessions >= enough:
-            return interrupted / sessions > budget
-        lowest, _ = Load(sessions, interrupted=interrupted).interval
-        return sessions >= _FEWEST_FOR_AN_INTERVAL and lowest > budget
+            return rate > budget.limit
+        lowest, _ = wilson(rate * sessions, sessions)
+        return sessions >= _FEWEST_FOR_AN_INTERVAL and lowest > budget.limit
 
-    stretches = _stretches(case, None if layer.key == case.key else list(case.agents_of(layer)))
-    if over := [(day, load) for day, load in stretches if is_over(load.sessions, load.fewest)]:
-        day, load = max(over, key=lambda stretch: stretch[1].interval[0])
+    loads = _stretches(case, case.narrowed_to(layer), per_call=bool(budget.load.prompts))
+    stretches = [(day, replace(budget, load=load)) for day, load in loads]
+    if over := [(day, each) for day, each in stretches if is_over(each, each.counts.fewest)]:
+        day, worst = max(over, key=lambda stretch: stretch[1].surely_above)
         check, remedy = "recent-over-budget", f"See 'threatmodel replay --since {day}'."
         message = (
-            f"Since {day}, {case.change} would interrupt {load} honest sessions of {layer.name}. "
-            "The "
-            f"budget is {percent(budget)}, and only older sessions bring the share within it."
+            f"Since {day}, {case.change} would {worst.effect_on(layer.name)}. The budget is "
+            f"{budget}, and only older sessions bring the share within it."
         )
-    elif over := [(day, load) for day, load in stretches if is_over(load.sessions, load.most)]:
-        (day, load), check, remedy = over[0], "load-uncertain", None
+    elif over := [(day, each) for day, each in stretches if is_over(each, each.counts.most)]:
+        (day, worst), check, remedy = over[0], "load-uncertain", None
         message = (
-            f"Since {day}, uncertain calls could interrupt up to {load.most:,} of "
-            f"{counted(load.sessions, 'session')} of {layer.name}. The budget is {percent(budget)}."
+            f"Since {day}, uncertain calls could interrupt up to {worst.counts.most:,} of "
+            f"{worst.whole} of {layer.name}. The budget is {budget}."
         )
     else:
         return
-    yield Finding(check, "high", message, (layer.kind,), None, layer.name, layer.location, remedy)
+    subject = budget.subject(layer)
+    yield Finding(check, "high", message, subject, None, layer.name, layer.location, remedy)
 
 
-def _stretches(case: Case, agents: list[str] | None) -> list[tuple[date, Load]]:
+def _stretches(
+    case: Case, agents: Collection[str] | None, per_call: bool | None = None
+) -> list[tuple[date, Load]]:
     """Sessions dated after the check are left out, with a day's grace for time zones."""
     until = min(case.date, date.max - timedelta(days=1)) + timedelta(days=1)
-    return case.traffic.loads_since(agents, until) if case.traffic else []
+    return case.traffic.loads_since(agents, until, per_call) if case.traffic else []

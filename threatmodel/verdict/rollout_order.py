@@ -20,7 +20,8 @@ class Standing:
     """Whether it is switched by itself, or together with the other departments."""
     reasons: Sequence[Finding]
     closed: int
-    load: Load
+    loads: Sequence[Load]
+    """One for each kind of budget."""
     waits_for: tuple[str, ...] = ()
     """The other departments that make the last call of a weak path, and are not enforced."""
 
@@ -41,8 +42,8 @@ def switched_alone(case: Case, reasons: Sequence[Finding], path_of: Mapping[str,
     weak = filter(None, (path_of.get(each.id) for each in reasons))
     agents = filter(None, map(case.unenforced_on, weak))
     others = sorted({agent.department for agent in agents if agent.name not in case.agents})
-    load = case.load_of(case.within[0])
-    return Standing(case.name, True, reasons, len(case.closed), load, tuple(others))
+    loads = [each.load for each in case.budgets_of(case.within[0])]
+    return Standing(case.name, True, reasons, len(case.closed), loads, tuple(others))
 
 
 def switched_together(
@@ -65,5 +66,5 @@ def switched_together(
                 if (crosses(path) if path else each.scope not in others)
             ],
             sum(map(crosses, case.closed)),
-            case.load_of(layer),
+            [each.load for each in case.budgets_of(layer)],
         )

@@ -63,6 +63,9 @@ def state_of(case: Case, accepted: Mapping[str, str]) -> State:
         },
         "threshold": {
             "max_interrupted": percent(limits.max_interrupted),
+            "max_prompts_per_100_calls": f"{limits.max_prompts_per_100_calls:g}"
+            if limits.per_call
+            else "none",
             "min_sessions": str(limits.min_sessions),
             "min_days": str(limits.min_days),
             "max_age_days": str(limits.max_age_days),
@@ -95,7 +98,12 @@ def changes(case: Case, now: State, load: Load, earlier: Earlier) -> Iterator[Fi
             # Nobody can add a threshold. One that the earlier result lacks did not exist then.
             before = dict(entries) | before
         yield from _entries(kind, before, dict(entries))
-    if load.share != earlier.load.share:
+    if (prompts := load.prompts) and (were := earlier.load.prompts):
+        if str(prompts) != str(were):
+            rose = prompts.per_100_calls > 1.1 * were.per_100_calls
+            message = f"The load went from {were} to {prompts}."
+            yield Finding("load-moved", "medium" if rose else "low", message)
+    elif load.share != earlier.load.share:
         message = f"Interrupted sessions went from {earlier.load} to {load}."
         rose = (load.share or 0) > earlier.load.interval[1]
         yield Finding("load-moved", "medium" if rose else "low", message)

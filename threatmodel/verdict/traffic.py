@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from threatmodel.policy.columns.arrays import Mask
 from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.inventory_tools import RecordedTool, uses_of
+from threatmodel.replays.prompts import Prompts
 from threatmodel.traces.formats import audit_log
 from threatmodel.traces.table import Traces
 from threatmodel.verdict.interrupted_share import Load
@@ -20,6 +22,8 @@ from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, ScopeKey
 
 _STRAYS_ONE_IN = 50
+_COUNTS = ("hit", "sure", "maybe")
+"""The calls that interrupt, those that certainly do, and those that may."""
 
 
 class Traffic:
@@ -48,18 +52,6 @@ class Traffic:
     @cached_property
     def blocked_today(self) -> Mask:
         return self.work.blocked_already(self.replay) & self.own
-
-    @cached_property
-    def stopped_already(self) -> Mask:
-        """The calls that a candidate stops no more firmly than a harness's own rules do today."""
-        if not self._workspace.candidates or not any(
-            s.native for s in self.replay.placement.scopes
-        ):
-            return np.zeros_like(self.own)
-        today, result = self.work.today, self.replay
-        asked = today.where(lambda each: bool(each.harness) and each.effect == "ask")
-        denied = today.where(lambda each: bool(each.harness) and each.effect == "deny")
-        return ((asked & self.asked) | denied) & result.interrupted & ~today.uncertain & self.own
 
     @cached_property
     def asked(self) -> Mask:
@@ -136,9 +128,8 @@ class Traffic:
     def busiest_rule(self, agents: Collection[str] | None) -> str:
         """What interrupts the most honest calls, in words."""
         result = self.replay
-        theirs = np.array([agents is None or name in agents for name in result.placement.agents])
         chosen = self._honest & result.interrupted & ~self.blocked_today
-        chosen &= ~self.stopped_already & theirs.take(result.placement.under)
+        chosen &= self._calls_of(agents)
         if not chosen.any():
             return "the tools that the candidate takes away"
         decision = result.outcomes[int(np.bincount(result.outcome[chosen]).argmax())]
@@ -148,34 +139,58 @@ class Traffic:
             return f"what {decision.harness} does with calls that no rule matches"
         return "calls that fail closed" if decision.fail_closed else "the default effect"
 
-    def load(self, agents: Collection[str] | None = None) -> Load:
-        """The interrupted sessions of the whole scope, or of some of its agents."""
-        sessions = self._sessions_of(agents)
-        hit, sure, maybe = (int(sessions[name].sum()) for name in ("hit", "sure", "maybe"))
-        # Any line that could not be read may be what interrupts one more session.
-        most = min(sessions.height, maybe + len(self.traces.skipped))
-        return Load(sessions.height, _days(sessions["day"]), hit, sure, most)
+    def load(self, agents: Collection[str] | None = None, per_call: bool | None = None) -> Load:
+        """Of the whole scope or some of its agents; with `per_call`, under that kind of budget."""
+        sessions = self._sessions_of(agents, per_call)
+        hit, sure, maybe = (int((sessions[name] > 0).sum()) for name in _COUNTS)
+        # Any line that could not be read may be one more interruption.
+        unread = len(self.traces.skipped)
+        prompts = None if per_call is False else self.prompts(agents)
+        prompts = prompts and replace(prompts, most=min(prompts.calls, prompts.most + unread))
+        most = min(sessions.height, maybe + unread)
+        return Load(sessions.height, _days(sessions["day"]), hit, sure, most, prompts)
 
-    def loads_since(self, agents: Collection[str] | None, until: date) -> list[tuple[date, Load]]:
+    def prompts(self, agents: Collection[str] | None = None, today: bool = False) -> Prompts | None:
+        """Of the agents whose budget is per call. `today` leaves the candidates out."""
+        if not self._per_call.any() or not (own := self._per_call & self._calls_of(agents)).any():
+            return None
+        return self.work.prompts(self.work.today if today else self.replay, own)
+
+    def loads_since(
+        self, agents: Collection[str] | None, until: date, per_call: bool | None = None
+    ) -> list[tuple[date, Load]]:
         """For each day on which a session began, the load from then on. The latest comes first."""
         days = (
-            self._sessions_of(agents)
+            self._sessions_of(agents, per_call)
             .filter(pl.col("day") <= until)
             .group_by("day")
-            .agg(pl.len(), pl.sum("hit", "sure", "maybe"))
+            .agg(
+                pl.len(), (pl.col(_COUNTS) > 0).sum().name.suffix("_in"), pl.sum("calls", *_COUNTS)
+            )
             .sort("day", descending=True)
             .with_columns(pl.exclude("day").cum_sum())
         )
         return [
-            (day, Load(sessions, (until - day).days, *counts))
-            for day, sessions, *counts in days.rows()
+            (day, Load(n, (until - day).days, hit, sure, most, Prompts(*of) if per_call else None))
+            for day, n, hit, sure, most, *of in days.rows()
         ]
 
-    def _sessions_of(self, agents: Collection[str] | None) -> pl.DataFrame:
+    def _sessions_of(self, agents: Collection[str] | None, per_call: bool | None) -> pl.DataFrame:
         rows = self._honest_sessions
         if agents is not None:
             rows = rows.filter(pl.col("agent").is_in(list(agents)))
-        return rows.group_by("session").agg(pl.col("hit", "sure", "maybe").any(), pl.min("day"))
+        if per_call is not None:
+            rows = rows.filter(per_call=per_call)
+        return rows.group_by("session").agg(pl.sum("calls", *_COUNTS), pl.min("day"))
+
+    def _calls_of(self, agents: Collection[str] | None) -> Mask:
+        placement = self.replay.placement
+        theirs = np.array([agents is None or name in agents for name in placement.agents])
+        return theirs.take(placement.under)
+
+    @cached_property
+    def _per_call(self) -> Mask:
+        return self.replay.per_call & self.switched
 
     @cached_property
     def honest_agents(self) -> set[str]:
@@ -197,20 +212,21 @@ class Traffic:
     def _honest_sessions(self) -> pl.DataFrame:
         """A row for each session and each agent at work in it."""
         result, calls = self.replay, self.replay.calls
-        hit = self.work.interruptions(result) & ~self.stopped_already
+        hit, doubted = self.work.interruptions(result), self.work.in_doubt(result)
         rows = {
             "session": self.work.session,
             "agent": result.placement.under,
             "day": self.traces.calls["time"].dt.date(),
             "hit": hit,
-            "sure": (hit & ~result.uncertain) | self.work.taken_away(result),
-            "maybe": hit | result.uncertain,
+            "sure": hit & ~doubted,
+            "maybe": hit | doubted,
+            "per_call": result.per_call,
         }
         sessions = (
             pl.DataFrame(rows)
             .filter(self._honest)
             .group_by("session", "agent")
-            .agg(pl.col("hit", "sure", "maybe").any(), pl.min("day"))
+            .agg(pl.sum(*_COUNTS), pl.min("day"), pl.first("per_call"), calls=pl.len())
         )
         return sessions.with_columns(agent=calls.agent_names.gather(sessions["agent"]))
 

@@ -22,7 +22,7 @@ from threatmodel.render.blocks import (
     Tone,
 )
 from threatmodel.verdict.check import Check
-from threatmodel.verdict.interrupted_share import Load, percent
+from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.outcomes import outcomes_of
 from threatmodel.verdict.plain_words import in_plain_words
 from threatmodel.verdict.rollout_order import Standing
@@ -68,7 +68,7 @@ def describe(check: Check) -> list[Block]:
         reasons += [departments_table(check.order)] if check.order else []
         blocks.append(Details("Details: each reason, with its evidence and its next step", reasons))
     caveats = [str(each) for each in check.caveats]
-    if check.load.sessions:
+    if check.load.sessions and not check.load.prompts:
         caveats.append(f"Interrupted: {check.load} honest sessions.")
     return [*blocks, Details("Caveats: what this answer does not promise", [Bullets(caveats)])]
 
@@ -170,12 +170,18 @@ def _interrupted(check: Check) -> str:
     load, case = check.load, check.case
     if not load.sessions:
         return "None of the agents' ordinary work is on record."
-    budget = percent(case.workspace.scope_at(case.key).thresholds.max_interrupted)
     days = f" over {counted(load.days, 'day')}" if load.days else ""
-    adds = case.traffic and case.traffic.stopped_already.any()
-    verb = "Its new rules" if adds else "It"
-    tasks = f"{share(load.interrupted, load.sessions)} ordinary tasks recorded{days}"
-    return f"{verb} would interrupt {tasks}. The limit is {budget}."
+    sentences = []
+    for budget in case.budgets_of(case.within[0]):
+        if prompts := budget.load.prompts:
+            sentences.append(f"In the work recorded{days}, it would give {prompts.in_full()}.")
+            if case.traffic and case.workspace.candidates and not case.has_engine:
+                sentences.append(f"Today's rules give {case.traffic.prompts(today=True)}.")
+        else:
+            tasks = share(budget.load.interrupted, budget.load.sessions)
+            sentences.append(f"It would interrupt {tasks} ordinary tasks recorded{days}.")
+        sentences.append(f"The limit is {budget}.")
+    return " ".join(sentences)
 
 
 def one_for_each_outcome(check: Check, findings: Sequence[Finding]) -> list[tuple[Finding, int]]:
@@ -216,7 +222,7 @@ def departments_table(order: Sequence[Standing], plain: bool = False) -> Table:
             each.name,
             Text(LABELS[each.verdict], VERDICT_TONES[each.verdict]),
             each.closed,
-            _share_of(each.load) if plain else each.load.briefly(),
+            "; ".join(map(_share_of if plain else Load.briefly, each.loads)) or "unknown",
             listed(each.waits_for, 3) or None if plain else "; ".join(_obstacles(each)) or None,
         )
         for each in order
@@ -226,11 +232,13 @@ def departments_table(order: Sequence[Standing], plain: bool = False) -> Table:
     if plain:
         alone = "On its own" if order[0].alone else "With the rest"
         columns = ("Department", alone, "Ways guarded", "Tasks interrupted", "Waits for")
+    if any(load.prompts for each in order for load in each.loads):
+        columns = (*columns[:3], "Interruptions", columns[4])
     return Table(columns, rows, limit=None)
 
 
 def _share_of(load: Load) -> str:
-    return share(load.interrupted, load.sessions) if load.sessions else "unknown"
+    return str(load.prompts or share(load.interrupted, load.sessions))
 
 
 def _obstacles(standing: Standing) -> Iterator[str]:

@@ -9,6 +9,8 @@ from threatmodel.paths.gate_order import NEEDS, STRENGTH
 from threatmodel.paths.model import Path
 from threatmodel.paths.search import Search
 
+SUGGEST = "threatmodel suggest -o candidates/safer.yaml"
+
 
 class WeakWays:
     """Names the agents and the last calls on all of a pair's ways that are below its tier.

@@ -22,7 +22,7 @@ _WEEKS = 12
 @dataclass(frozen=True)
 class Tile:
     label: str
-    value: int
+    value: float
     whole: int | None = None
     is_alarm: bool = False
     """An alarm is shown only while it is, or was, above zero."""
@@ -45,8 +45,18 @@ def tiles_of(results: Results) -> list[Tile]:
                 is_alarm=True,
                 calls="error",
             ),
-            Tile("honest sessions interrupted", interrupted, work.count(), calls="honest"),
         ]
+        if replay.per_call.sum() < summary["calls"]:
+            tiles += [
+                Tile("honest sessions interrupted", interrupted, work.count(), calls="honest")
+            ]
+        if prompts := replay.prompts:
+            rates = {
+                "prompts per 100 calls": prompts.per_100_calls,
+                "per 100 shell calls": prompts.per_100_shell_calls,
+                "prompts a session": prompts.per_session,
+            }
+            tiles += [Tile(label, round(rate, 1), calls="honest") for label, rate in rates.items()]
     if (paths := results.paths) is not None:
         counts = paths.summary()
         tiles += [

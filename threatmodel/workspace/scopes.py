@@ -249,6 +249,9 @@ def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets)
         built[key] = rulesets_of(policies, mode, effect)
     if native_of(built[key][0]):
         taint = ()  # The marks live in the engine's plugin.
+    runtime = agent.runtime if agent else None
+    languages = [own.name for each in built[key] if (own := native_of(each))]
+    own_rules = origin != "backend" and any(runtime in (None, name) for name in languages)
     projects = agent.in_traces.projects if agent else ()
     folder = next((each for each in projects if each.startswith("/")), PLACEHOLDER.cwd)
     return Scope(
@@ -263,13 +266,13 @@ def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets)
         mode_from=source("mode"),
         default_effect_from=source("default_effect"),
         taint_sources_from=source("taint_sources"),
-        control=control_for(control, agent.runtime if agent else None, value("receipt")),
+        control=control_for(control, runtime, value("receipt")),
         sandbox=None if sandbox == Sandbox() else sandbox,
-        thresholds=thresholds_of(layer.thresholds for layer in layers),
+        thresholds=thresholds_of((layer.thresholds for layer in layers), own_rules),
         own_hosts=allowlist(host for layer in layers for host in layer.own_hosts or ()),
         case_sensitive_paths=value("case_sensitive_paths", False),
         context=replace(PLACEHOLDER, cwd=folder, permission_mode=value("permission_mode")),
-        runtime=agent.runtime if agent else None,
+        runtime=runtime,
     )
 
 

@@ -11,6 +11,9 @@ from threatmodel.workspace.departments.model import ROUTES, Route
 Answers = tuple[tuple[str, Any], ...]
 """The keys that one scope states under `control` or `thresholds`."""
 
+PER_CALL, PER_SESSION = "max_prompts_per_100_calls", "max_interrupted"
+USUAL_PROMPTS = 20.0
+
 
 @dataclass(frozen=True)
 class Control:
@@ -55,6 +58,12 @@ class Thresholds:
     min_sessions: int = 100
     min_days: int = 7
     max_age_days: int = 90
+    max_prompts_per_100_calls: float | None = None
+    """Where there is one, it is the budget in place of `max_interrupted`."""
+
+    @property
+    def per_call(self) -> bool:
+        return self.max_prompts_per_100_calls is not None
 
 
 def _nearest(answers: Iterable[Answers]) -> dict[str, Any]:
@@ -69,5 +78,12 @@ def control_of(answers: Iterable[Answers], origin: Origin) -> Control:
     return Control(**values, stated=frozenset(stated))
 
 
-def thresholds_of(answers: Iterable[Answers]) -> Thresholds:
-    return Thresholds(**_nearest(answers))
+def thresholds_of(answers: Iterable[Answers], own_rules: bool) -> Thresholds:
+    """The nearest scope that states a budget decides its kind.
+
+    With none stated, it is per call for an agent under a harness's `own_rules`.
+    """
+    values: dict[str, Any] = {PER_CALL: USUAL_PROMPTS if own_rules else None}
+    for stated in map(dict, answers):
+        values |= {PER_CALL: None} | stated if PER_SESSION in stated else stated
+    return Thresholds(**values)

@@ -13,6 +13,7 @@ from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.wording import decider, decision_json
 from threatmodel.replays.decision_table import arguments_of
 from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.prompts import Prompts
 from threatmodel.replays.result import Replay
 from threatmodel.rules.diff.proofs import is_looser
 
@@ -98,6 +99,8 @@ class CallChanges:
     interrupted: tuple[int, int]
     """Honest sessions interrupted, before and after. One in several departments counts once."""
     has_engine: bool = True
+    prompts: tuple[Prompts, Prompts] | None = None
+    """Before and after, for the agents whose budget is per call."""
 
     def count(self, direction: Direction) -> int:
         return sum(group.calls for group in self.groups if group.direction == direction)
@@ -109,6 +112,8 @@ class CallChanges:
             "skipped": self.skipped,
             "groups": [group.to_json() for group in self.groups],
             "departments": list(map(asdict, self.departments)),
+            "prompts": self.prompts
+            and {"before": self.prompts[0].to_json(), "after": self.prompts[1].to_json()},
         }
 
 
@@ -118,6 +123,7 @@ def compare_replays(before: Replay, after: Replay) -> CallChanges:
     groups = sorted(_groups(before, after), key=lambda each: (each.direction, -each.calls))
     work = HonestWork(before.traces, before.workspace)
     old, new = work.interruptions(before), work.interruptions(after)
+    own = after.per_call
     return CallChanges(
         int(counted.sum()),
         int(((before.uncertain | after.uncertain) & counted).sum()),
@@ -126,6 +132,7 @@ def compare_replays(before: Replay, after: Replay) -> CallChanges:
         _loads(before, after, work, (old, new)),
         (work.count(old), work.count(new)),
         before.has_engine or after.has_engine,
+        (work.prompts(before, own), work.prompts(after, own)) if own.any() else None,
     )
 
 

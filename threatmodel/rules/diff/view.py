@@ -9,6 +9,7 @@ from threatmodel.policy.call import NOWHERE
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.wording import arguments_words, call_words
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
+from threatmodel.replays.prompts import figure
 from threatmodel.rules.diff.compare import Diff, Diffs
 from threatmodel.rules.diff.loosenings import Loosening
 from threatmodel.rules.diff.paths import PathChange
@@ -25,7 +26,9 @@ _LOOSER = {True: "A protection gets weaker.", False: "A protection may get weake
 
 
 def describe_several(diffs: Diffs) -> list[Block]:
-    columns = ("Candidate", "Calls loosened", "Calls tightened", "Sessions interrupted")
+    per_call = any(each.recorded and each.recorded.prompts for each in diffs)
+    load = "Interruptions" if per_call else "Sessions interrupted"
+    columns = ("Candidate", "Calls loosened", "Calls tightened", load)
     columns_too = ("Paths opened", "Paths closed", "Ways looser")
     overview = Table((*columns, *columns_too), [_overview(each) for each in diffs])
     return [Heading("Candidates", 1), overview, *(b for each in diffs for b in describe(each))]
@@ -58,6 +61,8 @@ def _overview(diff: Diff) -> list[Cell]:
     calls: list[Cell] = [None] * 3
     if recorded := diff.recorded:
         interrupted = _from_to(*recorded.interrupted)
+        if recorded.prompts:
+            interrupted = f"{figure(recorded.prompts[0].per_100_calls)} to {recorded.prompts[1]}"
         calls = [recorded.count("loosened"), recorded.count("tightened"), interrupted]
     paths = [None] * 2 if diff.paths is None else [len(diff.opened), len(diff.closed)]
     return [diff.candidate, *calls, *paths, len(diff.loosenings)]
@@ -114,6 +119,9 @@ def _recorded(recorded: "CallChanges") -> list[Block]:
         f"{loosened:,} loosened and {tightened:,} tightened."
     )
     blocks: list[Block] = [Text(totals)]
+    if recorded.prompts:
+        before, after = recorded.prompts
+        blocks += [Text(f"Before: {before.in_full()}."), Text(f"After: {after.in_full()}.")]
     if recorded.uncertain or recorded.skipped:
         unread = counted(recorded.skipped, "line or file", "lines or files")
         doubt = f"Uncertain: {counted(recorded.uncertain, 'call')}. Skipped: {unread}."

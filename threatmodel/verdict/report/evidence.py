@@ -10,8 +10,9 @@ from threatmodel.inventory.reach import readings, writings
 from threatmodel.paths.model import Controlled, Harnessed
 from threatmodel.paths.picture.svg import still_picture
 from threatmodel.paths.view import GATE_TONES, controls_tables
-from threatmodel.render.blocks import TONES, Block, Heading, Table, Text
+from threatmodel.render.blocks import TONES, Block, Cell, Heading, Table, Text
 from threatmodel.render.charts import columns_chart
+from threatmodel.replays.prompts import Prompts
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.check import Check
 from threatmodel.verdict.report.flows_section import flows_section
@@ -94,12 +95,18 @@ def _load(check: Check, traffic: "Traffic") -> Iterator[Block]:
     ]
     if approvers:
         yield Table(("Approver", "Asks", "A week"), approvers, "By approver", _MOST_ROWS)
-    agents = [
-        (spoken(name), traffic.load([name]).briefly()) for name in check.case.switched[:_MOST_ROWS]
-    ]
-    yield Table(
-        ("Agent", "Honest sessions interrupted (95% interval)"), agents, "By agent", _MOST_ROWS
-    )
+    loads = {spoken(name): traffic.load([name]) for name in check.case.switched[:_MOST_ROWS]}
+    if per_call := [_prompts(name, load.prompts) for name, load in loads.items() if load.prompts]:
+        columns = ("Agent", "Calls", "Per 100 calls", "Per 100 shell calls", "A session", "Median")
+        yield Table(columns, per_call, "Prompts (asks and refusals) by agent", _MOST_ROWS)
+    if agents := [(name, load.briefly()) for name, load in loads.items() if not load.prompts]:
+        title = "Honest sessions interrupted (95% interval)"
+        yield Table(("Agent", title), agents, "By agent", _MOST_ROWS)
+
+
+def _prompts(agent: str, load: Prompts) -> tuple[Cell, ...]:
+    rates = (load.per_100_calls, load.per_100_shell_calls, load.per_session)
+    return (agent, load.calls, *rates, load.median_per_session)
 
 
 def _inventories(case: Case) -> Iterator[Table]:

@@ -15,8 +15,8 @@ from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import TONES, Block, Bullets, Heading, Table, Text
 from threatmodel.render.html import templates, to_html
 from threatmodel.verdict import view as verdict
+from threatmodel.verdict.budgets import limit_in_words
 from threatmodel.verdict.check import Check
-from threatmodel.verdict.interrupted_share import percent
 from threatmodel.verdict.report.decision import decision_html
 from threatmodel.workspace.receipts import digest
 
@@ -106,13 +106,16 @@ def settings(check: Check) -> list[tuple[str, str]]:
         if layer.key == case.key or layer.mode or layer.thresholds or layer.review_due:
             scope = case.workspace.scope_at(layer.key)
             limits, due = scope.thresholds, layer.review_due
+            kinds = [bool(each.load.prompts) for each in case.budgets_of(layer)]
+            budgets = (
+                limit_in_words(limits, per_call) + " interrupted" * (not per_call)
+                for per_call in kinds or [limits.per_call]
+            )
             rows.append(
                 (
                     layer.name,
-                    f"mode {scope.mode}; "
-                    * bool(scope.engine)
-                    + f"at most {percent(limits.max_interrupted)} interrupted; at "
-                    f"least {counted(limits.min_sessions, 'session')} and "
+                    f"mode {scope.mode}; " * bool(scope.engine) + f"at most {listed(budgets)}; at "
+                    f"least {counted(case.sessions_needed(layer), 'session')} and "
                     f"{counted(limits.min_days, 'day')}, ending at most "
                     f"{counted(limits.max_age_days, 'day')} ago"
                     + (f"; review due {due}" if due else ""),

@@ -16,6 +16,7 @@ from threatmodel.workspace.departments.values import (
     Flag,
     Globs,
     Names,
+    PerHundred,
     Share,
     SomeNames,
     StatedNames,
@@ -73,6 +74,11 @@ class Thresholds(Entry):
 
     max_interrupted: Share = None
     """The share of honest sessions that enforcing may interrupt. 20% unless stated."""
+    max_prompts_per_100_calls: PerHundred = None
+    """The asks and refusals allowed in 100 calls, as the budget in place of `max_interrupted`.
+
+    It is 20 under a harness's own rules, unless either is stated.
+    """
     min_sessions: Count = None
     """The fewest sessions that count as evidence. 100 unless stated."""
     min_days: Count = None

@@ -249,6 +249,15 @@ def _share(value: Any) -> float | None:
     raise ValueError(f"{quoted(value)} is not a share. Write it as 20% or as 0.2.")
 
 
+def _per_hundred(value: Any) -> float | None:
+    if value is None:
+        return None
+    with suppress(ValueError):
+        if 0 <= (number := float(str(value).strip().replace(",", "."))) <= 100:
+            return number
+    raise ValueError(f"{quoted(value)} is not a number from 0 to 100.")
+
+
 def _count(value: Any) -> int | None:
     if value is None:
         return None
@@ -272,6 +281,7 @@ StatedNames = Annotated[tuple[str, ...] | None, BeforeValidator(_stated_names)]
 AskedNames = Annotated[tuple[str, ...] | None, BeforeValidator(_names_or_unanswered)]
 Day = Annotated[date | None, BeforeValidator(read_day)]
 Share = Annotated[float | None, BeforeValidator(_share)]
+PerHundred = Annotated[float | None, BeforeValidator(_per_hundred)]
 Count = Annotated[int | None, BeforeValidator(_count)]
 SomeNames = Annotated[tuple[str, ...], _at_least_one(_names)]
 Globs = Annotated[tuple[str, ...], _at_least_one(as_list)]

@@ -60,7 +60,9 @@ class Settings:
 
     def mode(self, context: Context) -> str:
         mode = context.permission_mode or self.default_mode
-        return "default" if mode == "manual" or (mode == BYPASS and not self.can_bypass) else mode
+        if mode == BYPASS and not self.can_bypass:
+            mode = "default" if self.default_mode == BYPASS else self.default_mode
+        return "default" if mode == "manual" else mode
 
     def is_inside(self, path: str, place: Place) -> bool:
         return f"{path}/".startswith(_working_folders(place, self.folders))

@@ -97,6 +97,7 @@ SETTING_KINDS: dict[str, AnswerKind] = {
     "case_sensitive_paths": "text",
     "receipt": "text",
     "thresholds.max_interrupted": "text",
+    "thresholds.max_prompts_per_100_calls": "text",
     "thresholds.min_sessions": "text",
     "thresholds.min_days": "text",
     "thresholds.max_age_days": "text",
