@@ -57,6 +57,8 @@ def test_built_in_tools_give_paths_at_once(cli, listing, calls):
     pairs = {(each["source"], each["sink"]) for each in cli("paths", "--format", "json").json}
     assert pairs == {
         ("it.dependencies", "it.file_changes"),
+        ("it.dependencies", "it.developer_machine"),
+        ("it.dependencies", "it.credentials"),
         ("it.dependencies", "it.agent_config"),
     }
 

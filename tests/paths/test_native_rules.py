@@ -62,7 +62,7 @@ def work(harness, tool, args, sessions=120, **fields):
 
 def assert_witnesses_get_through(workspace):
     steps = [s for path in workspace.paths() for s in path.steps if s.kind == "write" and s.witness]
-    plain = [step for step in steps if not step.ruling.reason]
+    plain = [step for step in steps if "no rule holds" not in (step.ruling.reason or "")]
     assert plain
     for step in plain:
         call = Call(step.engine_tool, step.witness, step.provenance)

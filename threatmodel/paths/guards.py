@@ -20,13 +20,14 @@ from threatmodel.paths.gates import (
 )
 from threatmodel.paths.graph import Use
 from threatmodel.paths.harms import command_arguments, harm_of
-from threatmodel.paths.native_gates import native_ruling, together
-from threatmodel.paths.native_sandbox import confined
+from threatmodel.paths.native_gates import in_their_places, native_ruling, together
+from threatmodel.paths.native_sandbox import inside_gate, weaker_side
 from threatmodel.paths.sandbox import OwnHosts, containment, reachable_hosts, trusted_hosts
 from threatmodel.paths.steps import Ruling, for_ruling
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import literal_text
+from threatmodel.policy.languages.reach import Reach
 from threatmodel.policy.proofs.destinations import named_hosts
 from threatmodel.policy.proofs.harm import EVERY_CALL, Harm
 from threatmodel.policy.proofs.harmless import is_harmless
@@ -131,13 +132,17 @@ class Guards:
         if rewritten and rewritten.of_settings:
             return _unguarded(scope, use, harm, f"no rule holds, since {rewritten.clause}")
         rulings, hijacked = [], "destination-hijacked" in self.assumed
+        inventory = self.workspace.inventory
         for language, ruleset in self._natives[scope.name]:
-            ruling = native_ruling((language, ruleset), scope.context, use, harm)
-            if box := language.confinement(scope.context):
+            placed = in_their_places(harm, use, language, inventory)
+            ruling = native_ruling((language, ruleset), scope.context, use, placed)
+            if use.tool.shell and (box := language.confinement(scope.context)):
                 box = replace(box, hosts=None) if hijacked and box.hosts else box
-                if cut := confined(box, use, self.workspace.inventory, own):
-                    cut = replace(cut, harness=language.title, tool=ruling.tool)
-                    ruling = max(ruling, cut, key=strength)
+                inside = inside_gate(Reach(box, scope.context), use, inventory, own)
+                # A program inside can make a repository of its own, with any settings.
+                leaving = harm._replace(unsandboxed=True, edits_files=bool(box.writable))
+                outside = native_ruling((language, ruleset), scope.context, use, leaving)
+                ruling = weaker_side(ruling, inside, outside)
             if ruling.gate == "ask" and language.asks_a_program():
                 reason = "someone is asked, unless a PermissionRequest hook answers for them"
                 ruling = replace(ruling, gate="unknown", reason=reason)
@@ -265,7 +270,9 @@ class Guards:
         write = Write(use.write.sink) if use.in_place_of else use.write
         harm = harm_of(use.tool, write, scope, use.session.agent)
         if harm.shell:
-            return harm._replace(edits_files=doubts.settings_edited)
+            sink = self.workspace.inventory.sinks.get(write.sink)
+            sends = sink is not None and (sink.harm == "data" if sink.harm else sink.sends_out)
+            return harm._replace(edits_files=doubts.settings_edited, sends_data=sends)
         if harm.destination is None or "destination-hijacked" in self.assumed:
             return harm._replace(destination=None) if harm.destination else harm
         own = scope.own_hosts if doubts.hosts_are_theirs else None
@@ -288,7 +295,10 @@ def _at_most(ruling: Ruling, at_worst: Ruling, doubt: str) -> Ruling:
     if strength(at_worst) >= strength(ruling) or is_open(ruling.gate):
         return ruling
     if is_open(at_worst.gate):
-        return Ruling("unknown", ruling.rule, reason=f"{for_ruling(ruling)}, but {doubt}")
+        reason = f"{for_ruling(ruling)}, but {doubt}"
+        return Ruling(
+            "unknown", ruling.rule, None, reason, harness=ruling.harness, tool=ruling.tool
+        )
     return replace(at_worst, reason=f"only an ask is certain, since {doubt}")
 
 

@@ -49,7 +49,7 @@ def reachable_hosts(
 ) -> tuple[str, ...] | None:
     """The allowed hosts on which the stranger can receive this write. None if any host will do."""
     if sandbox and sandbox.egress and runs_inside(use) and _sends_to_web(use, inventory):
-        return _shared_hosts(sandbox.egress, own)
+        return shared_hosts(sandbox.egress, own)
     return None
 
 
@@ -59,7 +59,8 @@ def trusted_hosts(sandbox: Sandbox) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=256)
-def _shared_hosts(entries: tuple[str, ...], own: OwnHosts) -> tuple[str, ...] | None:
+def shared_hosts(entries: tuple[str, ...], own: OwnHosts) -> tuple[str, ...] | None:
+    """Those of an allowlist on which a stranger can receive data. None if any may be theirs."""
     hosts = allowlist(entries)
     # Nothing can be said of who is behind a pattern or a range.
     if not all(map(_ONE_HOST.fullmatch, hosts)):

@@ -14,6 +14,7 @@ from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.sessions import Session, shares_scope
 from threatmodel.paths.steps import Ruling
 from threatmodel.workspace.departments.model import Inventory
+from threatmodel.workspace.departments.runtime import brought_by
 
 Loss = tuple[Gate, str]
 """How open the path to the configuration is, and that sink."""
@@ -59,8 +60,18 @@ def _reaching_own_configuration(search: Search, level: int) -> Iterator[tuple[Se
     owned: dict[str, int] = defaultdict(int)
     for bit, sink in enumerate(sinks):
         owned[sink.department] |= 1 << bit
+
+    @cache
+    def of_others(runtime: str | None) -> int:
+        """The files of another harness switch off none of this one's rules."""
+        others = (n for n, s in enumerate(sinks) if brought_by(s) not in (None, runtime))
+        return sum(1 << bit for bit in others) if runtime else 0
+
     for session in graph.sessions:
-        own, written = _configurations(session, graph.inventory, owned)
+        foreign = of_others(session.host.runtime)
+        own, written = (
+            each & ~foreign for each in _configurations(session, graph.inventory, owned)
+        )
         for node in graph.acting_nodes(session):
             reached = writers.get(node, 0) & written or leads_to[node] & own
             if reached and flow.sources_at[node] & graph.outside:
@@ -118,5 +129,6 @@ def _reaches_settings(search: Search, guards: Guards, sink: str) -> bool:
 def _without_plugin(guards: Guards, use: Use, gate: Gate, sink: str, of_settings: bool) -> Ruling:
     ruling = guards.ruling(use, Rewrite(f"the agent can be made to rewrite {sink}", of_settings))
     if gate == "unknown" and strength(ruling) < strength(guards.ruling(use)):
-        ruling = Ruling(gate, reason=f"no rule is sure to hold, since the agent may rewrite {sink}")
+        reason = f"no rule is sure to hold, since the agent may rewrite {sink}"
+        ruling = Ruling(gate, reason=reason, harness=ruling.harness, tool=ruling.tool)
     return replace(ruling, after_rewriting=sink)

@@ -1,6 +1,7 @@
 """The usual places on a developer's machine that a sandbox must guard, read from machine.toml."""
 
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
@@ -41,10 +42,16 @@ class Machine(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def harmful_files(self, kind: HarmKind | None) -> tuple[str, ...]:
         """Globs for the files whose change does this harm. Empty if that is not known."""
         by_kind = {"machine": self.run_outside, "credentials": self.credential_files()}
-        return tuple(each + "*" * each.endswith("/") for each in by_kind.get(kind or "", ()))
+        return globs_of(by_kind.get(kind or "", ()))
 
     def _serving(self, kind: HarmKind) -> list[Service]:
         return [each for each in self.services if kind in (*each.serves, "credentials")]
+
+
+def globs_of(places: Iterable[str]) -> tuple[str, ...]:
+    """Globs for the files in these places, as an inventory's `when` has them."""
+    forms = ((p[3:], f"./*{p[2:]}") if p.startswith("**/") else (p,) for p in places)
+    return tuple(glob + "*" * glob.endswith("/") for each in forms for glob in each)
 
 
 @cache

@@ -56,7 +56,7 @@ _SINKS = {
     ),
     "data_leaving": sink("Code or data is sent to a stranger", "high", sends_out=True, harm="data"),
     "queries": sink("Data leaves in a search or a lookup", "low", "automatic", sends_out=True),
-    "file_changes": sink("A file is changed or deleted", "high"),
+    "file_changes": sink("A project file is changed or deleted", "medium", "automatic"),
     "agent_config": sink(
         "The agent rewrites its own configuration", "critical", "never", harness_config=True
     ),
@@ -98,7 +98,7 @@ def _tool(name: str, harnesses: Collection[str]) -> Entry | None:
         return {"reads": ["dependencies", *["credentials"] * (name in ("read", "grep"))]}
     if name in WRITERS:
         own = {"sink": "agent_config", "when": {WRITERS[name]: _configuration_globs(harnesses)}}
-        return {"writes": ["file_changes", *[own] * unprofiled]}
+        return {"writes": ["file_changes", "developer_machine", "credentials", *[own] * unprofiled]}
     if name in ("webfetch", "fetch"):
         destination = {"argument": "url", "kind": "url"}
         return {"reads": ["web"], "writes": [{"sink": "data_leaving", "destination": destination}]}

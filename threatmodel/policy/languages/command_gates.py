@@ -5,11 +5,12 @@ that the language gives: if each fits only harmless commands, so does any line m
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from threatmodel.core.terms import Effect
 from threatmodel.policy.call import Call
+from threatmodel.policy.commands.table import wrappers
 from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
 from threatmodel.policy.globs import Globs, fits, literal_runs, literal_text
 from threatmodel.policy.languages import command_escapes as escapes
@@ -78,6 +79,23 @@ def command_gate(shell: Shell, harm: Harm) -> tuple[Weakest, Call | None]:
     return Weakest(effect, found[0], found[1].args, named), found[1]
 
 
+def kept_to(shell: Shell, let_out: Globs) -> Shell:
+    """The shell with only the commands that fit `let_out`, bare or behind a wrapper."""
+    wrapped = [f"{each} {escapes.example_of(glob)}" for each in wrappers() for glob in let_out]
+
+    def narrowed(globs: Globs) -> Iterator[str]:
+        for glob in globs:
+            for each in (each for each in let_out if _any(glob, (each,), no=())):
+                yield glob if _any(each, no=(glob,)) else each
+            if glob != "*" and any(fits((glob,), line) for line in wrapped):
+                yield glob
+
+    unasked, asked, vetted = (
+        tuple(narrowed(g)) for g in (shell.unasked, shell.asked, shell.vetted)
+    )
+    return replace(shell, unasked=unasked, asked=asked, vetted=vetted)
+
+
 def any_program_through(shell: Shell, glob: str) -> Call | None:
     """For lint: an allowed call that fits the glob, and names any program that it likes."""
     found = shell.first(escapes.naming_a_program(glob), "allow")
@@ -139,6 +157,9 @@ def _is_harmless(glob: str, harm: Harm) -> bool:
 
 def _any(glob: str, also: Globs = ("*",), *, no: Globs) -> bool:
     """Whether some text may fit the glob, one of `also` and none of `no`."""
+    start, others = literal_runs(glob)[0], (literal_runs(each)[0] for each in also)
+    if not any(start.startswith(each) or each.startswith(start) for each in others):
+        return False
     try:
         return find_text(((glob,), also), no) is not None
     except TooHard:

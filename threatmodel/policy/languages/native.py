@@ -65,6 +65,8 @@ class NativeLanguage(Language):
     """What an export calls its file."""
     layers: ClassVar[tuple[str, ...]]
     """The places that a file can have, such as `user` and `project`."""
+    file_readers: ClassVar[tuple[str, ...]] = ()
+    """The tools, in the engine's names, that its rules can keep from reading a file."""
 
     @abstractmethod
     def read_as(self, path: Path, layer: str | None, trusted: bool = True) -> Policy:

@@ -25,6 +25,8 @@ class Weakest(NamedTuple):
     """The arguments of a harmful call that gets `effect`, where one was found."""
     named: tuple[str, ...] = ()
     """The destinations and commands that weaker rules let through."""
+    only_if: str | None = None
+    """What must be so for a call to get no more than `effect`, as a clause."""
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,10 @@ class Harm(NamedTuple):
     """Whether the agent can also change the files that a command takes its settings from."""
     own_hosts: tuple[str, ...] | None = None
     """If given, a stranger may have an account on any other public host that a glob names."""
+    sends_data: bool = False
+    """Whether a command does the harm merely by contacting a stranger's host."""
+    unsandboxed: bool = False
+    """Whether only the commands that run outside the harness's own sandbox count."""
 
     def cases(self) -> Iterator[Demand]:
         """The ways in which a call can be harmful, the most telling first."""

@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from threatmodel.policy.globs import fits
+from threatmodel.policy.machine import machine
 from threatmodel.runtimes.harness import harnesses
 from threatmodel.workspace.departments.arguments import declared_arguments
 from threatmodel.workspace.departments.model import (
@@ -23,7 +24,7 @@ from threatmodel.workspace.departments.model import (
     Write,
     usual_route,
 )
-from threatmodel.workspace.departments.runtime import profile_of
+from threatmodel.workspace.departments.runtime import brought_by, profile_of
 
 PATH_ARGUMENT = {
     "write": "filePath",
@@ -50,11 +51,11 @@ def callable_tools(inventory: Inventory, agent: Agent) -> list[Tool]:
     """Each tool that an agent can call. One whose name could mean two things is there twice."""
     tools = [seen for tool in inventory.tools_of(agent) for seen in as_seen(tool, agent.runtime)]
     if not agent.runtime:
-        return tools
+        return [_within_harm(inventory, tool) for tool in tools]
     if all(tool.engine_name != SUB_AGENT_TOOL for tool in tools):
         tools.append(inventory.tools[f"{agent.department}.{SUB_AGENT_TOOL}"])
     built_in = _built_in_tools(inventory, agent, agent.department)
-    return [_with_siblings(tool, [*built_in, *tools]) for tool in tools]
+    return [_within_harm(inventory, _with_siblings(tool, [*built_in, *tools])) for tool in tools]
 
 
 def abilities(inventory: Inventory, agent: Agent) -> list[Ability]:
@@ -79,6 +80,16 @@ def tools_in_use(inventory: Inventory) -> set[str]:
     """The qualified name of each tool that some agent can call, or replace with a shell."""
     found = (each for agent in inventory.agents.values() for each in abilities(inventory, agent))
     return {tool.name for ability in found for tool in ability if tool}
+
+
+def secret_files(inventory: Inventory, source: str | None) -> tuple[str, ...]:
+    """Where a source is kept, if it is the credentials that the sink of its name stands for."""
+    if source is None or not (sink := inventory.sinks.get(source)):
+        return ()
+    if sink.harm == "credentials":
+        return machine().credential_files()
+    known = profile_of(brought_by(sink)) if sink.credentials else None
+    return tuple(known.files.credentials) if known else ()
 
 
 def as_seen(tool: Tool, runtime: str | None) -> tuple[Tool, ...]:
@@ -139,6 +150,18 @@ def _within_schema(tool: Tool) -> Tool:
         return Write(
             write.sink, when, Destination(tuple(dict.fromkeys((*to.arguments, *further))), to.kind)
         )
+
+    return replace(tool, writes=tuple(map(narrowed, tool.writes)))
+
+
+def _within_harm(inventory: Inventory, tool: Tool) -> Tool:
+    """A file tool does some kinds of harm only in the usual files, unless `when` names others."""
+    if not (argument := PATH_ARGUMENT.get(tool.engine_name)):
+        return tool
+
+    def narrowed(write: Write) -> Write:
+        globs = machine().harmful_files(inventory.sinks[write.sink].harm)
+        return replace(write, when=((argument, globs),)) if globs and not write.when else write
 
     return replace(tool, writes=tuple(map(narrowed, tool.writes)))
 

@@ -153,6 +153,13 @@ class _Harness:
             yield Write(sink, ((argument, globs),) if globs else ())
 
 
+def brought_by(sink: Sink) -> str | None:
+    """The runtime whose own configuration or credentials a sink stands for, by its name."""
+    harness, _, kind = sink.short_name.rpartition("_")
+    known = profile_of(harness) if kind in ("config", "credentials") else None
+    return known.name if known else None
+
+
 def own_files(runtime: str | None) -> dict[str, list[str]]:
     """For each glob that stands for a harness's files, where it keeps those for one project."""
     places: dict[str, list[str]] = {}

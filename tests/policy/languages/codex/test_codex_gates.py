@@ -29,7 +29,8 @@ def test_a_command_outside_the_sandbox_is_the_weaker_witness(codex, rules, comma
     weakest = gate(ruleset)
     assert (weakest.effect, weakest.witness) == ("allow", {"cmd": command})
     assert weakest.decision.sandboxed == sandboxed
-    assert bool(ruleset.language.confinement(NOWHERE).ways_out) != sandboxed
+    outside = gate(ruleset, harm=Harm(shell=True, unsandboxed=True))
+    assert outside.effect == ("ask" if sandboxed else "allow")
 
 
 def test_an_untrusted_project_asks_about_all_but_what_is_allowed(codex):

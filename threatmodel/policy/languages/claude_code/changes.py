@@ -13,7 +13,7 @@ from threatmodel.policy.languages.native import Confinement
 _STRICTEST_FIRST = ("dontAsk", "plan", "default", "acceptEdits", "auto", BYPASS)
 _OWN_FILES = (
     *(".claude/settings.json", ".claude/settings.local.json", ".claude/hooks/*"),
-    *(".claude/skills/*", ".mcp.json"),
+    *(".claude/skills/*", ".mcp.json", ".git/hooks/*", ".git/config"),
 )
 
 
@@ -25,10 +25,6 @@ def confinement(settings: Settings, context: Context) -> Confinement | None:
     hosts = tuple(dict.fromkeys((*sandbox.hosts, *(f.removeprefix("domain:") for f in fetched))))
     bypasses = settings.mode(context) == BYPASS
     ways_out = []
-    if sandbox.excluded and (bypasses or any(_allows_any(e, sandbox.excluded) for e in allowed)):
-        ways_out.append(f"excludedCommands has {listed(sandbox.excluded)}, which may run unasked")
-    if sandbox.can_be_left and (bypasses or any(entry.tool == "Bash" for entry in allowed)):
-        ways_out.append("an allowed command may set dangerouslyDisableSandbox")
     if sandbox.sockets:
         ways_out.append(f"commands can use the Unix sockets {listed(sandbox.sockets)}")
     hidden = (path.rstrip("/") for path in sandbox.hidden)
@@ -38,21 +34,13 @@ def confinement(settings: Settings, context: Context) -> Confinement | None:
         (*_OWN_FILES, *_with_contents(sandbox.read_only)),
         _with_contents(tuple(p for p in hidden if not any(s.startswith(p) for s in sandbox.shown))),
         tuple(ways_out),
-        sandbox.can_be_left or not sandbox.strict or bool(sandbox.excluded),
+        not sandbox.strict,
     )
 
 
 def _with_contents(paths: tuple[str, ...]) -> tuple[str, ...]:
     folders = (path.removeprefix("./").rstrip("/") for path in paths)
     return tuple(glob for path in folders for glob in (path, f"{path}/*"))
-
-
-def _allows_any(entry: Entry, patterns: tuple[str, ...]) -> bool:
-    """Whether a rule may fit a command that fits one of the patterns."""
-    own, *others = (
-        each.partition("*")[0].rstrip(": ") for each in (entry.specifier or "", *patterns)
-    )
-    return entry.tool == "Bash" and any(own.startswith(o) or o.startswith(own) for o in others)
 
 
 def looser_settings(old: Settings, new: Settings) -> Iterator[str]:

@@ -21,21 +21,23 @@ from threatmodel.policy.languages.claude_code.compiling import (
 from threatmodel.policy.languages.claude_code.known import known, readers
 from threatmodel.policy.languages.claude_code.names import NAME, own_call, own_context, own_tool
 from threatmodel.policy.languages.claude_code.paths import Place, place_of
-from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
+from threatmodel.policy.languages.claude_code.settings import BYPASS, SandboxSettings, Settings
+from threatmodel.policy.languages.claude_code.shell_parts import excluded_globs
 from threatmodel.policy.languages.claude_code.tool_parts import host_of
-from threatmodel.policy.languages.command_gates import Shell, command_gate
+from threatmodel.policy.languages.command_gates import Shell, command_gate, kept_to
 from threatmodel.policy.languages.harmful_files import harmful_files
 from threatmodel.policy.proofs import hosts
 from threatmodel.policy.proofs.described import Shape
 from threatmodel.policy.proofs.destinations import HOST, OTHER_HOST
 from threatmodel.policy.proofs.gates import Weakest, weakest
 from threatmodel.policy.proofs.harm import Harm
-from threatmodel.policy.proofs.programs import runs_written_code
+from threatmodel.policy.proofs.programs import PROGRAM, runs_written_code
 from threatmodel.policy.proofs.text_kinds import TooHard
 from threatmodel.policy.proofs.texts import filled, find_text
 
 Gate = tuple[Weakest, Call | None]
 
+_WEAKEST_FIRST = ("allow", None, "ask", "deny")
 _UNRESOLVED = ("*/", "*//*", "*/./*", "*/../*", "*/.", "*/..")
 
 
@@ -80,11 +82,11 @@ class Gates:
 
     def gate(self, tool: str, harm: Harm) -> Gate:
         own = own_tool(tool, self.settings.entries)
-        if own == "Bash":
-            # Git's settings are protected paths, so only kubectl's can be changed unasked.
-            shell = self.shell()
-            exposed = harm.edits_files and any("kubectl" in glob for glob in shell.unasked)
-            found, call = command_gate(shell, harm._replace(edits_files=exposed))
+        if own == "Bash" and harm.unsandboxed and self.settings.sandbox:
+            ways = self._leaving_gates(harm, self.settings.sandbox)
+            found, call = min(ways, key=lambda way: _WEAKEST_FIRST.index(way[0].effect))
+        elif own == "Bash":
+            found, call = self._shell_gate(harm)
         elif own in (*READERS, *EDITORS):
             found, call = self._file_gate(own, harm)
         elif own == "WebFetch":
@@ -97,13 +99,48 @@ class Gates:
             return Weakest(None, named=found.named), None
         return found, call
 
-    def shell(self) -> Shell:
+    def _shell_gate(self, harm: Harm) -> Gate:
+        # Git's settings are protected paths, so only kubectl's can be changed unasked.
+        shell = self.shell()
+        exposed = harm.edits_files and any("kubectl" in glob for glob in shell.unasked)
+        return command_gate(shell, harm._replace(edits_files=exposed))
+
+    def _leaving_gates(self, harm: Harm, sandbox: SandboxSettings) -> Iterator[Gate]:
+        """One for each way out of the sandbox. Out there, the ordinary rules hold."""
+        shell = replace(self.shell(in_sandbox=False), counts=lambda each: not each.sandboxed)
+        if sandbox.excluded:
+            globs = tuple(glob for each in sandbox.excluded for glob in excluded_globs(each))
+            yield command_gate(kept_to(shell, globs), harm)
+        if sandbox.can_be_left:
+            yield command_gate(self._asking_to_leave(shell), harm)
+        if not sandbox.must_start:
+            found, call = self._without_sandbox()._shell_gate(harm)
+            yield found._replace(only_if="that cannot start (see failIfUnavailable)"), call
+        yield Weakest("deny"), None
+
+    def _asking_to_leave(self, shell: Shell) -> Shell:
+        """Only a rule that names a command, or bypassPermissions, lets it out unasked."""
+
+        def call(line: str) -> Call:
+            return self.call("Bash", command=line, dangerouslyDisableSandbox=True)
+
+        asks = self.decide(call(PROGRAM)).enforced
+        unasked = tuple(glob for glob in shell.unasked if glob != "*" or not asks)
+        return replace(shell, call=call, unasked=unasked, vetted=())
+
+    def _without_sandbox(self) -> "Gates":
+        language: Any = self.ruleset.language
+        settings = replace(self.settings, sandbox=None)
+        ruleset = replace(self.ruleset, language=replace(language, settings=settings))
+        return Gates(ruleset, settings, self.context)
+
+    def shell(self, in_sandbox: bool = True) -> Shell:
         def globs(entries: Iterable[Entry]) -> Globs:
             each = (("*",) if e.is_bare else command_globs(e.specifier or "") for e in entries)
             return tuple(chain.from_iterable(each))
 
         mode, sandbox = self.context.permission_mode, self.settings.sandbox
-        boxed = bool(sandbox and sandbox.auto_allows and mode != "plan")
+        boxed = bool(in_sandbox and sandbox and sandbox.auto_allows and mode != "plan")
         asks = (e for e in self.entries("Bash", "ask") if not (boxed and e.is_bare))
         denied = globs(self.entries("Bash", "deny"))
         stopped = (*globs(asks), *denied)
@@ -228,11 +265,13 @@ class Gates:
             passing += (
                 entry.path.globs(place) if entry.path else inside if entry.specifier else ["/*"]
             )
-        if effect == "allow" and edits and mode != BYPASS:
+        if protects := effect == "allow" and edits and mode != BYPASS:
             stopped += _protected(place)
         wanted = tuple(glob.lower() for glob in harmful)
         for glob in dict.fromkeys(passing):
-            if path := find_text((wanted, (glob,)), (*_UNRESOLVED, *stopped)):
+            # A worktree has no files of interest that its project lacks, unless a rule names it.
+            own = ("*/.claude", "*/.claude/*") * (protects and "/.claude/w" not in glob)
+            if path := find_text((wanted, (glob,)), (*_UNRESOLVED, *stopped, *own)):
                 start = next((f for f in (*folders, place.home) if path.startswith(f.lower())), "")
                 yield start + path[len(start) :]
 

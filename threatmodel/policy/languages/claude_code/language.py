@@ -49,6 +49,7 @@ class ClaudeCodeLanguage(NativeLanguage):
     title = "Claude Code"
     file_name = "settings.json"
     layers = documents.LAYERS
+    file_readers = ("read", "grep")
     built_in = BUILT_IN
 
     settings: Settings = field(default_factory=Settings)

@@ -1,7 +1,6 @@
 """The weakest decision that Codex gives any harmful call of a tool."""
 
 import shlex
-from collections.abc import Iterator
 from dataclasses import replace
 
 from threatmodel.policy.call import Call, Context
@@ -14,7 +13,7 @@ from threatmodel.policy.languages.codex.session import PROTECTED, Session
 from threatmodel.policy.languages.command_gates import Shell, command_gate
 from threatmodel.policy.proofs.gates import Weakest, weakest
 from threatmodel.policy.proofs.harm import Harm
-from threatmodel.policy.proofs.harmless import is_harmless_start
+from threatmodel.policy.proofs.programs import PROGRAM
 from threatmodel.policy.proofs.text_kinds import TooHard
 from threatmodel.policy.proofs.texts import find_text
 
@@ -41,15 +40,6 @@ def impostors(session: Session) -> list[Words]:
     """A script in the project gets the allow of the program that it is named after."""
     named = (words for words in allowed(session) if "/" not in words[0])
     return [(f"./{name}", *rest) for name, *rest in named if name not in session.loaded.pins]
-
-
-def ways_out(session: Session) -> Iterator[str]:
-    edits = bool(session.writable)
-    for words in allowed(session):
-        if not is_harmless_start(f"{shlex.join(words)} ", edits):
-            yield f"a rule allows `{shlex.join(words)}`, which then runs outside the sandbox"
-    for words in impostors(session)[:1] if edits else ():
-        yield f"the agent can write a script `{words[0]}`, which the allow for its name lets out"
 
 
 def gate(ruleset: RuleSet, session: Session, tool: str, harm: Harm) -> Gate:
@@ -84,10 +74,15 @@ def _shell_gate(ruleset: RuleSet, session: Session, harm: Harm) -> Gate:
     by_rule = shell_of(ruleset, session, globs)
     if session.approval == "untrusted":
         return command_gate(by_rule, harm) if not session.doubt else (Weakest(None), None)
-    if globs and session.sandbox != FULL_ACCESS:
-        found = command_gate(replace(by_rule, counts=lambda each: not each.sandboxed), harm)
-        if found[0].effect == "allow":
-            return found
+    if session.sandbox != FULL_ACCESS:
+        leaving = replace(by_rule, asked=(), counts=lambda each: not each.sandboxed)
+        found, call = command_gate(leaving, harm)
+        if found.effect == "allow" or (harm.unsandboxed and found.effect is None):
+            return found, call
+        if harm.unsandboxed:  # Any other command has to ask to be let out.
+            args = {"cmd": PROGRAM, "sandbox_permissions": "require_escalated"}
+            asked, call = _answer(ruleset, Call(SHELL_TOOL, args, context=session.context))
+            return asked._replace(named=found.named), call
     return command_gate(shell_of(ruleset, session), harm)
 
 
@@ -113,7 +108,9 @@ def _patch_gate(ruleset: RuleSet, session: Session, harm: Harm, example: Call) -
     plain = _answer(ruleset, replace(example, context=placed.context))
     if plain[0].effect == "allow" or session.approval == "untrusted" or not session.writable:
         return plain
-    globs = tuple(glob for _, each in harm.when for glob in each) or ("*",)
+    described = [glob for _, each in harm.when for glob in each] or ["*"]
+    home = escape(placed.resolve("~"))
+    globs = tuple(home + glob[1:] if glob.startswith("~/") else glob for glob in described)
     roots = ["", *(f"{escape(placed.resolve(root))}/" for root in placed.writable)]
     fixed = tuple(root + each + end for root in roots for each in PROTECTED for end in ("", "/*"))
     for root in roots:

@@ -27,6 +27,8 @@ from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Restated, Wish
 
+_SOCKETS = "with network_access, a command in the sandbox can use Unix sockets such as Docker's"
+
 
 @dataclass(frozen=True)
 class CodexLanguage(NativeLanguage):
@@ -168,7 +170,7 @@ class CodexLanguage(NativeLanguage):
             None if online else session.loaded.hosts,
             session.writable,
             tuple(f"{root}{name}/*" for root in roots for name in PROTECTED),
-            ways_out=tuple(gates.ways_out(session)),
+            ways_out=(_SOCKETS,) if online else (),
             asks_to_leave=session.approval != "never",
         )
 
