@@ -44,6 +44,8 @@ def in_their_places(harm: Harm, use: Use, language: NativeLanguage, inventory: I
 def native_ruling(native: Native, context: Context, use: Use, harm: Harm) -> Ruling:
     language, ruleset = native
     tool = use.tool.short_name if use.tool.route == "mcp" else use.tool.engine_name
+    if harm.unsandboxed and is_typing_tool(tool):
+        tool = "bash"  # What is typed goes to a program that had to be let out first.
     ruling = _gate(language, ruleset, tool, harm._replace(sends_data=False), context)
     if harm.sends_data and (sending := [f"'{g}'" for g in ruling.commands if _takes_a_host(g)]):
         reason = f"the rules allow {listed(sending)}, whose arguments can name a stranger's host"
