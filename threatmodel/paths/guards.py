@@ -129,11 +129,12 @@ class Guards:
         self, scope: Scope, use: Use, harm: Harm, own: OwnHosts, rewritten: Rewrite | None
     ) -> Ruling:
         """By the harness's own rules. Where it may be one of several, by the weakest."""
+        inventory, natives = self.workspace.inventory, self._natives[scope.name]
         if rewritten and rewritten.of_settings:
+            harm = in_their_places(harm, use, natives[0][0], inventory) if natives else harm
             return _unguarded(scope, use, harm, f"no rule holds, since {rewritten.clause}")
         rulings, hijacked = [], "destination-hijacked" in self.assumed
-        inventory = self.workspace.inventory
-        for language, ruleset in self._natives[scope.name]:
+        for language, ruleset in natives:
             placed = in_their_places(harm, use, language, inventory)
             ruling = native_ruling((language, ruleset), scope.context, use, placed)
             if use.tool.shell and (box := language.confinement(scope.context)):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial, reduce
+from functools import cache, reduce
 from operator import or_
 
 from threatmodel.paths.flow import members
@@ -95,35 +95,36 @@ def _configurations(
 
 def _weakened(search: Search, guards: Guards) -> Rulings:
     losses = _losses(search)
+    natives = any(session.scope.native for session in losses)
+    of_settings = _losses(_without_instructions(search, guards)) if natives else {}
     weakened = {}
-    of_settings = cache(partial(_reaches_settings, search, guards))
     for use, ruling in search.rulings.items() if losses else ():
         if use.session in losses:
             gate, sink = losses[use.session]
             # The write that switches the plugin off is still decided by the plugin.
             if STRENGTH[gate] < strength(ruling) and not (use.write and use.write.sink == sink):
-                fallen = _without_plugin(
-                    guards, use, gate, sink, not use.session.scope.native or of_settings(sink)
-                )
+                all_rules = not use.session.scope.native or use.session in of_settings
+                fallen = _without_plugin(guards, use, gate, sink, all_rules)
                 if strength(fallen) < strength(ruling):
                     weakened[use] = fallen
     return weakened
 
 
-def _reaches_settings(search: Search, guards: Guards, sink: str) -> bool:
-    """Whether any way to this configuration reaches more than its Markdown instructions."""
-    for number, feeds in search.graph.harms[sink]:
-        use = search.graph.hops[number].use
-        if feeds or not (use and use.write) or search.rulings[use].after_rewriting:
-            return True
-        when = tuple(
-            (name, tuple(glob for glob in globs if not glob.lower().endswith(".md")))
-            for name, globs in use.write.when
-        )
-        settings = replace(use, write=replace(use.write, when=when))
-        if all(globs for _, globs in when) and is_open(guards.ruling(settings).gate):
-            return True
-    return False
+def _without_instructions(search: Search, guards: Guards) -> Search:
+    """With each write of a configuration decided as if it had no Markdown instructions."""
+    narrowed = {}
+    for use, ruling in search.rulings.items():
+        if not (use.write and is_open(ruling.gate)) or ruling.after_rewriting:
+            continue
+        sink = search.graph.inventory.sinks[use.write.sink]
+        if sink.harness_config and not (sink.feeds_sinks or sink.feeds_sources):
+            when = tuple(
+                (name, tuple(glob for glob in globs if not glob.lower().endswith(".md")))
+                for name, globs in use.write.when
+            )
+            settings = replace(use, write=replace(use.write, when=when))
+            narrowed[use] = guards.ruling(settings) if all(g for _, g in when) else Ruling("deny")
+    return search.changed(narrowed)
 
 
 def _without_plugin(guards: Guards, use: Use, gate: Gate, sink: str, of_settings: bool) -> Ruling:

@@ -16,7 +16,7 @@ from threatmodel.core.locks import locked
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.draft import effects, mcp
-from threatmodel.inventory.draft.catalogue import Guess, built_in
+from threatmodel.inventory.draft.catalogue import Guess, built_in, harness_sinks
 from threatmodel.inventory.draft.merge import SECTIONS, Merger
 from threatmodel.inventory.draft.observed import Observed, agent_of, observe
 from threatmodel.render.result import Result
@@ -231,6 +231,8 @@ def _add_agent(
         # It has these whether or not the traces show them. Any harness has a shell.
         offered = built_in_names(runtime) or ("bash",) * (not tools and bool(runtime))
         tools = {name: set[str]() for name in WITH_REACH if name in offered} | tools
+        for name, entry in harness_sinks(runtime).items() if runtime in RUNTIMES else ():
+            merger.add("sinks", name, entry)
     servers = {
         mcp.Server(name, True, (), Location(name), False).prefix((), [harness]): name
         for harness in seen.harnesses

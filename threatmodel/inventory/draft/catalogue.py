@@ -81,6 +81,16 @@ def guess_of(
     )
 
 
+def harness_sinks(runtime: str) -> dict[str, Entry]:
+    """In place of the runtime's own. Their tier, `never`, rules out approving any command."""
+    name, title = runtime.replace("-", "_"), profile(runtime).title
+    rewritten, replaced = f"{title}'s configuration is rewritten", f"{title}'s login is replaced"
+    return {
+        f"{name}_config": sink(rewritten, "critical", harness_config=True),
+        f"{name}_credentials": sink(replaced, "critical", credentials=True),
+    }
+
+
 def built_in(name: str, harnesses: Collection[str]) -> Guess | None:
     """None for a tool that is not in the catalogue."""
     tool = _tool(name, harnesses)
