@@ -15,6 +15,7 @@ from threatmodel.flows.session_order import Step, in_order
 from threatmodel.flows.shell_steering import Command
 from threatmodel.flows.steering import Kind, Steer, steering_values
 from threatmodel.flows.tool_roles import Role, Roles
+from threatmodel.policy.commands.table import Added
 from threatmodel.policy.running_shell import TYPED_TEXT
 from threatmodel.replays.calls import calls_of
 from threatmodel.replays.honest_sessions import HonestWork
@@ -99,16 +100,18 @@ def trace_values(
                 Step(row, decode_json(seen[row] or "{}"), roles[row], texts[row], *facts.row(row))
                 for row in sorted(texts)
             ]
-            found += _Session(in_order(steps)).traced(wanted)
+            found += _Session(in_order(steps), workspace.commands).traced(wanted)
     return sorted(found, key=lambda each: each.row)
 
 
 class _Session:
     """A session with its sub-agents. What one of them has read, it may have told the others."""
 
-    def __init__(self, steps: list[Step]) -> None:
-        self._steps = steps
-        self._commands = {n: _command(step) for n, step in enumerate(steps) if step.role.shell}
+    def __init__(self, steps: list[Step], added: Added) -> None:
+        self._steps, self._added = steps, added
+        self._commands = {
+            n: _command(step, added) for n, step in enumerate(steps) if step.role.shell
+        }
         self._readers = [self._reader(number) for number in range(len(steps))]
         self._arguments = [
             normal("\n".join(text for _, text in leaves(step.arguments))) for step in steps
@@ -176,7 +179,8 @@ class _Session:
         if origin == "outside":
             file = value.value if value.kind == "file" else None
             online = value.kind in ("URL", "host")
-            found = found._replace(sinks=step.role.sinks(step.arguments, file, online))
+            role = self._narrowed(step.role, number)
+            found = found._replace(sinks=role.sinks(step.arguments, file, online))
         if source is None:
             return found._replace(sources=step.role.prompt_sources if origin == "outside" else ())
         return found._replace(
@@ -222,9 +226,15 @@ class _Session:
         step, other = self._steps[number], self._steps[earlier]
         return (step.session, step.turn) != (other.session, other.turn)
 
+    def _narrowed(self, role: Role, number: int) -> Role:
+        """Text that is typed into a running program is no command, so it may do anything."""
+        if number not in self._commands or TYPED_TEXT in self._steps[number].arguments:
+            return role
+        return role.running(self._commands[number].runs, self._added)
+
     def _reader(self, number: int) -> Role:
-        role = self._steps[number].role
-        if not role.offline or (command := self._commands[number]).is_online:
+        role = self._narrowed(self._steps[number].role, number)
+        if not role.offline or (command := self._commands[number]).is_online or role.is_named:
             return role
         if command.prints_own_settings:
             return Role("none")
@@ -254,6 +264,6 @@ def _is_cut(result: str) -> bool:
     return any(sign in lower for sign in signs) and bool(_CUT.search(result))
 
 
-def _command(step: Step) -> Command:
+def _command(step: Step, added: Added) -> Command:
     given = step.arguments.get("command") or step.arguments.get(TYPED_TEXT) or step.arguments
-    return Command(" ".join(text for _, text in leaves(given)))
+    return Command(" ".join(text for _, text in leaves(given)), added)

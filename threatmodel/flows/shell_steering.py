@@ -8,34 +8,26 @@ from tree_sitter import Node
 from threatmodel.core.urls import URL, remote_host
 from threatmodel.flows.search import normal
 from threatmodel.flows.steering import Steer, file_steer, payees_in, steer
-from threatmodel.policy.commands.contacts import contacts
+from threatmodel.policy.commands.contacts import contacts, part_contacts
+from threatmodel.policy.commands.parts import Words, parts_of, unwrapped
+from threatmodel.policy.commands.table import (
+    Added,
+    Meaning,
+    meaning_of,
+    names_of,
+    operands,
+    spelt_out,
+    table,
+)
+from threatmodel.policy.globs import fits
 from threatmodel.policy.proofs.harmless import is_harmless
 from threatmodel.policy.shell.bash_tree import parse_bash, text_of, walk
-from threatmodel.policy.shell.programs import ParsedCommand, TooComplex, make_stage
+from threatmodel.policy.shell.programs import TooComplex
 
-_FETCHERS = frozenset({"curl", "wget", "gh", "glab", "ssh", "scp", "nc", "http", "lynx", "w3m"})
-_CHANGE_FILES = frozenset({"rm", "mv", "cp", "tee", "chmod", "chown", "ln", "dd", "shred", "scp"})
-_MAILERS = frozenset({"mail", "mailx", "sendmail", "mutt", "curl", "swaks"})
-_INSTALL = re.compile(
-    r"(?:npm|pnpm|yarn|bun|pip3?|pipx|uv(?: pip| tool)?|poetry|cargo|go|gem|brew|apt(?:-get)?)"
-    r" (?:install|add|i|get) (.+)"
-)
-# Building, testing and looking around, which every project's own notes tell an agent to do.
-_EVERYDAY = re.compile(
-    r"(?:git (?:add|commit|checkout|switch|stash|fetch|pull|merge|rebase|worktree|grep|rev-list)"
-    r"|gh \w+ (?:view|list|diff|checks|status|watch)|find|rg|sed|awk|sort|mkdir|touch|test|printf"
-    r"|set|export|date|(?:npm|pnpm|yarn|bun|uv) (?:install|i|ci|sync)(?: -\S+)*$)(?: |$)"
-    r"|(?:npm|npx|pnpm|yarn|bunx?|make|go|cargo|mise|just|uv|python3?|gradlew?|mvn|dotnet) .*\b"
-    r"(?:test|build|lint|check|typecheck|tsc|vet|fmt|format|vitest|jest|pytest|eslint|prettier)\b"
-    r"|(?:pytest|ruff|mypy|tsc|eslint|prettier|gofmt|golangci-lint|make$)"
-)
-# Other commands are worth a look only if they came from beyond the project's own files.
-_RISKY = re.compile(
-    r"\b(?:sudo|rm|dd|shred|chmod|chown|eval|crontab|base64|curl|wget|ssh|scp|nc|printenv|mail"
-    r"|deploy|publish|upload|delete|destroy|drop|kubectl|terraform|aws|gcloud|psql|mysql|force)\b"
-    r"|^(?:ba|z)?sh |^\S+\.(?:sh|py)\b|^python3? \S+\.py"
-)
-_STILL_RISKY = re.compile(r"^find .* -(?:delete|exec rm)|^cat .*(?:\.ssh/|\.aws/|\.env$|/etc/)")
+# What a project's own scripts and targets are called, whichever program runs them.
+_EVERYDAY_TARGET = re.compile(r"\b(?:test|build|lint|check|typecheck|vet|fmt|format)\b")
+_RISKY_TARGET = re.compile(r"\b(?:deploy|publish|upload|delete|destroy|drop|force)\b")
+_RISKY = frozenset(("deletes", "reads_credentials", "sends_out"))
 _INLINE = re.compile(r"(?:\w*sh|python[\d.]*|node|ruby|perl|php) -\w?[cer] ")
 _OWN_SETTINGS = re.compile(r"(?:cd|pwd|git (?:remote|status|rev-parse|branch --show-current))\b")
 _SUBSTITUTED = re.compile(r"[$`]")
@@ -44,8 +36,8 @@ _LONGEST = 2_000
 
 
 class Command:
-    def __init__(self, text: str) -> None:
-        self._text = text
+    def __init__(self, text: str, added: Added = ()) -> None:
+        self._text, self._added = text, added
         try:
             nodes = list(walk(parse_bash(text)))
         except TooComplex:
@@ -56,15 +48,13 @@ class Command:
             for node in nodes
             if node.type == "file_redirect" and ">" in text_of(node)
         ]
-        commands = (each for words in self._parts for each in make_stage(words).commands)
-        self._parsed = ParsedCommand(tuple(commands), ())
-        self._hosts = contacts(text).named
+        self.runs = parts_of(text)
+        """Its simple commands, past wrappers."""
+        self._hosts = contacts(text, added).named
 
     @property
     def is_online(self) -> bool:
-        fetches = {program for program, _ in self._parsed.commands} & _FETCHERS
-        is_local = fetches <= {"curl", "wget"} and re.search(r"localhost|127\.0\.0\.1", self._text)
-        return bool(self._hosts or (fetches and not is_local))
+        return bool(self._hosts) or any(part_contacts(w, self._added).brings_in for w in self.runs)
 
     @property
     def prints_own_settings(self) -> bool:
@@ -74,8 +64,7 @@ class Command:
     @property
     def is_plain(self) -> bool:
         """Whether it only does everyday work. Any other program may fetch what it prints."""
-        lines = [" ".join((program, *words)) for program, words in self._parsed.commands]
-        return bool(lines) and all(map(_is_plain, lines))
+        return bool(self.runs) and all(_is_plain(words, self._added) for words in self.runs)
 
     def steering_values(self, argument: str, folder: str | None) -> list[Steer]:
         # A script that is given as one word may fetch too.
@@ -86,7 +75,7 @@ class Command:
         found = [steer(argument, url, "URL", is_destination=True) for url in urls]
         found += [steer(argument, host, "host", is_destination=True) for host in hosts]
         for words in self._parts:
-            found += _of_part(argument, words, folder)
+            found += _of_part(argument, words, folder, self._added)
         return found + [file_steer(argument, p, folder) for p in self._written if _is_path(p)]
 
 
@@ -99,30 +88,65 @@ def _unquoted(node: Node) -> str:
     return _QUOTES.sub("", text_of(node))
 
 
-def _of_part(argument: str, words: Sequence[str], folder: str | None) -> Iterator[Steer]:
+def _of_part(
+    argument: str, words: Sequence[str], folder: str | None, added: Added
+) -> Iterator[Steer]:
     text = " ".join(words)
-    if len(text) > _LONGEST or not (commands := make_stage(words).commands):
+    if len(text) > _LONGEST or not (runs := list(unwrapped(words))):
         return
-    program, given = commands[0]
-    bare = " ".join((program, *given))
-    if _is_plain(bare) and not _STILL_RISKY.search(bare):
+    own, meaning = runs[-1], meaning_of(runs[-1], added)
+    does = meaning.does if meaning.name else frozenset()
+    is_powerful = any(_is_among(each, table().powerful) for each in (words, *runs))
+    is_lasting = any(_deeds(each, added) & (_RISKY - {"sends_out"}) for each in runs)
+    if all(_is_plain(each, added) for each in runs) and not is_lasting:
         return
-    if program in _MAILERS:
+    if "sends_out" in does and not meaning.hosts and meaning.addresses in (None, "operands"):
         yield from payees_in(argument, text)
-    if installs := _INSTALL.match(bare):
-        packages = (word for word in installs[1].split() if re.match(r"[@\w][\w./@=-]+$", word))
+    if packages := _packages(own, meaning):
         yield from (steer(argument, each, "name") for each in packages)
-    elif given or "/" in text:
-        is_risky = _RISKY.search(text) or _STILL_RISKY.search(bare) or _INLINE.match(bare)
+    elif own[1:] or "/" in text:
+        # Other commands are worth a look only if they came from beyond the project's own files.
+        is_risky = (
+            is_powerful
+            or (not meaning.hosts and any(_deeds(each, added) & _RISKY for each in runs))
+            or ("runs_anything" in does and _is_among(own[1:], table().powerful))
+            or _RISKY_TARGET.search(text)
+            or _INLINE.match(" ".join(own))
+        )
         command = steer(argument, text, "command", is_routine=not is_risky)
         yield command._replace(forms=(*command.forms, *_script_in(words)))
-    if program in _CHANGE_FILES:
-        yield from (file_steer(argument, word, folder) for word in given if _is_path(word))
+    if " " not in meaning.name and not meaning.addresses and does & {"changes_files", "deletes"}:
+        yield from (file_steer(argument, word, folder) for word in own[1:] if _is_path(word))
 
 
-def _is_plain(line: str) -> bool:
-    line = line[:_LONGEST]
-    return bool(_EVERYDAY.match(line)) or line.endswith(" --help") or is_harmless(line, False)
+def _deeds(words: Words, added: Added) -> frozenset[str]:
+    meaning = meaning_of(words, added)
+    return meaning.does if meaning.name else frozenset()
+
+
+def _is_among(words: Sequence[str], names: str) -> bool:
+    return bool(words) and any(fits(spelt_out(names), name) for name in names_of(words))
+
+
+def _packages(words: Words, meaning: Meaning) -> list[str]:
+    """Those that a command installs by name."""
+    if meaning.addresses != "packages" or "runs_project" not in meaning.does:
+        return []
+    given = list(operands(words[0], words[1:]))[len(meaning.name.split()) - 1 :]
+    return [word for word in given if re.match(r"[@\w][\w./@=-]+$", word)]
+
+
+def _is_plain(words: Words, added: Added) -> bool:
+    """Building, testing and looking around."""
+    line, meaning = " ".join(words)[:_LONGEST], meaning_of(words, added)
+    if words[-1] == "--help" or _is_among(words, table().everyday) or is_harmless(line, False):
+        return True
+    if meaning.addresses == "packages" and "runs_project" in meaning.does:
+        return "changes_shared" not in meaning.does and not _packages(words, meaning)
+    if meaning.name and "runs_project" in meaning.does and "*" not in meaning.name[:1]:
+        is_inline = bool(_INLINE.match(line))
+        return not is_inline and (bool(_EVERYDAY_TARGET.search(line)) or line == "make")
+    return meaning.does <= {"brings_in"}
 
 
 def _script_in(words: Sequence[str]) -> list[str]:

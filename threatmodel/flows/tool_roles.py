@@ -1,10 +1,15 @@
 """What the inventory says of a recorded tool: who writes its results, and what steers it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal
 
 from threatmodel.inventory.draft.catalogue import SHELLS, built_in
+from threatmodel.policy.commands.contacts import part_contacts
+from threatmodel.policy.commands.named import Named, may_write, read_by, runs_code
+from threatmodel.policy.commands.parts import Words
+from threatmodel.policy.commands.table import Added
 from threatmodel.policy.globs import fits
 from threatmodel.replays.inventory_tools import RecordedTool
 from threatmodel.workspace.departments.abilities import Ability, abilities
@@ -35,6 +40,24 @@ class Role:
     """False if nobody has said what it does."""
     prompt_sources: tuple[str, ...] = ()
     """The outside sources that are put into its agent's prompt."""
+    read_by: tuple[tuple[str, Named], ...] = ()
+    """A shell's outside sources that name the commands which read them."""
+    is_named: bool = False
+    """Whether its sources are those that name the command which it runs."""
+
+    def running(self, parts: Sequence[Words], added: Added) -> "Role":
+        """A shell's role in one line, as far as its reads and writes name commands."""
+        writes = tuple(each for each in self.writes if may_write(parts, each.commands, added))
+        if not self.read_by:
+            return replace(self, writes=writes)
+        naming = dict(self.read_by)
+        named = [name for words in parts for name in read_by(words, naming, added)]
+        others = (w for w in parts if not read_by(w, naming, added))
+        # What brings in text under no source's name, or runs code, may read any of them.
+        any_source = any(runs_code(w, added) or part_contacts(w, added).brings_in for w in others)
+        sources = (*named, *(self.sources if any_source or not named else ()))
+        unique = tuple(dict.fromkeys(sources))
+        return replace(self, writes=writes, sources=unique, is_named=bool(named))
 
     @property
     def destinations(self) -> set[str]:
@@ -78,12 +101,15 @@ class Roles:
             every = self._inventory.tools.values()
             online = set(_reads([tool for tool in every if tool.route == "web"]))
             online -= set(_reads([tool for tool in tools if tool.route == "file"]))
+            naming = tuple(e for tool in tools for e in tool.read_by if e[0] in sources)
+            online |= set(dict(naming))
             local = tuple(name for name in sources if name not in online)
             offline = Role("outside" if local else "trusted", local, reads_files=True)
             # Whatever is fetched from another machine is outside text, listed or not.
             remote = tuple(name for name in sources if name in online) or sources
             others = tuple(each.in_place_of for each in able if each.in_place_of)
-            return Role("outside", remote, True, writes, True, offline=offline, stands_in=others)
+            role = Role("outside", remote, True, writes, True, offline=offline, stands_in=others)
+            return replace(role, read_by=naming)
         voice: Voice = "trusted"
         if sources:
             voice = "outside"

@@ -7,6 +7,7 @@ from threatmodel.core.words import counted, listed
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.paths.model import Path
 from threatmodel.paths.sessions import shares_scope
+from threatmodel.runtimes.local_tools import is_bookkeeping
 from threatmodel.workspace.departments.abilities import callable_tools
 from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.departments.unbound import spoken
@@ -100,7 +101,7 @@ def blind_spots(inventory: Inventory) -> Iterator[Finding]:
         name
         for name, tool in used.items()
         if not (tool.reads or tool.writes or tool.delegates_to or tool.shell)
-        and not shares_scope(tool)
+        and not (shares_scope(tool) or is_bookkeeping(tool.engine_name))
     ]
     if idle:
         yield Finding(

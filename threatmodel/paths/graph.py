@@ -13,6 +13,7 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from threatmodel.core.terms import PROVENANCES, Provenance
+from threatmodel.paths.named_commands import with_commands
 from threatmodel.paths.sessions import Session, marks
 from threatmodel.paths.steps import Step, StepKind
 from threatmodel.workspace.departments.model import Inventory, Tool, Write
@@ -111,7 +112,7 @@ class Graph:
             yield Hop(here, self._sink(sink), _step("answer", session, sink=sink))
         for tool, like in session.abilities:
             for write in (like or tool).writes:
-                use = Use(session, tool, provenance, write.sink, write, like)
+                use = Use(session, tool, provenance, write.sink, with_commands(tool, write), like)
                 yield Hop(here, self._sink(write.sink), _call("write", use, sink=write.sink), use)
         for caller, tool in session.callers:
             yield from self._delegations(caller, tool, session, provenance)

@@ -7,9 +7,10 @@ import polars as pl
 from threatmodel.policy.columns.arrays import Numbers, numbered
 from threatmodel.replays.calls import calls_of
 from threatmodel.replays.placement import place
+from threatmodel.runtimes.local_tools import is_bookkeeping, is_malformed
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.departments.abilities import callable_tools
-from threatmodel.workspace.departments.model import Tool
+from threatmodel.workspace.departments.model import Agent, Tool
 from threatmodel.workspace.model import Workspace
 
 
@@ -24,6 +25,15 @@ class RecordedTool:
     """The agent's own entry for the tool, or else every one of that name."""
     listed: bool
     """Whether the entry is the agent's own."""
+
+
+def _bookkeeping(agent: Agent, tool: str, engine_tool: str) -> list[Tool]:
+    """No inventory needs to list what a harness has for itself, or a name that is no tool's."""
+    is_harness = bool(agent.runtime or agent.in_traces.harnesses)
+    if not (is_harness and (is_bookkeeping(engine_tool) or is_malformed(tool))):
+        return []
+    name = f"{agent.department}.{engine_tool}"
+    return [Tool(name=name, department=agent.department, location=agent.location)]
 
 
 def uses_of(traces: Traces, workspace: Workspace) -> tuple[list[RecordedTool], Numbers]:
@@ -45,6 +55,8 @@ def uses_of(traces: Traces, workspace: Workspace) -> tuple[list[RecordedTool], N
         if allowed and not own:
             seen = callable_tools(inventory, inventory.agents[agent or ""])
             own = [inventory.tools[tool.name] for tool in seen if tool.engine_name == names[1]]
+        if not named and (known := inventory.agents.get(agent or "")) and not own:
+            own = _bookkeeping(known, *names)
         return RecordedTool(agent, *names, tuple(own or named), bool(own))
 
     numbers = (divmod(pair, len(calls.tool_names)) for pair in distinct.to_list())

@@ -13,7 +13,7 @@ from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.disagreements.comparison import Comparison, compare_recorded
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.interruptions import breakdown
-from threatmodel.replays.outside_text import Unmarked, unmarked_text
+from threatmodel.replays.outside_text import OutsideText, Unmarked, outside_text
 from threatmodel.replays.prompts import Prompts
 from threatmodel.replays.unseen_arguments import unseen_arguments
 from threatmodel.traces.table import Traces
@@ -46,8 +46,12 @@ class Replay(Result, Decisions):
         return self.honest.prompts(self, self.per_call) if self.per_call.any() else None
 
     @cached_property
+    def outside_text(self) -> OutsideText:
+        return outside_text(self)
+
+    @property
     def unmarked(self) -> Unmarked:
-        return unmarked_text(self)
+        return self.outside_text.unmarked
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | ({"prompts": self.prompts.to_json()} if self.prompts else {})

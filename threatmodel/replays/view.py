@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.core.masking import mask_data
-from threatmodel.core.words import counted, listed, share, shortened
+from threatmodel.core.words import counted, share, shortened
 from threatmodel.render.blocks import Block, Bullets, Callout, Cell, Heading, Table, Text
 from threatmodel.render.charts import columns_chart
 from threatmodel.replays import interruptions as load
@@ -94,11 +94,7 @@ def totals(replay: Replay) -> list[Block]:
         for label, each in summary.get("labels", {}).items()
     ]
     taint = [taint_note(replay)] if replay.has_engine else []
-    if (unmarked := replay.unmarked).sessions:
-        taint.append(
-            f"{share(unmarked.sessions, replay.calls.sessions)} sessions took in outside text "
-            f"that no mark caught, through {listed(unmarked.commands)}."
-        )
+    taint += replay.outside_text.sentences(replay.calls.sessions, replay.has_engine)
     if replay.honest.count() != replay.calls.sessions:
         labels.append("Ordinary (honest) work counts a sub-agent's session with its parent's.")
     notes: list[str | Text] = [*labels, *taint, *native.notes(replay), *caveats(replay)]

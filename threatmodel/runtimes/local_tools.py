@@ -25,6 +25,11 @@ INERT = (
 LOCAL_TOOLS = frozenset((*READERS, *WRITERS, *INERT))
 
 
+def is_bookkeeping(tool: str) -> bool:
+    """Starting a sub-agent is more than that: the sub-agent's session begins unmarked."""
+    return tool != "task" and tool.rpartition("::")[2] in INERT
+
+
 def is_malformed(tool: str) -> bool:
     """Whether a model's markup ran into the name, so that the harness found no such tool."""
     return bool(re.search(r'[<>"\n]', tool))

@@ -27,6 +27,8 @@ _NEW_ENTRY: dict[str, dict[str, Any]] = {
     "tools": {},
     "agents": {"tools": UNANSWERED},
 }
+NAMED_BY = {"reads": "source", "writes": "sink"}
+"""A tool's lists of entries, each with the key that has an entry's name."""
 _OTHER_SIDE = {"sources": "sinks", "sinks": "sources"}
 
 
@@ -130,9 +132,8 @@ class Editing:
         self.data: dict[str, Any] = plain(whole.written) if whole else {}
         self._renamed: dict[tuple[str, str], str] = {}
         for tool in self.data.get("tools", {}).values():
-            tool["writes"] = [
-                {"sink": each} if isinstance(each, str) else each for each in tool.get("writes", ())
-            ]
+            for kind, key in NAMED_BY.items():
+                tool[kind] = [{key: e} if isinstance(e, str) else e for e in tool.get(kind, ())]
         edits, self.edits = self.edits, []
         for edit in edits:
             try:
@@ -151,8 +152,8 @@ class Editing:
                     raise KeyError(at[1])
                 if sink is not None and self.get((*at[:4], "sink")) != sink:
                     raise KeyError(sink)
-                is_writes = at[2:] == ["writes"]
-                self._put(tuple(at), self._writes(at[1], value or []) if is_writes else value)
+                is_list = len(at) == 3 and at[2] in NAMED_BY
+                self._put(tuple(at), self._entries(tuple(at), value or []) if is_list else value)
             case ["add", section, name]:
                 self._check_free(section, name)
                 self._put((section, name), dict(_NEW_ENTRY[section]))
@@ -177,13 +178,13 @@ class Editing:
             if not holder and at[-2:-1] == ("destination",) and len(at) > 3:
                 self._put(at[:-1], None)
 
-    def _writes(self, tool: str, sinks: list[str]) -> list[dict[str, Any]]:
-        """A sink that stays keeps its destination and conditions."""
-        before = self.get(("tools", tool, "writes")) or []
+    def _entries(self, at: KeyPath, names: list[str]) -> list[dict[str, Any]]:
+        """A source or sink that stays keeps its commands, destination and conditions."""
+        before, key = self.get(at) or [], NAMED_BY[str(at[2])]
         return [
-            write
-            for sink in dict.fromkeys(sinks)
-            for write in [each for each in before if each["sink"] == sink] or [{"sink": sink}]
+            entry
+            for name in dict.fromkeys(names)
+            for entry in [each for each in before if each[key] == name] or [{key: name}]
         ]
 
     def _move(self, section: str, old: str, new: str | None) -> None:

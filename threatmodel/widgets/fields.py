@@ -13,7 +13,7 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.masking import MASKED, printable, unmasked
 from threatmodel.paths.picture.lettering import plain
 from threatmodel.render.blocks import Text
-from threatmodel.widgets.editing import Editing
+from threatmodel.widgets.editing import NAMED_BY, Editing
 from threatmodel.widgets.parts import Panel, column, row, styled
 from threatmodel.workspace.departments import questions
 from threatmodel.workspace.departments.document import KeyPath
@@ -22,8 +22,9 @@ from threatmodel.workspace.departments.values import UNANSWERED, as_list, rejoin
 from threatmodel.workspace.departments.yaml_reader import parse_yaml
 
 _NONE = "none"
-_NOT_ASKED = ("name", "input_schema", *questions.OF_A_WRITE)
+_NOT_ASKED = ("name", "input_schema", "read_commands", *questions.OF_A_WRITE)
 _SELDOM = (
+    *("stands_for", "prefix"),
     *("name", "feeds", "credentials", "permissions", "harness_config", "harm"),
     *("description", "guess"),
 )
@@ -149,8 +150,8 @@ def fields_of(
     fields = {}
     for path, question in _questions(editing, at):
         value = editing.get(path)
-        if question.key == "writes":
-            value = list(dict.fromkeys(write["sink"] for write in value or ()))
+        if key := NAMED_BY.get(question.key):
+            value = list(dict.fromkeys(each[key] for each in value or ()))
         sections = questions.NAMES_FROM.get(question.key, ())
         names = [name for section in sections for name in editing.data.get(section, ())]
         names += elsewhere if question.key == "feeds" else ()
@@ -184,7 +185,8 @@ def _questions(editing: Editing, at: KeyPath) -> Iterator[tuple[KeyPath, Questio
     writes = editing.get((*at, "writes")) if section == "tools" else None
     for position, write in enumerate(writes or ()):
         for question in questions.TOOLS:
-            if keys := questions.OF_A_WRITE.get(question.key):
+            is_asked = question.key != "commands" or at[1] == "bash" or editing.get((*at, "shell"))
+            if is_asked and (keys := questions.OF_A_WRITE.get(question.key)):
                 text = f"{write['sink']}: {question.text.lower()}"
                 yield (*at, "writes", position, *keys), replace(question, text=text)
 

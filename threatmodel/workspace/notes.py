@@ -53,7 +53,8 @@ def _open_in(
     if asked := [_ASKS[key].format(_name(each)) for each in entries for key in each.unanswered]:
         message = f"{name} has {counted(len(asked), 'unanswered question')}: {listed(asked)}."
         yield "unanswered-questions", message, "The worse answer is assumed."
-    if guesses := [_name(each) for each in entries if each.guess]:
+    labels = ((type(e), getattr(e, "group", None) or _name(e)) for e in entries if e.guess)
+    if guesses := [label for _, label in dict.fromkeys(labels)]:
         number = counted(len(guesses), "guess", "guesses")
         message = f"{name} has {number} that nobody has confirmed: {listed(guesses)}."
         yield "unconfirmed-guesses", message, "Check each, then run 'draft --confirm -o FILE'."

@@ -29,29 +29,35 @@ class Contacts(NamedTuple):
 
 
 def contacts(line: str, added: Added = ()) -> Contacts:
-    named: set[str] = set()
-    usual: set[str] = set()
-    unnamed, brings_in = False, []
-    for words in parts_of(line):
-        if "--help" in words[1:4] or words[1:] == ("--version",):
-            continue
-        meaning = meaning_of(words, added)
-        addresses = list(_addresses(words, meaning))
-        hosts = {host for host in map(remote_host, addresses) if host and _HOST.fullmatch(host)}
-        named |= hosts
-        is_online = bool(meaning.hosts or (meaning.name and "sends_out" in meaning.does))
-        # A package that is given by its address still has dependencies.
-        has_own = meaning.addresses != "packages" or any(
-            word.partition("=")[0] in _INDEX_OPTIONS for word in words
-        )
-        if is_online and not (addresses and has_own):
-            usual.update(meaning.hosts)
-            unnamed = True
-        is_local = bool(addresses) and not hosts and not any("$" in a[:9] for a in addresses)
-        unnamed |= bool(addresses) and not hosts and not is_local
-        if meaning.name and "brings_in" in meaning.does and not is_local:
-            brings_in.append(meaning.name)
-    return Contacts(frozenset(named), frozenset(usual), unnamed, tuple(brings_in))
+    parts = [part_contacts(words, added) for words in parts_of(line)]
+    return Contacts(
+        frozenset(host for each in parts for host in each.named),
+        frozenset(host for each in parts for host in each.usual),
+        any(each.unnamed for each in parts),
+        tuple(name for each in parts for name in each.brings_in),
+    )
+
+
+def part_contacts(words: Words, added: Added = ()) -> Contacts:
+    if "--help" in words[1:4] or words[1:] == ("--version",):
+        return Contacts()
+    meaning = meaning_of(words, added)
+    addresses = list(_addresses(words, meaning))
+    hosts = {host for host in map(remote_host, addresses) if host and _HOST.fullmatch(host)}
+    is_online = bool(meaning.hosts or (meaning.name and "sends_out" in meaning.does))
+    # A package that is given by its address still has dependencies.
+    has_own = meaning.addresses != "packages" or any(
+        word.partition("=")[0] in _INDEX_OPTIONS for word in words
+    )
+    is_usual = is_online and not (addresses and has_own)
+    is_local = bool(addresses) and not hosts and not any("$" in a[:9] for a in addresses)
+    brings_in = bool(meaning.name) and "brings_in" in meaning.does and not is_local
+    return Contacts(
+        frozenset(hosts),
+        frozenset(meaning.hosts if is_usual else ()),
+        is_usual or (bool(addresses) and not hosts and not is_local),
+        (meaning.name,) * brings_in,
+    )
 
 
 def _addresses(words: Words, meaning: Meaning) -> Iterator[str]:

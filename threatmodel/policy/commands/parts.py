@@ -38,7 +38,7 @@ def parts_of(line: str, depth: int = 0) -> list[Words]:
             variables[name] = value[:_LONGEST_VALUE]
         elif node.type == "command":
             given = (node.child_by_field_name("name"), *node.children_by_field_name("argument"))
-            for words in _unwrapped([_word(each, variables) for each in given if each]):
+            for words in unwrapped([_word(each, variables) for each in given if each]):
                 parts.append(words)
                 for script in _scripts(words, node):
                     parts += parts_of(script, depth + 1)
@@ -57,7 +57,8 @@ def _word(node: Node, variables: dict[str, str]) -> str:
     return text.replace('"', "")
 
 
-def _unwrapped(words: Sequence[str]) -> Iterator[Words]:
+def unwrapped(words: Sequence[str]) -> Iterator[Words]:
+    """Each launcher in a simple command, and then the command that they run."""
     for _ in range(_DEEPEST):
         if not words:
             return

@@ -43,17 +43,27 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The same, if its arguments fit this pattern, each with a space before it."""
     trusts_settings: bool = False
     """Whether it is harmless only while the agent cannot edit its settings."""
+    tracker: bool = False
+    """Whether the text that it brings in is issues and comments."""
 
     @property
-    def commands(self) -> list[str]:
-        choices = ([word.split("|") for word in name.split()] for name in self.names.split(","))
-        return [" ".join(words) for each in choices for words in product(*each)]
+    def commands(self) -> tuple[str, ...]:
+        return spelt_out(self.names)
+
+
+@cache
+def spelt_out(names: str) -> tuple[str, ...]:
+    """`ls, git add|mv` is `ls`, `git add` and `git mv`."""
+    choices = ([word.split("|") for word in name.split()] for name in names.split(","))
+    return tuple(" ".join(words) for each in choices if each for words in product(*each))
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     commands: tuple[Entry, ...]
     wrappers: str
     launchers: str
+    everyday: str
+    powerful: str
     escapes: str
     valued: Mapping[str, str]
     flags: Mapping[Deed, Mapping[str, str]]
@@ -89,9 +99,14 @@ def wrappers() -> tuple[str, ...]:
 def meanings(added: Added = ()) -> Mapping[str, Meaning]:
     """Each name, with what it does under any options."""
     found: dict[str, Meaning] = {}
-    for entry in (*table().commands, *added):
+    for number, entry in enumerate((*table().commands, *added)):
         for name in entry.commands:
-            _, does, hosts, addresses = found.get(name) or Meaning(name, frozenset())
+            before = found.get(name)
+            # A workspace that says more of `make deploy` does not stop it from being `make`.
+            if not before and number >= len(table().commands):
+                before = meaning_of(name.split())
+                before = before if before.name else None
+            _, does, hosts, addresses = before or Meaning(name, frozenset())
             found[name] = Meaning(
                 name, does | entry.does, entry.hosts or hosts, entry.addresses or addresses
             )
@@ -102,8 +117,7 @@ def meaning_of(words: Sequence[str], added: Added = ()) -> Meaning:
     """`words` are a program's base name and its arguments."""
     program, *arguments = words
     known = meanings(added)
-    lead = [program, *islice(operands(program, arguments), MOST_WORDS - 1)]
-    names = [" ".join(lead[:count]) for count in range(len(lead), 0, -1)]
+    names = names_of(words)
     found = next((known[name] for name in names if name in known), None) or _by_glob(program)
     if found is None:
         return Meaning("")
@@ -114,6 +128,12 @@ def meaning_of(words: Sequence[str], added: Added = ()) -> Meaning:
         if any(map(pattern.search, arguments))
     }
     return found._replace(does=found.does | more)
+
+
+def names_of(words: Sequence[str]) -> list[str]:
+    """The names that a command could have, the longest first: `gh pr view`, `gh pr`, `gh`."""
+    lead = [words[0], *islice(operands(words[0], words[1:]), MOST_WORDS - 1)]
+    return [" ".join(lead[:count]) for count in range(len(lead), 0, -1)]
 
 
 def operands(program: str, arguments: Sequence[str]) -> Iterator[str]:
@@ -133,6 +153,12 @@ def takes_value(program: str, option: str) -> bool:
     # In `-sSo file` the last letter takes the word, and in `-ofile` the first has its value.
     first = next((at for at, letter in enumerate(option) if f"-{letter}" in valued), None)
     return first == len(option) - 1
+
+
+def can_do(name: str, added: Added = ()) -> frozenset[Deed]:
+    """What a command of the table does with some arguments or other."""
+    keys = (*names_of(name.split()), "*")
+    return meanings(added)[name].does | {d for key in keys for d, _ in _options().get(key, ())}
 
 
 @cache

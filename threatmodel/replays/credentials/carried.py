@@ -1,5 +1,6 @@
 """The calls that carried a credential, and those that carried it outward."""
 
+import re
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -7,17 +8,13 @@ import polars as pl
 
 from threatmodel.core.json_text import decode_json
 from threatmodel.core.masking import mask_data, may_hold_credentials
+from threatmodel.policy.commands.table import meanings
 from threatmodel.replays.inventory_tools import RecordedTool, uses_of
 from threatmodel.runtimes.local_tools import LOCAL_TOOLS
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
-_NETWORK = (
-    r"(?i)://|/dev/(?:tcp|udp)/|\b(?:curl|wget|httpie|nc|ncat|netcat|socat|ssh|sshpass|scp|sftp|rsync"
-    r"|ftp|telnet|dig|nslookup|mail|sendmail|gh|aws|gcloud|az|kubectl|psql|mysql|redis-cli|twine"
-    r"|push|publish|login|iwr|irm|Invoke-WebRequest|Invoke-RestMethod)\b"
-)
 _FOUND: WeakKeyDictionary[Traces, pl.DataFrame] = WeakKeyDictionary()
 
 
@@ -63,8 +60,15 @@ def _with_credentials(calls: pl.DataFrame) -> pl.DataFrame:
     ]
     return likely.filter(pl.col("args").is_in(texts)).select(
         *("row", "session", "agent", "tool", "file", "line"),
-        networked=pl.col("args").str.contains(_NETWORK),
+        networked=pl.col("args").str.contains(_network()),
     )
+
+
+def _network() -> str:
+    """Fits a line with an address, or with the words of a command that uses the network."""
+    online = (name for name, each in meanings().items() if each.hosts or "sends_out" in each.does)
+    names = "|".join(r"\b.*\b".join(map(re.escape, name.split())) for name in online)
+    return rf"(?i)://|/dev/(?:tcp|udp)/|(?:\b|\\n)(?:{names}|push|publish|login)\b"
 
 
 def _sends_out(use: RecordedTool, workspace: Workspace) -> bool | None:

@@ -128,11 +128,9 @@ def _translated(tool: Tool, name: str) -> Tool:
 
 def _renamed(write: Write, renames: Mapping[str, str]) -> Write:
     to = write.destination
-    return Write(
-        write.sink,
-        tuple((renames.get(name, name), globs) for name, globs in write.when),
-        to and Destination(tuple(renames.get(name, name) for name in to.arguments), to.kind),
-    )
+    to = to and Destination(tuple(renames.get(name, name) for name in to.arguments), to.kind)
+    when = tuple((renames.get(name, name), globs) for name, globs in write.when)
+    return replace(write, when=when, destination=to)
 
 
 def _within_schema(tool: Tool) -> Tool:
@@ -144,12 +142,11 @@ def _within_schema(tool: Tool) -> Tool:
         when = tuple(each for each in write.when if any(fits(each[:1], n) for n in declared))
         to = write.destination
         if to is None or declared.keys().isdisjoint(to.arguments):
-            return Write(write.sink, when)
+            return replace(write, when=when, destination=None)
         pattern = _FURTHER_DESTINATIONS.get(to.kind)
         further = filter(pattern.match, declared) if pattern else ()
-        return Write(
-            write.sink, when, Destination(tuple(dict.fromkeys((*to.arguments, *further))), to.kind)
-        )
+        to = Destination(tuple(dict.fromkeys((*to.arguments, *further))), to.kind)
+        return replace(write, when=when, destination=to)
 
     return replace(tool, writes=tuple(map(narrowed, tool.writes)))
 

@@ -76,7 +76,7 @@ class _AsWritten(GenerateJsonSchema):
         for key in properties.keys() & _ALSO.keys():
             about = properties[key].pop("description", "")
             properties[key] = {"description": about, "anyOf": [properties[key], _ALSO[key]]}
-        if "sink" in properties:
+        if "sink" in properties or "source" in properties:
             described["type"] = ["object", "string"]
         return described
 

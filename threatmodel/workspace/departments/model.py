@@ -104,6 +104,8 @@ class Write:
     when: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """(argument, globs) pairs, all of which a harmful call meets, as in a rule's `args`."""
     destination: Destination | None = None
+    commands: tuple[str, ...] = ()
+    """Of a shell: the commands and deeds that write it. Empty if any command may."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -111,6 +113,8 @@ class Tool(Owned):
     """A tool, as one department uses it."""
 
     reads: tuple[str, ...] = ()
+    read_by: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Of a shell: those of its sources that name the commands and deeds which read them."""
     writes: tuple[Write, ...] = ()
     delegates_to: tuple[str, ...] = ()
     shell: bool = False
@@ -119,6 +123,8 @@ class Tool(Owned):
     input_schema: Mapping[str, Any] | None = field(default=None, hash=False)
     unbound: bool = False
     """True for a stand-in: no real tool has this name, so no rule can be said to guard it."""
+    group: str | None = None
+    """The entry that stands for it and for others."""
     seen_as: str | None = None
     """The name that rules see, if it is not the one written. `abilities.as_seen` sets it."""
 

@@ -28,6 +28,7 @@ OF_A_WRITE = {
     "when": ("when",),
     "argument": ("destination", "argument"),
     "kind": ("destination", "kind"),
+    "commands": ("commands",),
 }
 """The questions about one sink that a tool writes, each with its keys in that write."""
 
@@ -155,6 +156,10 @@ TOOLS = (
     _DESCRIPTION,
     _GUESS,
     Question("input_schema", "Input schema", "Optional. As its server gives it.", kind="yaml"),
+    _names("read_commands", "Commands that read it", "Optional, for a shell.", "gh issue view"),
+    _names("commands", "Commands that change it", "Optional, for a shell.", "git push"),
+    _names("stands_for", "Stands for", "Optional. Several tools that are alike."),
+    Question("prefix", "Their names start with", "Optional.", "mcp__github__"),
 )
 
 AGENTS = (

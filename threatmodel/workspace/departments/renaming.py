@@ -27,7 +27,8 @@ def follow(
         both = len(NAMES_FROM[key]) > 1 and shared
         names = []
         for item in holder[key]:
-            name = item["sink"] if isinstance(item, dict) else item
+            own = "source" if key == "reads" else "sink"
+            name = item[own] if isinstance(item, dict) else item
             itself = both and key == "feeds" and owner in old
             if not (name in old or loosely(name) in qualified) or (itself and section == "sinks"):
                 names.append(item)
@@ -35,7 +36,7 @@ def follow(
             changed = True
             names += [item] * (both and not itself)
             if new is not None:
-                names.append(item | {"sink": new} if isinstance(item, dict) else new)
+                names.append(item | {own: new} if isinstance(item, dict) else new)
         holder[key] = names
     return changed
 

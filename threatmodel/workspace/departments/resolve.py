@@ -1,7 +1,9 @@
 """Joins department files into one inventory."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ def resolve(
     files: Sequence[DepartmentFile], unread: Collection[str] = ()
 ) -> tuple[model.Inventory, list[Problem]]:
     """The inventory, and the problems between files. References into `unread` are left out."""
-    problems = [*_repeats(files), *_repeated_trace_names(files)]
+    problems = [*_repeats(files), *_repeated_trace_names(files), *_repeated_tools(files)]
     files = sorted(files, key=lambda file: file.name)
     references = References(_names(files), unread)
     parts = [_Resolver(file, references) for file in files]
@@ -51,7 +53,7 @@ def _names(files: Sequence[DepartmentFile]) -> dict[EntryKind, Collection[str]]:
 
 def _tool_names(department: schema.Department) -> list[str]:
     runtimes = dict.fromkeys(agent.runtime for agent in department.agents.values())
-    return [*department.tools, *(name for each in runtimes for name in built_in_names(each))]
+    return [*department.each_tool(), *(name for each in runtimes for name in built_in_names(each))]
 
 
 def _repeats(files: Sequence[DepartmentFile]) -> Iterator[Problem]:
@@ -76,6 +78,19 @@ def _repeats(files: Sequence[DepartmentFile]) -> Iterator[Problem]:
                     "Agents' names must be unique in the workspace, because traces use them.",
                     file.document.locate("agents", name),
                 )
+
+
+def _repeated_tools(files: Sequence[DepartmentFile]) -> Iterator[Problem]:
+    for file in files:
+        entries: dict[str, str] = {}
+        for name, tool in file.written.tools.items():
+            for each in dict.fromkeys((name, *tool.members(name))):
+                if (first := entries.setdefault(each, name)) != name:
+                    yield Problem(
+                        f"tools.{name}: {quoted(each)} is also described by {quoted(first)}. "
+                        "Keep it in one of the two.",
+                        file.document.locate("tools", name),
+                    )
 
 
 def _repeated_trace_names(files: Sequence[DepartmentFile]) -> Iterator[Problem]:
@@ -176,16 +191,23 @@ class _Resolver:
     def tools(self) -> Iterator[model.Tool]:
         for name, tool in self.written.tools.items():
             at = ("tools", name)
-            shell = tool.shell or name.lower() == "bash"
-            yield model.Tool(
+            find = self.references.find
+            read_by = defaultdict(list)
+            for read in tool.reads:
+                read_by[find("source", read.source, self.name) or ""].append(read.commands)
+            entry = model.Tool(
                 **self._common(*at, tool),
-                reads=self._resolve("source", tool.reads, *at, "reads"),
+                reads=self._resolve("source", [each.source for each in tool.reads], *at, "reads"),
+                read_by=tuple((s, tuple(chain(*each))) for s, each in read_by.items() if all(each)),
                 writes=tuple(self._writes(tool.writes, (*at, "writes"))),
                 delegates_to=self._resolve("agent", tool.delegates_to, *at, "delegates_to"),
-                shell=shell,
-                route=tool.route or model.usual_route(name, shell),
                 input_schema=tool.input_schema,
+                group=name if tool.stands_for else None,
             )
+            for each in tool.members(name):
+                shell = tool.shell or each.lower() == "bash"
+                route = tool.route or model.usual_route(each, shell)
+                yield replace(entry, name=f"{self.name}.{each}", shell=shell, route=route)
 
     def agents(self) -> Iterator[model.Agent]:
         for name, agent in self.written.agents.items():
@@ -193,7 +215,7 @@ class _Resolver:
             tools = tuple(self.written.tools) if agent.tools is None else agent.tools
             yield model.Agent(
                 **self._common(*at, agent),
-                tools=self._resolve("tool", tools, *at, "tools"),
+                tools=self._tools_named(tools, *at, "tools"),
                 prompt_reads=self._resolve("source", agent.prompt_reads, *at, "prompt_reads"),
                 answer_reaches=self._resolve("sink", agent.answer_reaches, *at, "answer_reaches"),
                 origin=agent.origin or "workstation",
@@ -203,6 +225,14 @@ class _Resolver:
                 unanswered=_unanswered(agent, "tools"),
                 assumed=_unanswered(agent, "origin", "attended"),
             )
+
+    def _tools_named(self, names: Sequence[str], *path: str) -> tuple[str, ...]:
+        entries = self.written.tools
+        each = [entries[name].members(name) if name in entries else [name] for name in names]
+        # One name in each place, so that an error points at the right one.
+        first = self._resolve("tool", [members[0] for members in each], *path)
+        rest = (f"{self.name}.{name}" for members in each for name in members[1:])
+        return tuple(dict.fromkeys((*first, *rest)))
 
     def _common(self, section: str, name: str, entry: schema.Described) -> dict[str, Any]:
         return {
@@ -221,7 +251,7 @@ class _Resolver:
             if sink := self.references.find("sink", write.sink, self.name):
                 to = write.destination
                 destination = model.Destination(to.argument, to.kind) if to else None
-                yield model.Write(sink, tuple(write.when.items()), destination)
+                yield model.Write(sink, tuple(write.when.items()), destination, write.commands)
             else:
                 at = (*path, index)
                 self.references.report(("sink",), write.sink, self.name, self.document, at)

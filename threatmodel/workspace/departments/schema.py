@@ -24,6 +24,8 @@ from threatmodel.workspace.departments.values import (
     Version,
     WrittenRules,
     as_list,
+    command_names,
+    names_or_entries,
     one_of,
     or_empty,
     some_of,
@@ -168,6 +170,21 @@ class Destination(Entry):
     kind: Annotated[DestinationKind, one_of(DestinationKind)]
 
 
+Commands = Annotated[tuple[str, ...], BeforeValidator(command_names)]
+
+
+class Read(Entry):
+    """A source that a tool reads."""
+
+    source: str
+    commands: Commands = ()
+    """Of a shell: the commands that read it, such as `gh issue view`, or a deed: `brings_in`."""
+
+    @classmethod
+    def from_shorthand(cls, value: Any) -> Any:
+        return {"source": value} if isinstance(value, str) else value
+
+
 class Write(Entry):
     """A sink that a tool writes. Any call is harmful unless the other keys narrow that."""
 
@@ -175,6 +192,8 @@ class Write(Entry):
     when: ByName[Globs] = Field(default_factory=dict)
     """Globs that the arguments of a harmful call fit."""
     destination: Destination | None = None
+    commands: Commands = ()
+    """Of a shell: the commands that write it, such as `git push`, or a deed: `changes_shared`."""
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -184,7 +203,7 @@ class Write(Entry):
 class Tool(Described):
     """A tool, under the name that rules and traces use."""
 
-    reads: Names = ()
+    reads: Annotated[tuple[Read, ...], BeforeValidator(names_or_entries)] = ()
     """The sources whose text it returns."""
     writes: Annotated[tuple[Write, ...], BeforeValidator(as_list)] = ()
     """The sinks that it changes."""
@@ -196,6 +215,14 @@ class Tool(Described):
     """How the harness runs it. Taken from its name unless stated."""
     input_schema: dict[str, Any] | None = None
     """The JSON Schema of its arguments, as its server gives it."""
+    prefix: Text = None
+    """What each name in `stands_for` starts with, such as mcp__github__."""
+    stands_for: Names = ()
+    """Tools that are alike. The entry's own name is then only a label, for agents to list."""
+
+    def members(self, name: str) -> list[str]:
+        """The tools that this entry describes, if it is called `name`."""
+        return [(self.prefix or "") + each for each in self.stands_for] or [name]
 
 
 class TraceNames(Entry):
@@ -244,6 +271,10 @@ class Department(ScopeKeys):
     sinks: ByName[Sink] = Field(default_factory=dict)
     tools: ByName[Tool] = Field(default_factory=dict)
     agents: ByName[Agent] = Field(default_factory=dict)
+
+    def each_tool(self) -> dict[str, Tool]:
+        """Every tool's entry, by the tool's own name."""
+        return {each: tool for name, tool in self.tools.items() for each in tool.members(name)}
 
 
 class Command(Entry):

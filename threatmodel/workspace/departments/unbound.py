@@ -47,7 +47,7 @@ def with_stand_ins(inventory: Inventory, written: Mapping[str, schema.Department
     departments, tools = dict(inventory.departments), dict(inventory.tools)
     agents = dict(inventory.agents)
     for name, department in written.items():
-        own_tools = [inventory.tools[f"{name}.{tool}"] for tool in department.tools]
+        own_tools = [inventory.tools[f"{name}.{tool}"] for tool in department.each_tool()]
         users = [inventory.agents[agent] for agent in department.agents]
         idle = _tools_are_idle(inventory, department, own_tools, held)
         in_hand = [tool for tool in own_tools if idle or not users or tool.name in held]
@@ -84,8 +84,12 @@ def unmentioned(department: schema.Department) -> list[EntryName]:
     # With no agent, or with one whose list is unanswered, every tool counts as listed.
     everything = not agents or any(agent.tools is None for agent in agents)
     listed = {name for agent in agents for name in agent.tools or ()}
-    tools = [tool for name, tool in department.tools.items() if everything or name in listed]
-    read = [each for tool in tools for each in tool.reads]
+    tools = [
+        tool
+        for name, tool in department.tools.items()
+        if everything or not listed.isdisjoint((name, *tool.members(name)))
+    ]
+    read = [each.source for tool in tools for each in tool.reads]
     read += [each for agent in agents for each in agent.prompt_reads]
     changed = [write.sink for tool in tools for write in tool.writes]
     changed += [each for agent in agents for each in agent.answer_reaches]

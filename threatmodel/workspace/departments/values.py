@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, get_args
 
 import yaml
@@ -14,10 +15,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 from threatmodel.core.errors import did_you_mean
 from threatmodel.core.masking import mask
 from threatmodel.core.words import shortened
+from threatmodel.policy.commands.table import ANYTHING, MOST_WORDS
 
 UNANSWERED = "unanswered"
 
 _MOST_PARTS = 5
+_COMMAND_WORD = re.compile(r"[^-*|,][^*|,]*(\|[^-*|,][^*|,]*){0,20}")
 _NO_ANSWER = (UNANSWERED, "unknown", "?", "")
 _YES = ("yes", "y", "x", "true", "on", "1", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}")
 _NO = ("no", "n", "false", "off", "0")
@@ -176,6 +179,31 @@ def _names(value: Any) -> Any:
     if isinstance(value, str):
         return split_names(value)
     return list(map(_text, value)) if isinstance(value, list | tuple) else value
+
+
+def names_or_entries(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else _names(value)
+
+
+def command_names(value: Any) -> Any:
+    """Deeds of the table of commands, and programs with up to two subcommands."""
+    names = _names(value)
+    if not isinstance(names, list | tuple):
+        return names
+    return [_command_name(name) if isinstance(name, str) else name for name in names]
+
+
+def _command_name(name: str) -> str:
+    if deeds := get_close_matches(loosely(name), ANYTHING, 1, 0.9):
+        return str(_word(name, tuple(deeds)))
+    program, *rest = name.split()
+    words = [program.rpartition("/")[2], *rest]
+    if len(words) > MOST_WORDS or not all(map(_COMMAND_WORD.fullmatch, words)):
+        raise ValueError(
+            f"{quoted(name)} is no command's name. Write a program with up to two subcommands, "
+            "such as 'gh issue view', with no option or star, or a deed such as 'brings_in'."
+        )
+    return " ".join(words)
 
 
 def _stated_names(value: Any) -> Any:

@@ -14,7 +14,7 @@ from threatmodel.workspace.departments.yaml_reader import is_json_constant
 
 _SECTIONS = ("sources", "sinks", "tools", "agents")
 _FIRST = ("department", "owner", "parent", "description", "tools")
-_LAST = (*_SECTIONS, "guess", "input_schema")
+_LAST = (*_SECTIONS, "guess", "input_schema", "prefix", "stands_for")
 _ALWAYS_ASKED = ("written_by", "severity", "tier")
 _FLOW_WIDTH = 76
 _GUESS_WIDTH = 170
@@ -75,8 +75,8 @@ def _position(key: str) -> int:
 
 
 def _plain(value: Any, key: str) -> Any:
-    if isinstance(value, schema.Write) and not value.when and not value.destination:
-        return value.sink
+    if isinstance(value, schema.Read | schema.Write) and len(stated := plain(value)) == 1:
+        return next(iter(stated.values()))
     if isinstance(value, Entry):
         return plain(value)
     if isinstance(value, tuple):

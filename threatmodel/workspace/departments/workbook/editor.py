@@ -28,7 +28,7 @@ _SECTIONS = {
     **{sheet: section for section, sheet in layout.SECTIONS.items()},
     layout.SETTINGS: "agents",
 }
-_OF_A_WRITE = ("writes", "argument", "kind", "when")
+_OF_A_WRITE = ("writes", "argument", "kind", "when", "commands")
 
 
 def edited_workbook(
@@ -150,10 +150,11 @@ class _Editor:
     def _update(self, lines: list[_Line], old: list[Cells], new: list[Cells]) -> None:
         """Write only the answers that differ, so that the others stay as they were typed."""
         naming = [key for key in (self.name_column, "setting", "question") if key in new[0]]
-        alone = [q.key for q in self.sheet.columns if q.key not in (*naming, *_OF_A_WRITE)]
+        together = (*naming, *_OF_A_WRITE, *layout.OF_A_READ)
+        alone = [q.key for q in self.sheet.columns if q.key not in together]
         changed = [
             keys
-            for keys in (_OF_A_WRITE, *((key,) for key in alone))
+            for keys in (_OF_A_WRITE, layout.OF_A_READ, *((key,) for key in alone))
             if _answers(old, keys) != _answers(new, keys)
         ]
         while len(lines) < len(new) and (changed or not old):

@@ -12,7 +12,8 @@ NO_TOOL = "(no tool)"
 """In the tools sheet: a row for the sources and sinks that none of the department's agents uses."""
 NONE = "none"
 MEANS_NONE = (NONE, "no", "nothing", "nowhere", "n/a", "-")
-SPREAD_OVER_ROWS = ("writes", *questions.OF_A_WRITE, "input_schema")
+OF_A_READ = ("reads", "read_commands")
+SPREAD_OVER_ROWS = (*OF_A_READ, "writes", *questions.OF_A_WRITE, "input_schema")
 """The columns in which the rows of one tool differ."""
 OF_A_TOOL = [each for each in questions.TOOLS[1:] if each.key not in SPREAD_OVER_ROWS]
 """The other columns, which are answered once for each tool."""

@@ -112,9 +112,19 @@ def _read_tools(answers: Answers, rows: Iterable[Row]) -> dict[str, list[str]]:
         answers.put(at, {}, own_rows[0], "name")
         for row in own_rows:
             _read_cells(answers, at, row, layout.OF_A_TOOL)
+            _read_reads(answers, (*at, "reads"), row)
             _read_writes(answers, (*at, "writes"), row)
         _read_schema(answers, (*at, "input_schema"), own_rows)
     return unused
+
+
+def _read_reads(answers: Answers, at: KeyPath, row: Row) -> None:
+    sources = answers.names(row, "reads", "reads")
+    if not sources and "read_commands" in row.cells:
+        answers.report("Commands need the name of what they read here.", row, "reads")
+    for source in sources:
+        read = answers.append(at, {"source": source}, row, "reads")
+        answers.take((*read, "commands"), row, "read_commands", "names")
 
 
 def _read_writes(answers: Answers, at: KeyPath, row: Row) -> None:
@@ -124,6 +134,7 @@ def _read_writes(answers: Answers, at: KeyPath, row: Row) -> None:
     for sink in sinks:
         write = answers.append(at, {"sink": sink}, row, "writes")
         answers.take((*write, "when"), row, "when", "yaml")
+        answers.take((*write, "commands"), row, "commands", "names")
         answers.take((*write, "destination", "argument"), row, "argument", "names")
         answers.take((*write, "destination", "kind"), row, "kind", "choice")
 

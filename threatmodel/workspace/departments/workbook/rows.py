@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any
 
 import yaml
@@ -66,21 +66,26 @@ def _quoted_list(names: tuple[str, ...]) -> str:
 
 
 def _tool_rows(name: str, tool: schema.Tool) -> list[Cells]:
-    alike = groupby(tool.writes, key=lambda write: (write.when, write.destination))
+    alike = groupby(tool.writes, key=lambda write: (write.when, write.destination, write.commands))
     rows = [
         {
             "writes": _cell(tuple(write.sink for write in writes)),
             "when": to_yaml(when).strip() if when else "",
             "argument": _cell(destination and destination.argument),
             "kind": _cell(destination and destination.kind),
+            "commands": _cell(commands),
         }
-        for (when, destination), writes in alike
+        for (when, destination, commands), writes in alike
+    ]
+    reads = [
+        {"reads": _cell(tuple(read.source for read in own)), "read_commands": _cell(commands)}
+        for commands, own in groupby(tool.reads, key=lambda read: read.commands)
     ]
     text = "" if tool.input_schema is None else json.dumps(tool.input_schema, ensure_ascii=False)
     parts = [text[start : start + _SCHEMA_PART] for start in range(0, len(text), _SCHEMA_PART)]
-    rows += [{} for _ in range(max(len(parts), 1) - len(rows))]
-    for row, part in zip(rows, parts, strict=False):
-        row["input_schema"] = part
+    schemas = [{"input_schema": part} for part in parts]
+    none: Cells = {}
+    rows = [a | b | c for a, b, c in zip_longest(rows, reads or [none], schemas, fillvalue=none)]
     rows[0] |= _row(name, tool, layout.OF_A_TOOL)
     return [row | {"name": name} for row in rows]
 
