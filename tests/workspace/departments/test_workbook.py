@@ -115,7 +115,10 @@ def test_a_row_that_it_has_not_bound_is_marked(book):
 
 def test_a_merged_cell_answers_for_each_of_its_rows(book):
     book[TOOLS].merge_cells("B6:B7")
-    assert read(book).written.tools["pay"].reads == ("invoices", "pay_slips")
+    assert [each.source for each in read(book).written.tools["pay"].reads] == [
+        "invoices",
+        "pay_slips",
+    ]
 
 
 def test_dates_and_formulas_are_read_as_they_were_meant(book):
