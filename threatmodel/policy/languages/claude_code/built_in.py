@@ -36,8 +36,14 @@ GUARDS = {
     "critical removal": "Claude Code asks before this folder is removed, in every mode.",
     "plan mode": "In plan mode, edits and MCP tools ask even when they are allowed.",
     "kept to the project": "The settings keep commands to the working folders.",
+    "new host": "The sandbox asks before a command reaches a host that is not in allowedDomains.",
 }
 """They ask despite any allow rule."""
+BLOCKS = {
+    "outside the project": "The settings block files outside the project.",
+    "denied host": "The settings keep the sandbox from this host.",
+    "host not allowed": "Under strictAllowlist, the sandbox reaches only allowedDomains.",
+}
 
 
 def _rules(effect: Effect, reasons: dict[str, str]) -> tuple[Rule, ...]:
@@ -52,8 +58,9 @@ CHECKING = _rules("ask", CHECKS)
 BYPASSING = _rules("allow", {"bypass": "bypassPermissions mode asks only under an ask rule."})
 SANDBOXING = _rules("allow", {"sandbox": "A command in the sandbox runs without a prompt."})
 GUARDING = _rules("ask", GUARDS)
-BLOCKING = _rules("deny", {"outside the project": "The settings block files outside the project."})
-BUILT_IN = (*ALLOWING, *CHECKING, *BYPASSING, *SANDBOXING, *GUARDING, *BLOCKING)
+BLOCKING = _rules("deny", BLOCKS)
+(LEAVING,) = _rules("ask", {"leaves the sandbox": "Only a rule that names it spares the prompt."})
+BUILT_IN = (*ALLOWING, *CHECKING, *BYPASSING, *SANDBOXING, *GUARDING, *BLOCKING, LEAVING)
 
 
 @cache

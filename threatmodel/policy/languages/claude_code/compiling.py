@@ -17,7 +17,7 @@ from threatmodel.policy.rules import Rule
 READERS = ("Read", "Grep", "Glob", "NotebookRead", "LSP")
 EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 SHELLS = ("Bash", "Monitor", "PowerShell")
-LINE, READS, WRITES = "Bash line", "Bash reads", "Bash writes"
+LINE, READS, WRITES, CONTACTS = "Bash line", "Bash reads", "Bash writes", "Bash contacts"
 """The names of a command's parts, other than its simple commands."""
 ALIASES = {"Task": "Agent", "KillShell": "TaskStop", "BashOutput": "TaskOutput"}
 SUBJECTS = {"Agent": "subagent_type", "Skill": "skill", "SlashCommand": "command"}

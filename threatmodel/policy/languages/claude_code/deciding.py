@@ -1,6 +1,5 @@
 """Splits a call into parts, and makes one decision of those on its parts."""
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import get_args
@@ -11,15 +10,18 @@ from threatmodel.policy.languages.claude_code import built_in
 from threatmodel.policy.languages.claude_code.compiling import SHELLS, entry_of
 from threatmodel.policy.languages.claude_code.documents import PermissionMode
 from threatmodel.policy.languages.claude_code.parts import Parts
+from threatmodel.policy.languages.claude_code.sandbox import (
+    add_command,
+    asks_to_leave,
+    is_sandboxed,
+)
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
-from threatmodel.policy.languages.claude_code.shell_parts import add_shell, is_sandboxed
+from threatmodel.policy.languages.claude_code.shell_parts import add_shell
 from threatmodel.policy.languages.claude_code.tool_parts import add_parameters, add_tool
 
 MODES = frozenset(get_args(PermissionMode))
 _CLOSE_REASONS = frozenset(rule.id for rule in built_in.ALLOWING)
-_GUARDS = frozenset(rule.id for rule in built_in.GUARDING)
-_SETS_OR_LOOPS = re.compile(r"(?:^|[;&|\n(])\s*(?:for|while|until|case|export)\b")
-_JOINS_OR_REDIRECTS = re.compile(r"[;&|<>\n]")
+_GUARDS = frozenset(rule.id for rule in (*built_in.GUARDING, *built_in.BLOCKING))
 
 
 def split(call: Call, settings: Settings, in_words: bool) -> list[Part | Decision]:
@@ -27,16 +29,19 @@ def split(call: Call, settings: Settings, in_words: bool) -> list[Part | Decisio
     parts = Parts(call, settings, in_words)
     if settings.parameters:
         add_parameters(parts)
-    if call.tool in SHELLS:
-        add_shell(parts)
-    else:
+    if call.tool not in SHELLS:
         add_tool(parts)
+    elif settings.sandbox:
+        add_command(parts)
+    else:
+        add_shell(parts)
     return parts.found
 
 
 def join_key(call: Call, settings: Settings) -> Hashable:
     """All that `join` needs of a call."""
-    return call.tool in SHELLS, call.context.permission_mode, is_sandboxed(call, settings)
+    place = settings.sandbox and (is_sandboxed(call, settings), asks_to_leave(call, settings))
+    return call.tool in SHELLS, call.context.permission_mode, place
 
 
 def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decision:
@@ -55,29 +60,14 @@ def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decis
         mode == "auto" and not (entry and entry.effect != "allow") and (entry or decision.enforced)
     ):
         doubt = "in auto mode a model decides"
-    if settings.sandbox and call.tool in SHELLS and decision.effect != "deny" and mode != BYPASS:
-        doubt = doubt or _sandbox_doubt(call, decisions, settings)
+    leaves = decision.effect == "allow" and mode != BYPASS and asks_to_leave(call, settings)
+    if leaves and not all(map(_allowed_by_name, ruled)):
+        decision = replace(decision, effect="ask", rule=built_in.LEAVING, enforced=True)
     effect = decision.effect
     if effect == "ask" and (mode == "dontAsk" or settings.never_asks):
         effect = "deny"
     sandboxed = is_sandboxed(call, settings)
     return replace(decision, effect=effect, doubt=doubt, sandboxed=sandboxed)
-
-
-def _sandbox_doubt(call: Call, decisions: Sequence[Decision], settings: Settings) -> str | None:
-    """Where runs with no terminal went against the documentation, which the decision follows."""
-    command = str(call.args.get("command"))
-    if not is_sandboxed(call, settings):
-        if call.args.get("dangerouslyDisableSandbox"):
-            allowed = not any(each.enforced for each in decisions)
-            return "leaving the sandbox may ask despite an allow" if allowed else None
-        compound = _JOINS_OR_REDIRECTS.search(command)
-        return "an excluded command in a longer line may stay in the sandbox" if compound else None
-    if not (settings.sandbox and any(each.rule_id == "sandbox" for each in decisions)):
-        return None
-    if not settings.sandbox.states_auto_allow:
-        return "sandboxed commands may still ask until autoAllowBashIfSandboxed is set"
-    return "a loop or an export may ask in the sandbox" if _SETS_OR_LOOPS.search(command) else None
 
 
 def _with_line(parts: list[Decision], line: Decision) -> list[Decision]:
@@ -99,6 +89,9 @@ def _outranks_exact_allow(decision: Decision) -> bool:
 
 
 def _closely_allowed(decision: Decision) -> bool:
+    return _allowed_by_name(decision) or decision.rule_id in _CLOSE_REASONS
+
+
+def _allowed_by_name(decision: Decision) -> bool:
     entry = entry_of(decision.rule)
-    by_rule = entry is not None and entry.effect == "allow" and not entry.is_bare
-    return by_rule or decision.rule_id in _CLOSE_REASONS
+    return entry is not None and entry.effect == "allow" and not entry.is_bare

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
@@ -54,6 +54,7 @@ class Permissions(_Block, frozen=True):
 
 class Network(_Block, frozen=True):
     allowed_domains: tuple[str, ...] = ()
+    denied_domains: tuple[str, ...] = ()
     strict_allowlist: bool = False
     allow_unix_sockets: tuple[str, ...] = ()
     allow_all_unix_sockets: bool = False
@@ -66,6 +67,21 @@ class Filesystem(_Block, frozen=True):
     allow_read: tuple[str, ...] = ()
 
 
+class CredentialFile(_Block, frozen=True):
+    path: str
+    mode: Literal["deny", "mask"]
+
+
+class CredentialVariable(_Block, frozen=True):
+    name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+    mode: Literal["deny", "mask"]
+
+
+class Credentials(_Block, frozen=True):
+    files: tuple[CredentialFile, ...] = ()
+    env_vars: tuple[CredentialVariable, ...] = ()
+
+
 class Sandbox(_Block, frozen=True):
     enabled: bool | Unset = _UNSET
     auto_allow_bash_if_sandboxed: bool | Unset = _UNSET
@@ -74,6 +90,7 @@ class Sandbox(_Block, frozen=True):
     excluded_commands: tuple[str, ...] = ()
     network: Network = Network()
     filesystem: Filesystem = Filesystem()
+    credentials: Credentials = Credentials()
 
 
 class Stated(_Block, frozen=True):

@@ -20,6 +20,7 @@ from threatmodel.policy.languages.claude_code import (
 )
 from threatmodel.policy.languages.claude_code.built_in import BUILT_IN
 from threatmodel.policy.languages.claude_code.compiling import (
+    CONTACTS,
     LINE,
     READS,
     WRITES,
@@ -41,6 +42,8 @@ from threatmodel.policy.languages.native import Confinement, NativeLanguage, Wri
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Restated, Wish
+
+_PARTS = {LINE: "the whole line", READS: "reading", WRITES: "writing", CONTACTS: "contacting"}
 
 
 @dataclass(frozen=True)
@@ -98,10 +101,9 @@ class ClaudeCodeLanguage(NativeLanguage):
 
     def part_words(self, part: Call) -> str:
         text = next((str(v) for k, v in part.args.items() if not k.startswith("mark")), "")
-        kinds = {LINE: "the whole line", READS: "reading", WRITES: "writing"}
         if part.tool == "Bash":
             return text
-        return f"{kinds.get(part.tool, part.tool)} {text}".strip()
+        return f"{_PARTS.get(part.tool, part.tool)} {text}".strip()
 
     def own_call(self, call: Call) -> Call:
         return names.own_call(call, self.settings.entries)

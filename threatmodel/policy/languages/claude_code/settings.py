@@ -36,7 +36,14 @@ class SandboxSettings:
     read_only: tuple[str, ...]
     hidden: tuple[str, ...]
     shown: tuple[str, ...]
-    states_auto_allow: bool
+    hidden_variables: tuple[str, ...]
+    fetched: tuple[str, ...]
+    """The hosts of `WebFetch(domain:...)` allow rules, which commands can reach too."""
+    refused_hosts: tuple[str, ...]
+
+    @cached_property
+    def reachable(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(host.lower() for host in (*self.hosts, *self.fetched)))
 
 
 @dataclass(frozen=True)
@@ -152,7 +159,7 @@ def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
         any(each.permissions.block_writes_outside_working_directories for each in stated),
         only,
         _pooled(trusted, lambda s: s.permissions.additional_directories),
-        _sandbox(stated, owners),
+        _sandbox(stated, owners, entries),
         entries,
         any(each.permissions.default_mode == BYPASS for each in stated),
         tuple(_hooks(policies, "PreToolUse")),
@@ -172,24 +179,40 @@ def _hooks(policies: Sequence[ClaudeCodePolicy], event: str) -> Iterator[tuple[s
                 yield str(group.get("matcher") or "*"), json.dumps(hook, sort_keys=True)
 
 
-def _sandbox(stated: Sequence[Stated], owners: Sequence[Stated]) -> SandboxSettings | None:
+def _sandbox(
+    stated: Sequence[Stated], owners: Sequence[Stated], entries: Sequence[Entry]
+) -> SandboxSettings | None:
     if not _last(stated, lambda s: s.sandbox.enabled, False):
         return None
     every_socket = any(each.sandbox.network.allow_all_unix_sockets for each in stated)
+    # A repository's files cannot undo these two, and under the first they add no hosts.
+    strict = any(each.sandbox.network.strict_allowlist for each in owners)
+    kept_in = not _last(owners, lambda s: s.sandbox.allow_unsandboxed_commands, True)
+    denied = _pooled(stated, lambda s: map(str.lower, s.sandbox.network.denied_domains))
+    # A repository's `mask` is ignored, and a masked secret can still be used, so it hides nothing.
+    files = (f.path for s in stated for f in s.sandbox.credentials.files if f.mode == "deny")
+    variables = (v for s in stated for v in s.sandbox.credentials.env_vars if v.mode == "deny")
     return SandboxSettings(
-        _last(stated, lambda s: s.sandbox.auto_allow_bash_if_sandboxed, True),
-        _last(stated, lambda s: s.sandbox.allow_unsandboxed_commands, True),
+        _last(stated, lambda s: s.sandbox.auto_allow_bash_if_sandboxed, False),
+        not kept_in and _last(stated, lambda s: s.sandbox.allow_unsandboxed_commands, True),
         _last(stated, lambda s: s.sandbox.fail_if_unavailable, False),
-        any(each.sandbox.network.strict_allowlist for each in owners),
+        strict,
         _pooled(stated, lambda s: s.sandbox.excluded_commands),
-        _pooled(stated, lambda s: s.sandbox.network.allowed_domains),
+        _pooled(owners if strict else stated, lambda s: s.sandbox.network.allowed_domains),
         ("*",) if every_socket else _pooled(stated, lambda s: s.sandbox.network.allow_unix_sockets),
         _pooled(stated, lambda s: s.sandbox.filesystem.allow_write),
         _pooled(stated, lambda s: s.sandbox.filesystem.deny_write),
-        _pooled(stated, lambda s: s.sandbox.filesystem.deny_read),
+        (*_pooled(stated, lambda s: s.sandbox.filesystem.deny_read), *files),
         _pooled(stated, lambda s: s.sandbox.filesystem.allow_read),
-        _last(stated, lambda s: s.sandbox.auto_allow_bash_if_sandboxed, None) is not None,
+        tuple(dict.fromkeys(each.name for each in variables)),
+        _domains((e for e in entries if not strict or e.layer in _OWNERS), "allow"),
+        (*denied, *_domains(entries, "deny")),
     )
+
+
+def _domains(entries: Iterable[Entry], effect: str) -> tuple[str, ...]:
+    named = (e.specifier or "" for e in entries if (e.tool, e.effect) == ("WebFetch", effect))
+    return tuple(each[len("domain:") :].lower() for each in named if each.startswith("domain:"))
 
 
 def _last(stated: Sequence[Stated], value: Callable[[Stated], Any], default: Any) -> Any:

@@ -4,9 +4,8 @@ import posixpath
 import re
 
 from threatmodel.policy.call import Call
-from threatmodel.policy.globs import fits
 from threatmodel.policy.languages.claude_code.commands import Command, command_of, spelled
-from threatmodel.policy.languages.claude_code.compiling import LINE, READS, WRITES, command_globs
+from threatmodel.policy.languages.claude_code.compiling import LINE, READS, WRITES
 from threatmodel.policy.languages.claude_code.known import known
 from threatmodel.policy.languages.claude_code.parts import Parts
 from threatmodel.policy.languages.claude_code.paths import is_protected, is_within
@@ -18,10 +17,8 @@ from threatmodel.policy.languages.claude_code.script import (
     Word,
     read_script,
 )
-from threatmodel.policy.languages.claude_code.settings import Settings
 from threatmodel.policy.languages.claude_code.wrappers import (
     Words,
-    spellings,
     typed,
 )
 from threatmodel.policy.shell.programs import TooComplex
@@ -30,26 +27,7 @@ _SPACES = re.compile(" +")
 _CLIMBS_BACK = re.compile(r"(^|/)(?!\.\.?/)[^/]+/\.\.(/|$)")
 
 
-def is_sandboxed(call: Call, settings: Settings) -> bool:
-    sandbox = settings.sandbox
-    if not sandbox or call.tool not in ("Bash", "Monitor"):
-        return False
-    if call.args.get("dangerouslyDisableSandbox") and sandbox.can_be_left:
-        return False
-    globs = tuple(glob for each in sandbox.excluded for glob in excluded_globs(each))
-    commands = _script(call).commands if globs else ()
-    return not any(fits(globs, text) for each in commands for text in spellings(each.words))
-
-
-def excluded_globs(pattern: str) -> tuple[str, ...]:
-    """A bare name may also stand for the program with arguments, which is the worse reading."""
-    return command_globs(pattern if "*" in pattern else f"{pattern}:*")
-
-
 def add_shell(parts: Parts) -> None:
-    sandbox = parts.settings.sandbox
-    if sandbox and sandbox.auto_allows and parts.mode != "plan":
-        parts.lifted = "sandbox" if is_sandboxed(parts.call, parts.settings) else parts.lifted
     if parts.call.tool == "PowerShell":
         parts.doubt("PowerShell is not modelled")
     elif not isinstance(parts.call.args.get("command"), str):

@@ -1,0 +1,106 @@
+"""Whether a shell call runs in the sandbox, whether that spares it a prompt, and its new hosts."""
+
+from functools import lru_cache
+
+from threatmodel.policy.call import Call
+from threatmodel.policy.commands.contacts import Contacts, contacts
+from threatmodel.policy.evaluate import Decision
+from threatmodel.policy.globs import Globs, fits
+from threatmodel.policy.languages.claude_code.compiling import (
+    CONTACTS,
+    READS,
+    WRITES,
+    command_globs,
+)
+from threatmodel.policy.languages.claude_code.parts import Parts
+from threatmodel.policy.languages.claude_code.paths import place_of
+from threatmodel.policy.languages.claude_code.sandbox_shapes import approval, commands_to_exclude
+from threatmodel.policy.languages.claude_code.script import read_script
+from threatmodel.policy.languages.claude_code.settings import BYPASS, SandboxSettings, Settings
+from threatmodel.policy.languages.claude_code.shell_parts import add_shell
+from threatmodel.policy.languages.claude_code.wrappers import typed
+from threatmodel.policy.shell.programs import TooComplex
+
+_TOOLS = ("Bash", "Monitor")
+
+
+def is_sandboxed(call: Call, settings: Settings) -> bool:
+    """A line is never divided: all of it runs inside, or all of it outside."""
+    return bool(settings.sandbox and call.tool in _TOOLS) and not (
+        _is_excluded(call, settings) or asks_to_leave(call, settings)
+    )
+
+
+def asks_to_leave(call: Call, settings: Settings) -> bool:
+    """Whether only the call's own wish takes it out of the sandbox."""
+    if not (settings.sandbox and settings.sandbox.can_be_left and call.tool in _TOOLS):
+        return False
+    return bool(call.args.get("dangerouslyDisableSandbox")) and not _is_excluded(call, settings)
+
+
+@lru_cache(maxsize=64)
+def excluded_globs(patterns: tuple[str, ...]) -> Globs:
+    return tuple(glob for each in patterns for glob in command_globs(each))
+
+
+def _is_excluded(call: Call, settings: Settings) -> bool:
+    if not (settings.sandbox and (globs := excluded_globs(settings.sandbox.excluded))):
+        return False
+    texts = commands_to_exclude(_line(call), place_of(call.context).cwd)
+    return bool(texts) and all(fits(globs, text) for text in texts)
+
+
+def _has_excluded(line: str, sandbox: SandboxSettings) -> bool:
+    globs = excluded_globs(sandbox.excluded)
+    return any(fits(globs, typed(each.words)) for each in read_script(line).commands)
+
+
+def add_command(parts: Parts) -> None:
+    """In the sandbox, each host that is not allowed is a part too."""
+    sandbox, line = parts.settings.sandbox, _line(parts.call)
+    if not sandbox or not is_sandboxed(parts.call, parts.settings):
+        add_shell(parts)
+        return
+    _add_hosts(parts, sandbox, _contacts(line))
+    spares = sandbox.auto_allows and parts.mode not in ("plan", "auto")
+    approved = approval(line, parts.place.cwd) if spares else None
+    if approved and not (approved == "side by side" and _has_excluded(line, sandbox)):
+        parts.lifted = "sandbox"
+    add_shell(parts)
+    if approved == "by its programs":
+        # Claude Code does not look at the files of such a line. It leaves them to the sandbox.
+        parts.found[:] = (
+            e for e in parts.found if isinstance(e, Decision) or e[0] not in (READS, WRITES)
+        )
+
+
+def _add_hosts(parts: Parts, sandbox: SandboxSettings, found: Contacts) -> None:
+    is_open = "*" in sandbox.reachable or (parts.mode == BYPASS and not sandbox.strict)
+    other = "host not allowed" if sandbox.strict else "new host"
+    for host in sorted(found.named | found.usual):
+        if _is_listed(host, sandbox.refused_hosts):
+            parts.add(CONTACTS, parts.in_words("host", host), "denied host")
+        elif not is_open and not _is_listed(host, sandbox.reachable):
+            parts.add(CONTACTS, parts.in_words("host", host), other)
+    if found.unnamed and not found.usual and not is_open:
+        parts.doubt("the command does not name its host, which may be an allowed one")
+        parts.add(CONTACTS, parts.in_words("host", "a host that is not named"), other)
+
+
+def _is_listed(host: str, entries: tuple[str, ...]) -> bool:
+    """`*.example.com` is its subdomains, and not the domain itself."""
+    return any(
+        host.endswith(each[1:]) if each.startswith("*") else host == each for each in entries
+    )
+
+
+@lru_cache(maxsize=4096)
+def _contacts(line: str) -> Contacts:
+    try:
+        return contacts(line)
+    except TooComplex:
+        return Contacts()
+
+
+def _line(call: Call) -> str:
+    return str(call.args.get("command") or "")
