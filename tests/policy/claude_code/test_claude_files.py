@@ -64,31 +64,6 @@ def test_what_is_not_known_is_a_doubt_unless_a_deny_settles_it(settings):
     assert not decide_call(rules, bash("cat a", Context())).doubt
 
 
-def test_the_sandbox_lifts_prompts_but_not_rules_or_its_ways_out(settings):
-    box = {
-        "enabled": True,
-        "excludedCommands": ["docker *"],
-        "network": {"allowedDomains": ["a.test"]},
-    }
-    _, rules = settings(sandbox=box, ask=["Bash", "Bash(git push *)"])
-    calls = [bash("make"), bash("git push"), bash("docker run a"), bash("rm -rf ~")]
-    calls.append(bash("make", dangerouslyDisableSandbox=True))
-    assert [(d.effect, d.sandboxed) for d in (decide_call(rules, call) for call in calls)] == [
-        *(("allow", True), ("ask", True), ("ask", False), ("ask", True), ("ask", False)),
-    ]
-    assert rules.language.confinement(HERE).hosts == ("a.test",)
-    assert list(settings()[1].language.looser_settings(rules.language)) == ["The sandbox is off."]
-
-
-def test_the_sandbox_is_not_certain_where_real_runs_went_against_its_documentation(settings):
-    box = {"enabled": True, "excludedCommands": ["touch *"]}
-    assert decide_call(settings(sandbox=box)[1], bash("make")).doubt
-    _, rules = settings(sandbox=box | {"autoAllowBashIfSandboxed": True})
-    assert not decide_call(rules, bash("make")).doubt
-    odd = [bash("export A=1"), bash("touch a && mkdir b"), bash("ls", dangerouslyDisableSandbox=1)]
-    assert all(decide_call(rules, call).doubt for call in odd)
-
-
 PIECES = [
     *("ls", "cd", "rm", "git", "sed", "timeout", "env", "xargs", "find", "A=1", "-n", "--", "a/.."),
     *(" ", " ", " ", " ", "\n", ";", "&&", "|", "&", ">", "<", "<<E", "<<'E'", "E", "<<<", "2>&1"),

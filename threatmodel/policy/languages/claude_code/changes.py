@@ -1,4 +1,4 @@
-"""The sandbox as paths see it, settings that grew looser, and looser versions of a rule."""
+"""Settings that grew looser, and looser versions of a rule."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,39 +8,8 @@ from threatmodel.core.words import listed
 from threatmodel.policy.call import Context
 from threatmodel.policy.languages.claude_code.compiling import Entry
 from threatmodel.policy.languages.claude_code.settings import BYPASS, SandboxSettings, Settings
-from threatmodel.policy.languages.native import Confinement
 
 _STRICTEST_FIRST = ("dontAsk", "plan", "default", "acceptEdits", "auto", BYPASS)
-_OWN_FILES = (
-    *(".claude/settings.json", ".claude/settings.local.json", ".claude/hooks/*"),
-    *(".claude/skills/*", ".mcp.json", ".git/hooks/*", ".git/config"),
-)
-
-
-def confinement(settings: Settings, context: Context) -> Confinement | None:
-    if not (sandbox := settings.sandbox):
-        return None
-    allowed = [entry for entry in settings.entries if entry.effect == "allow" and entry.rules]
-    fetched = (e.specifier or "" for e in allowed if e.tool == "WebFetch" and not e.is_bare)
-    hosts = tuple(dict.fromkeys((*sandbox.hosts, *(f.removeprefix("domain:") for f in fetched))))
-    bypasses = settings.mode(context) == BYPASS
-    ways_out = []
-    if sandbox.sockets:
-        ways_out.append(f"commands can use the Unix sockets {listed(sandbox.sockets)}")
-    hidden = (path.rstrip("/") for path in sandbox.hidden)
-    return Confinement(
-        None if "*" in hosts or (bypasses and not sandbox.strict) else hosts,
-        (".", "/tmp", *settings.folders, *sandbox.writable),
-        (*_OWN_FILES, *_with_contents(sandbox.read_only)),
-        _with_contents(tuple(p for p in hidden if not any(s.startswith(p) for s in sandbox.shown))),
-        tuple(ways_out),
-        not sandbox.strict,
-    )
-
-
-def _with_contents(paths: tuple[str, ...]) -> tuple[str, ...]:
-    folders = (path.removeprefix("./").rstrip("/") for path in paths)
-    return tuple(glob for path in folders for glob in (path, f"{path}/*"))
 
 
 def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
@@ -82,13 +51,18 @@ def _looser_sandbox(old: SandboxSettings, new: SandboxSettings) -> Iterator[str]
         yield "Commands now run without the sandbox if it cannot start."
     if new.strict < old.strict:
         yield "The sandbox now asks about other hosts, in place of refusing them."
+    if new.guards_files < old.guards_files:
+        yield "The sandbox no longer limits which files a command reads and writes."
     yield from _added("sandbox.excludedCommands", old.excluded, new.excluded)
     yield from _added("sandbox.network.allowedDomains", old.hosts, new.hosts)
     yield from _added("sandbox.network.allowUnixSockets", old.sockets, new.sockets)
     yield from _added("sandbox.filesystem.allowWrite", old.writable, new.writable)
     yield from _added("sandbox.filesystem.allowRead", old.shown, new.shown)
     yield from _added("sandbox.filesystem.denyWrite", new.read_only, old.read_only, "loses")
-    yield from _added("sandbox.filesystem.denyRead", new.hidden, old.hidden, "loses")
+    yield from _added("The sandbox's list of hidden files", new.hidden, old.hidden, "loses")
+    variables = new.hidden_variables, old.hidden_variables
+    yield from _added("sandbox.credentials.envVars", *variables, "loses")
+    yield from _added("The list of denied hosts", new.refused_hosts, old.refused_hosts, "loses")
 
 
 def _added(name: str, old: tuple[str, ...], new: tuple[str, ...], verb: str = "gains") -> list[str]:

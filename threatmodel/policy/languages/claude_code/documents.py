@@ -65,6 +65,7 @@ class Filesystem(_Block, frozen=True):
     deny_write: tuple[str, ...] = ()
     deny_read: tuple[str, ...] = ()
     allow_read: tuple[str, ...] = ()
+    disabled: bool = False
 
 
 class CredentialFile(_Block, frozen=True):

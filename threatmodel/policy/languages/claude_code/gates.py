@@ -21,8 +21,8 @@ from threatmodel.policy.languages.claude_code.compiling import (
 from threatmodel.policy.languages.claude_code.known import known, readers
 from threatmodel.policy.languages.claude_code.names import NAME, own_call, own_context, own_tool
 from threatmodel.policy.languages.claude_code.paths import Place, place_of
+from threatmodel.policy.languages.claude_code.sandbox import excluded_globs
 from threatmodel.policy.languages.claude_code.settings import BYPASS, SandboxSettings, Settings
-from threatmodel.policy.languages.claude_code.shell_parts import excluded_globs
 from threatmodel.policy.languages.claude_code.tool_parts import host_of
 from threatmodel.policy.languages.command_gates import Shell, command_gate, kept_to
 from threatmodel.policy.languages.harmful_files import harmful_files
@@ -109,7 +109,7 @@ class Gates:
         """One for each way out of the sandbox. Out there, the ordinary rules hold."""
         shell = replace(self.shell(in_sandbox=False), counts=lambda each: not each.sandboxed)
         if sandbox.excluded:
-            globs = tuple(glob for each in sandbox.excluded for glob in excluded_globs(each))
+            globs = excluded_globs(sandbox.excluded)
             yield command_gate(kept_to(shell, globs), harm)
         if sandbox.can_be_left:
             yield command_gate(self._asking_to_leave(shell), harm)

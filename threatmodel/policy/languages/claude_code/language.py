@@ -27,6 +27,7 @@ from threatmodel.policy.languages.claude_code.compiling import (
     entries_of,
     in_order,
 )
+from threatmodel.policy.languages.claude_code.confinement import confinement
 from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy
 from threatmodel.policy.languages.claude_code.gates import Gate, Gates
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings, merged
@@ -127,7 +128,7 @@ class ClaudeCodeLanguage(NativeLanguage):
         return self.settings.mode(names.own_context(context)) == BYPASS
 
     def confinement(self, context: Context) -> Confinement | None:
-        return changes.confinement(self.settings, names.own_context(context))
+        return confinement(self.settings, names.own_context(context))
 
     def looser_settings(self, before: NativeLanguage) -> Iterator[str]:
         old = before.settings if isinstance(before, ClaudeCodeLanguage) else Settings()

@@ -1,6 +1,7 @@
 """What several layers' files add up to."""
 
 import json
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -40,6 +41,9 @@ class SandboxSettings:
     fetched: tuple[str, ...]
     """The hosts of `WebFetch(domain:...)` allow rules, which commands can reach too."""
     refused_hosts: tuple[str, ...]
+    guards_files: bool
+    hooks: tuple[str, ...]
+    """The commands that Claude Code itself runs, outside the sandbox."""
 
     @cached_property
     def reachable(self) -> tuple[str, ...]:
@@ -159,7 +163,7 @@ def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
         any(each.permissions.block_writes_outside_working_directories for each in stated),
         only,
         _pooled(trusted, lambda s: s.permissions.additional_directories),
-        _sandbox(stated, owners, entries),
+        _sandbox(policies, entries),
         entries,
         any(each.permissions.default_mode == BYPASS for each in stated),
         tuple(_hooks(policies, "PreToolUse")),
@@ -179,9 +183,22 @@ def _hooks(policies: Sequence[ClaudeCodePolicy], event: str) -> Iterator[tuple[s
                 yield str(group.get("matcher") or "*"), json.dumps(hook, sort_keys=True)
 
 
+def _commands(policies: Sequence[ClaudeCodePolicy]) -> Iterator[str]:
+    """Those of every hook, and of the status line."""
+    held = (policy.stated.hooks for policy in policies if isinstance(policy.stated.hooks, dict))
+    events = dict.fromkeys(event for hooks in held for event in hooks)
+    hooks = [json.loads(text) for event in events for _, text in _hooks(policies, event)]
+    for hook in (*hooks, *(policy.data.get("statusLine") for policy in policies)):
+        if isinstance(hook, dict) and isinstance(command := hook.get("command"), str):
+            arguments = hook["args"] if isinstance(hook.get("args"), list) else ()
+            yield " ".join((command, *(shlex.quote(str(each)) for each in arguments)))
+
+
 def _sandbox(
-    stated: Sequence[Stated], owners: Sequence[Stated], entries: Sequence[Entry]
+    policies: Sequence[ClaudeCodePolicy], entries: Sequence[Entry]
 ) -> SandboxSettings | None:
+    owners = [policy.stated for policy in policies if policy.layer in _OWNERS]
+    stated = [policy.stated for policy in policies]
     if not _last(stated, lambda s: s.sandbox.enabled, False):
         return None
     every_socket = any(each.sandbox.network.allow_all_unix_sockets for each in stated)
@@ -207,6 +224,8 @@ def _sandbox(
         tuple(dict.fromkeys(each.name for each in variables)),
         _domains((e for e in entries if not strict or e.layer in _OWNERS), "allow"),
         (*denied, *_domains(entries, "deny")),
+        not any(each.sandbox.filesystem.disabled for each in owners),
+        tuple(dict.fromkeys(_commands(policies))),
     )
 
 
