@@ -134,3 +134,15 @@ def test_globs_searched_for_together_fit_what_each_fits_alone(drawn, texts):
     wanted = [*map(tuple, drawn), ("*aab*",), ("*bba",), ("*abb?",), ("*bab*a", "*aaa")]
     found = [positions.tolist() for positions in fitting_each(pl.Series(texts), wanted)]
     assert found == [[n for n, text in enumerate(texts) if fits(each, text)] for each in wanted]
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.lists(st.text("ab\0\x7f*?é", max_size=3), max_size=2), max_size=10),
+    st.lists(st.text("abc\0\x7f\x80*é\U0010ffff", max_size=4), max_size=30),
+)
+def test_many_starts_looked_up_in_sorted_texts_fit_what_each_fits_alone(drawn, texts):
+    starts = [(a + b, f"{a}{b}a*", f"{b}*") for a in "ab\0\x7f" for b in "ab\0\x7f"]
+    wanted = [*map(tuple, drawn), *starts]
+    found = [each.tolist() for each in fitting_each(pl.Series(texts, dtype=pl.String), wanted)]
+    assert found == [[n for n, text in enumerate(texts) if fits(each, text)] for each in wanted]

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 from typing import Any, cast
 
@@ -51,7 +52,7 @@ class NativeRules:
 
 def as_recorded(traces: Traces, rows: Numbers | None = None) -> pl.DataFrame:
     """What `NativeCalls` needs of these rows. Without any, of traces that are all in memory."""
-    calls = traces.calls.select("tool", *CONTEXT, "args_cut").cast({pl.Categorical: pl.String})
+    calls = traces.calls.select("tool", *CONTEXT, "args_cut")
     if rows is None:
         return calls.with_columns(traces.calls["args"])
     return calls[rows].with_columns(args=arguments(traces, pl.Series(rows), recorded=True))
@@ -72,8 +73,9 @@ class _Batch:
             and self.ruleset.language.splits_like(other.ruleset.language)
         )
 
-    def share(self, rows: pl.DataFrame) -> Share:
-        """What it takes to split these rows."""
+    def share(self, calls: pl.DataFrame, some: Numbers) -> Share:
+        """What it takes to split some of the batch, given as places in `chosen`."""
+        rows = calls[self.chosen[some]]
         cut = pl.col("args").is_null() | pl.col("args_cut")
         distinct, kind = numbered(rows.select("tool", *CONTEXT, cut).to_struct())
         kinds = [
@@ -88,8 +90,8 @@ class _Batch:
 class _Split:
     """A batch in the parts of its language."""
 
-    def __init__(self, splits: Splits) -> None:
-        self.parts = Parts(splits)
+    def __init__(self, splits: Splits, order: Numbers) -> None:
+        self.parts, self._order = Parts(splits), order
         self._last: tuple[RuleSet, _Decided] | None = None
 
     def decide(self, batch: _Batch, rows: pl.DataFrame) -> _Decided:
@@ -97,7 +99,7 @@ class _Split:
         ruleset = batch.ruleset
         if self._last is None or self._last[0] != ruleset:
             groups, which = self.parts.decide(ruleset)
-            firsts = batch.share(rows[batch.chosen[list(groups)]]).calls()
+            firsts = batch.share(rows, self._order[list(groups)]).calls()
             joined = [
                 signed(
                     ruleset,
@@ -106,7 +108,7 @@ class _Split:
                 )
                 for (call, doubt, cut), decisions in zip(firsts, groups.values(), strict=True)
             ]
-            self._last = ruleset, (joined, which)
+            self._last = ruleset, (joined, which.take(np.argsort(self._order)))
         return self._last[1]
 
 
@@ -152,14 +154,16 @@ class NativeCalls:
         kept = {b: split for b in batches for k, split in self._kept.items() if b.splits_like(k)}
         new = [batch for batch in batches if batch not in kept]
         total = sum(len(batch.chosen) for batch in new)
-        shares = (batch.share(self._calls[batch.chosen]) for batch in new)
+        # Like calls are split a fifth sooner when they come one after another.
+        order = cache(lambda batch: self._calls["args"][batch.chosen].arg_sort().to_numpy())
+        shares = (batch.share(self._calls, order(batch)) for batch in new)
         with (
             progress("Splitting calls", total) as advance,
             in_processes(Share.split, shares, total // _WORTH_A_PROCESS) as made,
         ):
             for batch in batches:
                 if (split := kept.get(batch)) is None:
-                    split = self._kept[batch] = _Split(next(made))
+                    split = self._kept[batch] = _Split(next(made), order(batch))
                     advance(len(batch.chosen))
                     while sum(len(each.chosen) for each in self._kept) > _KEPT_CALLS:
                         del self._kept[next(iter(self._kept))]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORTH_THREADS = 20_000
 _WORTH_ONE_SEARCH = 4
 _SHORTEST_CLUE = 3
+_WORTH_SORTING = 16
+_START = re.compile(r"([^*?[\x80-\U0010ffff]+)(\*?)")
+"""A glob that is ASCII text, perhaps with a star at its end."""
 
 
 def to_bits(mask: Mask) -> int:
@@ -91,10 +95,29 @@ def fitting(texts: pl.Series, globs: Globs) -> Mask:
 
 
 def fitting_each(texts: pl.Series, wanted: list[Globs]) -> Iterator[Numbers]:
-    """For each of `wanted`, the positions of the texts that it fits.
+    """For each of `wanted`, the positions of the texts that it fits."""
+    starts = [globs for globs in wanted if globs and all(map(_START.fullmatch, globs))]
+    found = dict(_by_sorting(texts, starts)) if len(starts) >= _WORTH_SORTING else {}
+    others = _by_clues(texts, [globs for globs in wanted if globs not in found])
+    return (found[globs] if globs in found else next(others) for globs in wanted)
 
-    A glob that starts with a star has to read every text to its end, and a list of globs takes a
-    regular expression. Where there are several such, one search for all their literal parts first
+
+def _by_sorting(texts: pl.Series, wanted: list[Globs]) -> Iterator[tuple[Globs, Numbers]]:
+    """In sorted texts, those with one start lie together, so no glob has to read them all."""
+    every = tuple(dict.fromkeys(chain.from_iterable(wanted)))
+    likely = np.flatnonzero(fitting(texts, every))
+    order = likely[texts.gather(likely).arg_sort().to_numpy()]
+    firsts = [glob.removesuffix("*") for glob in every]
+    beyond = [g[:-2] + chr(ord(g[-2]) + 1) if g[-1] == "*" else f"{g}\0" for g in every]
+    bounds = (texts.gather(order).search_sorted(pl.Series(e), "left") for e in (firsts, beyond))
+    runs = {glob: order[start:end] for glob, start, end in zip(every, *bounds, strict=True)}
+    return ((globs, np.unique(np.concatenate([runs[each] for each in globs]))) for globs in wanted)
+
+
+def _by_clues(texts: pl.Series, wanted: list[Globs]) -> Iterator[Numbers]:
+    """A glob that starts with a star has to read every text to its end.
+
+    Where there are several such, or lists of globs, one search for all their literal parts first
     sets aside the texts that have none.
     """
     slow = (glob for globs in wanted for glob in globs if glob[:1] == "*" or len(globs) > 1)

@@ -1,8 +1,6 @@
 """Reads the plainest shell lines, which are most, as tree-sitter-bash would but far sooner."""
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
 
 _LONGEST = 400
 """So short a line passes none of the parser's limits."""
@@ -14,7 +12,7 @@ _KEYWORDS = (
 # The grammar has ways of its own with `=` at the start or after a quote, and with `- 2>`.
 _WORD = r"""(?!- +\d+>)(?:(?!=)[\w./:=@%+,-]++|'[ -&(-~]++'|"[ !#%-\[\]-_a-~]++")++"""
 _COMMAND = rf"(?!(?:{_KEYWORDS})\b)[A-Za-z_./][\w./-]*+(?: ++(?!\d+>){_WORD})*+"
-_WORDS = re.compile(_WORD, re.ASCII)
+_WORDS = re.compile(r"""(?:[^ '"]++|'[^']*+'|"[^"]*+")++""")
 _WHOLE_COMMAND = re.compile(_COMMAND, re.ASCII)
 _STEP = re.compile(
     rf" *+({_COMMAND})( 2>&1| 2?>/dev/null|) *+(?:(&&|\|\|?|;)(?!\Z)|\Z)|(?s:.+)", re.ASCII
@@ -22,18 +20,14 @@ _STEP = re.compile(
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 
-class Step(NamedTuple):
-    command: str
-    redirect: str
-    """One that names no file: `2>&1`, or to /dev/null. It may be empty."""
-    operator: str
-    """The one after the command. It is empty at the end of the line."""
+def plain_steps(line: str) -> list[tuple[str, str, str]] | None:
+    """None unless the line is commands of literal words, joined by `&&`, `||`, `|` or `;`.
 
-
-def plain_steps(line: str) -> list[Step] | None:
-    """None unless the line is commands of literal words, joined by `&&`, `||`, `|` or `;`."""
-    found = _STEP.findall(line) if len(line) <= _LONGEST else ()
-    return list(map(Step._make, found)) if found and found[-1][0] else None
+    Each command comes with its redirect, which is `2>&1`, to /dev/null or empty, and then with the
+    operator after it, which is empty at the end of the line.
+    """
+    found = _STEP.findall(line) if len(line) <= _LONGEST else None
+    return found if found and found[-1][0] else None
 
 
 def is_plain(command: str) -> bool:
@@ -41,12 +35,13 @@ def is_plain(command: str) -> bool:
     return _WHOLE_COMMAND.fullmatch(command) is not None
 
 
-def plain_words(command: str) -> list[str]:
-    """The words of a plain command, as they were typed."""
-    return _WORDS.findall(command) if "'" in command or '"' in command else command.split()
+def plain_words(command: str) -> tuple[list[str], list[str]]:
+    """The words of a plain command as they were typed, and what they stand for."""
+    if "'" not in command and '"' not in command:
+        return (typed := command.split()), typed
+    typed = _WORDS.findall(command)
+    return typed, [_unquoted(word) if "'" in word or '"' in word else word for word in typed]
 
 
-@lru_cache(maxsize=16384)
-def unquoted(word: str) -> str:
-    """What one of those words stands for."""
+def _unquoted(word: str) -> str:
     return "".join(filter(None, _QUOTED.split(word)))

@@ -38,26 +38,29 @@ def parse_bash(command: str) -> Node:
     if len(source) > 4 * _PIECE:
         _check_work(source)
     root = Parser(_BASH).parse(source).root_node
-    if root.descendant_count > MAX_DEPTH and any(depth > MAX_DEPTH for _, depth in _descend(root)):
+    if root.descendant_count > MAX_DEPTH and _is_too_deep(root):
         raise TooComplex(f"it nests more than {MAX_DEPTH} deep")
     return root
 
 
 def walk(node: Node) -> Iterator[Node]:
     """A node and all below it, each before its children."""
-    return (each for each, _ in _descend(node))
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        if node.child_count:
+            waiting += reversed(node.children)
 
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def _descend(node: Node) -> Iterator[tuple[Node, int]]:
-    waiting = [(node, 0)]
-    while waiting:
-        node, depth = waiting.pop()
-        yield node, depth
-        waiting.extend((child, depth + 1) for child in reversed(node.children))
+def _is_too_deep(root: Node) -> bool:
+    level = [root]
+    for _ in range(MAX_DEPTH + 1):
+        level = [child for node in level for child in node.children]
+    return bool(level)
 
 
 def _check_heredocs(source: bytes) -> None:

@@ -1,7 +1,8 @@
 """The files that Claude Code sees a command read and write. It knows only some programs."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from threatmodel.policy.languages.claude_code.known import known
 from threatmodel.policy.languages.claude_code.script import Word
@@ -23,13 +24,19 @@ _VALUED = {
     "stat": "-c -f --format",
     "mkdir": "-m",
 }
+_OPTIONS = {program: frozenset(options.split()) for program, options in _VALUED.items()}
 _SCRIPT_FIRST = ("grep", "egrep", "fgrep", "rg", "sed", "awk", "gawk", "jq")
+_IN_PLACE = re.compile(r"-[a-zA-Z]*i|--in-place")
+_RECURSES = re.compile(r"-[a-zA-Z]*[rR]")
 _HERE = Word(".", ".")
 
 
-class Files(NamedTuple):
+class Files(Struct, frozen=True):
     read: Words = ()
     written: Words = ()
+
+
+NO_FILES = Files()
 
 
 def files_of(words: Words) -> Files:
@@ -39,36 +46,38 @@ def files_of(words: Words) -> Files:
     if program == "find":
         return Files(_find_files(arguments))
     if program not in known("reading_programs") and program not in known("writing_programs"):
-        return Files()
+        return NO_FILES
     files = _operands(program, arguments)
     if program in ("cp", "mv"):
         return Files(files[:-1], files if program == "mv" else files[-1:])
     if program in known("writing_programs"):
         return Files((), [each for each in files if each.value != "/dev/null"])
-    if program == "sed" and any(re.match(r"-[a-zA-Z]*i|--in-place", w.value) for w in arguments):
+    if program == "sed" and any(_IN_PLACE.match(word.value) for word in arguments):
         return Files(files, files)
-    recurses = "grep" in program and any(re.match(r"-[a-zA-Z]*[rR]", w.value) for w in arguments)
-    return Files(files or [_HERE] * (program in ("ls", "rg") or recurses))
+    if files or program in ("ls", "rg"):
+        return Files(files or [_HERE])
+    return Files([_HERE] * ("grep" in program and any(_RECURSES.match(w.value) for w in arguments)))
 
 
 def _operands(program: str, arguments: Words) -> list[Word]:
     needs_script = program in _SCRIPT_FIRST
-    valued = _VALUED.get(program, "").split()
+    valued = _OPTIONS.get(program, ())
     found: list[Word] = []
     rest = iter(arguments)
     for word in rest:
-        if word.value == "--":
+        if (value := word.value)[:1] != "-" and value != "<<<":
+            if value or program != "sed":
+                found.append(word)
+        elif value == "--":
             found += rest
-        elif word.value == "<<<" or word.value in valued:
+        elif value == "<<<" or value in valued:
             next(rest, None)
-        elif program == "jq" and word.value in ("--arg", "--argjson"):
+        elif program == "jq" and value in ("--arg", "--argjson"):
             next(rest, None), next(rest, None)
-        elif program in _SCRIPT_FIRST and program != "jq" and word.value in ("-e", "-f"):
+        elif program in _SCRIPT_FIRST and program != "jq" and value in ("-e", "-f"):
             needs_script = False
-            if (value := next(rest, None)) and word.value == "-f":
-                found.append(value)
-        elif not word.value.startswith("-") and (word.value or program != "sed"):
-            found.append(word)
+            if (script := next(rest, None)) and value == "-f":
+                found.append(script)
     return found[needs_script:]
 
 

@@ -2,13 +2,16 @@
 
 import re
 from functools import cache
+from operator import attrgetter
 
-from threatmodel.policy.languages.claude_code.known import Reader, known, readers
+from threatmodel.policy.languages.claude_code.known import known, readers
 from threatmodel.policy.languages.claude_code.wrappers import Words
 
 _PRINTS_LINES = re.compile(r"\s*+(\d++(,\d++)?)?p(\s*+;\s*+(\d++(,\d++)?)?p)*\s*+")
 _SUBSTITUTES = re.compile(r"s/(?:[^/\\;{}\n]|\\.)*/(?:[^/\\;{}\n]|\\.)*/[gpiImM]*\d?[gpiImM]*")
 _MAY_EXPAND = re.compile(r"[$\n]|\{[^{}]*(,|\.\.)")
+_HAS_GLOB = attrgetter("has_glob")
+_LONGEST_NAME = 3
 _LISTS = {"-l", "--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at"}
 
 
@@ -19,7 +22,7 @@ def is_read_only(words: Words) -> bool:
     if values[0] in ("command", "builtin") and values[1:]:
         words, values = words[1:], values[1:]
     program, *arguments = values
-    if program not in known("read_only_with_globs") and any(word.has_glob for word in words):
+    if program not in known("read_only_with_globs") and any(map(_HAS_GLOB, words)):
         return False
     if " ".join(values) in known("read_only_lines") or program == "echo":
         return True
@@ -58,28 +61,27 @@ def _xargs_reads(arguments: list[str]) -> bool:
 
 
 def _has_safe_options(values: list[str]) -> bool:
-    values = ["grep" if values[0] in ("egrep", "fgrep") else values[0], *values[1:]]
-    for length in (3, 2, 1):
-        if (name := " ".join(values[:length])) in readers():
-            break
-    else:
-        return False
+    name, length = "grep" if values[0] in ("egrep", "fgrep") else values[0], 1
+    known_readers = readers()
+    while name not in known_readers:
+        if length == min(len(values), _LONGEST_NAME):
+            return False
+        name, length = f"{name} {values[length]}", length + 1
     arguments = values[length:]
     operands = _operands(name, arguments)
     if operands is None:
         return False
     if name in ("git branch", "git tag") and not _LISTS.isdisjoint(arguments):
         return True
-    return bool(re.fullmatch(readers()[name].operands, "".join(f" {each}" for each in operands)))
+    return bool(_options(name)[2].fullmatch(" ".join(("", *operands))))
 
 
 def _operands(name: str, arguments: list[str]) -> list[str] | None:
     """The arguments that are not options. None if some option is not a safe one."""
-    switches, valued = _options(readers()[name])
+    switches, valued, _ = _options(name)
     operands: list[str] = []
     rest = iter(arguments)
     for each in rest:
-        option = each.partition("=")[0]
         if each == "--":
             operands += rest
         elif each == "-" or not each.startswith("-"):
@@ -88,7 +90,7 @@ def _operands(name: str, arguments: list[str]) -> list[str] | None:
             if next(rest, None) is None:
                 return None
         elif not (
-            option in valued
+            (option := each.partition("=")[0]) in valued
             or option in switches
             or (name.startswith("git ") and each[1:].isdigit())
             or (name in ("grep", "rg") and each[:2] in valued and each[2:].isdigit())
@@ -99,5 +101,7 @@ def _operands(name: str, arguments: list[str]) -> list[str] | None:
 
 
 @cache
-def _options(reader: Reader) -> tuple[frozenset[str], frozenset[str]]:
-    return frozenset(reader.switches.split()), frozenset(reader.valued.split())
+def _options(name: str) -> tuple[frozenset[str], frozenset[str], re.Pattern[str]]:
+    reader = readers()[name]
+    switches, valued = frozenset(reader.switches.split()), frozenset(reader.valued.split())
+    return switches, valued, re.compile(reader.operands)

@@ -1,15 +1,14 @@
 """Takes a shell line apart as Claude Code does: its simple commands, redirects and shape."""
 
 import re
-from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice, pairwise
-from typing import NamedTuple
 
+from msgspec import Struct
 from tree_sitter import Node
 
 from threatmodel.policy.languages.claude_code.known import known
-from threatmodel.policy.languages.plain_lines import is_plain, plain_steps, plain_words, unquoted
+from threatmodel.policy.languages.plain_lines import is_plain, plain_steps, plain_words
 from threatmodel.policy.shell.bash_tree import parse_bash, text_of
 from threatmodel.policy.shell.programs import TooComplex
 
@@ -48,31 +47,30 @@ _GLOB = re.compile(r"(?<!\\)[*?[]")
 _JOINS = re.compile(r"[;&|\n()`]+")
 
 
-class Word(NamedTuple):
+# A replay makes millions of these, and a Struct is made several times sooner than a dataclass.
+class Word(Struct, frozen=True, gc=False):
     typed: str
     value: str
     """Without its quotes. `$HOME` and `$PWD` are left as they are."""
     has_glob: bool = False
 
 
-class Redirect(NamedTuple):
+class Redirect(Struct, frozen=True):
     writes: bool
     target: Word
 
 
-@dataclass
-class Simple:
-    words: list[Word] = field(default_factory=list)
+class Simple(Struct):
+    words: tuple[Word, ...] = ()
     """With the assignments before the program."""
-    redirects: list[Redirect] = field(default_factory=list)
+    redirects: tuple[Redirect, ...] = ()
     substituted: bool = False
     """Whether it is inside `$( )`."""
 
 
-@dataclass
-class Script:
-    commands: list[Simple] = field(default_factory=list)
-    joined: list[Simple | str] = field(default_factory=list)
+class Script(Struct):
+    commands: list[Simple]
+    joined: list[Simple | str]
     """The outer commands, and the operators between them."""
     obstacle: str | None = None
     """The first shape in it that Claude Code does not see through, as a name in `CHECKS`."""
@@ -81,7 +79,7 @@ class Script:
     has_error: bool = False
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def read_script(line: str) -> Script:
     """Raises `TooComplex` past the parser's limits. The result is shared, so leave it as it is."""
     # The word `time` has a meaning of its own here.
@@ -89,19 +87,14 @@ def read_script(line: str) -> Script:
         return parsed_script(line)
     script = Script([], [])
     for command, _, operator in steps:
-        script.commands.append(simple := Simple(list(_plain_words(command)), []))
+        script.commands.append(simple := Simple(_plain_words(command)))
         script.joined += (simple, operator) if operator else (simple,)
     return script
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=2048)
 def _plain_words(command: str) -> tuple[Word, ...]:
-    return tuple(map(_plain_word, plain_words(command)))
-
-
-@lru_cache(maxsize=16384)
-def _plain_word(typed: str) -> Word:
-    return Word(typed, unquoted(typed))
+    return tuple(map(Word, *plain_words(command)))
 
 
 def parsed_script(line: str) -> Script:
@@ -109,13 +102,14 @@ def parsed_script(line: str) -> Script:
     root = parse_bash(line)
     if root.descendant_count > MAX_NODES:
         raise TooComplex("it has too many words")
-    reader = _Reader()
+    reader = _Reader("\n" in line)
     script = reader.script
     if root.has_error:
         script.has_error, script.obstacle = True, "syntax"
         pieces = (piece.split() for piece in _JOINS.split(line))
         script.commands += [
-            Simple([Word(w, w.strip("'\"")) for w in each]) for each in islice(pieces, MAX_NODES)
+            Simple(tuple(Word(w, w.strip("'\"")) for w in each))
+            for each in islice(pieces, MAX_NODES)
         ]
     reader.statement(root)
     if line.rstrip(" \t").endswith(("\n", ";")) or line.lstrip(" \t").startswith("\n"):
@@ -125,8 +119,9 @@ def parsed_script(line: str) -> Script:
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self.script = Script()
+    def __init__(self, has_lines: bool) -> None:
+        self.script = Script([], [])
+        self._has_lines = has_lines
         self._variables: dict[str, str] = {}
         self._depth = 0
 
@@ -163,9 +158,9 @@ class _Reader:
     def _children(self, node: Node) -> list[Node]:
         """A line break between them is noted on the way."""
         children = node.children
-        for before, after in pairwise(children):
-            if before.end_point[0] != after.start_point[0]:
-                self.script.plain = False
+        if self._has_lines and self.script.plain:
+            rows = ((one.end_point[0], other.start_point[0]) for one, other in pairwise(children))
+            self.script.plain = all(end == start for end, start in rows)
         return children
 
     def _operator(self, operator: str) -> None:
@@ -195,7 +190,7 @@ class _Reader:
         if node.type == "test_command":
             self.script.plain = False
             self._value(node)
-            simple.words = [Word(each, each) for each in text_of(node).split()]
+            simple.words = tuple(Word(each, each) for each in text_of(node).split())
             return
         if is_plain(text := text_of(node)) and "time" not in text:
             simple.words += _plain_words(text)
@@ -215,7 +210,7 @@ class _Reader:
                 self._stop("escape")
             if child.type == "variable_assignment":
                 self.script.plain = False
-            simple.words.append(word)
+            simple.words += (word,)
             end = child.end_byte
 
     def _redirect(self, node: Node, simple: Simple) -> None:
@@ -226,15 +221,15 @@ class _Reader:
         operator = next((child.type for child in node.children if not child.is_named), "")
         if node.type == "herestring_redirect":
             self.script.plain = False
-            simple.words += [Word(operator, operator), *words]
+            simple.words += (Word(operator, operator), *words)
         elif words:
             # The grammar gives a redirect the words that follow its target.
             target, *rest = words
-            simple.words += rest
+            simple.words += tuple(rest)
             copies = operator.endswith("&") and (target.value.isdigit() or target.value == "-")
             if not copies and target.value != "/dev/null":
                 self.script.plain &= operator in (">", ">>", "<")
-                simple.redirects.append(Redirect(">" in operator, target))
+                simple.redirects += (Redirect(">" in operator, target),)
 
     def _heredoc(self, node: Node, simple: Simple) -> None:
         self.script.plain = False
@@ -255,7 +250,7 @@ class _Reader:
     def _word(self, node: Node) -> Word:
         typed = text_of(node)
         if node.type in ("word", "command_name") and _BARE.fullmatch(typed) and typed != "time":
-            return _plain_word(typed)
+            return Word(typed, typed)
         bare: list[str] = []
         value = self._value(node, bare)
         outside = "".join(bare)

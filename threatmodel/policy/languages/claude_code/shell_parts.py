@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from threatmodel.policy.call import Call
+from threatmodel.policy.evaluate import Texts
 from threatmodel.policy.languages.claude_code.commands import Command, command_of, spelled
 from threatmodel.policy.languages.claude_code.compiling import LINE, READS, WRITES
 from threatmodel.policy.languages.claude_code.known import known
@@ -40,38 +41,51 @@ def _script(call: Call) -> Script:
     try:
         return read_script(line)
     except TooComplex:
-        return Script([Simple([Word(line, line)])], [], "syntax", False, True)
+        return Script([Simple((Word(line, line),))], [], "syntax", False, True)
+
+
+def _squeezed(text: str) -> str:
+    return _SPACES.sub(" ", text) if "  " in text else text
 
 
 class _Line:
     def __init__(self, parts: Parts, script: Script) -> None:
         self.parts, self.script = parts, script
         self.tool = "PowerShell" if parts.call.tool == "PowerShell" else "Bash"
-        self.commands = [command_of(tuple(each.words)) for each in script.commands]
-        runners = [each for each in self.commands if each.runs_commands]
-        self.obstacle = script.obstacle or ("runs commands" if runners else None)
+        self.obstacle = script.obstacle
+        self.commands: list[Command] = []
+        for simple in script.commands:
+            self.commands.append(command := command_of(simple.words))
+            if command.runs_commands:
+                self.obstacle = self.obstacle or "runs commands"
         self.folder = parts.place.cwd
         self.moves: list[Word] = []
 
     def add(self) -> None:
-        parts, line = self.parts, str(self.parts.call.args.get("command") or "").strip()
-        if self.script.has_error:
+        parts, script, commands = self.parts, self.script, self.commands
+        line = str(parts.call.args.get("command") or "").strip()
+        if script.has_error:
             parts.doubt("we cannot parse the line, and Claude Code has a parser of its own")
-        for simple, command in zip(self.script.commands, self.commands, strict=True):
-            self._add_command(simple, command)
-        if self.obstacle or not self.commands:
+        has_files = False
+        for at, simple in enumerate(script.commands):
+            self._add_command(simple, commands[at])
+            has_files = has_files or bool(simple.redirects)
+        if self.obstacle or not commands:
             kept = "kept to the project" if parts.settings.blocks_reads else None
             self._check(self.obstacle or "syntax", line, kept)
-        elif len(self.moves) > 1 or (self.moves and any(c.program == "git" for c in self.commands)):
+        elif len(self.moves) > 1 or (self.moves and "git" in [each.program for each in commands]):
             self._check("changes folder", line)
-        if len(parts.found) > 1 or not self.commands or line != self.commands[0].typed:
-            joined = line if self.script.obstacle else self._rejoined()
-            forms = (joined,) if "<" in line or ">" in line else (joined, line)
-            texts = spelled([_SPACES.sub(" ", each) if "  " in each else each for each in forms])
+        if len(parts.found) > 1 or not commands or line != commands[0].typed:
             # A rule that spells out the whole line allows it, but not the files of its redirects.
-            has_files = not self.obstacle and any(each.redirects for each in self.script.commands)
+            has_files = has_files and not self.obstacle
             whole = parts.in_words("text", line) if has_files else (("command", line),)
-            parts.add(LINE, whole + texts, "no objection")
+            parts.add(LINE, whole + self._spellings(line), "no objection")
+
+    def _spellings(self, line: str) -> Texts:
+        joined = line if self.script.obstacle else self._rejoined()
+        if joined == line or "<" in line or ">" in line:
+            return (("spelling", _squeezed(joined)),)
+        return spelled((_squeezed(joined), _squeezed(line)))
 
     def _rejoined(self) -> str:
         """The line without its redirects."""
@@ -100,7 +114,8 @@ class _Line:
             self._add_file(READS, word, "in the project", program)
         for word in files.written:
             self._add_file(WRITES, word, "in the project", program)
-        for writes, word in simple.redirects:
+        for redirect in simple.redirects:
+            writes, word = redirect.writes, redirect.target
             free = "accepted edit" if self.parts.accepts_edits else None
             self._add_file(*((WRITES, word, free) if writes else (READS, word, "in the project")))
 

@@ -2,11 +2,10 @@
 
 import re
 from functools import lru_cache
-from posixpath import basename
 from typing import TYPE_CHECKING
 
 from threatmodel.policy.languages.codex.prefixes import Words
-from threatmodel.policy.languages.plain_lines import plain_steps, plain_words, unquoted
+from threatmodel.policy.languages.plain_lines import plain_steps, plain_words
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -18,24 +17,24 @@ MAX_WRAPPERS = 8
 _JOINING = frozenset(("program", "list", "pipeline"))
 _JOINS = frozenset(("&&", "||", ";", "|"))
 _EXPANDS = re.compile(r"^=|[{}*?\[\]\\~^#$`]")
-_MAY_REMOVE = re.compile("rm|sudo|env|trap")
+_MAY_REMOVE = re.compile(rf"(?<![\w.-])(?:rm|sudo|env|trap|{'|'.join(SHELLS)})(?![\w.-])")
 _ESCAPES = re.compile(r'\\[$`"\\\n]')
 # Outside quotes, each of these is sure to prevent the split. That saves most of the parsing.
-_NEVER_PLAIN = re.compile(r"""(?:[^'"\\<>(){}*?$`~]++|'[^']*+'|"[^"\\]*+")*+[<>(){}*?`~]""")
+_NEVER_PLAIN = re.compile(r"""(?:[^'"\\<>(){}*?$`~[]++|'[^']*+'|"[^"\\]*+")*+[<>(){}*?$`~[]""")
 
 
 def script_of(words: Words) -> str | None:
-    is_shell = len(words) == 3 and words[1] in ("-c", "-lc") and basename(words[0]) in SHELLS
-    return words[2] if is_shell else None
+    has_script = len(words) == 3 and words[1] in ("-c", "-lc")
+    return words[2] if has_script and words[0].rpartition("/")[2] in SHELLS else None
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=1024)
 def plain_commands(script: str) -> tuple[Words, ...]:
     """Empty unless it is all literal words, joined by `&&`, `||`, `;`, `|` or line ends."""
     if _NEVER_PLAIN.match(script):
         return ()
     if steps := plain_steps(script):
-        return tuple(tuple(map(unquoted, plain_words(step.command))) for step in steps)
+        return tuple([tuple(plain_words(command)[1]) for command, _, _ in steps])
     return parsed_commands(script)
 
 

@@ -70,7 +70,8 @@ class Deciding(Splitter):
         call = self.own_call(call)
         place, key = place_of(call.context), key_of(call.tool)
         agent = call.context.permission_mode or self.default_agent
-        values, folders, doubt = request_of(call.tool, call.args, place)
+        request = request_of(call.tool, call.args, place)
+        values, folders, doubt = request.values, request.folders, request.doubt
         if self.withholds(key, agent):
             values, folders, doubt = values or ("*",), (), None
         parts: list[Part | Decision] = []
@@ -145,17 +146,17 @@ class Deciding(Splitter):
 
     def _other_roots(self, context: Context) -> list[str]:
         """The folders above `cwd` that hold a project's file, or from which a rule names `cwd`."""
-        if context not in self._roots:
+        if (roots := self._roots.get(context)) is None:
             cwd = place_of(context).cwd
             entries = [entry_of(rule) for rule in self.rules if rule.location]
             patterns = [entry.pattern or "" for entry in entries if entry.key in _BY_PATH]
-            self._roots[context] = [
+            roots = self._roots[context] = [
                 folder
                 for folder in place_of(context).folders_above()
                 if folder in self._file_folders
                 or any(each.startswith(f"{cwd[len(folder) + 1 :]}/") for each in patterns)
             ]
-        return self._roots[context]
+        return roots
 
     def _effect(self, part: Part) -> Effect:
         return decide_call(self._ruleset, Call(part[0], dict(part[1]))).effect

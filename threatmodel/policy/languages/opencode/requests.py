@@ -2,8 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct
 
 from threatmodel.policy.languages.opencode.commands import Kind, scan
 from threatmodel.policy.languages.opencode.places import Place, within
@@ -36,7 +38,7 @@ _IN_PATCH = re.compile(r"^\*\*\* ((?:Add|Delete|Update) File|Move to):(.*)$", re
 _HAS_SUFFIX = re.compile(r"[^/]\.\w{1,8}\Z")
 
 
-class Request(NamedTuple):
+class Request(Struct, frozen=True):
     values: tuple[str, ...]
     folders: tuple[tuple[str, ...], ...] = ()
     """For each outside path, the value for `external_directory`. There are two, the likelier
@@ -44,7 +46,7 @@ class Request(NamedTuple):
     doubt: str | None = None
 
 
-class _Path(NamedTuple):
+class _Path(Struct, frozen=True):
     written: str
     absolute: str
     kind: Kind
@@ -68,13 +70,13 @@ def request_of(tool: str, args: Mapping[str, Any], place: Place) -> Request:
         paths = [_Path(path, place.absolute(path), "file") for _, path in named]
         moved = (verb == "Move to" for verb, _ in named)
         files = [path for path, is_target in zip(paths, moved, strict=True) if not is_target]
-        values = [place.relative(file.absolute) for file in files]
-        return _located(values or ["*"], paths, place, None if values else "it names no file")
+        values = tuple(dict.fromkeys(place.relative(file.absolute) for file in files))
+        return _located(values or ("*",), paths, place, None if values else "it names no file")
     if name == "filePath":
         path = _Path(text, place.absolute(text), "either" if tool == "read" else "file")
-        return _located([place.relative(path.absolute)], [path], place)
+        return _located((place.relative(path.absolute),), [path], place)
     if tool in OTHER_PATH and isinstance(where := args.get(OTHER_PATH[tool][0]), str):
-        return _located([text], [_Path(where, place.absolute(where), OTHER_PATH[tool][1])], place)
+        return _located((text,), [_Path(where, place.absolute(where), OTHER_PATH[tool][1])], place)
     return Request((text,))
 
 
@@ -91,12 +93,14 @@ def _shell(line: str, workdir: object, place: Place) -> Request:
 
 
 def _located(
-    values: Iterable[str], paths: list[_Path], place: Place, doubt: str | None = None
+    values: tuple[str, ...], paths: list[_Path], place: Place, doubt: str | None = None
 ) -> Request:
-    folders = (tuple(_folders(path, place)) for path in paths if place.is_outside(path.absolute))
+    folders: dict[tuple[str, ...], None] = {}
     for path in paths:
+        if place.is_outside(path.absolute):
+            folders[tuple(_folders(path, place))] = None
         doubt = doubt or place.doubt(path.written, path.absolute)
-    return Request(tuple(dict.fromkeys(values)), tuple(dict.fromkeys(folders)), doubt)
+    return Request(values, tuple(folders), doubt)
 
 
 def _folders(path: _Path, place: Place) -> Iterator[str]:
