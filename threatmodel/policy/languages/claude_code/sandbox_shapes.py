@@ -61,7 +61,7 @@ def approval(line: str, folder: str) -> Approval | None:
     if root and any(node.type in _NEVER for node in walk(root)):
         return None
     if root and not _is_worked_out(root):
-        loses_track = moves and any(w and not word.value.startswith("/") for w, word in targets)
+        loses_track = moves and any(r.writes and r.target.value[:1] != "/" for r in targets)
         passes = not loses_track and all(map(_is_plain_step, _steps(root)))
         return "by its programs" if passes else None
     programs = {each.program for each in commands}
@@ -147,7 +147,7 @@ def _may_set_a_variable(simple: Simple) -> bool:
         and text[0] != "-"
         and not _is_safe(text)
         and not (takes_scripts and len(text.partition("=")[0].split()) > 1)
-        for _, text, _ in simple.words
+        for text in (word.value for word in simple.words)
     )
 
 
