@@ -5,6 +5,8 @@ import json
 import pytest
 
 from threatmodel.core.bundled import bundled
+from threatmodel.policy.globs import fits
+from threatmodel.workspace.departments.runtime import own_files
 from threatmodel.workspace.receipts import digest
 
 ALL = ("file", "apply_patch", "shell", "web", "mcp")
@@ -145,3 +147,15 @@ def test_a_cited_file_that_is_no_receipt_is_an_error(paths, write):
     write("r.json", '{"routes": {}}')
 
     assert "is not a canary's receipt" in paths(PAYER, CITING).err
+
+
+@pytest.mark.parametrize(
+    ("file", "is_configuration"),
+    [
+        *((file, True) for file in ("/p/.claude/settings.json", "/p/.claude/agents/a.md")),
+        *((file, True) for file in ("/h/.claude.json", "/h/.claude/plugins/a", "/p/.mcp.json")),
+        *((file, False) for file in ("/h/.claude/plans/a.md", "/p/.claude/worktrees/a/main.go")),
+    ],
+)
+def test_claude_codes_plans_and_worktrees_are_not_its_configuration(file, is_configuration):
+    assert fits(tuple(own_files("claude-code")), file) == is_configuration
