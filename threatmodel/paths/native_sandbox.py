@@ -6,6 +6,7 @@ commands that are let out meet only the rules.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from threatmodel.core.terms import HarmKind
 from threatmodel.core.words import listed
@@ -14,7 +15,7 @@ from threatmodel.paths.graph import Use
 from threatmodel.paths.sandbox import OwnHosts, containment, shared_hosts, trusted_hosts
 from threatmodel.paths.steps import Ruling, for_ruling
 from threatmodel.policy.globs import literal_text
-from threatmodel.policy.languages.reach import Reach
+from threatmodel.policy.languages.reach import Opening, Reach
 from threatmodel.policy.machine import machine
 from threatmodel.policy.proofs.hosts import allowlist, allows
 from threatmodel.workspace.departments.abilities import PATH_ARGUMENT, secret_files
@@ -50,10 +51,14 @@ def weaker_side(by_rules: Ruling, inside: Ruling | None, outside: Ruling) -> Rul
 def inside_gate(reach: Reach, use: Use, inventory: Inventory, own: OwnHosts) -> Ruling | None:
     """What the sandbox does to any program of the stranger's. None if it has no bearing."""
     kept = _kept(reach, use, inventory, own)
-    escape = max(reach.escapes(), key=lambda each: each.certain, default=None)
-    if kept and escape and kept.gate != "open":
+    if kept and kept.gate != "open" and (escape := _surest_escape(reach)):
         return Ruling("open" if escape.certain else "unknown", reason=escape.clause)
     return kept
+
+
+@lru_cache(maxsize=256)
+def _surest_escape(reach: Reach) -> Opening | None:
+    return max(reach.escapes(), key=lambda each: each.certain, default=None)
 
 
 def _kept(reach: Reach, use: Use, inventory: Inventory, own: OwnHosts) -> Ruling | None:
@@ -80,6 +85,7 @@ def _kept(reach: Reach, use: Use, inventory: Inventory, own: OwnHosts) -> Ruling
     return None
 
 
+@lru_cache(maxsize=256)
 def _credentials(reach: Reach) -> Ruling:
     if exposed := _exposed(reach, "credentials"):
         return Ruling("open", reason=f"{listed(exposed)} can be read from inside the sandbox")
@@ -97,6 +103,7 @@ def _exposed(reach: Reach, kind: HarmKind) -> list[str]:
     ]
 
 
+@lru_cache(maxsize=256)
 def _shared_state(reach: Reach, kind: HarmKind) -> Ruling:
     """It takes a credential, and a host on which to use it or to hand it over."""
     if not (exposed := _exposed(reach, kind)):

@@ -87,7 +87,8 @@ def kept_to(shell: Shell, let_out: Globs) -> Shell:
         for glob in globs:
             for each in (each for each in let_out if _any(glob, (each,), no=())):
                 yield glob if _any(each, no=(glob,)) else each
-            if glob != "*" and any(fits((glob,), line) for line in wrapped):
+            start = literal_runs(glob)[0]
+            if glob != "*" and any(fits((glob,), w) for w in wrapped if w.startswith(start)):
                 yield glob
 
     unasked, asked, vetted = (

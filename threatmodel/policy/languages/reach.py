@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from threatmodel.policy.call import Context
@@ -110,11 +111,15 @@ class Reach:
         return self._absolute(start if start == glob else posixpath.dirname(start))
 
     def _absolute(self, path: str) -> str:
-        """Every home folder is taken for the user's own, since settings are written for one."""
-        path = _HOME.sub("/~", posixpath.normpath(path))
-        project = _HOME.sub("/~", self.context.top or self.context.cwd or "~/project")
-        path = "/" + posixpath.normpath(posixpath.join(project, path)).lstrip("/")
-        return "/" if path in ("/home", "/Users") else path
+        return _resolved(path, self.context.top or self.context.cwd or "~/project")
+
+
+@lru_cache(maxsize=4096)
+def _resolved(path: str, project: str) -> str:
+    """Every home folder is taken for the user's own, since settings are written for one."""
+    project, path = (_HOME.sub("/~", posixpath.normpath(each)) for each in (project, path))
+    path = "/" + posixpath.normpath(posixpath.join(project, path)).lstrip("/")
+    return "/" if path in ("/home", "/Users") else path
 
 
 def _within(path: str, folder: str) -> bool:
