@@ -69,6 +69,8 @@ class Reach:
     def opened_by(self, writable: str) -> Opening | None:
         """What is wrong with making this folder writable, if anything."""
         folder, known = self._folder(writable), machine()
+        if self._covering(self.box.read_only, f"{folder}/"):
+            return None
         around = [p for p in (*known.run_outside, *known.caches) if self._holds(p, folder)]
         nearest = max(around, key=len, default=None)
         held = (p for p in known.run_outside if _within(self._absolute(p), folder))
