@@ -4,7 +4,6 @@ Inside, the stranger runs any program that the rules allow, and the sandbox limi
 commands that are let out meet only the rules.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
@@ -76,7 +75,7 @@ def _kept(reach: Reach, use: Use, inventory: Inventory, own: OwnHosts) -> Ruling
         if shown := [each.rstrip("/") for each in files if reach.can_read(each)]:
             return Ruling("open", reason=f"{listed(shown)} can be read from inside the sandbox")
         return Ruling("deny", reason=f"the sandbox hides {use.target}")
-    if sink and (places := list(_places(reach, use, sink))):
+    if sink and (places := _places(use, sink)):
         return _files(reach, places, sink)
     if cut := containment(Sandbox(egress=reach.box.hosts), use, inventory, own):
         return _unless_a_host_is_added(reach, cut)
@@ -157,21 +156,11 @@ def _writable(reach: Reach, glob: str) -> bool:
     return reach.can_write(start + "name" * (glob.endswith("*") and not start.endswith("/")))
 
 
-def _places(reach: Reach, use: Use, sink: Sink) -> Iterator[str]:
+def _places(use: Use, sink: Sink) -> list[str]:
     """Globs for the files that a shell writes in place of a file tool."""
-    if use.write and use.in_place_of and (name := PATH_ARGUMENT.get(use.in_place_of.engine_name)):
-        runtime = use.session.scope.runtime
-        harness = brought_by(sink) or runtime
-        known = own_files(harness) if sink.harness_config or sink.credentials else {}
-        globs = dict(use.write.when).get(name, ("*",))
-        # In a folder of its own, a harness protects its settings, but not all its instructions.
-        guarded = harness == runtime and not any(glob.endswith(".md") for glob in globs)
-        for glob in globs:
-            for place in known.get(glob, (glob,)):
-                start = place.removesuffix("*")
-                kept = [each for each in reach.box.read_only if each.startswith(start)]
-                yield (
-                    kept[0]
-                    if kept and guarded and glob in known and place.endswith("/*")
-                    else place
-                )
+    name = use.in_place_of and PATH_ARGUMENT.get(use.in_place_of.engine_name)
+    if not (use.write and name):
+        return []
+    harness = brought_by(sink) or use.session.scope.runtime
+    known = own_files(harness) if sink.harness_config or sink.credentials else {}
+    return [p for glob in dict(use.write.when).get(name, ("*",)) for p in known.get(glob, (glob,))]

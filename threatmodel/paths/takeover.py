@@ -20,6 +20,8 @@ Loss = tuple[Gate, str]
 """How open the path to the configuration is, and that sink."""
 
 _ANY = ~0
+_INSTRUCTIONS = (".md", ".claude/rules/*")
+"""How the globs end for files that steer the model, and change no rule."""
 
 
 def with_takeovers(search: Search, guards: Guards) -> Search:
@@ -111,7 +113,7 @@ def _weakened(search: Search, guards: Guards) -> Rulings:
 
 
 def _without_instructions(search: Search, guards: Guards) -> Search:
-    """With each write of a configuration decided as if it had no Markdown instructions."""
+    """With each write of a configuration decided as if it had no instructions."""
     narrowed = {}
     for use, ruling in search.rulings.items():
         if not (use.write and is_open(ruling.gate)) or ruling.after_rewriting:
@@ -119,7 +121,7 @@ def _without_instructions(search: Search, guards: Guards) -> Search:
         sink = search.graph.inventory.sinks[use.write.sink]
         if sink.harness_config and not (sink.feeds_sinks or sink.feeds_sources):
             when = tuple(
-                (name, tuple(glob for glob in globs if not glob.lower().endswith(".md")))
+                (name, tuple(glob for glob in globs if not glob.lower().endswith(_INSTRUCTIONS)))
                 for name, globs in use.write.when
             )
             settings = replace(use, write=replace(use.write, when=when))
