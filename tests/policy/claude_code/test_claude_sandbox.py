@@ -1,7 +1,9 @@
 """Claude Code's sandbox. Each expected value is what version 2.1.358 did when it was run."""
 
+import gzip
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from threatmodel.policy.languages.claude_code.documents import read_settings
 from threatmodel.policy.languages.claude_code.language import ClaudeCodeLanguage
 from threatmodel.policy.languages.reach import Reach
 
+CASES = Path(__file__).parents[2] / "data" / "claude-code-sandbox-cases.json.gz"
 HERE = Context("claude-code", "/home/user/project", "/home/user")
 ON = {"enabled": True, "autoAllowBashIfSandboxed": True}
 
@@ -28,6 +31,19 @@ def decided(rules, command, mode=None, **more):
 
 def reach(**layers):
     return Reach(layered(**layers).language.confinement(HERE), HERE)
+
+
+def test_shapes_of_line_are_decided_as_the_real_program_did():
+    """Synthetic lines, run with programs that do nothing, and so reach no host."""
+    cases = json.loads(gzip.decompress(CASES.read_bytes()))
+    cases["settings"]["sandbox"]["network"] = {"allowedDomains": ["*"]}
+    rules = layered(project=cases["settings"])
+    wrong = set()
+    for line, (effect, sandboxed) in cases["lines"].items():
+        ours = decided(rules, line)
+        if ours[0] != effect or sandboxed not in (None, ours[1]):
+            wrong.add(line)
+    assert wrong == {"make ~[a]", "time (make)"}
 
 
 def test_the_sandbox_lifts_prompts_but_not_rules(settings):

@@ -1,7 +1,8 @@
 """The shapes of line that Claude Code's sandbox approves, and those that it lets out.
 
 Found by running it. It has two tests: one for a line whose every word it can work out, and a
-narrower one for the rest. A line that fails is left to the ordinary rules.
+narrower one for the rest. A line that fails is left to the ordinary rules. Until a session's first
+command has run, it does not know the shell's variables, and fails every line that sets one.
 """
 
 import re
@@ -25,19 +26,19 @@ from threatmodel.policy.shell.bash_tree import parse_bash, text_of, walk
 from threatmodel.policy.shell.programs import TooComplex
 
 _CHAINS = {"program", "list", "pipeline", "redirected_statement", "negated_command"}
-_NEVER = {
-    *("for_statement", "c_style_for_statement", "case_statement", "function_definition"),
-    "compound_statement",
-}
 _EXPANDS = {"simple_expansion", "expansion", "command_substitution", "process_substitution"}
-_OPAQUE = {"expansion", "process_substitution", "ansi_c_string", "brace_expression"}
+_OPAQUE = {
+    *("process_substitution", "ansi_c_string", "brace_expression", "compound_statement"),
+    *("c_style_for_statement", "case_statement", "function_definition"),
+}
+_VARIABLE = re.compile(r"\$\{?(\w+|\W)\}?")
 _BRACES = re.compile(r"\{[^{}\s]*(,|\.\.)[^{}\s]*\}")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*+\"""", re.DOTALL)
 _QUOTE_IN_BRACES = re.compile(r"""\{[^{}'"]*+['"]""")
 _ESCAPED_SPACE = re.compile(r"(?<!\\)(?:\\\\)*+\\[ \t]|(?:^|[^ \t\n\\])\\\n")
 _MESSAGE = re.compile(r"""\$\(cat <<-? ?(['"])(\w+)\1\n.*\n[ \t]*+\2\s*+\)""", re.DOTALL)
 _LITERAL = re.compile(r"""\w+=["']?[\w./:@+,=-]*["']?""")
-_HIJACKS = re.compile(r"(PATH|IFS|ENV|BASH_ENV|LD_\w+|DYLD_\w+)=")
+_HIJACKS = re.compile(r"(HOME|PATH|IFS|ENV|BASH_ENV|LD_\w+|DYLD_\w+)=")
 _DANGEROUS_FILE = re.compile(r"[<>]\s*/dev/(tcp|udp)/|/proc/[^/\s]+/environ")
 _KEPT_IN = re.compile(r"`|\$\(|\s--(upload-pack|receive-pack|exec)\b")
 
@@ -58,19 +59,17 @@ def approval(line: str, folder: str) -> Approval | None:
         return None
     commands = [command_of(tuple(each.words)) for each in script.commands]
     moves = any(_moves(each, folder) for each in commands)
-    if root and any(node.type in _NEVER for node in walk(root)):
-        return None
     if root and not _is_worked_out(root):
         loses_track = moves and any(r.writes and r.target.value[:1] != "/" for r in targets)
         passes = not loses_track and all(map(_is_plain_step, _steps(root)))
         return "by its programs" if passes else None
     programs = {each.program for each in commands}
-    assignments = (n for n in walk(root) if n.type == "variable_assignment") if root else ()
     fails = (
         any(each.runs_commands for each in commands)
         or programs & known("sandbox_never_approves")
         or (moves and programs & {"rm", "rmdir"})
-        or not all(_is_safe(text_of(node)) for node in assignments)
+        or any(each.program == "find" and _has_unknown(each.words) for each in commands)
+        or any(each.substituted and _may_set_a_variable(each) for each in script.commands)
     )
     if fails:
         return None
@@ -135,8 +134,11 @@ def _between_pipes(script: Script) -> Iterator[list[Simple]]:
 def _reads_the_project(simple: Simple) -> bool:
     command = command_of(tuple(simple.words))
     is_outside = any(word.value.startswith(("/", "~", "..")) for word in command.files.read)
-    is_unknown = any(UNKNOWN in word.value for word in simple.words)
-    return command.only_reads and not (is_outside or is_unknown or simple.redirects)
+    return command.only_reads and not (is_outside or _has_unknown(simple.words) or simple.redirects)
+
+
+def _has_unknown(words: Words) -> bool:
+    return any(UNKNOWN in word.value for word in words)
 
 
 def _may_set_a_variable(simple: Simple) -> bool:
@@ -175,7 +177,7 @@ def _steps(node: Node) -> Iterator[Node]:
 
 def _is_worked_out(root: Node) -> bool:
     """Whether Claude Code can tell every word of every command before the line runs."""
-    is_literal = {"HOME": True}
+    values: dict[str, str] = dict.fromkeys(known("shell_variables"), UNKNOWN) | {"HOME": "~"}
     waiting = [(child, root) for child in reversed(root.named_children)]
     while waiting:
         node, parent = waiting.pop()
@@ -183,15 +185,32 @@ def _is_worked_out(root: Node) -> bool:
         if kind == "command_substitution" and _MESSAGE.fullmatch(text.strip()):
             continue
         if kind == "variable_assignment" and parent.type != "command":
-            is_literal[text.partition("=")[0]] = "$" not in text and "`" not in text
-        elif kind == "simple_expansion":
-            is_set = text[1:] in is_literal or text[1:] in known("shell_variables")
-            if not (is_literal.get(text[1:]) or (is_set and _has_text(parent))):
+            name, _, value = text.partition("=")
+            if name in known("shell_variables") or _HIJACKS.match(text):
+                return False
+            value = _VARIABLE.sub(lambda found: values.get(found[1], UNKNOWN), value)
+            values[name] = UNKNOWN if "`" in value else value
+        elif kind == "for_statement":
+            if (name := text_of(node.named_children[0])) in known("shell_variables"):
+                return False
+            values.pop(name, None)
+        elif kind == "command" and "read" in (words := text.split())[:2]:
+            values.update(dict.fromkeys(words[words.index("read") + 1 :], UNKNOWN))
+        elif kind in ("simple_expansion", "expansion"):
+            found = _VARIABLE.fullmatch(text.strip())
+            if not found or found[1] not in values or not _may_stand(values[found[1]], parent):
                 return False
         elif _is_opaque(node, parent):
             return False
         waiting += ((child, node) for child in reversed(node.named_children))
     return True
+
+
+def _may_stand(value: str, parent: Node) -> bool:
+    """Whether a variable with this value stays one word of a known kind."""
+    if parent.type == "variable_assignment" or _has_text(parent):
+        return True
+    return UNKNOWN not in value and (parent.type == "string" or " " not in value)
 
 
 def _has_text(node: Node) -> bool:
@@ -202,7 +221,10 @@ def _has_text(node: Node) -> bool:
 def _is_opaque(node: Node, parent: Node) -> bool:
     match node.type:
         case "command_substitution":
-            return not _has_text(parent) and parent.type != "variable_assignment"
+            return not _has_text(parent) and parent.type not in (
+                "variable_assignment",
+                "for_statement",
+            )
         case "concatenation":
             return bool(_BRACES.search(_QUOTED.sub("", text_of(node))))
         case "arithmetic_expansion":
