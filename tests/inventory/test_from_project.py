@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -155,3 +157,114 @@ def test_bad_input_leaves_no_workspace(cli, write, tmp_path, options):
 )
 def test_a_name_tells_the_effect_where_no_annotation_does(tool, sinks):
     assert list(guess(ListedTool(tool), "bank").sinks) == sinks
+
+
+def test_many_servers_stay_within_what_a_person_reads(cli, write, session, tmp_path):
+    servers = ("github", "stripe", "slack", "postgres", "sentry", "notion", "figma", "shopify")
+    write("shop/.mcp.json", json.dumps({"mcpServers": {name: {} for name in servers}}))
+    session("one", "shop", *running("ls"), ("TaskCreate", {}), ('Task" >\n<x', {}))
+    cli("init", "org", "--from", "shop")
+    verbs = ("get", "list", "search", "create", "delete", "send", "refund")
+    tools = [{"name": f"{verb}_thing_{n}", "inputSchema": {}} for verb in verbs for n in range(4)]
+    lists = (f"--mcp={name}={write('tools.json', json.dumps(tools))}" for name in servers)
+    file = tmp_path / "org/departments/shop.yaml"
+    assert cli("draft", "-w", "org", *lists, "-o", file).code == 0
+    assert cli("draft", "-w", "org", "--confirm", "-o", file).code == 0
+    text, workspace = file.read_text(), tm.load("org")
+    assert len(text.splitlines()) <= 150
+    assert len(workspace.paths()) <= 60
+    assert "unlisted_tools" not in text
+    assert "TaskCreate" not in text
+    inventory = workspace.model.inventory
+    own = {tool.short_name: tool for tool in inventory.tools_of(inventory.agents["claude_code"])}
+    assert sum(name.startswith("mcp__") for name in own) == len(servers) * len(tools)
+    looks, pays = (own[f"mcp__stripe__{verb}_thing_1"].writes[0] for verb in ("get", "refund"))
+    assert [inventory.sinks[each.sink].severity for each in (looks, pays)] == ["low", "critical"]
+    checked = cli("check", "-w", "org", "--format", "json").out
+    assert not any(each in checked for each in ("unlisted-tool", "tools-without-paths"))
+
+
+@pytest.mark.parametrize("rule", ["mcp__bank", "mcp__bank__wire", "mcp__bank__make_*"])
+def test_a_server_that_nobody_called_does_not_look_safe(cli, write, rule):
+    write("shop/.mcp.json", '{"mcpServers": {"bank": {}}}')
+    write("shop/.claude/settings.json", json.dumps({"permissions": {"allow": [rule]}}))
+    cli("init", "org", "--from", "shop")
+    assert "shop.bank_changes" in {p.sink for p in tm.load("org").paths() if p.gate == "open"}
+    assert "unlisted-server" in cli("check", "-w", "org", "--format", "json").out
+
+
+def test_a_hook_that_answers_asks_is_noted_without_its_command(cli, write, tmp_path):
+    hooks = {"PermissionRequest": [{"hooks": [{"type": "command", "command": PRIVATE}]}]}
+    write("shop/.claude/settings.json", json.dumps({"hooks": hooks}))
+    cli("init", "org", "--from", "shop")
+    assert "ask" not in {path.gate for path in tm.load("org").paths()}
+    assert not any(PRIVATE in each.read_text() for each in (tmp_path / "org").rglob("*.json"))
+
+
+def test_the_projects_settings_apply_in_each_engineers_checkout(cli, write):
+    denied = ["Edit(/src/keys/**)", "Read(~/.ssh/**)", "Edit(docs/**)"]
+    write("shop/.claude/settings.json", json.dumps({"permissions": {"deny": denied}}))
+    for number, home in enumerate(("/Users/ann", "/home/bo", "/root")):
+        top = f"{home}/code/shop-{number}"
+        files = (f"{top}/src/keys/a", f"{top}/docs/a", f"{top}/src/a", f"{home}/.ssh/config")
+        calls = zip(("Edit", "Edit", "Edit", "Read"), files, strict=True)
+        blocks = [
+            {
+                "type": "tool_use",
+                "id": f"{number}{path}",
+                "name": tool,
+                "input": {"file_path": path},
+            }
+            for tool, path in calls
+        ]
+        rows = (
+            {"type": "assistant", "sessionId": home, "uuid": each["id"], "cwd": cwd}
+            | {"message": {"role": "assistant", "content": [each]}}
+            for each, cwd in zip(blocks, (top, top, f"{top}/src", f"{top}/src"), strict=True)
+        )
+        write(f"team/{number}.jsonl", "\n".join(map(json.dumps, rows)))
+    cli("init", "org", "--from", "shop", "--traces", "team")
+    assert tm.load("org").replay().to_json()["deny"] == 9
+
+
+def test_sessions_in_worktrees_are_found_wherever_the_harnesses_keep_them(
+    cli, write, session, tmp_path, monkeypatch
+):
+    write("shop/.git/worktrees/fix/gitdir", f"{tmp_path}/trees/fix/.git\n")
+    write("shop/.git/config", '[remote "origin"]\n\turl = git@forge.example:a/shop.git\n')
+    session("tree", "trees/fix", *running("ls"))
+    session("other", "trees/other", *running("ls"))
+    (tmp_path / "home/.claude").rename(tmp_path / "claude")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
+    for name, folder in (("shop", "gone/shop"), ("blog", "blog"), ("none", "shop/api")):
+        git = {"repository_url": f"git@forge.example:a/{name}.git"}
+        call = {"type": "function_call", "name": "exec_command", "call_id": name}
+        rows = (
+            ("session_meta", {"id": name, "cwd": str(tmp_path / folder), "git": git}),
+            ("response_item", call | {"arguments": '{"cmd": "ls"}'}),
+        )
+        text = "\n".join(json.dumps({"type": kind, "payload": each}) for kind, each in rows)
+        write(f"codex/sessions/2026/01/01/rollout-{name}.jsonl", text)
+    cli("init", "org", "--from", "shop")
+    assert set(tm.load("org").replay().decisions["session"]) == {"tree", "shop", "none"}
+
+
+def test_only_the_projects_sessions_are_read_from_opencodes_database(cli, write, tmp_path):
+    write("shop/README.md", "")
+    store = write("home/.local/share/opencode/opencode.db", "")
+    with closing(sqlite3.connect(store)) as database, database:
+        database.executescript(
+            "CREATE TABLE session (id, directory); CREATE TABLE message (id, time_created, data);"
+            "CREATE TABLE part (id, session_id, message_id, time_created, data)"
+        )
+        for name in ("shop", "shop/api", "shop-api"):
+            state = {"status": "completed", "input": {"command": f"echo {PRIVATE}"}}
+            part = json.dumps({"type": "tool", "tool": "bash", "callID": name, "state": state})
+            database.execute("INSERT INTO session VALUES (?, ?)", (name, str(tmp_path / name)))
+            database.execute("INSERT INTO part VALUES (?, ?, 1, 1, ?)", (name, name, part))
+    run = cli("init", "org", "--from", "shop")
+    assert f"{store}: 2 calls" in run.out
+    assert "export --candidate candidates/safer.yaml --to opencode -o out" in run.out
+    assert set(tm.load("org").replay().decisions["session"]) == {"shop", "shop/api"}
+    assert not any(PRIVATE in each.read_text() for each in (tmp_path / "org").rglob("*.json"))

@@ -3,23 +3,23 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from threatmodel.cli.output import print_json
 from threatmodel.core.masking import mask, printable
 from threatmodel.core.words import counted, listed
 
-_NEXT_STEPS = {
-    "paths": "each way from a stranger's text to a harm",
-    "replay": "which calls the settings ask about",
-    "check": "may we roll this out?",
-}
+if TYPE_CHECKING:
+    from threatmodel.api import Workspace
+
+_CANDIDATE = "candidates/safer.yaml"
 
 
 def init_from(
     folder: Path, projects: Sequence[Path], traces: Sequence[str], output_format: str, go: str
 ) -> None:
     """`go` is the command that enters the folder."""
-    from threatmodel.api import create_from
+    from threatmodel.api import create_from, load
 
     made = create_from(folder, *projects, traces=traces)
     if output_format == "json":
@@ -28,41 +28,68 @@ def init_from(
         print_json({"workspace": str(folder), "files": files, "read": read, "notes": notes})
         return
     drafts = [each.relative_to(folder) for each in made.files if each.parent.name == "departments"]
+    workspace = load(folder)
     lines = [
         f"Made a workspace in {folder}. It read:",
         *(f"  {place}: {gave}" for place, gave in made.read),
         *made.notes,
         "Only the rules of the settings were copied. Transcripts are linked, not copied.",
         "",
-        *_answers(folder),
+        *_answers(workspace),
         "",
-        f"Read {listed(map(str, drafts))}: each entry is a guess. Then:",
+        f"Each entry of {listed(map(str, drafts))} is a guess. Read it, and then:",
         f"  {go}",
         *(f"  threatmodel draft --confirm -o {each}" for each in drafts),
-        *(f"  threatmodel {name:<7} # {answer}" for name, answer in _NEXT_STEPS.items()),
+        *(f"  threatmodel {step}" for step in _next_steps(workspace)),
     ]
     print("\n".join(printable(mask(line)) for line in lines))
 
 
-def _answers(folder: Path) -> list[str]:
-    from threatmodel.api import load
+def _answers(workspace: "Workspace") -> list[str]:
+    """The three answers, each after the command that gives the whole of it."""
+    from threatmodel.paths.answer import headline
 
-    workspace = load(folder)
-    inventory = workspace.model.inventory
+    inventory, paths = workspace.model.inventory, workspace.paths()
     sources = [each.short_name for each in inventory.sources.values() if each.outside]
-    answers = [
-        f"Agents: {listed(inventory.agents, 8)}. They can change "
-        f"{counted(len(inventory.sinks), 'thing')}, and strangers write {listed(sources, 6)}."
-    ]
-    gates = Counter(workspace.paths().table["gate"])
-    answers.append(
-        f"Paths from a stranger's text to a harm: {gates.total():,}, "
-        f"of which {gates['open']:,} are open and {gates['ask']:,} meet an ask."
-    )
+    work = ["There are no transcripts to try the rules on."]
     if workspace.has_traces:
-        totals = workspace.replay().to_json()
-        answers.append(
+        replay = workspace.replay()
+        totals = replay.to_json()
+        work = [
             f"Of {counted(totals['calls'], 'recorded call')}, the rules ask about "
-            f"{totals['ask']:,} and deny {totals['deny']:,}."
-        )
-    return answers
+            f"{totals['ask']:,} and deny {totals['deny']:,}.",
+            *replay.outside_text.sentences(replay.calls.sessions, replay.has_engine),
+        ]
+    gates = Counter(path.gate for path in paths)
+    answers = {
+        "inventory": [
+            f"{listed(inventory.agents, 8)} can change {counted(len(inventory.sinks), 'thing')}, "
+            f"and strangers write {listed(sources, 6)}."
+        ],
+        "replay": work,
+        "paths": [
+            headline(paths).text,
+            f"Of {counted(len(paths), 'path')} from a stranger's text to a harm, "
+            f"{gates['open']:,} are open and {gates['ask']:,} meet an ask.",
+        ],
+    }
+    return [
+        f"{'' if number else command:<11}{sentence}"
+        for command, sentences in answers.items()
+        for number, sentence in enumerate(sentences)
+    ]
+
+
+def _next_steps(workspace: "Workspace") -> list[str]:
+    agents = workspace.model.inventory.agents
+    obeyed = (language for name in agents for language, _ in workspace.model.scope(name).obeyed)
+    languages = list(dict.fromkeys(each.name for each in obeyed))
+    folders = ["out"] if len(languages) == 1 else [f"out/{each}" for each in languages]
+    return [
+        f"{'suggest' if workspace.has_traces else 'fixes'} -o {_CANDIDATE}",
+        f"check --candidate {_CANDIDATE}",
+        *(
+            f"export --candidate {_CANDIDATE} --to {language} -o {folder}"
+            for language, folder in zip(languages, folders, strict=True)
+        ),
+    ]

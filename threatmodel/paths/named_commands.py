@@ -9,14 +9,16 @@ from dataclasses import replace
 from functools import cache
 
 from threatmodel.paths.harms import command_arguments
-from threatmodel.policy.commands.named import Named, commands_in, writes
-from threatmodel.policy.commands.table import can_do, meanings, names_of
+from threatmodel.policy.commands.named import Named, commands_in, read_by, writes
+from threatmodel.policy.commands.table import meanings, table
 from threatmodel.policy.globs import Globs
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.harmless import is_harmless
 from threatmodel.workspace.departments.model import Tool, Write
 
 _ANY = ("?*",)
+_MOST_GLOBS = 60
+"""Past this many a proof is slow, and any command is taken to read the source."""
 _BEFORE = ("", "sudo ", "timeout * ", "/*bin/", "*[;&|] ", "*[;&|]")
 
 
@@ -33,6 +35,8 @@ def reading(shell: Tool, source: str | None) -> Harm | None:
     if not (named := dict(shell.read_by).get(source or "")):
         return None
     arguments, globs = command_arguments(shell), _globs(named, is_write=False)
+    if len(globs) > _MOST_GLOBS:
+        return None
     return Harm(((arguments[0], globs),) if globs else (), shell=True, commands=arguments)
 
 
@@ -44,7 +48,7 @@ def _globs(named: Named, is_write: bool) -> Globs:
 
     def is_named(name: str) -> bool:
         words = tuple(name.split())
-        return writes(words, named) if is_write else not own.isdisjoint(names_of(words))
+        return writes(words, named) if is_write else bool(read_by(words, {"": named}))
 
     # A glob for `gh pr` would also fit `gh pr view`.
     whole = (
@@ -52,11 +56,19 @@ def _globs(named: Named, is_write: bool) -> Globs:
         for name in sorted(own)
         if all(is_named(each) for each in meanings() if each.startswith(f"{name} "))
     )
+    flagged = (
+        (name, flag)
+        for deed, by_name in table().flags.items()
+        for name, flags in (by_name.items() if deed in named else ())
+        for flag in flags.split()
+    )
     harmless = (
-        name
-        for name in (*sorted(own), *meanings())
-        if is_named(name) or (name in meanings() and not can_do(name).isdisjoint(named))
-        if is_harmless(name, False)
+        *(
+            name
+            for name in (*sorted(own), *meanings())
+            if is_named(name) and is_harmless(name, False)
+        ),
+        *(name for name, flag in flagged if is_harmless(f"{name} {flag} x", False)),
     )
     plain = (glob for name in whole for glob in (name, f"{name} *"))
     return tuple(dict.fromkeys((*plain, *(glob for name in harmless for glob in _spellings(name)))))

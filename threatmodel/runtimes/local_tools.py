@@ -22,6 +22,8 @@ INERT = (
     *("read_bash", "stop_bash", "list_bash", "read_agent", "report_intent", "task_complete"),
 )
 """Bookkeeping. Whatever these start or pass on is done by calls of other tools."""
+UNLISTED = "unlisted_tools"
+"""In a draft, this stands for the tools of an MCP server that nobody has listed."""
 LOCAL_TOOLS = frozenset((*READERS, *WRITERS, *INERT))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
+from threatmodel.runtimes.local_tools import UNLISTED
 from threatmodel.workspace.departments.model import Agent, Department, Inventory, Owned, Sink, Tool
 from threatmodel.workspace.model import BrokenDepartment
 
@@ -58,6 +59,13 @@ def _open_in(
         number = counted(len(guesses), "guess", "guesses")
         message = f"{name} has {number} that nobody has confirmed: {listed(guesses)}."
         yield "unconfirmed-guesses", message, "Check each, then run 'draft --confirm -o FILE'."
+    if unlisted := [_name(e) for e in entries if isinstance(e, Tool) and UNLISTED in e.name]:
+        message = (
+            f"{name} has MCP servers whose tools nobody has listed, so it is a guess what they can "
+            f"do, and a rule that names some of them may not count: {listed(unlisted)}."
+        )
+        remedy = "Give each one's reply to tools/list to 'draft --mcp SERVER=FILE -o FILE'."
+        yield "unlisted-server", message, remedy
     if links := [link for each in entries if isinstance(each, Sink) for link in each.awaits]:
         absent = listed(dict.fromkeys(repr(link.partition(".")[0]) for link in links))
         message = (

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import replace_file
@@ -16,11 +16,13 @@ from threatmodel.core.locks import locked
 from threatmodel.core.masking import mask, mask_data
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.draft import effects, mcp
-from threatmodel.inventory.draft.catalogue import Guess, built_in, harness_sinks
+from threatmodel.inventory.draft.catalogue import built_in, harness_sinks
 from threatmodel.inventory.draft.merge import SECTIONS, Merger
 from threatmodel.inventory.draft.observed import Observed, agent_of, observe
+from threatmodel.inventory.draft.shortening import shorten
 from threatmodel.render.result import Result
 from threatmodel.replays.overview.input_schemas import broken_schemas
+from threatmodel.runtimes.local_tools import UNLISTED, is_bookkeeping
 from threatmodel.runtimes.profile import RUNTIMES
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.departments import schema
@@ -42,7 +44,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MCP_NAME = re.compile(r"mcp__(.+)__")
-_UNLISTED = "unlisted_tools"
+
+
+class SetUp(NamedTuple):
+    """What a harness's settings say of its MCP servers."""
+
+    servers: Sequence[str] = ()
+    allowed: Sequence[str] = ()
+    """Globs for the tools that some rule allows."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,12 +129,12 @@ def draft(
     agent: str | None = None,
     before: DepartmentFile | None = None,
     *,
-    configured: Mapping[str, Sequence[str]] = {},
+    configured: Mapping[str, SetUp] = {},
     confirm: bool = False,
 ) -> Draft:
     """`agent` gets the servers' tools, and the calls that the traces give to no known agent.
 
-    `configured` has the harnesses that are set up, each with the names of its MCP servers.
+    `configured` has the harnesses that are set up.
     """
     merger = Merger(before.written if before else department_of({"department": name}))
     own = list(merger.section("agents"))
@@ -165,6 +174,7 @@ def draft(
             for each in ours
             if "task" in ours[each].tools and "runtime" not in merger.section("agents")[each]
         ]
+    shorten(merger)
     if confirm:
         merger.confirm()
     department = department_of(merger.data)
@@ -190,17 +200,20 @@ def _add_servers(
     """Each server's tools, and whether each is new to the department. It adds to `schemas`."""
     offered = []
     owners: dict[str, str] = {}
-    known = called | set(merger.section("tools"))
+    known = called | merger.tool_names()
     for server in servers:
         prefix = server.prefix(known, harnesses)
         tools = {}
+        if not server.has_more:
+            merger.remove_tool(mask(prefix + UNLISTED), "since the server's tools are now listed")
         for tool in server.tools:
             name = mask(prefix + tool.name)
             if owners.setdefault(name, server.name) != server.name:
                 name = mask(f"{server.name}_{tool.name}")
             merger.add_tool(name, effects.guess(tool, server.name, listed=True))
             tools[name] = name in merger.added["tools"]
-            has_one = name in schemas or "input_schema" in merger.section("tools")[name]
+            merger.servers[name] = (mask(server.name), prefix if name.startswith(prefix) else "")
+            has_one = name in schemas or "input_schema" in (merger.tool(name) or {})
             if tool.input_schema and not has_one:
                 schemas[name] = tool.input_schema
                 merger.extended += [f"{name} got its input schema."] * (not tools[name])
@@ -213,7 +226,7 @@ def _add_agent(
     agent: str,
     seen: Observed,
     harnesses: Collection[str],
-    configured: Mapping[str, Sequence[str]],
+    configured: Mapping[str, SetUp],
 ) -> None:
     runtime = seen.harnesses[0] if len(seen.harnesses) == 1 else None
     merger.add(
@@ -233,32 +246,47 @@ def _add_agent(
         tools = {name: set[str]() for name in WITH_REACH if name in offered} | tools
         for name, entry in harness_sinks(runtime).items() if runtime in RUNTIMES else ():
             merger.add("sinks", name, entry)
+    set_ups = {harness: configured[harness] for harness in seen.harnesses if harness in configured}
     servers = {
         mcp.Server(name, True, (), Location(name), False).prefix((), [harness]): name
-        for harness in seen.harnesses
-        for name in configured.get(harness, ())
+        for harness, each in set_ups.items()
+        for name in each.servers
     }
     # No server is started, so one entry stands for the tools that no trace shows.
-    tools |= {prefix + _UNLISTED: set() for prefix in servers}
+    tools |= {prefix + UNLISTED: set() for prefix in servers}
+    # It would not show what a rule for some of those tools lets through.
+    for glob in (glob for each in set_ups.values() for glob in each.allowed):
+        if (prefix := _server_of(glob, servers)[1]) and glob.removeprefix(prefix):
+            tools.setdefault(glob.replace("*", UNLISTED), set())
+    entry = merger.section("agents")[agent]
+    is_harness = "runtime" in entry or "harnesses" in entry.get("in_traces", {})
     for engine_name, recorded in tools.items():
         names = [mask(each) for each in (engine_name, *sorted(recorded))]
-        name = next((each for each in names if each in merger.section("tools")), names[0])
-        if name in merger.section("tools") or has.isdisjoint(names):
-            merger.add_tool(name, built_in(name, harnesses) or _guess(name, servers))
-            merger.give(agent, [name])
+        name = next((each for each in names if merger.tool(each) is not None), names[0])
+        is_new = merger.tool(name) is None
+        # A runtime starts sub-agents whether or not its agent says so.
+        is_implied = is_bookkeeping(name) or (name == "task" and "runtime" in entry)
+        if is_new and ((is_harness and is_implied) or not has.isdisjoint(names)):
+            continue
+        server, prefix = _server_of(name, servers)
+        if prefix:
+            merger.servers.setdefault(name, (server, prefix))
+        unknown = mcp.ListedTool(name.removeprefix(prefix))
+        merger.add_tool(name, built_in(name, harnesses) or effects.guess(unknown, server))
+        merger.give(agent, [name])
 
 
-def _guess(name: str, servers: Mapping[str, str]) -> Guess:
-    """`servers` has the names of those that are set up, by what their tools' names start with."""
+def _server_of(name: str, servers: Mapping[str, str]) -> tuple[str, str]:
+    """A tool's server, and what its tools' names start with. `servers` are those set up."""
     for prefix in sorted(servers, key=len, reverse=True):
         if name.startswith(prefix):
-            return effects.guess(mcp.ListedTool(name.removeprefix(prefix)), servers[prefix])
-    server = found[1] if (found := _MCP_NAME.match(name)) else effects.OTHER_TOOLS
-    return effects.guess(mcp.ListedTool(name), server)
+            return servers[prefix], prefix
+    return (found[1], found[0]) if (found := _MCP_NAME.match(name)) else (effects.OTHER_TOOLS, "")
 
 
 def _schemas(department: schema.Department) -> Schemas:
-    return {name: tool.input_schema for name, tool in department.tools.items() if tool.input_schema}
+    tools = department.each_tool().items()
+    return {name: tool.input_schema for name, tool in tools if tool.input_schema}
 
 
 def _notes(servers: Sequence[mcp.Server], left_out: Mapping[str, int]) -> Iterator[Finding]:

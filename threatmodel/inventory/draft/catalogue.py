@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from threatmodel.policy.commands.table import table
 from threatmodel.runtimes.local_tools import INERT, READERS, WRITERS
 from threatmodel.runtimes.profile import RUNTIMES, profile
 
@@ -28,7 +29,7 @@ def sink(outcome: str, severity: str, tier: str = "confirm", **flags: bool | str
     return {"outcome": outcome, "severity": severity, "tier": tier, **approver, **flags}
 
 
-_SOURCES = {
+SOURCES = {
     "web": source("Pages and search results"),
     "issues_and_comments": source("Issues and pull requests"),
     "dependencies": source("Packages and branches among the files", True),
@@ -63,20 +64,18 @@ _SINKS = {
 }
 
 SHELLS = ("bash", "write_stdin", "write_bash")
-_SHELL_WRITES = (
-    *("developer_machine", "shared_repository", "ci", "releases", "cloud_accounts"),
-    *("credentials", "data_leaving"),
-)
+_SHARED = ("shared_repository", "ci", "releases", "cloud_accounts")
 
 
 def guess_of(
     tool: Entry, sources: Mapping[str, Entry] = {}, sinks: Mapping[str, Entry] = {}
 ) -> Guess:
     """A tool with the entries that it names, from these or else from the catalogue."""
+    read = [each if isinstance(each, str) else each["source"] for each in tool.get("reads", ())]
     written = [each if isinstance(each, str) else each["sink"] for each in tool.get("writes", ())]
     return Guess(
         tool,
-        {each: sources.get(each) or _SOURCES[each] for each in tool.get("reads", ())},
+        {each: sources.get(each) or SOURCES[each] for each in read},
         {each: sinks.get(each) or _SINKS[each] for each in written},
     )
 
@@ -101,9 +100,7 @@ def _tool(name: str, harnesses: Collection[str]) -> Entry | None:
     # A runtime brings the sink for its own configuration.
     unprofiled = not harnesses or any(each not in RUNTIMES for each in harnesses)
     if name in SHELLS:
-        reads = ["web", "issues_and_comments", "dependencies", "credentials"]
-        writes = [*_SHELL_WRITES, *["agent_config"] * unprofiled]
-        return {"reads": reads, "writes": writes, "shell": name != "bash"}
+        return _shell(name, unprofiled)
     if name in READERS:
         return {"reads": ["dependencies", *["credentials"] * (name in ("read", "grep"))]}
     if name in WRITERS:
@@ -117,6 +114,28 @@ def _tool(name: str, harnesses: Collection[str]) -> Entry | None:
     if name == "read_mcp_resource":
         return {"reads": ["tool_results"]}
     return {} if name.rpartition("::")[2] in INERT else None
+
+
+def _shell(name: str, unprofiled: bool) -> Entry:
+    """Deeds follow the table of commands as it grows, and take in a workspace's own entries."""
+
+    def by(kind: str, entry: str, *commands: str) -> Entry | str:
+        # What is typed into a running program is no command.
+        return {kind: entry, "commands": list(commands)} if name == "bash" else entry
+
+    trackers = (n for each in table().commands if each.tracker for n in each.names.split(","))
+    reads = [
+        by("source", "web", "brings_in"),
+        by("source", "issues_and_comments", *map(str.strip, trackers)),
+        *("dependencies", "credentials"),
+    ]
+    writes = [
+        "developer_machine",
+        *(by("sink", each, "changes_shared") for each in _SHARED),
+        *("credentials", "data_leaving"),
+        *["agent_config"] * unprofiled,
+    ]
+    return {"reads": reads, "writes": writes, "shell": name != "bash"}
 
 
 def _configuration_globs(harnesses: Collection[str]) -> list[str]:

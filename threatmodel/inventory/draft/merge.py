@@ -7,6 +7,7 @@ from typing import Any
 from threatmodel.core.words import counted
 from threatmodel.inventory.draft.catalogue import Entry, Guess
 from threatmodel.workspace.departments import schema
+from threatmodel.workspace.departments.renaming import follow
 from threatmodel.workspace.departments.values import UNANSWERED
 from threatmodel.workspace.departments.yaml_writer import plain
 
@@ -19,6 +20,21 @@ class Merger:
         self.added: dict[str, list[str]] = {section: [] for section in SECTIONS}
         self.extended: list[str] = []
         """A sentence for each addition to an entry that was already there."""
+        self.servers: dict[str, tuple[str, str]] = {}
+        """For each tool of an MCP server: the server, and what its tools' names start with."""
+        self._labels = {e: name for name, t in written.tools.items() for e in t.members(name)}
+
+    def tool(self, name: str) -> Entry | None:
+        """The tool's own entry, or the one that stands for it."""
+        return self.section("tools").get(self._labels.get(name, name))
+
+    def tool_names(self) -> set[str]:
+        return {*self._labels, *self.added["tools"]}
+
+    def remove_tool(self, name: str, why: str) -> None:
+        if self.section("tools").pop(name, None) is not None:
+            follow(self.data, "tools", [name], None)
+            self.extended.append(f"Took out {name}, {why}.")
 
     def section(self, name: str) -> dict[str, Entry]:
         entries: dict[str, Entry] = self.data.setdefault(name, {})
@@ -32,7 +48,7 @@ class Merger:
 
     def add_tool(self, name: str, guess: Guess) -> None:
         """Only a new tool brings its sources and sinks, so deleted ones do not come back."""
-        if name in self.section("tools"):
+        if self.tool(name) is not None:
             return
         self.add("tools", name, guess.tool)
         for section, entries in (("sources", guess.sources), ("sinks", guess.sinks)):
@@ -57,7 +73,7 @@ class Merger:
             return
         had: list[Any] = entry.setdefault("tools", [])
         for tool in tools:
-            if tool not in had:
+            if tool not in had and self._labels.get(tool) not in had:
                 had.append(tool)
                 if agent not in self.added["agents"]:
                     self.extended.append(f"{agent} got the tool {tool}.")

@@ -155,12 +155,6 @@ def takes_value(program: str, option: str) -> bool:
     return first == len(option) - 1
 
 
-def can_do(name: str, added: Added = ()) -> frozenset[Deed]:
-    """What a command of the table does with some arguments or other."""
-    keys = (*names_of(name.split()), "*")
-    return meanings(added)[name].does | {d for key in keys for d, _ in _options().get(key, ())}
-
-
 @cache
 def _options() -> Mapping[str, list[tuple[Deed, re.Pattern[str]]]]:
     """For each name, the arguments that add a deed."""

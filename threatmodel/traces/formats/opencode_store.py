@@ -4,9 +4,14 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from threatmodel.core.errors import InputError
+from threatmodel.core.files import read_text
 from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import Call, Format
 from threatmodel.traces.formats.opencode_parts import (
@@ -16,6 +21,7 @@ from threatmodel.traces.formats.opencode_parts import (
     typed_in,
 )
 from threatmodel.traces.limits import TOO_MANY_VALUES, has_too_many_values
+from threatmodel.traces.notes import Notes
 from threatmodel.traces.source import Source
 from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import dig, name_of, object_in, objects
@@ -41,8 +47,38 @@ def tables_in(source: Source) -> set[str]:
     if not source.start().startswith(b"SQLite format 3\0"):
         return set()
     with _opened(source) as database:
-        tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-        return {name for (name,) in tables}
+        return _tables(database)
+
+
+def _tables(database: sqlite3.Connection) -> set[str]:
+    tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+    return {name for (name,) in tables}
+
+
+class Selection(msgspec.Struct):
+    """A small JSON file that stands for the sessions which began in some folders of a database."""
+
+    opencode_database: str
+    folders: list[str]
+
+    def has(self, folder: Any) -> bool:
+        return isinstance(folder, str) and any(map(Path(folder).is_relative_to, self.folders))
+
+
+def _selection(source: Source) -> Selection | None:
+    if source.start().startswith(b"SQLite"):
+        return None
+    try:
+        return msgspec.json.decode(read_text(source.path), type=Selection)
+    except msgspec.DecodeError as error:
+        raise InputError(f"names no sessions of a database: {error}.", source.place()) from None
+
+
+def has_sessions(selection: Selection) -> bool:
+    with _opened(Source(Path(selection.opencode_database), Notes())) as database:
+        tables = _tables(database).intersection(_SESSIONS)
+        rows = (row for name in tables for row in database.execute(f"SELECT directory FROM {name}"))
+        return any(selection.has(folder) for (folder,) in rows)
 
 
 def is_store(tables: set[str]) -> bool:
@@ -50,13 +86,16 @@ def is_store(tables: set[str]) -> bool:
 
 
 def _read(sources: Sequence[Source]) -> Iterable[Call]:
-    return count_copies_once([call for source in sources for call in _calls(source)])
+    return count_copies_once([call for s in sources for call in _calls(s, _selection(s))])
 
 
-def _calls(source: Source) -> Iterator[Call]:
+def _calls(source: Source, selection: Selection | None) -> Iterator[Call]:
     """An upgraded database keeps the old tables, and may have copied some sessions from them."""
-    tables = tables_in(source)
-    with _opened(source) as database:
+    file = source
+    if selection:
+        file = replace(source, path=source.path.parent / selection.opencode_database)
+    with _opened(file) as database:
+        tables = _tables(database)
         database.row_factory = sqlite3.Row
         sessions = {}
         for table in (name for name in _SESSIONS if name in tables):
@@ -67,9 +106,12 @@ def _calls(source: Source) -> Iterator[Call]:
                     "directory": row.get("directory"),
                     "time": {"created": row.get("time_created")},
                 }
-        old = _in_order(_in_parts(database, sessions, source)) if tables >= _TABLES else []
+        others = {
+            k for k, each in sessions.items() if selection and not selection.has(each["directory"])
+        }
+        old = _in_order(_in_parts(database, sessions, source, others)) if tables >= _TABLES else []
         has_new = "session_message" in tables
-        new = _in_order(_in_messages(database, sessions, source)) if has_new else []
+        new = _in_order(_in_messages(database, sessions, source, others)) if has_new else []
     yield from old
     copied = Counter((call.session, call.id) for call in old)
     for call in new:
@@ -78,10 +120,14 @@ def _calls(source: Source) -> Iterator[Call]:
             yield call
 
 
-def _in_parts(database: sqlite3.Connection, sessions: _Sessions, source: Source) -> _Found:
+def _in_parts(
+    database: sqlite3.Connection, sessions: _Sessions, source: Source, others: set[Any]
+) -> _Found:
     for name, session, turn, made, text, sent, message in database.execute(
         _PARTS, [source.with_text]
     ):
+        if session in others:
+            continue
         part = _decoded(text, f"the part {name}", source)
         order = source.time(sent or made, None) or 0, str(turn), str(name)
         if dig(part, "type") == "tool":
@@ -91,9 +137,13 @@ def _in_parts(database: sqlite3.Connection, sessions: _Sessions, source: Source)
             yield order, (name_of(session), source.text(typed_in(part, object_in(message)[0])))
 
 
-def _in_messages(database: sqlite3.Connection, sessions: _Sessions, source: Source) -> _Found:
+def _in_messages(
+    database: sqlite3.Connection, sessions: _Sessions, source: Source, others: set[Any]
+) -> _Found:
     for row in map(dict, database.execute(_MESSAGES, [source.with_text])):
         name, session = name_of(row.get("id")), row.get("session_id")
+        if session in others:
+            continue
         message = _decoded(row["data"], f"the message {name}", source)
         info = at_message({**sessions.get(session, {}), "id": session}, message)
         number = row.get("seq", row.get("time_created"))
@@ -142,4 +192,4 @@ def _opened(source: Source) -> Iterator[sqlite3.Connection]:
         raise InputError(f"cannot be read as a database: {error}.", source.place()) from None
 
 
-FORMAT = Format.of_calls("opencode database", lambda record: False, _read)
+FORMAT = Format.of_calls("opencode database", lambda record: "opencode_database" in record, _read)

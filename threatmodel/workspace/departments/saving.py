@@ -75,7 +75,7 @@ def revised(path: Path, content: bytes, department: schema.Department, renamed: 
     department = still_unbound(before.written, department)
     if not is_workbook(path):
         comments = [_following(each, renamed) for each in comments_of(before.document)]
-        return department_bytes(department, path, comments)
+        return department_text(department, comments, content.decode(errors="replace")).encode()
     from threatmodel.workspace.departments.workbook.editor import edited_workbook
 
     message = "was not saved: its cells cannot be changed safely. Make the change in the workbook."

@@ -1,5 +1,6 @@
 """Writes a department as YAML that a person can go on editing."""
 
+import re
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -17,11 +18,15 @@ _FIRST = ("department", "owner", "parent", "description", "tools")
 _LAST = (*_SECTIONS, "guess", "input_schema", "prefix", "stands_for")
 _ALWAYS_ASKED = ("written_by", "severity", "tier")
 _FLOW_WIDTH = 76
-_GUESS_WIDTH = 170
+_GUESS_WIDTH = 190
 _FOLD_AT = 96
+_OVERVIEW_LINE = re.compile(r"(?m)^  \w+: \{outcome: .{90,}\}\r?$")
 
 
-def department_text(department: schema.Department, comments: Iterable[Comment] = ()) -> str:
+def department_text(
+    department: schema.Department, comments: Iterable[Comment] = (), before: str = ""
+) -> str:
+    """If the text that it had `before` was an overview, it stays one."""
     data = plain(department)
     parts = [
         {key: value for key, value in data.items() if key not in _SECTIONS},
@@ -29,10 +34,25 @@ def department_text(department: schema.Department, comments: Iterable[Comment] =
     ]
     comments = list(comments)
     entries = [entry for key in _SECTIONS for entry in data.get(key, {}).values()]
-    if entries and not comments and all("guess" in entry for entry in entries):
-        return "\n".join(_as_overview(part) for part in parts if part)
+    is_fresh = bool(entries) and all("guess" in entry for entry in entries)
+    if not comments and (is_fresh or _OVERVIEW_LINE.search(before)):
+        return _folded("\n".join(_as_overview(part) for part in parts if part))
     text = "\n".join(to_yaml(part, block_levels=2) for part in parts if part) or "{}\n"
-    return with_comments(text, comments)
+    return with_comments(_folded(text), comments)
+
+
+def _folded(text: str) -> str:
+    """A long list of tools goes on in the next lines. YAML reads such a break as a space."""
+
+    def fold(line: re.Match[str]) -> str:
+        lines = [""]
+        for item in re.split(r"(?<=,) (?=\w)", line[0]):
+            if len(lines[-1]) + len(item) > _GUESS_WIDTH:
+                lines.append(" " * 5)
+            lines[-1] += f" {item}" if lines[-1] else item
+        return "\n".join(filter(None, lines))
+
+    return re.sub(r"(?m)^ .* stands_for: \[.*", fold, text)
 
 
 def _as_overview(part: dict[str, Any]) -> str:
@@ -97,6 +117,10 @@ def _choose_styles(node: yaml.Node, block_levels: int, most: int = _FLOW_WIDTH) 
     width = sum(_choose_styles(part, block_levels - 1, most) for part in parts) + 2
     of_names = not pairs and all(isinstance(part, yaml.ScalarNode) for part in parts)
     node.flow_style = width <= most and (block_levels <= 0 or of_names)
+    for key, members in node.value if pairs and block_levels <= 0 else ():
+        if key.value == "stands_for":
+            members.flow_style = True
+            node.flow_style = node.flow_style or most >= _GUESS_WIDTH
     return width
 
 

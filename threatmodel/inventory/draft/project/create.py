@@ -4,19 +4,25 @@ import glob
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+import msgspec
 
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.draft.build import draft
+from threatmodel.inventory.draft.build import SetUp, draft
 from threatmodel.inventory.draft.project import places
 from threatmodel.inventory.draft.project.places import Place
 from threatmodel.inventory.draft.project.settings import rules_only, server_names
 from threatmodel.policy.languages.lookup import PolicyFile
+from threatmodel.policy.rules import tool_globs
+from threatmodel.traces.formats import opencode_store
+from threatmodel.traces.formats.opencode_store import Selection, has_sessions
 from threatmodel.traces.read import read_traces
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.departments.department_file import department_of
@@ -55,7 +61,7 @@ def create_from(folder: Path, projects: Sequence[Path], given: Sequence[str] = (
     making.contents[Path("organization.yaml")] = to_yaml(top).encode()
     linked = {Path("traces", name): path for name, path in making.links().items()}
     made = making.made
-    made.files = create_files(folder, making.contents, "traces", links=linked)
+    made.files = create_files(folder, making.contents, "traces", "candidates", links=linked)
     return made
 
 
@@ -67,14 +73,19 @@ class _Making:
         self.organization: dict[str, list[str]] = {}
         self._transcripts: dict[Path, None] = {}
         self._copies: dict[Place, str | None] = {}
+        self._allowed: dict[str, list[str]] = {}
+        """For each copy, the tools that its rules allow."""
         self._is_first = True
 
     def add(self, name: str, project: Path, given: Traces | None) -> None:
         """A department for the project, with an agent for each harness."""
         policies = self._policies(name, project)
         servers = self._servers(project)
-        traces = given or self._own_traces(project)
-        found = {harness: servers.get(harness, []) for harness in (*policies, *servers)}
+        traces = given or self._own_traces(name, project)
+        allowed = {
+            h: [g for label in own for g in self._allowed[label]] for h, own in policies.items()
+        }
+        found = {h: SetUp(servers.get(h, ()), allowed.get(h, ())) for h in (*policies, *servers)}
         drafted = draft(standalone(), name, traces, configured=found)
         data = plain(drafted.department)
         if not data.get("agents"):
@@ -132,7 +143,10 @@ class _Making:
             return None
         what = f"{place.harness}'s {place.layer} settings, {counted(len(policy.rules), 'rule')}"
         self.made.read.append((str(place.path), what))
-        return self._stored(name, place, rules_only(place))
+        label = self._stored(name, place, rules_only(place))
+        allowing = (rule for rule in policy.rules if rule.effect == "allow")
+        self._allowed[label] = [glob for rule in allowing for glob in tool_globs(rule)]
+        return label
 
     def _defaults(self, name: str, harness: str) -> str:
         layer, file, text = _NO_SETTINGS[harness]
@@ -158,16 +172,36 @@ class _Making:
                 self.made.read.append((str(place.path), f"MCP servers: {listed(names, 20)}"))
         return servers
 
-    def _own_traces(self, project: Path) -> Traces | None:
-        if (store := places.opencode_store()).exists():
-            self.made.notes.append(f"{store} holds every project's sessions. --traces takes it.")
-        if found := list(places.transcripts(project)):
-            return self.traces(found)
+    def _own_traces(self, name: str, project: Path) -> Traces | None:
+        found = list(places.transcripts(project))
+        with TemporaryDirectory() as scratch:
+            selections = {Path(scratch, file.name): file for file in self._opencode(name, project)}
+            for path, file in selections.items():
+                path.write_bytes(self.contents[file])
+            try:
+                if found or selections:
+                    return self.traces(found, selections)
+            except InputError as error:
+                self.made.notes.append(error.problems[0].message)
+                for file in selections.values():
+                    del self.contents[file]
         self.made.notes.append(f"No transcripts of {project} were found. Put some in traces/.")
         return None
 
-    def traces(self, paths: Sequence[Path]) -> Traces:
-        traces = read_traces(*paths)
+    def _opencode(self, name: str, project: Path) -> Iterator[Path]:
+        """A file for each database, that picks out the project's sessions."""
+        for store in places.opencode_stores():
+            selection = Selection(str(store), list(map(str, places.checkouts(project))))
+            try:
+                if has_sessions(selection):
+                    file = Path("traces", f"{name}-{store.stem}.json")
+                    self.contents[file] = msgspec.json.encode(selection) + b"\n"
+                    yield file
+            except InputError as error:
+                self.made.notes.append(f"Left out {error}")
+
+    def traces(self, paths: Sequence[Path], selections: Collection[Path] = ()) -> Traces:
+        traces = read_traces(*paths, *selections)
         self._transcripts |= dict.fromkeys(paths)
         totals = Counter[str]()
         for file in traces.files:
@@ -175,6 +209,8 @@ class _Making:
         for form, calls in totals.items():
             files = [str(Path(each.path).parent) for each in traces.files if each.format == form]
             what = f"{counted(calls, 'call')} in {counted(len(files), 'file')} ({form})"
+            if selections and form == opencode_store.FORMAT.name:
+                files = [str(each) for each in places.opencode_stores()]
             self.made.read.append((os.path.commonpath(files), what))
         if traces.skipped:
             unread = counted(len(traces.skipped), "line or file", "lines or files")

@@ -5,11 +5,13 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 _CWD = re.compile(rb'"cwd"\s*:\s*("(?:[^"\\\n]|\\.)*")')
+_REMOTE = re.compile(rb'\[remote "origin"\][^\[]*?\burl\s*=\s*(\S+)')
+_REPOSITORY = re.compile(rb'"repository_url"\s*:\s*"([^"]+)"')
 _START_BYTES = 1024 * 1024
 
 
@@ -97,41 +99,76 @@ def _existing(*wanted: tuple[str, str, Path, *tuple[str, ...]]) -> list[Place]:
     ]
 
 
+def checkouts(project: Path) -> list[Path]:
+    """The project, and the worktrees that git keeps of it elsewhere."""
+    own = _git_folder(project)
+    links = (each.parent / os.fsdecode(_start(each)) for each in own.glob("worktrees/*/gitdir"))
+    found = [project, *(each.resolve().parent for each in sorted(links) if each.name == ".git")]
+    return list(dict.fromkeys((*found, *[own.parent] * (own.name == ".git"))))
+
+
+def _git_folder(project: Path) -> Path:
+    """A worktree's `.git` is a file that leads to its repository's."""
+    own = project / ".git"
+    if (link := os.fsdecode(_start(own))).startswith("gitdir: "):
+        target = project / link.removeprefix("gitdir: ")
+        return target.parent.parent.resolve() if target.parent.name == "worktrees" else target
+    return own
+
+
 def transcripts(project: Path) -> Iterator[Path]:
-    """The files and folders of the sessions that began in the project, or in a folder of it."""
-    home, name = Path.home(), re.sub(r"[^A-Za-z0-9]", "-", str(project))
+    """The files and folders of the sessions that began in a checkout, or in a folder of one."""
+    home, folders = Path.home(), checkouts(project)
+    names = [re.sub(r"[^A-Za-z0-9]", "-", str(each)) for each in folders]
     # Claude Code shortens a long name. `shop/api` and `shop-api` get the same one.
-    for folder in sorted((_claude() / "projects").glob(f"{name[:200]}*")):
-        inside = {file: _began_in(file, project) for file in sorted(folder.glob("*.jsonl"))}
+    kept = {each for name in names for each in (_claude() / "projects").glob(f"{name[:200]}*")}
+    for folder in sorted(kept):
+        inside = {file: _began_in(file, folders) for file in sorted(folder.glob("*.jsonl"))}
         if False in inside.values():
             own = (each for file in inside if inside[file] for each in (file, file.with_suffix("")))
             yield from filter(Path.exists, own)
-        elif folder.name == name or True in inside.values():
+        elif folder.name in names or True in inside.values():
             yield folder
     logs = (
         *_codex().glob("*sessions/**/*.jsonl"),
         *(home / ".copilot/session-state").glob("*/events.jsonl"),
     )
-    yield from (file for file in sorted(logs) if _began_in(file, project))
-    hashed = hashlib.sha256(bytes(project)).hexdigest()
+    # Codex deletes its worktrees, and records the address of each session's repository.
+    remotes = set(_REMOTE.findall(_start(_git_folder(project) / "config")))
+    for file in sorted(logs):
+        if _began_in(file, folders) or _is_of(file, remotes):
+            yield file
+    hashes = {hashlib.sha256(bytes(each)).hexdigest() for each in folders}
     for chats in sorted((home / ".gemini/tmp").glob("*/chats")):
-        if chats.parent.name == hashed or _start(chats.parent / ".project_root") == bytes(project):
+        if chats.parent.name in hashes or _start(chats.parent / ".project_root") in map(
+            bytes, folders
+        ):
             yield chats
-    yield from (home / ".cursor/projects").glob(f"{name.lstrip('-')}/agent-transcripts")
+    for name in names:
+        yield from (home / ".cursor/projects").glob(f"{name.lstrip('-')}/agent-transcripts")
 
 
-def opencode_store() -> Path:
-    """It holds every project's sessions."""
-    return _folder("XDG_DATA_HOME", ".local/share") / "opencode/opencode.db"
+def opencode_stores() -> list[Path]:
+    """Each holds every project's sessions. A release channel has a database of its own."""
+    return sorted((_folder("XDG_DATA_HOME", ".local/share") / "opencode").glob("opencode*.db"))
 
 
-def _began_in(file: Path, project: Path) -> bool | None:
+def _began_in(file: Path, folders: Sequence[Path]) -> bool | None:
     """None if the start of the file does not say."""
     found = _CWD.search(_start(file))
     try:
-        return Path(json.loads(found[1])).resolve().is_relative_to(project) if found else None
+        return (
+            any(map(Path(json.loads(found[1])).resolve().is_relative_to, folders))
+            if found
+            else None
+        )
     except (ValueError, OSError):
         return None
+
+
+def _is_of(file: Path, remotes: Collection[bytes]) -> bool:
+    found = _REPOSITORY.search(_start(file).partition(b"\n")[0]) if remotes else None
+    return bool(found and found[1] in remotes)
 
 
 def _start(file: Path) -> bytes:

@@ -19,12 +19,16 @@ Keys = Mapping[str, "Keys | None"]
 _MAX_BYTES = 64 * 1024 * 1024  # ~/.claude.json grows with use.
 _OF_AN_AGENT: Keys = dict.fromkeys(("permission", "permissions", "tools", "disable", "mode"))
 _KEPT: Mapping[str, Keys] = {
-    "claude-code": dict.fromkeys(("permissions", "sandbox", "allowManagedPermissionRulesOnly")),
+    "claude-code": dict.fromkeys(
+        ("permissions", "sandbox", "allowManagedPermissionRulesOnly", "disableAllHooks")
+    ),
     "opencode": {
         **dict.fromkeys(("permission", "permissions", "tools", "default_agent")),
         **{key: {"*": _OF_AN_AGENT} for key in ("agent", "agents", "mode")},
     },
 }
+# Such a hook can answer an ask, so the copy must show that there is one, though not its command.
+_ANSWERING_HOOK = {"PermissionRequest": [{"hooks": [{"type": "command", "command": "true"}]}]}
 _SERVER_KEYS = ("mcpServers", "mcp_servers", "mcp", "servers")
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _NOT_JSON = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -36,7 +40,10 @@ def rules_only(place: Place) -> str:
     if place.path.suffix == ".rules":
         return "".join(map(mask, read_text(place.path).splitlines(keepends=True)))
     if place.harness != "codex":
-        kept = _kept(_data(place.path), _KEPT[place.harness])
+        data = _data(place.path)
+        kept = _kept(data, _KEPT[place.harness])
+        if place.harness == "claude-code" and _table(data.get("hooks")).get("PermissionRequest"):
+            kept["hooks"] = _ANSWERING_HOOK
         return json.dumps(kept, indent=2, ensure_ascii=False) + "\n"
     keys: dict[str, Keys | None] = dict.fromkeys(Config.__struct_fields__)
     keys["mcp_servers"] = {"*": dict.fromkeys(Server.__struct_fields__)}
