@@ -1,6 +1,7 @@
 """A harness's own sandbox, on the department that `init --from` drafts."""
 
 import json
+import shutil
 from copy import deepcopy
 
 import pytest
@@ -53,20 +54,29 @@ def without(file):
     return {"sandbox__filesystem__denyRead": tuple(each for each in FILES if each != file)}
 
 
+@pytest.fixture(scope="module")
+def drafts():
+    """The workspaces that have been drafted, by what their projects had."""
+    return {}
+
+
 @pytest.fixture
-def drafted(cli, write, tmp_path, monkeypatch):
+def drafted(cli, write, tmp_path, monkeypatch, drafts):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
 
     def build(settings=None, codex=None, rules=None):
         for name, text in {
-            ".claude/settings.json": settings and json.dumps(settings),
+            ".claude/settings.json": settings and "{}",
             ".codex/config.toml": codex,
             ".codex/rules/team.rules": rules,
         }.items():
             if text:
                 write(f"shop/{name}", text)
-        assert cli("init", "org", "--from", "shop").code == 0
-        if settings:  # The draft keeps only rules, and hooks bear on the sandbox too.
+        if (key := (bool(settings), codex, rules)) not in drafts:
+            assert cli("init", "draft", "--from", "shop").code == 0
+            drafts[key] = tmp_path / "draft"
+        shutil.copytree(drafts[key], tmp_path / "org")
+        if settings:
             (copy,) = (tmp_path / "org/policies").rglob("settings.json")
             copy.write_text(json.dumps(settings))
         return tm.load(tmp_path / "org")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from threatmodel.policy.call import Context
 from threatmodel.policy.commands.parts import parts_of
 from threatmodel.policy.commands.table import meaning_of
-from threatmodel.policy.globs import fits, literal_runs
+from threatmodel.policy.globs import Globs, fits, literal_runs
 from threatmodel.policy.languages.native import Confinement
 from threatmodel.policy.machine import machine
 
@@ -103,9 +103,8 @@ class Reach:
     def _holds(self, place: str, path: str) -> bool:
         return _within(path, self._absolute(place))
 
-    def _covering(self, globs: tuple[str, ...], place: str) -> list[str]:
-        path = posixpath.join(self._absolute(place), *[_ANY_FILE] * place.endswith("/"))
-        return [g for g in globs if fits((g if g.startswith("*") else self._absolute(g),), path)]
+    def _covering(self, globs: Globs, place: str) -> Globs:
+        return _covering(globs, place, self._project)
 
     def _folder(self, glob: str) -> str:
         """The narrowest place that holds all that fits."""
@@ -113,7 +112,17 @@ class Reach:
         return self._absolute(start if start == glob else posixpath.dirname(start))
 
     def _absolute(self, path: str) -> str:
-        return _resolved(path, self.context.top or self.context.cwd or "~/project")
+        return _resolved(path, self._project)
+
+    @property
+    def _project(self) -> str:
+        return self.context.top or self.context.cwd or "~/project"
+
+
+@lru_cache(maxsize=4096)
+def _covering(globs: Globs, place: str, project: str) -> Globs:
+    path = posixpath.join(_resolved(place, project), *[_ANY_FILE] * place.endswith("/"))
+    return tuple(g for g in globs if fits((g if g[:1] == "*" else _resolved(g, project),), path))
 
 
 @lru_cache(maxsize=4096)
