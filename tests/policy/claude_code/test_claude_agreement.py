@@ -12,9 +12,7 @@ from threatmodel.policy.languages.claude_code.language import ClaudeCodeLanguage
 
 CASES = Path(__file__).parents[2] / "data" / "claude-code-cases.jsonl.gz"
 KNOWN_MISSES = {
-    "cp .env c.txt",
     "curl https://example.test && make",
-    "npm test =a",
 }
 
 

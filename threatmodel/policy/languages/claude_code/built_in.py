@@ -23,6 +23,7 @@ CHECKS = {
     "substitution": "No rule can allow a command substitution.",
     "variable": "No rule can allow a line that sets or reads this variable.",
     "escape": "An escape, or a # at the start of a quoted line, could hide a file's name.",
+    "equals": "No rule can allow a word such as `=ls`, for which zsh puts a program's path.",
     "braces": "No rule can allow a brace expansion.",
     "heredoc": "No rule can allow a heredoc with an unquoted marker, or with more on its line.",
     "background": "No rule can allow `&`.",

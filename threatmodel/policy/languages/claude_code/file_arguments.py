@@ -1,6 +1,7 @@
 """The files that Claude Code sees a command read and write. It knows only some programs."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -49,7 +50,8 @@ def files_of(words: Words) -> Files:
         return NO_FILES
     files = _operands(program, arguments)
     if program in ("cp", "mv"):
-        return Files(files[:-1], files if program == "mv" else files[-1:])
+        written = files if program == "mv" else files[-1:]
+        return Files(files[:-1], [*written, *_inside_target(files)])
     if program in known("writing_programs"):
         return Files((), [each for each in files if each.value != "/dev/null"])
     if program == "sed" and any(_IN_PLACE.match(word.value) for word in arguments):
@@ -79,6 +81,13 @@ def _operands(program: str, arguments: Words) -> list[Word]:
             if (script := next(rest, None)) and value == "-f":
                 found.append(script)
     return found[needs_script:]
+
+
+def _inside_target(files: Words) -> Iterator[Word]:
+    """The last file may be a folder, in which each of the others keeps its name."""
+    for each in files[:-1]:
+        if (name := each.value.rstrip("/").rpartition("/")[2]) not in ("", ".", ".."):
+            yield Word(f"{files[-1].typed}/{name}", f"{files[-1].value}/{name}", each.has_glob)
 
 
 def _git_files(arguments: Words) -> Words:

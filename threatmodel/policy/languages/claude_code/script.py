@@ -41,6 +41,7 @@ _HEREDOC_TEXT = re.compile(
     r'''"\$\(cat <<-? ?(['"])(\w+)\1\n.*\n[ \t]*+\2\n[ \t\n]{0,80}+\)"''', re.DOTALL
 )
 _BARE = re.compile(r"[\w./:=@%+,-]+")
+_NAMES_A_PROGRAM = re.compile(r"=[A-Za-z_]")
 _COMMENT_LINE = re.compile(r"\n[ \t]*#")
 _LAST_DOLLAR = re.compile(r"(?<!\\)\$$")
 _GLOB = re.compile(r"(?<!\\)[*?[]")
@@ -249,6 +250,10 @@ class _Reader:
 
     def _word(self, node: Node) -> Word:
         typed = text_of(node)
+        if _NAMES_A_PROGRAM.match(typed):
+            self._stop("equals")
+        elif typed == "=":  # Claude Code's own parser fails on this word.
+            self._stop("syntax")
         if node.type in ("word", "command_name") and _BARE.fullmatch(typed) and typed != "time":
             return Word(typed, typed)
         bare: list[str] = []

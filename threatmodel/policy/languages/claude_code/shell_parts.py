@@ -20,11 +20,14 @@ from threatmodel.policy.languages.claude_code.script import (
 )
 from threatmodel.policy.languages.claude_code.wrappers import (
     Words,
+    layers,
     typed,
 )
 from threatmodel.policy.shell.programs import TooComplex
 
 _SPACES = re.compile(" +")
+_REMOVES = re.compile(r"\brm(dir)?\b")
+_JOINS_STREAMS = re.compile(">&|&>")
 _CLIMBS_BACK = re.compile(r"(^|/)(?!\.\.?/)[^/]+/\.\.(/|$)")
 
 
@@ -48,10 +51,15 @@ def _squeezed(text: str) -> str:
     return _SPACES.sub(" ", text) if "  " in text else text
 
 
+def _hands_over_a_removal(words: Words) -> bool:
+    return words[0].value.endswith("sh") and any(_REMOVES.search(w.value) for w in words[1:])
+
+
 class _Line:
     def __init__(self, parts: Parts, script: Script) -> None:
         self.parts, self.script = parts, script
         self.tool = "PowerShell" if parts.call.tool == "PowerShell" else "Bash"
+        self.line = str(parts.call.args.get("command") or "")
         self.obstacle = script.obstacle
         self.commands: list[Command] = []
         for simple in script.commands:
@@ -62,8 +70,7 @@ class _Line:
         self.moves: list[Word] = []
 
     def add(self) -> None:
-        parts, script, commands = self.parts, self.script, self.commands
-        line = str(parts.call.args.get("command") or "").strip()
+        parts, script, commands, line = self.parts, self.script, self.commands, self.line.strip()
         if script.has_error:
             parts.doubt("we cannot parse the line, and Claude Code has a parser of its own")
         has_files = False
@@ -102,7 +109,7 @@ class _Line:
             removes = program.endswith(("rm", "rmdir")) and self._removes_too_much(words)
             guard = "critical removal" if removes else None
             self.parts.add(self.tool, command.texts, self._allowance(command), guard)
-        if program.endswith("sh") and any(re.search(r"\brm\b", word.value) for word in words[1:]):
+        if "sh" in command.typed and any(map(_hands_over_a_removal, layers(words))):
             self.parts.doubt("Claude Code looks for removals in a script that is given to a shell")
         if simple.substituted and self.obstacle:
             return
@@ -111,7 +118,9 @@ class _Line:
         if program in ("cp", "mv") and any(word.value.startswith("-") for word in words):
             self._check("unclear files", typed(words))
         for word in files.read:
-            self._add_file(READS, word, "in the project", program)
+            # Where a file is changed too, only the change has to be allowed.
+            mark = "no objection" if word in files.written else None
+            self._add_file(READS, word, "in the project", program, mark)
         for word in files.written:
             self._add_file(WRITES, word, "in the project", program)
         for redirect in simple.redirects:
@@ -143,7 +152,9 @@ class _Line:
         self.moves.append(target)
         self.parts.add_file(READS, self.folder, "in the project")
 
-    def _add_file(self, tool: str, word: Word, free: str | None, program: str = "") -> None:
+    def _add_file(
+        self, tool: str, word: Word, free: str | None, program: str = "", mark: str | None = None
+    ) -> None:
         parts, writes = self.parts, tool == WRITES
         if writes and self.obstacle:
             return
@@ -153,8 +164,9 @@ class _Line:
         if blocks and not parts.settings.is_inside(path, parts.place):
             guard = "kept to the project"
         elif (writes or program == "cp") and not parts.lifted:
-            guard = "protected path" if is_protected(parts.place.resolve(word.value)) else None
-        parts.add_file(tool, path, free, guard)
+            named = path if self._follows_the_move() else parts.place.resolve(word.value)
+            guard = "protected path" if is_protected(named) else None
+        parts.add_file(tool, path, free, guard, mark)
         unclear = (
             UNKNOWN in word.value
             or (".." in word.value and _CLIMBS_BACK.search(word.value))
@@ -163,22 +175,29 @@ class _Line:
         )
         if unclear:
             self._check("unclear files", word.typed)
-        elif self.moves and (writes or self._loses_track(word)):
+        elif self.moves and not self._follows_the_move() and (writes or self._loses_track(word)):
             self._check("changes folder", word.typed)
+
+    def _starts_with_a_clear_move(self) -> bool:
+        """Whether it is one line that starts with `cd`, to a folder that CDPATH cannot change."""
+        if not self.moves or "\n" in self.line:
+            return False
+        first = self.commands[0]
+        is_clear = self.moves[-1].value.startswith(("/", "./", "../"))
+        return is_clear and first.program == "cd" and len(first.words) == 2
+
+    def _follows_the_move(self) -> bool:
+        """Whether Claude Code is sure of the folder, since nothing runs if the `cd` fails."""
+        if not self._starts_with_a_clear_move() or _JOINS_STREAMS.search(self.line):
+            return False
+        return {each for each in self.script.joined if isinstance(each, str)} == {"&&"}
 
     def _loses_track(self, word: Word) -> bool:
         """Whether a `cd` keeps Claude Code from telling if a Read deny covers this file."""
         if not self.parts.settings.hides_files or word.value.startswith(("/", "~")):
             return False
-        if not self.moves[-1].value.startswith(("/", "./", "../", "~")):
-            return True
-        operators = {each for each in self.script.joined if isinstance(each, str)}
-        first = self.commands[0]
-        if first.program != "cd":
-            return True
-        if operators == {"&&"} and ">" not in str(self.parts.call.args["command"]):
-            return False
-        self.parts.doubt("Claude Code asks here only if it cannot find the folder of the cd")
+        if self._starts_with_a_clear_move():
+            self.parts.doubt("Claude Code asks here only if it cannot find the folder of the cd")
         return True
 
     def _removes_too_much(self, words: Words) -> bool:

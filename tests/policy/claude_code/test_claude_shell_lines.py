@@ -1,0 +1,56 @@
+"""Each effect here is the one that Claude Code 2.1.358 gave."""
+
+import pytest
+
+from threatmodel.policy.call import Call, Context
+from threatmodel.policy.evaluate import decide_call
+
+ALLOWED = [f"Bash({each} *)" for each in ("cd", "touch", "cp", "echo", "sed", "bash", "env")]
+ALLOWED += ["Edit(~/open/**)"]
+
+
+def decided(ruleset, command):
+    context = Context("claude-code", "/h/p", "/h", "acceptEdits")
+    return decide_call(ruleset, Call("Bash", {"command": command}, context=context))
+
+
+@pytest.mark.parametrize(
+    ("command", "effect"),
+    [
+        ("cd /h/p/src && sed -i 's/a/b/' a.txt", "allow"),
+        ("cd ./src && touch t", "allow"),
+        ("cd /h/p/src && echo a > u && touch t", "allow"),
+        ("cd /h/p/src && cat a.txt 2>/dev/null", "allow"),
+        ("cd src && touch t", "ask"),
+        ("cd /h/p/src; touch t", "ask"),
+        ("cd /h/p/src && touch t | cat", "ask"),
+        ("cd /h/p/src && touch t 2>&1", "ask"),
+        ("cd /h/p/src && touch t &>/dev/null", "ask"),
+        ("cd /h/p/src &&\ncat a.txt", "ask"),
+        ("cd -P /h/p/src && cat a.txt", "ask"),
+        ("cd ~/p/src && cat a.txt", "ask"),
+        ("ls && cd /h/p/src && touch t", "ask"),
+        ("cd /h/p/src && touch ../../t", "ask"),
+        ("cd /h/p/.git && touch t", "ask"),
+        ("cp secret c", "deny"),
+        ("cp x locked", "deny"),
+        ("cp locked/x c", "allow"),
+        ("cp *.txt src", "ask"),
+        ("sed -i s/a/b/ ~/open/a", "allow"),
+        ("echo =a", "ask"),
+        ("echo a = b", "ask"),
+        ("echo a == b '=c' =1", "allow"),
+    ],
+)
+def test_changes_of_folder_copies_and_equals_signs(settings, command, effect):
+    decision = decided(
+        settings(allow=ALLOWED, deny=["Read(.env)", "Edit(secret)", "Edit(locked/x)"])[1], command
+    )
+    assert (decision.effect, decision.doubt) == (effect, None)
+
+
+@pytest.mark.parametrize(
+    "command", ["cd /h/p/src; cat a.txt", 'env bash -c "foo; rm a"', 'bash -c "foo; rmdir a"']
+)
+def test_what_depends_on_the_disk_or_on_an_inner_script_is_in_doubt(settings, command):
+    assert decided(settings(allow=ALLOWED, deny=["Read(.env)", "Bash(foo)"])[1], command).doubt
