@@ -22,6 +22,7 @@ def decided(ruleset, command):
         ("cd /h/p/src && echo a > u && touch t", "allow"),
         ("cd /h/p/src && cat a.txt 2>/dev/null", "allow"),
         ("cd src && touch t", "ask"),
+        ("cd ../p/src && cat a.txt", "ask"),
         ("cd /h/p/src; touch t", "ask"),
         ("cd /h/p/src && touch t | cat", "ask"),
         ("cd /h/p/src && touch t 2>&1", "ask"),

@@ -179,11 +179,11 @@ class _Line:
             self._check("changes folder", word.typed)
 
     def _starts_with_a_clear_move(self) -> bool:
-        """Whether it is one line that starts with `cd`, to a folder that CDPATH cannot change."""
+        """Whether it is one line that starts with `cd`, to a path from `/` or `./` with no `..`."""
         if not self.moves or "\n" in self.line:
             return False
-        first = self.commands[0]
-        is_clear = self.moves[-1].value.startswith(("/", "./", "../"))
+        first, target = self.commands[0], self.moves[-1].value
+        is_clear = target.startswith(("/", "./")) and ".." not in target.split("/")
         return is_clear and first.program == "cd" and len(first.words) == 2
 
     def _follows_the_move(self) -> bool:
