@@ -32,7 +32,7 @@ _OPAQUE = {
     *("c_style_for_statement", "case_statement", "function_definition"),
 }
 _VARIABLE = re.compile(r"\$\{?(\w+|\W)\}?")
-_BRACES = re.compile(r"\{[^{}\s]*(,|\.\.)[^{}\s]*\}")
+_BRACES = re.compile(r"\{[^{}\s,]*+,[^{}\s]*+\}")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*+\"""", re.DOTALL)
 _QUOTE_IN_BRACES = re.compile(r"""\{[^{}'"]*+['"]""")
 _ESCAPED_SPACE = re.compile(r"(?<!\\)(?:\\\\)*+\\[ \t]|(?:^|[^ \t\n\\])\\\n")
@@ -177,7 +177,8 @@ def _steps(node: Node) -> Iterator[Node]:
 
 def _is_worked_out(root: Node) -> bool:
     """Whether Claude Code can tell every word of every command before the line runs."""
-    values: dict[str, str] = dict.fromkeys(known("shell_variables"), UNKNOWN) | {"HOME": "~"}
+    values: dict[str, str] = dict.fromkeys(known("shell_variables"), UNKNOWN) | {"HOME": ""}
+    """All that matters of each: that it is unknown, or that it has a space."""
     waiting = [(child, root) for child in reversed(root.named_children)]
     while waiting:
         node, parent = waiting.pop()
@@ -189,7 +190,7 @@ def _is_worked_out(root: Node) -> bool:
             if name in known("shell_variables") or _HIJACKS.match(text):
                 return False
             value = _VARIABLE.sub(lambda found: values.get(found[1], UNKNOWN), value)
-            values[name] = UNKNOWN if "`" in value else value
+            values[name] = UNKNOWN if UNKNOWN in value or "`" in value else " " * (" " in value)
         elif kind == "for_statement":
             if (name := text_of(node.named_children[0])) in known("shell_variables"):
                 return False
