@@ -70,6 +70,8 @@ def test_a_line_that_the_sandbox_does_not_approve_meets_the_ordinary_rules(setti
         *((line, True) for line in ("CI=1 ls", "timeout 5 ls", "cd /home/user/project && ls")),
         *((line, False) for line in ("ls | head", "ls; make", "cd src && ls", "ls 2>/dev/null")),
         *((line, False) for line in ("A=1 ls", "./ls", "sudo ls", "(ls)", "ls '`'", "ls $(ls)")),
+        *((line, False) for line in ("cd /home/user/project; ls", "A=1; ls")),
+        ("CI=1; ls --exec", True),
         ("docker", True),
         ("docker ps", False),
     ],

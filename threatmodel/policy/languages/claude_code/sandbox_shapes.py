@@ -40,7 +40,8 @@ _MESSAGE = re.compile(r"""\$\(cat <<-? ?(['"])(\w+)\1\n.*\n[ \t]*+\2\s*+\)""", r
 _LITERAL = re.compile(r"""\w+=["']?[\w./:@+,=-]*["']?""")
 _HIJACKS = re.compile(r"(HOME|PATH|IFS|ENV|BASH_ENV|LD_\w+|DYLD_\w+)=")
 _DANGEROUS_FILE = re.compile(r"[<>]\s*/dev/(tcp|udp)/|/proc/[^/\s]+/environ")
-_KEPT_IN = re.compile(r"`|\$\(|\s--(upload-pack|receive-pack|exec)\b")
+_KEPT_IN = re.compile(r"`|\$\(")
+_GIT_RUNS = re.compile(r"git .*( --(upload|receive|exec)|::)", re.DOTALL)
 
 
 Approval = Literal["worked out", "by its programs", "side by side"]
@@ -85,6 +86,7 @@ def commands_to_exclude(line: str, folder: str) -> tuple[str, ...]:
     """The line leaves the sandbox if all of these are excluded. Empty if it never does."""
     if _KEPT_IN.search(line):
         return ()
+    line = line.removeprefix(f"cd {folder} &&")
     try:
         script = read_script(line)
         is_simple = script.plain and ">" not in line and "<" not in line
@@ -94,21 +96,19 @@ def commands_to_exclude(line: str, folder: str) -> tuple[str, ...]:
             return ()
     except TooComplex:
         return ()
-    kept = (each for each in script.commands if not _stays(each, folder))
-    return tuple(typed(_started(each.words)) for each in kept)
+    texts = tuple(typed(_started(each.words)) for each in script.commands)
+    return () if any(map(_GIT_RUNS.match, texts)) else texts
 
 
 def _may_leave(step: Node) -> bool:
+    if step.type == "variable_assignment":
+        return _is_safe(text_of(step)) and _is_plain_step(step)
     if step.type == "file_redirect":
         return bool(re.fullmatch(r"\d?>&\d", text_of(step)))
     inner = (each.type for each in walk(step))
     return step.type == "command" and not any(
         kind.endswith(("_redirect", "_substitution", "ansi_c_string")) for kind in inner
     )
-
-
-def _stays(simple: Simple, folder: str) -> bool:
-    return [word.value for word in simple.words] == ["cd", folder]
 
 
 def _started(words: Words) -> Words:
