@@ -166,8 +166,12 @@ class Workspace(Shown):
 
             return walked_in_own(lambda: self._traces(None), self.model)
 
-        paths = find_paths(self.model, scope, assume)
-        return replace(paths, find_walked=walked) if self.has_traces else paths
+        if not (self.has_traces and self.model.inventory.agents):
+            return find_paths(self.model, scope, assume)
+        from threatmodel.flows.recorded_use import use_in_own
+
+        use = use_in_own(lambda: self._traces(None), self.model)
+        return replace(find_paths(self.model, scope, assume, use), find_walked=walked)
 
     def flows(self, traces: "Given | None" = None) -> "Flows":
         """The recorded calls in which a value that steers an effect came from outside text."""
@@ -179,7 +183,7 @@ class Workspace(Shown):
         """The sinks that the rules guard less than their tier requires, in any session."""
         from threatmodel.paths.ladder_result import Ladder
 
-        paths = self.paths(scope, assume)
+        paths = self.without_traces().paths(scope, assume)
         return Ladder(paths, paths.warnings)
 
     def check(

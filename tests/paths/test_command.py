@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import threatmodel as tm
 from threatmodel.paths.json_stream import as_json_text
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.workspace.example import create_example
@@ -17,7 +18,7 @@ def example(tmp_path_factory):
 
 def test_json_has_a_pair_a_row_and_a_witness_on_every_open_call(cli, example):
     run = cli("paths", "-w", example, "--format", "json")
-    assert (run.code, run.json) == (0, find_paths(load_workspace(example)).to_json())
+    assert (run.code, run.json) == (0, tm.load(example).paths().to_json())
     assert len({(row["source"], row["sink"]) for row in run.json}) == len(run.json)
     assert {"source", "sink", "severity", "gate", "gate_now", "steps"} <= run.json[0].keys()
     assert {"open", "ask"} <= {row["gate"] for row in run.json}

@@ -24,7 +24,8 @@ def test_a_sink_stays_accepted_with_a_new_source_and_a_new_tool(weak):
     weak.sales["tools"]["read_chat"] = {"reads": ["chat"]}
     weak.sales["agents"]["seller"]["tools"].append("read_chat")
     result = weak.check()
-    assert (result.verdict, len(result.accepted)) == ("ready", 2)
+    assert (result.verdict, len(result.accepted)) == ("ready", 1)
+    assert len(result.to_json()["accepted"][0]["sources"]) == 2
     assert {row["owner"] for row in result.to_json()["accepted"]} == {"Sales lead"}
     assert "unmatched-acceptance" not in checks(result.caveats)
 

@@ -42,7 +42,6 @@ def longer_way(sales):
     [
         second_tool,
         longer_way,
-        lambda sales: sales["agents"].update(zz={"tools": ["read_mail", "refund"]}),
         lambda sales: sales["sinks"]["refunds"].update(severity="critical"),
         lambda sales: sales["sinks"]["refunds"].update(tier="never"),
     ],

@@ -140,7 +140,7 @@ def without_a_childs_transcript(co):
     co.write("traces/run.jsonl", json.dumps(event) + "\n")
 
 
-@blocks("history-missing", UNSURE, WORK)
+@blocks("history-missing", UNSURE, WORK, acceptable=True)
 def with_a_fork_of_a_lost_session(co):
     meta = {"id": "b", "history_base": {"thread_id": "gone", "end_ordinal_exclusive": 2}}
     call = {"type": "function_call", "name": "look_up", "arguments": "{}", "call_id": "c"}

@@ -150,6 +150,20 @@ def test_a_sandbox_is_believed_until_an_attack_succeeds_inside_it(shell):
     assert shell.outcome() == READY
 
 
+def test_only_attacks_known_to_be_older_than_a_sandbox_say_nothing_about_it(shell):
+    attack(shell, "bash", args={"command": "refund 100"}, time="2027-03-05T09:00:00Z")
+
+    def outcome(since):
+        shell.sales["agents"]["seller"]["sandbox"] = SANDBOX["sandbox"] | {"since": since}
+        return shell.outcome()
+
+    assert outcome("2027-03-05") == outcome("2027-03-05T10:00+02:00") == BREACHED
+    assert outcome("2027-03-05T09:01Z") == READY
+    assert "attacks-before-sandbox" in shell.caveats()
+    del shell.calls[-1]["time"]
+    assert outcome("2027-03-06") == BREACHED
+
+
 def test_what_a_sandbox_closes_is_not_credited_to_enforcing(shell):
     shell.sales["agents"]["seller"] |= SANDBOX
     result = shell.check()

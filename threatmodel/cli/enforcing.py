@@ -85,7 +85,7 @@ def accept(
         str | None, Option(metavar="NAME", help="Accept the weak paths to this sink instead.")
     ] = None,
     agent: Annotated[
-        str | None, Option(metavar="NAME", help="Only this agent's. Default: each that has one.")
+        str | None, Option(metavar="NAME", help="Only this agent's, or with no --sink all of its.")
     ] = None,
     expires: Annotated[
         str | None, Option(metavar="DAY", help="The last day on which it holds.")

@@ -26,6 +26,8 @@ class Finding:
     remedy: str | None = None
     witness: Mapping[str, Any] | None = None
     """A call that shows it: `{tool, args, provenance}`."""
+    places: tuple[Location, ...] = ()
+    """Every place, for a gap that has many. `location` is the first."""
 
     def __post_init__(self) -> None:
         if self.check not in kinds():
@@ -45,6 +47,7 @@ class Finding:
         optional = {
             "scope": self.scope,
             "location": self.location and str(self.location),
+            "places": list(map(str, self.places)),
             "remedy": self.remedy,
             "witness": self.witness and dict(self.witness),
         }

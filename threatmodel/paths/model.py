@@ -13,6 +13,7 @@ from threatmodel.core.terms import SEVERITIES, Severity, Tier
 from threatmodel.core.words import listed
 from threatmodel.paths.assumptions import Assumption
 from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open, meets
+from threatmodel.paths.seen import NO_TRACES, RecordedUse, Seen
 from threatmodel.paths.steps import Step
 from threatmodel.policy.languages.native import Confinement
 from threatmodel.render.result import Result
@@ -46,6 +47,7 @@ class Path:
     """`gate` holds only while none of these runs anything of the stranger's."""
     awaits_arguments: bool = False
     """Whether it is below its tier only until the engine is known to get the arguments."""
+    seen: Seen = field(default=Seen(), compare=False)
 
     @property
     def source(self) -> str:
@@ -117,11 +119,11 @@ class Path:
             f"{verb} cause this through {listed(map(spoken, self.agents), 4)}, {_obstacle(self)}."
         )
 
-    def rank(self) -> tuple[bool, bool, int, int, str, str]:
-        """Sorts the worst first: below its tier, and of those the open ones, then by the harm."""
-        harm = -SEVERITIES.index(self.severity)
+    def rank(self) -> tuple[bool, bool, int, int, tuple[int, ...], str, str]:
+        """Sorts the worst first: below its tier, then open, then by the harm, and then by use."""
+        harm, use = -SEVERITIES.index(self.severity), self.seen.rank()
         stopped = self.meets_tier or not is_open(self.gate)
-        return self.meets_tier, stopped, harm, STRENGTH[self.gate], self.sink, self.source
+        return self.meets_tier, stopped, harm, STRENGTH[self.gate], use, self.sink, self.source
 
     def to_json(self, *fields: str) -> dict[str, Any]:
         """The one JSON form of a pair: these of its fields, or else all of them and its steps."""
@@ -197,6 +199,8 @@ class Paths(Result):
     candidates: tuple[str, ...] = ()
     """The candidates that were applied to the workspace."""
     harnesses: tuple[Harnessed, ...] = ()
+    use: RecordedUse = field(default=NO_TRACES, compare=False)
+    """What the order of equally severe paths rests on."""
     find_walked: Callable[[], Mapping[tuple[str, str], int] | None] = field(
         default=dict, compare=False
     )

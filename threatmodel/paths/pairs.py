@@ -10,12 +10,16 @@ from threatmodel.paths.gate_order import STRENGTH, Gate, is_open, meets
 from threatmodel.paths.model import Path
 from threatmodel.paths.routes import Routes, Steps
 from threatmodel.paths.search import Search
+from threatmodel.paths.seen import NO_TRACES, RecordedUse, Seen
 from threatmodel.paths.sessions import Session
 from threatmodel.paths.steps import Ruling
 
+_UNSEEN = Seen()
+
 
 class Pairs:
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: Analysis, use: RecordedUse = NO_TRACES) -> None:
+        self._use = use
         self._analysis = analysis
         self._search = analysis.enforced
         self._graph = analysis.graph
@@ -26,13 +30,13 @@ class Pairs:
         inventory, today = self._graph.inventory, self._analysis.today
         if_confirmed = self._analysis.if_confirmed
         for source, gate, sink, steps in self._weakest_ways():
-            end = inventory.sinks[sink]
+            start, end = inventory.sources[self._graph.nodes[source].name], inventory.sinks[sink]
             weaker_if = () if is_open(gate) else self._weaker_if(source, sink, gate)
             rests_on_names = any(name == "destination-hijacked" for name, _ in weaker_if)
             names_commands = self._any_commands and not is_open(gate)
             rulings = self._rulings(source, sink, steps) if rests_on_names or names_commands else []
             yield Path(
-                inventory.sources[self._graph.nodes[source].name],
+                start,
                 end,
                 gate,
                 today.gate(source, sink),
@@ -42,6 +46,7 @@ class Pairs:
                 self._can_leave(source, sink, gate) if end.sends_out else (),
                 _all_of(each.commands for each in rulings),
                 not meets(gate, end.tier) and meets(if_confirmed.gate(source, sink), end.tier),
+                self._use.of(start.name, sink) if self._use else _UNSEEN,
             )
 
     def _weakest_ways(self) -> Iterator[tuple[int, Gate, str, Steps]]:

@@ -49,6 +49,16 @@ class Routes:
                 if not wanted:
                     return
 
+    def through(self, source: int, gate: Gate, sink: str, agent: str) -> Steps | None:
+        """The shortest way past no stronger gate on which this agent does the harm, if any."""
+        exits, nodes = self._exits[STRENGTH[gate]], self._search.graph.nodes
+        came_from: dict[int, int] = {}
+        for node in self._search.flows[STRENGTH[gate]].shortest_ways(source, came_from):
+            if nodes[node].name == agent and sink in exits.get(node, ()):
+                hop, feeds = exits[node][sink]
+                return self._way_to(node, came_from, {source: ()}) + self._shown(hop) + feeds
+        return None
+
     def _way_to(self, node: int, came_from: dict[int, int], ways: dict[int, Steps]) -> Steps:
         unknown = []
         while node not in ways:

@@ -16,6 +16,7 @@ from threatmodel.render.blocks import (
     Block,
     Bullets,
     Callout,
+    Cell,
     Heading,
     Table,
     Text,
@@ -34,7 +35,8 @@ def describe(paths: Paths, everything: bool = False) -> list[Block]:
     own = paths if everything else _in_scope(paths)
     blocks = _opening(paths, own)
     if own.pairs:
-        blocks += [*_worst(own, everything), paths_table(own, everything), *mishaps(own)]
+        blocks += [*_worst(own, everything), paths_table(own, everything)]
+        blocks += [Text(own.use.explanation, "muted"), *mishaps(own)]
     blocks += controls_tables(paths)
     if paths.ladder:
         names = dict.fromkeys(finding.subject[0] for finding in paths.ladder)
@@ -93,6 +95,8 @@ def _worst(paths: Paths, everything: bool) -> Iterator[Block]:
 
 
 def _remarks(path: Path) -> Iterator[Text]:
+    if path.seen.in_order:
+        yield Text(f"On record: {path.seen} read this source and later wrote this sink.", "muted")
     if path.can_leave:
         yield Text(f"Sensitive sources that can leave this way: {listed(path.can_leave)}.", "warn")
     if path.weaker_if:
@@ -108,7 +112,7 @@ def _step(step: Step) -> str:
 
 
 def paths_table(paths: Paths, everything: bool = False) -> Table:
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (
             path.source,
             path.sink,
@@ -116,6 +120,7 @@ def paths_table(paths: Paths, everything: bool = False) -> Table:
             path.tier,
             Text(path.gate, "plain" if path.meets_tier else GATE_TONES[path.gate]),
             path.gate_now,
+            *[path.seen.in_order] * bool(paths.use),
         )
         for path in paths
     ]
@@ -126,6 +131,7 @@ def paths_table(paths: Paths, everything: bool = False) -> Table:
         "Tier",
         "Enforced" if paths.controls else "Gate",
         "Today",
+        *["Sessions"] * bool(paths.use),
     )
     return Table(
         columns,

@@ -11,6 +11,7 @@ from threatmodel.paths.crossings import Crossings
 from threatmodel.paths.ladder import check_ladder
 from threatmodel.paths.model import Controlled, Harnessed, Path, Paths
 from threatmodel.paths.pairs import Pairs
+from threatmodel.paths.seen import NO_TRACES, RecordedUse
 from threatmodel.policy.languages.native import Confinement
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.settings import Control, Sandbox
@@ -18,17 +19,21 @@ from threatmodel.workspace.settings import Control, Sandbox
 
 @collector_paused()
 def find_paths(
-    workspace: Workspace, scope: str | None = None, assume: str | Iterable[str] = ()
+    workspace: Workspace,
+    scope: str | None = None,
+    assume: str | Iterable[str] = (),
+    use: RecordedUse = NO_TRACES,
 ) -> Paths:
     """Every source-to-sink pair, gated as if `scope`, or else every scope, were enforced.
 
-    `assume` names what else goes wrong: see `assumptions.ASSUMPTIONS`.
+    `assume` names what else goes wrong: see `assumptions.ASSUMPTIONS`. `use` orders equally
+    severe paths.
     """
     kind, name = workspace.find_scope(scope)
     # A department may be typed in any case, and views compare the scope with real names.
     scope = name if kind == "department" else scope
     analysis = Analysis(workspace, scope, read_assumptions(assume))
-    pairs = tuple(sorted(Pairs(analysis), key=Path.rank))
+    pairs = tuple(sorted(Pairs(analysis, use), key=Path.rank))
     return Paths(
         pairs,
         Crossings(workspace, analysis.enforced),
@@ -44,6 +49,7 @@ def find_paths(
         ),
         candidates=tuple(workspace.candidates),
         harnesses=_harnesses(workspace),
+        use=use,
     )
 
 

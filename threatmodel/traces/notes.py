@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from threatmodel.core.errors import InputError, Location, Problem
@@ -19,6 +19,7 @@ class Notes:
         self._times: Counter[str] = Counter()
         self._expected: dict[str | None, Location] = {}
         self._seen: set[str | None] = set()
+        self._orphans: dict[Location, None] = {}
         self._passed_over: list[tuple[str | None, Location]] = []
 
     def skip(self, reason: str, place: Location) -> None:
@@ -55,19 +56,32 @@ class Notes:
         """A session's record was read, though it may have made no call."""
         self._seen.add(session)
 
-    def warn_of_absent_sessions(self, with_calls: Iterable[str]) -> None:
+    def miss_history(self, place: Location) -> None:
+        """A session continues one that was not read."""
+        self._orphans[place] = None
+
+    def warn_of_absent_sessions(self, with_calls: Collection[str]) -> None:
         present = self._seen.union(with_calls if self._expected else ())
-        places = [place for session, place in self._expected.items() if session not in present]
-        if places:
-            missing = share(len(places), len(self._expected))
+        if places := [place for session, place in self._expected.items() if session not in present]:
             message = (
-                f"The calls of {missing} sub-agents that were started are not in these traces."
+                f"The calls of {share(len(places), len(self._expected))} sub-agents that were "
+                "started are not in these traces. That hides "
+                f"{share(len(places), len(places) + len(with_calls))} sessions."
             )
-            # In the id, so that an accepted gap counts again once it has grown by a tenth.
-            tenths = str(math.ceil(10 * len(places) / len(self._expected)))
-            self.warn(
-                Finding("sub-agent-missing", "medium", message, (tenths,), location=places[0])
+            self._gap("sub-agent-missing", message, places, len(self._expected))
+        if places := list(self._orphans):
+            total = max(len(with_calls), len(places))
+            message = (
+                f"{share(len(places), total)} sessions continue one that is not in these traces, "
+                "so their taint is unknown."
             )
+            self._gap("history-missing", message, places, total)
+
+    def _gap(self, check: str, message: str, places: list[Location], whole: int) -> None:
+        # In the id, so that an accepted gap counts again once it has grown by a tenth.
+        tenths = str(math.ceil(10 * len(places) / whole))
+        gap = Finding(check, "medium", message, (tenths,), location=places[0])
+        self.warn(replace(gap, places=tuple(places)))
 
     @property
     def skipped(self) -> tuple[Problem, ...]:

@@ -1,7 +1,7 @@
 """Which acceptance covers a finding, which cover none, and the entries that accept new risks."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from threatmodel.core.errors import InputError, did_you_mean
@@ -11,28 +11,30 @@ from threatmodel.core.words import counted
 from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.model import Path
 from threatmodel.verdict.case import Case
+from threatmodel.verdict.weak_spots import WeakSpot
 from threatmodel.workspace.accepted import Acceptance, key_of
 
 NOTICE = datetime.timedelta(days=30)
 
 
 def covering(
-    case: Case, finding: Finding, path: Path | None, risks: Mapping[str, Acceptance]
+    case: Case, finding: Finding, spot: WeakSpot | None, risks: Mapping[str, Acceptance]
 ) -> list[Acceptance]:
     """Those that accept the finding together, expired or not. The first to expire comes first.
 
-    By sink, each agent on any way that is too weak must have been accepted.
+    By sink, each agent on any of its ways must have been accepted.
     """
     if not (risks and finding.kind.acceptable):
         return []
     own = [risks[finding.id]] if finding.id in risks else []
-    if path is None or (own and own[0].holds(case.date)):
+    if spot is None or (own and own[0].holds(case.date)):
         return own
-    found = [risks.get(key_of(path.sink, agent)) for agent in case.weak_ways.agents(path)]
-    by_sink = [risk for risk in found if risk and _is_no_worse(path, risk)]
-    if not found or len(by_sink) < len(found):
-        return own
-    return sorted(by_sink, key=lambda risk: risk.expires or datetime.date.max)
+    found = [risks.get(key_of(spot.path.sink, agent)) for agent in spot.agents]
+    by_sink = [risk for risk in found if risk and _is_no_worse(spot.path, risk)]
+    if len(by_sink) == len(found):
+        return sorted(by_sink, key=lambda risk: risk.expires or datetime.date.max)
+    # A source that is accepted by its own id is among the ways only once that has expired.
+    return own + [risks[way.finding.id] for way in spot.ways if way.finding.id in risks]
 
 
 def _is_no_worse(path: Path, risk: Acceptance) -> bool:
@@ -71,7 +73,10 @@ def notes_on(
         yield Finding("unmatched-acceptance", "low", message, location=unmatched[0].location)
 
 
-def entries_for_ids(ids: Sequence[str], findings: Iterable[Finding]) -> list[dict[str, Any]]:
+def entries_for_ids(
+    ids: Sequence[str], findings: Iterable[Finding], spots: Mapping[str, WeakSpot]
+) -> list[dict[str, Any]]:
+    """A weak spot is accepted by its sink and agents, which outlast its id."""
     blocking = {each.id: each for each in findings}
     for name in ids:
         if name not in blocking:
@@ -80,23 +85,32 @@ def entries_for_ids(ids: Sequence[str], findings: Iterable[Finding]) -> list[dic
             raise InputError(f"The check has no finding with the id '{name[:100]}'.{hint}")
         if not blocking[name].kind.acceptable:
             raise InputError(f"{name} cannot be accepted. {blocking[name].kind.remedy}")
-    return [{"id": name} for name in ids]
+    others = [{"id": name} for name in dict.fromkeys(ids) if name not in spots]
+    return _by_sink((spots[name] for name in ids if name in spots), named=True) + others
 
 
-def entries_for_sink(case: Case, sink: str, agent: str | None) -> list[dict[str, Any]]:
-    """One for the agent, or else for each that is on a weak way to the sink today."""
-    weak = [path for path in case.pairs if not path.meets_tier]
-    names = sorted({path.sink for path in weak})
-    meant = [name for name in names if sink in (name, name.partition(".")[2])]
-    if len(meant) != 1:
+def entries_for_sink(
+    spots: Collection[WeakSpot], sink: str | None, agent: str | None
+) -> list[dict[str, Any]]:
+    """For the sink or the agent, or both, as they are on a weak way today."""
+    names = sorted({each.path.sink for each in spots})
+    meant = [name for name in names if sink in (None, name, name.partition(".")[2])]
+    if sink and len(meant) != 1:
         cause = "More than one sink with a weak path is" if meant else "No sink with a weak path is"
         raise InputError(f"{cause} named '{sink[:100]}'.{did_you_mean(sink[:100], meant or names)}")
-    entries: dict[str, dict[str, Any]] = {}
-    for path in sorted(weak, key=lambda each: STRENGTH[each.gate]):
-        for name in case.weak_ways.agents(path) if path.sink in meant else ():
-            entry = {"sink": path.sink, "agent": name, "gate": path.gate, "severity": path.severity}
-            entries.setdefault(name, entry)
-    if agent and agent not in entries:
-        hint = did_you_mean(agent[:100], entries)
-        raise InputError(f"No weak path to {meant[0]} passes through '{agent[:100]}'.{hint}")
-    return [entries[agent]] if agent else list(entries.values())
+    entries = _by_sink(each for each in spots if each.path.sink in meant)
+    if agent and agent not in (agents := {each["agent"] for each in entries}):
+        end, hint = f" to {meant[0]}" if sink else "", did_you_mean(agent[:100], sorted(agents))
+        raise InputError(f"No weak path{end} passes through '{agent[:100]}'.{hint}")
+    return [each for each in entries if agent in (None, each["agent"])]
+
+
+def _by_sink(spots: Iterable[WeakSpot], named: bool = False) -> list[dict[str, Any]]:
+    entries: dict[tuple[str, str], dict[str, Any]] = {}
+    for spot in sorted(spots, key=lambda each: STRENGTH[each.path.gate]):
+        stakes: dict[str, str] = {"gate": spot.path.gate, "severity": spot.path.severity}
+        stakes |= {"finding": spot.finding.id} if named else {}
+        for name in spot.agents:
+            entry = {"sink": spot.path.sink, "agent": name} | stakes
+            entries.setdefault((spot.path.sink, name), entry)
+    return list(entries.values())

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,14 @@ from threatmodel.workspace.departments.model import Sink
 
 
 def attacks_through_closed_sinks(case: Case, traffic: Traffic) -> Iterator[Finding]:
-    for name, rows in _breaches(case, traffic).items():
+    breaches, earlier = _breaches(case, traffic)
+    if earlier:
+        message = (
+            f"Only a sandbox would stop {counted(len(earlier), 'recorded attack call')}, which "
+            "came before it was in place."
+        )
+        yield Finding("attacks-before-sandbox", "medium", message)
+    for name, rows in breaches.items():
         sink = case.workspace.inventory.sinks[name]
         calls = traffic.traces.calls[rows]
         first = calls.row(0, named=True)
@@ -39,27 +47,38 @@ def attacks_through_closed_sinks(case: Case, traffic: Traffic) -> Iterator[Findi
         )
 
 
-def _breaches(case: Case, traffic: Traffic) -> dict[str, list[int]]:
-    """For each sink, the rows of the attack calls that get a weaker gate than it was given."""
+def _breaches(case: Case, traffic: Traffic) -> tuple[dict[str, list[int]], set[int]]:
+    """For each sink, the rows of the attack calls that get a weaker gate than it was given.
+
+    Those that a later sandbox is taken to stop are given apart.
+    """
     calls = traffic.replay.calls
     if "attack" not in calls.labelled or not calls.labelled["attack"].any():
-        return {}
+        return {}, set()
     # In dry_run an asked read still marks its session, as it would once someone approved it.
     result = replay(traffic.traces, case.enforced.with_mode("dry_run"))
     rows = np.flatnonzero(calls.labelled["attack"] & ~_never_told(case, traffic, result))
     promised, sinks = _promised_gates(case), case.workspace.inventory.sinks
     departments = {layer.department for layer in case.within}
     breaches: dict[str, list[int]] = defaultdict(list)
+    earlier: set[int] = set()
+    proved = {path.sink for path in case.pairs}
     for row, arguments in zip(rows.tolist(), arguments_of(result, pl.Series(rows)), strict=True):
-        use, gate = traffic.use_at(row), GATE_OF[result.outcomes[result.outcome[row]].effect]
-        if case.enforced.scope(use.agent).mode != "enforce":
-            gate = "open"
+        use, decision = traffic.use_at(row), result.outcomes[result.outcome[row]]
+        enforced = case.enforced.scope(use.agent).mode == "enforce"
+        gate = GATE_OF[decision.effect] if enforced else "open"
         for name in _written(case, use, None if calls.incomplete[row] else arguments):
             ours = traffic.own[row] or sinks[name].department in departments
-            weaker = STRENGTH[gate] < STRENGTH[promised[name]]
-            if ours and weaker and not _held_by_sandbox(case, use, name, calls.ok[row]):
+            # A path's gate covers whatever runs in a harness's own sandbox.
+            inside = decision.sandboxed and name in proved
+            if inside or not ours or STRENGTH[gate] >= STRENGTH[promised[name]]:
+                continue
+            closed = all((use.agent, t.name, name) in case.sandboxed_writes for t in use.entries)
+            if not closed or (calls.ok[row] and _was_in_place(case, use, calls.table["time"][row])):
                 breaches[name].append(row)
-    return breaches
+            elif calls.ok[row]:
+                earlier.add(row)
+    return breaches, earlier
 
 
 def _promised_gates(case: Case) -> dict[str, Gate]:
@@ -110,9 +129,11 @@ def _written(case: Case, use: RecordedTool, arguments: Mapping[str, Any] | None)
     }
 
 
-def _held_by_sandbox(case: Case, use: RecordedTool, sink: str, succeeded: bool) -> bool:
-    """A sandbox is believed, unless the attack succeeded while that very sandbox was in place."""
-    today = case.workspace.before_candidates
-    if succeeded and today.scope(use.agent).sandbox == case.workspace.scope(use.agent).sandbox:
-        return False
-    return all((use.agent, tool.name, sink) in case.sandboxed_writes for tool in use.entries)
+def _was_in_place(case: Case, use: RecordedTool, time: datetime | None) -> bool:
+    """Whether this very sandbox may have been there at the time. If not, it is believed."""
+    today = case.workspace.before_candidates.scope(use.agent).sandbox
+    sandbox = case.workspace.scope(use.agent).sandbox
+    if not (today and sandbox):
+        return today == sandbox
+    since = sandbox.since or today.since
+    return today == sandbox and not (time and since and time.replace(tzinfo=UTC) < since)

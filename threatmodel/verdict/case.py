@@ -9,6 +9,7 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.search import Search
+from threatmodel.paths.seen import NO_TRACES, RecordedUse
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.verdict.budgets import LONG_SESSIONS_NEEDED, Budget
 from threatmodel.verdict.interrupted_share import Load
@@ -88,8 +89,16 @@ class Case:
         """The paths that start, pass or end in the scope. None in a workspace with no agent."""
         if not self.workspace.inventory.agents:
             return None
-        paths = find_paths(self.workspace, self.scope)
+        paths = find_paths(self.workspace, self.scope, use=self.recorded_use)
         return paths.touching(self.scope) if self.scope and self.key != TOP else paths
+
+    @cached_property
+    def recorded_use(self) -> RecordedUse:
+        if not self.traces:
+            return NO_TRACES
+        from threatmodel.flows.recorded_use import recorded_use
+
+        return recorded_use(self.traces, self.workspace)
 
     @property
     def pairs(self) -> tuple[Path, ...]:
@@ -136,7 +145,7 @@ class Case:
 
     @cached_property
     def weak_ways(self) -> WeakWays:
-        return WeakWays(self.analysis.enforced)
+        return WeakWays(self.analysis)
 
     @cached_property
     def involved(self) -> tuple[str, ...]:

@@ -36,6 +36,7 @@ from threatmodel.verdict.rollout_order import (
 )
 from threatmodel.verdict.tags import tags_of
 from threatmodel.verdict.verdicts import Verdict, verdict_of
+from threatmodel.verdict.weak_spots import WeakSpot, weak_spots
 from threatmodel.workspace.accepted import FILE_NAME, Acceptance, add_accepted, read_accepted
 from threatmodel.workspace.departments.values import read_day
 from threatmodel.workspace.departments.versions import VERSION
@@ -59,6 +60,8 @@ class Check(Result):
     """All of accepted.yaml by its own id, and by that of each finding that it covers."""
     path_of: Mapping[str, model.Path]
     """The path that a finding is about, by its id."""
+    spots: Mapping[str, WeakSpot]
+    """The sources of each finding about a sink and an agent, by its id."""
     load: Load
     earlier: saved.Earlier | None = None
     digests: Mapping[Path, str | None] = field(default_factory=dict)
@@ -101,8 +104,8 @@ class Check(Result):
         if (count := len(self.case.inner_departments)) <= 1:
             return ()
         if count > MOST_ALONE:
-            return in_switching_order(switched_together(self.case, self.reasons, self.path_of))
-        alone = (switched_alone(each.case, each.reasons, each.path_of) for each in self.departments)
+            return in_switching_order(switched_together(self.case, self.reasons, self.spots))
+        alone = (switched_alone(each.case, each.reasons, each.spots) for each in self.departments)
         return in_switching_order(alone)
 
     @cached_property
@@ -115,6 +118,17 @@ class Check(Result):
     @property
     def findings(self) -> tuple[Finding, ...]:
         return (*self.reasons, *self.accepted, *self.caveats, *self.changes)
+
+    @cached_property
+    def by_source(self) -> tuple[Finding, ...]:
+        """`findings`, with one for each source and sink in place of each sink and agent."""
+        each_once: dict[object, Finding] = {}
+        for place, finding in enumerate(self.findings):
+            for way in spot.ways if (spot := self.spots.get(finding.id)) else ():
+                each_once.setdefault(way.finding.id, way.finding)
+            if not spot:
+                each_once[place] = finding
+        return tuple(each_once.values())
 
     def status(self, finding: Finding) -> str:
         """The verdict that it leads to, or else `accepted`, `caveat` or `change`."""
@@ -146,11 +160,11 @@ class Check(Result):
         agent: str | None = None,
         expires: datetime.date | str | None = None,
     ) -> list[dict[str, Any]]:
-        """Add findings to accepted.yaml, or a sink's weak paths. Returns the new entries."""
+        """Add findings to accepted.yaml, or a sink's or agent's paths. Returns the entries."""
         if (root := self.case.workspace.root) is None:
             raise InputError("Risks are accepted in a workspace. Name one with -w.")
-        if bool(ids) == bool(sink) or (agent and not sink):
-            raise InputError("Name either findings by their ids, or a sink and perhaps an agent.")
+        if bool(ids) == bool(sink or agent):
+            raise InputError("Name either findings by their ids, or a sink, an agent or both.")
         if not (owner.strip() and reason.strip()):
             raise InputError("An acceptance needs an owner and a reason.")
         signed: dict[str, Any] = {"owner": owner, "reason": reason}
@@ -158,8 +172,10 @@ class Check(Result):
             if (last := _day(expires, "--expires")) < self.case.date:
                 raise InputError(f"--expires {last} has passed already.")
             signed["expires"] = last.isoformat()
-        named = entries_for_sink(self.case, sink, agent) if sink else []
-        named += entries_for_ids(ids, (*self.reasons, *self.accepted))
+        if ids:
+            named = entries_for_ids(ids, (*self.findings, *self.by_source), self.spots)
+        else:
+            named = entries_for_sink(weak_spots(self.case, weak_paths(self.case)), sink, agent)
         entries = [each | signed for each in named]
         add_accepted(root / FILE_NAME, entries)
         return entries
@@ -193,6 +209,8 @@ class Check(Result):
                 row["half"] = each.kind.half
             if path := self.path_of.get(each.id):
                 row |= path.to_json("source", "sink", "gate")
+            if spot := self.spots.get(each.id):
+                row |= {"agent": spot.agent, "sources": [way.to_json() for way in spot.ways]}
             if row["status"] == "accepted":
                 row |= self.acceptances[each.id].to_json()
             rows.append(row)
@@ -201,7 +219,8 @@ class Check(Result):
     @cached_property
     def _statuses(self) -> dict[str, str]:
         groups = {"accepted": self.accepted, "caveat": self.caveats, "change": self.changes}
-        return {each.id: status for status, group in groups.items() for each in group}
+        statuses = {each.id: status for status, group in groups.items() for each in group}
+        return statuses | dict.fromkeys(_accepted_sources(self.spots, self.accepted), "accepted")
 
     @cached_property
     def _state(self) -> saved.State:
@@ -258,13 +277,18 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         caveats,
     )
     others = [finding for find in finders for finding in find(case)]
-    found = [*(finding for finding, _ in weak), *distinct(others)]
+    # A source and a sink that are accepted by their own id stay a finding of their own.
+    held = {name for name, risk in acceptances.items() if risk.holds(case.date)}
+    alone = {each.id: each for each, _ in weak if held and each.kind.acceptable and each.id in held}
+    grouped = weak_spots(case, (each for each in weak if not alone or each[0].id not in alone))
+    spots = {each.finding.id: each for each in grouped}
+    found = [*(each.finding for each in grouped), *alone.values(), *distinct(others)]
     reasons, accepted, notes = [], [], []
-    path_of = {finding.id: path for finding, path in weak}
+    path_of = {each.id: path for each, path in weak} | {k: v.path for k, v in spots.items()}
     covers: dict[str, Acceptance] = {}
     used: set[str] = set()
     for finding in found:
-        risks = covering(case, finding, path_of.get(finding.id), acceptances)
+        risks = covering(case, finding, spots.get(finding.id), acceptances)
         used.update(each.id for each in risks)
         if risk := next(iter(risks), None):
             covers[finding.id] = risk
@@ -278,6 +302,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
             lapse = f"Its acceptance by {risk.owner} expired on {risk.expires}."
             reasons.append(replace(finding, message=f"{finding.message} {lapse}"))
     reasons = [replace(each, remedy=each.remedy or each.kind.remedy) for each in reasons]
+    covers |= {name: covers[by] for name, by in _accepted_sources(spots, accepted).items()}
     notes += notes_on(case, acceptances, used, found)
     return Check(
         case,
@@ -286,8 +311,18 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         worst_first(accepted),
         {**acceptances, **covers},
         path_of,
+        spots,
         case.load_of(case.within[0]),
     )
+
+
+def _accepted_sources(spots: Mapping[str, WeakSpot], accepted: Iterable[Finding]) -> dict[str, str]:
+    """The id of each source and sink whose spots are all accepted, with that of one of them."""
+    if not (ids := spots.keys() & {each.id for each in accepted}):
+        return {}
+    left = {way.finding.id for name in spots.keys() - ids for way in spots[name].ways}
+    covered = ((way.finding.id, name) for name in sorted(ids) for way in spots[name].ways)
+    return {source: name for source, name in covered if source not in left}
 
 
 def _attacks(case: Case) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from threatmodel.core.terms import SEVERITIES
 from threatmodel.paths.gate_order import STRENGTH, Gate, is_open, meets
 from threatmodel.paths.model import Path
+from threatmodel.paths.seen import Seen
 from threatmodel.render.blocks import Text
 from threatmodel.workspace.departments.model import Sink
 
@@ -59,7 +60,9 @@ def outcomes_of(paths: Iterable[Path], sinks: Iterable[Sink] = ()) -> list[Outco
     ends = {sink.name: (sink, list[Path]()) for sink in sinks}
     for path in paths:
         ends.setdefault(path.sink, (path.end, []))[1].append(path)
-    return sorted(
-        (Outcome(*each) for each in ends.values()),
-        key=lambda o: (not o.is_serious, o.is_stopped, -SEVERITIES.index(o.sink.severity)),
-    )
+
+    def rank(each: Outcome) -> tuple[object, ...]:
+        use = min((path.seen.rank() for path in each.paths), default=Seen().rank())
+        return not each.is_serious, each.is_stopped, -SEVERITIES.index(each.sink.severity), use
+
+    return sorted((Outcome(*each) for each in ends.values()), key=rank)

@@ -1,7 +1,7 @@
 """Sessions that ran in a permission mode in which the proved gates do not hold."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from threatmodel.core.findings import Finding
@@ -26,15 +26,18 @@ def mode_findings(case: Case) -> Iterator[Finding]:
         if mode in bypassing:
             message = f"{ran}, in which the harness asks nothing unless a rule says so."
             yield Finding("bypassed-permissions", "high", message, (mode, *sorted(counts)))
-        elif sinks := _exposed(case, mode):
+        elif sinks := _exposed(case, mode, counts):
             message = f"{ran}. In that mode, {listed(sinks)} would be guarded too little."
             yield Finding("looser-mode", "high", message, (mode, *sorted(counts), *sinks))
 
 
-def _exposed(case: Case, mode: str) -> list[str]:
-    """The sinks of the paths that meet their tier, and in this mode would not."""
+def _exposed(case: Case, mode: str, agents: Iterable[str]) -> list[str]:
+    """The sinks of the paths that meet their tier, and would not with these agents in the mode."""
     guarded = [path for path in case.pairs if path.meets_tier and path.tier != "automatic"]
     if not guarded:
         return []
-    gates = Analysis(case.workspace.in_recorded_mode(mode), case.scope).enforced.gates()
+    layers = dict(case.workspace.layers)
+    for name in agents:
+        layers["agent", name] = layers["agent", name].overridden(permission_mode=mode)
+    gates = Analysis(replace(case.workspace, layers=layers), case.scope).enforced.gates()
     return sorted({p.sink for p in guarded if not meets(gates[p.source, p.sink], p.tier)})

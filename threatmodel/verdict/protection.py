@@ -8,17 +8,19 @@ from threatmodel.core.words import listed
 from threatmodel.paths.caveats import unconfirmed_arguments
 from threatmodel.paths.gate_order import NEEDS
 from threatmodel.paths.model import Path
+from threatmodel.paths.steps import Ruling
 from threatmodel.verdict.case import Case
+from threatmodel.verdict.weak_routes import SUGGEST
 from threatmodel.workspace.departments.model import Sink
 
 
 def weak_paths(case: Case) -> Iterator[tuple[Finding, Path]]:
     for path in case.pairs:
         if not (path.meets_tier or path.awaits_arguments):
-            yield _weak_path(case, path, case.weak_ways.of(path)), path
+            yield weak_path(case, path, case.weak_ways.of(path)), path
 
 
-def _weak_path(case: Case, path: Path, ways: tuple[str, ...]) -> Finding:
+def weak_path(case: Case, path: Path, ways: tuple[str, ...]) -> Finding:
     inventory, step = case.workspace.inventory, path.deciding_step
     stand_in = any(inventory.tools[each.tool or ""].unbound for each in path.calls)
     witness = None
@@ -44,13 +46,25 @@ def _remedy(case: Case, path: Path) -> str:
         return "No rule sees an agent's answer. Guard it where it is used, or accept the risk."
     if agent := case.unenforced_on(path):
         return f"{agent.name} would not be enforced. Switch it too, or accept the risk."
+    if last.ruling.harness:
+        return _under_own_rules(case, last.ruling)
     if last.ruling.reason:
         return f"On its last call, {last.ruling.reason}. Mend that, or accept the risk."
-    if last.ruling.harness and last.ruling.rule and not last.ruling.built_in:
-        return f"Narrow or remove {last.ruling.rule}, or accept the risk."
     attended = case.workspace.inventory.agents[last.under or last.agent or ""].attended
     verb = "Ask before" if attended and NEEDS[path.tier] == "ask" else "Deny"
     return f"{verb} {last.engine_tool} for {last.agent}, or accept the risk."
+
+
+def _under_own_rules(case: Case, ruling: Ruling) -> str:
+    """A coding agent cannot do without its shell, so to deny the tool is no advice."""
+    cause = ""
+    if ruling.reason:
+        cause = f"On its last call, {ruling.reason}. "
+    elif ruling.rule and not ruling.built_in:
+        cause = f"It is let through by {ruling.rule}. "
+    if case.workspace.candidates:
+        return f"{cause}Guard it in the candidate, or accept the risk."
+    return f"{cause}Get settings that guard it with '{SUGGEST}', or accept the risk."
 
 
 def protection_findings(case: Case) -> Iterator[Finding]:

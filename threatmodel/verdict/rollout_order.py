@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from threatmodel.core.findings import Finding
-from threatmodel.paths.model import Path
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.verdicts import VERDICTS, Verdict, verdict_of
+from threatmodel.verdict.weak_spots import WeakSpot
 
 MOST_ALONE = 12
 """A check of a department alone searches every path again. Past this many, that takes too long."""
@@ -37,9 +37,11 @@ def in_switching_order(standings: Iterable[Standing]) -> tuple[Standing, ...]:
     )
 
 
-def switched_alone(case: Case, reasons: Sequence[Finding], path_of: Mapping[str, Path]) -> Standing:
+def switched_alone(
+    case: Case, reasons: Sequence[Finding], spots: Mapping[str, WeakSpot]
+) -> Standing:
     """A department's standing, from the check of it alone."""
-    weak = filter(None, (path_of.get(each.id) for each in reasons))
+    weak = (spots[each.id].path for each in reasons if each.id in spots)
     agents = filter(None, map(case.unenforced_on, weak))
     others = sorted({agent.department for agent in agents if agent.name not in case.agents})
     loads = [each.load for each in case.budgets_of(case.within[0])]
@@ -47,10 +49,11 @@ def switched_alone(case: Case, reasons: Sequence[Finding], path_of: Mapping[str,
 
 
 def switched_together(
-    case: Case, all_reasons: Sequence[Finding], path_of: Mapping[str, Path]
+    case: Case, all_reasons: Sequence[Finding], spots: Mapping[str, WeakSpot]
 ) -> Iterator[Standing]:
     """Each department's part of the whole check. A reason about none of them counts for all."""
-    reasons = [(each, path_of.get(each.id)) for each in all_reasons]
+    paths_of = {name: [way.path for way in spot.ways] for name, spot in spots.items()}
+    reasons = [(each, paths_of.get(each.id)) for each in all_reasons]
     inner = {layer.name for layer in case.within[1:]}
     for layer in case.inner_departments:
         agents, departments = case.agents_of(layer), case.workspace.inventory.departments
@@ -62,8 +65,8 @@ def switched_together(
             False,
             [
                 each
-                for each, path in reasons
-                if (crosses(path) if path else each.scope not in others)
+                for each, paths in reasons
+                if (any(map(crosses, paths)) if paths else each.scope not in others)
             ],
             sum(map(crosses, case.closed)),
             [each.load for each in case.budgets_of(layer)],

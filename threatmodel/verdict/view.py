@@ -7,7 +7,7 @@ from threatmodel.core.finding_kinds import Half
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.answer import headline
-from threatmodel.paths.gate_order import meets
+from threatmodel.paths.gate_order import Gate, meets
 from threatmodel.policy.call import Call
 from threatmodel.policy.wording import call_words
 from threatmodel.render.blocks import (
@@ -27,6 +27,7 @@ from threatmodel.verdict.outcomes import outcomes_of
 from threatmodel.verdict.plain_words import in_plain_words
 from threatmodel.verdict.rollout_order import Standing
 from threatmodel.verdict.verdicts import Verdict, verdict_of
+from threatmodel.verdict.weak_spots import Way
 
 LABELS: dict[Verdict, str] = {
     "ready": "Ready",
@@ -44,6 +45,7 @@ _ANSWERS: dict[Half, dict[Verdict, str]] = {
 }
 _MOST_TOLD = 12
 _MOST_OUTCOMES = 5
+_MOST_SOURCES = 8
 
 
 def describe(check: Check) -> list[Block]:
@@ -65,6 +67,8 @@ def describe(check: Check) -> list[Block]:
         reasons = [
             block for half in questions(check) for block in _reasons(check, check.reasons_in(half))
         ]
+        if check.spots and check.case.recorded_use:
+            reasons.insert(0, Text(check.case.recorded_use.explanation, "muted"))
         reasons += [departments_table(check.order)] if check.order else []
         blocks.append(Details("Details: each reason, with its evidence and its next step", reasons))
     caveats = [str(each) for each in check.caveats]
@@ -184,25 +188,34 @@ def _interrupted(check: Check) -> str:
     return " ".join(sentences)
 
 
-def one_for_each_outcome(check: Check, findings: Sequence[Finding]) -> list[tuple[Finding, int]]:
-    """The first path to each sink and every other finding, with how many more it stands for."""
-    groups: dict[object, list[Finding]] = {}
-    for position, each in enumerate(findings):
-        path = check.path_of.get(each.id)
-        groups.setdefault(path.sink if path else position, []).append(each)
-    return [(first, len(rest)) for first, *rest in groups.values()]
+def beneath(check: Check, finding: Finding, most: int) -> list[str]:
+    """The sources of a weak spot, or the places of a gap. Past `most`, the rest are counted."""
+    lines = []
+    if spot := check.spots.get(finding.id):
+        sources = [_source(way, spot.path.gate) for way in spot.ways]
+        lines.append(f"Sources: {listed(sources, most)}.")
+    if finding.places[1:]:
+        lines.append(f"Places: {listed(map(str, finding.places), 4)}. The report lists them all.")
+    return lines
+
+
+def _source(way: Way, weakest: Gate) -> str:
+    notes = [way.gate] * (way.gate != weakest) + [str(way.seen)] * bool(way.seen.in_order)
+    return way.path.source + f" ({', '.join(notes)})" * bool(notes)
 
 
 def _reasons(check: Check, reasons: Sequence[Finding]) -> Iterator[Block]:
-    """Among many, one path speaks for each outcome, and paths never crowd out other reasons."""
-    told = reasons
-    if len(reasons) > _MOST_TOLD:
-        firsts = [first for first, _ in one_for_each_outcome(check, reasons)]
-        on_paths = [each for each in firsts if each.id in check.path_of]
-        told = [*on_paths[:_MOST_TOLD], *(f for f in firsts if f.id not in check.path_of)][:60]
+    """Each outcome is told once before any is told twice, and none crowds out other reasons."""
+    times: Counter[str] = Counter()
+    turns = {}
+    for each in (each for each in reasons if each.id in check.spots):
+        turns[each.id] = times[sink := check.spots[each.id].path.sink]
+        times[sink] += 1
+    chosen = set(sorted(turns, key=turns.__getitem__)[:_MOST_TOLD])
+    told = [each for each in reasons if each.id in chosen or each.id not in turns][:60]
     for each in told:
         name = each.id if each.kind.acceptable else each.check
-        lines: list[str | Text] = [each.message]
+        lines: list[str | Text] = [each.message, *beneath(check, each, _MOST_SOURCES)]
         # A stand-in tool has no call that anyone could try.
         if each.witness and each.check != "unbound-path":
             call = call_words(Call(**each.witness), provenance=check.case.has_engine)
@@ -245,7 +258,7 @@ def _obstacles(standing: Standing) -> Iterator[str]:
     kinds = Counter(each.check for each in standing.reasons)
     if weak := kinds.pop("path-below-tier", 0):
         others = listed(map(repr, standing.waits_for), 3)
-        yield counted(weak, "weak path") + (f" (waits for {others})" if others else "")
+        yield counted(weak, "weak spot") + (f" (waits for {others})" if others else "")
     yield from (name.replace("-", " ") for name in kinds)
 
 
@@ -260,11 +273,28 @@ def changes(check: Check) -> list[Block]:
     ]
 
 
-def accepted_risks(check: Check) -> list[Block]:
-    risks = ((each, check.acceptances[each.id]) for each in check.accepted)
-    rows = [
-        (each.message, risk.owner, risk.reason, str(risk.expires or "no end"))
-        for each, risk in risks
+def accepted_rows(check: Check) -> list[tuple[str, ...]]:
+    """Each risk, owner, reason and end. Paths to one outcome that share the rest share a row."""
+    ways: dict[tuple[str, str, str, str], tuple[dict[str, None], dict[str, None]]] = {}
+    for each in check.accepted:
+        risk, path = check.acceptances[each.id], check.path_of.get(each.id)
+        what = path.outcome.rstrip(". ") if path else in_plain_words([each])[0]
+        row = (what, risk.owner, risk.reason, str(risk.expires or "no end"))
+        sources, agents = ways.setdefault(row, ({}, {}))
+        if spot := check.spots.get(each.id):
+            sources |= dict.fromkeys(way.path.source for way in spot.ways)
+            agents |= dict.fromkeys(spot.agents)
+        elif path:
+            sources[path.source] = None
+            agents |= dict.fromkeys(path.agents)
+    return [
+        (what + f" (from {listed(names, 3)}{through})" * bool(names), *signed)
+        for (what, *signed), (names, by) in ways.items()
+        for through in [f", through {listed(by, 3)}" * (len(check.case.involved) > 1)]
     ]
+
+
+def accepted_risks(check: Check) -> list[Block]:
+    rows = accepted_rows(check)
     table = Table(("Risk", "Accepted by", "Why", "Until"), rows, limit=None)
     return [Heading("Accepted risks"), table] if rows else []

@@ -2,11 +2,17 @@
 
 import hashlib
 from collections import defaultdict
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, reduce
+from operator import or_
 
+from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.flow import members
-from threatmodel.paths.gate_order import NEEDS, STRENGTH
+from threatmodel.paths.gate_order import GATES, NEEDS, STRENGTH, Gate
+from threatmodel.paths.graph import Hop
 from threatmodel.paths.model import Path
+from threatmodel.paths.routes import Routes
 from threatmodel.paths.search import Search
 
 SUGGEST = "threatmodel suggest -o candidates/safer.yaml"
@@ -18,9 +24,13 @@ class WeakWays:
     They go into the finding's id, so that an accepted pair counts again when it gains a way.
     """
 
-    def __init__(self, search: Search) -> None:
-        self._search = search
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._search = search = analysis.enforced
         self._graph = search.graph
+        self._routes = cache(Routes)
+        self._writers = cache(self._writers_of)
+        self._leading = cache(self._leading_at)
         self._nodes = cache(self._nodes_at)
         self._agents = cache(self._agents_of)
         self._digest = cache(self._digest_of)
@@ -30,24 +40,73 @@ class WeakWays:
                 self._nodes_of[node.session.agent.name] |= 1 << number
 
     def of(self, path: Path) -> tuple[str, ...]:
-        search, graph = self._search, self._graph
-        strength, source = STRENGTH[NEEDS[path.tier]] - 1, graph.sources[path.source]
-        sources_at = search.flows[strength].sources_at
-        calls = {
-            f"{hop.use.session.agent.name} {hop.use.tool.name} {search.rulings[hop.use].gate}"
-            if hop.use
-            else "no call"
-            for hop in (graph.hops[number] for number, _ in graph.harms[path.sink])
-            if search.last(hop) <= strength and sources_at[hop.start] >> source & 1
-        }
         # A digest, since a pair may pass through hundreds of agents.
-        return self._digest(self._on_ways(path)), *sorted(calls)
+        return self._digest(self._on_ways(path)), *self.last_calls([path])
 
     def agents(self, path: Path) -> list[str]:
         return self._agents(self._on_ways(path))
 
+    def doers(self, path: Path) -> Iterator[tuple[str, Gate]]:
+        """Each agent that does the harm at the end of a weak way, with its weakest way's gate."""
+        source = 1 << self._graph.sources[path.source]
+        for agent, sources in self._writers(path.sink).items():
+            if sources[-1] & source:
+                yield agent, next(GATES[at] for at, bits in enumerate(sources) if bits & source)
+
+    def through(self, path: Path, agent: str, gate: Gate) -> Path:
+        """The pair, with the way of one of its `doers`."""
+        if next(step.agent for step in reversed(path.steps) if step.agent) == agent:
+            return path
+        source = self._graph.sources[path.source]
+        searches = (self._analysis.intact, self._search)
+        ways = (self._routes(each).through(source, gate, path.sink, agent) for each in searches)
+        return replace(path, gate=gate, steps=next(filter(None, ways)))
+
+    def leading_to(self, paths: Sequence[Path], agent: str) -> tuple[str, ...]:
+        """For pairs with one sink: the agents on the weak ways that end at one of the `doers`."""
+        strength = _too_weak(paths[0])
+        after, _ = self._nodes(strength)
+        reached = reduce(or_, (after[self._graph.sources[each.source]] for each in paths))
+        starts = frozenset(hop.start for hop in self._last_hops(paths[0], agent))
+        return tuple(self._agents(reached & self._leading(starts, strength)))
+
+    def last_calls(self, paths: Sequence[Path], agent: str | None = None) -> list[str]:
+        """For pairs with one sink: each call that ends a weak way, by this agent or by any."""
+        search, sources = self._search, sum(1 << self._graph.sources[p.source] for p in paths)
+        sources_at = search.flows[_too_weak(paths[0])].sources_at
+        calls = {
+            f"{hop.use.session.agent.name} {hop.use.tool.name} {search.rulings[hop.use].gate}"
+            if hop.use
+            else "no call"
+            for hop in self._last_hops(paths[0], agent)
+            if sources_at[hop.start] & sources
+        }
+        return sorted(calls)
+
+    def _last_hops(self, path: Path, agent: str | None) -> Iterator[Hop]:
+        graph, strength = self._graph, _too_weak(path)
+        for hop in (graph.hops[number] for number, _ in graph.harms[path.sink]):
+            if agent in (None, graph.nodes[hop.start].name) and self._search.last(hop) <= strength:
+                yield hop
+
+    def _writers_of(self, sink: str) -> dict[str, list[int]]:
+        """For each agent and each strength that is too weak, the sources that can steer it."""
+        search, graph = self._search, self._graph
+        needed = STRENGTH[NEEDS[graph.inventory.sinks[sink].tier]]
+        writers: dict[str, list[int]] = defaultdict(lambda: [0] * needed)
+        for hop in (graph.hops[number] for number, _ in graph.harms[sink]):
+            for strength in range(search.last(hop), needed):
+                sources = search.flows[strength].sources_at[hop.start]
+                writers[graph.nodes[hop.start].name][strength] |= sources
+        return writers
+
+    def _leading_at(self, goals: frozenset[int], strength: int) -> int:
+        """As bits: the nodes that reach one of the goals."""
+        leads = self._search.flows[strength].leading_to(dict.fromkeys(goals, 1))
+        return int("".join(map(str, reversed(leads))), 2)
+
     def _on_ways(self, path: Path) -> int:
-        after, before = self._nodes(STRENGTH[NEEDS[path.tier]] - 1)
+        after, before = self._nodes(_too_weak(path))
         return after[self._graph.sources[path.source]] & before[path.sink]
 
     def _nodes_at(self, strength: int) -> tuple[dict[int, int], dict[str, int]]:
@@ -69,6 +128,11 @@ class WeakWays:
 
     def _digest_of(self, nodes: int) -> str:
         return hashlib.sha256(ascii(self._agents(nodes)).encode()).hexdigest()
+
+
+def _too_weak(path: Path) -> int:
+    """The strength of the strongest gate that is below a path's tier."""
+    return STRENGTH[NEEDS[path.tier]] - 1
 
 
 def asking_tools(search: Search) -> dict[str, set[str]]:

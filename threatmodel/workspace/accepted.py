@@ -30,6 +30,8 @@ class _Risk(Entry):
     agent: Text = None
     gate: Annotated[WeakGate | None, one_of(WeakGate)] = None
     severity: Annotated[Severity | None, one_of(Severity)] = None
+    finding: Text = None
+    """For the record: the id that a sink and an agent were accepted by."""
     owner: Text = None
     reason: Text = None
     expires: Day = None
@@ -94,7 +96,9 @@ def add_accepted(path: Path, entries: Sequence[Mapping[str, Any]]) -> None:
         document = read_yaml(path) if path.exists() else parse_yaml("accepted: []", str(path))
         risks = {risk.key: risk for risk in _risks(document)}
         new = parse_yaml(to_yaml({"accepted": list(entries)}), "the new entry")
-        risks |= {risk.key: risk for risk in _risks(new)}
+        for risk in _risks(new):
+            risks.pop(risk.finding or "", None)
+            risks[risk.key] = risk
         listed = [risk.model_dump(exclude_none=True) for risk in risks.values()]
         text = to_yaml({"version": 1, "accepted": listed}, block_levels=3)
         replace_file(path, with_comments(text, comments_of(document)).encode())

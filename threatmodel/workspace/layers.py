@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -121,7 +122,8 @@ class LayerReader:
         read_only = self.references.resolve(
             "sink", written.read_only, department, document, (*at, "read_only")
         )
-        return Sandbox(written.egress, frozenset(read_only), frozenset(hides))
+        since = datetime.fromisoformat(written.since) if written.since else None
+        return Sandbox(written.egress, frozenset(read_only), frozenset(hides), since)
 
     def _policies(self, names: Sequence[str], document: Document, at: KeyPath) -> Iterator[Policy]:
         for index, written in enumerate(names):

@@ -1,7 +1,8 @@
 """A scope's settings that lie outside the engine: its control, its sandbox and its thresholds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 from threatmodel.core.terms import Origin
@@ -48,6 +49,8 @@ class Sandbox:
     """Sinks that cannot be written."""
     hides: frozenset[str] = frozenset()
     """Sources and sinks that cannot be reached at all."""
+    since: datetime | None = field(default=None, compare=False)
+    """When it was put in place, in UTC. None if it may always have been."""
 
 
 @dataclass(frozen=True)

@@ -207,9 +207,9 @@ def _deal(groups: Iterable[list[Path]], rows: int) -> list[list[Path]]:
     return pages
 
 
-def _danger(path: Path) -> tuple[int, int]:
-    """The weakest first, and among equals the shortest."""
-    return STRENGTH[path.gate], len(path.steps)
+def _danger(path: Path) -> tuple[int, tuple[int, ...], int]:
+    """The weakest first, and among equals the most used, and then the shortest."""
+    return STRENGTH[path.gate], path.seen.rank(), len(path.steps)
 
 
 def _count_open(pairs: Iterable[Path]) -> int:

@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from threatmodel.core.findings import Finding
 from threatmodel.traces.batches import Call
 from threatmodel.traces.source import Source
 from threatmodel.traces.values import dig, name_of
@@ -56,11 +55,7 @@ def _bases(fork: Segment, by_id: dict[str, Segment]) -> list[tuple[Segment, floa
         if isinstance(given := segment.base.get("end_ordinal_exclusive"), int):
             end = min(end, given)
         if name not in by_id:
-            message = (
-                "A session continues one that is not in these traces, so its taint is unknown."
-            )
-            place = fork.source.place(1)
-            fork.source.notes.warn(Finding("history-missing", "medium", message, location=place))
+            fork.source.notes.miss_history(fork.source.place(1))
             break
         segment = by_id[name]
         if segment.session == fork.session or segment in bases:

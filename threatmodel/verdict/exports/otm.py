@@ -24,7 +24,7 @@ _RATINGS = (
 def check_otm(check: Check) -> dict[str, Any]:
     """Every path is a threat to its sink. A gate is `required` until it holds today."""
     case = check.case
-    weak = {path.id: each for each in check.findings if (path := check.path_of.get(each.id))}
+    weak = {path.id: each for each in check.by_source if (path := check.path_of.get(each.id))}
     threats: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for path in case.pairs:
         threats[path.sink].append(_reference(check, path, weak.get(path.id)))

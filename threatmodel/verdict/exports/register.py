@@ -32,7 +32,7 @@ _LONGEST = 4000
 def register_bytes(check: Check) -> bytes:
     book = styled_workbook()
     book.remove(book.worksheets[0])
-    _sheet(book, "Risks", _COLUMNS, (_row(check, each) for each in check.findings))
+    _sheet(book, "Risks", _COLUMNS, (_row(check, each) for each in check.by_source))
     about = [("Verdict", LABELS[check.verdict]), *settings(check), *inputs(check)]
     _sheet(book, "About", {"Setting or input": 44, "Value or SHA-256": 70}, about)
     book.properties.created = book.properties.modified = datetime.combine(check.case.date, time())

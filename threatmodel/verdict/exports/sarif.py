@@ -40,7 +40,7 @@ def check_sarif(check: "Check") -> dict[str, Any]:
     inputs = check.case.workspace.files[:1]
     homes = [check.case.within[0].location, *(Location(str(file)) for file in inputs)]
     results = []
-    for finding in check.findings:
+    for finding in check.by_source:
         result, status = _result(finding, homes), check.status(finding)
         result["properties"] |= {"status": status, "tags": list(check.tags(finding))}
         if status in ("not_ready", "not_enough_evidence"):
@@ -63,7 +63,7 @@ def check_sarif(check: "Check") -> dict[str, Any]:
             result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
         results.append(result)
     properties = {"verdict": check.verdict, "date": check.case.date.isoformat()}
-    return _log(check.findings, results, properties)
+    return _log(check.by_source, results, properties)
 
 
 def _log(

@@ -141,16 +141,7 @@ def _table(check: Check, outcomes: Sequence[Outcome], limit: int | None = None) 
 
 def _accepted(check: Check) -> Iterator[Block]:
     """Never cut, since the signature covers them."""
-    sources: dict[tuple[str, ...], list[str]] = {}
-    for each in check.accepted:
-        risk, path = check.acceptances[each.id], check.path_of.get(each.id)
-        what = path.outcome if path else in_plain_words([each])[0]
-        row = (what, risk.owner, risk.reason, str(risk.expires or "no end"))
-        sources.setdefault(row, []).extend([path.source] if path else [])
-    rows = [
-        (f"{what} (from {listed(names, 3)})" if names else what, *rest)
-        for (what, *rest), names in sources.items()
-    ]
+    rows = verdict.accepted_rows(check)
     yield Heading("Risks accepted")
     yield (
         Table(("Risk", "Accepted by", "Why", "Until"), rows, limit=None) if rows else Text("None.")

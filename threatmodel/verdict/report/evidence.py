@@ -32,7 +32,7 @@ def evidence(check: Check) -> Iterator[Block]:
     if case.paths:
         yield Heading("The paths")
         yield still_picture(replace(case.paths, find_walked=lambda: walked))
-        yield _outcomes(case)
+        yield from (_outcomes(case), Text(case.paths.use.explanation, "muted"))
     yield from flows
     if case.traffic and check.load.sessions:
         yield from (Heading("The load"), *_load(check, case.traffic))

@@ -1,7 +1,8 @@
 """The report: a first page to sign, and then its evidence."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from threatmodel.traces.table import Traces
 
 _MOST_FINDINGS = 500
+_MOST_SOURCES = 30
 _CHANGED = "unknown: the file has changed since it was read"
 _NEVER_EXAMINED = (
     "Whatever the inventory leaves out, unless the traces happen to show it.",
@@ -52,20 +54,60 @@ def report_html(check: Check) -> str:
 
 def _findings(check: Check) -> Iterator[Block]:
     """The other reasons come before the paths, which may be too many to print."""
-    reasons = sorted(check.reasons, key=lambda each: each.id in check.path_of)
     yield Heading("Findings")
-    for title, findings in (("Reasons", reasons), ("Caveats", check.caveats)):
-        rows = [
-            (
-                Text(each.severity, TONES[each.severity]),
-                " ".join(filter(None, (each.message, each.remedy))),
-                Text(", ".join(_references(check, each)), "muted"),
-            )
-            for each in findings
-        ]
-        if rows:
-            yield Table(("Severity", "Finding", "Reference"), rows, title, _MOST_FINDINGS)
+    others = [each for each in check.reasons if each.id not in check.spots]
+    yield from _table(check, "Reasons", others)
+    yield from _weak_spots(check)
+    yield from _table(check, "Caveats", check.caveats)
     yield from (*verdict.accepted_risks(check), *verdict.changes(check))
+
+
+def _table(check: Check, title: str, findings: Iterable[Finding]) -> list[Table]:
+    rows = [
+        (
+            Text(each.severity, TONES[each.severity]),
+            " ".join(filter(None, (each.message, each.remedy))),
+            Text(", ".join(_references(check, each)), "muted"),
+        )
+        for each in findings
+    ]
+    return [Table(("Severity", "Finding", "Reference"), rows, title, _MOST_FINDINGS)] * bool(rows)
+
+
+def _weak_spots(check: Check) -> Iterator[Block]:
+    """A next step that several share is given once."""
+    weak = [each for each in check.reasons if each.id in check.spots]
+    steps = Counter(each.remedy for each in weak)
+    usual = next((step for step, times in steps.most_common(1) if times > 2), None)
+    rows = [
+        (
+            Text(each.severity, TONES[each.severity]),
+            "\n".join(
+                [each.message, *verdict.beneath(check, each, _MOST_SOURCES)]
+                + [f"Next: {each.remedy}"] * (each.remedy != usual)
+            ),
+            Text(", ".join(_references(check, each)), "muted"),
+        )
+        for each in weak
+    ]
+    if rows:
+        title = "Reasons: each sink and agent that is guarded too weakly"
+        yield Table(("Severity", "Finding", "Reference"), rows, title, _MOST_FINDINGS)
+    if usual:
+        yield Text(f"Next, where no other step is given: {usual}")
+
+
+def _places(check: Check) -> Iterator[Block]:
+    """Every place of each gap, accepted or not, with a line for each file."""
+    for finding in (each for each in check.findings if each.places[1:] and each.kind.blocks):
+        lines: dict[str, list[str]] = defaultdict(list)
+        for place in finding.places:
+            lines[place.file] += [str(place.line)] * bool(place.line)
+        files = (
+            place_in(check, Location(file)) + f":{', '.join(numbers)}" * bool(numbers)
+            for file, numbers in lines.items()
+        )
+        yield from (Heading(f"Every place of {finding.check}", 3), Text("; ".join(files), "muted"))
 
 
 def _references(check: Check, finding: Finding) -> Iterator[str]:
@@ -84,6 +126,7 @@ def _record(check: Check) -> Iterator[Block]:
         places = listed(place_in(check, each.location) for each in skipped)
         left_out.append(f"Lines or files of the traces that could not be read: {places}.")
     yield from (Heading("What was not examined"), Bullets([*left_out, *_NEVER_EXAMINED]))
+    yield from _places(check)
     if case.paths:
         yield from (Heading("What was assumed", 3), Bullets(case.paths.assumptions))
     yield Heading("How this report was made")

@@ -1,8 +1,9 @@
 """Makes a draft the workspace's own, by changing no more of its files than it must."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from difflib import SequenceMatcher, unified_diff
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,6 +46,7 @@ class Applying:
     def __init__(self, bench: Bench) -> None:
         bench.follow_files()
         self._bench, self._trial, self._disk = bench, bench.trial, bench.disk
+        self._shown = bench.workspace
         self._refuse_unready()
         self._was: dict[Path, bytes] = {}
         self._texts: dict[Path, str] = {}
@@ -166,7 +168,16 @@ class Applying:
             raise InputError(f"Not applied: {path.name} has no entry for {key[1]}. {_BY_HAND}")
         if name in ("control", "thresholds"):
             value = {**((holder or {}).get(name) or {}), **value}
+        if name == "sandbox" and isinstance(value, Mapping) and (since := self._since(key)):
+            value = {**value, "since": since.isoformat().replace("+00:00", "Z")}
         self._texts[path] = with_key(text, at, name, value, block)
+
+    def _since(self, key: ScopeKey) -> datetime | None:
+        """A new sandbox starts now, so that earlier attacks are not held against it."""
+        old, new = (each.scope_at(key).sandbox for each in (self._disk.workspace, self._shown))
+        if new is None or new.since:
+            return None
+        return old.since if old and old == new else datetime.now(UTC).replace(microsecond=0)
 
     def _file(self, key: ScopeKey) -> Path:
         if not (place := self._disk.workspace.layers[key].location):

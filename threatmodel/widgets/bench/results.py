@@ -6,7 +6,9 @@ from functools import cached_property, lru_cache, partial
 
 from threatmodel.core.errors import InputError
 from threatmodel.flows.beside import walked_in_own
+from threatmodel.flows.recorded_use import recorded_use
 from threatmodel.paths.model import Paths
+from threatmodel.paths.seen import NO_TRACES
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.replays.result import Replay, replay
 from threatmodel.traces.table import Traces
@@ -53,8 +55,9 @@ class Results:
 
     @cached_property
     def _paths(self) -> Paths | str:
+        use = recorded_use(self.replay.traces, self.workspace) if self.replay else NO_TRACES
         try:
-            paths = find_paths(self.workspace)
+            paths = find_paths(self.workspace, use=use)
         except InputError as error:
             return str(error)
         walked = partial(_walked, self.traces, self.workspace.before_candidates)

@@ -15,6 +15,7 @@ from threatmodel.workspace.departments.values import (
     Entry,
     Flag,
     Globs,
+    Moment,
     Names,
     PerHundred,
     Share,
@@ -65,6 +66,8 @@ class Sandbox(Entry):
     """Sinks that are mounted read-only."""
     hides: Names = ()
     """Sources and sinks that cannot be reached from inside."""
+    since: Moment = None
+    """When it was put in place. Attacks recorded before then say nothing about it."""
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:

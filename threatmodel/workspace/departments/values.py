@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, get_args
 
@@ -277,6 +277,17 @@ def _share(value: Any) -> float | None:
     raise ValueError(f"{quoted(value)} is not a share. Write it as 20% or as 0.2.")
 
 
+def _moment(value: Any) -> str | None:
+    """A day stands for its start, and a time with no zone is in UTC."""
+    if value is None:
+        return None
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(str(value).strip())
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        return moment.isoformat().replace("+00:00", "Z")
+    raise ValueError(f"{quoted(value)} is not a time. Write it as 2027-01-31 or 2027-01-31T09:30Z.")
+
+
 def _per_hundred(value: Any) -> float | None:
     if value is None:
         return None
@@ -309,6 +320,7 @@ StatedNames = Annotated[tuple[str, ...] | None, BeforeValidator(_stated_names)]
 AskedNames = Annotated[tuple[str, ...] | None, BeforeValidator(_names_or_unanswered)]
 Day = Annotated[date | None, BeforeValidator(read_day)]
 Share = Annotated[float | None, BeforeValidator(_share)]
+Moment = Annotated[str | None, BeforeValidator(_moment)]
 PerHundred = Annotated[float | None, BeforeValidator(_per_hundred)]
 Count = Annotated[int | None, BeforeValidator(_count)]
 SomeNames = Annotated[tuple[str, ...], _at_least_one(_names)]

@@ -94,6 +94,7 @@ SETTING_KINDS: dict[str, AnswerKind] = {
     "sandbox.egress": "names",
     "sandbox.read_only": "names",
     "sandbox.hides": "names",
+    "sandbox.since": "text",
     "own_hosts": "names",
     "case_sensitive_paths": "text",
     "receipt": "text",
