@@ -31,6 +31,8 @@ class Policy(Shown):
     """For a harness's own file, its place among the others, such as `user` or `project`."""
     trusted: bool = field(default=True, kw_only=True)
     """Whether the harness trusts the project that such a file is in."""
+    text: str = field(default="", compare=False, kw_only=True)
+    """All of such a file, for a suggestion to add to."""
 
     @cached_property
     def written(self) -> tuple[tuple[Rule, ...], ...]:

@@ -20,6 +20,13 @@ class Service(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     variables: tuple[str, ...] = ()
 
 
+class Build(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Some programs, and the folders outside the project that they must write."""
+
+    programs: tuple[str, ...]
+    folders: tuple[str, ...]
+
+
 class Machine(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     run_outside: tuple[str, ...]
     """What is written here comes to run outside any sandbox, with nobody asked."""
@@ -28,6 +35,14 @@ class Machine(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     download_hosts: tuple[str, ...]
     """Exact hosts through which nothing of the team's can be changed."""
     services: tuple[Service, ...]
+    builds: tuple[Build, ...]
+
+    def folders_of(self, program: str, on_mac: bool) -> list[str]:
+        """A Mac has its own place for some caches."""
+        own = [f for each in self.builds if program in each.programs for f in each.folders]
+        on_macs = [each for each in own if each.startswith("~/Library/")]
+        others = ("~/.cache/", "~/.local/") if on_mac and on_macs else ("~/Library/",)
+        return [each for each in own if not each.startswith(others)]
 
     def credential_files(self, kind: HarmKind = "credentials") -> tuple[str, ...]:
         """Those with which this harm can be done. By default, all."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from threatmodel.core.errors import InputError, Location, did_you_mean
+from threatmodel.core.files import read_text
 from threatmodel.core.terms import Effect, Mode
 from threatmodel.core.words import listed
 from threatmodel.policy.documents import Policy
@@ -59,15 +60,16 @@ class PolicyFile:
 
     def read(self, lenient: bool = False) -> Policy:
         language, place = self.find_language(), Location(str(self.path))
-        if self.layer is None and self.trusted:
-            return language.read(self.path, lenient)
         if not isinstance(language, NativeLanguage):
+            if self.layer is None and self.trusted:
+                return language.read(self.path, lenient)
             raise InputError("is read as the engine's rules, which have no layer or trust.", place)
         if self.layer not in (None, *language.layers):
             layers = listed(language.layers, 10)
             raise InputError(f"{language.title}'s layers are {layers}, not '{self.layer}'.", place)
         policy = language.read_as(self.path, self.layer, self.trusted)
-        return replace(policy, layer=self.layer or policy.layer, trusted=self.trusted)
+        layer, text = self.layer or policy.layer, read_text(self.path)
+        return replace(policy, layer=layer, trusted=self.trusted, text=text)
 
 
 def language_named(name: str) -> Language:

@@ -5,7 +5,7 @@ copy of the language that holds whatever the files say besides rules, such as th
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -15,8 +15,10 @@ from threatmodel.policy.call import Call, Context
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.languages.interface import Language
+from threatmodel.policy.languages.measures import Measure, Setting
 from threatmodel.policy.proofs.gates import Weakest
 from threatmodel.policy.proofs.harm import Harm
+from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Wish
 
 
@@ -63,10 +65,14 @@ class NativeLanguage(Language):
     title: ClassVar[str]
     file_name: ClassVar[str]
     """What an export calls its file."""
+    settings_name: ClassVar[str | None] = None
+    """The file of its other settings, if those are kept apart from its rules."""
     layers: ClassVar[tuple[str, ...]]
     """The places that a file can have, such as `user` and `project`."""
     file_readers: ClassVar[tuple[str, ...]] = ()
     """The tools, in the engine's names, that its rules can keep from reading a file."""
+    sandboxed_mode: ClassVar[str | None] = None
+    """If a session's mode chooses its sandbox: the mode that suggested settings start in."""
 
     @abstractmethod
     def read_as(self, path: Path, layer: str | None, trusted: bool = True) -> Policy:
@@ -114,12 +120,30 @@ class NativeLanguage(Language):
         """For lint: all mistakes in one scope's files, each with a witness and a mended rule."""
 
     @abstractmethod
+    def settings_for(self, measure: Measure, policies: Collection[Policy]) -> Sequence[Setting]:
+        """For suggest: what says this in a scope with these files. Nothing, if nothing can."""
+
+    @abstractmethod
+    def with_settings(
+        self, files: Mapping[Policy, str], settings: Sequence[Setting]
+    ) -> dict[Policy, str]:
+        """The texts of a scope's files, with each setting in the file where it belongs."""
+
+    @abstractmethod
+    def without(self, text: str, allows: Collection[Rule]) -> str:
+        """A file's text, less some of its allow rules."""
+
+    @abstractmethod
     def grant(self, wishes: Sequence[Wish], existing: str | None) -> Written:
         """A file that is never looser than the wishes. It keeps all that `existing` has."""
 
     @abstractmethod
     def carry(self, policy: Policy, existing: str | None) -> str:
         """`existing`, with what a file of this language says about permissions added to it."""
+
+    def carry_settings(self, policies: Sequence[Policy], existing: str | None) -> str | None:
+        """The file `settings_name` with the sandbox that these state. None if they state none."""
+        return None
 
     def keeping(self, existing: str, merged: str) -> str:
         """`merged`, with each value of `existing` back that it overrode without tightening it."""

@@ -269,9 +269,9 @@ class _Checks:
 
     def read_through_shell(self) -> Iterator[Finding]:
         """Once for all Read denies, since the cause and the cure are the same."""
-        sandbox, place = self.gates.settings.sandbox, self.gates.place
-        if sandbox and sandbox.hidden:
-            return
+        if self.gates.settings.sandbox:
+            return  # It hides what Read denies.
+        place = self.gates.place
         for entry in entries_of(reversed(self.gates.ruleset.rules)):
             if (
                 entry.tool == "Read"
@@ -287,9 +287,7 @@ class _Checks:
                         f"{entry.text}, like every Read deny, misses a command that does not "
                         f"name the file: `grep -r . .` prints {path} unasked."
                     )
-                    remedy = (
-                        "Turn on the sandbox, and list the files in sandbox.filesystem.denyRead."
-                    )
+                    remedy = "Turn on the sandbox, which hides these files from commands too."
                     yield _finding(entry, "evaded-deny", "medium", message, remedy, found[1])
                     return
 

@@ -1,6 +1,6 @@
 """Claude Code's settings, behind the interface that every language has."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from threatmodel.policy.languages.claude_code import (
     comparing,
     deciding,
     documents,
+    measures,
     names,
 )
 from threatmodel.policy.languages.claude_code.built_in import BUILT_IN
@@ -39,6 +40,7 @@ from threatmodel.policy.languages.claude_code.wishes import (
     with_settings,
 )
 from threatmodel.policy.languages.interface import Subject
+from threatmodel.policy.languages.measures import Measure, Setting
 from threatmodel.policy.languages.native import Confinement, NativeLanguage, Written
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.rules import Rule
@@ -156,6 +158,17 @@ class ClaudeCodeLanguage(NativeLanguage):
 
     def write(self, title: str, rules: Sequence[Rule]) -> str:
         return with_entries(None, entries_of(rules))
+
+    def settings_for(self, measure: Measure, policies: Collection[Policy]) -> Sequence[Setting]:
+        return measures.settings_for(measure, measures.shared_file(policies).layer)
+
+    def with_settings(
+        self, files: Mapping[Policy, str], settings: Sequence[Setting]
+    ) -> dict[Policy, str]:
+        return measures.with_settings(files, settings)
+
+    def without(self, text: str, allows: Collection[Rule]) -> str:
+        return measures.without(text, allows)
 
     def grant(self, wishes: Sequence[Wish], existing: str | None) -> Written:
         others = documents.read_settings(existing or "", self.file_name, "project").entries

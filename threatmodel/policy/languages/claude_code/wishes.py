@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 from threatmodel.core.errors import InputError
@@ -26,6 +27,8 @@ from threatmodel.policy.wishes import ANY_MCP_TOOL, Wish, as_tuple
 _SEEN = {"Bash": "command", "WebFetch": "url", "Agent": "subagent_type", "Skill": "name"}
 _SEEN |= dict.fromkeys(("Read", *EDITORS), "filePath")
 _OPERATORS = re.compile(r"\s*[|&;<>]+\s*")
+_CREDENTIAL = re.compile(r'\{\n\s*("(?:name|path)": .*),\n\s*("mode": "\w+")\n\s*\}')
+"""An entry of `sandbox.credentials`, which reads best on one line."""
 _URL = re.compile(r"(?:https?|\*|http\*)://((?:\*\.)?[\w.-]+)(/.*)?", re.DOTALL)
 
 
@@ -65,13 +68,13 @@ def with_entries(existing: str | None, entries: Iterable[Entry]) -> str:
     permissions: dict[str, list[str]] = {}
     for entry in entries:
         permissions.setdefault(entry.effect, []).append(entry.text)
-    return _with(existing, {"permissions": permissions})
+    return with_values(existing, {"permissions": permissions})
 
 
 def with_settings(existing: str | None, policy: ClaudeCodePolicy) -> str:
     """A project's file is meant to be shared. In any other, the rest may hold secrets."""
     keys = policy.data if policy.layer == "project" else ("permissions", "sandbox")
-    return _with(existing, {key: policy.data[key] for key in keys if key in policy.data})
+    return with_values(existing, {key: policy.data[key] for key in keys if key in policy.data})
 
 
 def with_old_values(existing: str, text: str) -> str:
@@ -91,7 +94,7 @@ def with_old_values(existing: str, text: str) -> str:
         boxed = after.sandbox and not before.sandbox
         tightens = any(looser_settings(after, before)) and not any(looser_settings(before, after))
         if not (boxed or tightens):
-            new, text = back, _with(text, restored)
+            new, text = back, with_values(text, restored)
     return text
 
 
@@ -114,14 +117,16 @@ def _merged(old: Any, new: Any) -> Any:
     return _merged({}, new) if isinstance(new, dict) else new
 
 
-def _with(existing: str | None, settings: dict[str, Any]) -> str:
+def with_values(existing: str | None, *settings: dict[str, Any]) -> str:
+    """A file with these values merged in. Lists are joined."""
     text = (existing or "").removeprefix("\ufeff")
     old = read_settings(text, "settings.json", "project")
     if old.problems:
         raise InputError(old.problems)
-    data = _merged(old.data, settings)
+    data = reduce(_merged, settings, old.data)
     indent = re.search(r'^([ \t]+)"', text, re.MULTILINE)
     written = json.dumps(data, indent=indent[1] if indent else 2, ensure_ascii=False)
+    written = _CREDENTIAL.sub(r"{\1, \2}", written)
     return written.encode(errors="backslashreplace").decode() + "\n"
 
 
@@ -206,7 +211,7 @@ def _specifier(
             return "", "its rules see only the host of an address"
         return f"domain:{url[1]}", loss if url[2] == "/*" else "its rules see only the host"
     if tool == "Read" or tool in EDITORS:
-        return _path(pattern, allows), loss
+        return path_specifier(pattern, allows), loss
     return (pattern if tool in SUBJECTS else f"{key}:{pattern}"), loss
 
 
@@ -217,7 +222,7 @@ def _plain(token: object) -> str | None:
     return token if isinstance(token, str) else "[" if token == parse("[[]")[0] else None
 
 
-def _path(pattern: str, allows: bool) -> str:
+def path_specifier(pattern: str, allows: bool) -> str:
     """A glob's star can stand for slashes, and that of a path rule cannot."""
     start = "//" if pattern[0] in "*/" else "~/" if pattern.startswith("~/") else "./"
     names = []

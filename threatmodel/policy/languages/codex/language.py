@@ -1,7 +1,7 @@
 """Codex, behind the interface that every harness's own language has."""
 
 import shlex
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
@@ -13,7 +13,14 @@ from threatmodel.policy.call import NOWHERE, Call, Context
 from threatmodel.policy.conditions import ArgumentFits
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import Decision, Part, RuleSet, as_calls, strictest
-from threatmodel.policy.languages.codex import checks, documents, exporting, gates, own_calls
+from threatmodel.policy.languages.codex import (
+    checks,
+    documents,
+    exporting,
+    gates,
+    measures,
+    own_calls,
+)
 from threatmodel.policy.languages.codex.config import FULL_ACCESS, SANDBOXES
 from threatmodel.policy.languages.codex.documents import LAYERS, CodexPolicy
 from threatmodel.policy.languages.codex.loosening import looser_settings, mutants
@@ -21,6 +28,7 @@ from threatmodel.policy.languages.codex.parts import BUILT_IN, Parts, parts_of
 from threatmodel.policy.languages.codex.prefixes import SHELL_TOOL, pattern_of
 from threatmodel.policy.languages.codex.session import APPROVALS, PROTECTED, Loaded, Session
 from threatmodel.policy.languages.interface import Subject
+from threatmodel.policy.languages.measures import Measure, Setting
 from threatmodel.policy.languages.native import Confinement, NativeLanguage, Written
 from threatmodel.policy.proofs.gates import Weakest
 from threatmodel.policy.proofs.harm import Harm
@@ -35,8 +43,10 @@ class CodexLanguage(NativeLanguage):
     name = CodexPolicy.language
     title = "Codex"
     file_name = "threatmodel.rules"
+    settings_name = "config.toml"
     layers = LAYERS
     built_in = BUILT_IN
+    sandboxed_mode = measures.MODE
 
     policies: tuple[CodexPolicy, ...] = ()
     """A scope's files, in the order of their layers."""
@@ -196,12 +206,27 @@ class CodexLanguage(NativeLanguage):
     def write(self, title: str, rules: Sequence[Rule]) -> str:
         return exporting.write(title, rules)
 
+    def settings_for(self, measure: Measure, policies: Collection[Policy]) -> Sequence[Setting]:
+        return measures.settings_for(measure, policies)
+
+    def with_settings(
+        self, files: Mapping[Policy, str], settings: Sequence[Setting]
+    ) -> dict[Policy, str]:
+        return measures.with_settings(files, settings)
+
+    def without(self, text: str, allows: Collection[Rule]) -> str:
+        return measures.without(text, allows)
+
     def grant(self, wishes: Sequence[Wish], existing: str | None) -> Written:
         return exporting.grant(wishes, existing)
 
     def carry(self, policy: Policy, existing: str | None) -> str:
         pins = policy.pins if isinstance(policy, CodexPolicy) else ()
         return exporting.with_rules(existing, list(filter(pattern_of, policy.rules)), pins)
+
+    def carry_settings(self, policies: Sequence[Policy], existing: str | None) -> str | None:
+        stated = [each for policy in policies for each in measures.sandbox_of(policy)]
+        return measures.with_config(existing or "", stated) if stated else None
 
     def wishes(self, ruleset: RuleSet) -> tuple[Sequence[Wish], Sequence[str]]:
         return exporting.wishes_of(self.session(NOWHERE))

@@ -27,7 +27,7 @@ def with_object(text: str, path: Sequence[str]) -> str:
 def put_last(text: str, path: Sequence[str], value: str) -> str:
     """With this JSON text as the last member of its object, and nowhere else in it."""
     while old := node_at(text, path):
-        text = _without(text, old)
+        text = without_member(text, old)
     holder = node_at(text, path[:-1])
     assert holder
     closing = holder.end - 1
@@ -44,7 +44,7 @@ def put_last(text: str, path: Sequence[str], value: str) -> str:
     return f"{head}{end}{inner}{key}: {value}{end}{outer}{text[closing:]}"
 
 
-def _without(text: str, member: Node) -> str:
+def without_member(text: str, member: Node) -> str:
     comma = _comma_after(text, member)
     after = text[member.end :] if comma is None else text[member.end : comma] + text[comma + 1 :]
     before = text[: member.key_start].rstrip(" \t")

@@ -1,6 +1,6 @@
 """opencode's rules, behind the interface that every language has."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from threatmodel.policy.call import Call, Context
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.languages.interface import Subject
+from threatmodel.policy.languages.measures import Measure, Setting
 from threatmodel.policy.languages.native import NativeLanguage, Written
-from threatmodel.policy.languages.opencode import checks, files, gates
+from threatmodel.policy.languages.opencode import checks, files, gates, measures
 from threatmodel.policy.languages.opencode.deciding import Deciding
 from threatmodel.policy.languages.opencode.entries import AGENT, AGENTS, BUILT_IN, VALUE, entry_of
 from threatmodel.policy.languages.opencode.files import OpencodePolicy
@@ -121,6 +122,17 @@ class OpencodeLanguage(Deciding, NativeLanguage):
 
     def write(self, title: str, rules: Sequence[Rule]) -> str:
         return with_entries(None, list(map(entry_of, rules)))
+
+    def settings_for(self, measure: Measure, policies: Collection[Policy]) -> Sequence[Setting]:
+        return measures.settings_for(measure)
+
+    def with_settings(
+        self, files: Mapping[Policy, str], settings: Sequence[Setting]
+    ) -> dict[Policy, str]:
+        return measures.with_settings(files, settings)
+
+    def without(self, text: str, allows: Collection[Rule]) -> str:
+        return measures.without(text, allows)
 
     def grant(self, wishes: Sequence[Wish], existing: str | None) -> Written:
         entries, unsaid = entries_for(wishes)

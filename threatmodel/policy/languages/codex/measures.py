@@ -1,0 +1,84 @@
+"""A suggestion's measures as Codex's settings and rules.
+
+Its sandbox hides nothing and has no list of hosts, so a command that needs the network asks.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import tomlkit
+
+from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.codex.documents import LAYERS, CodexPolicy
+from threatmodel.policy.languages.codex.exporting import grant, with_rules
+from threatmodel.policy.languages.codex.prefixes import pattern_of
+from threatmodel.policy.languages.codex.rule_files import RuleFile
+from threatmodel.policy.languages.measures import Measure, Setting
+from threatmodel.policy.rules import Rule
+from threatmodel.policy.wishes import Wish
+
+MODE = "on-request/workspace-write"
+_WRITING, _ALLOW = "sandbox_workspace_write", ("allow",)
+_SANDBOX = (
+    Setting(("sandbox_mode",), "workspace-write", False),
+    Setting(("approval_policy",), "on-request", False),
+    Setting((_WRITING, "network_access"), False, False),
+)
+
+
+def _last(policies: Collection[Policy], *, config: bool) -> Policy | None:
+    own = [p for p in policies if isinstance(p, CodexPolicy) and (p.settings is not None) == config]
+    return max(own, key=lambda each: LAYERS.index(each.layer or "user"), default=None)
+
+
+def settings_for(measure: Measure, policies: Collection[Policy]) -> Sequence[Setting]:
+    kind, subject = measure
+    if kind == "command":
+        return [Setting(_ALLOW, subject)] if _last(policies, config=False) else []
+    if not _last(policies, config=True):
+        return []
+    if kind == "writable" and subject != "/tmp":
+        return [Setting((_WRITING, "writable_roots"), subject)]
+    return _SANDBOX if kind == "sandbox" else []
+
+
+def with_settings(files: Mapping[Policy, str], settings: Sequence[Setting]) -> dict[Policy, str]:
+    texts = dict(files)
+    commands = [each.value for each in settings if each.keys == _ALLOW]
+    if commands and (rules := _last(files, config=False)):
+        wishes = [Wish("allow", "bash", (("command", (c, f"{c} *")),)) for c in commands]
+        texts[rules] = grant(wishes, texts[rules]).text
+    if config := _last(files, config=True):
+        texts[config] = with_config(texts[config], [s for s in settings if s.keys != _ALLOW])
+    return texts
+
+
+def with_config(text: str, settings: Sequence[Setting]) -> str:
+    document = tomlkit.parse(text)
+    for (*tables, key), value, is_item, _ in settings:
+        table: Any = document.setdefault(tables[0], {}) if tables else document
+        if not is_item:
+            table[key] = value
+        elif value not in table.setdefault(key, []):
+            table[key].append(value)
+    return tomlkit.dumps(document)
+
+
+def sandbox_of(policy: Policy) -> Iterator[Setting]:
+    """What a config.toml says about the sandbox and approvals."""
+    stated = (policy.settings if isinstance(policy, CodexPolicy) else None) or {}
+    for (*tables, key), *_ in _SANDBOX:
+        if key in (table := stated.get(tables[0], {}) if tables else stated):
+            yield Setting((*tables, key), table[key], False)
+    roots = stated.get(_WRITING, {}).get("writable_roots", ())
+    yield from (Setting((_WRITING, "writable_roots"), each) for each in roots)
+
+
+def without(text: str, allows: Collection[Rule]) -> str:
+    """A rule may be made by a loop or of variables, so the others are written afresh."""
+    gone = set(filter(None, map(pattern_of, allows)))
+    if not gone:
+        return text
+    old = RuleFile(text, "")
+    kept = [rule for rule in old.rules if rule.effect != "allow" or pattern_of(rule) not in gone]
+    return with_rules(None, kept, list(old.pins.items()))
