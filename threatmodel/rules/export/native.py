@@ -1,6 +1,7 @@
 """Each scope's rules as one file of a harness's own, merged into the file that is there."""
 
 import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from threatmodel.core.inputs import separate_run
 from threatmodel.core.locks import locked
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.native import NativeLanguage, Written
+from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Wish, as_tuple
 from threatmodel.render.result import Result
 from threatmodel.rules.export.engine import left_out, refuse_broken
@@ -80,7 +82,7 @@ class NativeExport(Result):
 
     @cached_property
     def files(self) -> tuple[ExportedFile, ...]:
-        return tuple(self._file(scope, name) for name, scope in self._scopes.items())
+        return tuple(e for name, scope in self._scopes.items() for e in self._files_of(scope, name))
 
     @property
     def no_looser(self) -> bool:
@@ -99,34 +101,58 @@ class NativeExport(Result):
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Write the files. Nothing that one already holds is lost, so `overwrite` is not needed."""
         here = self.replacing(folder)
-        paths = [Path(folder, name) for name in here._scopes]
         with ExitStack() as held:
-            for path in paths:
-                held.enter_context(locked(path))
+            for name in here._scopes:
+                held.enter_context(locked(Path(folder, name)))
             vars(here).pop("files", None)  # What is there is read again, now that it is locked.
-            for path, file in zip(paths, here.files, strict=True):
-                replace_file(path, file.text.encode())
-        return paths
+            for file in here.files:
+                replace_file(Path(folder, file.name), file.text.encode())
+        return [Path(folder, file.name) for file in here.files]
 
     @cached_property
     def _scopes(self) -> dict[str, Scope]:
         """A scope with rules of its own gets a folder. Its file has the wider scopes' rules too."""
-        scopes = {self.language.file_name: self.workspace.scope_at(TOP)}
-        taken: list[str] = []
-        for key, layer in self.workspace.layers.items():
-            if key != TOP and (layer.policies or layer.in_place or layer.default_effect):
-                taken.append(file_name(layer.label, taken))
-                name = f"{taken[-1].removesuffix('.md')}/{self.language.file_name}"
-                scopes[name] = self.workspace.scope_at(key)
-        return scopes
+        workspace, name = self.workspace, self.language.name
+        layers = workspace.layers.items()
+        ruled = [k for k, e in layers if e.policies or e.in_place or e.default_effect]
+        scopes = [workspace.scope_at(key) for key in dict.fromkeys((TOP, *ruled))]
+        if any(policy.language == name for policy in workspace.policies):
+            # The harness has its own files, so what is for other harnesses stays out of them.
+            scopes = [
+                _for_harness(each, name)
+                for each in scopes
+                if each.runtime in (None, name) and each.layers[-1].key in ruled
+            ] or scopes
+        named, taken = {}, list[str]()
+        for scope in scopes:
+            if scope.kind == "organization" or len(scopes) == 1:
+                named[self.language.file_name] = scope
+            else:
+                taken.append(file_name(scope.layers[-1].label, taken))
+                named[f"{taken[-1].removesuffix('.md')}/{self.language.file_name}"] = scope
+        return named
+
+    def _files_of(self, scope: Scope, name: str) -> Iterator[ExportedFile]:
+        """Its rules, and each file of other settings that a candidate has changed."""
+        yield self._file(scope, name)
+        today = {each.name: each.text for each in self.workspace.before_candidates.policies}
+        changed = [policy for _, policy in scope.documents if policy.text != today.get(policy.name)]
+        if self.language.settings_name:
+            name = name.replace(self.language.file_name, self.language.settings_name)
+            existing = self._existing(name)
+            if text := self.language.carry_settings(changed, existing):
+                yield ExportedFile(scope, name, text, existing is not None, (), (), None)
+
+    def _existing(self, name: str) -> str | None:
+        if not self.folder or not (path := self.folder / name).exists():
+            return None
+        _refuse_unreadable(self.language, path)
+        return read_text(path)
 
     def _file(self, scope: Scope, name: str) -> ExportedFile:
-        language, path = self.language, self.folder and self.folder / name
-        existing = None
-        if path and path.exists():
-            _refuse_unreadable(language, path)
-            existing = read_text(path)
-        text = existing
+        language, existing = self.language, self._existing(name)
+        text = existing and language.without(existing, self._withdrawn(scope))
+        kept = text
         for _, policy in scope.documents:
             if policy.language == language.name:
                 text = language.carry(policy, text)
@@ -138,8 +164,8 @@ class NativeExport(Result):
 
         def attempt(wishes: list[Wish]) -> tuple[Written, Policy, list[Gap]]:
             written = language.grant(wishes, text)
-            if existing:
-                written = replace(written, text=language.keeping(existing, written.text))
+            if kept:
+                written = replace(written, text=language.keeping(kept, written.text))
             policy = _read_back(language, written.text)
             return written, policy, gaps(scope, language.combine([policy]), tools)
 
@@ -157,6 +183,17 @@ class NativeExport(Result):
             self._price(scope, policy),
         )
 
+    def _withdrawn(self, scope: Scope) -> list[Rule]:
+        """The allow rules that a candidate takes out. A file that is merged into loses them too."""
+        today = self.workspace.before_candidates.scope_at(scope.layers[-1].key)
+
+        def allows(of: Scope) -> dict[str, Rule]:
+            own = (policy for _, policy in of.documents if policy.language == self.language.name)
+            return {r.name: r for policy in own for r in policy.rules if r.effect == "allow"}
+
+        before, after = allows(today), allows(scope)
+        return [rule for name, rule in before.items() if name not in after]
+
     def _price(self, scope: Scope, policy: Policy) -> "Price | None":
         if not self.traces:
             return None
@@ -170,6 +207,11 @@ def export_to(
 ) -> NativeExport:
     refuse_broken(workspace)
     return NativeExport(workspace, language, traces, (*workspace.warnings, *left_out(workspace)))
+
+
+def _for_harness(scope: Scope, harness: str) -> Scope:
+    own = tuple(rules for language, rules in scope.native if language.name == harness)
+    return replace(scope, rulesets=(*filter(None, [scope.engine]), *own)) if own else scope
 
 
 def _refuse_unreadable(language: NativeLanguage, path: Path) -> None:

@@ -19,7 +19,10 @@ def describe(export: NativeExport) -> list[Block]:
 
 def _findings(file: ExportedFile) -> Iterator[Block]:
     if file.merged:
-        yield Text("The rules were added to the file that was there. It keeps all that it had.")
+        yield Text("The file that was there keeps all it had, but allows that a candidate removes.")
+    if file.name.endswith(".toml"):
+        yield Text("This belongs in the project's .codex folder, beside the folder of rules.")
+        return
     if file.no_looser:
         yield Callout("Read back, it is no looser than the rules that it was made from.", "good")
     else:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from threatmodel.core.terms import EFFECTS
 from threatmodel.policy.documents import Policy
@@ -30,11 +31,14 @@ def price(
     before, after = Decisions.of(traces, workspace), Decisions.of(traces, standalone([policy]))
     keys = {each.layers[-1].key for each in exported}
     nearest = (
-        next(layer.key for layer in reversed(each.layers) if layer.key in keys)
+        next((layer.key for layer in reversed(each.layers) if layer.key in keys), None)
         for each in before.placement.scopes
     )
     own = np.array([key == scope.layers[-1].key for key in nearest]).take(before.placement.under)
     own &= before.calls.counted
+    obeyed_elsewhere = {p.language for p in workspace.policies} - {policy.language}
+    if any(each.language == policy.language for each in workspace.policies):
+        own &= ~before.calls.where(pl.col("harness").cast(pl.String).is_in(obeyed_elsewhere))
     old, new = (
         np.array([EFFECTS.index(d.effect) for d in each.outcomes]).take(each.outcome)[own]
         for each in (before, after)
