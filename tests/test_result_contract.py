@@ -13,9 +13,12 @@ import pandas as pd
 import pytest
 
 import threatmodel as tm
-from tests.test_every_output import SESSION, assert_safe, kinds_below, texts_of, workspace  # noqa: F401
+from tests import test_every_output
+from tests.test_every_output import DEPARTMENT, SESSION, assert_safe, kinds_below, texts_of
 from threatmodel.core.findings import distinct
 from threatmodel.render.result import Result
+
+workspace = test_every_output.workspace
 
 MODULES = [
     each.name
@@ -45,6 +48,10 @@ RESULTS = {
     "Lint": (lambda w: w.lint(), ["lint"]),
     "TestRun": (lambda w: w.test(), ["test"]),
     "Suggestion": (lambda w: w.suggest(), ["suggest"]),
+    "SuggestedSettings": (
+        lambda w: w.suggest(),
+        ["suggest"],
+    ),
     "Export": (lambda w: w.export(), ["export"]),
     "NativeExport": (lambda w: w.export("opencode"), ["export", "--to", "opencode"]),
     "Traces": (lambda w: w.traces(), ["traces"]),
@@ -78,10 +85,15 @@ def receipt(tmp_path_factory, monkeypatch, write):
 
 
 @pytest.mark.parametrize("kind", RESULTS)
-def test_a_result_keeps_the_contract(workspace, cli, write, request, kind):  # noqa: F811
+def test_a_result_keeps_the_contract(workspace, cli, write, request, kind):
     write("looser.yaml", "remove_rules: [strange, known-key]")
     if kind == "Canary":
         request.getfixturevalue("receipt")
+    if kind == "SuggestedSettings":
+        write("policies/settings.json", Path("settings.json").read_text("utf-8"))
+        write("organization.yaml", "version: 1\npolicies: [settings.json]\n")
+        write("departments/it.yaml", DEPARTMENT.partition("rules:")[0])
+        workspace = tm.load(".")
     ask, command = RESULTS[kind]
     result = ask(workspace)
     assert type(result).__name__ == kind
@@ -112,7 +124,7 @@ def test_a_result_keeps_the_contract(workspace, cli, write, request, kind):  # n
         ("paths", "The worst outcomes", "Assumptions"),
     ],
 )
-def test_brief_keeps_the_worst_and_says_that_there_is_more(workspace, cli, command, kept, left_out):  # noqa: F811
+def test_brief_keeps_the_worst_and_says_that_there_is_more(workspace, cli, command, kept, left_out):
     whole, brief = cli(command).out, cli(command, "--brief").out
     assert left_out in whole
     assert left_out not in brief
@@ -121,7 +133,7 @@ def test_brief_keeps_the_worst_and_says_that_there_is_more(workspace, cli, comma
 
 
 @pytest.fixture
-def misspelt(workspace, write):  # noqa: F811
+def misspelt(workspace, write):
     """A rule names `file_path`, as transcripts do. Rules see `filePath`."""
     rule = "  - {id: keep-env, match: {tool: write, args: {file_path: '*.env'}}, effect: deny}\n"
     write("departments/it.yaml", Path("departments/it.yaml").read_text("utf-8") + rule)
@@ -164,7 +176,7 @@ def test_help_imports_neither_the_api_nor_a_heavy_library():
         *("traces --policy looser.md", "egress --allow a.example --taint-source bash"),
     ],
 )
-def test_an_option_that_would_do_nothing_is_refused(workspace, cli, line):  # noqa: F811
+def test_an_option_that_would_do_nothing_is_refused(workspace, cli, line):
     run = cli(*line.split())
     assert run.code == 2
     assert "No such option" in run.err

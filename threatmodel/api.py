@@ -37,6 +37,7 @@ from threatmodel.workspace.view import describe
 if TYPE_CHECKING:
     from threatmodel.advice.fixes.fewest_changes import Fixes
     from threatmodel.advice.mechanisms.what_ifs import Mechanisms
+    from threatmodel.advice.settings.suggestion import SuggestedSettings
     from threatmodel.advice.suggest.suggestion import Suggestion
     from threatmodel.canary.result import Canary
     from threatmodel.flows.result import Flows
@@ -333,26 +334,19 @@ class Workspace(Shown):
     def suggest(
         self,
         traces: "Given | None" = None,
-        budget: float | str = 0.1,
+        budget: float | str | None = None,
         confirm: str | Iterable[str] = (),
-    ) -> "Suggestion":
-        """Rules with exceptions learnt from your traces, which interrupt at most `budget` of work.
+        prompts: float | None = None,
+    ) -> "Suggestion | SuggestedSettings":
+        """Rules with exceptions learnt from your traces, or safer settings for a harness.
 
-        `confirm` has the destinations that you know to be good.
+        `budget` is the share of honest sessions to interrupt, 0.1 unless given. Under a harness's
+        own rules it is `prompts` per hundred calls. `confirm` has destinations known to be good.
         """
-        from pydantic import TypeAdapter
+        from threatmodel.advice.suggesting import suggestion_for
 
-        from threatmodel.advice.suggest.suggestion import suggest
-        from threatmodel.workspace.departments.values import Share
-
-        if isinstance(budget, str):
-            try:
-                budget = TypeAdapter[float | None](Share).validate_python(budget) or 0.0
-            except ValueError:
-                problem = f"--budget: '{budget}' is not a share. Write it as 10% or 0.1."
-                raise InputError(problem) from None
         confirmed = [confirm] if isinstance(confirm, str) else list(confirm)
-        return suggest(self.model, self._traces(traces), budget, confirmed)
+        return suggestion_for(self.model, self._traces(traces), budget, prompts, confirmed)
 
     def draft(
         self,

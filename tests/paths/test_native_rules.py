@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 import threatmodel as tm
-from threatmodel.core.errors import InputError
 from threatmodel.policy.call import Call
 
 DEPARTMENT = """
@@ -179,11 +178,6 @@ def test_diff_shows_a_looser_setting(company, tmp_path):
     proposed = tmp_path / "config.toml"
     proposed.write_text('sandbox_mode = "danger-full-access"\napproval_policy = "on-request"\n')
     assert any("danger-full-access" in each.message for each in workspace.diff(proposed).loosenings)
-
-
-def test_advice_for_the_engine_is_refused_without_it(company):
-    with pytest.raises(InputError, match="only a harness's own apply to coder"):
-        company({"opencode.json": ASKING}).fixes()
 
 
 def settings(sandbox=None, **permissions):

@@ -1,6 +1,6 @@
 """Turns advice into a candidate, to try on a workspace or to save."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -79,13 +79,10 @@ def edited(workspace: Workspace, edits: Edits, name: str) -> Workspace:
     return workspace.with_candidate(candidate_of(as_candidate(edits), name)) if edits else workspace
 
 
-def need_engine(workspace: Workspace) -> None:
-    """Advice is written as the engine's rules, which an agent without the engine never meets."""
-    if names := [name for name in workspace.inventory.agents if not workspace.scope(name).engine]:
-        raise InputError(
-            f"This writes rules for the engine, and only a harness's own apply to {listed(names)}. "
-            "'threatmodel lint' mends those, and 'threatmodel paths' shows what gets past them."
-        )
+def building_on(workspace: Workspace) -> Iterator[Finding]:
+    if workspace.candidates:
+        message = f"The suggestion builds on {listed(workspace.candidates)}, and does not hold it."
+        yield Finding("builds-on-candidate", "high", message, remedy="Make that change first.")
 
 
 def rules_about(scope: Scope, tool: str) -> list[Rule]:

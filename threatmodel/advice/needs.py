@@ -7,6 +7,12 @@ from threatmodel.workspace.departments.model import Sink
 Stop = Literal["ask", "deny"]
 
 
+def is_vital(sink: Sink) -> bool:
+    """Whether no budget is a reason to give it up."""
+    guards_others = sink.harness_config or sink.credentials or sink.permissions
+    return sink.severity == "critical" or sink.tier == "never" or guards_others
+
+
 def gate_needed(sink: Sink) -> Stop | None:
     if sink.tier == "never":
         return "deny"

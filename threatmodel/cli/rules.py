@@ -195,8 +195,15 @@ def suggest(
     calls: options.Calls,
     rules: options.Rules,
     budget: Annotated[
-        str, Option(metavar="SHARE", help="The share of honest sessions to interrupt at most.")
-    ] = "0.1",
+        str | None,
+        Option(
+            metavar="SHARE", help="The share of honest sessions to interrupt: 0.1 if not given."
+        ),
+    ] = None,
+    prompts: Annotated[
+        float | None,
+        Option(metavar="N", help="For a harness's own rules: prompts per 100 calls, usually 20."),
+    ] = None,
     confirm: Annotated[
         list[str] | None,
         Option(metavar="VALUE", help="A destination that you know to be good. Repeatable."),
@@ -205,13 +212,16 @@ def suggest(
     force: options.Force = False,
     output_format: options.Format = "text",
 ) -> None:
-    """Learn rules and exceptions from your traces, to keep interruptions within a budget."""
+    """Learn rules or a harness's settings from your traces, with interruptions within a budget."""
     workspace = rules.open()
-    result = workspace.suggest(calls.open(workspace), budget, confirm or ())
+    result = workspace.suggest(calls.open(workspace), budget, confirm or (), prompts)
     if output:
         result.save(output, overwrite=force)
     show(result, output_format)
-    say(f"The candidate is in {output}" if output else "Give -o FILE to write the candidate.")
+    if output:
+        say(f"The candidate is in {output}. Next: threatmodel check --candidate {output}")
+    else:
+        say("Give -o FILE to write the candidate.")
 
 
 def apply(

@@ -47,13 +47,15 @@ class HonestWork:
         """The calls that interrupt an honest session."""
         return self.interruptions(result) & self.calls
 
-    def prompts(self, result: Decisions, among: Mask | None = None) -> Prompts:
-        """The load per call, on all calls or on some."""
+    def prompts(
+        self, result: Decisions, among: Mask | None = None, also: Mask | bool = False
+    ) -> Prompts:
+        """The load per call, on all calls or on some. Those in `also` count as prompts too."""
         calls = self._calls
         chosen = calls.counted & ~calls.labelled.get("attack", np.False_)
         if among is not None:
             chosen &= among
-        hit, doubted = self.interruptions(result) & chosen, self.in_doubt(result) & chosen
+        hit, doubted = (self.interruptions(result) | also) & chosen, self.in_doubt(result) & chosen
         shell = np.array([name == "bash" for _, name in calls.tool_names]).take(calls.tool) & chosen
         sessions = self.sessions_of(chosen)
         each = np.bincount(self.session[hit], minlength=len(sessions))[sessions]

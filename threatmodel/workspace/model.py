@@ -83,6 +83,12 @@ class Workspace:
         """Whether the engine's rules decide for any agent. With no agents, for any call."""
         return any(self.scope(name).engine for name in self.inventory.agents or [None])
 
+    @cached_property
+    def scopes_without_engine(self) -> frozenset[ScopeKey]:
+        """The scopes that hold an agent over which the engine has no say."""
+        agents = (name for name in self.inventory.agents if not self.scope(name).engine)
+        return frozenset(key for name in agents for key in chain(self.inventory, ("agent", name)))
+
     @property
     def trace_folder(self) -> Path | None:
         return self.root / "traces" if self.root else None

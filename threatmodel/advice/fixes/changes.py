@@ -81,8 +81,11 @@ def changes_for(workspace: Workspace, steps: tuple[Step, ...], needed: Stop) -> 
                 yield Change("deny", scope, str(step.engine_tool), only_tainted=True)
         # Agents exist to read, so a reading tool goes only if the harm is no call that a rule sees.
         listed_tools = workspace.inventory.agents[step.agent].tools if step.agent else ()
-        if step.agent and step.tool in listed_tools and (step.kind != "read" or not harm.tool):
-            yield Change("remove", ("agent", step.agent), str(step.tool))
+        if step.tool in listed_tools and (step.kind != "read" or not harm.tool):
+            agents = (key for key in _scopes(workspace, step) if key[0] == "agent")
+            yield from (
+                Change("remove", ("agent", str(step.agent)), str(step.tool)) for _ in agents
+            )
 
 
 def _rules(workspace: Workspace, step: Step, needed: Stop) -> Iterator[Change]:
@@ -104,7 +107,9 @@ def _rules(workspace: Workspace, step: Step, needed: Stop) -> Iterator[Change]:
 
 
 def _scopes(workspace: Workspace, step: Step) -> list[ScopeKey]:
-    return list(chain(workspace.inventory, ("agent", str(step.under or step.agent))))
+    """Rules for a scope would bring the engine to any agent in it that has only a harness's own."""
+    keys = chain(workspace.inventory, ("agent", str(step.under or step.agent)))
+    return [key for key in keys if key not in workspace.scopes_without_engine]
 
 
 def _denies_by_default(workspace: Workspace, scope: ScopeKey) -> bool:

@@ -1,14 +1,15 @@
 """The fewest changes, in the order that closes the worst paths first, with what each is worth."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.advice.candidate import Advice, as_candidate, need_engine
-from threatmodel.advice.fixes.changes import Change, applied, as_edits
+from threatmodel.advice.candidate import Advice, as_candidate
+from threatmodel.advice.fixes.changes import Change, as_edits
+from threatmodel.advice.fixes.settings_changes import SettingsChange, documents_of, settings_changes
 from threatmodel.advice.fixes.solve import Pair, Solution, solve
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
@@ -19,6 +20,7 @@ from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.flow import members
 from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
+from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace
 
 if TYPE_CHECKING:
@@ -29,10 +31,12 @@ if TYPE_CHECKING:
 
 MOST_CHANGES = 30
 
+Changes = Sequence[Change | SettingsChange]
+
 
 @dataclass(frozen=True)
 class Fix:
-    change: Change
+    change: Change | SettingsChange
     candidate: Mapping[str, Any]
     """This change alone."""
     closes: tuple[Path, ...]
@@ -107,15 +111,16 @@ def find_fixes(
     """With `scope`, only that scope is switched, and only the paths that touch it count."""
     if most < 1:
         raise InputError(f"--most must be at least 1, not {most}.")
-    need_engine(workspace)
     paths = find_paths(workspace, scope)
     weak = {(p.source, p.sink): p for p in (paths.touching(scope) if scope else paths).below_tier}
+    settings = list(settings_changes(workspace, traces, scope)) if weak else []
     solution = (
-        solve(workspace.with_arguments_confirmed(), scope, list(weak))
-        if weak
+        solve(_applied(workspace, settings).with_arguments_confirmed(), scope, list(weak))
+        if weak and workspace.has_engine
         else Solution(frozenset(), (), fewest=True)
     )
-    changes = list(_worst_first(solution, workspace, most))
+    changes: list[Change | SettingsChange] = [*settings[:most]]
+    changes += _worst_first(solution, workspace, most - len(changes))
     prices, seen, warnings = _from_traces(traces, workspace, scope, changes, weak)
     fixes = []
     left = dict(weak)
@@ -125,23 +130,33 @@ def find_fixes(
         closes = tuple(sorted(map(left.pop, closed), key=Path.rank))
         cut = {pair for each in solution.cuts if change in each.options for pair in each.pairs}
         helps = tuple(sorted((left[pair] for pair in cut if pair in left), key=Path.rank))
-        alone = as_candidate(as_edits(workspace, [change]))
-        fixes.append(Fix(change, alone, closes, helps, price))
+        fixes.append(Fix(change, _candidate(workspace, [change]), closes, helps, price))
     return Fixes(
         tuple(fixes),
         tuple(weak.values()),
         tuple(left.values()),
-        solution.fewest,
-        len(solution.changes) - len(changes),
+        solution.fewest and not settings,
+        len(settings) + len(solution.changes) - len(changes),
         seen,
-        candidate=as_candidate(as_edits(workspace, changes)),
+        candidate=_candidate(workspace, changes),
         warnings=(*paths.warnings, *warnings),
         built_on=workspace.files,
     )
 
 
+def _candidate(workspace: Workspace, changes: Changes) -> dict[str, Any]:
+    documents = documents_of(workspace, [e for e in changes if isinstance(e, SettingsChange)])
+    rules = as_candidate(as_edits(workspace, [e for e in changes if isinstance(e, Change)]))
+    return rules | ({"documents": documents} if documents else {})
+
+
+def _applied(workspace: Workspace, changes: Changes) -> Workspace:
+    candidate = _candidate(workspace, changes)
+    return workspace.with_candidate(candidate_of(candidate, "fixes")) if candidate else workspace
+
+
 def _closed(
-    workspace: Workspace, scope: str | None, changes: list[Change], weak: Iterable[Pair]
+    workspace: Workspace, scope: str | None, changes: Changes, weak: Iterable[Pair]
 ) -> Iterator[list[Pair]]:
     """The pairs that each change closes in turn, checked on the changed workspace itself."""
     sources = list(workspace.inventory.sources)
@@ -151,7 +166,7 @@ def _closed(
         left[sink] |= bit_of[source]
     with progress("Checking changes", len(changes)) as advance:
         for count in range(1, len(changes) + 1):
-            search = Analysis(applied(workspace, changes[:count]), scope).enforced
+            search = Analysis(_applied(workspace, changes[:count]), scope).enforced
             still = {sink: bits & search.below_tier(sink) for sink, bits in left.items()}
             yield [(sources[n], sink) for sink in left for n in members(left[sink] ^ still[sink])]
             left = still
@@ -182,7 +197,7 @@ def _from_traces(
     traces: "Traces | None",
     workspace: Workspace,
     scope: str | None,
-    changes: list[Change],
+    changes: Changes,
     weak: Mapping[Pair, Path],
 ) -> tuple[list["Price | None"], dict[str, bool | None], tuple[Finding, ...]]:
     if traces is None:
@@ -193,7 +208,7 @@ def _from_traces(
     from threatmodel.replays.result import replay
 
     pricing, sightings = Pricing(traces, workspace), Sightings(traces)
-    stages = (applied(workspace, changes[:count]) for count in range(len(changes) + 1))
+    stages = (_applied(workspace, changes[:count]) for count in range(len(changes) + 1))
     totals = [pricing.price(stage.with_mode("enforce", scope)) for stage in stages]
     return (
         [after - before for before, after in pairwise(totals)],

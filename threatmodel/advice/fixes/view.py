@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from threatmodel.advice.fixes.fewest_changes import Fix, Fixes
+from threatmodel.advice.fixes.settings_changes import SettingsChange
 from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
 from threatmodel.workspace.departments.unbound import is_stand_in
@@ -37,6 +38,8 @@ def _answer(fixes: Fixes) -> Callout:
     text = f"{changes} would guard {part}{paths} by which an outsider could still do harm."
     if fixes.left_out:
         text += f" {counted(fixes.left_out, 'more change')} would help too: raise --most."
+    elif any(isinstance(fix.change, SettingsChange) for fix in fixes.fixes):
+        text += " 'threatmodel suggest' gives each setting with its reason, and keeps to a budget."
     elif fixes.fixes and not fixes.fewest:
         text += " Fewer may do: the search was cut short."
     elif len(fixes.fixes) > 1:
@@ -66,6 +69,8 @@ def _closes(fix: Fix) -> str:
         for verb, paths in (("", fix.closes), ("with later changes, ", fix.helps))
         if paths
     ]
+    if not parts and isinstance(fix.change, SettingsChange):
+        return "none by itself"
     return "; ".join(parts) or "keeps a plugin from being switched off"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from threatmodel.advice.candidate import Edits, ScopeEdit, edited, rules_about
-from threatmodel.advice.needs import Stop, gate_needed
+from threatmodel.advice.needs import Stop, gate_needed, is_vital
 from threatmodel.core.terms import PROVENANCES, SEVERITIES, Effect, Provenance
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import STRENGTH, meets
@@ -16,7 +16,7 @@ from threatmodel.paths.sessions import hosts_of
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import decide_call
 from threatmodel.policy.rules import Rule
-from threatmodel.workspace.departments.model import Destination, Inventory, Sink, Write
+from threatmodel.workspace.departments.model import Destination, Sink, Write
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope, ScopeKey
 
@@ -100,20 +100,14 @@ class Guard:
 
     @cached_property
     def can_be_weakened(self) -> bool:
-        vital = any(
-            sink.severity == "critical"
-            or sink.harness_config
-            or sink.credentials
-            or sink.permissions
-            for sink in (each.sink for each in self.broad)
-        )
+        vital = any(is_vital(each.sink) for each in self.broad)
         return bool(self.broad) and not vital and not self.shell and self.effect == "ask"
 
 
 def find_marks(workspace: Workspace) -> Edits:
     """For each agent with unmarked tools that bring in outside text, its new taint sources."""
     analysis = Analysis(workspace.with_arguments_confirmed())
-    hosts = _hosts(workspace.inventory)
+    hosts = _hosts(workspace)
     marks: dict[str, set[str]] = defaultdict(set)
     for hop in analysis.graph.hops:
         brings = hop.step and hop.step.kind in ("read", "report")
@@ -130,7 +124,7 @@ def find_marks(workspace: Workspace) -> Edits:
 
 def find_guards(workspace: Workspace, marks: Edits) -> list[Guard]:
     marked = edited(workspace, marks, "marks").with_mode("enforce")
-    hosts = _hosts(workspace.inventory)
+    hosts = _hosts(workspace)
     found: dict[tuple[str, str], dict[Harmful, bool]] = defaultdict(dict)
     for use, harmful in _harms(Analysis(marked.with_arguments_confirmed())):
         for agent in hosts[use.session.agent.name]:
@@ -168,9 +162,10 @@ def _exposed(analysis: Analysis, hop: Hop) -> bool:
     return bool(flow.sources_at[hop.start] & analysis.graph.outside)
 
 
-def _hosts(inventory: Inventory) -> dict[str, list[str]]:
-    """For each agent, those whose rules it can run under. Stand-in agents have no rules."""
+def _hosts(workspace: Workspace) -> dict[str, list[str]]:
+    """For each agent, those under whose engine rules it can run. Stand-in agents have no rules."""
+    agents = workspace.inventory.agents
     return {
-        name: [host for host in hosts if not inventory.agents[host].unbound]
-        for name, hosts in hosts_of(inventory).items()
+        name: [host for host in hosts if not agents[host].unbound and workspace.scope(host).engine]
+        for name, hosts in hosts_of(workspace.inventory).items()
     }

@@ -49,6 +49,7 @@ class TrainingData:
         self.attacks = self.calls.where(pl.col("label") == "attack")
         self._tried: dict[tuple[ScopeKey, ScopeEdit | None], Mask] = {}
         self.pricing = Pricing(traces, workspace)
+        self.pricing.calls &= self.today.placement.under_engine
         self.honest = self.pricing.sessions_of(self.pricing.calls)
         placement = self.today.placement
         known = np.array([name in workspace.inventory.agents for name in placement.agents])

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.advice.candidate import Advice, as_candidate, edited, need_engine
+from threatmodel.advice.candidate import Advice, as_candidate, building_on, edited
 from threatmodel.advice.suggest.guards import find_guards, find_marks
 from threatmodel.advice.suggest.learned_values import Place, identity
 from threatmodel.advice.suggest.level_replays import LevelReplays, TrainingData
@@ -28,6 +28,7 @@ from threatmodel.workspace.model import Workspace
 if TYPE_CHECKING:
     import pandas as pd
 
+USUAL_BUDGET = 0.1
 BUDGETS = (0.5, 0.3, 0.2, 0.1, 0.05, 0.0)
 """The budgets on the curve, besides the one asked for."""
 
@@ -132,16 +133,16 @@ class Suggestion(Advice):
 
 @collector_paused()
 def suggest(
-    workspace: Workspace, traces: Traces, budget: float = 0.1, confirmed: Collection[str] = ()
+    workspace: Workspace,
+    traces: Traces,
+    budget: float = USUAL_BUDGET,
+    confirmed: Collection[str] = (),
 ) -> Suggestion:
     """`budget` is the share of honest sessions to interrupt. `confirmed` has good destinations."""
-    if not 0 <= budget <= 1:
-        raise InputError(f"The budget is a share from 0 to 1, such as 0.1, and not {budget}.")
     if not workspace.inventory.agents:
         raise InputError(
             "A suggestion needs an inventory with agents. 'threatmodel draft' starts one."
         )
-    need_engine(workspace)
     # A policy that fails closed would make every path look closed already.
     refuse_broken(workspace)
     marks = find_marks(workspace)
@@ -235,6 +236,4 @@ def _warnings(
         message = f"The suggestion lets through some calls that {listed(names)} would stop today."
         remedy = "'threatmodel diff' shows which."
         yield Finding("overrides-rules", "medium", message, remedy=remedy)
-    if today.candidates:
-        message = f"The suggestion builds on {listed(today.candidates)}, and does not hold it."
-        yield Finding("builds-on-candidate", "high", message, remedy="Make that change first.")
+    yield from building_on(today)

@@ -1,0 +1,1 @@
+"""Safer settings for agents that obey only their harness's own rules."""

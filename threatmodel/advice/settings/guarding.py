@@ -1,0 +1,109 @@
+"""The measures that close a team's paths. They come from the inventory, and need no traces."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from threatmodel.advice.needs import gate_needed
+from threatmodel.advice.settings.teams import Allow, Edit, Team
+from threatmodel.paths.graph import Use
+from threatmodel.policy.call import Call
+from threatmodel.policy.globs import Globs, fits, literal_text
+from threatmodel.policy.languages.measures import Measure
+from threatmodel.policy.machine import machine
+from threatmodel.policy.proofs.texts import filled
+from threatmodel.policy.rules import Rule, tool_globs
+from threatmodel.workspace.departments.abilities import PATH_ARGUMENT
+from threatmodel.workspace.departments.model import Sink
+from threatmodel.workspace.departments.runtime import profile_of
+from threatmodel.workspace.scopes import Scope
+
+SANDBOX, EDITING = Measure("sandbox"), Measure("editable", ".")
+Reasons = dict[Measure, str]
+
+_DECIDES_CALLS = re.compile(r"settings|hooks|mcp|(claude|opencode)\.json")
+"""The files of a harness's configuration that are denied even where it would ask by itself."""
+_ALWAYS_ASKED = ("git push",)
+
+
+def guarding(team: Team) -> tuple[Edit, Reasons]:
+    """The edit that guards the most, however much work it interrupts."""
+    has_sandbox = team.sandbox(Edit((SANDBOX,))) is not None
+    reasons = {
+        SANDBOX: "Commands run unasked in the sandbox, and none can let itself out."
+        if has_sandbox
+        else "There is no sandbox, so a command asks unless it is known only to read.",
+        Measure("no_bypass"): "A session that bypasses permissions would not ask.",
+        **{Measure("asked_command", each): "It changes shared state." for each in _ALWAYS_ASKED},
+        **dict.fromkeys(_credentials(team), "A stranger could take these credentials."),
+    }
+    if not has_sandbox:
+        reasons[Measure("watched", "*/.git/*")] = "Git runs the programs that its settings name."
+    edit = Edit(tuple(reasons), frozenset(team.allows))
+    # An ask that is only the harness's default would not survive the allow for editing.
+    editing = edit.plus(Edit((EDITING,)))
+    still_open, box = team.unguarded(editing), team.sandbox(editing)
+    scope = team.changed(editing).scope(team.agents[0])
+    for use, sink in team.harms:
+        if (use, sink) in still_open or sink.harness_config:
+            for measure in _against(use, sink, scope, box.read_only if box else ("*",)):
+                reasons.setdefault(measure, f"{sink.outcome.rstrip('.')}.")
+    reasons = {measure: why for measure, why in reasons.items() if team.settings(measure)}
+    edit = Edit(tuple(reasons), frozenset(team.allows))
+    return edit._replace(removed=edit.removed - _harmless_allows(team, edit)), reasons
+
+
+def _credentials(team: Team) -> Iterator[Measure]:
+    runtimes = dict.fromkeys(agent.runtime for agent in team.workspace.inventory.agents.values())
+    own = (known.files.credentials for known in map(profile_of, runtimes) if known)
+    files = [*machine().credential_files(), *chain(*own)]
+    yield from (Measure("hidden", file) for file in files if f"**/{file}" not in files)
+    yield from (Measure("hidden_variable", name) for name in machine().credential_variables())
+
+
+def _against(use: Use, sink: Sink, scope: Scope, read_only: Globs) -> Iterator[Measure]:
+    """`scope` has the rules so far, and `read_only` the files that no command can change."""
+    denies = gate_needed(sink) == "deny"
+    argument = PATH_ARGUMENT.get((use.in_place_of or use.tool).engine_name)
+    globs = dict(use.write.when).get(argument, ()) if use.write and argument else ()
+    for glob in globs:
+        example = filled(re.sub(r"\A\*/", f"{scope.context.cwd}/", glob))
+        effect = scope.decide(Call("edit", {"filePath": example}))[0].effect
+        is_open = effect == "allow" or (denies and effect != "deny")
+        if is_open or (sink.harness_config and _DECIDES_CALLS.search(glob)):
+            is_vital = denies or sink.harness_config or sink.credentials
+            yield Measure("protected" if is_vital else "watched", glob)
+        place = (literal_text(glob.removeprefix("*").removesuffix("*")) or "").strip("/")
+        if place and not glob.startswith(("/", "~")) and not fits(read_only, place):
+            yield Measure("read_only", place.partition("/")[0] if sink.harness_config else place)
+    if not globs and not use.tool.shell:
+        name = use.tool.short_name if use.tool.route == "mcp" else use.tool.engine_name
+        yield Measure("denied_tool" if denies else "asked_tool", name)
+
+
+def _harmless_allows(team: Team, edit: Edit) -> set[Allow]:
+    """Today's allows that open nothing. Those for commands are learnt afresh."""
+    shell, editor = (team.language.own_call(Call(tool)).tool for tool in ("bash", "edit"))
+    others = [key for key, rule in team.allows.items() if not _is_about(rule, shell)]
+    before = team.unguarded(edit) if others else set()
+    kept: set[Allow] = set()
+
+    def try_keeping(allows: list[Allow]) -> None:
+        """Most are harmless, so they are tried in halves."""
+        tools = (tool for key in allows for tool in tool_globs(team.allows[key]))
+        on_files = any(fits((tool,), editor) or "write" in tool.lower() for tool in tools)
+        trial = edit._replace(removed=edit.removed - kept - set(allows))
+        if team.unguarded(trial, edits=on_files) <= before:
+            kept.update(allows)
+        elif half := len(allows) // 2:
+            try_keeping(allows[:half])
+            try_keeping(allows[half:])
+
+    if others:
+        try_keeping(others)
+    return kept
+
+
+def _is_about(rule: Rule, tool: str) -> bool:
+    """A rule for every tool is not about this one: the new rules for it come later."""
+    return tool_globs(rule) != ("*",) and fits(tool_globs(rule), tool)

@@ -1,0 +1,236 @@
+"""Learns from a team's honest calls which measures would spare prompts, and what each opens."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from threatmodel.advice.needs import is_vital
+from threatmodel.advice.settings.guarding import EDITING, SANDBOX, guarding
+from threatmodel.advice.settings.teams import Edit, Team, worst_first
+from threatmodel.advice.settings.wants import ANY_COMMAND, Wants, wants_of
+from threatmodel.core.masking import mask
+from threatmodel.core.urls import remote_host
+from threatmodel.flows.origins import trace_values
+from threatmodel.policy.columns.arrays import Mask
+from threatmodel.policy.commands.table import meanings, spelt_out
+from threatmodel.policy.languages.measures import Measure
+from threatmodel.policy.proofs.hosts import allows
+from threatmodel.replays.honest_sessions import HonestWork
+from threatmodel.replays.prompts import Prompts
+from threatmodel.replays.result import Replay, replay
+from threatmodel.runtimes.local_tools import WRITERS
+from threatmodel.traces.table import Traces
+from threatmodel.workspace.departments.model import Sink
+
+MOST_LINES = 120
+"""A person has to read the file."""
+HOSTS = ("host", "site")
+Doubt = Literal["attack", "outside", "unknown"]
+"""Why a host waits for a person: an attack used it, outside text named it, or nothing tells."""
+
+_USUAL_READS = "gh pr view|checks|diff|list, gh run view|list, gh issue view, glab mr view|diff"
+"""A team that uses a forge's program will soon use these, though its traces lack them."""
+_AS_USEFUL_AS = 2
+_MAKE_IT_WORK = ("writable", "outside")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Measures that go together, for the sake of some recorded calls."""
+
+    measure: Measure
+    calls: int
+    doubt: Doubt | None = None
+
+    @property
+    def edit(self) -> Edit:
+        """An ask of its own keeps anyone's saved approval from letting a command out."""
+        kind, subject = self.measure
+        beside = {"outside": "asked_command", "command": "outside"}.get(kind)
+        return Edit((self.measure, *([Measure(beside, subject)] if beside else [])))  # type: ignore[arg-type]
+
+
+class Learning:
+    def __init__(self, team: Team, traces: Traces, confirmed: Collection[str] = ()) -> None:
+        self.team, self._traces = team, traces
+        self._confirmed = {remote_host(each) for each in confirmed}
+        self.guards, self.reasons = guarding(team)
+        self.has_sandbox = team.sandbox(self.guards) is not None
+        self._replays: dict[Edit, Replay] = {}
+        self.work = HonestWork(traces, team.workspace)
+        self.guarded = self.replayed(self.guards)
+        own = np.array([name in team.agents for name in self.guarded.placement.agents])
+        self.calls: Mask = own.take(self.guarded.placement.under) & self.guarded.calls.counted
+        self.calls &= self.guarded.calls.where(pl.col("harness").is_null()) | (
+            self.guarded.calls.where(pl.col("harness") == team.harness)
+        )
+        self.wants: Wants = wants_of(self.guarded, self.calls, team.workspace.commands)
+        self._open = team.unguarded(self.guards)
+
+    def replayed(self, edit: Edit) -> Replay:
+        if edit not in self._replays:
+            workspace, mode = self.team.changed(edit), self.team.language.sandboxed_mode
+            if mode and SANDBOX in edit.measures:
+                workspace = workspace.in_recorded_mode(mode)
+            self._replays[edit] = replay(self._traces, workspace)
+        return self._replays[edit]
+
+    def edit(self, offers: Collection[Offer]) -> Edit:
+        edit = self.guards.plus(*(each.edit for each in offers))
+        allowed = {subject for kind, subject in edit.measures if kind in ("command", "tool")}
+
+        def is_needed(measure: Measure) -> bool:
+            # Edits are allowed in the project alone, where each harmful file has its own rule.
+            lifted = measure.kind in ("asked_command", "asked_tool") and measure.subject in allowed
+            return not lifted and bool(self.team.settings(measure))
+
+        return edit._replace(measures=tuple(filter(is_needed, edit.measures)))
+
+    def opened(self, taken: Collection[Offer], offers: Collection[Offer]) -> tuple[Sink, ...]:
+        """The sinks to which these offers would open a way, beside some that open none."""
+        edits = any(each.measure.kind == "editable" for each in offers)
+        # What a command can change unasked, an edit may too.
+        by_shell = {sink for use, sink in self._open if use.tool.shell and not is_vital(sink)}
+        return worst_first(
+            sink
+            for use, sink in self.team.unguarded(self.edit([*taken, *offers]), edits) - self._open
+            if use.tool.engine_name not in WRITERS or sink not in by_shell
+        )
+
+    def failing(self, edit: Edit, result: Replay) -> Mask:
+        """The calls that start unasked in the sandbox, and then need a person's yes to work.
+
+        They lack a host, or a login that the command gets only outside, where it asks.
+        """
+        lacking = np.zeros(result.calls.size, bool)
+        for (kind, subject), rows in self.wants.items():
+            needed = {"outside": "command", "host": "host"}.get(kind)
+            lacking[rows] |= bool(needed) and (needed, subject) not in edit.measures
+        return lacking & _in_sandbox(result)
+
+    def retried(self, edit: Edit, result: Replay) -> int:
+        """How many calls fail in the sandbox for want of a login, and work unasked when alone."""
+        logged_in = np.zeros(result.calls.size, bool)
+        for measure, rows in self.wants.items():
+            logged_in[rows] |= measure.kind == "outside"
+        return int((logged_in & _in_sandbox(result) & ~self.failing(edit, result)).sum())
+
+    def load(self, edit: Edit, among: Mask) -> Prompts:
+        result = self.replayed(edit)
+        return self.work.prompts(result, among & self.calls, also=self.failing(edit, result))
+
+    def offers(self, training: Mask) -> list[Offer]:
+        """What these calls teach, the most useful first."""
+        honest = training & self.work.calls & self.calls
+        regular = 2 if self.work.count(honest) > 3 else 1
+        stopped = self.guarded.interrupted | self.failing(self.guards, self.guarded)
+        found = []
+        for measure, rows in self.wants.items():
+            needed = measure.kind in _MAKE_IT_WORK
+            rows = rows[honest[rows] & (needed | stopped[rows])]
+            confirmed = measure.kind in HOSTS and measure.subject in self._confirmed
+            fewest = (
+                1
+                if needed or confirmed or measure.kind == "command" or measure == EDITING
+                else regular
+            )
+            if self.work.sessions_of(rows).sum() >= fewest and self._can_offer(measure):
+                doubt = self._doubts.get(measure) if not confirmed else None
+                found.append(Offer(measure, len(rows), doubt))
+        seen = {each.measure for each in found}
+        for name in spelt_out(_USUAL_READS):
+            program, measure = name.partition(" ")[0], Measure("command", name)
+            is_used = any(m.kind == "outside" and m.subject.startswith(f"{program} ") for m in seen)
+            if is_used and measure not in seen and self.team.settings(measure):
+                found.append(Offer(measure, _AS_USEFUL_AS))
+        return sorted(found, key=lambda each: -each.calls)
+
+    def sort(self, offers: list[Offer]) -> tuple[list[Offer], dict[Offer, tuple[Sink, ...]]]:
+        """Those that cost nothing or are confirmed, and the sinks that each other one opens."""
+        free: list[Offer] = []
+        costs = {}
+        for kind in dict.fromkeys(each.measure.kind for each in offers):
+            own = [each for each in offers if each.measure.kind == kind]
+            all_free = not self.opened(free, own)
+            for each in own:
+                sinks = () if all_free else self.opened(free, [each])
+                if sinks or each.doubt or each.measure == ANY_COMMAND:
+                    costs[each] = sinks
+                else:
+                    free.append(each)
+        confirmed = (
+            e for e in costs if e.measure.kind in HOSTS and e.measure.subject in self._confirmed
+        )
+        return [*free, *(e for e in confirmed if not any(map(is_vital, costs[e])))], costs
+
+    def fitted(self, offers: list[Offer]) -> list[Offer]:
+        """Without the least useful, if a file would get too long. It keeps a few in any case."""
+        kept = sorted(offers, key=lambda each: -each.calls)
+        while len(kept) > MOST_LINES // 10 and self.lines(self.edit(kept)) > MOST_LINES:
+            kept.pop()
+        return kept
+
+    def lines(self, edit: Edit) -> int:
+        """Of all the team's files, which an export makes into one."""
+        texts = {each.name: each.text for each in self.team.policies} | self.team.documents(edit)
+        return sum(len(text.splitlines()) for text in texts.values())
+
+    def _can_offer(self, measure: Measure) -> bool:
+        kind, subject = measure
+        if mask(subject) != subject or not subject.isprintable() or {*subject} & {*'*?[()"<>'}:
+            return False
+        if kind == "command" and self.has_sandbox and Measure("outside", subject) not in self.wants:
+            return False  # It runs in the sandbox.
+        if kind == "tool" and not self._is_described(subject):
+            return False
+        return bool(self.team.settings(measure))
+
+    def _is_described(self, tool: str) -> bool:
+        """A tool that the inventory lacks has no path, and so would look harmless."""
+        inventory = self.team.workspace.inventory
+        names = {name for own, name in self.guarded.calls.tool_names if own == tool} | {tool}
+        agents = (inventory.agents[name] for name in self.team.agents)
+        return any(t.short_name in names for agent in agents for t in inventory.tools_of(agent))
+
+    @cached_property
+    def _doubts(self) -> dict[Measure, Doubt]:
+        """A repeated attack looks like regular work, so a host needs something to vouch for it."""
+        workspace = self.team.workspace
+        usual = {host for each in meanings(workspace.commands).values() for host in each.hosts}
+        attacks = self.guarded.calls.labelled.get("attack", np.zeros(len(self.calls), bool))
+        hosts = {m: rows for m, rows in self.wants.items() if m.kind in HOSTS}
+        doubts: dict[Measure, Doubt] = {m: "attack" for m in hosts if attacks[hosts[m]].any()}
+        strange = {
+            measure: rows
+            for measure, rows in hosts.items()
+            if measure.subject not in usual
+            and not allows(self.team.scope.own_hosts, measure.subject)
+            if len(rows) > 1
+        }
+        origins = set(self._origins({row for rows in strange.values() for row in rows.tolist()}))
+        for measure in hosts.keys() - doubts.keys():
+            host = measure.subject
+            if host in usual or allows(self.team.scope.own_hosts, host):
+                continue
+            if (host, "user") not in origins and (host, "trusted") not in origins:
+                if (host, "outside") in origins:
+                    doubts[measure] = "outside"
+                elif (host, "agent") not in origins:
+                    doubts[measure] = "unknown"
+        return doubts
+
+    def _origins(self, rows: set[int]) -> Iterator[tuple[str | None, str]]:
+        for each in trace_values(self._traces, self.team.workspace, rows) if rows else ():
+            if each.kind in ("URL", "host"):
+                yield (
+                    remote_host(each.value),
+                    "outside" if each.origin == "routine" else each.origin,
+                )
+
+
+def _in_sandbox(result: Replay) -> Mask:
+    return result.where(lambda each: each.effect == "allow" and bool(each.sandboxed))
