@@ -6,7 +6,7 @@ import pytest
 import threatmodel as tm
 from threatmodel.policy.commands.contacts import contacts
 from threatmodel.policy.commands.parts import parts_of
-from threatmodel.policy.commands.table import ANYTHING, meaning_of, table
+from threatmodel.policy.commands.table import ANYTHING, Entry, meaning_of, table
 
 
 def deeds(line):
@@ -25,6 +25,9 @@ def deeds(line):
         ("ls | xargs -n 1 rm", {"deletes"}),
         ("git -c core.pager=x log", {"runs_anything"}),
         ("cat ~/.aws/credentials", {"reads_credentials"}),
+        ("rtk test cargo test", {"runs_project"}),
+        ("docker compose -f a.yml down", {"deletes"}),
+        ("pulumi up", {"runs_project", "sends_out", "changes_shared"}),
         ("never-heard-of-it", ANYTHING),
     ],
 )
@@ -49,6 +52,11 @@ def test_no_known_way_to_run_a_program_only_reads(line):
 )
 def test_usual_hosts_count_only_where_none_is_named(line, usual):
     assert contacts(line).usual == usual
+
+
+def test_a_workspaces_entry_does_not_hide_what_its_program_does():
+    added = (Entry("make deploy", frozenset({"changes_shared"})),)
+    assert meaning_of(("make", "deploy"), added).does == {"runs_project", "changes_shared"}
 
 
 def test_replay_counts_outside_text_that_no_mark_caught(cli, write):

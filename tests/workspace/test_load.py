@@ -133,7 +133,7 @@ def test_all_errors_of_all_files_come_together(errors, write):
         ({"a": "rules: [deny]"}, "has an item that is not a rule"),
         ({"a": "policies: ../organization.yaml"}, "There is no file"),
         ({"a": "tools: {t: {delegates_to: x}}"}, "no agent named 'x'"),
-        ({"a": "tools:\n t:\n  reads:\n  - #general"}, "Expected text, found nothing"),
+        ({"a": "tools:\n t:\n  reads:\n  - #general"}, "'source' is needed"),
         ({"a": "sinks: {s: {feeds: s}}"}, "no source or sink named 's'"),
         ({"a": "sinks: {s: }\ntools: {t: {writes: {sink: s, when: {p: []}}}}"}, "At least one"),
         ({"a": "sources: [", "b": "tools: {t: {reads: a.mail}}"}, "is not valid YAML"),

@@ -29,7 +29,7 @@ class Analysis:
         self.assumed = assumed
         self.guards = Guards(workspace.with_mode("enforce", scope), assumed)
         sessions = list_sessions([workspace, self.guards.workspace])
-        self.graph = Graph(workspace.inventory, sessions)
+        self.graph = Graph(workspace.inventory, sessions, workspace.commands)
         self._flows: dict[bytes, Flow] = {}
 
     @cached_property

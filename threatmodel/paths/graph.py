@@ -16,6 +16,7 @@ from threatmodel.core.terms import PROVENANCES, Provenance
 from threatmodel.paths.named_commands import with_commands
 from threatmodel.paths.sessions import Session, marks
 from threatmodel.paths.steps import Step, StepKind
+from threatmodel.policy.commands.table import Added
 from threatmodel.workspace.departments.model import Inventory, Tool, Write
 
 
@@ -53,8 +54,9 @@ class Hop:
 
 
 class Graph:
-    def __init__(self, inventory: Inventory, sessions: Sequence[Session]) -> None:
+    def __init__(self, inventory: Inventory, sessions: Sequence[Session], added: Added) -> None:
         self.inventory = inventory
+        self._added = added
         self.sessions = sessions
         self.nodes: list[Node] = []
         self._numbers: dict[Node, int] = {}
@@ -112,7 +114,8 @@ class Graph:
             yield Hop(here, self._sink(sink), _step("answer", session, sink=sink))
         for tool, like in session.abilities:
             for write in (like or tool).writes:
-                use = Use(session, tool, provenance, write.sink, with_commands(tool, write), like)
+                named = with_commands(tool, write, self._added)
+                use = Use(session, tool, provenance, write.sink, named, like)
                 yield Hop(here, self._sink(write.sink), _call("write", use, sink=write.sink), use)
         for caller, tool in session.callers:
             yield from self._delegations(caller, tool, session, provenance)

@@ -108,6 +108,13 @@ def test_a_named_command_opens_its_sink_and_code_opens_all(workspace, allowed, o
     assert {p.sink for p in paths if p.gate == "open"} & {"dev.repository", "dev.cluster"} == opened
 
 
+def test_a_workspaces_own_deeds_count_in_paths(workspace):
+    department = DEPARTMENT.replace("[kubectl apply]", "[changes_shared]")
+    for top, gate in (("", "ask"), ("commands: {gh run watch: {does: [changes_shared]}}", "open")):
+        paths = workspace(allow=["Bash(gh run watch *)"], department=department, top=top).paths()
+        assert {path.gate for path in paths if path.sink == "dev.cluster"} == {gate}
+
+
 def test_a_workbook_holds_them_and_takes_a_change(write):
     written = read_whole(write("dev.yaml", DEPARTMENT)).written
     save_department(written, Path("dev.xlsx"))

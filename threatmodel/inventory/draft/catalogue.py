@@ -30,7 +30,7 @@ def sink(outcome: str, severity: str, tier: str = "confirm", **flags: bool | str
 
 
 SOURCES = {
-    "web": source("Pages and search results"),
+    "web": source("Pages, search results and what commands fetch"),
     "issues_and_comments": source("Issues and pull requests"),
     "dependencies": source("Packages and branches among the files", True),
     "credentials": source("Keys and tokens on the machine", True) | {"written_by": "system"},

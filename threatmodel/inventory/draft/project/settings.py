@@ -73,10 +73,17 @@ def _data(path: Path) -> dict[str, Any]:
     try:
         if path.suffix == ".toml":
             return tomllib.loads(text)
-        bare = _LAST_COMMA.sub(r"\1", _NOT_JSON.sub(r"\1", text))
-        return _table(json.loads(bare.strip() or "{}"))
+        bare = _LAST_COMMA.sub(r"\1", _NOT_JSON.sub(_without_comment, text))
+        return _table(json.loads(bare)) if bare.strip() else {}
+    except json.JSONDecodeError as error:
+        raise InputError(f"is not JSON: {error.msg}.", Location(str(path), error.lineno)) from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"cannot be parsed: {error}.", Location(str(path))) from None
+
+
+def _without_comment(found: re.Match[str]) -> str:
+    """Its line breaks stay, so that an error names the right line."""
+    return found[1] or "\n" * found[0].count("\n")
 
 
 def _kept(value: Any, keys: Keys | None) -> Any:
