@@ -3,6 +3,8 @@
 import json
 import pickle
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -11,7 +13,7 @@ from benchmarks import workload
 from benchmarks.native import write_native
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.languages.lookup import natives, rulesets_of
-from threatmodel.replays import native_batch, native_calls
+from threatmodel.replays import native_calls, native_share
 from threatmodel.replays.partitions import decide_in_partitions, decide_partition
 
 OPENCODE = """{"permission": {"bash": {
@@ -89,7 +91,7 @@ def test_workers_split_each_languages_calls_by_themselves(language, tmp_path, mo
     monkeypatch.setattr(native_calls, "_AT_ONCE", 70)
     monkeypatch.setattr(native_calls, "_WORTH_A_PROCESS", 5)
     # The share of a worker that fails is split here, which would hide the failure.
-    monkeypatch.setattr(native_batch, "Splits", lambda *_: pytest.fail("split here"))
+    monkeypatch.setattr(native_share, "Splits", lambda *_: pytest.fail("split here"))
     assert tm.replay(calls, rules).rows.equals(expected)
 
 
@@ -310,3 +312,17 @@ def test_splits_are_kept_only_across_a_change_that_cannot_alter_them(
 
     assert language(before).splits_like(language(alike))
     assert not language(before).splits_like(language(unlike))
+
+
+@pytest.mark.parametrize("language", natives(), ids=lambda each: each.name)
+def test_a_worker_imports_no_table_library(language):
+    modules = f"threatmodel.policy.shell.workers, {native_share.__name__}, {language.__module__}"
+    program = f"import sys, {modules}; sys.exit('numpy' in sys.modules or 'polars' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_calls_with_no_text_for_rules_or_with_a_lone_surrogate_are_decided(trace, write):
+    rules = write("settings.json", '{"permissions": {"deny": ["mcp__a", "Bash(rm *)"]}}')
+    for tool, args in (("mcp__a__b", {}), ("Bash", {"command": "rm \ud800"})):
+        calls = trace({"tool": tool, "args": args, "harness": "claude-code"})
+        assert column(tm.replay(calls, rules), "effect") == ["deny"]

@@ -22,7 +22,7 @@ from threatmodel.policy.languages.whose_rules import applying, native_of, signed
 from threatmodel.policy.rules import Rule, is_particular
 from threatmodel.policy.shell.workers import in_processes
 from threatmodel.policy.splits import Splits
-from threatmodel.replays.native_batch import Share
+from threatmodel.replays.native_share import Share
 from threatmodel.runtimes.harness import harnesses
 from threatmodel.traces.stored import arguments
 from threatmodel.traces.table import Traces

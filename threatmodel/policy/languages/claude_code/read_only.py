@@ -11,7 +11,6 @@ _PRINTS_LINES = re.compile(r"\s*+(\d++(,\d++)?)?p(\s*+;\s*+(\d++(,\d++)?)?p)*\s*
 _SUBSTITUTES = re.compile(r"s/(?:[^/\\;{}\n]|\\.)*/(?:[^/\\;{}\n]|\\.)*/[gpiImM]*\d?[gpiImM]*")
 _MAY_EXPAND = re.compile(r"[$\n]|\{[^{}]*(,|\.\.)")
 _HAS_GLOB = attrgetter("has_glob")
-_LONGEST_NAME = 3
 _LISTS = {"-l", "--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at"}
 
 
@@ -61,12 +60,12 @@ def _xargs_reads(arguments: list[str]) -> bool:
 
 
 def _has_safe_options(values: list[str]) -> bool:
-    name, length = "grep" if values[0] in ("egrep", "fgrep") else values[0], 1
-    known_readers = readers()
-    while name not in known_readers:
-        if length == min(len(values), _LONGEST_NAME):
-            return False
-        name, length = f"{name} {values[length]}", length + 1
+    values = ["grep" if values[0] in ("egrep", "fgrep") else values[0], *values[1:]]
+    for length in (3, 2, 1):
+        if (name := " ".join(values[:length])) in readers():
+            break
+    else:
+        return False
     arguments = values[length:]
     operands = _operands(name, arguments)
     if operands is None:

@@ -26,9 +26,7 @@ class Share:
         """Each in the language's names, the doubt that this leaves, and if it is incomplete."""
         kinds = map(self.kinds.__getitem__, self.kind)
         for (tool, context, cut), args in zip(kinds, decode_json(self.args), strict=True):
-            call, doubt = in_own_names(
-                self.language, Call(tool, args, "trusted", "workstation", context)
-            )
+            call, doubt = in_own_names(self.language, Call(tool, args, context=context))
             yield call, doubt, cut
 
     @collector_paused()
