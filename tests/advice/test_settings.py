@@ -211,3 +211,16 @@ def test_a_budget_of_the_wrong_kind_or_size_is_refused(team, tmp_path):
     tm.create_workspace(tmp_path / "example")
     with pytest.raises(tm.InputError, match="Give the share of sessions with --budget"):
         tm.load(tmp_path / "example").suggest(prompts=5)
+
+
+def test_a_hook_that_runs_a_project_file_is_a_way_out(team):
+    lines = ['"$CLAUDE_PROJECT_DIR"/scripts/format.sh --key plainword', "npx prettier --write ."]
+    groups = [{"hooks": [{"type": "command", "command": line}]} for line in lines]
+    workspace = team(files={".claude/settings.json": {"hooks": {"PostToolUse": groups}}})
+    suggestion = workspace.suggest()
+    assert "plainword" not in suggestion.text
+    assert "Edit(./scripts/format.sh)" in settings_of(suggestion)["permissions"]["deny"]
+    assert "the hook `npx` runs outside the sandbox" in " ".join(repr(suggestion).split())
+    assert "critical" in {path.severity for path in suggestion.remaining}
+    (file,) = workspace.with_candidate(suggestion.candidate).export("claude-code").files
+    assert "hooks" not in json.loads(file.text)

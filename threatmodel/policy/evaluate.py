@@ -145,8 +145,8 @@ class Outcome:
     """In order, each rule that matched some call, whether or not it won."""
 
 
-def decide(ruleset: RuleSet, facts: Facts, among: int) -> Outcome:
-    """Decide the calls `among`, each as one part: nothing is split here."""
+def decide(ruleset: RuleSet, facts: Facts, among: int, tool: str | None = None) -> Outcome:
+    """Decide the calls `among`, each as one part. Naming their one `tool` saves time."""
     if not among:
         return Outcome(())
     if ruleset.mode == "off":
@@ -155,7 +155,7 @@ def decide(ruleset: RuleSet, facts: Facts, among: int) -> Outcome:
         return Outcome(((_failed(f"a policy is broken: {ruleset.problems[0]}"), among),))
 
     decisions, matches = [], []
-    for rule in ruleset.rules:
+    for rule in ruleset.rules if tool is None else ruleset.index.for_tool(tool):
         for fault, calls in try_rule(rule, facts, among):
             if fault is None:
                 matches.append((rule, calls))
@@ -193,7 +193,7 @@ def decide_call(ruleset: RuleSet, call: Call) -> Decision:
     Raises `TooComplex` for a command past the shell parser's limit of work.
     """
     decisions = [
-        part if isinstance(part, Decision) else decide(ruleset, part, 1).decisions[0][0]
+        part if isinstance(part, Decision) else decide(ruleset, part, 1, part.tool).decisions[0][0]
         for part in ruleset.language.split(call)
     ]
     return ruleset.language.join(call, decisions)

@@ -1,5 +1,6 @@
 """The measures that close a team's paths. They come from the inventory, and need no traces."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -9,7 +10,9 @@ from threatmodel.advice.settings.teams import Allow, Edit, Team
 from threatmodel.paths.graph import Use
 from threatmodel.policy.call import Call
 from threatmodel.policy.globs import Globs, fits, literal_text
+from threatmodel.policy.languages.hook_lines import runs_of
 from threatmodel.policy.languages.measures import Measure
+from threatmodel.policy.languages.reach import Reach
 from threatmodel.policy.machine import machine
 from threatmodel.policy.proofs.texts import filled
 from threatmodel.policy.rules import Rule, tool_globs
@@ -48,6 +51,10 @@ def guarding(team: Team) -> tuple[Edit, Reasons]:
         if (use, sink) in still_open or sink.harness_config:
             for measure in _against(use, sink, scope, box.read_only if box else ("*",)):
                 reasons.setdefault(measure, f"{sink.outcome.rstrip('.')}.")
+    if box:
+        scripts = (script for hook in box.hooks for _, script in runs_of(hook) if script)
+        for script in filter(Reach(box, scope.context).can_write, map(posixpath.normpath, scripts)):
+            reasons[Measure("protected", script)] = "A hook runs it outside the sandbox."
     reasons = {measure: why for measure, why in reasons.items() if team.settings(measure)}
     edit = Edit(tuple(reasons), frozenset(team.allows))
     return edit._replace(removed=edit.removed - _harmless_allows(team, edit)), reasons

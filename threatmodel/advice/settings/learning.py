@@ -175,9 +175,11 @@ class Learning:
         return kept
 
     def lines(self, edit: Edit) -> int:
-        """Of all the team's files, which an export makes into one."""
-        texts = {each.name: each.text for each in self.team.policies} | self.team.documents(edit)
-        return sum(len(text.splitlines()) for text in texts.values())
+        """Of the one file that an export makes of the team's."""
+        text = None
+        for policy in self.team.policies_after(edit):
+            text = self.team.language.carry(policy, text)
+        return len((text or "").splitlines())
 
     def _can_offer(self, measure: Measure) -> bool:
         kind, subject = measure

@@ -71,6 +71,7 @@ class Proposal:
     left_out: tuple[Entry, ...]
     """What would spare more prompts, and why it is not there."""
     removed: tuple[Rule, ...]
+    ways_out: tuple[str, ...]
     today: Prompts
     load: Prompts
     held_out: Prompts | None
@@ -89,6 +90,7 @@ class Proposal:
             "harness": self.team.harness,
             "agents": list(self.team.agents),
             "has_sandbox": self.has_sandbox,
+            "ways_out": list(self.ways_out),
             "budget": self.budget,
             "within_budget": self.within_budget,
             "today": self.today.to_json(),
@@ -167,6 +169,7 @@ def propose(learning: Learning, budget: float) -> Proposal:
         tuple(_entries(learning, edit, {e.measure: lessons.costs.get(e, ()) for e in chosen})),
         tuple(sorted((each for each in left_out if each.spares), key=lambda each: -each.spares)),
         tuple(team.removed(edit)),
+        tuple(team.ways_out(edit)),
         work.prompts(learning.replayed(Edit()), learning.calls),
         *loads(given_up),
         ceil(min(_rate(*loads(each)) for each in (given_up, frozenset(order)))),

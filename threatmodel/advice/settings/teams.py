@@ -16,6 +16,7 @@ from threatmodel.policy.call import Context
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.measures import Measure, Setting
 from threatmodel.policy.languages.native import Confinement, NativeLanguage
+from threatmodel.policy.languages.reach import Reach
 from threatmodel.policy.rules import Rule
 from threatmodel.runtimes.local_tools import WRITERS
 from threatmodel.workspace.candidates import candidate_of
@@ -67,9 +68,12 @@ class Team:
         own = (each for each in self.policies if each.layer != "managed")
         return {(e.name, r.name): r for e in own for r in e.rules if r.effect == "allow"}
 
+    def policies_after(self, edit: Edit) -> list[Policy]:
+        return _policies(self.changed(edit).scope(self.agents[0]), self.harness)
+
     def removed(self, edit: Edit) -> list[Rule]:
         """The allow rules that an edit takes out, and does not write again."""
-        after = _policies(self.changed(edit).scope(self.agents[0]), self.harness)
+        after = self.policies_after(edit)
         kept = {rule.name for each in after for rule in each.rules if rule.effect == "allow"}
         return [r for key, r in self.allows.items() if key in edit.removed and r.name not in kept]
 
@@ -105,12 +109,17 @@ class Team:
         scope = self.changed(edit).scope(self.agents[0])
         return _language(scope, self.harness).confinement(Context())
 
+    def ways_out(self, edit: Edit) -> list[str]:
+        """How a program can still get out of the sandbox, each as a clause."""
+        box = self.sandbox(edit)
+        return [each.clause for each in Reach(box, self.scope.context).escapes()] if box else []
+
     def unguarded(self, edit: Edit, edits: bool = True) -> set[tuple[Use, Sink]]:
-        """The calls that would meet a weaker gate than their sink needs.
+        """The calls that would meet a weaker gate than their sink needs, hooks aside.
 
         Proofs about the tools that edit files take longest, and only `edits` asks for them.
         """
-        guards = Guards(self.changed(edit))
+        guards = Guards(self.changed(edit.plus(Edit((Measure("no_hooks"),)))))
         return {
             (use, sink)
             for use, sink in self.harms

@@ -12,6 +12,11 @@ from threatmodel.paths.steps import for_ruling
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
 from threatmodel.replays.prompts import figure
 
+_MEND_A_HOOK = (
+    "Have it run a program that is installed outside the project and takes no code from it, or "
+    "move its work to CI. Then run 'init --from' again."
+)
+
 
 def describe(suggestion: SuggestedSettings) -> list[Block]:
     remaining = suggestion.remaining
@@ -28,6 +33,13 @@ def describe(suggestion: SuggestedSettings) -> list[Block]:
     answer += ". " + " ".join(map(_cost, suggestion.proposals))
     is_good = suggestion.within_budget and not critical
     blocks: list[Block] = [Heading("Suggestion", 1), Callout(answer, "plain" if is_good else "bad")]
+    for clause in (clause for each in suggestion.proposals for clause in each.ways_out):
+        blocks.append(
+            Callout(
+                f"Mend this before you use them: {clause}. {_MEND_A_HOOK * ('hook' in clause)}",
+                "bad",
+            )
+        )
     if remaining:
         blocks.append(_still_open(remaining))
     for proposal in suggestion.proposals:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 Kind = Literal[
     "sandbox",  # Commands run in the sandbox, with its ways out shut. Without one, they ask.
     "no_bypass",  # No session can switch the prompts off.
+    "no_hooks",  # Only for trials: a hook that is a way out would hide what a measure opens.
     "hidden",  # Nothing reads this file, or what is in this folder if it ends in a slash.
     "hidden_variable",  # Commands do not get this environment variable.
     "protected",  # No tool changes the files that fit this glob.

@@ -8,14 +8,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from threatmodel.policy.call import Context
-from threatmodel.policy.commands.parts import parts_of
-from threatmodel.policy.commands.table import meaning_of
 from threatmodel.policy.globs import Globs, fits, literal_runs
+from threatmodel.policy.languages.hook_lines import runs_of
 from threatmodel.policy.languages.native import Confinement
 from threatmodel.policy.machine import machine
 
 _HOME = re.compile(r"^(~|\$HOME|\$\{HOME\}|/(home|Users)/(?!linuxbrew)[^/*]+|/root)(?=/|$)")
-_PROJECT = re.compile(r"\$\{?\w*PROJECT\w*\}?|\$\(git rev-parse --show-toplevel\)")
 _NOT_SECRET = ("*/known_hosts", "*/known_hosts/[*]", "*.pub")
 _ANY_FILE = "\x01/\x01"
 """Only a glob for all of a folder fits this name in it."""
@@ -86,19 +84,7 @@ class Reach:
 
     def _runs_written_code(self, line: str) -> bool:
         """A script that cannot be written from inside is taken to be the team's own."""
-        line = _PROJECT.sub(".", line)
-        paths = [each for each in re.split(r"[\s;&|()]+", re.sub("[\"']", "", line)) if "/" in each]
-        by_name = {posixpath.basename(path): path for path in paths}
-        for words in parts_of(line):
-            program, meaning = by_name.get(words[0]), meaning_of(words)
-            if not words[0] or (program and self.can_write(program)):
-                return True
-            if meaning.name and "runs_project" in meaning.does:
-                is_script = meaning.name.startswith("*.")
-                script = program if is_script else next((w for w in words[1:2] if "/" in w), None)
-                if not script or self.can_write(script):
-                    return True
-        return False
+        return any(not script or self.can_write(script) for _, script in runs_of(line))
 
     def _holds(self, place: str, path: str) -> bool:
         return _within(path, self._absolute(place))

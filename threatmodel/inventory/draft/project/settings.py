@@ -12,6 +12,7 @@ from threatmodel.core.files import read_text
 from threatmodel.core.masking import mask
 from threatmodel.inventory.draft.project.places import Place
 from threatmodel.policy.languages.codex.config import Config, Server
+from threatmodel.policy.languages.hook_lines import OUTLINE, outline
 
 Keys = Mapping[str, "Keys | None"]
 """The keys to keep, each with those to keep inside it. None keeps all, and `*` is any key."""
@@ -27,8 +28,6 @@ _KEPT: Mapping[str, Keys] = {
         **{key: {"*": _OF_AN_AGENT} for key in ("agent", "agents", "mode")},
     },
 }
-# Such a hook can answer an ask, so the copy must show that there is one, though not its command.
-_ANSWERING_HOOK = {"PermissionRequest": [{"hooks": [{"type": "command", "command": "true"}]}]}
 _SERVER_KEYS = ("mcpServers", "mcp_servers", "mcp", "servers")
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _NOT_JSON = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -42,13 +41,36 @@ def rules_only(place: Place) -> str:
     if place.harness != "codex":
         data = _data(place.path)
         kept = _kept(data, _KEPT[place.harness])
-        if place.harness == "claude-code" and _table(data.get("hooks")).get("PermissionRequest"):
-            kept["hooks"] = _ANSWERING_HOOK
+        if place.harness == "claude-code" and (hooks := _outlined_hooks(data)):
+            kept["hooks"] = hooks
         return json.dumps(kept, indent=2, ensure_ascii=False) + "\n"
     keys: dict[str, Keys | None] = dict.fromkeys(Config.__struct_fields__)
     keys["mcp_servers"] = {"*": dict.fromkeys(Server.__struct_fields__)}
     kept = _kept(_data(place.path), keys)
     return "".join(f"{key} = {_toml(value)}\n" for key, value in kept.items())
+
+
+def _outlined_hooks(data: dict[str, Any]) -> dict[str, Any]:
+    """A hook can answer an ask, and runs outside the sandbox. So does the status line."""
+    events = {**_table(data.get("hooks")), "statusLine": [{"hooks": [data.get("statusLine")]}]}
+    outlined = {}
+    for event in events:
+        hooks = (hook for group in _items(events, event) for hook in _items(group, "hooks"))
+        lines = (
+            " ".join(map(str, (hook.get("command", ""), *_items(hook, "args"))))
+            for hook in hooks
+            if isinstance(hook, dict)
+        )
+        commands = dict.fromkeys(mask(outline(line)) for line in lines)
+        if event == "PermissionRequest" or set(commands) - {"true"}:
+            own = [{"type": "command", "command": each, OUTLINE: True} for each in commands]
+            outlined[mask(event)] = [{"hooks": own}]
+    return outlined
+
+
+def _items(holder: Any, key: str) -> list[Any]:
+    found = _table(holder).get(key)
+    return found if isinstance(found, list) else []
 
 
 def server_names(place: Place, project: Path) -> list[str]:

@@ -32,6 +32,8 @@ def settings_for(measure: Measure, layer: str | None) -> Sequence[Setting]:
         return _SANDBOX
     if kind == "no_bypass":
         return [Setting(("permissions", "disableBypassPermissionsMode"), "disable", False)]
+    if kind == "no_hooks":
+        return [Setting(("disableAllHooks",), True, False)]
     if kind in _IN_SANDBOX:
         return [Setting(("sandbox", *_IN_SANDBOX[kind]), subject)]
     if kind == "outside":

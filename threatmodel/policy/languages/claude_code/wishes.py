@@ -22,6 +22,7 @@ from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy,
 from threatmodel.policy.languages.claude_code.names import engine_name, own_tool
 from threatmodel.policy.languages.claude_code.paths import PathPattern
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings, merged
+from threatmodel.policy.languages.hook_lines import OUTLINE
 from threatmodel.policy.wishes import ANY_MCP_TOOL, Wish, as_tuple
 
 _SEEN = {"Bash": "command", "WebFetch": "url", "Agent": "subagent_type", "Skill": "name"}
@@ -73,7 +74,8 @@ def with_entries(existing: str | None, entries: Iterable[Entry]) -> str:
 
 def with_settings(existing: str | None, policy: ClaudeCodePolicy) -> str:
     """A project's file is meant to be shared. In any other, the rest may hold secrets."""
-    keys = policy.data if policy.layer == "project" else ("permissions", "sandbox")
+    is_whole = policy.layer == "project" and OUTLINE not in json.dumps(policy.data.get("hooks"))
+    keys = policy.data if is_whole else ("permissions", "sandbox")
     return with_values(existing, {key: policy.data[key] for key in keys if key in policy.data})
 
 
