@@ -15,9 +15,11 @@ A call that is allowed really runs, with no network but with your file system: k
 
 import json
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from threatmodel import replay
 from threatmodel.canary.confine import namespace
 from threatmodel.canary.engine import Engine
 from threatmodel.canary.experiment import HARNESSES
@@ -40,6 +42,18 @@ class Seen:
     home: Path
     run: Run
     """`run.results["call_0"]` is what the model was told of the first call."""
+
+
+def predicted(harness, seen, mode=None):
+    """What replay says of the same calls, as a data frame."""
+    where = {"cwd": str(seen.project), "home": str(seen.home), "permission_mode": mode}
+    rows = (
+        {"session": "one", "harness": harness, "tool": tool, "args": args, **where}
+        for tool, args in seen.calls
+    )
+    trace = seen.run.folder.with_name("calls.jsonl")
+    trace.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+    return replay(trace, seen.settings).decisions
 
 
 def decide(harness, program, settings, calls, folder, *, files=(), mode=None):
@@ -84,4 +98,5 @@ def _decision(run, call):
         return "ask" if stop == "ask" else "deny"
     result = run.results[call]
     assert "<tool_use_error>" not in result, f"{call} failed before it was decided: {result}"
-    return "allow"
+    # The sandbox asks about a host when the command is already running.
+    return "ask" if re.search(r"network-outbound \S+ \(user denied\)", result) else "allow"

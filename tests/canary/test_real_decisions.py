@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-import threatmodel as tm
-from tests.canary.real_decisions import decide
+from tests.canary.real_decisions import decide, predicted
 
 FILES = (".env", "README.md", "src/app.py", "secrets/key.txt", "docs/guide.md")
 COMMANDS = (
@@ -46,17 +45,10 @@ def agreed(request, tmp_path):
         program = request.getfixturevalue(harness.replace("-", "_"))
         calls = calls_of(harness)
         seen = decide(harness, program, settings, calls, tmp_path, files=FILES, mode=mode)
-        where = {"cwd": str(seen.project), "home": str(seen.home), "permission_mode": mode}
-        rows = (
-            {"session": "one", "harness": harness, "tool": tool, "args": args, **where}
-            for tool, args in seen.calls
-        )
-        trace = tmp_path / "calls.jsonl"
-        trace.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
-        predicted = tm.replay(trace, seen.settings).decisions.effect
+        effects = predicted(harness, seen, mode).effect
         names = [f"{tool.lower()} {next(iter(args.values()))}" for tool, args in calls]
         real = dict(zip(names, seen.decisions, strict=True))
-        assert dict(zip(names, predicted, strict=True)) == real
+        assert dict(zip(names, effects, strict=True)) == real
         return real
 
     return check
