@@ -220,7 +220,7 @@ def test_a_hook_that_runs_a_project_file_is_a_way_out(team):
     suggestion = workspace.suggest()
     assert "plainword" not in suggestion.text
     assert "Edit(./scripts/format.sh)" in settings_of(suggestion)["permissions"]["deny"]
-    assert "the hook `npx` runs outside the sandbox" in " ".join(repr(suggestion).split())
+    assert "the hook `npx; prettier` runs outside the sandbox" in " ".join(repr(suggestion).split())
     assert "critical" in {path.severity for path in suggestion.remaining}
     (file,) = workspace.with_candidate(suggestion.candidate).export("claude-code").files
     assert "hooks" not in json.loads(file.text)
