@@ -165,6 +165,20 @@ def test_opencode_has_no_sandbox_so_the_rest_is_priced(team, write):
     assert list(found.effect) == ["allow", "ask", "deny", "ask"]
 
 
+def test_a_server_whose_tools_were_never_seen_asks_as_a_whole(team):
+    config = {"mcp": {"bank": {"type": "local", "command": ["bank-server"]}}}
+    suggestion = team([session(1, ["ls"], "opencode")], {"opencode.json": config}).suggest()
+    assert settings_of(suggestion, "opencode.json")["permission"]["bank_*"] == "ask"
+
+
+def test_sessions_that_bypassed_or_left_it_to_a_model_are_priced_as_asking(team):
+    modes = ("auto", "bypassPermissions")
+    workspace = team([session(n, USUAL, permission_mode=mode) for n, mode in enumerate(modes)])
+    decisions = workspace.with_candidate(workspace.suggest().candidate).replay().decisions
+    assert decisions.certain.all()
+    assert (decisions.effect == "ask").sum() == 6
+
+
 def test_codex_gets_its_sandbox_and_each_export_has_only_its_own_harness(team, tmp_path):
     mode = {"permission_mode": "never/danger-full-access"}
     sessions = [session(n, USUAL, "codex", **mode) for n in range(4)] + [session(5, USUAL)]

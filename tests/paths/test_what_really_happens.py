@@ -258,9 +258,9 @@ BASH = "{bash: {writes: [harm]}}"
 
 
 def test_a_command_on_no_list_is_not_known_to_be_harmless(shop):
-    step = path_of(shop(BASH, allowing("alembic upgrade head"))).steps[-1]
+    step = path_of(shop(BASH, allowing("tidewatch upgrade head"))).steps[-1]
     assert step.gate == "unknown"
-    assert "'alembic upgrade head'" in step.sentence
+    assert "'tidewatch upgrade head'" in step.sentence
 
 
 @pytest.mark.parametrize(

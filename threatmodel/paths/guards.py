@@ -20,6 +20,7 @@ from threatmodel.paths.gates import (
 )
 from threatmodel.paths.graph import Use
 from threatmodel.paths.harms import command_arguments, harm_of
+from threatmodel.paths.named_commands import reading
 from threatmodel.paths.native_gates import in_their_places, native_ruling, together
 from threatmodel.paths.native_sandbox import inside_gate, weaker_side
 from threatmodel.paths.sandbox import OwnHosts, containment, reachable_hosts, trusted_hosts
@@ -266,6 +267,9 @@ class Guards:
 
     def _harm(self, scope: Scope, use: Use, doubts: Doubts) -> Harm:
         if use.write is None:
+            is_own = use.tool.shell and not use.in_place_of
+            if is_own and (named := reading(use.tool, use.target, self.workspace.commands)):
+                return named._replace(edits_files=doubts.settings_edited)
             return _any_command(use) if use.tool.shell else EVERY_CALL
         # The other tool's arguments mean nothing to a shell that does its work.
         write = Write(use.write.sink) if use.in_place_of else use.write

@@ -115,6 +115,29 @@ def test_a_workspaces_own_deeds_count_in_paths(workspace):
         assert {path.gate for path in paths if path.sink == "dev.cluster"} == {gate}
 
 
+@pytest.mark.parametrize(
+    ("command", "gate"), [("ls", "deny"), ("gh issue view 1", "open"), ("python3 a.py", "open")]
+)
+def test_a_source_is_read_only_by_its_commands_or_by_code(write, command, gate):
+    write("organization.yaml", "default_effect: deny\ncontrol: {sees_arguments: true}")
+    write(
+        "departments/dev.yaml",
+        f"""
+sources: {{issues: {{written_by: stranger}}}}
+sinks: {{mail: {{severity: high, tier: confirm}}}}
+tools:
+  bash: {{reads: [{{source: issues, commands: [gh issue view]}}]}}
+  send: {{writes: [mail]}}
+agents: {{coder: {{tools: [bash, send]}}}}
+rules:
+  - {{match: {{tool: send}}, effect: allow}}
+  - {{match: {{tool: bash}}, effect: deny}}
+  - {{match: {{tool: bash, args: {{command: {command}}}}}, effect: allow}}
+""",
+    )
+    assert [path.gate for path in tm.load(".").paths()] == [gate]
+
+
 def test_a_workbook_holds_them_and_takes_a_change(write):
     written = read_whole(write("dev.yaml", DEPARTMENT)).written
     save_department(written, Path("dev.xlsx"))

@@ -16,6 +16,7 @@ from threatmodel.policy.languages.reach import Reach
 from threatmodel.policy.machine import machine
 from threatmodel.policy.proofs.texts import filled
 from threatmodel.policy.rules import Rule, tool_globs
+from threatmodel.runtimes.local_tools import UNLISTED
 from threatmodel.workspace.departments.abilities import PATH_ARGUMENT
 from threatmodel.workspace.departments.model import Sink
 from threatmodel.workspace.departments.runtime import profile_of
@@ -36,7 +37,7 @@ def guarding(team: Team) -> tuple[Edit, Reasons]:
         SANDBOX: "Commands run unasked in the sandbox, and none can let itself out."
         if has_sandbox
         else "There is no sandbox, so a command asks unless it is known only to read.",
-        Measure("no_bypass"): "A session that bypasses permissions would not ask.",
+        Measure("no_bypass"): "In these modes no person is asked.",
         **{Measure("asked_command", each): "It changes shared state." for each in _ALWAYS_ASKED},
         **dict.fromkeys(_credentials(team), "A stranger could take these credentials."),
     }
@@ -85,7 +86,7 @@ def _against(use: Use, sink: Sink, scope: Scope, read_only: Globs) -> Iterator[M
             yield Measure("read_only", place.partition("/")[0] if sink.harness_config else place)
     if not globs and not use.tool.shell:
         name = use.tool.short_name if use.tool.route == "mcp" else use.tool.engine_name
-        yield Measure("denied_tool" if denies else "asked_tool", name)
+        yield Measure("denied_tool" if denies else "asked_tool", name.replace(UNLISTED, "*"))
 
 
 def _harmless_allows(team: Team, edit: Edit) -> set[Allow]:

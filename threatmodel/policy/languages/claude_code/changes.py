@@ -23,6 +23,7 @@ def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
     lost = {
         "A hook may now answer asks.": new.hook_answers_asks > old.hook_answers_asks,
         "bypassPermissions mode is no longer disabled.": new.can_bypass > old.can_bypass,
+        "auto mode is no longer disabled.": new.can_use_auto > old.can_use_auto,
         "Calls that were denied in place of a prompt now ask.": new.never_asks < old.never_asks,
         "Reads outside the project are no longer blocked.": new.blocks_reads < old.blocks_reads,
         "Writes outside the project are no longer blocked.": new.blocks_writes < old.blocks_writes,

@@ -22,7 +22,9 @@ _SURE_GLOB = re.compile(r"([^*?[]*/)?\*\*/\*?[^*?[/]*\*?|(\*\*/)?[^*?[]*\*?")
 def confinement(settings: Settings, context: Context) -> Confinement | None:
     if not (sandbox := settings.sandbox):
         return None
-    is_open = "*" in sandbox.reachable or (settings.mode(context) == BYPASS and not sandbox.strict)
+    # In auto mode a model may answer the prompt for a new host.
+    asks_nobody = settings.mode(context) in (BYPASS, "auto")
+    is_open = "*" in sandbox.reachable or (asks_nobody and not sandbox.strict)
     sockets = f"commands can use the Unix sockets {listed(sandbox.sockets)}"
     writable = _tidied(*settings.folders, *sandbox.writable, *_ruled(settings, "Edit", "allow"))
     kept = _tidied(*sorted(known("sandbox_keeps")), *sandbox.read_only, *_ruled(settings, "Edit"))

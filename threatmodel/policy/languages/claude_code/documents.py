@@ -47,6 +47,7 @@ class Permissions(_Block, frozen=True):
     default_mode: PermissionMode | Unset = _UNSET
     additional_directories: tuple[str, ...] = ()
     disable_bypass_permissions_mode: Literal["disable"] | Unset = _UNSET
+    disable_auto_mode: Literal["disable"] | Unset = _UNSET
     deny_instead_of_prompting: bool = False
     block_reads_outside_working_directories: bool = False
     block_writes_outside_working_directories: bool = False

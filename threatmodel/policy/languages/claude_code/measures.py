@@ -31,7 +31,8 @@ def settings_for(measure: Measure, layer: str | None) -> Sequence[Setting]:
     if kind == "sandbox":
         return _SANDBOX
     if kind == "no_bypass":
-        return [Setting(("permissions", "disableBypassPermissionsMode"), "disable", False)]
+        modes = ("disableBypassPermissionsMode", "disableAutoMode")
+        return [Setting(("permissions", mode), "disable", False) for mode in modes]
     if kind == "no_hooks":
         return [Setting(("disableAllHooks",), True, False)]
     if kind in _IN_SANDBOX:

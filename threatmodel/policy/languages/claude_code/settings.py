@@ -68,11 +68,13 @@ class Settings:
     hooks: tuple[tuple[str, str], ...] = ()
     """The matcher and the text of each hook that runs before a call. No decision uses them."""
     hook_answers_asks: bool = False
+    can_use_auto: bool = True
 
     def mode(self, context: Context) -> str:
         mode = context.permission_mode or self.default_mode
-        if mode == BYPASS and not self.can_bypass:
-            mode = "default" if self.default_mode == BYPASS else self.default_mode
+        disabled = {BYPASS: not self.can_bypass, "auto": not self.can_use_auto}
+        if disabled.get(mode):
+            mode = "default" if disabled.get(self.default_mode) else self.default_mode
         return "default" if mode == "manual" else mode
 
     def is_inside(self, path: str, place: Place) -> bool:
@@ -168,6 +170,7 @@ def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
         any(each.permissions.default_mode == BYPASS for each in stated),
         tuple(_hooks(policies, "PreToolUse")),
         any(_hooks(policies, "PermissionRequest")),
+        not _last(stated, lambda s: s.permissions.disable_auto_mode, None),
     )
     return settings, rules
 
