@@ -1,6 +1,7 @@
 """One finding for each sink and agent, with its sources beneath."""
 
 import json
+from hashlib import sha256
 
 import pytest
 
@@ -96,3 +97,13 @@ def test_a_gap_lists_all_its_places(co):
     assert "and 6 more" in repr(result)
     result.accept(gap["id"], **SIGNED)
     assert "traces/run.jsonl:1, 2, 3, 4, 5, 6, 7, 8, 9" in report_html(co.check())
+
+
+def test_many_traces_share_one_digest_in_the_report(co):
+    for number in range(31):
+        call = {"session": f"n{number}", "agent": "seller", "tool": "look_up"}
+        co.write(f"traces/{number}.jsonl", json.dumps(call))
+    page = report_html(co.check())
+    each = sorted(sha256(file.read_bytes()).hexdigest() for file in co.root.glob("traces/*"))
+    assert sha256(("\n".join(each) + "\n").encode()).hexdigest() in page
+    assert each[0] not in page

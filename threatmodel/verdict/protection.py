@@ -87,9 +87,7 @@ def _missing_approvers(case: Case) -> Iterator[Finding]:
     sinks = [path.end for path in case.pairs if path.gate == "ask" and path.tier != "automatic"]
     sinkless = set()
     if traffic := case.traffic:
-        # A harness asks its own user, so only the engine's asks need somebody named.
-        by_engine = traffic.replay.where(lambda decision: not decision.harness)
-        for use, _ in traffic.count_uses(traffic.asked & by_engine):
+        for use, _ in traffic.count_uses(traffic.asked_by_engine):
             sinks += _to_answer_for(written := traffic.sinks_of(use))
             if use.listed and not written:
                 sinkless.add(use.tool)

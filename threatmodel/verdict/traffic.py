@@ -58,6 +58,11 @@ class Traffic:
         return self.replay.where(lambda decision: decision.effect == "ask") & self.switched
 
     @cached_property
+    def asked_by_engine(self) -> Mask:
+        """A harness asks its own user, so only these need somebody named."""
+        return self.asked & self.replay.where(lambda decision: not decision.harness)
+
+    @cached_property
     def unlisted(self) -> Mask:
         """The calls of tools that their agents list neither today nor with the candidate."""
         return self.own & ~self.where(lambda use: use.listed) & ~self.work.taken_away(self.replay)
@@ -80,9 +85,11 @@ class Traffic:
         return [sinks[write.sink] for tool in use.entries for write in tool.writes if use.listed]
 
     def asks_by_approver(self) -> Counter[str | None]:
-        """An ask goes to the approver of each sink that its tool writes. None is nobody."""
+        """An engine's ask goes to the approver of each sink that its tool writes, or to None."""
         asks: Counter[str | None] = Counter()
-        for use, count in self.count_uses(self.asked):
+        if own := int((self.asked & ~self.asked_by_engine).sum()):
+            asks["whoever runs the harness"] = own
+        for use, count in self.count_uses(self.asked_by_engine):
             named = dict.fromkeys(sink.approver for sink in self.sinks_of(use) if sink.approver)
             asks.update(dict.fromkeys(named or [None], count))
         return asks

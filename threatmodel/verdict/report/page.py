@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from markupsafe import escape
 from threatmodel.core.errors import Location
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.render.blocks import TONES, Block, Bullets, Heading, Table, Text
+from threatmodel.render.blocks import TONES, Block, Bullets, Cell, Heading, Table, Text
 from threatmodel.render.html import templates, to_html
 from threatmodel.verdict import view as verdict
 from threatmodel.verdict.budgets import limit_in_words
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from threatmodel.traces.table import Traces
 
 _MOST_FINDINGS = 500
-_MOST_SOURCES = 30
+_MOST_SOURCES = _MOST_TRACES = 30
 _CHANGED = "unknown: the file has changed since it was read"
 _NEVER_EXAMINED = (
     "Whatever the inventory leaves out, unless the traces happen to show it.",
@@ -79,20 +80,15 @@ def _weak_spots(check: Check) -> Iterator[Block]:
     weak = [each for each in check.reasons if each.id in check.spots]
     steps = Counter(each.remedy for each in weak)
     usual = next((step for step, times in steps.most_common(1) if times > 2), None)
-    rows = [
-        (
-            Text(each.severity, TONES[each.severity]),
-            "\n".join(
-                [each.message, *verdict.beneath(check, each, _MOST_SOURCES)]
-                + [f"Next: {each.remedy}"] * (each.remedy != usual)
-            ),
-            Text(", ".join(_references(check, each)), "muted"),
-        )
-        for each in weak
-    ]
+    rows: list[tuple[Cell, ...]] = []
+    for each in weak:
+        references = Text(", ".join(_references(check, each)), "muted")
+        next_step = f" Next: {each.remedy}" * (each.remedy != usual)
+        rows += [(Text(each.severity, TONES[each.severity]), each.message + next_step, references)]
+        rows += [("", line, "") for line in verdict.beneath(check, each, _MOST_SOURCES)]
     if rows:
         title = "Reasons: each sink and agent that is guarded too weakly"
-        yield Table(("Severity", "Finding", "Reference"), rows, title, _MOST_FINDINGS)
+        yield Table(("Severity", "Finding", "Reference"), rows, title, 2 * _MOST_FINDINGS)
     if usual:
         yield Text(f"Next, where no other step is given: {usual}")
 
@@ -131,7 +127,7 @@ def _record(check: Check) -> Iterator[Block]:
         yield from (Heading("What was assumed", 3), Bullets(case.paths.assumptions))
     yield Heading("How this report was made")
     yield Table(("Setting", "Value"), settings(check), limit=None)
-    yield Table(("Input", "SHA-256"), inputs(check), limit=None)
+    yield Table(("Input", "SHA-256"), inputs(check, _MOST_TRACES), limit=None)
 
 
 def settings(check: Check) -> list[tuple[str, str]]:
@@ -167,17 +163,21 @@ def settings(check: Check) -> list[tuple[str, str]]:
     return [*rows, *check.selection]
 
 
-def inputs(check: Check) -> list[tuple[str, str]]:
-    """Every file that was read, with its SHA-256."""
-    digests = {**check.case.workspace.digests, **check.digests}
+def inputs(check: Check, most_traces: int | None = None) -> list[tuple[str, str]]:
+    """Every file that was read, with its SHA-256. More traces than `most_traces` share one."""
+    digests, together = {**check.case.workspace.digests, **check.digests}, []
     if (traces := check.case.traces) is not None:
-        digests |= {file: digest(file) for file in _trace_files(traces)}
+        of_traces = {file: digest(file) for file in _trace_files(traces)}
+        if most_traces and len(of_traces) > most_traces:
+            lines = "".join(sorted(f"{each}\n" for each in of_traces.values() if each))
+            name = f"{len(of_traces):,} files of traces: their SHA-256s, sorted, one a line"
+            together, of_traces = [(name, sha256(lines.encode()).hexdigest())], {}
         # Checked after hashing: a file that changed since it was replayed gets no digest.
-        digests |= {Path(file.path): _CHANGED for file in traces.files if file.has_changed}
-    return sorted(
-        (place_in(check, Location(str(file))), value or "not a file")
-        for file, value in digests.items()
-    )
+        digests |= of_traces | {
+            Path(each.path): _CHANGED for each in traces.files if each.has_changed
+        }
+    named = ((place_in(check, Location(str(file))), value) for file, value in digests.items())
+    return sorted((name, value or "not a file") for name, value in named) + together
 
 
 def _trace_files(traces: "Traces") -> set[Path]:
