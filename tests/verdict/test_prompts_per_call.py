@@ -117,3 +117,19 @@ def test_a_session_in_a_disabled_mode_falls_to_the_default_mode(team, default, p
     permissions = {"defaultMode": default, "disableBypassPermissionsMode": "disable"}
     team.write("policies/settings.json", json.dumps({"permissions": permissions}))
     assert tm.load(team.save()).replay().prompts.prompts == prompts
+
+
+def test_a_coding_agent_is_led_to_suggest_and_its_asks_need_no_approver(team):
+    dev = team.departments["dev"]
+    dev["sources"]["code"]["written_by"] = "stranger"
+    dev["sinks"]["notes"] |= {"tier": "never", "approver": "Lead"}
+    dev["tools"]["read"] = {"reads": ["code"]}
+    dev["agents"]["coder"]["tools"].append("read")
+    team.work(1, "Read", agent="coder", args={"file_path": "/etc/hosts"}, **PLACE)
+    shell_work(team, 2, quiet=1, asked=1, permission_mode="bypassPermissions")
+    result = team.check(scope="dev")
+    (weak,) = (each for each in result.reasons if each.check == "path-below-tier")
+    assert "threatmodel suggest -o candidates/safer.yaml" in weak.remedy
+    assert "asks-without-sink" not in {each.check for each in result.findings}
+    proposed = team.write("proposed.json", json.dumps({"permissions": {"deny": ["Bash"]}}))
+    assert "switched off in 2 recorded sessions" in words(team.check(proposed, scope="dev"))

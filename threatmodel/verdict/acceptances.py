@@ -42,6 +42,15 @@ def _is_no_worse(path: Path, risk: Acceptance) -> bool:
     return as_strong and SEVERITIES.index(path.severity) <= SEVERITIES.index(risk.severity or "low")
 
 
+def accepted_sources(spots: Mapping[str, WeakSpot], accepted: Iterable[Finding]) -> dict[str, str]:
+    """The id of each source and sink whose spots are all accepted, with that of one of them."""
+    if not (ids := spots.keys() & {each.id for each in accepted}):
+        return {}
+    left = {way.finding.id for name in spots.keys() - ids for way in spots[name].ways}
+    covered = ((way.finding.id, name) for name in sorted(ids) for way in spots[name].ways)
+    return {source: name for source, name in covered if source not in left}
+
+
 def notes_on(
     case: Case, risks: Mapping[str, Acceptance], used: set[str], found: Iterable[Finding]
 ) -> Iterator[Finding]:

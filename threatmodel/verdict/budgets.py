@@ -59,6 +59,13 @@ class Budget:
     def has_many_calls(self) -> bool:
         return bool(self.load.prompts) and self.size >= MANY_CALLS
 
+    @property
+    def if_uncertain(self) -> str:
+        """What to do when only uncertain calls may take the load over the limit."""
+        if self.load.prompts:
+            return f"See why with 'threatmodel replay'. Or raise '{self.name}' to cover them."
+        return "Record whole arguments, and mend what 'threatmodel traces' lists as skipped."
+
     def subject(self, layer: Layer) -> tuple[str, ...]:
         """Of a finding. A scope can be over both kinds of budget."""
         return (layer.kind, PER_CALL) if self.load.prompts else (layer.kind,)

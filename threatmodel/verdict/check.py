@@ -18,7 +18,13 @@ from threatmodel.core.memory import collector_paused
 from threatmodel.paths import model
 from threatmodel.render.result import Result
 from threatmodel.verdict import saved
-from threatmodel.verdict.acceptances import covering, entries_for_ids, entries_for_sink, notes_on
+from threatmodel.verdict.acceptances import (
+    accepted_sources,
+    covering,
+    entries_for_ids,
+    entries_for_sink,
+    notes_on,
+)
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.caveats import caveats
 from threatmodel.verdict.gaps import gap_findings
@@ -220,7 +226,7 @@ class Check(Result):
     def _statuses(self) -> dict[str, str]:
         groups = {"accepted": self.accepted, "caveat": self.caveats, "change": self.changes}
         statuses = {each.id: status for status, group in groups.items() for each in group}
-        return statuses | dict.fromkeys(_accepted_sources(self.spots, self.accepted), "accepted")
+        return statuses | dict.fromkeys(accepted_sources(self.spots, self.accepted), "accepted")
 
     @cached_property
     def _state(self) -> saved.State:
@@ -302,7 +308,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
             lapse = f"Its acceptance by {risk.owner} expired on {risk.expires}."
             reasons.append(replace(finding, message=f"{finding.message} {lapse}"))
     reasons = [replace(each, remedy=each.remedy or each.kind.remedy) for each in reasons]
-    covers |= {name: covers[by] for name, by in _accepted_sources(spots, accepted).items()}
+    covers |= {name: covers[by] for name, by in accepted_sources(spots, accepted).items()}
     notes += notes_on(case, acceptances, used, found)
     return Check(
         case,
@@ -314,15 +320,6 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         spots,
         case.load_of(case.within[0]),
     )
-
-
-def _accepted_sources(spots: Mapping[str, WeakSpot], accepted: Iterable[Finding]) -> dict[str, str]:
-    """The id of each source and sink whose spots are all accepted, with that of one of them."""
-    if not (ids := spots.keys() & {each.id for each in accepted}):
-        return {}
-    left = {way.finding.id for name in spots.keys() - ids for way in spots[name].ways}
-    covered = ((way.finding.id, name) for name in sorted(ids) for way in spots[name].ways)
-    return {source: name for source, name in covered if source not in left}
 
 
 def _attacks(case: Case) -> Iterator[Finding]:

@@ -147,10 +147,7 @@ def _over_budget(case: Case, layer: Layer, budget: Budget) -> Iterator[Finding]:
             f"{counts.most:,} of {budget.whole} of {name} could be interrupted. "
             f"The budget of {budget} lies between."
         )
-        remedy = "Record whole arguments, and mend what 'threatmodel traces' lists as skipped."
-        if load.prompts:
-            remedy = f"See why with 'threatmodel replay'. Or raise '{budget.name}' to cover them."
-        yield found("load-uncertain", "medium", message, remedy=remedy)
+        yield found("load-uncertain", "medium", message, remedy=budget.if_uncertain)
     elif binds and (recent := list(recent_overload(case, layer, budget))):
         yield from recent
     elif budget.is_near and load.sessions >= budget.limits.min_sessions:

@@ -31,6 +31,19 @@ def mode_findings(case: Case) -> Iterator[Finding]:
             yield Finding("looser-mode", "high", message, (mode, *sorted(counts), *sinks))
 
 
+def bypassed_today(case: Case) -> int:
+    """How many sessions ran with the harness's asks off, as today's rules still allow."""
+    today = case.workspace.before_candidates
+    return sum(
+        count
+        for agent, harness, mode, count in (case.traffic.permission_modes() if case.traffic else ())
+        if agent in case.involved and agent in today.inventory.agents
+        for language, _ in (today.scope(agent).obeyed)
+        if language.name == harness
+        and language.bypasses(replace(today.scope(agent).context, permission_mode=mode))
+    )
+
+
 def _exposed(case: Case, mode: str, agents: Iterable[str]) -> list[str]:
     """The sinks of the paths that meet their tier, and would not with these agents in the mode."""
     guarded = [path for path in case.pairs if path.meets_tier and path.tier != "automatic"]

@@ -59,12 +59,12 @@ def _under_own_rules(case: Case, ruling: Ruling) -> str:
     """A coding agent cannot do without its shell, so to deny the tool is no advice."""
     cause = ""
     if ruling.reason:
-        cause = f"On its last call, {ruling.reason}. "
+        cause = f" The weak point: {ruling.reason}."
     elif ruling.rule and not ruling.built_in:
-        cause = f"It is let through by {ruling.rule}. "
+        cause = f" It is let through by {ruling.rule}."
     if case.workspace.candidates:
-        return f"{cause}Guard it in the candidate, or accept the risk."
-    return f"{cause}Get settings that guard it with '{SUGGEST}', or accept the risk."
+        return f"Guard it in the candidate, or accept the risk.{cause}"
+    return f"Get settings that guard it with '{SUGGEST}', or accept the risk.{cause}"
 
 
 def protection_findings(case: Case) -> Iterator[Finding]:

@@ -99,7 +99,7 @@ def recent_overload(case: Case, layer: Layer, budget: Budget) -> Iterator[Findin
             f"{budget}, and only older sessions bring the share within it."
         )
     elif over := [(day, each) for day, each in stretches if is_over(each, each.counts.most)]:
-        (day, worst), check, remedy = over[0], "load-uncertain", None
+        (day, worst), check, remedy = over[0], "load-uncertain", budget.if_uncertain
         message = (
             f"Since {day}, uncertain calls could interrupt up to {worst.counts.most:,} of "
             f"{worst.whole} of {layer.name}. The budget is {budget}."

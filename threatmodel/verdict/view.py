@@ -7,9 +7,7 @@ from threatmodel.core.finding_kinds import Half
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.answer import headline
-from threatmodel.paths.gate_order import Gate, meets
-from threatmodel.policy.call import Call
-from threatmodel.policy.wording import call_words
+from threatmodel.paths.gate_order import meets
 from threatmodel.render.blocks import (
     TONES,
     Block,
@@ -22,12 +20,14 @@ from threatmodel.render.blocks import (
     Tone,
 )
 from threatmodel.verdict.check import Check
+from threatmodel.verdict.details import how_to_accept, in_detail
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.outcomes import outcomes_of
+from threatmodel.verdict.permission_modes import bypassed_today
 from threatmodel.verdict.plain_words import in_plain_words
 from threatmodel.verdict.rollout_order import Standing
 from threatmodel.verdict.verdicts import Verdict, verdict_of
-from threatmodel.verdict.weak_spots import Way
+from threatmodel.verdict.weak_routes import SUGGEST
 
 LABELS: dict[Verdict, str] = {
     "ready": "Ready",
@@ -43,9 +43,7 @@ _ANSWERS: dict[Half, dict[Verdict, str]] = {
     "protection": {"ready": "Yes.", "not_ready": "Not enough."},
     "honest_work": {"ready": "No more than the limit allows.", "not_ready": "Yes, some."},
 }
-_MOST_TOLD = 12
 _MOST_OUTCOMES = 5
-_MOST_SOURCES = 8
 
 
 def describe(check: Check) -> list[Block]:
@@ -65,10 +63,11 @@ def describe(check: Check) -> list[Block]:
     blocks += [*changes(check), *accepted_risks(check)]
     if check.reasons:
         reasons = [
-            block for half in questions(check) for block in _reasons(check, check.reasons_in(half))
+            block for half in questions(check) for block in in_detail(check, check.reasons_in(half))
         ]
         if check.spots and check.case.recorded_use:
             reasons.insert(0, Text(check.case.recorded_use.explanation, "muted"))
+        reasons += how_to_accept(check)
         reasons += [departments_table(check.order)] if check.order else []
         blocks.append(Details("Details: each reason, with its evidence and its next step", reasons))
     caveats = [str(each) for each in check.caveats]
@@ -113,9 +112,12 @@ def to_settle(check: Check) -> list[str]:
     """Every reason, in plain words. Those that say the same share a line."""
     weak = [each for each in check.reasons if each.check == "path-below-tier"]
     outcomes = len({check.path_of[each.id].sink for each in weak})
+    mend = "add a rule or take a tool away" if check.case.has_engine else "tighten the settings"
+    if not (check.case.has_engine or check.case.workspace.candidates):
+        mend += f" with '{SUGGEST}'"
     lines = [
-        f"The rules leave {counted(outcomes, 'outcome')} too easy to cause. IT can add a rule or "
-        "take a tool away, or whoever answers for the outcome can accept the risk."
+        f"The rules leave {counted(outcomes, 'outcome')} too easy to cause. IT can {mend}, or "
+        "whoever answers for the outcome can accept the risk."
     ] * bool(weak)
     return lines + in_plain_words(each for each in check.reasons if each.check != "path-below-tier")
 
@@ -158,6 +160,8 @@ def _guarded(check: Check) -> str:
     today = sum(meets(path.gate_now, path.tier) for path in needed)
     if not check.case.has_engine:
         against = f", against {today:,} under today's rules" * bool(check.case.workspace.candidates)
+        if against and (bypassed := bypassed_today(check.case)):
+            against += f", whose asks were switched off in {counted(bypassed, 'recorded session')}"
         return f"{share(guarded, len(needed))} ways to cause harm are guarded{against}."
     # A candidate's sandbox or rules count on both sides, so then the comparison is not with today.
     before = "without the switch" if check.case.workspace.candidates else "today"
@@ -186,46 +190,6 @@ def _interrupted(check: Check) -> str:
             sentences.append(f"It would interrupt {tasks} ordinary tasks recorded{days}.")
         sentences.append(f"The limit is {budget}.")
     return " ".join(sentences)
-
-
-def beneath(check: Check, finding: Finding, most: int) -> list[str]:
-    """The sources of a weak spot, or the places of a gap. Past `most`, the rest are counted."""
-    lines = []
-    if spot := check.spots.get(finding.id):
-        sources = [_source(way, spot.path.gate) for way in spot.ways]
-        lines.append(f"Sources: {listed(sources, most)}.")
-    if finding.places[1:]:
-        lines.append(f"Places: {listed(map(str, finding.places), 4)}. The report lists them all.")
-    return lines
-
-
-def _source(way: Way, weakest: Gate) -> str:
-    notes = [way.gate] * (way.gate != weakest) + [str(way.seen)] * bool(way.seen.in_order)
-    return way.path.source + f" ({', '.join(notes)})" * bool(notes)
-
-
-def _reasons(check: Check, reasons: Sequence[Finding]) -> Iterator[Block]:
-    """Each outcome is told once before any is told twice, and none crowds out other reasons."""
-    times: Counter[str] = Counter()
-    turns = {}
-    for each in (each for each in reasons if each.id in check.spots):
-        turns[each.id] = times[sink := check.spots[each.id].path.sink]
-        times[sink] += 1
-    chosen = set(sorted(turns, key=turns.__getitem__)[:_MOST_TOLD])
-    told = [each for each in reasons if each.id in chosen or each.id not in turns][:60]
-    for each in told:
-        name = each.id if each.kind.acceptable else each.check
-        lines: list[str | Text] = [each.message, *beneath(check, each, _MOST_SOURCES)]
-        # A stand-in tool has no call that anyone could try.
-        if each.witness and each.check != "unbound-path":
-            call = call_words(Call(**each.witness), provenance=check.case.has_engine)
-            lines.append(f"This gets through: {call}")
-        if each.remedy:
-            lines.append(f"Next: {each.remedy}")
-        yield Heading(f"{name} ({each.severity}){f', {each.location}' * bool(each.location)}", 3)
-        yield Bullets(lines)
-    if rest := len(reasons) - len(told):
-        yield Text(f"... and {rest:,} more. The JSON form and the report have them.", "muted")
 
 
 def departments_table(order: Sequence[Standing], plain: bool = False) -> Table:

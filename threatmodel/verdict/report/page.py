@@ -19,6 +19,7 @@ from threatmodel.render.html import templates, to_html
 from threatmodel.verdict import view as verdict
 from threatmodel.verdict.budgets import limit_in_words
 from threatmodel.verdict.check import Check
+from threatmodel.verdict.details import beneath
 from threatmodel.verdict.report.decision import decision_html
 from threatmodel.workspace.receipts import digest
 
@@ -85,7 +86,7 @@ def _weak_spots(check: Check) -> Iterator[Block]:
         references = Text(", ".join(_references(check, each)), "muted")
         next_step = f" Next: {each.remedy}" * (each.remedy != usual)
         rows += [(Text(each.severity, TONES[each.severity]), each.message + next_step, references)]
-        rows += [("", line, "") for line in verdict.beneath(check, each, _MOST_SOURCES)]
+        rows += [("", line, "") for line in beneath(check, each, _MOST_SOURCES)]
     if rows:
         title = "Reasons: each sink and agent that is guarded too weakly"
         yield Table(("Severity", "Finding", "Reference"), rows, title, 2 * _MOST_FINDINGS)
