@@ -26,6 +26,8 @@ _IN_A_NOTEBOOK = {
     ),
     r"run again with --confirm VALUE": "run again with confirm=[VALUE]",
     r"you --confirm them": "you name them in confirm=[...]",
+    r"add --confirm (\S+)": r"add confirm=['\1']",
+    r"--prompts ([\d.]*\d)": r"prompts=\1",
     r"--budget ([\d.]*\d)": r"budget=\1",
     r"raise --most": "ask for more with fixes(most=...)",
     r"add -o FILE": "use .save('FILE.yaml')",

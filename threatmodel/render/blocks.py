@@ -79,8 +79,11 @@ class Table:
         hidden = len(self.rows) - len(self.shown)
         return f"... and {hidden:,} more, of {len(self.rows):,}" if hidden else None
 
-    def is_numeric(self, column: int) -> bool:
-        return any(isinstance(row[column], int | float) for row in self.shown)
+    @cached_property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds a number."""
+        columns = range(len(self.columns))
+        return [any(isinstance(row[at], int | float) for row in self.shown) for at in columns]
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def _write(block: Heading | Text | Callout | Bullets | Code | Table | Figure) ->
 
 
 def _table(table: Table) -> str:
-    rule = ["--:" if table.is_numeric(column) else "---" for column in range(len(table.columns))]
+    rule = ["--:" if numeric else "---" for numeric in table.numeric]
     rows = [map(_inline, table.columns), rule, *(map(_inline, row) for row in table.shown)]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     title = table.title and f"**{_inline(table.title)}**"

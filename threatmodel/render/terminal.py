@@ -92,7 +92,7 @@ def _grid(table: Table) -> Grid:
         min_width=max(len(table.title or ""), len(table.footnote or "")),
     )
     for position, name in enumerate(table.columns):
-        numeric = table.is_numeric(position)
+        numeric = table.numeric[position]
         grid.add_column(_styled(name), justify="right" if numeric else "left", overflow="fold")
     for row in table.shown:
         grid.add_row(*map(_styled, row))

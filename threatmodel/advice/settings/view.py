@@ -84,7 +84,9 @@ def _team(proposal: Proposal) -> Iterator[Block]:
             "code must ask. For fewer prompts, run it in a container or a virtual machine."
         )
     if proposal.load.calls:
-        yield Bullets(list(_loads(proposal)))
+        yield _loads(proposal)
+        if notes := list(_about_loads(proposal)):
+            yield Bullets(notes)
     yield _table(proposal.entries, f"The settings ({counted(proposal.lines, 'line')})")
     if proposal.left_out:
         rows = [(listed(e.settings), e.spares, e.reason) for e in proposal.left_out]
@@ -98,15 +100,29 @@ def _team(proposal: Proposal) -> Iterator[Block]:
         )
 
 
-def _loads(proposal: Proposal) -> Iterator[str | Text]:
-    yield f"Today's settings give {proposal.today.in_full()}."
-    yield f"On the same calls, these give {proposal.load.in_full()}."
-    if proposal.held_out:
-        yield (
-            "Learnt without the later sessions and judged on those, they give "
-            f"{proposal.held_out.in_full()}."
+def _loads(proposal: Proposal) -> Table:
+    loads = {
+        "Today's settings": proposal.today,
+        "These settings": proposal.load,
+        "Learnt without the later sessions, and judged on those": proposal.held_out,
+    }
+    rows = [
+        (
+            name,
+            f"{load.prompts:,} of {load.calls:,}",
+            figure(load.per_100_calls),
+            figure(load.per_100_shell_calls) if load.shell_calls else None,
+            figure(load.per_session),
         )
-    else:
+        for name, load in loads.items()
+        if load
+    ]
+    columns = ("With", "Asked or refused", "Per 100 calls", "Per 100 shell calls", "Per session")
+    return Table(columns, rows, "Prompts")
+
+
+def _about_loads(proposal: Proposal) -> Iterator[str | Text]:
+    if not proposal.held_out:
         yield Text("There are too few sessions to hold any out, so new work is unknown.", "warn")
     if proposal.has_sandbox:
         yield "A command that would lack a host or a login in the sandbox counts as a prompt here."
