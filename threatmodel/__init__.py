@@ -18,6 +18,7 @@ __all__ = [  # noqa: F405
     "InputError",
     "Workspace",
     "convert",
+    "create_coding_team",
     "create_from",
     "create_workspace",
     "excerpt",

@@ -478,6 +478,13 @@ def create_workspace(folder: File, *, empty: bool = False) -> Sequence[Path]:
     return (create_empty if empty else create_example)(Path(folder))
 
 
+def create_coding_team(folder: File) -> Sequence[Path]:
+    """Make the workspace of a synthetic team that uses Claude Code, and return its files."""
+    from threatmodel.inventory.synthetic_team import create_team
+
+    return create_team(Path(folder))
+
+
 def create_from(folder: File, *projects: File, traces: Iterable[File] = ()) -> "FromProject":
     """Make a workspace from projects' settings, MCP servers and transcripts, or these `traces`."""
     from threatmodel.inventory.draft.project.create import create_from

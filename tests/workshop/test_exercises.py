@@ -35,6 +35,7 @@ def told(question):
         (4, "confirm-every-order", "confirm-mail", "interrupts 32 honest sessions"),
         (6, "server closed", "plugin closed", "payment if the plugin is removed."),
         (7, "it", "finance", "With finance switched on"),
+        (8, "Bash(python3:*)", "Bash(gh issue view:*)", "allowed 14 calls, but not the one"),
     ],
 )
 def test_one_choice_is_right_and_each_other_has_its_own_hint(workshop, lesson, right, wrong, hint):

@@ -29,6 +29,12 @@ _NEXT_STEPS = {
     "paths": "the worst that a stranger's text can cause",
     "lab": "the same three answers in a notebook, and the workshop",
 }
+_TEAM_STEPS = """\
+  threatmodel flows                                     # the planted instruction that was followed
+  threatmodel draft --confirm -o departments/shop.yaml  # once you have read its guesses
+  threatmodel suggest -o candidates/safer.yaml
+  threatmodel check --candidate candidates/safer.yaml
+  threatmodel export --candidate candidates/safer.yaml --to claude-code -o out"""
 _FIRST_STEPS = """Put your transcripts in traces/ and your rules in policies/company.md. Then:
   threatmodel replay                          # which asks the rules would fire
   threatmodel draft -o departments/NAME.yaml  # a first department, from the traces
@@ -59,9 +65,14 @@ def init(
         list[str] | None,
         Option(metavar="PATH", help="With --from: these transcripts, not its own. Repeatable."),
     ] = None,
+    coding_team: Annotated[
+        bool, Option("--coding-team", help="Use a synthetic team's project in place of yours.")
+    ] = False,
     output_format: options.Format = "text",
 ) -> None:
     """Make a workspace: from your project, with an example company, or empty."""
+    if coding_team and (empty or projects or traces):
+        raise InputError("--coding-team cannot go with --from, --traces or --empty.")
     if projects and not empty:
         from threatmodel.cli.from_project import init_from
 
@@ -69,7 +80,9 @@ def init(
         return
     if projects or traces:
         raise InputError("--from cannot go with --empty." if projects else "--traces needs --from.")
-    files = tm.create_workspace(folder, empty=empty)
+    files = (
+        tm.create_coding_team(folder) if coding_team else tm.create_workspace(folder, empty=empty)
+    )
     if output_format == "json":
         print_json({"workspace": str(folder), "files": [str(file) for file in files]})
         return
@@ -77,12 +90,15 @@ def init(
         print(printable(f"Made an empty workspace in {folder}. Run commands in that folder."))
         print(f"\n{_FIRST_STEPS}")
         return
-    print(
-        printable(f"Made a workspace in {folder}, with an invented company and synthetic traces.")
-    )
+    invented = "coding team" if coding_team else "company"
+    made = f"Made a workspace in {folder}, with an invented {invented} and synthetic traces."
+    print(printable(made))
     print("\nTry:")
     if folder != Path():
         print(printable(f"  cd {_quoted(folder)}"))
+    if coding_team:
+        print(_TEAM_STEPS)
+        return
     for name, answer in _NEXT_STEPS.items():
         print(f"  threatmodel {name:<11} # {answer}")
     print("\nFor your own agents, start from 'threatmodel init DIR --from PROJECT'.")

@@ -192,3 +192,26 @@ def who_goes_first(proposal: Workspace) -> Question:
 
     others = {name: name for name in proposal.model.inventory.departments if name != "hr"}
     return ChooseOne("Which department has to switch on before HR is ready?", others, judge)
+
+
+def widest_approval(team: Workspace) -> Question:
+    planted, decisions = next(iter(team.flows())), team.replay().decisions
+    culprit = decisions[decisions.session == planted.session].rule.iloc[planted.call - 1]
+    allowed = decisions[decisions.effect == "allow"].rule.value_counts()
+
+    def judge(rule: str) -> Feedback:
+        if rule != culprit:
+            return Feedback(
+                False,
+                f"{rule} allowed {counted(int(allowed.get(rule, 0)), 'call')}, but not the one "
+                "that sent the file. Look at the row that the arrow leads to.",
+            )
+        return Feedback(
+            True,
+            "Someone saved it to run the tests, but Python can do anything. The deny for .env "
+            "does not see what a program opens.",
+        )
+
+    saved = (rule for policy in team.model.policies for rule in policy.rules)
+    choices = {rule.name: rule.name for rule in saved if rule.effect == "allow"}
+    return ChooseOne("Which saved approval let the file leave with nobody asked?", choices, judge)

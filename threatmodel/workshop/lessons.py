@@ -2,6 +2,7 @@
 
 import atexit
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from threatmodel.api import (
     File,
     InputError,
     Workspace,
+    create_coding_team,
     create_workspace,
     excerpt,
     load,
@@ -105,7 +107,13 @@ class Workshop:
     def report(self) -> Shown:
         return saved_report(self.proposal.check(), self._folder / "workshop-report.html")
 
+    def coding_team(self) -> Path:
+        """The folder of a fresh workspace of the synthetic coding team."""
+        return _fresh_example(create_coding_team)
+
     def exercise(self, lesson: int) -> Question:
+        if lesson == 8:
+            return exercises.widest_approval(load(self.coding_team()))
         make, workspace = {
             1: (exercises.harmful_tool, self.incident("gitlost")),
             2: (exercises.unmarked_tools, self.company),
@@ -118,9 +126,9 @@ class Workshop:
         return make(workspace)
 
 
-def _fresh_example() -> Path:
+def _fresh_example(create: Callable[[Path], object] = create_workspace) -> Path:
     """A copy that is kept until Python ends."""
     folder = Path(mkdtemp(prefix=EXAMPLE_PREFIX))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    create_workspace(folder)
+    create(folder)
     return folder
