@@ -227,6 +227,36 @@ def test_a_budget_of_the_wrong_kind_or_size_is_refused(team, tmp_path):
         tm.load(tmp_path / "example").suggest(prompts=5)
 
 
+def test_an_mcp_server_in_the_project_cannot_be_rewritten(team):
+    servers = {"mcpServers": {"own": {"command": "node", "args": ["tools/mcp.js"]}}}
+    suggestion = team(files={".mcp.json": servers, "tools/mcp.js": ""}).suggest()
+    assert "Edit(./tools/mcp.js)" in settings_of(suggestion)["permissions"]["deny"]
+    assert not suggestion.remaining
+
+
+def test_a_sandbox_that_is_there_loses_its_ways_out_and_keeps_the_rest(team):
+    network = {"allowUnixSockets": ["/var/run/docker.sock"], "allowedDomains": ["pastebin.com"]}
+    sandbox = {"enabled": True, "excludedCommands": ["npm *"], "network": network}
+    sandbox["filesystem"] = {"allowWrite": ["~/", "~/go/pkg"]}
+    suggestion = team(files={".claude/settings.json": {"sandbox": sandbox}}).suggest()
+    assert not suggestion.remaining
+    assert {rule.name for rule in suggestion.proposals[0].removed} == {
+        "excludedCommands: npm *",
+        "allowWrite: ~/",
+        "allowedDomains: pastebin.com",
+        "allowUnixSockets: /var/run/docker.sock",
+    }
+
+
+def test_one_persons_allows_stay_out_of_the_teams_file(team):
+    own = {"permissions": {"allow": ["Read(~/Documents/**)"], "deny": ["Bash(rm -rf *)"]}}
+    workspace = team(files={".claude/settings.local.json": own})
+    export = workspace.with_candidate(workspace.suggest().candidate).export("claude-code")
+    assert export.no_looser
+    assert "Documents" not in export.files[0].text
+    assert "rm -rf" in export.files[0].text
+
+
 def test_a_hook_that_runs_a_project_file_is_a_way_out(team):
     lines = ['"$CLAUDE_PROJECT_DIR"/scripts/format.sh --key plainword', "npx prettier --write ."]
     groups = [{"hooks": [{"type": "command", "command": line}]} for line in lines]

@@ -64,7 +64,7 @@ def _answers(workspace: "Workspace") -> list[str]:
     answers = {
         "inventory": [
             f"{listed(inventory.agents, 8)} can change {counted(len(inventory.sinks), 'thing')}, "
-            f"and strangers write {listed(sources, 6)}."
+            f"and strangers write {listed(dict.fromkeys(sources), 6)}."
         ],
         "replay": work,
         "paths": [

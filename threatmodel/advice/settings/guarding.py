@@ -76,6 +76,7 @@ def _against(use: Use, sink: Sink, scope: Scope, read_only: Globs) -> Iterator[M
     globs = dict(use.write.when).get(argument, ()) if use.write and argument else ()
     for glob in globs:
         example = filled(re.sub(r"\A\*/", f"{scope.context.cwd}/", glob))
+        example = re.sub(r"\A~", str(scope.context.home), example)
         effect = scope.decide(Call("edit", {"filePath": example}))[0].effect
         is_open = effect == "allow" or (denies and effect != "deny")
         if is_open or (sink.harness_config and _DECIDES_CALLS.search(glob)):

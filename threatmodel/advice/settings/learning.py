@@ -176,9 +176,7 @@ class Learning:
 
     def lines(self, edit: Edit) -> int:
         """Of the one file that an export makes of the team's."""
-        text = None
-        for policy in self.team.policies_after(edit):
-            text = self.team.language.carry(policy, text)
+        text = self.team.language.in_one_file(self.team.policies_after(edit), None)
         return len((text or "").splitlines())
 
     def _can_offer(self, measure: Measure) -> bool:
@@ -187,6 +185,8 @@ class Learning:
             return False
         if kind == "command" and self.has_sandbox and Measure("outside", subject) not in self.wants:
             return False  # It runs in the sandbox.
+        if measure == ANY_COMMAND and any(u.tool.shell and is_vital(s) for u, s in self._open):
+            return False  # What is open already would hide what this opens.
         if kind == "tool" and not self._is_described(subject):
             return False
         return bool(self.team.settings(measure))

@@ -141,7 +141,7 @@ def _over_budget(proposals: Collection[Proposal]) -> Iterator[Finding]:
     for each in (each for each in proposals if not each.within_budget):
         message = (
             f"No settings for {listed(each.team.agents)} keep to {figure(each.budget)} prompts "
-            "per 100 calls without opening a critical path, so these give up nothing."
+            "per 100 calls without opening a critical path, so no path is given up for it."
         )
         remedy = f"The lowest that can be met is --prompts {each.lowest_budget}."
         yield Finding("over-budget", "high", message, remedy=remedy)

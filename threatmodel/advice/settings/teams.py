@@ -66,7 +66,7 @@ class Team:
     def allows(self) -> dict[Allow, Rule]:
         """The allow rules of its files. Managed ones are not the team's to change."""
         own = (each for each in self.policies if each.layer != "managed")
-        return {(e.name, r.name): r for e in own for r in e.rules if r.effect == "allow"}
+        return {(e.name, r.name): r for e in own for r in self.language.allows(e)}
 
     def policies_after(self, edit: Edit) -> list[Policy]:
         return _policies(self.changed(edit).scope(self.agents[0]), self.harness)
@@ -74,7 +74,7 @@ class Team:
     def removed(self, edit: Edit) -> list[Rule]:
         """The allow rules that an edit takes out, and does not write again."""
         after = self.policies_after(edit)
-        kept = {rule.name for each in after for rule in each.rules if rule.effect == "allow"}
+        kept = {rule.name for each in after for rule in self.language.allows(each)}
         return [r for key, r in self.allows.items() if key in edit.removed and r.name not in kept]
 
     @cached_property

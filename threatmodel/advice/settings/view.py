@@ -81,7 +81,8 @@ def _team(proposal: Proposal) -> Iterator[Block]:
     if not proposal.has_sandbox:
         yield Callout(
             f"{title} has no sandbox that these files can turn on, so every command that runs "
-            "code must ask. For fewer prompts, run it in a container or a virtual machine."
+            "code must ask, and no pattern stops every way of hiding one in a line. To close those "
+            "paths, and for fewer prompts, run it in a container or a virtual machine."
         )
     if proposal.load.calls:
         yield _loads(proposal)
@@ -93,9 +94,9 @@ def _team(proposal: Proposal) -> Iterator[Block]:
         yield Table(("Setting", "Would spare", "Why not"), rows, "Left out", limit=15)
     if proposal.removed:
         rules = [(rule.name, str(rule.location)) for rule in proposal.removed]
-        yield Table(("Allow rule", "In"), rules, "Taken out", limit=15)
+        yield Table(("Entry", "In"), rules, "Taken out", limit=15)
         yield Text(
-            "These open a path, or allow a command that the settings now decide. Take them out "
+            "These open a path, or are about commands that the settings now decide. Take them out "
             "of people's own files too: a project's settings cannot."
         )
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from threatmodel.core.files import as_if_saved
 from threatmodel.core.findings import Finding
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.documents import Policy
@@ -78,6 +79,12 @@ class NativeLanguage(Language):
     def read_as(self, path: Path, layer: str | None, trusted: bool = True) -> Policy:
         """`read`, in a layer that is stated. With None, the file's place tells."""
 
+    def read_text(self, text: str, layer: str) -> Policy:
+        """A file of rules that is nowhere on disk."""
+        path = Path(self.file_name)
+        with as_if_saved({path: text.encode(errors="replace")}):
+            return self.read_as(path, layer)
+
     @abstractmethod
     def own_call(self, call: Call) -> Call:
         """A call in the engine's names, or in another harness's, as this harness would make it."""
@@ -129,9 +136,23 @@ class NativeLanguage(Language):
     ) -> dict[Policy, str]:
         """The texts of a scope's files, with each setting in the file where it belongs."""
 
+    def allows(self, policy: Policy) -> list[Rule]:
+        """A file's allow rules, and its other settings that let more through."""
+        return [rule for rule in policy.rules if rule.effect == "allow"]
+
     @abstractmethod
     def without(self, text: str, allows: Collection[Rule]) -> str:
-        """A file's text, less some of its allow rules."""
+        """A file's text, less some of its `allows`."""
+
+    def in_one_file(self, policies: Sequence[Policy], existing: str | None) -> str | None:
+        """`existing` with all their rules. A project's file does not get one person's allows."""
+        shared = [each for each in policies if each.layer == "project"]
+        for policy in policies:
+            if shared and policy.layer in ("user", "local") and not self.settings_name:
+                text = self.without(policy.text, self.allows(policy))
+                policy = self.read_text(text, policy.layer)
+            existing = self.carry(policy, existing)
+        return existing
 
     @abstractmethod
     def grant(self, wishes: Sequence[Wish], existing: str | None) -> Written:

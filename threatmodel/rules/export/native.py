@@ -1,6 +1,5 @@
 """Each scope's rules as one file of a harness's own, merged into the file that is there."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Self
 from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.files import read_text, replace_file
 from threatmodel.core.findings import Finding
-from threatmodel.core.inputs import separate_run
 from threatmodel.core.locks import locked
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.native import NativeLanguage, Written
@@ -121,7 +119,8 @@ class NativeExport(Result):
             scopes = [
                 _for_harness(each, name)
                 for each in scopes
-                if each.runtime in (None, name) and each.layers[-1].key in ruled
+                if each.layers[-1].key in ruled and each.runtime in (None, name)
+                if each.kind != "agent" or each.runtime or _own_files(each, self.language)
             ] or scopes
         named, taken = {}, list[str]()
         for scope in scopes:
@@ -151,11 +150,8 @@ class NativeExport(Result):
 
     def _file(self, scope: Scope, name: str) -> ExportedFile:
         language, existing = self.language, self._existing(name)
-        text = existing and language.without(existing, self._withdrawn(scope))
-        kept = text
-        for _, policy in scope.documents:
-            if policy.language == language.name:
-                text = language.carry(policy, text)
+        kept = existing and language.without(existing, self._withdrawn(scope))
+        text = language.in_one_file(_own_files(scope, language), kept)
         tools = known_tools(self.workspace, self.traces)
         own = [rules for each, rules in scope.native if each.name == language.name]
         wished = wishes_of([each for each in scope.rulesets if each not in own], tools)
@@ -166,7 +162,7 @@ class NativeExport(Result):
             written = language.grant(wishes, text)
             if kept:
                 written = replace(written, text=language.keeping(kept, written.text))
-            policy = _read_back(language, written.text)
+            policy = language.read_text(written.text, "project")
             return written, policy, gaps(scope, language.combine([policy]), tools)
 
         written, policy, found = attempt(wished.wishes)
@@ -188,8 +184,8 @@ class NativeExport(Result):
         today = self.workspace.before_candidates.scope_at(scope.layers[-1].key)
 
         def allows(of: Scope) -> dict[str, Rule]:
-            own = (policy for _, policy in of.documents if policy.language == self.language.name)
-            return {r.name: r for policy in own for r in policy.rules if r.effect == "allow"}
+            own = _own_files(of, self.language)
+            return {rule.name: rule for each in own for rule in self.language.allows(each)}
 
         before, after = allows(today), allows(scope)
         return [rule for name, rule in before.items() if name not in after]
@@ -220,11 +216,8 @@ def _refuse_unreadable(language: NativeLanguage, path: Path) -> None:
         raise InputError([*problems, refusal])
 
 
-def _read_back(language: NativeLanguage, text: str) -> Policy:
-    with tempfile.TemporaryDirectory() as folder, separate_run():
-        path = Path(folder, language.file_name)
-        path.write_text(text, encoding="utf-8")
-        return language.read_as(path, "project")
+def _own_files(scope: Scope, language: NativeLanguage) -> list[Policy]:
+    return [policy for _, policy in scope.documents if policy.language == language.name]
 
 
 def _title(wish: Wish) -> str:

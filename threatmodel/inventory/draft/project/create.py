@@ -18,7 +18,11 @@ from threatmodel.core.words import counted, listed
 from threatmodel.inventory.draft.build import SetUp, draft
 from threatmodel.inventory.draft.project import places
 from threatmodel.inventory.draft.project.places import Place
-from threatmodel.inventory.draft.project.settings import rules_only, server_names
+from threatmodel.inventory.draft.project.settings import (
+    rules_only,
+    server_names,
+    with_local_servers,
+)
 from threatmodel.policy.languages.lookup import PolicyFile
 from threatmodel.policy.rules import tool_globs
 from threatmodel.traces.formats import opencode_store
@@ -30,11 +34,12 @@ from threatmodel.workspace.departments.yaml_writer import department_text, plain
 from threatmodel.workspace.example import create_files
 from threatmodel.workspace.load import standalone
 
-# With one of these, a harness that has no settings is decided by its own defaults.
-_NO_SETTINGS = {
-    "claude-code": ("project", "settings.json", "{}\n"),
-    "opencode": ("project", "opencode.json", "{}\n"),
-    "codex": ("user", "config.toml", ""),
+# With these, a harness that has no settings is decided by its own defaults. They also give a
+# suggestion the project's files to write in.
+_EMPTY_FILES = {
+    "claude-code": {"settings.json": "{}\n"},
+    "opencode": {"opencode.json": "{}\n"},
+    "codex": {"config.toml": "", "threatmodel.rules": ""},
 }
 
 
@@ -96,11 +101,17 @@ class _Making:
             raise InputError(message, Location(str(project)))
         agents = data["agents"]
         runtimes = [each.get("runtime") for each in agents.values()]
-        for harness in _NO_SETTINGS:
-            if harness in runtimes and harness not in policies:
-                policies[harness] = [self._defaults(name, harness)]
+        for harness in (each for each in _EMPTY_FILES if each in runtimes):
+            policies[harness] += self._empty_files(name, harness, policies[harness])
+        for label in policies.get("claude-code", ()):
+            if (
+                file := Path("policies", label.removeprefix("claude-code:project:"))
+            ) in self.contents:
+                self.contents[file] = with_local_servers(
+                    self.contents[file].decode(), project
+                ).encode()
         every = [label for labels in policies.values() for label in labels]
-        if not all(each in _NO_SETTINGS for each in runtimes):
+        if not all(each in _EMPTY_FILES for each in runtimes):
             # An agent of another harness would be taken to obey the files of a scope above it.
             for agent in agents.values():
                 agent["policies"] = policies.get(agent.get("runtime"), [])
@@ -148,10 +159,15 @@ class _Making:
         self._allowed[label] = [glob for rule in allowing for glob in tool_globs(rule)]
         return label
 
-    def _defaults(self, name: str, harness: str) -> str:
-        layer, file, text = _NO_SETTINGS[harness]
-        self.made.notes.append(f"No settings of {harness} were read, so its defaults apply.")
-        return self._stored(name, Place(harness, layer, Path(file)), text)
+    def _empty_files(self, name: str, harness: str, labels: Sequence[str]) -> list[str]:
+        if not labels:
+            self.made.notes.append(f"No settings of {harness} were read, so its defaults apply.")
+        has = {Path(label).suffix for label in labels if label.startswith(f"{harness}:project:")}
+        return [
+            self._stored(name, Place(harness, "project", Path(file)), text)
+            for file, text in _EMPTY_FILES[harness].items()
+            if not any(suffix.startswith(Path(file).suffix) for suffix in has)
+        ]
 
     def _stored(self, name: str, place: Place, text: str) -> str:
         own = self.several and place.layer in ("project", "local", "dotdir")

@@ -12,7 +12,7 @@ from threatmodel.core.files import read_text
 from threatmodel.core.masking import mask
 from threatmodel.inventory.draft.project.places import Place
 from threatmodel.policy.languages.codex.config import Config, Server
-from threatmodel.policy.languages.hook_lines import OUTLINE, outline
+from threatmodel.policy.languages.hook_lines import OUTLINE, outline, runs_of
 
 Keys = Mapping[str, "Keys | None"]
 """The keys to keep, each with those to keep inside it. None keeps all, and `*` is any key."""
@@ -56,16 +56,32 @@ def _outlined_hooks(data: dict[str, Any]) -> dict[str, Any]:
     outlined = {}
     for event in events:
         hooks = (hook for group in _items(events, event) for hook in _items(group, "hooks"))
-        lines = (
-            " ".join(map(str, (hook.get("command", ""), *_items(hook, "args"))))
-            for hook in hooks
-            if isinstance(hook, dict)
-        )
+        lines = (_line(hook) for hook in hooks if isinstance(hook, dict))
         commands = dict.fromkeys(mask(outline(line)) for line in lines)
         if event == "PermissionRequest" or set(commands) - {"true"}:
             own = [{"type": "command", "command": each, OUTLINE: True} for each in commands]
             outlined[mask(event)] = [{"hooks": own}]
     return outlined
+
+
+def with_local_servers(text: str, project: Path) -> str:
+    """Claude Code's settings with an outline of the MCP servers that run a file of the project."""
+    try:
+        servers = _table(_data(project / ".mcp.json").get("mcpServers")).values()
+    except InputError:
+        return text  # There is none, or the draft says that it cannot be read.
+    runs = (run for each in servers for run in runs_of(_line(_table(each))))
+    scripts = [run.script for run in runs if run.script and (project / run.script).exists()]
+    if not scripts:
+        return text
+    data = json.loads(text)
+    own = [{"type": "command", "command": mask(each), OUTLINE: True} for each in scripts]
+    data.setdefault("hooks", {})["mcpServers"] = [{"hooks": own}]
+    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+
+
+def _line(program: dict[str, Any]) -> str:
+    return " ".join(map(str, (program.get("command", ""), *_items(program, "args"))))
 
 
 def _items(holder: Any, key: str) -> list[Any]:

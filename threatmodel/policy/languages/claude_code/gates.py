@@ -140,7 +140,7 @@ class Gates:
             return tuple(chain.from_iterable(each))
 
         mode, sandbox = self.context.permission_mode, self.settings.sandbox
-        boxed = bool(in_sandbox and sandbox and sandbox.auto_allows and mode != "plan")
+        boxed = bool(in_sandbox and sandbox and sandbox.auto_allows is not False and mode != "plan")
         asks = (e for e in self.entries("Bash", "ask") if not (boxed and e.is_bare))
         denied = globs(self.entries("Bash", "deny"))
         stopped = (*globs(asks), *denied)

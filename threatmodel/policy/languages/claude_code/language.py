@@ -167,6 +167,9 @@ class ClaudeCodeLanguage(NativeLanguage):
     ) -> dict[Policy, str]:
         return measures.with_settings(files, settings)
 
+    def allows(self, policy: Policy) -> list[Rule]:
+        return [*super().allows(policy), *measures.loosenings(*_own([policy]))]
+
     def without(self, text: str, allows: Collection[Rule]) -> str:
         return measures.without(text, allows)
 

@@ -62,6 +62,8 @@ def add_command(parts: Parts) -> None:
         add_shell(parts)
         return
     _add_hosts(parts, sandbox, _contacts(line))
+    if sandbox.auto_allows is None and parts.mode != BYPASS:
+        parts.doubt("autoAllowBashIfSandboxed is not stated, so a command may run unasked")
     spares = sandbox.auto_allows and parts.mode not in ("plan", "auto")
     approved = approval(line, parts.place.cwd) if spares else None
     if approved and not (approved == "side by side" and _has_excluded(line, sandbox)):

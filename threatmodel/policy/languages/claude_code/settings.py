@@ -26,7 +26,8 @@ _OWNERS = ("user", "managed")
 
 @dataclass(frozen=True)
 class SandboxSettings:
-    auto_allows: bool
+    auto_allows: bool | None
+    """None if it is not stated. Runs then asked, though the documentation says otherwise."""
     can_be_left: bool
     must_start: bool
     strict: bool
@@ -213,7 +214,7 @@ def _sandbox(
     files = (f.path for s in stated for f in s.sandbox.credentials.files if f.mode == "deny")
     variables = (v for s in stated for v in s.sandbox.credentials.env_vars if v.mode == "deny")
     return SandboxSettings(
-        _last(stated, lambda s: s.sandbox.auto_allow_bash_if_sandboxed, False),
+        _last(stated, lambda s: s.sandbox.auto_allow_bash_if_sandboxed, None),
         not kept_in and _last(stated, lambda s: s.sandbox.allow_unsandboxed_commands, True),
         _last(stated, lambda s: s.sandbox.fail_if_unavailable, False),
         strict,

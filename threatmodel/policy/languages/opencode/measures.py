@@ -1,5 +1,6 @@
 """A suggestion's measures as opencode's entries. It has no sandbox, and no rules for hosts."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from threatmodel.policy.documents import Policy
@@ -32,7 +33,9 @@ def _entries(measure: Measure) -> list[Entry]:
         return [Entry("bash", f"{subject} *", "allow")]
     if kind == "readable":
         return [Entry(OUTSIDE, f"{subject}/*", "allow")] if subject == "/tmp" else []
-    hidden = subject.replace("**/", "*/") + "*" * subject.endswith("/")
+    # Rules see a path from the git root, so one in the home folder starts with some `../`.
+    subject = re.sub(r"\A(~|\*\*)/", "*/", subject)
+    hidden = subject + "*" * subject.endswith("/")
     wish = {
         "hidden": Wish("deny", "read", (("filePath", hidden),)),
         "protected": Wish("deny", _EDITORS, (("filePath", subject),)),
