@@ -108,7 +108,8 @@ def test_servers_are_named_and_nothing_private_is_kept(cli, write, tmp_path):
         "codex": ["shop.mcp__db__unlisted_tools"],
     }
     originals = ("shop/.claude/settings.json", "shop/opencode.jsonc", "home/.codex/config.toml")
-    for copy, original in zip(model.policies, originals, strict=True):
+    copies = [each for each in model.policies if each.text]
+    for copy, original in zip(copies, originals, strict=True):
         rules = tm.read_policy(tmp_path / original).rules
         assert [(r.name, r.effect) for r in copy.rules] == [(r.name, r.effect) for r in rules]
 

@@ -19,6 +19,7 @@ from threatmodel.core.terms import SEVERITIES
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.flow import members
 from threatmodel.paths.model import Path
+from threatmodel.paths.seen import NO_TRACES, RecordedUse
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace
@@ -111,7 +112,7 @@ def find_fixes(
     """With `scope`, only that scope is switched, and only the paths that touch it count."""
     if most < 1:
         raise InputError(f"--most must be at least 1, not {most}.")
-    paths = find_paths(workspace, scope)
+    paths = find_paths(workspace, scope, use=_use(traces, workspace))
     weak = {(p.source, p.sink): p for p in (paths.touching(scope) if scope else paths).below_tier}
     settings = list(settings_changes(workspace, traces, scope)) if weak else []
     solution = (
@@ -142,6 +143,14 @@ def find_fixes(
         warnings=(*paths.warnings, *warnings),
         built_on=workspace.files,
     )
+
+
+def _use(traces: "Traces | None", workspace: Workspace) -> RecordedUse:
+    if traces is None:
+        return NO_TRACES
+    from threatmodel.flows.recorded_use import recorded_use
+
+    return recorded_use(traces, workspace)
 
 
 def _candidate(workspace: Workspace, changes: Changes) -> dict[str, Any]:

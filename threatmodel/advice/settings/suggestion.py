@@ -17,6 +17,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.urls import remote_host
 from threatmodel.core.words import counted, listed
+from threatmodel.flows.recorded_use import recorded_use
 from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.replays.prompts import figure
@@ -115,7 +116,7 @@ def suggest_settings(
         changed = workspace.with_candidate(candidate_of(candidate, "suggestion"))
     elif others:
         raise InputError(f"--confirm: No recorded call contacts {listed(others)}.")
-    paths = find_paths(changed)
+    paths = find_paths(changed, use=recorded_use(traces, workspace))
     own = (*_over_budget(proposals), *building_on(workspace))
     of_engine = (
         (w for w in for_engine.warnings if w.check != "builds-on-candidate") if for_engine else ()

@@ -16,6 +16,7 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import listed, share
+from threatmodel.flows.recorded_use import recorded_use
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path
@@ -177,7 +178,7 @@ def suggest(
     curve = {each: point(each, levels) for each, levels in chosen.items()}
     levels, at_start = chosen[budget], closed_at(*chosen[None].values())
     suggested = changed(levels)
-    paths = find_paths(suggested)
+    paths = find_paths(suggested, use=recorded_use(traces, workspace))
     missed = data.by_guard(data.attacks & ~trial.interrupted(levels)[0])
     places = [each for lesson in trial.lessons.values() for each in lesson.places]
     places.sort(key=lambda each: -each.sessions)
