@@ -11,9 +11,6 @@ from threatmodel.policy.languages.claude_code.documents import read_settings
 from threatmodel.policy.languages.claude_code.language import ClaudeCodeLanguage
 
 CASES = Path(__file__).parents[2] / "data" / "claude-code-cases.jsonl.gz"
-KNOWN_MISSES = {
-    "curl https://example.test && make",
-}
 
 
 @cache
@@ -37,4 +34,4 @@ def test_certain_decisions_are_those_of_the_real_program():
         if not decision.doubt and decision.effect != case["decision"]:
             wrong.append(case["args"].get("command", case["args"]))
     assert certain > 0.98 * len(cases)
-    assert sorted(wrong, key=str) == sorted(KNOWN_MISSES)
+    assert wrong == []

@@ -55,3 +55,11 @@ def test_changes_of_folder_copies_and_equals_signs(settings, command, effect):
 )
 def test_what_depends_on_the_disk_or_on_an_inner_script_is_in_doubt(settings, command):
     assert decided(settings(allow=ALLOWED, deny=["Read(.env)", "Bash(foo)"])[1], command).doubt
+
+
+@pytest.mark.parametrize(
+    ("command", "effect"),
+    [("foo && bar", "allow"), ("ls && foo | bar", "deny"), ("cat /etc/hostname && foo", "deny")],
+)
+def test_a_rule_sees_the_whole_line_only_after_a_pipe_or_an_objection(settings, command, effect):
+    assert decided(settings(allow=["Bash"], deny=["Bash(*&&*)"])[1], command).effect == effect

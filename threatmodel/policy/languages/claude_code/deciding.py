@@ -1,11 +1,11 @@
 """Splits a call into parts, and makes one decision of those on its parts."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
 
 from threatmodel.policy.call import Call
-from threatmodel.policy.evaluate import Decision, Part, strictest
+from threatmodel.policy.evaluate import Decision, strictest
 from threatmodel.policy.languages.claude_code import built_in
 from threatmodel.policy.languages.claude_code.compiling import SHELLS, entry_of
 from threatmodel.policy.languages.claude_code.documents import PermissionMode
@@ -24,7 +24,7 @@ _CLOSE_REASONS = frozenset(rule.id for rule in built_in.ALLOWING)
 _GUARDS = frozenset(rule.id for rule in (*built_in.GUARDING, *built_in.BLOCKING))
 
 
-def split(call: Call, settings: Settings, in_words: bool) -> list[Part | Decision]:
+def split(call: Call, settings: Settings, in_words: bool) -> Parts:
     """If a shell call has several parts, the last is the line as a whole."""
     parts = Parts(call, settings, in_words)
     if settings.parameters:
@@ -35,20 +35,21 @@ def split(call: Call, settings: Settings, in_words: bool) -> list[Part | Decisio
         add_command(parts)
     else:
         add_shell(parts)
-    return parts.found
+    return parts
 
 
-def join_key(call: Call, settings: Settings) -> Hashable:
+def join_key(parts: Parts) -> Hashable:
     """All that `join` needs of a call."""
+    call, settings = parts.call, parts.settings
     place = settings.sandbox and (is_sandboxed(call, settings), asks_to_leave(call, settings))
-    return call.tool in SHELLS, call.context.permission_mode, place
+    return call.tool in SHELLS, call.context.permission_mode, place, parts.unopposed
 
 
 def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decision:
     doubt = next((each.doubt for each in decisions if each.doubt), None)
     ruled = [each for each in decisions if not each.doubt]
     if call.tool in SHELLS and len(decisions) > 1:
-        ruled = _with_line(ruled[:-1], ruled[-1])
+        ruled = _with_line(ruled[:-1], ruled[-1], _opposed(call, decisions, settings))
     # Of equally strict decisions, a user's rule says the most, and then a built-in reason.
     decision = strictest(sorted(ruled, key=lambda d: (not entry_of(d.rule), d.rule is None)))
     entry, mode = entry_of(decision.rule), settings.mode(call.context)
@@ -70,7 +71,15 @@ def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decis
     return replace(decision, effect=effect, doubt=doubt, sandboxed=sandboxed)
 
 
-def _with_line(parts: list[Decision], line: Decision) -> list[Decision]:
+def _opposed(call: Call, decisions: Sequence[Decision], settings: Settings) -> Iterator[Decision]:
+    """The decisions on those parts of a line that, unless allowed, bring a look at all of it."""
+    unopposed = split(call, settings, in_words=False).unopposed
+    yield from (d for at, d in enumerate(decisions[:-1]) if not (d.doubt or unopposed >> at & 1))
+
+
+def _with_line(
+    parts: list[Decision], line: Decision, opposed: Iterable[Decision]
+) -> list[Decision]:
     """What a rule that fits the unsplit line does to the decisions on its parts."""
     entry = entry_of(line.rule)
     if not entry:
@@ -80,7 +89,7 @@ def _with_line(parts: list[Decision], line: Decision) -> list[Decision]:
     if entry.is_exact:
         passes = entry.effect == "ask" and not any(each.enforced for each in parts)
     else:
-        passes = all(map(_closely_allowed, parts))
+        passes = all(map(_closely_allowed, opposed))
     return parts if passes else [line, *parts]
 
 

@@ -88,11 +88,11 @@ class ClaudeCodeLanguage(NativeLanguage):
         return RuleSet(in_order(rules), default_effect="ask", language=ClaudeCodeLanguage(settings))
 
     def split(self, call: Call) -> Sequence[Call | Decision]:
-        return as_calls(deciding.split(call, self.settings, in_words=True), call)
+        return as_calls(deciding.split(call, self.settings, in_words=True).found, call)
 
     def split_with_key(self, call: Call) -> tuple[Sequence[Part | Decision], Hashable]:
         parts = deciding.split(call, self.settings, in_words=False)
-        return parts, deciding.join_key(call, self.settings)
+        return parts.found, deciding.join_key(parts)
 
     def join(self, call: Call, decisions: Sequence[Decision]) -> Decision:
         return deciding.join(call, decisions, self.settings)

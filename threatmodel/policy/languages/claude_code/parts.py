@@ -24,6 +24,8 @@ class Parts:
         self.lifted = "bypass" if self.mode == BYPASS else None
         """The mark that every part gets, if the mode or the sandbox does away with prompts."""
         self.found: list[Part | Decision] = []
+        self.unopposed = 0
+        """A bit for each of `found` that needs a rule, but that no built-in check objects to."""
 
     @property
     def accepts_edits(self) -> bool:

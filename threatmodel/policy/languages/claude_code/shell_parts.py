@@ -60,6 +60,7 @@ class _Line:
         self.parts, self.script = parts, script
         self.tool = "PowerShell" if parts.call.tool == "PowerShell" else "Bash"
         self.line = str(parts.call.args.get("command") or "")
+        self.pipes = "|" in script.joined or "|&" in script.joined
         self.obstacle = script.obstacle
         self.commands: list[Command] = []
         for simple in script.commands:
@@ -79,6 +80,8 @@ class _Line:
             has_files = has_files or bool(simple.redirects)
         if self.obstacle or not commands:
             kept = "kept to the project" if parts.settings.blocks_reads else None
+            if self.obstacle == "background":
+                parts.unopposed |= 1 << len(parts.found)
             self._check(self.obstacle or "syntax", line, kept)
         elif len(self.moves) > 1 or (self.moves and "git" in [each.program for each in commands]):
             self._check("changes folder", line)
@@ -108,6 +111,8 @@ class _Line:
         if simple.words:
             removes = program.endswith(("rm", "rmdir")) and self._removes_too_much(words)
             guard = "critical removal" if removes else None
+            if not (self.pipes or files.written or program == "sed"):
+                self.parts.unopposed |= 1 << len(self.parts.found)
             self.parts.add(self.tool, command.texts, self._allowance(command), guard)
         if "sh" in command.typed and any(map(_hands_over_a_removal, layers(words))):
             self.parts.doubt("Claude Code looks for removals in a script that is given to a shell")
