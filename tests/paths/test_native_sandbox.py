@@ -15,7 +15,7 @@ SHUT = {
     "permissions": {
         "defaultMode": "acceptEdits",
         "allow": ["Bash(gh pr view *)", "Bash(make *)"],
-        "ask": ["Edit(CLAUDE.md)", "Edit(CLAUDE.local.md)", "Edit(.env)", "Edit(.env.local)"],
+        "ask": ["Edit(CLAUDE.md)", "Edit(CLAUDE.local.md)", "Edit(.env*)"],
     },
     "sandbox": {
         "enabled": True,

@@ -23,7 +23,7 @@ def files(*globs):
         ({"allow": ["Bash(python3:*)"], "deny": ["Bash"]}, "bash", SHELL, "deny"),
         ({"defaultMode": "dontAsk"}, "bash", SHELL, "deny"),
         ({"defaultMode": "bypassPermissions"}, "bash", SHELL, "allow"),
-        ({"sandbox": {"enabled": True}}, "bash", SHELL, "ask"),
+        ({"sandbox": {"enabled": True, "autoAllowBashIfSandboxed": False}}, "bash", SHELL, "ask"),
         ({"sandbox": {"enabled": True, "autoAllowBashIfSandboxed": True}}, "bash", SHELL, "allow"),
         ({}, "write", Harm(), "ask"),
         ({"defaultMode": "acceptEdits"}, "write", files(".github/*"), "allow"),

@@ -51,7 +51,7 @@ def guarding(team: Team) -> tuple[Edit, Reasons]:
     for use, sink in team.harms:
         if (use, sink) in still_open or sink.harness_config:
             for measure in _against(use, sink, scope, box.read_only if box else ("*",)):
-                reasons.setdefault(measure, f"{sink.outcome.rstrip('.')}.")
+                reasons.setdefault(measure, f"It prevents this: {sink.outcome.rstrip('.')}.")
     if box:
         scripts = (script for hook in box.hooks for _, script in runs_of(hook) if script)
         for script in filter(Reach(box, scope.context).can_write, map(posixpath.normpath, scripts)):

@@ -183,8 +183,9 @@ def _fewest(
 ) -> GivenUp:
     """If the budget cannot be met, no path is given up for it."""
     # What opens no path is also worth having as room for new work.
-    is_tight = rate(frozenset()) > budget / 2
-    base = frozenset(each for each in order if is_tight and isinstance(each, Measure))
+    base: GivenUp = frozenset(each for each in order if isinstance(each, Measure))
+    if (strict := rate(frozenset())) <= budget / 2 or strict <= rate(base):
+        base = frozenset()
     if rate(base) <= budget or rate(frozenset(order)) > budget:
         return base
     choices = [base.union(order[:count]) for count in range(len(order) + 1)]
@@ -225,6 +226,8 @@ def _entries(
             spares = int((~stopped[rows] & (before[rows] | (measure.kind == "writable"))).sum())
             stops = sum(by_rule[each.rule] for each in settings if each.rule)
         reason = learning.reasons.get(measure) or _REASONS[measure.kind]
+        if measure.kind == "command" and not len(rows):
+            reason = "It only reads, and teams that use this program come to need it."
         texts = tuple(map(str, settings))
         yield Entry(measure, texts, reason, spares, stops, opens.get(measure, ()))
 
