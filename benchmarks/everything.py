@@ -4,7 +4,8 @@
 
 Commands and widgets run on three synthetic workspaces: the example, the example with much
 traffic, and a company of 500 agents. Each time is also given as a share of the plain loop's on
-15,000 calls. `lab`, `app` and `canary` are left out, since they mostly wait for other programs.
+15,000 calls. It exits 1 if a job misses its entry in `TARGETS`. `lab`, `app` and `canary` are
+left out, since they mostly wait for other programs.
 """
 
 import argparse
@@ -37,6 +38,21 @@ COMMANDS = (
     *("diff --candidate candidates/timed.yaml", "draft --department new -o {out}.yaml"),
     *("mechanisms", "fixes", "suggest", "check", "report -o {out}.html"),
 )
+LOOP, AS_JSON = "the loop", "replay --format json"
+_EDITS = ("add a rule", "rewrite it", "change its effect", "mark a tool", "enforce", "undo")
+TARGETS: dict[str, dict[str, tuple[float, str]]] = {
+    "traffic": {
+        **dict.fromkeys(("replay", "egress --allow docs.example", "mechanisms"), (1.2, AS_JSON)),
+        "suggest": (1.5, AS_JSON),
+    },
+    "company": {
+        **dict.fromkeys(("fixes", "test --mutate", "check", "report -o {out}.html"), (1, LOOP)),
+        "suggest": (2, LOOP),
+        **{f"simulator: {edit}": (0.1, LOOP) for edit in _EDITS},
+        **{f"explorer: {action}": (0.1, LOOP) for action in ("filter", "click")},
+    },
+}
+"""The most time that a job may take, as a multiple of another's in the same run."""
 _RULE = {"id": "timed", "match": {"tool": "bash", "args": {"command": "*x*"}}, "effect": "deny"}
 _PATIENCE_SECONDS = 120
 
@@ -124,18 +140,27 @@ def _read(folder: Path, calls: int) -> None:
         raise RuntimeError(f"{found:,} of {calls:,} calls were read.")
 
 
-def show(title: str, jobs: Jobs, yardstick: float) -> bool:
-    """Print each job's time, and tell whether all of them ran to the end."""
-    print(f"\n{title}")
-    finished = True
+def show(part: str, jobs: Jobs, yardstick: float) -> bool:
+    """Print each job's time, and tell whether all ran to the end and met their targets."""
+    print(f"\n{part}, with {CALLS[part]:,} generated calls")
+    passed, times = True, {LOOP: yardstick}
     for name, job in jobs:
         try:
-            _, seconds = timed(job)
-            print(f"  {name:<42}{seconds:>8.2f} s{seconds / yardstick:>8.2f}", flush=True)
+            _, times[name] = timed(job)
         except (RuntimeError, subprocess.TimeoutExpired) as error:
             print(f"  {name:<42}FAILED: {error}", flush=True)
-            finished = False
-    return finished
+            passed = False
+            continue
+        line = f"  {name:<42}{times[name]:>8.2f} s{times[name] / yardstick:>8.2f}"
+        most, other = TARGETS.get(part, {}).get(name, (0, ""))
+        if other in times:
+            ratio = times[name] / times[other]
+            line += (
+                f"   {ratio:.2f} of {other}, at most {most}: {'met' if ratio <= most else 'MISSED'}"
+            )
+            passed &= ratio <= most
+        print(line, flush=True)
+    return passed
 
 
 def main() -> None:
@@ -155,7 +180,7 @@ def main() -> None:
             else:
                 write_workspace(folder, calls)
                 jobs = chain(commands(folder), widget_actions(folder))
-            finished &= show(f"{part}, with {calls:,} generated calls", jobs, yardstick)
+            finished &= show(part, jobs, yardstick)
     sys.exit(not finished)
 
 
