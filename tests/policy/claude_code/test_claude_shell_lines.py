@@ -63,3 +63,13 @@ def test_what_depends_on_the_disk_or_on_an_inner_script_is_in_doubt(settings, co
 )
 def test_a_rule_sees_the_whole_line_only_after_a_pipe_or_an_objection(settings, command, effect):
     assert decided(settings(allow=["Bash"], deny=["Bash(*&&*)"])[1], command).effect == effect
+
+
+@pytest.mark.parametrize("command", ["x=1; echo a", "for f in a b; do echo a; done"])
+def test_runs_disagree_on_assignments_and_loops(settings, command):
+    decision = decided(settings(allow=ALLOWED)[1], command)
+    assert (decision.effect, bool(decision.doubt)) == ("ask", True)
+
+
+def test_a_variable_that_doubles_cannot_fill_the_memory(settings):
+    assert decided(settings()[1], "x=a; " + "x=$x$x$x$x; " * 40 + "echo $x").effect == "ask"

@@ -13,6 +13,7 @@ from threatmodel.policy.shell.bash_tree import parse_bash, text_of
 from threatmodel.policy.shell.programs import TooComplex
 
 MAX_NODES = 5_000
+_LONGEST_VALUE = 4096
 UNKNOWN = "\ue000"
 """Stands in a word's value for text that is known only when the command runs."""
 
@@ -78,6 +79,8 @@ class Script(Struct):
     plain: bool = True
     """Whether it is one line of literal words, which the read-only allowance needs."""
     has_error: bool = False
+    sets_or_loops: bool = False
+    """Whether it has a lone assignment or a `for` loop."""
 
 
 @lru_cache(maxsize=256)
@@ -136,7 +139,9 @@ class _Reader:
             self._simple(node)
         elif kind == "variable_assignment":
             name, _, value = self._word(node).value.partition("=")
-            self._variables[name] = value
+            # A line such as `x=a; x=$x$x; x=$x$x` would otherwise fill the memory.
+            self._variables[name] = value if len(value) < _LONGEST_VALUE else UNKNOWN
+            self.script.sets_or_loops = True
             self._stop("variable")
         elif kind.endswith("_redirect"):
             outer = (each for each in reversed(self.script.joined) if isinstance(each, Simple))
@@ -152,6 +157,7 @@ class _Reader:
             if kind in _CONTROL:
                 self.script.plain = False
             elif kind not in _CHAINS:
+                self.script.sets_or_loops |= kind == "for_statement"
                 self._stop(_OBSTACLES.get(kind, "syntax"))
             for child in self._children(node):
                 self.statement(child)

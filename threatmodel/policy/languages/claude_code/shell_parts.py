@@ -83,6 +83,8 @@ class _Line:
             if self.obstacle == "background":
                 parts.unopposed |= 1 << len(parts.found)
             self._check(self.obstacle or "syntax", line, kept)
+            if script.sets_or_loops and not parts.lifted:
+                parts.doubt("in some runs, an assignment or a loop around allowed commands passed")
         elif len(self.moves) > 1 or (self.moves and "git" in [each.program for each in commands]):
             self._check("changes folder", line)
         if len(parts.found) > 1 or not commands or line != commands[0].typed:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.evaluate import RuleSet, decide_call
-from threatmodel.policy.globs import Globs, escape
+from threatmodel.policy.globs import Globs, escape, fits
 from threatmodel.policy.languages.codex.config import FULL_ACCESS
 from threatmodel.policy.languages.codex.own_calls import PATCH_TOOL, own_call, patch_of
 from threatmodel.policy.languages.codex.prefixes import SHELL_TOOL, Words, globs_of, prefixes_of
@@ -13,7 +13,7 @@ from threatmodel.policy.languages.codex.session import PROTECTED, Session
 from threatmodel.policy.languages.command_gates import Shell, command_gate
 from threatmodel.policy.proofs.gates import Weakest, weakest
 from threatmodel.policy.proofs.harm import Harm
-from threatmodel.policy.proofs.programs import PROGRAM
+from threatmodel.policy.proofs.programs import PLACEHOLDERS, PROGRAM
 from threatmodel.policy.proofs.text_kinds import TooHard
 from threatmodel.policy.proofs.texts import find_text
 
@@ -80,7 +80,8 @@ def _shell_gate(ruleset: RuleSet, session: Session, harm: Harm) -> Gate:
         if found.effect == "allow" or (harm.unsandboxed and found.effect is None):
             return found, call
         if harm.unsandboxed:  # Any other command has to ask to be let out.
-            args = {"cmd": PROGRAM, "sandbox_permissions": "require_escalated"}
+            program = next((p for p in PLACEHOLDERS if not fits(by_rule.stopped, p)), PROGRAM)
+            args = {"cmd": program, "sandbox_permissions": "require_escalated"}
             asked, call = _answer(ruleset, Call(SHELL_TOOL, args, context=session.context))
             return asked._replace(named=found.named), call
     return command_gate(shell_of(ruleset, session), harm)
