@@ -162,7 +162,20 @@ def results_of(workspace):
         *(workspace.egress(allow=["corp.example"]), workspace.draft("new", "traces")),
         workspace.export("opencode"),
         *map(tm.read_policy, ["looser.md", *NATIVE]),
+        suggested_settings(),
     ]
+
+
+def suggested_settings():
+    files = {
+        "organization.yaml": "version: 1\npolicies: [settings.json]\n",
+        "departments/it.yaml": DEPARTMENT.partition("rules:")[0],
+        "policies/settings.json": NATIVE["settings.json"],
+    }
+    for name, text in files.items():
+        Path("own", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("own", name).write_text(text, "utf-8")
+    return tm.load("own").suggest("traces")
 
 
 def test_no_python_result_shows_them(workspace):

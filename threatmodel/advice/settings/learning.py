@@ -123,6 +123,19 @@ class Learning:
         result = self.replayed(edit)
         return self.work.prompts(result, among & self.calls, also=self.failing(edit, result))
 
+    def margin(self, edit: Edit, among: Mask) -> float:
+        """How many more prompts per hundred shell calls other sessions may well give.
+
+        Prompts come in bursts, so it is the one-sided 95% bound with the session as the unit.
+        """
+        result = self.replayed(edit)
+        shell = among & self.calls & result.calls.where(pl.col("engine_tool") == "bash")
+        asked = (result.interrupted | self.failing(edit, result))[shell]
+        calls, prompts = (np.bincount(self.work.session[shell], each) for each in (None, asked))
+        if not asked.any():
+            return 0
+        return float(165 * np.linalg.norm(prompts - calls * asked.mean()) / len(asked))
+
     def offers(self, training: Mask) -> list[Offer]:
         """What these calls teach, the most useful first."""
         honest = training & self.work.calls & self.calls

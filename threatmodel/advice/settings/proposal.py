@@ -149,7 +149,17 @@ def propose(learning: Learning, budget: float) -> Proposal:
         )
 
     order = list(dict.fromkeys(chain(*lessons.steps.values())))
-    given_up = _fewest(order, lambda each: _rate(*loads(each)), budget)
+
+    def rate(given_up: GivenUp) -> float:
+        return _rate(*loads(given_up))
+
+    def at_worst(given_up: GivenUp) -> float:
+        return rate(given_up) + learning.margin(learning.edit(lessons.chosen(given_up)), later)
+
+    if rate(frozenset(order)) <= budget:
+        given_up = _fewest(order, at_worst, max(budget, at_worst(frozenset(order))))
+    else:
+        given_up = _fewest(order, rate, budget)
     chosen = lessons.chosen(given_up)
     edit = learning.edit(chosen)
     result = learning.replayed(edit)
@@ -172,7 +182,7 @@ def propose(learning: Learning, budget: float) -> Proposal:
         tuple(team.ways_out(edit)),
         work.prompts(learning.replayed(Edit()), learning.calls),
         *loads(given_up),
-        ceil(min(_rate(*loads(each)) for each in (given_up, frozenset(order)))),
+        ceil(min(map(rate, (given_up, frozenset(order))))),
         learning.lines(edit),
         learning.retried(edit, result),
     )
