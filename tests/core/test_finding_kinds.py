@@ -81,3 +81,15 @@ def test_a_misspelt_entry_is_an_error(effect, half):
 
 def test_the_page_of_findings_is_current():
     assert PAGE.read_text(encoding="utf-8") == page(), "run tools/make_findings_page.py"
+
+
+def test_the_page_lists_every_id_once():
+    listed = re.findall(r"`([a-z-]+)`", page().partition("## ")[2])
+    assert sorted(listed) == sorted(kinds())
+
+
+def test_the_command_describes_every_id(cli):
+    described = cli("schema", "findings").json
+    assert described.keys() == kinds().keys()
+    assert described["path-below-tier"]["effect"] == "not_ready"
+    assert "threatmodel fixes" in described["path-below-tier"]["remedy"]

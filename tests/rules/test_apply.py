@@ -33,8 +33,8 @@ def test_the_workspace_then_answers_as_it_did_with_the_candidate(tmp_path, cli):
 
 
 def test_the_workflow_in_the_docs_turns_green(tmp_path, cli):
-    page = (Path(__file__).parents[2] / "docs/ci.md").read_text()
-    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    page = (Path(__file__).parents[2] / "docs/verdict.md").read_text()
+    workflow = yaml.safe_load(re.search(r"```yaml\n(name: .*?)```", page, re.DOTALL)[1])
     lines = [step.get("run", "").partition(">>")[0] for step in workflow["jobs"]["gate"]["steps"]]
     steps = [line.split()[1:] for line in lines if line.startswith("threatmodel ")]
     tm.create_workspace(tmp_path)

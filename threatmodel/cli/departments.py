@@ -10,6 +10,7 @@ import threatmodel as tm
 from threatmodel.cli import options
 from threatmodel.cli.output import print_json, say, show, warn
 from threatmodel.core.files import save
+from threatmodel.core.finding_kinds import described
 
 ToolLists = Annotated[
     list[str] | None,
@@ -90,7 +91,8 @@ def convert(
 
 def schema(
     kind: Annotated[
-        Literal["department", "organization", "candidate"], Argument(help="Which kind of file.")
+        Literal["department", "organization", "candidate", "findings"],
+        Argument(help="A kind of file, or 'findings' for the meaning and remedy of each id."),
     ] = "department",
     output: Annotated[Path | None, options.output("Save it, and print nothing.")] = None,
     force: options.Force = False,
@@ -98,8 +100,8 @@ def schema(
         Literal["json"], Option("--format", help="A schema is always JSON.", case_sensitive=False)
     ] = "json",
 ) -> None:
-    """Print the JSON Schema of a YAML file, with which editors complete and check it."""
-    text = json.dumps(tm.json_schema(kind), indent=2)
+    """Print the JSON Schema of a YAML file, for your editor, or what each finding means."""
+    text = json.dumps(described() if kind == "findings" else tm.json_schema(kind), indent=2)
     if output:
         save(output, f"{text}\n", overwrite=force)
         say(f"Wrote {output}.")

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
@@ -40,3 +40,8 @@ def kinds() -> Mapping[str, FindingKind]:
         names = [name, *entry.pop("also", ())]
         found |= dict.fromkeys(names, FindingKind(**entry))
     return found
+
+
+def described() -> dict[str, dict[str, object]]:
+    """The registry as JSON data, by id."""
+    return {name: asdict(kind) for name, kind in kinds().items()}
