@@ -56,6 +56,14 @@ def test_the_sandbox_lifts_prompts_but_not_rules(settings):
     assert list(settings()[1].language.looser_settings(rules.language)) == ["The sandbox is off."]
 
 
+def test_leaving_out_the_key_that_kept_prompts_on_is_looser(settings):
+    off = settings(sandbox={"enabled": True, "autoAllowBashIfSandboxed": False})[1].language
+    unstated = settings(sandbox={"enabled": True})[1].language
+
+    assert list(unstated.looser_settings(off)) == ["Commands in the sandbox may now run unasked."]
+    assert list(off.looser_settings(unstated)) == []
+
+
 def test_a_line_that_the_sandbox_does_not_approve_meets_the_ordinary_rules(settings):
     line = 'make; echo "== done =="'
 

@@ -29,7 +29,7 @@ def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
         "Writes outside the project are no longer blocked.": new.blocks_writes < old.blocks_writes,
         "Rules outside the managed settings now count.": new.managed_only < old.managed_only,
         "The sandbox is off.": bool(old.sandbox and not new.sandbox),
-        "Commands in the sandbox now run without a prompt.": _auto_allows(new) > _auto_allows(old),
+        "Commands in the sandbox may now run unasked.": _auto_allows(new) > _auto_allows(old),
     }
     yield from (sentence for sentence, happened in lost.items() if happened)
     yield from _added("additionalDirectories", old.folders, new.folders)
@@ -41,8 +41,9 @@ def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
         yield from _looser_sandbox(old.sandbox, new.sandbox)
 
 
-def _auto_allows(settings: Settings) -> bool:
-    return bool(settings.sandbox and settings.sandbox.auto_allows)
+def _auto_allows(settings: Settings) -> int:
+    """Higher is looser. If it is not stated, it may be on."""
+    return (False, None, True).index(settings.sandbox.auto_allows) if settings.sandbox else 0
 
 
 def _looser_sandbox(old: SandboxSettings, new: SandboxSettings) -> Iterator[str]:
