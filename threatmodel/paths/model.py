@@ -1,7 +1,6 @@
 """What a stranger's text could cause: one `Path` for each source and each sink that it reaches."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,6 +22,8 @@ from threatmodel.workspace.settings import Control, Sandbox
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from threatmodel.paths.columns import Columns
 
 
 @dataclass(frozen=True, slots=True)
@@ -220,6 +221,12 @@ class Paths(Result):
         return (self.find_walked() or {}).get((path.source, path.sink), 0)
 
     @cached_property
+    def columns(self) -> "Columns":
+        from threatmodel.paths.columns import Columns
+
+        return Columns.of(self.pairs)
+
+    @cached_property
     def _by_ends(self) -> dict[tuple[str, str], Path]:
         return {(path.source, path.sink): path for path in self.pairs}
 
@@ -245,12 +252,12 @@ class Paths(Result):
         self._beside("picture.files").save_picture(self, file, focus, overwrite)
 
     def summary(self) -> dict[str, int]:
-        gates = Counter(path.gate for path in self.pairs)
+        columns = self.columns
         return {
             "pairs": len(self.pairs),
-            **{gate: gates[gate] for gate in GATES},
-            "below_tier": len(self.below_tier),
-            "open_now": sum(is_open(path.gate_now) for path in self.pairs),
+            **{gate: int((columns.gate == STRENGTH[gate]).sum()) for gate in GATES},
+            "below_tier": int((~columns.meets_tier).sum()),
+            "open_now": int(columns.is_open_now.sum()),
         }
 
     @cached_property

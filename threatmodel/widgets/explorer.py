@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 
 import ipywidgets as ui
 
@@ -10,7 +11,7 @@ from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.paths.answer import answer
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.lettering import plain
-from threatmodel.paths.picture.places import places_of, spellings
+from threatmodel.paths.picture.places import Place, places_in, run_through, spellings
 from threatmodel.render.blocks import Text, brief_warnings
 from threatmodel.widgets.calls.closing import needs_closing
 from threatmodel.widgets.graph import Graph
@@ -24,9 +25,9 @@ class Explorer(Frame):
     def __init__(self, paths: Paths, close: Callable[[Path], None] | None = None) -> None:
         """`close` shows the ways to close a path, where there is a simulator to try them in."""
         self.paths = self.drawn = paths
-        self._places = defaultdict[str, set[tuple[str, str]]](set)
-        for place in {place for path in paths for place in places_of(path)}:
-            for name in () if is_stand_in(place[1]) else spellings(*place):
+        self._places = defaultdict[str, set[Place]](set)
+        for place in places_in(paths):
+            for name in () if is_stand_in(place.name) else spellings(*place):
                 self._places[plain(name)].add(place)
         controls = Controls()
         self.search = ui.Combobox(
@@ -57,8 +58,7 @@ class Explorer(Frame):
         with self.status.reporting():
             pairs = self.paths.below_tier if self.only_weak.value else self.paths.pairs
             if name := self.search.value.strip():
-                wanted = self._named(name)
-                pairs = tuple(path for path in pairs if not wanted.isdisjoint(places_of(path)))
+                pairs = tuple(compress(pairs, run_through(pairs, self._named(name))))
             if self.paths.pairs and not pairs:
                 raise InputError(
                     "None of these paths is guarded too weakly. The last choice is shown."
@@ -80,9 +80,9 @@ class Explorer(Frame):
             else:
                 self.status.say("Choose an open path in the picture first.", "plain")
 
-    def _named(self, name: str) -> set[tuple[str, str]]:
+    def _named(self, name: str) -> set[Place]:
         alike = (each for known, each in self._places.items() if known.lower() == name.lower())
-        if places := set[tuple[str, str]]().union(*alike):
+        if places := set[Place]().union(*alike):
             return places
         raise InputError(
             f"Each path is drawn by its weakest way, and none of those runs through '{name}'. "

@@ -1,5 +1,7 @@
 """What a reader of the live picture is looking at. It knows nothing of widgets or browsers."""
 
+from collections.abc import Sequence
+from itertools import compress
 from math import ceil
 from typing import Any
 
@@ -7,7 +9,7 @@ from threatmodel.core.words import counted, listed
 from threatmodel.paths.model import Path
 from threatmodel.paths.picture.focus import Focus, Menu, made_with
 from threatmodel.paths.picture.lettering import plain
-from threatmodel.paths.picture.places import Place, places_of
+from threatmodel.paths.picture.places import Place, run_through
 from threatmodel.paths.picture.svg import for_script
 from threatmodel.workspace.departments.unbound import spoken
 
@@ -21,7 +23,6 @@ class Browsing:
     selected: Path | None
     place: Place | None
     """That of the box that was clicked. The table lists only the paths through it."""
-    listed: list[Path]
     _box: int | None
 
     def __init__(self, menu: Menu, focus: Focus) -> None:
@@ -29,6 +30,11 @@ class Browsing:
         self.focus, self.view = focus, menu.view(focus)
         self._turn(0)
         self._list(None)
+
+    @property
+    def listed(self) -> list[Path]:
+        """The paths in the table, on all its pages."""
+        return list(map(self._at, self._positions))
 
     def open(self, view: int, page: int) -> None:
         focus = list(self.menu.titles)[view]
@@ -46,10 +52,9 @@ class Browsing:
 
     def select_row(self, row: int) -> None:
         """Turn to the page of a path in the table, which stays as it is."""
-        path = self.listed[self._table_page * TABLE_ROWS + row]
-        pages = enumerate(self.view.pages)
-        self._turn(next(number for number, page in pages if any(each is path for each in page)))
-        self.selected = path
+        position = self._positions[self._table_page * TABLE_ROWS + row]
+        self._turn(self.view.pages.page_of(position))
+        self.selected = self._at(position)
 
     def turn_table(self, page: int) -> None:
         self._table_page = page
@@ -73,11 +78,22 @@ class Browsing:
 
     def _list(self, place: Place | None) -> None:
         self.place, self._table_page = place, 0
-        self.listed = [path for path in self.view.pairs if not place or place in places_of(path)]
+        self._through: list[int] | None = None
+
+    @property
+    def _positions(self) -> Sequence[int]:
+        """Those of the listed paths. A picture with no table never looks for them."""
+        every = range(self.view.pages.count)
+        if self.place and self._through is None:
+            self._through = list(compress(every, run_through(map(self._at, every), {self.place})))
+        return every if self._through is None else self._through
+
+    def _at(self, position: int) -> Path:
+        return self.view.at(position)[0]
 
     def _table(self) -> dict[str, Any]:
-        start = self._table_page * TABLE_ROWS
-        caption = f"{len(self.listed):,} of {counted(len(self.menu.paths), 'path')}. "
+        start, found = self._table_page * TABLE_ROWS, self._positions
+        caption = f"{len(found):,} of {counted(len(self.menu.paths), 'path')}. "
         if self.place:
             caption += f"The weakest way of each runs through {plain(spoken(self.place.name))}."
         else:
@@ -85,9 +101,9 @@ class Browsing:
         return {
             "caption": caption,
             "columns": _COLUMNS,
-            "rows": [self._row(path) for path in self.listed[start : start + TABLE_ROWS]],
+            "rows": [self._row(self._at(each)) for each in found[start : start + TABLE_ROWS]],
             "page": self._table_page,
-            "pages": ceil(len(self.listed) / TABLE_ROWS),
+            "pages": ceil(len(found) / TABLE_ROWS),
         }
 
     def _row(self, path: Path) -> dict[str, Any]:
@@ -95,5 +111,5 @@ class Browsing:
         return {
             "cells": [plain(cell) for cell in cells],
             "gates": [path.gate, path.gate_now],
-            "selected": path is self.selected,
+            "selected": path == self.selected,
         }

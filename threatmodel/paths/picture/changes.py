@@ -1,11 +1,12 @@
 """How the paths differ from those before an edit."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from threatmodel.core.words import counted, listed
-from threatmodel.paths.gate_order import STRENGTH
+from threatmodel.paths.columns import Columns, Numbers
 from threatmodel.paths.model import Path, Paths
 
 Direction = Literal["weaker", "new", "stronger", "gone"]
@@ -21,27 +22,56 @@ class Change:
     """The path as it is now, or as it last was if it is gone."""
 
 
-Changes = dict[tuple[str, str], Change]
-"""By source and sink."""
+class Changes:
+    """The pairs whose gates differ, the most worrying first. Rows are places in `Paths.pairs`."""
+
+    def __init__(self, before: Paths, after: Paths) -> None:
+        self._before, self._after = before, after
+        old, new = before.columns, after.columns
+        was = _rows_in(old, new)
+        kept = np.flatnonzero(was >= 0)
+        rise = np.array([new.gate, new.gate_now])[:, kept]
+        rise -= np.array([old.gate, old.gate_now])[:, was[kept]]
+        weaker = (rise < 0).any(axis=0)
+        gone = np.ones(len(before), np.bool_)
+        gone[was[kept]] = False
+        groups = [kept[weaker], np.flatnonzero(was < 0), kept[rise.any(axis=0) & ~weaker]]
+        self._counts = [*map(len, groups), int(gone.sum())]
+        self._direction = np.repeat(range(len(DIRECTIONS)), self._counts)
+        self._rows = np.concatenate(groups)
+        """In `after`, for all but the last changes, which are the paths that are gone."""
+        self._old_rows = np.concatenate([was[self._rows], np.flatnonzero(gone)])
+        self.rows_before: Numbers = self._old_rows[self._old_rows >= 0]
+        self.open = int(new.is_open[self._rows].sum() + old.is_open[gone].sum())
+
+    def __len__(self) -> int:
+        return len(self._direction)
+
+    def __getitem__(self, at: int) -> Change:
+        direction, was = DIRECTIONS[self._direction[at]], self._old_rows[at]
+        shown = (
+            self._before.pairs[was] if direction == "gone" else self._after.pairs[self._rows[at]]
+        )
+        return Change(direction, self._before.pairs[was] if was >= 0 else None, shown)
+
+    def of_row(self, row: int) -> Change | None:
+        """The change to a path that there is now."""
+        return next((self[int(at)] for at in np.flatnonzero(self._rows == row)), None)
+
+    @property
+    def summary(self) -> str:
+        if not self:
+            return "No path's gate has changed."
+        counts = zip(self._counts, DIRECTIONS, strict=True)
+        parts = listed(f"{count:,} {direction}" for count, direction in counts if count)
+        return f"{counted(len(self), 'path')} changed: {parts}."
 
 
-def changes_between(before: Paths, after: Paths) -> Changes:
-    changes = []
-    for path in after:
-        if (old := before.pair(path.source, path.sink)) is None:
-            changes.append(Change("new", None, path))
-        elif (old.gate, old.gate_now) != (path.gate, path.gate_now):
-            gates = ((path.gate, old.gate), (path.gate_now, old.gate_now))
-            weaker = any(STRENGTH[now] < STRENGTH[then] for now, then in gates)
-            changes.append(Change("weaker" if weaker else "stronger", old, path))
-    changes += [Change("gone", old, old) for old in before if not after.pair(old.source, old.sink)]
-    changes.sort(key=lambda change: DIRECTIONS.index(change.direction))
-    return {(change.shown.source, change.shown.sink): change for change in changes}
-
-
-def summary(changes: Changes) -> str:
-    if not changes:
-        return "No path's gate has changed."
-    counts = Counter(change.direction for change in changes.values())
-    parts = listed(f"{count:,} {direction}" for direction, count in counts.items())
-    return f"{counted(len(changes), 'path')} changed: {parts}."
+def _rows_in(old: Columns, new: Columns) -> Numbers:
+    """For each pair of `new`, the row of `old` with the same ends, or -1."""
+    # The spare last line and column stand for the ends that `old` lacks.
+    rows = np.full((len(old.sources) + 1, len(old.sinks) + 1), -1, np.int32)
+    rows[old.source, old.sink] = np.arange(len(old.source))
+    source = np.array([old.source_numbers.get(each.name, -1) for each in new.sources], np.intp)
+    sink = np.array([old.sink_numbers.get(each.name, -1) for each in new.sinks], np.intp)
+    return rows[source[new.source], sink[new.sink]].astype(np.intp)

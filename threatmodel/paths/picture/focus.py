@@ -1,26 +1,28 @@
-"""The choices in the picture's menu, and how the paths of each are dealt onto pages."""
+"""The choices in the picture's menu, and the pages that each leads to."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.words import counted, listed
 from threatmodel.paths.answer import NO_PATH
 from threatmodel.paths.assumptions import ASSUMPTIONS
-from threatmodel.paths.gate_order import STRENGTH, is_open
+from threatmodel.paths.columns import Numbers
+from threatmodel.paths.gate_order import is_open
 from threatmodel.paths.model import Path, Paths
-from threatmodel.paths.picture.changes import Changes, changes_between, summary
+from threatmodel.paths.picture.changes import Change, Changes
 from threatmodel.paths.picture.lettering import plain
+from threatmodel.paths.picture.paging import ByOutcome, InOrder, in_order_of_first
 from threatmodel.paths.picture.routes import route_of
 from threatmodel.paths.picture.scene import Scene, compose
 from threatmodel.paths.picture.stories import Story, story_of
+from threatmodel.workspace.departments.model import Sink, Source
 
 ROWS = 7
 _CHANGED_ROWS = 12
-# Past this many outcomes, each gets one path on the first pages and not two.
-_MANY_OUTCOMES = 60
 _GROUPS = {"department": "One department", "outcome": "One outcome"}
 _WALKED = " A thick line was walked in recorded work."
 _NOT_WALKED = " The recorded work is too large or unreadable, so walked paths are not marked."
@@ -49,60 +51,34 @@ class View:
     """The paths of one focus. Each is on exactly one page, which is laid out when asked for."""
 
     result: Paths
-    pairs: Sequence[Path]
-    rows: int
-    changes: Changes = field(default_factory=dict)
+    pages: InOrder
+    at: Callable[[int], tuple[Path, Change | None]]
+    """The path at a position, and how it has changed."""
+    open: int
+    """How many of them are open."""
     lead: str = ""
     """What the note begins with."""
-    in_order: bool = False
-    """Whether `pairs` are paged as they come, and not outcome by outcome."""
-
-    @cached_property
-    def _outcomes(self) -> dict[str, list[Path]]:
-        return by_sink(self.pairs)
-
-    @cached_property
-    def _all_outcomes(self) -> dict[str, list[Path]]:
-        return by_sink(path for path in self.result if path.sink in self._outcomes)
-
-    @cached_property
-    def _open(self) -> int:
-        return _count_open(self.pairs)
-
-    @cached_property
-    def pages(self) -> list[list[Path]]:
-        """Every outcome's weakest paths come first, so that none crowds out the others."""
-        if self.in_order:
-            return _deal(([path] for path in self.pairs), self.rows) or [[]]
-        groups = [sorted(group, key=_danger) for group in self._outcomes.values()]
-        if len(groups) == 1 or len(self.pairs) <= self.rows:
-            return _deal(([path] for group in groups for path in group), self.rows) or [[]]
-        first, further = [], []
-        for group in groups:
-            # A second path that is guarded well enough must not push an open outcome back.
-            both = group[1:] and not group[1].meets_tier and len(groups) <= _MANY_OUTCOMES
-            first.append(group[: 2 if both else 1])
-            further += [[path] for path in group[len(first[-1]) :]]
-        return _deal(first, self.rows) + _deal(further, self.rows)
 
     def page(self, number: int) -> Page:
-        drawn = self.pages[number]
-        remarks = {sink: self._other_ways(sink, here) for sink, here in by_sink(drawn).items()}
-        changes = [self.changes.get((path.source, path.sink)) for path in drawn]
+        found = list(map(self.at, self.pages[number]))
+        drawn, changes = [path for path, _ in found], [change for _, change in found]
+        remarks = [self._other_ways(path.sink, drawn) for path in drawn]
         walked = list(map(self.result.walked, drawn))
-        routes = list(map(route_of, drawn, changes, [remarks[p.sink] for p in drawn], walked))
+        routes = list(map(route_of, drawn, changes, remarks, walked))
         stories = list(map(story_of, drawn, changes, walked))
         flows = _NOT_WALKED if self.result.find_walked() is None else _WALKED * any(walked)
-        note = f"{self.lead} {self._note(drawn)}{flows}".strip()
+        note = f"{self.lead} {self._note(number, drawn)}{flows}".strip()
         return Page(drawn, compose(routes), stories, note)
 
     def _other_ways(self, sink: str, drawn: list[Path]) -> str:
         """Counts those outside the focus too: one closed path does not make an outcome safe."""
-        sources = {path.source for path in drawn}
-        others = [path for path in self._all_outcomes.get(sink, ()) if path.source not in sources]
-        return f"+ {_more(len(others), _count_open(others))}" if others else ""
+        columns = self.result.columns
+        rows = np.flatnonzero(columns.sink == columns.sink_numbers.get(sink, -1))
+        shown = [columns.source_numbers.get(path.source, -1) for path in drawn if path.sink == sink]
+        others = columns.is_open[rows[~np.isin(columns.source[rows], shown)]]
+        return f"+ {_more(len(others), int(others.sum()))}" if len(others) else ""
 
-    def _note(self, drawn: list[Path]) -> str:
+    def _note(self, number: int, drawn: list[Path]) -> str:
         result = self.result
         if not drawn:
             return NO_PATH + _caveat(result)
@@ -112,16 +88,11 @@ class View:
         switched = f"the rules switched on for {result.scope or 'everyone'}"
         rules = switched if result.controls else "these rules"
         enforced = plain(f"with {rules}{assumed}")
-        sinks = list(self._outcomes)
-        first, last = (sinks.index(path.sink) + 1 for path in (drawn[0], drawn[-1]))
-        span = f"Outcome {last:,}" if first == last else f"Outcomes {first:,} to {last:,}"
-        which = "Gates are" if self.in_order else f"{span} of {len(sinks):,}, worst first,"
-        if not self.in_order and drawn[0] is not min(self._outcomes[drawn[0].sink], key=_danger):
-            which = f"Further paths to {which.lower()}"
         rest = ""
-        if hidden := len(self.pairs) - len(drawn):
-            rest = f" Not on this page: {_more(hidden, self._open - _count_open(drawn))}."
-        return f"{which} {enforced}.{rest}{_caveat(result)}"
+        if hidden := self.pages.count - len(drawn):
+            opened = self.open - sum(is_open(path.gate) for path in drawn)
+            rest = f" Not on this page: {_more(hidden, opened)}."
+        return f"{self.pages.span(number)} {enforced}.{rest}{_caveat(result)}"
 
 
 class Menu:
@@ -130,18 +101,21 @@ class Menu:
     def __init__(self, paths: Paths, rows: int = ROWS, before: Paths | None = None) -> None:
         self.paths, self._rows = paths, rows
         self._before = None if before is paths else before
-        self._changes = {} if self._before is None else changes_between(self._before, paths)
-        self._outcomes = by_sink(paths.pairs)
+        self._changes = None if self._before is None else Changes(self._before, paths)
         self.titles: dict[Focus, str] = {}
         if self._changes:
             self.titles[Focus("changes")] = "What changed"
-        if any(change.before for change in self._changes.values()):
+        if self._changes and len(self._changes.rows_before):
             self.titles[Focus("before")] = "What changed, as it was before"
         self.titles[Focus("all")] = "All departments"
-        ends = (end.department for path in paths for end in (path.end, path.start))
-        self.titles |= {Focus("department", name): plain(name) for name in dict.fromkeys(ends)}
-        for sink, (path, *_) in self._outcomes.items():
-            self.titles[Focus("outcome", sink)] = f"{plain(path.outcome, 90)} ({plain(sink, 90)})"
+        columns = paths.columns
+        every: tuple[Sink | Source, ...] = (*columns.sinks, *columns.sources)
+        in_turn = np.column_stack([columns.sink, columns.source + len(columns.sinks)]).ravel()
+        ends = [every[number] for number in in_order_of_first(in_turn)]
+        self.titles |= {Focus("department", end.department): plain(end.department) for end in ends}
+        self._outcomes = {end.name: end.outcome for end in ends if isinstance(end, Sink)}
+        for sink, outcome in self._outcomes.items():
+            self.titles[Focus("outcome", sink)] = f"{plain(outcome, 90)} ({plain(sink, 90)})"
 
     def find(self, outcome: str | None = None, department: str | None = None) -> Focus:
         """The focus on an outcome or a department, or else the first in the menu."""
@@ -161,24 +135,30 @@ class Menu:
         return [(_GROUPS.get(focus.kind, ""), self.titles[focus]) for focus in focuses]
 
     def view(self, focus: Focus) -> View:
-        paths, changes = self.paths, self._changes
-        lead = "" if self._before is None else summary(changes)
-        rows = max(self._rows, _CHANGED_ROWS)
-        match focus.kind:
-            case "changes":
-                shown = [change.shown for change in changes.values()]
-                return View(paths, shown, rows, changes, lead, in_order=True)
-            case "before":
-                old = [change.before for change in changes.values() if change.before]
-                lead = "BEFORE the change: these are no longer the gates."
-                return View(self._before or paths, old, rows, lead=lead, in_order=True)
-            case "department":
-                pairs: Sequence[Path] = paths.touching(focus.name).pairs
-            case "outcome":
-                pairs = self._outcomes[focus.name]
-            case "all":
-                pairs = paths.pairs
-        return View(paths, pairs, self._rows, changes, lead)
+        paths, before, changes = self.paths, self._before, self._changes
+        lead = "" if changes is None else changes.summary
+        per_page = max(self._rows, _CHANGED_ROWS)
+        if changes and focus.kind == "changes":
+            pages = InOrder(len(changes), per_page)
+            return View(
+                paths, pages, lambda at: (changes[at].shown, changes[at]), changes.open, lead
+            )
+        if changes and before and focus.kind == "before":
+            rows, lead = changes.rows_before, "BEFORE the change: these are no longer the gates."
+            return _view(before, rows, InOrder(len(rows), per_page), None, lead)
+        rows = np.arange(len(paths))
+        if focus.kind == "department":
+            rows = np.flatnonzero(np.fromiter(map(paths.crossing(focus.name), paths), np.bool_))
+        elif focus.kind == "outcome":
+            rows = np.flatnonzero(paths.columns.sink == paths.columns.sink_numbers[focus.name])
+        return _view(paths, rows, ByOutcome(paths, rows, self._rows), changes, lead)
+
+
+def _view(paths: Paths, rows: Numbers, pages: InOrder, changes: Changes | None, lead: str) -> View:
+    def at(position: int) -> tuple[Path, Change | None]:
+        return paths.pairs[rows[position]], changes.of_row(rows[position]) if changes else None
+
+    return View(paths, pages, at, int(paths.columns.is_open[rows].sum()), lead)
 
 
 def title_of(paths: Paths) -> str:
@@ -189,31 +169,6 @@ def made_with(paths: Paths) -> str:
     names = [f"'{plain(name)}'" for name in paths.candidates]
     noun = "candidates" if names[1:] else "candidate"
     return f"with the {noun} {listed(names, len(names))}" if names else ""
-
-
-def by_sink(pairs: Iterable[Path]) -> dict[str, list[Path]]:
-    groups: dict[str, list[Path]] = {}
-    for path in pairs:
-        groups.setdefault(path.sink, []).append(path)
-    return groups
-
-
-def _deal(groups: Iterable[list[Path]], rows: int) -> list[list[Path]]:
-    pages: list[list[Path]] = []
-    for group in groups:
-        if not pages or len(pages[-1]) + len(group) > rows:
-            pages.append([])
-        pages[-1] += group
-    return pages
-
-
-def _danger(path: Path) -> tuple[int, tuple[int, ...], int]:
-    """The weakest first, and among equals the most used, and then the shortest."""
-    return STRENGTH[path.gate], path.seen.rank(), len(path.steps)
-
-
-def _count_open(pairs: Iterable[Path]) -> int:
-    return sum(is_open(path.gate) for path in pairs)
 
 
 def _more(count: int, opened: int) -> str:

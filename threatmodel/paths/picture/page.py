@@ -94,11 +94,11 @@ def _pages_that_fit(views: list[View], rows: int) -> list[int]:
     counts = [1] * len(views)
     counts[0] = min(len(views[0].pages), rows // 2 // ROWS)
     for view, count in zip(views, counts, strict=True):
-        rows -= sum(map(len, view.pages[:count]))
+        rows -= sum(map(view.pages.size, range(count)))
     while rows > 0 and (cut := [n for n, view in enumerate(views) if counts[n] < len(view.pages)]):
         for n in cut:
             if rows > 0:
-                rows -= len(views[n].pages[counts[n]])
+                rows -= views[n].pages.size(counts[n])
                 counts[n] += 1
     return counts
 

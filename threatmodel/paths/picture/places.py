@@ -1,9 +1,11 @@
 """The sources, tools, agents and sinks that a path runs through."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
+from itertools import chain
 from typing import NamedTuple
 
 from threatmodel.paths.model import Path
+from threatmodel.paths.steps import Step
 
 
 class Place(NamedTuple):
@@ -12,18 +14,32 @@ class Place(NamedTuple):
     name: str
 
 
-def places_of(path: Path) -> Iterator[tuple[str, str]]:
-    """Each `Place`, as a plain tuple: a large company has a million of them."""
-    for step in path.steps:
-        for name in (step.source, step.sink, step.feeds):
-            if name:
-                yield "data", name
-        for name in (step.agent, step.child):
-            if name:
-                yield "agent", name
-        for name in (step.tool, step.engine_tool):
-            if name:
-                yield "tool", name
+def places_in(paths: Iterable[Path]) -> set[Place]:
+    steps = _distinct_steps(path.steps for path in paths)
+    return {Place(*place) for place in set(chain.from_iterable(map(_places_of, steps.values())))}
+
+
+def run_through(paths: Iterable[Path], places: Set[Place]) -> Iterator[bool]:
+    """For each path, whether its steps have any of these places."""
+    ways = [path.steps for path in paths]
+    steps = _distinct_steps(ways).items()
+    wanted = {key for key, step in steps if not places.isdisjoint(_places_of(step))}
+    return (not wanted.isdisjoint(map(id, way)) for way in ways)
+
+
+def _distinct_steps(ways: Iterable[tuple[Step, ...]]) -> dict[int, Step]:
+    """By identity: a large company's paths share a few thousand steps a million times."""
+    steps = list(chain.from_iterable(ways))
+    return dict(zip(map(id, steps), steps, strict=True))
+
+
+def _places_of(step: Step) -> Iterator[tuple[str, str]]:
+    for kind, names in (
+        ("data", (step.source, step.sink, step.feeds)),
+        ("agent", (step.agent, step.child)),
+        ("tool", (step.tool, step.engine_tool)),
+    ):
+        yield from ((kind, name) for name in names if name)
 
 
 def spellings(kind: str, name: str) -> set[str]:
