@@ -122,4 +122,4 @@ def in_order_of_first(numbers: Numbers) -> Numbers:
     """The distinct ones, in the order in which they first appear."""
     first = np.full(numbers.max(initial=-1) + 1, len(numbers))
     np.minimum.at(first, numbers, np.arange(len(numbers)))
-    return numbers[np.sort(first[first < len(numbers)])]
+    return np.asarray(numbers[np.sort(first[first < len(numbers)])])
