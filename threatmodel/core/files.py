@@ -3,6 +3,7 @@
 import codecs
 import os
 import secrets
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -26,6 +27,18 @@ def as_if_saved(contents: Mapping[Path, bytes]) -> Iterator[None]:
         yield
     finally:
         _unsaved.reset(token)
+
+
+@contextmanager
+def room_on_disk() -> Iterator[None]:
+    """Around writing to a temporary file what is too large for memory."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Traces this large need room in {tempfile.gettempdir()}: {error.strerror}. "
+            "Set TMPDIR to use another folder."
+        ) from None
 
 
 def encoding_of(start: bytes) -> str:
