@@ -1,5 +1,6 @@
 """The search, against a plain walk that keeps whole stacks of sessions and tries real calls."""
 
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import product
@@ -12,6 +13,7 @@ from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import decide_call
 from threatmodel.workspace.candidates import candidate_of
+from threatmodel.workspace.model import Family
 
 AGENTS = ["ann", "bob", "cy"]
 SOURCES = ["web", "mail", "notes"]
@@ -293,3 +295,32 @@ def test_the_fixes_close_what_they_claim_and_loosen_no_call(company, department)
             call = Call(tool, args, provenance, before.scope(agent).origin)
             old, new = (decide_call(w.scope(agent).ruleset, call).effect for w in (before, after))
             assert STRENGTH[new] >= STRENGTH[old]
+
+
+settings_changes = st.fixed_dictionaries(
+    {},
+    optional={
+        "rules": rules,
+        "taint_sources": some(TOOLS),
+        "mode": st.sampled_from(["enforce", "dry_run"]),
+        "control": st.fixed_dictionaries({"sees_arguments": st.booleans()}),
+        "sandbox": st.just({"read_only": ["shop.bank"]}),
+    },
+)
+agent_changes = settings_changes | st.fixed_dictionaries({"tools": some(TOOLS, 4, 1)})
+changes = settings_changes | st.fixed_dictionaries(
+    {"agents": st.dictionaries(st.sampled_from(AGENTS), agent_changes, min_size=1)}
+)
+
+
+@settings(max_examples=25)
+@given(departments, st.lists(changes, min_size=2, max_size=4))
+def test_what_is_kept_from_earlier_workspaces_changes_no_answer(company, department, changes):
+    workspace = company(shop=department)
+    earlier = find_paths(workspace)
+    expected = find_paths(replace(workspace, family=Family())).to_json()
+    for change in changes:
+        workspace = workspace.with_candidate(candidate_of(change))
+        afresh = replace(workspace, family=Family())
+        assert find_paths(workspace).to_json() == find_paths(afresh).to_json()
+    assert earlier.to_json() == expected

@@ -1,8 +1,35 @@
-"""Keeping Python's cycle collector out of work that builds many lasting objects."""
+"""Keeping work that builds and compares many lasting objects quick."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from typing import TypeVar, cast
+from weakref import WeakValueDictionary
+
+_Value = TypeVar("_Value", bound=Hashable)
+
+
+class _Token:
+    pass
+
+
+_TOKENS: WeakValueDictionary[Hashable, _Token] = WeakValueDictionary()
+
+
+def interned(value: _Value) -> _Value:
+    """The first of all equal values, so that a look-up need not compare their parts."""
+    return cast(_Value, _first(value))
+
+
+@lru_cache(maxsize=1 << 16, typed=True)
+def _first(value: Hashable) -> Hashable:
+    return value
+
+
+def token(value: Hashable) -> Hashable:
+    """One object for all equal values. It is far quicker to hash and compare than they are."""
+    return _TOKENS.setdefault(value, _Token())
 
 
 @contextmanager

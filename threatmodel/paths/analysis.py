@@ -1,14 +1,15 @@
-"""One workspace's graph, searched under as many assumptions as are asked for."""
+"""One workspace's graph, searched under as many assumptions as are asked for.
+
+That of a changed workspace reuses the scopes, hops and rulings that the change leaves alone.
+"""
 
 from functools import cached_property
 
 from threatmodel.core.errors import InputError
 from threatmodel.paths.assumptions import Assumption
-from threatmodel.paths.flow import Flow
-from threatmodel.paths.graph import Graph
+from threatmodel.paths.building import graph_of
 from threatmodel.paths.guards import Guards, Mechanism, strength
-from threatmodel.paths.search import Rulings, Search
-from threatmodel.paths.sessions import list_sessions
+from threatmodel.paths.search import Search
 from threatmodel.paths.takeover import with_takeovers
 from threatmodel.workspace.model import Workspace
 
@@ -26,16 +27,14 @@ class Analysis:
                 "or add a department: 'threatmodel draft' writes one from traces."
             )
         self.workspace = workspace
-        self.assumed = assumed
+        self.scope, self.assumed = scope, assumed
         self.guards = Guards(workspace.with_mode("enforce", scope), assumed)
-        sessions = list_sessions([workspace, self.guards.workspace])
-        self.graph = Graph(workspace.inventory, sessions, workspace.commands)
-        self._flows: dict[bytes, Flow] = {}
+        self.graph = graph_of(workspace, self.guards.workspace)
 
     @cached_property
     def intact(self) -> Search:
         """Enforced, and as if no agent could switch off its own plugin."""
-        return self._search({use: self.guards.ruling(use) for use in self.graph.uses})
+        return self._search(self.guards)
 
     @cached_property
     def enforced(self) -> Search:
@@ -72,8 +71,7 @@ class Analysis:
         return with_takeovers(self.intact.changed(weaker), guards)
 
     def _under(self, guards: Guards) -> Search:
-        rulings = {use: guards.ruling(use) for use in self.graph.uses}
-        return with_takeovers(self._search(rulings), guards)
+        return with_takeovers(self._search(guards), guards)
 
-    def _search(self, rulings: Rulings) -> Search:
-        return Search(self.graph, rulings, self._flows)
+    def _search(self, guards: Guards) -> Search:
+        return Search(self.graph, {use: guards.ruling(use) for use in self.graph.uses})

@@ -16,7 +16,7 @@ class Crossings:
     def __init__(self, workspace: Workspace, search: Search) -> None:
         self._workspace = workspace
         self._search = search
-        self._flow = search.flows[STRENGTH["deny"]]
+        self._flow = search.flow(STRENGTH["deny"])
         self._bit_of = {sink: bit for bit, sink in enumerate(search.graph.harms)}
 
     @cached_property
@@ -52,13 +52,13 @@ class Crossings:
 
     def _sessions_under(self, agents: set[str]) -> set[Session]:
         """The sessions of these agents, and the children that run under their rules."""
-        sessions = self._search.graph.sessions
+        sessions = self._search.graph.callers
         found = {session for session in sessions if session.agent.name in agents}
         while more := {
             child
             for child in sessions
             if child not in found
-            and any(caller in found and shares_scope(tool) for caller, tool in child.callers)
+            and any(caller in found and shares_scope(tool) for caller, tool in sessions[child])
         }:
             found |= more
         return found

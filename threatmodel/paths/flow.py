@@ -1,33 +1,28 @@
 """Reachability for all sources at once. A set of sources or sinks is an int with a bit each."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-
-import networkx as nx
-
-Link = tuple[int, int]
 
 
 class Flow:
     """The nodes of a graph, joined by the hops that text can take."""
 
-    def __init__(self, size: int, links: Iterable[Link], sources: Iterable[int]) -> None:
-        network: nx.DiGraph[int] = nx.DiGraph()
-        network.add_nodes_from(range(size))
-        network.add_edges_from(links)
-        self._sources = tuple(sources)
-        # Plain lists are three times as quick to walk as the network.
-        self._onward = [list(following) for _, following in network.adjacency()]
-        self._parts = list(nx.strongly_connected_components(network))
-        """Each cycle as one part. Tarjan's algorithm gives a part after all that it leads to, so a
-        single sweep in either direction visits every link once."""
+    def __init__(self, onward: Sequence[Sequence[int]], sources: int) -> None:
+        """`onward` has the nodes that follow each. The first nodes are the `sources`."""
+        self._onward = onward
+        self._sources = sources
+        self._parts = _parts(onward)
+        """Each cycle as one part. A part comes after all that it leads to, so a single sweep in
+        either direction visits every link once."""
 
     @cached_property
     def sources_at(self) -> list[int]:
         """For each node, the sources whose text gets there."""
-        bits = [0] * len(self._onward)
-        for bit, node in enumerate(self._sources):
-            bits[node] = 1 << bit
+        return self.reached_from({node: 1 << node for node in range(self._sources)})
+
+    def reached_from(self, starts: Mapping[int, int]) -> list[int]:
+        """For each node, the bits of all the `starts` that can reach it."""
+        bits = [starts.get(node, 0) for node in range(len(self._onward))]
         for part in reversed(self._parts):
             held = 0
             for node in part:
@@ -61,6 +56,40 @@ class Flow:
                 if following not in came_from:
                     came_from[following] = node
                     queue.append(following)
+
+
+def _parts(onward: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Tarjan's strongly connected components. With networkx they take five times as long."""
+    done = len(onward) + 1
+    low = [0] * len(onward)
+    parts: list[list[int]] = []
+    waiting: list[int] = []
+    for root in range(len(onward)):
+        if low[root]:
+            continue
+        waiting.append(root)
+        low[root] = 1
+        trail = [(root, 1, iter(onward[root]))]
+        while trail:
+            node, depth, rest = trail[-1]
+            for following in rest:
+                if not (reaches := low[following]):
+                    waiting.append(following)
+                    low[following] = len(waiting)
+                    trail.append((following, len(waiting), iter(onward[following])))
+                    break
+                if reaches < low[node]:
+                    low[node] = reaches
+            else:
+                trail.pop()
+                if low[node] == depth:
+                    parts.append(waiting[depth - 1 :])
+                    del waiting[depth - 1 :]
+                    for member in parts[-1]:
+                        low[member] = done
+                elif low[node] < low[trail[-1][0]]:
+                    low[trail[-1][0]] = low[node]
+    return parts
 
 
 def members(bits: int) -> Iterator[int]:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.terms import Origin, Provenance
 from threatmodel.core.words import listed
 from threatmodel.paths.gate_order import GATE_OF, is_open
+from threatmodel.paths.grounds import ToolRules
 from threatmodel.paths.steps import Ruling, for_ruling
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
@@ -24,14 +24,8 @@ NO_REAL_TOOL = "no real tool is named, so no rule is known to apply"
 TYPED_INTO_A_PROGRAM = "no rule sees what text sent to a running program does"
 
 
-@lru_cache(maxsize=1 << 14)
-def interned(ruleset: RuleSet) -> RuleSet:
-    """One object for equal rule sets, or each look-up of a gate would compare all their rules."""
-    return ruleset
-
-
 def final_gate(
-    ruleset: RuleSet,
+    rules: ToolRules,
     tool: str,
     provenance: Provenance,
     origin: Origin,
@@ -39,9 +33,10 @@ def final_gate(
     sees_arguments: bool,
 ) -> Ruling:
     """A call to the engine's own MCP server that the plugin lets pass is decided once more."""
-    first = gate_of(ruleset, tool, provenance, origin, harm, sees_arguments)
-    if origin == "backend" or not is_open(first.gate) or not (name := backend_name(tool)):
+    first = gate_of(rules.own, tool, provenance, origin, harm, sees_arguments)
+    if origin == "backend" or not is_open(first.gate) or not rules.on_backend:
         return first
+    name, ruleset = rules.on_backend
     second = gate_of(ruleset, name, "trusted", "backend", harm)
     if is_open(second.gate):
         return first

@@ -7,16 +7,16 @@ has it already, taint and all.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from threatmodel.core.terms import PROVENANCES, Provenance
-from threatmodel.paths.named_commands import with_commands
-from threatmodel.paths.sessions import Session, marks
-from threatmodel.paths.steps import Step, StepKind
-from threatmodel.policy.commands.table import Added
+from threatmodel.core.terms import Provenance
+from threatmodel.paths.flow import Flow
+from threatmodel.paths.sessions import Callers, Session
+from threatmodel.paths.steps import Ruling, Step
 from threatmodel.workspace.departments.model import Inventory, Tool, Write
 
 
@@ -39,6 +39,15 @@ class Use:
     """The source that it reads or the sink that it writes."""
     write: Write | None = None
     in_place_of: Tool | None = None
+    rulings: dict[Hashable, Ruling] = field(default_factory=dict, init=False, repr=False)
+    """What `Guards` has made of it so far, by all that each ruling rests on."""
+
+
+class Move(NamedTuple):
+    """A use, and the step that shows it."""
+
+    step: Step
+    use: Use
 
 
 @dataclass(slots=True, eq=False)
@@ -49,135 +58,35 @@ class Hop:
     step: Step | None
     """The step to show, with no ruling yet. None for a link inside one session."""
     use: Use | None = None
-    needs: tuple["Hop", ...] = ()
+    needs: tuple[Move, ...] = ()
     """If this hop enters a sub-agent: the calls that can start it. One must get through."""
 
 
-class Graph:
-    def __init__(self, inventory: Inventory, sessions: Sequence[Session], added: Added) -> None:
+class Ends:
+    """The sources and sinks, which no candidate changes. Theirs are the first nodes."""
+
+    def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
-        self._added = added
-        self.sessions = sessions
-        self.nodes: list[Node] = []
-        self._numbers: dict[Node, int] = {}
-        self.sources = {name: self._node(Node("source", name)) for name in inventory.sources}
-        """The node of each source. Its number is also the source's bit in a set of sources."""
-        self.outside = sum(
-            1 << n for name, n in self.sources.items() if inventory.sources[name].outside
-        )
-        self._starts = {session: self._starts_of(session) for session in sessions}
-        self.hops = list(self._feeds())
-        # Of two equally short ways the earlier wins, so the plainest kinds of hop come first.
-        for provenance in PROVENANCES:
-            for session in sessions:
-                if provenance in _provenances(session):
-                    self.hops += self._hops_of(session, provenance)
-        uses = (hop.use for hop in chain(self.hops, *self._starts.values()) if hop.use)
-        self.uses = sorted(uses, key=lambda use: use.session.host.department)
-        """Sorted by department, so that alike questions reach the prover's caches together."""
-        self.harms = self._harms()
-        """For each sink, the numbers of the hops that harm it and the feeds that lead on to it."""
-
-    def acting_nodes(self, session: Session) -> list[int]:
-        return [self._acting(session, provenance) for provenance in _provenances(session)]
-
-    def _acting(self, session: Session, provenance: Provenance) -> int:
-        return self._node(Node("acting", session.agent.name, session, provenance))
-
-    def _received(self, session: Session, provenance: Provenance) -> int:
-        return self._node(Node("received", session.agent.name, session, provenance))
-
-    def _sink(self, name: str) -> int | None:
-        sink = self.inventory.sinks[name]
-        return self._node(Node("sink", name)) if sink.feeds_sources or sink.feeds_sinks else None
-
-    def _node(self, node: Node) -> int:
-        if node not in self._numbers:
-            self._numbers[node] = len(self.nodes)
-            self.nodes.append(node)
-        return self._numbers[node]
-
-    def _feeds(self) -> Iterator[Hop]:
-        for name, sink in self.inventory.sinks.items():
-            if (start := self._sink(name)) is not None:
-                for fed in sink.feeds_sources:
-                    yield Hop(start, self.sources[fed], Step("feed", sink=name, feeds=fed))
-                for fed in sink.feeds_sinks:
-                    yield Hop(start, self._sink(fed), Step("feed", sink=name, feeds=fed))
-
-    def _hops_of(self, session: Session, provenance: Provenance) -> Iterator[Hop]:
-        """What enters and leaves a session while it has this provenance."""
-        here = self._acting(session, provenance)
-        yield from self._entries(session, provenance)
-        yield Hop(self._received(session, provenance), here, None)
-        for sink in session.agent.answer_reaches:
-            yield Hop(here, self._sink(sink), _step("answer", session, sink=sink))
-        for tool, like in session.abilities:
-            for write in (like or tool).writes:
-                named = with_commands(tool, write, self._added)
-                use = Use(session, tool, provenance, write.sink, named, like)
-                yield Hop(here, self._sink(write.sink), _call("write", use, sink=write.sink), use)
-        for caller, tool in session.callers:
-            yield from self._delegations(caller, tool, session, provenance)
-        if provenance == "trusted" and "untrusted" in _provenances(session):
-            yield Hop(here, self._acting(session, "untrusted"), _step("taint", session))
-
-    def _entries(self, session: Session, provenance: Provenance) -> Iterator[Hop]:
-        needs = self._starts[session]
-        for tool, like in session.abilities:
-            after = self._received(session, _after(session, tool, provenance))
-            for source in (like or tool).reads:
-                use = Use(session, tool, provenance, source, in_place_of=like)
-                yield Hop(
-                    self.sources[source], after, _call("read", use, source=source), use, needs
-                )
-        if provenance == "trusted":
-            for source in self._prompt_reads(session):
-                step = _step("prompt", session, source=source)
-                yield Hop(
-                    self.sources[source], self._received(session, provenance), step, None, needs
-                )
-
-    def _prompt_reads(self, session: Session) -> Iterable[str]:
-        """In some harnesses, a file that the user mentions arrives without a call of `read`."""
-        mentions = session.scope.control.misses.mentioned_files and not session.borrowed
-        readers = (tool for tool in session.tools if mentions and tool.engine_name == "read")
-        files = (name for t in readers for name in t.reads if self.inventory.sources[name].outside)
-        return dict.fromkeys((*session.agent.prompt_reads, *files))
-
-    def _delegations(
-        self, caller: Session, tool: Tool, child: Session, provenance: Provenance
-    ) -> Iterator[Hop]:
-        for before in _provenances(caller):
-            use = Use(caller, tool, before)
-            if provenance == "trusted":
-                step = _call("delegate", use, child=child.agent.name)
-                yield Hop(self._acting(caller, before), self._acting(child, provenance), step, use)
-            step = _call("report", use, child=child.agent.name)
-            after = self._received(caller, _after(caller, tool, before))
-            yield Hop(self._received(child, provenance), after, step, use, self._starts[caller])
-
-    def _starts_of(self, session: Session) -> tuple[Hop, ...]:
-        """The calls that can start a session which does not run by itself."""
-        uses = (
-            Use(caller, tool, before)
-            for caller, tool in (session.callers if session.borrowed else ())
-            for before in _provenances(caller)
-        )
-        name = session.agent.name
-        return tuple(
-            Hop(self._acting(u.session, u.provenance), None, _call("delegate", u, child=name), u)
-            for u in uses
-        )
-
-    def _harms(self) -> dict[str, list[tuple[int, tuple[Step, ...]]]]:
-        follows = {name: self._follows(name) for name in self.inventory.sinks}
-        harms = defaultdict(list)
-        for number, hop in enumerate(self.hops):
-            if hop.step and hop.step.sink and hop.step.kind != "feed":
-                for sink, feeds in follows[hop.step.sink]:
-                    harms[sink].append((number, feeds))
-        return dict(harms)
+        feeding = [
+            n for n, sink in inventory.sinks.items() if sink.feeds_sources or sink.feeds_sinks
+        ]
+        self.sources = {name: number for number, name in enumerate(inventory.sources)}
+        self.sinks = {name: number for number, name in enumerate(feeding, len(self.sources))}
+        """The node of each sink that passes the text on."""
+        self.nodes = [
+            *(Node("source", name) for name in self.sources),
+            *(Node("sink", name) for name in self.sinks),
+        ]
+        self.feeds = [
+            Hop(start, numbers.get(fed), Step("feed", sink=name, feeds=fed))
+            for name, start in self.sinks.items()
+            for numbers, names in (
+                (self.sources, inventory.sinks[name].feeds_sources),
+                (self.sinks, inventory.sinks[name].feeds_sinks),
+            )
+            for fed in names
+        ]
+        self.follows = {name: self._follows(name) for name in inventory.sinks}
 
     def _follows(self, first: str) -> list[tuple[str, tuple[Step, ...]]]:
         """A sink and the sinks that follow from it with no agent, each by its shortest chain."""
@@ -191,42 +100,50 @@ class Graph:
         return chains
 
 
-def _provenances(session: Session) -> tuple[Provenance, ...]:
-    return ("trusted",) if session.scope.origin == "backend" else PROVENANCES
+class Graph:
+    """Made by `building.graph_of`. Workspaces that differ only in their rules mostly share one."""
 
+    def __init__(
+        self,
+        ends: Ends,
+        callers: Callers,
+        nodes: Sequence[Node],
+        hops: Sequence[Hop],
+        uses_of: Mapping[Session, Sequence[Use]],
+    ) -> None:
+        self._ends = ends
+        self.inventory = inventory = ends.inventory
+        """For its sources and sinks. The agents are those of the sessions."""
+        self.sources = ends.sources
+        """The node of each source. Its number is also the source's bit in a set of sources."""
+        self.outside = sum(
+            1 << n for name, n in self.sources.items() if inventory.sources[name].outside
+        )
+        self.callers, self.nodes, self.hops, self.uses_of = callers, nodes, hops, uses_of
+        self.flows: dict[bytes, Flow] = {}
+        """By which hops they keep. The searches of one graph mostly have the same ones."""
 
-def _after(session: Session, tool: Tool, before: Provenance) -> Provenance:
-    return "untrusted" if marks(session.scope, tool) else before
+    @cached_property
+    def uses(self) -> list[Use]:
+        return list(chain.from_iterable(self.uses_of.values()))
 
+    @cached_property
+    def acting(self) -> list[tuple[int, Session]]:
+        """The nodes at which a session makes its calls."""
+        nodes = enumerate(self.nodes)
+        return [(n, each.session) for n, each in nodes if each.kind == "acting" and each.session]
 
-def _under(session: Session) -> str | None:
-    return None if session.host is session.agent else session.host.name
+    @cached_property
+    def links(self) -> list[Hop]:
+        """The hops after which the text can go on."""
+        return [hop for hop in self.hops if hop.end is not None]
 
-
-def _step(
-    kind: StepKind, session: Session, source: str | None = None, sink: str | None = None
-) -> Step:
-    under = _under(session)
-    return Step(kind, session.agent.name, source=source, sink=sink, under=under)
-
-
-def _call(
-    kind: StepKind,
-    use: Use,
-    source: str | None = None,
-    sink: str | None = None,
-    child: str | None = None,
-) -> Step:
-    session = use.session
-    return Step(
-        kind,
-        session.agent.name,
-        use.tool.name,
-        use.tool.engine_name,
-        use.provenance,
-        source,
-        sink,
-        child,
-        in_place_of=use.in_place_of.name if use.in_place_of else None,
-        under=_under(session),
-    )
+    @cached_property
+    def harms(self) -> dict[str, list[tuple[Hop, tuple[Step, ...]]]]:
+        """For each sink, the hops that harm it and the feeds that lead on to it."""
+        harms, follows = defaultdict(list), self._ends.follows
+        for hop in self.hops:
+            if (step := hop.step) and step.sink and step.kind != "feed":
+                for sink, feeds in follows[step.sink]:
+                    harms[sink].append((hop, feeds))
+        return dict(harms)

@@ -1,8 +1,8 @@
 """What stands between a session and one use of a tool: a sandbox, a control and its rules."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -16,17 +16,17 @@ from threatmodel.paths.gates import (
     TYPED_INTO_A_PROGRAM,
     final_gate,
     gate_of,
-    interned,
 )
 from threatmodel.paths.graph import Use
+from threatmodel.paths.grounds import engine_rules, grounds_of
 from threatmodel.paths.harms import command_arguments, harm_of
 from threatmodel.paths.named_commands import reading
 from threatmodel.paths.native_gates import in_their_places, native_ruling, together
 from threatmodel.paths.native_sandbox import inside_gate, weaker_side
 from threatmodel.paths.sandbox import OwnHosts, containment, reachable_hosts, trusted_hosts
+from threatmodel.paths.sessions import Session
 from threatmodel.paths.steps import Ruling, for_ruling
 from threatmodel.policy.call import Call
-from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.globs import literal_text
 from threatmodel.policy.languages.reach import Reach
 from threatmodel.policy.proofs.destinations import named_hosts
@@ -75,14 +75,36 @@ class Guards:
     mechanism: Mechanism | None = None
     native_rules: Literal["proposed", "today's", "none"] = "proposed"
     """A harness's own rules have no dry_run, so only a candidate tells today's from others."""
+    _grounds: dict[Session, dict[str, Hashable]] = field(default_factory=dict, init=False)
 
     def ruling(self, use: Use, rewritten: Rewrite | None = None) -> Ruling:
-        scope = self.workspace.scope(use.session.host.name)
-        ruling = self._with_doubts(scope, use, rewritten)
+        ruling = self._kept(use, rewritten, confirmed=False)
+        # Asking whether the engine gets the arguments may mean reading its log, so it comes last.
+        may_rise = ruling.unconfirmed or (use.tool.shell and ruling.gate != "open")
+        if may_rise and self.workspace.sees_arguments(use.session.host.name) is not None:
+            ruling = self._kept(use, rewritten, confirmed=True)
+        return self._with_mechanism(ruling, use) if self.mechanism else ruling
+
+    def _with_mechanism(self, ruling: Ruling, use: Use) -> Ruling:
         native = self.mechanism(use) if self.mechanism else None
         return max(ruling, native, key=strength) if native else ruling
 
-    def _with_doubts(self, scope: Scope, use: Use, rewritten: Rewrite | None) -> Ruling:
+    def _kept(self, use: Use, rewritten: Rewrite | None, confirmed: bool) -> Ruling:
+        """Worked out again only if something that it rests on differs."""
+        session, tool = use.session, use.tool
+        if (grounds := self._grounds.get(session)) is None:
+            scope = self.workspace.scope(session.host.name)
+            grounds = self._grounds[session] = grounds_of(session, scope, self._natives[scope.name])
+        # A mechanism may keep the agent from editing what its commands obey.
+        supposed = self.assumed, rewritten, confirmed, tool.shell and self.mechanism
+        if (ruling := use.rulings.get(key := (grounds[tool.name], *supposed))) is None:
+            scope = self.workspace.scope(session.host.name)
+            ruling = use.rulings[key] = self._with_doubts(scope, use, rewritten, confirmed)
+        return ruling
+
+    def _with_doubts(
+        self, scope: Scope, use: Use, rewritten: Rewrite | None, confirmed: bool
+    ) -> Ruling:
         """The ruling, weakened by each doubt that it would not survive."""
         ruling, doubts = self._supposing(_NO_DOUBTS, scope, use, rewritten), _NO_DOUBTS
         if is_open(ruling.gate):
@@ -91,7 +113,7 @@ class Guards:
             doubts = doubts._replace(hosts_are_theirs=True)
             why = f"nothing says that {listed(hosts)} is ours (see own_hosts), and not a stranger's"
             ruling = _at_most(ruling, self._supposing(doubts, scope, use, rewritten), why)
-        if (commands := _obeying_settings(ruling)) and self._can_edit_settings(use):
+        if (commands := _obeying_settings(ruling)) and self._can_edit_settings(use, confirmed):
             doubts = doubts._replace(settings_edited=True)
             why = f"{listed(commands)} runs programs named in files that the agent can edit"
             ruling = _at_most(ruling, self._supposing(doubts, scope, use, rewritten), why)
@@ -99,7 +121,7 @@ class Guards:
         if strength(blind) < strength(ruling) and not is_open(ruling.gate):
             if use.tool.engine_name in scope.control.misses.arguments_of:
                 return _at_most(ruling, blind, "the hook gets this tool's address in another form")
-            if self.workspace.sees_arguments(scope.name) is None:
+            if not confirmed:
                 why = "nothing confirms that the engine receives the arguments"
                 return replace(_at_most(ruling, blind, why), unconfirmed=True)
         return ruling
@@ -219,12 +241,13 @@ class Guards:
         rulings = (self._decided(scope, use, harm, each, _NO_DOUBTS) for each in PROVENANCES)
         return any(ruling.gate != "deny" for ruling in rulings)
 
-    def _can_edit_settings(self, use: Use) -> bool:
+    def _can_edit_settings(self, use: Use, confirmed: bool) -> bool:
         for tool in (each for each in use.session.tools if not each.shell):
             path = PATH_ARGUMENT.get(tool.engine_name)
             if path or _may_write_files(tool):
                 write = Write("", ((path, (".git/config",)),) if path else ())
-                if is_open(self.ruling(Use(use.session, tool, use.provenance, write=write)).gate):
+                edit = Use(use.session, tool, use.provenance, write=write)
+                if is_open(self._with_mechanism(self._kept(edit, None, confirmed), edit).gate):
                     return True
         return False
 
@@ -245,25 +268,13 @@ class Guards:
         blind = doubts.arguments_unseen or "arguments-unseen" in self.assumed
         call = (use.tool.engine_name, provenance, scope.origin, harm)
         sees = scope.control.sees_arguments and not blind
-        given, others = self._rulesets[scope.name]
+        given, others = engine_rules(scope, use.tool.engine_name)
         ruling = final_gate(given, *call, sees)
-        for document, rules in others.items() if ruling.gate != "open" else ():
+        for document, rules in others if ruling.gate != "open" else ():
             if strength(other := final_gate(rules, *call, sees)) < strength(ruling):
                 reason = f"{for_ruling(other)} if the engine happens to load {document} last"
                 ruling = replace(other, reason=reason)
         return ruling
-
-    @cached_property
-    def _rulesets(self) -> dict[str, tuple[RuleSet, dict[str, RuleSet]]]:
-        scopes = map(self.workspace.scope, self.workspace.inventory.agents)
-        return {
-            each.name: (
-                interned(each.engine),
-                {name: interned(rules) for name, rules in each.other_orders.items()},
-            )
-            for each in scopes
-            if each.engine
-        }
 
     def _harm(self, scope: Scope, use: Use, doubts: Doubts) -> Harm:
         if use.write is None:

@@ -6,12 +6,14 @@ encoded once.
 
 import json
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import cache
 from operator import attrgetter
 
 from threatmodel.core.json_text import masked_json
 from threatmodel.core.masking import mask
 from threatmodel.paths.model import PAIR_FIELDS, Paths
+from threatmodel.paths.steps import Step
 
 _REPEATED = tuple(name for name in PAIR_FIELDS if name not in ("id", "sentence"))
 
@@ -19,15 +21,21 @@ _REPEATED = tuple(name for name in PAIR_FIELDS if name not in ("id", "sentence")
 def as_json_text(paths: Paths) -> Iterator[str]:
     field, repeated = cache(_field), attrgetter(*_REPEATED)
     # By identity, since paths share their steps and a witness cannot be hashed.
-    shared = {id(step): step for path in paths for step in path.steps}
-    steps = {key: f"\n    {masked_json(step.to_json())}" for key, step in shared.items()}
+    known: dict[int, tuple[str, Step]] = {}
+
+    def text_of(step: Step) -> str:
+        if id(step) not in known:
+            known[id(step)] = f"\n    {masked_json(step.to_json())}", step
+        return known[id(step)][0]
+
     yield "["
-    for number, path in enumerate(paths):
+    # A copy has every field worked out, and is dropped once it is written.
+    for number, path in enumerate(map(replace, paths)):
         yield (
             f'{"," if number else ""}\n  {{"id": "{path.id}", '
             f"{', '.join(map(field, _REPEATED, repeated(path)))}, "
             f'"sentence": {json.dumps(mask(path.sentence))}, '
-            f'"steps": [{",".join([steps[id(step)] for step in path.steps])}\n  ]}}'
+            f'"steps": [{",".join(map(text_of, path.steps))}\n  ]}}'
         )
     yield "\n]\n"
 

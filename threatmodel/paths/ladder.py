@@ -56,7 +56,7 @@ def _tier_too_low(sink: Sink) -> Iterator[Finding]:
 def _below_tier(sink: Sink, guards: Guards, graph: Graph) -> Iterator[Finding]:
     if sink.tier == "automatic":
         return
-    hops = [graph.hops[number] for number, _ in graph.harms.get(sink.name, ())]
+    hops = [hop for hop, _ in graph.harms.get(sink.name, ())]
     gaps: dict[str, list[_Gap]] = defaultdict(list)
     for use in (hop.use for hop in hops if hop.use):
         if not meets((ruling := guards.ruling(use)).gate, sink.tier):
@@ -96,7 +96,7 @@ def _remedy(gaps: list[_Gap], needed: Gate) -> str:
 
 def _shells(guards: Guards, graph: Graph) -> Iterator[Finding]:
     gaps: dict[str, list[_Gap]] = defaultdict(list)
-    for node in graph.nodes:
+    for node in sorted(graph.nodes, key=lambda each: each.provenance == "untrusted"):
         if node.kind == "acting" and node.session and node.provenance:
             for tool in node.session.tools:
                 if tool.shell:

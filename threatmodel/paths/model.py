@@ -26,8 +26,34 @@ if TYPE_CHECKING:
     from threatmodel.paths.columns import Columns
 
 
+class _Deferring:
+    """Lets a path leave fields unset. Few of a large company's paths are ever looked at closely."""
+
+    __slots__ = ("_details",)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in _DEFERRED:
+                raise AttributeError(f"A path has no '{name}'.", name=name, obj=self)
+            return getattr(self._details, name)(self)
+
+
+_DEFERRED = frozenset(
+    (
+        "steps",
+        "weaker_if",
+        "named_destinations",
+        "can_leave",
+        "named_commands",
+        "awaits_arguments",
+        "gate_now",
+    )
+)
+
+
 @dataclass(frozen=True, slots=True)
-class Path:
+class Path(_Deferring):
     """A source and a sink, which are as weak as the weakest way from one to the other."""
 
     start: Source
@@ -49,6 +75,17 @@ class Path:
     awaits_arguments: bool = False
     """Whether it is below its tier only until the engine is known to get the arguments."""
     seen: Seen = field(default=Seen(), compare=False)
+
+    @classmethod
+    def deferring(cls, start: Source, end: Sink, gate: Gate, seen: Seen, details: object) -> Self:
+        """Each other field is worked out when it is read, by that method of `details`."""
+        path, put = object.__new__(cls), object.__setattr__
+        put(path, "start", start)
+        put(path, "end", end)
+        put(path, "gate", gate)
+        put(path, "seen", seen)
+        put(path, "_details", details)
+        return path
 
     @property
     def source(self) -> str:
@@ -122,15 +159,19 @@ class Path:
 
     def rank(self) -> tuple[bool, bool, int, int, tuple[int, ...], str, str]:
         """Sorts the worst first: below its tier, then open, then by the harm, and then by use."""
-        harm, use = -SEVERITIES.index(self.severity), self.seen.rank()
-        stopped = self.meets_tier or not is_open(self.gate)
-        return self.meets_tier, stopped, harm, STRENGTH[self.gate], use, self.sink, self.source
+        return *urgency(self.end, self.gate), self.seen.rank(), self.sink, self.source
 
     def to_json(self, *fields: str) -> dict[str, Any]:
         """The one JSON form of a pair: these of its fields, or else all of them and its steps."""
         values = ((name, getattr(self, name)) for name in fields or PAIR_FIELDS)
         data = {name: list(value) if name in _LISTS else value for name, value in values}
         return data if fields else data | {"steps": [step.to_json() for step in self.steps]}
+
+
+def urgency(sink: Sink, gate: Gate) -> tuple[bool, bool, int, int]:
+    """The part of a path's rank that its source has no bearing on."""
+    met = meets(gate, sink.tier)
+    return met, met or not is_open(gate), -SEVERITIES.index(sink.severity), STRENGTH[gate]
 
 
 def _obstacle(path: Path) -> str:
@@ -194,8 +235,7 @@ class Paths(Result):
     """All that the result takes for granted, in sentences."""
     controls: tuple[Controlled, ...] = ()
     """Where the engine's rules are applied. Empty if every agent has only its harness's own."""
-    ladder: tuple[Finding, ...] = ()
-    """The confirm and never sinks that the rules guard less than their tier requires."""
+    find_ladder: Callable[[], tuple[Finding, ...]] = field(default=tuple, compare=False)
     warnings: tuple[Finding, ...] = ()
     candidates: tuple[str, ...] = ()
     """The candidates that were applied to the workspace."""
@@ -212,6 +252,11 @@ class Paths(Result):
 
     def __len__(self) -> int:
         return len(self.pairs)
+
+    @property
+    def ladder(self) -> tuple[Finding, ...]:
+        """The confirm and never sinks that the rules guard less than their tier requires."""
+        return self.find_ladder()
 
     def pair(self, source: str, sink: str) -> Path | None:
         """The path between two qualified names, if there is one."""
@@ -230,7 +275,7 @@ class Paths(Result):
     def _by_ends(self) -> dict[tuple[str, str], Path]:
         return {(path.source, path.sink): path for path in self.pairs}
 
-    @property
+    @cached_property
     def below_tier(self) -> tuple[Path, ...]:
         return tuple(path for path in self.pairs if not path.meets_tier)
 

@@ -1,66 +1,143 @@
-"""Each pair of a search, with what its gate rests on and what can leave by it."""
+"""The pairs of a search, each with what its gate rests on and what can leave by it."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
+from itertools import pairwise
 
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import ASSUMPTIONS, WITHOUT_ENGINE, Assumption
 from threatmodel.paths.flow import members
-from threatmodel.paths.gate_order import STRENGTH, Gate, is_open, meets
-from threatmodel.paths.model import Path
-from threatmodel.paths.routes import Routes, Steps
+from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open
+from threatmodel.paths.model import Path, urgency
+from threatmodel.paths.routes import Routes, Steps, Ways
 from threatmodel.paths.search import Search
 from threatmodel.paths.seen import NO_TRACES, RecordedUse, Seen
 from threatmodel.paths.sessions import Session
 from threatmodel.paths.steps import Ruling
+from threatmodel.workspace.departments.model import Source
 
 _UNSEEN = Seen()
 
 
 class Pairs:
+    """Makes a `Path` only for the pairs that are asked for."""
+
     def __init__(self, analysis: Analysis, use: RecordedUse = NO_TRACES) -> None:
-        self._use = use
+        self.analysis, self.use = analysis, use
+        self._graph = analysis.graph
+        self._details = _Details(analysis)
+        self._sources = cache(self._by_name)
+        self._seen = cache(Seen)
+
+    def ranked(self, chosen: Mapping[str, int] | None = None) -> tuple[Path, ...]:
+        """The worst first. `chosen` has the bits of some sources for each sink. None is all."""
+        reached, sinks = self.analysis.enforced.reached, self._graph.inventory.sinks
+        groups: dict[tuple[bool, bool, int, int], list[Path]] = defaultdict(list)
+        for name in sorted(reached if chosen is None else reached.keys() & chosen.keys()):
+            sink, wanted = sinks[name], ~0 if chosen is None else chosen[name]
+            for gate, (weaker, bits) in zip(GATES, pairwise([0, *reached[name]]), strict=True):
+                groups[urgency(sink, gate)] += (
+                    Path.deferring(source, sink, gate, self._seen_of(source, name), self._details)
+                    for source in self._sources(bits & ~weaker & wanted)
+                )
+        rank = cache(Seen.rank)
+        for group in groups.values() if self.use else ():
+            group.sort(key=lambda path: rank(path.seen))
+        return tuple(path for key in sorted(groups) for path in groups[key])
+
+    def pair(self, source: str, sink: str) -> Path | None:
+        """The path between two qualified names, if there is one."""
+        number = self._graph.sources.get(source)
+        return None if number is None else next(iter(self.ranked({sink: 1 << number})), None)
+
+    def awaiting_arguments(self) -> tuple[Path, ...]:
+        return self.ranked(self._details.awaiting)
+
+    def _seen_of(self, source: Source, sink: str) -> Seen:
+        return self._seen(*self.use.counts(source.name, sink)) if self.use else _UNSEEN
+
+    def _by_name(self, bits: int) -> list[Source]:
+        names = sorted(self._graph.nodes[source].name for source in members(bits))
+        return [self._graph.inventory.sources[name] for name in names]
+
+
+class _Details:
+    """A method for each field that a `Path` defers."""
+
+    def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._search = analysis.enforced
         self._graph = analysis.graph
+        self._numbers = analysis.graph.sources
+        self._routes = cache(Routes)
+        self._ways = cache(self._ways_from)
         self._names = cache(self._source_names)
         self._writers = cache(self._writers_of)
+        self._namers = cache(self._namers_of)
 
-    def __iter__(self) -> Iterator[Path]:
-        inventory, today = self._graph.inventory, self._analysis.today
-        if_confirmed = self._analysis.if_confirmed
-        for source, gate, sink, steps in self._weakest_ways():
-            start, end = inventory.sources[self._graph.nodes[source].name], inventory.sinks[sink]
-            weaker_if = () if is_open(gate) else self._weaker_if(source, sink, gate)
-            rests_on_names = any(name == "destination-hijacked" for name, _ in weaker_if)
-            names_commands = self._any_commands and not is_open(gate)
-            rulings = self._rulings(source, sink, steps) if rests_on_names or names_commands else []
-            yield Path(
-                start,
-                end,
-                gate,
-                today.gate(source, sink),
-                steps,
-                weaker_if,
-                _all_of(each.named for each in rulings if rests_on_names),
-                self._can_leave(source, sink, gate) if end.sends_out else (),
-                _all_of(each.commands for each in rulings),
-                not meets(gate, end.tier) and meets(if_confirmed.gate(source, sink), end.tier),
-                self._use.of(start.name, sink) if self._use else _UNSEEN,
-            )
+    def gate_now(self, path: Path) -> Gate:
+        return self._analysis.today.gate(self._numbers[path.start.name], path.end.name)
 
-    def _weakest_ways(self) -> Iterator[tuple[int, Gate, str, Steps]]:
+    def steps(self, path: Path) -> Steps:
         """A path that needs a plugin switched off is shown only where no other is as weak."""
-        routes = cache(Routes)
-        intact = self._analysis.intact
-        as_weak = intact.by_source()
-        for (source, gate), sinks in self._search.by_source().items():
-            plain = sinks & as_weak.get((source, gate), set())
-            for search, wanted in ((intact, plain), (self._search, sinks - plain)):
-                for sink, steps in (
-                    routes(search).from_source(source, gate, wanted) if wanted else ()
-                ):
-                    yield source, gate, sink, steps
+        source, sink = self._numbers[path.start.name], path.end.name
+        return self._ways(source, path.gate, self._is_plain(source, path.gate, sink))[sink]
+
+    def weaker_if(self, path: Path) -> tuple[tuple[Assumption, Gate], ...]:
+        if is_open(path.gate):
+            return ()
+        source, sink, own = self._numbers[path.start.name], path.end.name, STRENGTH[path.gate]
+        return tuple(
+            (name, search.gate(source, sink))
+            for name, search in self._weakened.items()
+            if search.reached[sink][own - 1] >> source & 1
+        )
+
+    def named_destinations(self, path: Path) -> tuple[str, ...]:
+        if "destination-hijacked" not in path.would_not_survive:
+            return ()
+        return _all_of(each.named for each in self._naming(path))
+
+    def named_commands(self, path: Path) -> tuple[str, ...]:
+        if is_open(path.gate) or not self._any_commands:
+            return ()
+        return _all_of(each.commands for each in self._naming(path))
+
+    def can_leave(self, path: Path) -> tuple[str, ...]:
+        """The sensitive sources of each session that the text can steer to this sink."""
+        if not path.end.sends_out:
+            return ()
+        held, source = 0, self._numbers[path.start.name]
+        strength = max(STRENGTH[path.gate], STRENGTH["ask"])
+        for secrets, sources in self._writers(path.end.name, strength).items():
+            if sources >> source & 1:
+                held |= secrets
+        return self._names(held)
+
+    def awaits_arguments(self, path: Path) -> bool:
+        return bool(self.awaiting.get(path.end.name, 0) >> self._numbers[path.start.name] & 1)
+
+    @cached_property
+    def awaiting(self) -> Mapping[str, int]:
+        """For each sink, the sources that are below its tier only until arguments are confirmed."""
+        if (confirmed := self._analysis.if_confirmed) is self._search:
+            return {}
+        weak = self._search.weak().items()
+        return {sink: bits & ~confirmed.below_tier(sink) for sink, bits in weak}
+
+    def _is_plain(self, source: int, gate: Gate, sink: str) -> bool:
+        return bool(self._analysis.intact.reached[sink][STRENGTH[gate]] >> source & 1)
+
+    def _ways_from(self, source: int, gate: Gate, plain: bool) -> Ways:
+        sinks = self._by_source[source, gate]
+        wanted = [sink for sink in sinks if self._is_plain(source, gate, sink) == plain]
+        routes = self._routes(self._analysis.intact if plain else self._search)
+        return routes.from_source(source, gate, wanted)
+
+    @cached_property
+    def _by_source(self) -> Mapping[tuple[int, Gate], list[str]]:
+        return self._search.by_source()
 
     @cached_property
     def _weakened(self) -> dict[Assumption, Search]:
@@ -68,35 +145,25 @@ class Pairs:
         unassumed = (name for name in possible if name not in self._analysis.assumed)
         return {name: self._analysis.weakened_by(name) for name in unassumed}
 
-    def _weaker_if(self, source: int, sink: str, gate: Gate) -> tuple[tuple[Assumption, Gate], ...]:
-        gates = ((name, search.gate(source, sink)) for name, search in self._weakened.items())
-        return tuple((name, other) for name, other in gates if STRENGTH[other] < STRENGTH[gate])
-
-    def _rulings(self, source: int, sink: str, steps: Steps) -> list[Ruling]:
+    def _naming(self, path: Path) -> list[Ruling]:
         """The rulings on the path shown, and on every other call that could do the harm."""
-        sources_at = self._search.flows[STRENGTH["deny"]].sources_at
-        hops = (self._graph.hops[number] for number, _ in self._graph.harms[sink])
-        uses = (hop.use for hop in hops if hop.use and sources_at[hop.start] >> source & 1)
-        return [
-            *map(self._search.rulings.__getitem__, uses),
-            *filter(None, (s.ruling for s in steps)),
-        ]
+        source = self._numbers[path.start.name]
+        others = (each for each, sources in self._namers(path.end.name) if sources >> source & 1)
+        return [*others, *filter(None, (step.ruling for step in path.steps))]
+
+    def _namers_of(self, sink: str) -> list[tuple[Ruling, int]]:
+        """The rulings that let some names through to a sink, with the sources that get there."""
+        sources_at, rulings = self._search.flow(STRENGTH["deny"]).sources_at, self._search.rulings
+        every = ((rulings[hop.use], hop.start) for hop, _ in self._graph.harms[sink] if hop.use)
+        return [(each, sources_at[node]) for each, node in every if each.named or each.commands]
 
     @cached_property
     def _any_commands(self) -> bool:
         return any(ruling.commands for ruling in self._search.rulings.values())
 
-    def _can_leave(self, source: int, sink: str, gate: Gate) -> tuple[str, ...]:
-        """The sensitive sources of each session that the text can steer to this sink."""
-        held = 0
-        for secrets, sources in self._writers(sink, max(STRENGTH[gate], STRENGTH["ask"])).items():
-            if sources >> source & 1:
-                held |= secrets
-        return self._names(held)
-
     def _writers_of(self, sink: str, strength: int) -> dict[int, int]:
         """For each set of sensitive sources that a writer holds, the sources that can steer one."""
-        sources_at = self._search.flows[strength].sources_at
+        sources_at = self._search.flow(strength).sources_at
         writers: dict[int, int] = {}
         for node in self._search.writers([sink], strength):
             secrets = self._secrets[self._graph.nodes[node].session]
@@ -107,10 +174,8 @@ class Pairs:
     def _secrets(self) -> dict[Session | None, int]:
         """The sensitive sources that reach each session, by its own reads or through others."""
         sources = self._graph.inventory.sources
-        sensitive = sum(
-            1 << n for name, n in self._graph.sources.items() if sources[name].sensitive
-        )
-        sources_at = self._search.flows[STRENGTH["ask"]].sources_at
+        sensitive = sum(1 << n for name, n in self._numbers.items() if sources[name].sensitive)
+        sources_at = self._search.flow(STRENGTH["ask"]).sources_at
         secrets: dict[Session | None, int] = {}
         for node, reaching in zip(self._graph.nodes, sources_at, strict=True):
             secrets[node.session] = secrets.get(node.session, 0) | reaching & sensitive

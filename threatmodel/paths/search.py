@@ -5,7 +5,7 @@ is the weakest one at which the sink can still be reached over hops that are no 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import compress, pairwise
 
@@ -17,63 +17,72 @@ from threatmodel.paths.steps import Ruling
 Rulings = dict[Use, Ruling]
 
 _PASSING = {gate: STRENGTH[in_passing(gate)] for gate in GATES}
+_MOST_FLOWS = 32
+"""A graph that outlives many edits keeps no more than this many."""
 
 
 class Search:
-    def __init__(self, graph: Graph, rulings: Rulings, flows: dict[bytes, Flow]) -> None:
-        """`flows` is shared between searches of one graph, which mostly have the same ones."""
+    def __init__(self, graph: Graph, rulings: Rulings) -> None:
         self.graph = graph
         self.rulings = rulings
-        self._flows = flows
-        self.passing = bytes(0 if hop.end is None else self._passing(hop) for hop in graph.hops)
-        """The strength of each hop when the path goes on after it."""
+        self._flows: dict[int, Flow] = {}
 
     def changed(self, rulings: Rulings) -> "Search":
-        return Search(self.graph, self.rulings | rulings, self._flows) if rulings else self
+        return Search(self.graph, self.rulings | rulings) if rulings else self
 
-    def _passing(self, hop: Hop) -> int:
-        own = _PASSING[self.rulings[hop.use].gate] if hop.use else 0
-        return max(own, min(map(self._passing, hop.needs))) if hop.needs else own
+    @cached_property
+    def passing(self) -> bytes:
+        """The strength of each of the graph's links when the path goes on after it."""
+        rulings, strengths = self.rulings, bytearray()
+        for hop in self.graph.links:
+            own = _PASSING[rulings[hop.use].gate] if hop.use else 0
+            if hop.needs:
+                own = max(own, min([_PASSING[rulings[use].gate] for _, use in hop.needs]))
+            strengths.append(own)
+        return bytes(strengths)
 
     def last(self, hop: Hop) -> int:
         """The strength of a hop that is the harm itself, where an ask counts."""
         return STRENGTH[self.rulings[hop.use].gate] if hop.use else 0
 
-    @cached_property
-    def flows(self) -> Sequence[Flow]:
-        """For each strength, the graph of the hops that are no stronger."""
-        return [self._flow(strength) for strength in STRENGTH.values()]
+    def flow(self, strength: int) -> Flow:
+        """The graph of the hops that are no stronger."""
+        if strength not in self._flows:
+            usable = self.passing.translate(bytes(each <= strength for each in range(256)))
+            self._flows[strength] = self.graph.flows.get(usable) or self._new_flow(usable)
+        return self._flows[strength]
 
-    def _flow(self, strength: int) -> Flow:
+    def _new_flow(self, usable: bytes) -> Flow:
         graph = self.graph
-        usable = self.passing.translate(bytes(each <= strength for each in range(256)))
-        if usable not in self._flows:
-            hops = compress(graph.hops, usable)
-            links = ((hop.start, hop.end) for hop in hops if hop.end is not None)
-            self._flows[usable] = Flow(len(graph.nodes), links, graph.sources.values())
-        return self._flows[usable]
+        onward: list[list[int]] = [[] for _ in graph.nodes]
+        for hop in compress(graph.links, usable):
+            onward[hop.start].append(hop.end or 0)
+        if len(graph.flows) >= _MOST_FLOWS:
+            graph.flows.clear()
+        return graph.flows.setdefault(usable, Flow(onward, len(graph.sources)))
 
     @cached_property
-    def reached(self) -> dict[str, list[int]]:
+    def reached(self) -> Mapping[str, Sequence[int]]:
         """For each sink and strength, the outside sources that reach it past no stronger gate."""
-        sources_at = [flow.sources_at for flow in self.flows]
-        reached = {}
-        for sink, harms in self.graph.harms.items():
-            bits = [0] * len(GATES)
-            for number, _ in harms:
-                hop = self.graph.hops[number]
-                for strength in range(self.last(hop), len(GATES)):
-                    bits[strength] |= sources_at[strength][hop.start]
-            reached[sink] = [each & self.graph.outside for each in bits]
-        return reached
+        strengths = STRENGTH.values()
+        return {
+            sink: [self.reaching(sink, each) for each in strengths] for sink in self.graph.harms
+        }
 
-    def by_source(self) -> dict[tuple[int, Gate], set[str]]:
+    def reaching(self, sink: str, strength: int) -> int:
+        bits, sources_at, rulings = 0, self.flow(strength).sources_at, self.rulings
+        for hop, _ in self.graph.harms.get(sink, ()):
+            if not hop.use or STRENGTH[rulings[hop.use].gate] <= strength:
+                bits |= sources_at[hop.start]
+        return bits & self.graph.outside
+
+    def by_source(self) -> dict[tuple[int, Gate], list[str]]:
         """For each source and gate, the sinks whose pair with that source has it."""
-        sinks: dict[tuple[int, Gate], set[str]] = defaultdict(set)
+        sinks: dict[tuple[int, Gate], list[str]] = defaultdict(list)
         for sink, reached in self.reached.items():
             for gate, (weaker, bits) in zip(GATES, pairwise([0, *reached]), strict=True):
                 for source in members(bits & ~weaker):
-                    sinks[source, gate].add(sink)
+                    sinks[source, gate].append(sink)
         return sinks
 
     def gates(self) -> dict[tuple[str, str], Gate]:
@@ -87,7 +96,11 @@ class Search:
     def below_tier(self, sink: str) -> int:
         """The sources whose pair with this sink is weaker than its tier requires."""
         needed = STRENGTH[NEEDS[self.graph.inventory.sinks[sink].tier]]
-        return self.reached[sink][needed - 1] if needed and sink in self.reached else 0
+        return self.reaching(sink, needed - 1) if needed else 0
+
+    def weak(self) -> dict[str, int]:
+        """`below_tier` of each sink that has such sources."""
+        return {sink: bits for sink in self.graph.harms if (bits := self.below_tier(sink))}
 
     def gate(self, source: int, sink: str) -> Gate:
         for gate, bits in zip(GATES, self.reached[sink], strict=True):
@@ -99,8 +112,7 @@ class Search:
         """The nodes that harm `sinks` past gates of at most `strength`, with a bit a sink."""
         goals: dict[int, int] = {}
         for bit, sink in enumerate(sinks):
-            for number, _ in self.graph.harms.get(sink, ()):
-                hop = self.graph.hops[number]
+            for hop, _ in self.graph.harms.get(sink, ()):
                 if self.last(hop) <= strength:
                     goals[hop.start] = goals.get(hop.start, 0) | 1 << bit
         return goals

@@ -36,11 +36,11 @@ class RecordedUse:
         return bool(self.reads or self.writes)
 
     def of(self, source: str, sink: str, agent: str | None = None) -> Seen:
-        return Seen(
-            self.in_order.get((source, sink, agent), 0),
-            self.reads.get(source, 0),
-            self.writes.get((sink, agent), 0),
-        )
+        return Seen(*self.counts(source, sink, agent))
+
+    def counts(self, source: str, sink: str, agent: str | None = None) -> tuple[int, int, int]:
+        in_order = self.in_order.get((source, sink, agent), 0)
+        return in_order, self.reads.get(source, 0), self.writes.get((sink, agent), 0)
 
     @property
     def explanation(self) -> str:

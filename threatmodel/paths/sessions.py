@@ -1,11 +1,11 @@
 """The ways in which each agent can run: on its own, or under the rules of one that started it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
-import networkx as nx
-
+from threatmodel.core.memory import token
 from threatmodel.workspace.departments.abilities import Ability, abilities, callable_tools
 from threatmodel.workspace.departments.model import SUB_AGENT_TOOL, Agent, Inventory, Tool
 from threatmodel.workspace.model import Workspace
@@ -18,20 +18,32 @@ class Session:
     host: Agent
     """The agent whose scope decides the calls. It stands for all whose scopes are alike."""
     scope: Scope
+    """For its `surroundings` only. The session outlasts changes to its rules, mode and marks."""
     abilities: Sequence[Ability] = field(repr=False)
     out_of_sight: bool = False
     """Whether it is a sub-agent whose calls the control is not known to see."""
-    callers: list[tuple["Session", Tool]] = field(default_factory=list, repr=False)
-    """The sessions that can start this one, each with the tool that does it."""
 
-    @property
+    @cached_property
     def borrowed(self) -> bool:
         """Whether it exists only as the child of a `task` call."""
-        return self.host is not self.agent or self.out_of_sight
+        return self.host.name != self.agent.name or self.out_of_sight
 
-    @property
+    @cached_property
     def tools(self) -> list[Tool]:
         return [tool for tool, in_place_of in self.abilities if in_place_of is None]
+
+    @cached_property
+    def children(self) -> list[tuple[Tool, str]]:
+        """The agents that it can start. `task` can always start one with the caller's tools."""
+        return [
+            (tool, name)
+            for tool in self.tools
+            for name in dict.fromkeys((*tool.delegates_to, *[self.agent.name] * shares_scope(tool)))
+        ]
+
+
+Callers = Mapping[Session, Sequence[tuple[Session, Tool]]]
+"""Every session, with those that can start it and the tool by which each does."""
 
 
 def shares_scope(tool: Tool) -> bool:
@@ -50,41 +62,53 @@ def sees(scope: Scope, tool: Tool) -> bool:
     return scope.engine is not None and covered and not control.misses.early_reads
 
 
-def list_sessions(workspaces: Sequence[Workspace]) -> list[Session]:
-    """Every session, for workspaces that differ in their modes alone. Own sessions come first."""
-    workspace = workspaces[0]
-    inventory = workspace.inventory
-    # Agents with alike scopes share their children, or a web of `task` tools would be quadratic.
-    groups: dict[Hashable, int] = defaultdict(lambda: len(groups))
-    group_of = {
-        name: groups[tuple(_likeness(each, name) for each in workspaces)]
-        for name in inventory.agents
-    }
-    can = {name: abilities(inventory, agent) for name, agent in inventory.agents.items()}
-    sessions = [Session(a, a, workspace.scope(n), can[n]) for n, a in inventory.agents.items()]
-    known = {(each.agent.name, group_of[each.agent.name], False): each for each in sessions}
-    for caller in sessions:  # Grows as borrowed sessions are found.
-        for tool, child in children(inventory, caller):
-            key = child.name, group_of[child.name], False
-            if shares_scope(tool):
-                unseen = caller.scope.control.sees_sub_agents is not True
-                key = child.name, group_of[caller.host.name], unseen
-            if key not in known:
-                known[key] = Session(child, caller.host, caller.scope, can[child.name], key[2])
-                sessions.append(known[key])
-            known[key].callers.append((caller, tool))
-    return sessions
+class Sessions:
+    """Lists the sessions of a workspace, and keeps them for the next one of its family."""
 
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, str, bool], Session] = {}
 
-def children(inventory: Inventory, session: Session) -> Iterator[tuple[Tool, Agent]]:
-    """`task` can always start a general sub-agent, which has its caller's tools."""
-    for tool in session.tools:
-        names = (*tool.delegates_to, *[session.agent.name] * shares_scope(tool))
-        yield from ((tool, inventory.agents[name]) for name in dict.fromkeys(names))
+    def of(self, workspaces: Sequence[Workspace]) -> Callers:
+        """For workspaces that differ in their modes alone. Own sessions come first."""
+        workspace = workspaces[0]
+        agents = workspace.inventory.agents
+        # Agents with alike scopes share their children, or a web of `task` tools is quadratic.
+        groups: dict[Hashable, int] = defaultdict(lambda: len(groups))
+        group_of = {
+            name: groups[tuple(_likeness(each, agent) for each in workspaces)]
+            for name, agent in agents.items()
+        }
+        known = {
+            (name, group_of[name], False): self._session(workspace, agent, agent, False)
+            for name, agent in agents.items()
+        }
+        sessions = list(known.values())
+        callers: dict[Session, list[tuple[Session, Tool]]] = {each: [] for each in sessions}
+        for caller in sessions:  # Grows as borrowed sessions are found.
+            for tool, child in caller.children:
+                key = child, group_of[child], False
+                if shares_scope(tool):
+                    unseen = caller.scope.control.sees_sub_agents is not True
+                    key = child, group_of[caller.host.name], unseen
+                if key not in known:
+                    known[key] = self._session(workspace, agents[child], caller.host, key[2])
+                    sessions.append(known[key])
+                callers.setdefault(known[key], []).append((caller, tool))
+        return callers
+
+    def _session(self, workspace: Workspace, agent: Agent, host: Agent, unseen: bool) -> Session:
+        key, scope = (agent.name, host.name, unseen), workspace.scope(host.name)
+        kept, wanted = self._kept.get(key), (agent, host, scope.surroundings)
+        if kept is None or (kept.agent, kept.host, kept.scope.surroundings) != wanted:
+            can = abilities(workspace.inventory, agent)
+            kept = self._kept[key] = Session(agent, host, scope, can, unseen)
+        return kept
 
 
 def hosts_of(inventory: Inventory) -> dict[str, list[str]]:
     """For each agent, those whose rules can decide its calls: itself, then its `task` callers."""
+    import networkx as nx
+
     callers: nx.DiGraph[str] = nx.DiGraph()
     callers.add_nodes_from(inventory.agents)
     for name, agent in inventory.agents.items():
@@ -93,20 +117,25 @@ def hosts_of(inventory: Inventory) -> dict[str, list[str]]:
     return {name: [name, *sorted(nx.descendants(callers, name))] for name in inventory.agents}
 
 
-def _likeness(workspace: Workspace, agent: str) -> Hashable:
-    scope, inventory = workspace.scope(agent), workspace.inventory
+def _likeness(workspace: Workspace, agent: Agent) -> Hashable:
     # Asking may mean reading the audit log, which matters only where a child is shared.
-    delegates = any(tool.delegates_to for tool in inventory.tools_of(inventory.agents[agent]))
-    return (
-        scope.department,
-        scope.rulesets,
-        scope.native and (scope.context, scope.runtime),
-        tuple(scope.other_orders.values()),
-        scope.taint_sources,
-        scope.origin,
-        scope.control,
-        scope.sandbox,
-        scope.case_sensitive_paths,
-        scope.own_hosts,
-        delegates and workspace.sees_arguments(agent),
+    delegates = any(workspace.inventory.tools[name].delegates_to for name in agent.tools)
+    return _kind_of(workspace.scope(agent.name)), delegates and workspace.sees_arguments(agent.name)
+
+
+@lru_cache(maxsize=1 << 14)
+def _kind_of(scope: Scope) -> Hashable:
+    return token(
+        (
+            scope.department,
+            scope.rulesets,
+            scope.native and (scope.context, scope.runtime),
+            tuple(scope.other_orders.values()),
+            scope.taint_sources,
+            scope.origin,
+            scope.control,
+            scope.sandbox,
+            scope.case_sensitive_paths,
+            scope.own_hosts,
+        )
     )

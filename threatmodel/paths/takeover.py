@@ -1,19 +1,19 @@
 """An agent with an open path to its own harness's configuration can switch its rules off."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import or_
 
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import STRENGTH, Gate, is_open
-from threatmodel.paths.graph import Use
+from threatmodel.paths.graph import Graph, Use
 from threatmodel.paths.guards import Guards, Rewrite, strength
 from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.sessions import Session, shares_scope
 from threatmodel.paths.steps import Ruling
-from threatmodel.workspace.departments.model import Inventory
+from threatmodel.workspace.departments.model import Inventory, Sink
 from threatmodel.workspace.departments.runtime import brought_by
 
 Loss = tuple[Gate, str]
@@ -39,8 +39,8 @@ def _losses(search: Search) -> dict[Session, Loss]:
             losses.setdefault(session, (gate, sink))
     # The plugin that is lost also decided for the children that `task` starts.
     children: dict[Session, list[Session]] = {}
-    for child in search.graph.sessions if losses else ():
-        for caller, tool in child.callers:
+    for child, callers in search.graph.callers.items() if losses else ():
+        for caller, tool in callers:
             if shares_scope(tool):
                 children.setdefault(caller, []).append(child)
     waiting = list(losses)
@@ -54,11 +54,21 @@ def _losses(search: Search) -> dict[Session, Loss]:
 
 def _reaching_own_configuration(search: Search, level: int) -> Iterator[tuple[Session, str]]:
     graph = search.graph
-    sinks = [sink for sink in graph.inventory.sinks.values() if sink.harness_config]
+    sinks, nodes = _stakes(graph)
     if not (writers := search.writers([sink.name for sink in sinks], level)):
         return
-    flow = search.flows[level]
-    leads_to = flow.leading_to(writers)
+    flow = search.flow(level)
+    leads_to, sources_at = flow.leading_to(writers), flow.sources_at
+    for node, session, own, written in nodes:
+        reached = writers.get(node, 0) & written or leads_to[node] & own
+        if reached and sources_at[node] & graph.outside:
+            yield session, sinks[next(members(reached))].name
+
+
+@lru_cache(maxsize=4)
+def _stakes(graph: Graph) -> tuple[Sequence[Sink], Sequence[tuple[int, Session, int, int]]]:
+    """The sinks that are configuration, and each acting node with its `_configurations`."""
+    sinks = [sink for sink in graph.inventory.sinks.values() if sink.harness_config]
     owned: dict[str, int] = defaultdict(int)
     for bit, sink in enumerate(sinks):
         owned[sink.department] |= 1 << bit
@@ -69,15 +79,12 @@ def _reaching_own_configuration(search: Search, level: int) -> Iterator[tuple[Se
         others = (n for n, s in enumerate(sinks) if brought_by(s) not in (None, runtime))
         return sum(1 << bit for bit in others) if runtime else 0
 
-    for session in graph.sessions:
-        foreign = of_others(session.host.runtime)
-        own, written = (
-            each & ~foreign for each in _configurations(session, graph.inventory, owned)
-        )
-        for node in graph.acting_nodes(session):
-            reached = writers.get(node, 0) & written or leads_to[node] & own
-            if reached and flow.sources_at[node] & graph.outside:
-                yield session, sinks[next(members(reached))].name
+    @cache
+    def of(session: Session) -> tuple[int, int]:
+        own, written = _configurations(session, graph.inventory, owned)
+        return own & ~(foreign := of_others(session.host.runtime)), written & ~foreign
+
+    return sinks, [(node, each, *of(each)) for node, each in graph.acting] if sinks else []
 
 
 def _configurations(
@@ -100,14 +107,14 @@ def _weakened(search: Search, guards: Guards) -> Rulings:
     natives = any(session.scope.native for session in losses)
     of_settings = _losses(_without_instructions(search, guards)) if natives else {}
     weakened = {}
-    for use, ruling in search.rulings.items() if losses else ():
-        if use.session in losses:
-            gate, sink = losses[use.session]
+    for session, (gate, sink) in losses.items():
+        all_rules = not session.scope.native or session in of_settings
+        for use in search.graph.uses_of[session]:
+            now = STRENGTH[search.rulings[use].gate]
             # The write that switches the plugin off is still decided by the plugin.
-            if STRENGTH[gate] < strength(ruling) and not (use.write and use.write.sink == sink):
-                all_rules = not use.session.scope.native or use.session in of_settings
+            if STRENGTH[gate] < now and not (use.write and use.write.sink == sink):
                 fallen = _without_plugin(guards, use, gate, sink, all_rules)
-                if strength(fallen) < strength(ruling):
+                if strength(fallen) < now:
                     weakened[use] = fallen
     return weakened
 

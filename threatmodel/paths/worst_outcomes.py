@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache, partial
 
+from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import read_assumptions
@@ -32,24 +34,35 @@ def find_paths(
     kind, name = workspace.find_scope(scope)
     # A department may be typed in any case, and views compare the scope with real names.
     scope = name if kind == "department" else scope
-    analysis = Analysis(workspace, scope, read_assumptions(assume))
-    pairs = tuple(sorted(Pairs(analysis, use), key=Path.rank))
+    pairs = Pairs(Analysis(workspace, scope, read_assumptions(assume)), use)
+    return paths_of(pairs, pairs.ranked())
+
+
+def paths_of(pairs: Pairs, chosen: tuple[Path, ...]) -> Paths:
+    """Some of the pairs, with all that a result says beside them."""
+    analysis = pairs.analysis
+    workspace, scope = analysis.workspace, analysis.scope
     return Paths(
-        pairs,
+        chosen,
         Crossings(workspace, analysis.enforced),
         scope,
         tuple(sorted(analysis.assumed)),
         tuple(assumptions_of(workspace, scope, analysis.assumed)),
         _controls(workspace),
-        check_ladder(workspace, analysis.graph),
-        (
-            *workspace.warnings,
-            *blind_spots(workspace.inventory),
-            *unconfirmed_arguments(pairs),
-        ),
+        cache(partial(check_ladder, workspace, analysis.graph)),
+        path_warnings(pairs),
         candidates=tuple(workspace.candidates),
         harnesses=_harnesses(workspace),
-        use=use,
+        use=pairs.use,
+    )
+
+
+def path_warnings(pairs: Pairs) -> tuple[Finding, ...]:
+    workspace = pairs.analysis.workspace
+    return (
+        *workspace.warnings,
+        *blind_spots(workspace.inventory),
+        *unconfirmed_arguments(pairs.awaiting_arguments()),
     )
 
 

@@ -8,7 +8,6 @@ from functools import cache, reduce
 from operator import or_
 
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import GATES, NEEDS, STRENGTH, Gate
 from threatmodel.paths.graph import Hop
 from threatmodel.paths.model import Path
@@ -30,13 +29,17 @@ class WeakWays:
         self._graph = search.graph
         self._routes = cache(Routes)
         self._writers = cache(self._writers_of)
-        self._leading = cache(self._leading_at)
-        self._nodes = cache(self._nodes_at)
+        self._after = cache(self._after_at)
+        self._before = cache(self._before_at)
+        self._to_sink = cache(self._leading_to_sink)
+        self._last_hops = cache(self._last_hops_of)
         self._agents = cache(self._agents_of)
         self._digest = cache(self._digest_of)
         self._nodes_of: dict[str, int] = defaultdict(int)
+        self._bits: dict[int, int] = {}
         for number, node in enumerate(self._graph.nodes):
             if node.session:
+                self._bits[number] = 1 << number
                 self._nodes_of[node.session.agent.name] |= 1 << number
 
     def of(self, path: Path) -> tuple[str, ...]:
@@ -64,64 +67,59 @@ class WeakWays:
 
     def leading_to(self, paths: Sequence[Path], agent: str) -> tuple[str, ...]:
         """For pairs with one sink: the agents on the weak ways that end at one of the `doers`."""
-        strength = _too_weak(paths[0])
-        after, _ = self._nodes(strength)
+        sink, strength = paths[0].sink, _too_weak(paths[0])
+        after, before = self._after(strength), self._before(strength)
         reached = reduce(or_, (after[self._graph.sources[each.source]] for each in paths))
-        starts = frozenset(hop.start for hop in self._last_hops(paths[0], agent))
-        return tuple(self._agents(reached & self._leading(starts, strength)))
+        leading = reduce(or_, (before[hop.start] for hop in self._last_hops(sink, agent)), 0)
+        return tuple(self._agents(reached & leading))
 
     def last_calls(self, paths: Sequence[Path], agent: str | None = None) -> list[str]:
         """For pairs with one sink: each call that ends a weak way, by this agent or by any."""
         search, sources = self._search, sum(1 << self._graph.sources[p.source] for p in paths)
-        sources_at = search.flows[_too_weak(paths[0])].sources_at
+        sources_at = search.flow(_too_weak(paths[0])).sources_at
         calls = {
             f"{hop.use.session.agent.name} {hop.use.tool.name} {search.rulings[hop.use].gate}"
             if hop.use
             else "no call"
-            for hop in self._last_hops(paths[0], agent)
+            for hop in self._last_hops(paths[0].sink, agent)
             if sources_at[hop.start] & sources
         }
         return sorted(calls)
 
-    def _last_hops(self, path: Path, agent: str | None) -> Iterator[Hop]:
-        graph, strength = self._graph, _too_weak(path)
-        for hop in (graph.hops[number] for number, _ in graph.harms[path.sink]):
-            if agent in (None, graph.nodes[hop.start].name) and self._search.last(hop) <= strength:
-                yield hop
+    def _last_hops_of(self, sink: str, agent: str | None) -> list[Hop]:
+        graph = self._graph
+        if agent:
+            return [h for h in self._last_hops(sink, None) if graph.nodes[h.start].name == agent]
+        needed = STRENGTH[NEEDS[graph.inventory.sinks[sink].tier]]
+        return [hop for hop, _ in graph.harms[sink] if self._search.last(hop) < needed]
 
     def _writers_of(self, sink: str) -> dict[str, list[int]]:
         """For each agent and each strength that is too weak, the sources that can steer it."""
         search, graph = self._search, self._graph
         needed = STRENGTH[NEEDS[graph.inventory.sinks[sink].tier]]
         writers: dict[str, list[int]] = defaultdict(lambda: [0] * needed)
-        for hop in (graph.hops[number] for number, _ in graph.harms[sink]):
+        for hop, _ in graph.harms[sink]:
             for strength in range(search.last(hop), needed):
-                sources = search.flows[strength].sources_at[hop.start]
+                sources = search.flow(strength).sources_at[hop.start]
                 writers[graph.nodes[hop.start].name][strength] |= sources
         return writers
 
-    def _leading_at(self, goals: frozenset[int], strength: int) -> int:
-        """As bits: the nodes that reach one of the goals."""
-        leads = self._search.flows[strength].leading_to(dict.fromkeys(goals, 1))
-        return int("".join(map(str, reversed(leads))), 2)
-
     def _on_ways(self, path: Path) -> int:
-        after, before = self._nodes(_too_weak(path))
-        return after[self._graph.sources[path.source]] & before[path.sink]
+        strength = _too_weak(path)
+        after = self._after(strength)[self._graph.sources[path.source]]
+        return after & self._to_sink(path.sink, strength)
 
-    def _nodes_at(self, strength: int) -> tuple[dict[int, int], dict[str, int]]:
-        """As bits: the sessions' nodes that each source reaches, and that reach each sink."""
-        flow, sinks = self._search.flows[strength], list(self._graph.harms)
-        sinks_from = flow.leading_to(self._search.writers(sinks, strength))
-        after: dict[int, int] = defaultdict(int)
-        before: dict[str, int] = defaultdict(int)
-        for number, node in enumerate(self._graph.nodes):
-            if node.session:
-                for source in members(flow.sources_at[number]):
-                    after[source] |= 1 << number
-                for sink in members(sinks_from[number]):
-                    before[sinks[sink]] |= 1 << number
-        return after, before
+    def _leading_to_sink(self, sink: str, strength: int) -> int:
+        before = self._before(strength)
+        return reduce(or_, (before[hop.start] for hop in self._last_hops(sink, None)), 0)
+
+    def _after_at(self, strength: int) -> list[int]:
+        """For each source, as bits: the sessions' nodes that it reaches."""
+        return self._search.flow(strength).leading_to(self._bits)[: len(self._graph.sources)]
+
+    def _before_at(self, strength: int) -> list[int]:
+        """For each node, as bits: the sessions' nodes that reach it."""
+        return self._search.flow(strength).reached_from(self._bits)
 
     def _agents_of(self, nodes: int) -> list[str]:
         return sorted(name for name, own in self._nodes_of.items() if own & nodes)
@@ -137,9 +135,9 @@ def _too_weak(path: Path) -> int:
 
 def asking_tools(search: Search) -> dict[str, set[str]]:
     """For each agent, the tools that ask before a harm that a stranger's text can reach."""
-    graph, sources_at = search.graph, search.flows[STRENGTH["ask"]].sources_at
+    graph, sources_at = search.graph, search.flow(STRENGTH["ask"]).sources_at
     tools: dict[str, set[str]] = defaultdict(set)
-    for hop in (graph.hops[number] for harms in graph.harms.values() for number, _ in harms):
+    for hop in (hop for harms in graph.harms.values() for hop, _ in harms):
         asks = hop.use and search.rulings[hop.use].gate == "ask"
         if hop.use and asks and sources_at[hop.start] & graph.outside:
             tools[hop.use.session.host.name].add(hop.use.tool.short_name)

@@ -154,7 +154,7 @@ class Editor:
                 stated[key] = value
         assumed = tuple(key for key in agent.assumed if key not in stated)
         unanswered = tuple(key for key in agent.unanswered if key not in stated)
-        return replace(agent, assumed=assumed, unanswered=unanswered, **stated)
+        return replace(agent, assumed=assumed, unanswered=unanswered, **stated) if stated else agent
 
     def _remove_rules(self, edits: list[tuple[ScopeKey, ScopeChange, KeyPath]]) -> None:
         """Take each id out of its scope and of the scopes within it."""
@@ -172,11 +172,9 @@ class Editor:
             for wider in present.keys() & keys:
                 present[wider] |= own
             ids = {rule_id for wider in keys for rule_id in removed.get(wider, ())}
-            edited[key] = replace(
-                layer,
-                policies=_without(layer.policies, ids),
-                in_place=_without(layer.in_place, ids),
-            )
+            policies, in_place = _without(layer.policies, ids), _without(layer.in_place, ids)
+            if (policies, in_place) != (layer.policies, layer.in_place):
+                edited[key] = replace(layer, policies=policies, in_place=in_place)
         for key, change, at in edits:
             for index, rule_id in enumerate(change.remove_rules):
                 if rule_id not in present[key]:

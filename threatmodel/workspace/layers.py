@@ -94,7 +94,7 @@ class LayerReader:
                 stated["in_place"] = (*layer.in_place, _in_place(keys.rules, document, at))
             except InputError as error:
                 self.problems += error.problems
-        return replace(layer, places=tuple(places.items()), **stated)
+        return replace(layer, places=tuple(places.items()), **stated) if stated else layer
 
     def _receipt(self, written: str, document: Document, at: KeyPath) -> Citation | None:
         path = self.root / written.replace("\\", "/")

@@ -26,7 +26,6 @@ from threatmodel.workspace.receipts import digest
 from threatmodel.workspace.scopes import (
     TOP,
     Layer,
-    RuleSets,
     Scope,
     ScopeKey,
     chain,
@@ -46,6 +45,17 @@ class BrokenDepartment:
     name: str
     file: Path
     problems: tuple[Problem, ...]
+
+
+@dataclass(eq=False)
+class Family:
+    """What a loaded workspace shares with all that are made from it by a change.
+
+    They have the same departments, sources, sinks and tools.
+    """
+
+    logged_arguments: Mapping[str, bool] | None = None
+    """What the logs in traces/ tell, once they have been read."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +82,7 @@ class Workspace:
     """Whether the engine got each agent's arguments. With None, the logs in traces/ tell."""
     commands: Added = ()
     """What it adds to the table of commands."""
+    family: Family = field(default_factory=Family)
 
     @property
     def before_candidates(self) -> "Workspace":
@@ -139,8 +150,7 @@ class Workspace:
         if key not in self._scopes:
             keys = chain(self.inventory, key)
             agent = self.inventory.agents[key[1]] if key[0] == "agent" else None
-            layers = [self.layers[each] for each in keys]
-            self._scopes[key] = resolve_scope(layers, agent, self._rulesets)
+            self._scopes[key] = resolve_scope(tuple(self.layers[each] for each in keys), agent)
         return self._scopes[key]
 
     def sees_arguments(self, agent: str | None) -> bool | None:
@@ -203,7 +213,7 @@ class Workspace:
             keys = [key for key, layer in self.layers.items() if layer.mode or key == TOP]
         else:
             keys = [self.find_scope(scope)]
-        switched = {key: self.layers[key].overridden(mode=mode) for key in keys}
+        switched = {key: self.layers[key].in_mode(mode) for key in keys}
         return replace(self, layers={**self.layers, **switched})
 
     def with_permission_mode(self, mode: str) -> Self:
@@ -236,9 +246,10 @@ class Workspace:
             return tuple(new if policy is old else policy for policy in policies)
 
         layers = {
-            key: replace(layer, policies=swapped(layer.policies), in_place=swapped(layer.in_place))
-            for key, layer in self.layers.items()
-            if any(policy is old for policy in (*layer.policies, *layer.in_place))
+            each.key: replace(
+                each, policies=swapped(each.policies), in_place=swapped(each.in_place)
+            )
+            for each in self._layers_with.get(id(old), ())
         }
         return replace(self, layers={**self.layers, **layers})
 
@@ -278,10 +289,15 @@ class Workspace:
     def __repr__(self) -> str:
         return f"Workspace({self.name!r})"
 
-    @cached_property
+    @property
     def _logged(self) -> Mapping[str, bool]:
         if self.logged_arguments is not None:
             return self.logged_arguments
+        if self.family.logged_arguments is None:
+            self.family.logged_arguments = self._read_logs()
+        return self.family.logged_arguments
+
+    def _read_logs(self) -> Mapping[str, bool]:
         if not (self.trace_folder and (logs := audit_logs_in(self.trace_folder))):
             return {}
         from threatmodel.workspace.trace_agents import with_agents
@@ -293,8 +309,13 @@ class Workspace:
         return {}
 
     @cached_property
-    def _rulesets(self) -> RuleSets:
-        return {}
+    def _layers_with(self) -> dict[int, list[Layer]]:
+        """By the identity of a policy, the layers that have it."""
+        found: dict[int, list[Layer]] = {}
+        for layer in self.layers.values():
+            for policy in (*layer.policies, *layer.in_place):
+                found.setdefault(id(policy), []).append(layer)
+        return found
 
     @cached_property
     def _policy_files(self) -> dict[str, Path]:

@@ -1,12 +1,13 @@
 """Scopes, resolved as the engine resolves them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from threatmodel.core.errors import InputError, Location
+from threatmodel.core.memory import token
 from threatmodel.core.terms import Effect, Mode, Origin
 from threatmodel.core.words import listed
 from threatmodel.policy.call import NOWHERE, Call, Context
@@ -107,6 +108,16 @@ class Layer:
         places = dict(self.places) | dict.fromkeys(settings, FOR_THIS_RUN)
         return replace(self, places=tuple(places.items()), **settings)
 
+    def in_mode(self, mode: Mode) -> "Layer":
+        """The same object each time, so that the scopes which hold it are resolved once."""
+        if mode not in self._in_modes:
+            self._in_modes[mode] = self.overridden(mode=mode)
+        return self._in_modes[mode]
+
+    @cached_property
+    def _in_modes(self) -> dict[Mode, "Layer"]:
+        return {}
+
     def stated(self, setting: str) -> Stated:
         return Stated(self.label, dict(self.places).get(setting))
 
@@ -139,21 +150,32 @@ class Scope:
     """For proofs and typed calls. Its permission mode, if stated, also replaces a recorded one."""
     runtime: str | None = None
 
-    @property
+    @cached_property
     def engine(self) -> RuleSet | None:
         """The engine's rules. None if the scope has only a harness's own."""
         return None if native_of(self.rulesets[0]) else self.rulesets[0]
 
-    @property
+    @cached_property
     def native(self) -> tuple[Native, ...]:
         return tuple((own, each) for each in self.rulesets if (own := native_of(each)))
 
-    @property
+    @cached_property
     def obeyed(self) -> tuple[Native, ...]:
         """Those of `native` that are for its harness. Where none is stated, any may be."""
         if self.origin == "backend":
             return ()
         return tuple(each for each in self.native if self.runtime in (None, each[0].name))
+
+    @cached_property
+    def surroundings(self) -> Hashable:
+        """All that bears on a call here, besides the rules, their mode and the taint sources."""
+        return token(
+            (
+                *(self.origin, self.runtime, self.context, self.control, self.sandbox),
+                *(self.own_hosts, self.case_sensitive_paths),
+                *(self.engine is None, bool(self.native)),
+            )
+        )
 
     @cached_property
     def other_orders(self) -> Mapping[str, RuleSet]:
@@ -221,12 +243,20 @@ class Scope:
         return self.origin != "backend" and tool.strip().lower() in self.taint_sources
 
 
-RuleSets = dict[tuple[tuple[int, ...], Mode | None, Effect | None], tuple[RuleSet, ...]]
-"""The rule sets built so far, so that scopes with the same rules and settings share one."""
+@lru_cache(maxsize=1 << 12)
+def _rules_of(
+    layers: tuple[Layer, ...], mode: Mode | None, effect: Effect | None
+) -> tuple[RuleSet, ...]:
+    """Scopes share their rule sets if the same layers give them their rules."""
+    return rulesets_of([policy for _, policy in documents_in_order(layers)], mode, effect)
 
 
-def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets) -> Scope:
-    """The scope of the last of `layers`, which run from the organization down."""
+@lru_cache(maxsize=1 << 14)
+def resolve_scope(layers: tuple[Layer, ...], agent: Agent | None) -> Scope:
+    """The scope of the last of `layers`, which run from the organization down.
+
+    A changed workspace keeps the layers that the change leaves alone, and so gets the same scopes.
+    """
 
     def stating(setting: str) -> Iterator[Layer]:
         return (layer for layer in reversed(layers) if getattr(layer, setting) is not None)
@@ -243,14 +273,13 @@ def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets)
     control = control_of((layer.control for layer in layers), origin)
     mode, effect, sandbox = value("mode"), value("default_effect"), value("sandbox")
     taint = value("taint_sources", ENGINE.taint_sources)
-    policies = [policy for _, policy in documents]
-    key = (tuple(map(id, policies)), mode, effect)
-    if key not in built:
-        built[key] = rulesets_of(policies, mode, effect)
-    if native_of(built[key][0]):
+    rulesets = _rules_of(
+        tuple(each for each in layers if each.policies or each.in_place), mode, effect
+    )
+    if native_of(rulesets[0]):
         taint = ()  # The marks live in the engine's plugin.
     runtime = agent.runtime if agent else None
-    languages = [own.name for each in built[key] if (own := native_of(each))]
+    languages = [own.name for each in rulesets if (own := native_of(each))]
     own_rules = origin != "backend" and any(runtime in (None, name) for name in languages)
     projects = agent.in_traces.projects if agent else ()
     folder = next((each for each in projects if each.startswith("/")), PLACEHOLDER.cwd)
@@ -258,10 +287,10 @@ def resolve_scope(layers: Sequence[Layer], agent: Agent | None, built: RuleSets)
         kind=layers[-1].kind,
         name=layers[-1].name,
         department=layers[-1].department,
-        rulesets=built[key],
+        rulesets=rulesets,
         taint_sources=frozenset(name.strip().lower() for name in taint),
         origin=origin,
-        layers=tuple(layers),
+        layers=layers,
         documents=documents,
         mode_from=source("mode"),
         default_effect_from=source("default_effect"),

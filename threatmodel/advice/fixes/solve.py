@@ -117,5 +117,5 @@ def _weak_paths(
             and STRENGTH[gate] < STRENGTH[needed]
         }
         configurations -= weak.keys()
-        for sink, steps in routes.from_source(source, gate, set(weak)) if weak else ():
+        for sink, steps in routes.from_source(source, gate, weak).items() if weak else ():
             yield (name, sink), steps, weak[sink]

@@ -85,7 +85,7 @@ class Team:
             (use, sink)
             for name, hops in graph.harms.items()
             if gate_needed(sink := graph.inventory.sinks[name])
-            for use in dict.fromkeys(graph.hops[number].use for number, _ in hops)
+            for use in dict.fromkeys(hop.use for hop, _ in hops)
             if use and use.session.host.name in self.agents
             if use.provenance == "trusted" and not use.tool.unbound
         ]

@@ -143,8 +143,7 @@ def _harms(analysis: Analysis) -> Iterator[tuple[Use, Harmful]]:
     graph, search = analysis.graph, analysis.intact
     for name, harms in graph.harms.items():
         sink = graph.inventory.sinks[name]
-        for number, _ in harms:
-            hop = graph.hops[number]
+        for hop, _ in harms:
             if not (use := hop.use) or not use.write or use.tool.unbound:
                 continue
             if _exposed(analysis, hop):
@@ -158,7 +157,7 @@ def _harms(analysis: Analysis) -> Iterator[tuple[Use, Harmful]]:
 
 def _exposed(analysis: Analysis, hop: Hop) -> bool:
     """Whether outside text gets to the start of a hop, if every ask on the way is approved."""
-    flow = analysis.intact.flows[STRENGTH["ask"]]
+    flow = analysis.intact.flow(STRENGTH["ask"])
     return bool(flow.sources_at[hop.start] & analysis.graph.outside)
 
 

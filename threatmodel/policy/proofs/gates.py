@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from threatmodel.core.terms import EFFECTS, Effect, Origin, Provenance
 from threatmodel.policy.call import Call
-from threatmodel.policy.conditions import ArgumentFits, OriginIs, ProvenanceIs, ToolFits
+from threatmodel.policy.conditions import ArgumentFits, Fault, OriginIs, ProvenanceIs, ToolFits
 from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
 from threatmodel.policy.globs import escape, fits
 from threatmodel.policy.overlap import narrowed
@@ -48,7 +48,20 @@ def weakest(
 ) -> Weakest:
     """What is enforced counts, so outside `enforce` only failing closed can stop a call."""
     rules = narrowed(ruleset, Call(tool, {}, provenance, origin))
-    return _answer(_Question(rules, harm, provenance, origin, tool))
+    return _answer(_Question(_contenders(rules), harm, provenance, origin, tool))
+
+
+def _contenders(ruleset: RuleSet) -> RuleSet:
+    """Before a rule that takes every call, only one that can fail has any bearing."""
+    rules = ruleset.rules
+    if not (last := max((at for at, rule in enumerate(rules) if _takes_all(rule)), default=0)):
+        return ruleset
+    failing = (rule for rule in rules[:last] if any(isinstance(s, Fault) for s in rule.steps))
+    return replace(ruleset, rules=(*failing, *rules[last:]))
+
+
+def _takes_all(rule: Rule) -> bool:
+    return all(isinstance(step, ToolFits | ProvenanceIs | OriginIs) for step in rule.steps)
 
 
 @lru_cache(maxsize=65536)
@@ -101,7 +114,7 @@ def _named(rules: Sequence[Rule], harm: Harm, effect: Effect) -> Iterator[str]:
     """Only rules after the last that takes every call can let anything through."""
     arguments = harm.commands if harm.shell else harm.destination[0] if harm.destination else ()
     for rule in reversed(rules):
-        if all(isinstance(step, ToolFits | ProvenanceIs | OriginIs) for step in rule.steps):
+        if _takes_all(rule):
             return
         if EFFECTS.index(rule.effect) < EFFECTS.index(effect):
             for step in rule.steps:

@@ -1,0 +1,58 @@
+"""What the ruling on a use rests on. A change to anything else leaves the ruling as it was."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from threatmodel.core.engine_tools import backend_name
+from threatmodel.core.memory import interned, token
+from threatmodel.paths.sessions import Session
+from threatmodel.policy.conditions import ToolFits
+from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.rules import Rule
+from threatmodel.workspace.scopes import Native, Scope
+
+
+class ToolRules(NamedTuple):
+    """The engine's rules that bear on one tool."""
+
+    own: RuleSet
+    on_backend: tuple[str, RuleSet] | None
+    """For a tool of the engine's own MCP server, its name there and the rules for that."""
+
+
+@lru_cache(maxsize=1 << 15)
+def grounds_of(session: Session, scope: Scope, natives: tuple[Native, ...]) -> dict[str, Hashable]:
+    """A token for each of a session's tools, by its name. Equal tokens mean equal rulings."""
+    shared = token((scope.surroundings, scope.obeyed, natives))
+    rules: dict[str, list[Hashable]] = {}
+    for tool in session.tools:
+        own = engine_rules(scope, tool.engine_name) if scope.engine else None
+        rules.setdefault(tool.name, []).append(own)
+    # What a command can do depends on the files that the other tools can edit.
+    every = [each for own in rules.values() for each in own]
+    rules |= {tool.name: every for tool in session.tools if tool.shell}
+    return {name: token((shared, *own)) for name, own in rules.items()}
+
+
+def engine_rules(scope: Scope, tool: str) -> tuple[ToolRules, tuple[tuple[str, ToolRules], ...]]:
+    """In the order given, and with each document that the engine may load last."""
+    others = [(name, _rules_for(rules, tool)) for name, rules in scope.other_orders.items()]
+    return _rules_for(scope.ruleset, tool), tuple(others)
+
+
+@lru_cache(maxsize=1 << 16)
+def _rules_for(ruleset: RuleSet, tool: str) -> ToolRules:
+    def about(name: str) -> RuleSet:
+        return interned(replace(ruleset, rules=tuple(map(_bare, ruleset.index.for_tool(name)))))
+
+    name = backend_name(tool)
+    return ToolRules(about(tool), (name, about(name)) if name else None)
+
+
+@lru_cache(maxsize=1 << 16)
+def _bare(rule: Rule) -> Rule:
+    """Without its place and its tools, so that tools with alike rules share their proofs."""
+    steps = rule.steps[1:] if rule.steps and isinstance(rule.steps[0], ToolFits) else rule.steps
+    return interned(Rule(rule.name, rule.effect, steps))
