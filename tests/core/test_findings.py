@@ -16,3 +16,8 @@ def test_a_notebook_that_shows_findings_or_errors_shows_no_credential():
     shown = repr([Finding("unused-tool", "low", text), Problem(text), InputError(text)])
     assert shown.count("host.example") == 3
     assert secret not in shown
+
+
+def test_a_printed_finding_shows_no_credential():
+    finding = Finding("unused-tool", "low", "See https://me:not" + "-a-real-one@host.example/")
+    assert str(finding) == "See https://me:[masked]@host.example/"

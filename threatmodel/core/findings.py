@@ -8,7 +8,7 @@ from typing import Any
 
 from threatmodel.core.errors import Location
 from threatmodel.core.finding_kinds import FindingKind, kinds
-from threatmodel.core.masking import printable
+from threatmodel.core.masking import mask, printable
 from threatmodel.core.terms import SEVERITIES, Severity
 
 
@@ -62,7 +62,7 @@ class Finding:
 
     def __str__(self) -> str:
         place = f"{self.location}: " if self.location else ""
-        return f"{place}{self.message}" + (f" {self.remedy}" if self.remedy else "")
+        return mask(f"{place}{self.message}" + (f" {self.remedy}" if self.remedy else ""))
 
     def __repr__(self) -> str:
         return f"Finding({self.check}, {self.severity}: {printable(str(self))!r})"
@@ -75,4 +75,5 @@ def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Each finding once, the worst first."""
-    return worst_first({(each.id, str(each)): each for each in findings}.values())
+    once = {(each.id, str(each.location), each.message, each.remedy): each for each in findings}
+    return worst_first(once.values())
