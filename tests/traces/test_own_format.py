@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import threatmodel as tm
 from threatmodel.core.errors import InputError
 from threatmodel.core.json_text import decode_json
 from threatmodel.traces.batches import BATCH_ROWS
@@ -180,3 +181,11 @@ def test_a_skipped_call_stays_in_its_sessions_history(read, column):
     traces = read(fetch, {"session": "s", "tool": "bash"})
     assert (len(traces), len(traces.skipped)) == (1, 1)
     assert column(traces, "tool", "copied") == [("webfetch", True), ("bash", False)]
+
+
+@pytest.mark.parametrize("mistake", [{"time": "soon"}, {"lable": "attack"}])
+def test_a_call_that_is_skipped_for_a_mistake_still_taints(write, mistake):
+    calls = [call(tool="webfetch", **mistake), call(args={"command": "ls"})]
+    result = tm.replay(tm.read_traces(write("calls.jsonl", "\n".join(map(json.dumps, calls)))))
+    assert list(result.decisions.provenance) == ["untrusted"]
+    assert result.summary()["skipped"] == 1

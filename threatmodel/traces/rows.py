@@ -77,6 +77,10 @@ class Rows:
         rows = list(islice(map(_Row, *in_order, arguments), len(table.lines)))
         self.extend(source, rows, table.lines)
 
+    def skip_last(self, reason: str) -> None:
+        """Treat the last row as one with a bad field: it is not counted, but it still taints."""
+        self._bad[len(self._rows) - 1] = reason
+
     def _raw(self, index: int, arguments: Any) -> msgspec.Raw:
         if isinstance(arguments, str):
             with suppress(ValueError, RecursionError):

@@ -68,10 +68,16 @@ def _read_lines(lines: list[str], first: int, source: Source, rows: Rows) -> Ite
 def _read_slowly(text: str, first: int, source: Source, rows: Rows) -> Iterator[pl.DataFrame]:
     for line, record, _ in without_strays(records_in(text, first, source), source):
         try:
-            rows.add(source, Table(tuple(record), [(value,) for value in record.values()], [line]))
+            rows.add(source, _one_row(record, line))
         except ValueError as error:
-            source.skip(str(error), line)
+            known = {field: value for name, value in record.items() if (field := field_for(name))}
+            rows.add(source, _one_row(known, line))
+            rows.skip_last(str(error))
         yield from rows.take()
+
+
+def _one_row(record: dict[str, Any], line: int) -> Table:
+    return Table(tuple(record), [(value,) for value in record.values()], [line])
 
 
 @lru_cache(maxsize=8)
