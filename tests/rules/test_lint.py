@@ -291,7 +291,18 @@ def test_traces_show_the_rules_that_nothing_matches(write):
 
 def test_what_the_prover_cannot_decide_is_not_passed(monkeypatch):
     monkeypatch.setattr(search, "MAX_DRAFTS", 0)
-    assert {each.check for each in lint(CASES["undoes-baseline"][0]).failing} == {"undecided"}
+    workspace = alone(rule("proved-by-no-other-test", "allow", "bash"))
+    assert {each.check for each in lint(workspace).failing} == {"undecided"}
+
+
+def test_an_edit_changes_the_findings_of_a_rule_that_it_leaves_alone():
+    def shadowed(*rules):
+        return [each.rule for each in found(alone(*rules), "shadowed-rule")]
+
+    first = rule("first", "deny", "pay")
+    assert shadowed(first, rule("last", "allow", "send")) == []
+    assert shadowed(first, rule("last", "allow", "pay")) == ["first"]
+    assert shadowed(first, rule("last", "allow", "pay", provenance="trusted")) == []
 
 
 @settings(max_examples=60)

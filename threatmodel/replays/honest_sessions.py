@@ -6,6 +6,7 @@ a candidate takes away. A call that fails closed today and still would is no new
 """
 
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,9 @@ from threatmodel.replays.placement import place
 from threatmodel.replays.prompts import Prompts
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
+
+_FAILING_TODAY: WeakKeyDictionary[Traces, tuple[Workspace, Mask]] = WeakKeyDictionary()
+"""Kept, so that each change to the rules does not replay today's as well."""
 
 
 class HonestWork:
@@ -77,9 +81,16 @@ class HonestWork:
     def blocked_already(self, result: Decisions) -> Mask:
         """The calls that fail closed today, and still would."""
         failing = result.where(lambda decision: decision.fail_closed)
-        if result.workspace is self._workspace or not failing.any():
+        if result.workspace is self._workspace:
+            if not result.recorded_provenance:
+                _FAILING_TODAY[self._traces] = self._workspace, failing
             return failing
-        return failing & self.today.where(lambda decision: decision.fail_closed)
+        if not failing.any():
+            return failing
+        workspace, today = _FAILING_TODAY.get(self._traces, (None, failing))
+        if workspace is not self._workspace:
+            today = self.blocked_already(self.today)
+        return failing & today
 
     def taken_away(self, result: Decisions) -> Mask:
         """The calls of tools that their agent lists today, and no longer would."""

@@ -15,7 +15,7 @@ from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Restated, Wish
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Subject:
     """A well-formed rule that lint checks, in the scope that states it."""
 

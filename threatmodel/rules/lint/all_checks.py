@@ -1,8 +1,8 @@
 """Runs every check."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.findings import Finding, worst_first
@@ -66,7 +66,8 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     checked = list(_subjects(workspace))
     recorded = [] if traces is None else traces.calls["engine_tool"].unique().to_list()
     names = ToolNames(workspace, recorded)
-    shells = [tool.short_name for tool in workspace.inventory.tools.values() if tool.shell]
+    tools = workspace.inventory.tools.values()
+    shells = tuple(dict.fromkeys(tool.short_name for tool in tools if tool.shell))
     rules = sum(len(policy.written) for policy in workspace.policies)
 
     findings = [each for policy in workspace.policies for each in document_findings(policy)]
@@ -74,12 +75,9 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
     findings += (each for each in workspace.warnings if each.check == "unlinked-policy")
     dead = {(each.rule, each.location) for each in findings if each.check == "never-matches"}
     for subject in (each for each in checked if each.language is ENGINE):
-        findings += (*names.in_rule(subject), *subject.language.misreadings(subject))
-        if (subject.rule.id, subject.rule.location) not in dead:
-            findings += (
-                *_proved(subject, strict, shells),
-                *subject.language.failures(subject, shells),
-            )
+        findings += names.in_rule(subject)
+        is_dead = (subject.rule.id, subject.rule.location) in dead
+        findings += _in_rule(subject, repr(subject.rule.raw), is_dead, strict, shells)
     miscased = {(each.location, each.subject) for each in findings if each.check == "tool-case"}
     copied = [each for each in workspace.warnings if each.check == "untranslated-name"]
     copied += untranslated_names(workspace, traces)
@@ -120,7 +118,19 @@ def _subjects(workspace: Workspace) -> Iterator[Subject]:
             yield Subject(rule, language, layer.scope_name, *nearby)
 
 
-def _proved(subject: Subject, strict: bool, shells: list[str]) -> Iterator[Finding]:
+@lru_cache(maxsize=1 << 14)
+def _in_rule(
+    subject: Subject, _written: str, is_dead: bool, strict: bool, shells: tuple[str, ...]
+) -> tuple[Finding, ...]:
+    """Remembered, so that an edit has only the rules that it can meet proved again."""
+    misread = tuple(subject.language.misreadings(subject))
+    if is_dead:
+        return misread
+    failures = subject.language.failures(subject, shells)
+    return (*misread, *_proved(subject, strict, shells), *failures)
+
+
+def _proved(subject: Subject, strict: bool, shells: Sequence[str]) -> Iterator[Finding]:
     deciding = find_call(Wins(subject.ruleset, subject.rule))
     if deciding.proved:
         yield from shadowing(subject)

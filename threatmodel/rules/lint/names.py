@@ -1,6 +1,8 @@
 """Tool names, in rules and in taint lists, that do not name what their author meant."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 
 from threatmodel.core.errors import nearest
 from threatmodel.core.findings import Finding
@@ -13,7 +15,7 @@ from threatmodel.policy.rules import tool_globs
 from threatmodel.runtimes.harness import harness
 from threatmodel.workspace.departments.model import SHELL_STANDS_IN_FOR
 from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.scopes import Layer
+from threatmodel.workspace.scopes import Layer, ScopeKey, chain
 
 
 class ToolNames:
@@ -32,7 +34,7 @@ class ToolNames:
         rule = subject.rule
         globs = tool_globs(rule)
         for glob in globs:
-            if glob in self._known or any(self._fitting(glob, self._known)):
+            if glob in self._known or _fits_any(glob, self._known):
                 continue
             meant = [
                 self._by_lower_case[n] for n in self._fitting(glob.lower(), self._by_lower_case)
@@ -67,13 +69,7 @@ class ToolNames:
         wider = (
             self._workspace.scope_at(layers[-2].key).taint_sources if layers[1:] else frozenset()
         )
-        inventory = self._workspace.inventory
-        name = None if layer.kind == "organization" else f"{layer.kind}:{layer.name}"
-        in_use = {
-            tool.short_name.lower()
-            for agent in self._workspace.agents_in(name)
-            for tool in inventory.tools_of(inventory.agents[agent])
-        }
+        in_use = self._in_use[layer.key]
         if dropped := sorted((ENGINE.taint_sources | (wider & in_use)) - sources):
             yield _taint(
                 layer,
@@ -84,6 +80,16 @@ class ToolNames:
                 "Repeat those names in the list.",
             )
 
+    @cached_property
+    def _in_use(self) -> dict[ScopeKey, set[str]]:
+        """The tools that each scope's agents list."""
+        inventory, found = self._workspace.inventory, defaultdict[ScopeKey, set[str]](set)
+        for name, agent in inventory.agents.items():
+            own = {tool.short_name.lower() for tool in inventory.tools_of(agent)}
+            for key in chain(inventory, ("agent", name)):
+                found[key] |= own
+        return found
+
     @staticmethod
     def _fitting(glob: str, names: Iterable[str]) -> Iterator[str]:
         return (name for name in names if fits((glob,), name))
@@ -91,6 +97,11 @@ class ToolNames:
     def _hint(self, name: str) -> str:
         guess = nearest(name[:100], sorted(self._known))
         return f"Did you mean '{guess}'?" if guess else "Correct it, or add it to the inventory."
+
+
+@lru_cache(maxsize=1024)
+def _fits_any(glob: str, names: frozenset[str]) -> bool:
+    return any(fits((glob,), name) for name in names)
 
 
 def _taint(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import takewhile
 
 from threatmodel.core.findings import Finding
@@ -77,6 +78,7 @@ def _undone(subject: Subject, check: str, earlier: Sequence[Rule]) -> Iterator[F
     rule = subject.rule
     without = replace(subject.ruleset, rules=tuple(earlier))
     stricter = [each for each in earlier if weaker(each.effect, rule.effect)]
+    stricter = [each for each in stricter if _can_meet(rule, each)]
     stricter.sort(key=lambda each: each.effect != "deny")
     searches = [
         (each, find_call(Wins(subject.ruleset, rule), Wins(without, each))) for each in stricter
@@ -94,6 +96,12 @@ def _undone(subject: Subject, check: str, earlier: Sequence[Rule]) -> Iterator[F
     message = f"{rule.name} ({rule.effect}) comes later than {names}, and wins where both match."
     remedy = "Narrow it, or state the stricter rule again after it."
     yield subject.finding(check, severity, message, remedy, witness)
+
+
+@lru_cache(maxsize=1 << 16)
+def _can_meet(rule: Rule, other: Rule) -> bool:
+    """No other rule bears on this, so the answer outlasts an edit."""
+    return not find_call(Matches(rule), Matches(other)).proved
 
 
 def _is_spelt_out(rule: Rule) -> bool:

@@ -60,6 +60,7 @@ class OnDisk:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._texts: dict[Path, str] = {}
+        self._written: dict[tuple[Rule, ...], Texts] = {}
 
     @cached_property
     def available(self) -> Mapping[str, Path]:
@@ -96,6 +97,12 @@ class OnDisk:
     def document(self, policy: Policy) -> str | None:
         path = file_of(policy, self.available)
         return self.text_of(path) if path else None
+
+    def written(self, rules: Iterable[Rule]) -> Texts:
+        """The text of rules that are on disk."""
+        if (key := tuple(rules)) not in self._written:
+            self._written[key] = self.rule_texts(key)
+        return self._written[key]
 
     def rule_texts(self, rules: Iterable[Rule], unsaved: Mapping[str, str] | None = None) -> Texts:
         """`unsaved` has the text of files that are not on disk, by the name in a rule's place."""

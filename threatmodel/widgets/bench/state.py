@@ -8,6 +8,7 @@ from typing import Any
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.inputs import same_file
+from threatmodel.core.memory import collector_paused
 from threatmodel.paths.model import Paths
 from threatmodel.policy.wishes import Restated, Wish
 from threatmodel.replays.result import Replay
@@ -133,23 +134,23 @@ class Bench:
         """The workspace with `typing` applied. Raises `InputError` if that cannot be read."""
         if self.typing is None:
             return self.workspace
-        return Trial(self.disk, rule_edits.applied(self.trial, self.typing)).workspace("typed")
+        trial = Trial(self.disk, rule_edits.applied(self.trial, self.typing))
+        return trial.workspace(self._name_of(trial))
 
     def type(self, typed: Typed) -> None:
         """Keep text without applying it."""
-        draft = rule_edits.with_typed(self.trial, typed)
-        self.trial, self.typing = Trial(self.disk, draft), typed
-        self.history.push(Step(f"type in {rule_edits.title(typed)}", draft, _box(typed)))
-        self.said = ""
-        self._keep()
-        for listener in self._typing_listeners:
-            listener()
+        self._keep_typed(typed)
+        self._tell(self._typing_listeners)
 
     def apply_typed(self, typed: Typed) -> None:
         """The text is kept even if this raises."""
-        self.type(typed)
-        draft = rule_edits.applied(self.trial, typed)
-        self.edit(f"edit {rule_edits.title(typed)}", draft, ends_typing_in=_box(typed))
+        self._keep_typed(typed)
+        try:
+            draft = rule_edits.applied(self.trial, typed)
+            self.edit(f"edit {rule_edits.title(typed)}", draft, ends_typing_in=_box(typed))
+        except InputError:
+            self._tell(self._typing_listeners)
+            raise
 
     def edit(
         self, label: str, draft: Draft, *, note: str = "", ends_typing_in: str | None = None
@@ -205,7 +206,18 @@ class Bench:
     def announce(self, said: str) -> None:
         self.said, self.typing = said, None
         self._keep()
-        for listener in self._listeners:
+        self._tell(self._listeners)
+
+    def _keep_typed(self, typed: Typed) -> None:
+        draft = rule_edits.with_typed(self.trial, typed)
+        self.trial, self.typing = Trial(self.disk, draft), typed
+        self.history.push(Step(f"type in {rule_edits.title(typed)}", draft, _box(typed)))
+        self.said = ""
+        self._keep()
+
+    @collector_paused()
+    def _tell(self, listeners: list[Listener]) -> None:
+        for listener in listeners:
             listener()
 
     def _go(self, step: int, said: str) -> None:
@@ -215,12 +227,8 @@ class Bench:
 
     def _try(self, draft: Draft, must_apply: bool = False) -> None:
         trial, problem = Trial(self.disk, draft).carried_over(), None
-        text, names = self._started_with
-        name = names if names and trial.text == text else "unsaved changes"
-        if draft.name:
-            name = draft.name if self._is_saved(trial) else f"{draft.name} with unsaved changes"
         try:
-            workspace = trial.workspace(name)
+            workspace = trial.workspace(self._name_of(trial))
         except InputError as error:
             if must_apply:
                 raise
@@ -228,6 +236,12 @@ class Bench:
         self.trial, self.problem, self._was_saved = trial, problem, self._is_saved(trial)
         same = workspace is self.baseline.workspace
         self.results = self.baseline if same else Results(workspace, self._traces)
+
+    def _name_of(self, trial: Trial) -> str:
+        if name := trial.draft.name:
+            return name if self._is_saved(trial) else f"{name} with unsaved changes"
+        text, names = self._started_with
+        return names if names and trial.text == text else "unsaved changes"
 
     def _is_saved(self, trial: Trial) -> bool:
         saved = self.history.saved.get(name := trial.draft.name or "")

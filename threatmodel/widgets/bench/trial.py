@@ -75,7 +75,7 @@ class Trial:
         if place.startswith(FILE):
             policy = native_policies(self.with_settings.layers)[place.removeprefix(FILE)]
             return lines_in(self.disk.document(policy) or "")
-        return self.disk.rule_texts(engine_rules(self.with_settings, scope_of(place)))
+        return self.disk.written(engine_rules(self.with_settings, scope_of(place)))
 
     def texts(self, place: Place) -> Texts:
         return edited.now if (edited := self.draft.edited.get(place)) else self.written(place)

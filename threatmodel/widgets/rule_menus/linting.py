@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from threatmodel.core.errors import InputError
@@ -53,13 +55,18 @@ class Linting:
     def _misspelt(self, workspace: Workspace) -> Iterator[Finding]:
         """Lint knows tools from the departments. Without them, the traces tell a slip."""
         replay = self._bench.replay
-        recorded = {name for names in (replay.calls.tool_names if replay else ()) for name in names}
+        recorded = frozenset(chain.from_iterable(replay.calls.tool_names if replay else ()))
         built_in = (each for harness in harnesses().values() for each in harness.tools.items())
         known = recorded.union(*((name, tool.engine_name) for name, tool in built_in))
         for rule in (rule for policy in workspace.policies for rule in policy.rules):
             for name in filter(is_literal, set(tool_globs(rule)) - known):
-                for meant in get_close_matches(name[:100], recorded, 1, _ALIKE):
+                for meant in _alike(name[:100], recorded):
                     message = f"In {rule.name}, '{name}' fits no recorded call."
                     yield rule.finding(
                         "unknown-tool", "medium", message, f"Did you mean '{meant}'?", name
                     )
+
+
+@lru_cache(maxsize=4096)
+def _alike(name: str, recorded: frozenset[str]) -> list[str]:
+    return get_close_matches(name, recorded, 1, _ALIKE)

@@ -42,12 +42,13 @@ class RuleNotes:
             decided = f"This {'file' if self._is_file else 'rule'} decides {calls}"
         names = {(rule.id, None if rule.id else rule.location) for rule in rules}
         own = [f for f in linted.old if (f.rule, None if f.rule else f.location) in names]
-        others = [each for each in linted.old if self._is_file or each not in own]
+        own = [] if self._is_file else own
+        others = len(linted.old) - len(own)
         notes = self.panel.figure(
             "rule_menus/notes.html",
             linted=linted,
-            findings=[*linted.new, *(f for f in linted.old if self._unfolded or f not in others)],
-            others=others and f"Show {counted(len(others), 'earlier finding')}",
+            findings=[*linted.new, *(linted.old if self._unfolded else own)],
+            others=others and f"Show {counted(others, 'earlier finding')}",
             unfolded=self._unfolded,
             switch=self._switch,
             decided=decided,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field, InstanceOf
+from pydantic import BeforeValidator, Field
 
 from threatmodel.core.terms import Effect, HarmKind, Mode, Origin, Severity, Tier
 from threatmodel.policy.commands.table import Deed
@@ -105,7 +105,7 @@ class ScopeKeys(Entry):
     """The tools that make a session untrusted. The nearest list replaces all wider ones."""
     policies: Names = ()
     """Files in policies/, in order. A label can state a layer, as in `user:settings.json`."""
-    rules: InstanceOf[WrittenRules] | None = None
+    rules: WrittenRules | None = None
     """Rules written in place. They come after this scope's policies."""
     control: Control | None = None
     sandbox: Sandbox | None = None

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic_core import core_schema
 
 from threatmodel.core.errors import did_you_mean
 from threatmodel.core.masking import mask
@@ -35,6 +36,11 @@ class WrittenRules:
     def copy_of_node(self) -> yaml.Node:
         """A tree with its aliases written out, so that it can stand anywhere in another file."""
         return _copied(self.node)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        """Pydantic's own `InstanceOf` would parse this file once for each model with rules."""
+        return core_schema.is_instance_schema(cls)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, WrittenRules) and _content(self.node) == _content(other.node)
