@@ -1,6 +1,6 @@
 """What a reader hands on: batches of calls, before sessions are put together."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
@@ -14,6 +14,8 @@ from threatmodel.runtimes.harness import Harness
 from threatmodel.traces.source import Source
 from threatmodel.traces.table import SCHEMA
 from threatmodel.traces.values import encode_arguments, name_of, object_in
+
+Kin = Callable[[dict[str, Any]], Iterable[Hashable]]
 
 BATCH_ROWS = 20_000
 # In a batch, a turn is any text that neighbouring calls of a session share.
@@ -35,6 +37,12 @@ class Format:
     """The same calls one at a time, which can carry their prompts and results."""
     file_a_session: bool = False
     """Whether a session can be read without the files of other sessions."""
+    kin: Kin | None = None
+    """Names in an early record that related files are likely to share, such as its session's.
+
+    With this, the files are read side by side. The reader must then give `Notes.ties` all by
+    which one file could change what is read from another.
+    """
 
     @classmethod
     def of_calls(
@@ -43,9 +51,12 @@ class Format:
         recognises: Callable[[dict[str, Any]], bool],
         read: Callable[[Sequence[Source]], Iterable["Call"]],
         file_a_session: bool = False,
+        kin: Kin | None = None,
     ) -> Self:
         """A format whose reader gives one call at a time."""
-        return cls(name, recognises, lambda sources: _batches(read(sources)), read, file_a_session)
+        return cls(
+            name, recognises, lambda sources: batches_of(read(sources)), read, file_a_session, kin
+        )
 
 
 class Call(msgspec.Struct, kw_only=True, gc=False):
@@ -110,7 +121,7 @@ def _series(name: str, values: pl.Series | Sequence[Any]) -> pl.Series:
     return pl.Series(name, values, pl.Int64 if name == "time" else BATCH_SCHEMA[name])
 
 
-def _batches(calls: Iterable[Call]) -> Iterator[pl.DataFrame]:
+def batches_of(calls: Iterable[Call]) -> Iterator[pl.DataFrame]:
     """Check calls, and put them in batches."""
     checked = filter(None, map(_checked, calls))
     while rows := list(islice(checked, BATCH_ROWS)):

@@ -6,7 +6,7 @@ from itertools import chain
 import polars as pl
 
 from threatmodel.core.progress import progress
-from threatmodel.traces.sessions import assemble, take_rows
+from threatmodel.traces.sessions import assemble, take_rows, with_gist
 from threatmodel.traces.stored import Store
 from threatmodel.traces.table import SCHEMA
 
@@ -69,7 +69,8 @@ class _Spilled:
         first = self.store.bounds[-1]
         self.store.add(calls)
         # Arguments and turns are only compared from here on, and a hash is enough for that.
-        slim = calls.with_row_index("stored", first).with_columns(
+        slim = with_gist(calls).with_row_index("stored", first)
+        slim = slim.with_columns(
             *(_hashed(name) for name in ("args", "turn")), *(_shared(name) for name in _REPEATED)
         )
         group = (pl.col("session").hash() % _SESSION_GROUPS).alias("group")

@@ -35,7 +35,9 @@ class History:
         """Every call. If related sessions share one, only the copy that `age` puts first counts."""
         originals: defaultdict[Hashable, list[Call]] = defaultdict(list)
         for identity, call in sorted(self._calls, key=lambda item: age(item[1])):
-            earlier = originals[family(call), identity]
+            relatives = family(call)
+            call.source.notes.ties.update((call.session, relatives or identity))
+            earlier = originals[relatives, identity]
             # If many different calls share an id, the ids are unreliable, so compare only a few.
             if any(call.args == original.args for original in earlier[:8]):
                 call.copied = True

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from threatmodel.core.errors import InputError, Location, Problem
@@ -21,6 +21,29 @@ class Notes:
         self._seen: set[str | None] = set()
         self._orphans: dict[Location, None] = {}
         self._passed_over: list[tuple[str | None, Location]] = []
+        self.ties: set[Hashable] = set()
+        """Sessions and calls whose records in other files would have borne on this reading."""
+
+    def absorb(self, others: Sequence["Notes"], order: Mapping[str, int]) -> None:
+        """Add notes that were taken apart, as if their files had been read here in this order."""
+
+        def when(place: Location | None) -> int:
+            return order.get(place.file, 0) if place else 0
+
+        for other in others:
+            self._skipped += other._skipped
+            self._skipped_in.update(other._skipped_in)
+            self._times.update(other._times)
+            self._seen |= other._seen
+            self._passed_over += other._passed_over
+        findings = (finding for other in others for finding in other._first.values())
+        for finding in sorted(findings, key=lambda each: when(each.location)):
+            self._first.setdefault(finding.id, finding)
+        expected = (pair for other in others for pair in other._expected.items())
+        for session, place in sorted(expected, key=lambda pair: when(pair[1])):
+            self.expect_session(session, place)
+        for place in sorted((place for other in others for place in other._orphans), key=when):
+            self.miss_history(place)
 
     def skip(self, reason: str, place: Location) -> None:
         """Count a line or file that could not be read."""

@@ -22,6 +22,7 @@ from threatmodel.traces.notes import Notes
 from threatmodel.traces.passed_over import plain_calls
 from threatmodel.traces.records import records
 from threatmodel.traces.sessions import ranked
+from threatmodel.traces.side_by_side import Workers, local_processes, read_side_by_side
 from threatmodel.traces.source import Source
 from threatmodel.traces.stored import StoredTraces
 from threatmodel.traces.table import TraceFile, Traces, stamp_of
@@ -33,7 +34,9 @@ TraceSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | pl.DataFrame"
 _REASONS_SHOWN = 10
 
 
-def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
+def read_traces(
+    *sources: "TraceSource | Iterable[TraceSource]", workers: Workers = local_processes
+) -> Traces:
     """Read files, folders, glob patterns and DataFrames, in any mix of the formats that we know.
 
     What cannot be read is listed in `skipped`. Raises InputError for a named file that is no
@@ -43,12 +46,13 @@ def read_traces(*sources: "TraceSource | Iterable[TraceSource]") -> Traces:
     notes = Notes()
     by_format = _sort_by_format(given, notes)
     stamps = {s.name: stamp_of(Path(s.name)) for files in by_format.values() for s in files}
+    side_by_side = read_side_by_side(by_format, stamps, workers)
     sizes = []
     with_calls: set[str] = set()
 
     def batches() -> Iterator[pl.DataFrame]:
         for rank, (known, files) in enumerate(by_format.items()):
-            for batch in known.read(files):
+            for batch in side_by_side.get(known) or known.read(files):
                 sizes.append(batch.height)
                 with_calls.update(batch["file"].unique())
                 yield ranked(batch, rank, len(by_format))

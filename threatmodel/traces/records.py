@@ -88,16 +88,31 @@ def without_strays(found: Iterator[Record], source: Source) -> Iterator[Record]:
 
 
 def _json_records(source: Source) -> Iterator[Record]:
+    with source.binary() as stream:
+        # Most files are plain JSON Lines, which are read in half the time if left as bytes.
+        opening = stream.readline() if source.holds_short_lines(stream) else b""
+        if opening.startswith(b"{") and opening.endswith((b"}\n", b"}\r\n")):
+            yield from _in_lines(chain([opening], stream), 1, source)
+            return
     for first, text, is_document in stretches(source):
         if is_document:
             yield from records_in(text, first, source)
+        else:
+            yield from _in_lines(text.split("\n"), first, source)
+
+
+def _in_lines(lines: Iterable[str | bytes], first: int, source: Source) -> Iterator[Record]:
+    for number, line in enumerate(lines, first):
+        try:
+            value = _decode_object(line) if len(line) <= MAX_VALUES else None
+        except (ValueError, RecursionError):
+            value = None
+        if value is not None:
+            yield Record(number, value)
             continue
-        for number, line in enumerate(text.split("\n"), first):
-            try:
-                yield Record(number, _decode_object(line))
-            except (ValueError, RecursionError):
-                if line.strip():
-                    yield from records_in(line, number, source)
+        text = line if isinstance(line, str) else line.decode(errors="surrogateescape")
+        if text.strip():
+            yield from records_in(text.removesuffix("\n"), number, source)
 
 
 def stretches(source: Source) -> Iterator[tuple[int, str, bool]]:

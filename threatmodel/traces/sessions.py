@@ -16,12 +16,17 @@ _OF_THE_SESSION = ("parent_session", "project", "service", "home")
 
 def ranked(batch: pl.DataFrame, rank: int, formats: int) -> pl.DataFrame:
     """A batch of the format that is read as number `rank`, ready to be matched with the others."""
-    gist: pl.Expr | pl.Series = pl.lit(None)
-    if formats > 1:
-        # Two formats may name one call's arguments differently, so compare them translated.
-        hashed = pl.when(GIST.is_not_null()).then(GIST.hash())
-        gist = engine_arguments(batch).to_frame().select(hashed).to_series()
-    return batch.with_columns(rank=pl.lit(rank, pl.UInt8), gist=gist)
+    batch = batch.with_columns(rank=pl.lit(rank, pl.UInt8))
+    return batch if formats > 1 else batch.with_columns(gist=None)
+
+
+def with_gist(calls: pl.DataFrame) -> pl.DataFrame:
+    """Adds what tells a call across formats. That is slow, so it waits until it is needed."""
+    if "gist" in calls.columns:
+        return calls
+    # Two formats may name one call's arguments differently, so compare them translated.
+    hashed = pl.when(GIST.is_not_null()).then(GIST.hash())
+    return calls.with_columns(gist=engine_arguments(calls).to_frame().select(hashed).to_series())
 
 
 def assemble(batches: list[pl.DataFrame]) -> pl.DataFrame:
@@ -36,8 +41,7 @@ def assemble(batches: list[pl.DataFrame]) -> pl.DataFrame:
         if len(order) < calls.height or not order.is_sorted():
             calls = take_rows(calls, order)
     # Whole-frame operations would copy every batch's arguments into one block.
-    columns = {column.name: column for column in calls}
-    del columns["rank"], columns["gist"]
+    columns = {column.name: column for column in calls if column.name not in ("rank", "gist")}
     columns["turn"] = _turn_numbers(pl.DataFrame([columns["session"], columns["turn"]]))
     return pl.DataFrame(columns)
 
@@ -61,7 +65,7 @@ def _join_files(calls: pl.DataFrame, is_spread: pl.Series) -> tuple[pl.DataFrame
     kept = is_spread.clone().scatter(_repeats(calls, is_spread), False)
     if calls["rank"].filter(kept).n_unique() > 1:
         rows = calls.with_row_index("row")
-        spread = join_twins(rows.filter(kept))
+        spread = join_twins(with_gist(rows.filter(kept)))
         calls = rows.update(spread.select("row", *GAINED), on="row").drop("row")
     else:
         spread = pl.DataFrame([calls[name].filter(kept) for name in ("session", "file", "time")])

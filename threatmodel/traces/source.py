@@ -33,6 +33,7 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 # Four bytes of zstd can stand for 128 KiB, so it is unpacked a little at a time.
 _ZSTD_STEP = 512
 _BLOCK = 256 * 1024
+_BUFFER = 64 * 1024
 # All bytes but those that come before a value in JSON, or before a cell in CSV.
 _NOT_MARKS = bytes(set(range(256)) - set(f"{VALUE_MARKS};\t|".encode()))
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -54,10 +55,12 @@ class Source:
     stray: Callable[[dict[str, Any]], str | None] | None = None
     # Whether prompts and results are wanted.
     with_text: bool = False
+    # The user's name for the file, where `path` is another way to it.
+    shown_as: str | None = None
 
     @cached_property
     def name(self) -> str:
-        return str(self.path).encode(errors="backslashreplace").decode()
+        return self.shown_as or str(self.path).encode(errors="backslashreplace").decode()
 
     def place(self, line: int | None = None) -> Location:
         return Location(self.name, line)
@@ -93,6 +96,10 @@ class Source:
 
     def start(self) -> bytes:
         """The first few bytes, which tell binary formats apart."""
+        return self._start
+
+    @cached_property
+    def _start(self) -> bytes:
         with replace(self, notes=Notes()).binary() as stream:
             return stream.read(16)
 
@@ -125,7 +132,7 @@ class Source:
     def binary(self) -> Iterator[io.BufferedReader]:
         """The file's bytes, unpacked if they are gzip or zstd."""
         try:
-            with self.path.open("rb") as stream:
+            with self.path.open("rb", _BUFFER) as stream:
                 if (start := stream.peek(4)).startswith((_GZIP, _ZSTD)):
                     unpack = _gzip if start.startswith(_GZIP) else _zstd
                     yield io.BufferedReader(_Unpacked(unpack(stream), self))
@@ -133,6 +140,10 @@ class Source:
                     yield stream
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror or error}.", self.place()) from None
+
+    def holds_short_lines(self, stream: io.BufferedReader) -> bool:
+        """Whether `binary` gave a stream in which no line can be longer than the limit."""
+        return not isinstance(stream.raw, _Unpacked) and self._size < MAX_RECORD
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first.

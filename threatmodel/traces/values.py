@@ -63,7 +63,7 @@ def encode_arguments(arguments: Any) -> str | None:
             arguments = _decode_text(arguments) if arguments.strip() else None
         if arguments is None:
             return None
-        text = json.dumps(arguments, default=_plain)
+        text = _encode(arguments)
     except json.JSONDecodeError:
         raise ValueError("the arguments are text that is not valid JSON") from None
     except TypeError:
@@ -82,6 +82,9 @@ def encode_arguments(arguments: Any) -> str | None:
 def _plain(value: Any) -> Any:
     """A DataFrame's cells can hold NumPy's numbers and arrays, and dates."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+_encode = json.JSONEncoder(default=_plain).encode
 
 
 def _too_deep() -> ValueError:

@@ -63,6 +63,7 @@ class _Transcripts:
 
     def read(self, source: Source) -> None:
         session_of: dict[str | None, str | None] = {}
+        sessions: set[str | None] = set()
         for line, record, _ in records(source):
             if record.get("type") not in _KNOWN:
                 source.pass_over(record, line)
@@ -72,6 +73,8 @@ class _Transcripts:
             if before and before != session and not parent:
                 self._history.inherit(session, before)
             _note_sub_agent(record, source, line)
+            if session or record.get("type") in _MESSAGES:
+                sessions.add(session)
             if uuid := name_of(record.get("uuid")):
                 session_of[uuid] = session
             cwd = name_of(record.get("cwd"))
@@ -101,6 +104,7 @@ class _Transcripts:
                 record = dig(record, "data", "message")
             if isinstance(record, dict):
                 self._message(record, place, line)
+        source.notes.ties.update(session and _main_of(session) for session in sessions)
 
     def _message(self, record: dict[str, Any], place: Call, line: int) -> None:
         if isinstance(time := record.get("timestamp"), str):
@@ -180,7 +184,16 @@ def _names_of(tool: str) -> Harness:
 
 
 def _main(call: Call) -> str:
-    return (call.parent_session or call.session or "").partition("/agent-")[0]
+    return _main_of(call.parent_session or call.session or "")
+
+
+def _main_of(session: str) -> str:
+    return session.partition("/agent-")[0]
+
+
+def _kin(record: dict[str, Any]) -> Iterable[str | None]:
+    """A fork begins with its origin's first message."""
+    return (_session_id(record), name_of(record.get("uuid"))) if "message" in record else ()
 
 
 def _inherit_modes(calls: list[Call]) -> None:
@@ -227,4 +240,6 @@ def _sub_agent(session: str | None, agent: Any) -> str | None:
     return session and harness("claude-code").sub_agent(session, str(name_of(agent)))
 
 
-FORMAT = Format.of_calls("Claude Code transcript", _recognises, _read, file_a_session=True)
+FORMAT = Format.of_calls(
+    "Claude Code transcript", _recognises, _read, file_a_session=True, kin=_kin
+)

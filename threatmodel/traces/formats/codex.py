@@ -67,6 +67,7 @@ def _read(sources: Sequence[Source]) -> Iterable[Call]:
                     rollout = _Rollout(source, payload, history, results)
                     segments.append(rollout.segment)
                 parents[rollout.session] = rollout.parent
+                source.notes.ties.update(filter(None, (rollout.parent, *rollout.segment.names)))
             else:
                 rollout.read(record, payload, line)
     results.finish()
@@ -88,6 +89,11 @@ def _lineage(session: str | None, parents: dict[str | None, str | None]) -> list
 def _parent(meta: dict[str, Any]) -> str | None:
     spawner = dig(meta, "source", "subagent", "thread_spawn", "parent_thread_id")
     return name_of(meta.get("forked_from_id") or spawner or meta.get("parent_thread_id"))
+
+
+def _kin(record: dict[str, Any]) -> Iterable[str | None]:
+    meta = record.get("payload", record)
+    return (name_of(meta.get("id")), _parent(meta)) if isinstance(meta, dict) else ()
 
 
 class _Rollout:
@@ -290,4 +296,4 @@ def _was_refused(call: Call, text: str) -> bool:
     return bool(_REFUSED.match(text))
 
 
-FORMAT = Format.of_calls("Codex CLI rollout", _recognises, _read, file_a_session=True)
+FORMAT = Format.of_calls("Codex CLI rollout", _recognises, _read, file_a_session=True, kin=_kin)

@@ -30,6 +30,11 @@ class Segment:
         own = _OWN_ID.search(self.source.path.name)
         return own[1] if own else self.session
 
+    @property
+    def names(self) -> tuple[str | None, ...]:
+        """Those by which it and other rollouts find each other."""
+        return self.session, self.id, name_of(dig(self.base, "thread_id"))
+
 
 def inherited(segments: list[Segment]) -> Iterator[Call]:
     """Copies of the calls that each fork's model had seen. They pass on taint, and do not count."""

@@ -129,4 +129,8 @@ class _Session:
             yield identity, call
 
 
-FORMAT = Format.of_calls("GitHub Copilot events", _recognises, _read, file_a_session=True)
+def _kin(event: dict[str, Any]) -> Iterable[str | None]:
+    return name_of(dig(event, "data", "sessionId")), name_of(event.get("id"))
+
+
+FORMAT = Format.of_calls("GitHub Copilot events", _recognises, _read, file_a_session=True, kin=_kin)
