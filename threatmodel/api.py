@@ -86,7 +86,7 @@ class Workspace(Shown):
     """
 
     model: Model
-    _own_traces: Callable[[], "table.Traces"]
+    _own_traces: Callable[["Scheduler | None"], "table.Traces"]
     _uses_own_traces: bool = True
     _candidates: tuple[Candidate, ...] = ()
 
@@ -138,12 +138,14 @@ class Workspace(Shown):
         """What was read, narrowed to an agent or a period. Any question takes it as `traces`."""
         from threatmodel.replays.overview.result import Traces, as_traces
 
-        given = self._own_traces() if traces is None else traces
+        given = self._own_traces(None) if traces is None else traces
         return Traces(as_traces(given, self.model, agent, since, until), self.model)
 
     def replay(self, traces: "Given | None" = None, **options: Any) -> "Replay":
         """Which recorded calls the rules ask about or deny. The options are `tm.replay`'s."""
-        return replay(self._own_traces() if traces is None else traces, self, **options)
+        if traces is None:
+            traces = self._own_traces(options.get("scheduler"))
+        return replay(traces, self, **options)
 
     def disagreements(self, traces: "Given | None" = None) -> "Comparison":
         """The calls that the live system decided otherwise than these rules do."""
@@ -535,7 +537,7 @@ def replay(
         model = model.with_mode(mode)
     if permission_mode is not None:
         model = model.with_permission_mode(permission_mode)
-    calls = as_traces(traces, model, agent, since, until)
+    calls = as_traces(traces, model, agent, since, until, scheduler)
     return result.replay(calls, model, recorded_provenance, scheduler)
 
 
@@ -618,15 +620,20 @@ def app(folder: File = ".") -> "App":
 
 
 def _workspace(model: Model) -> Workspace:
-    @cache
-    def own_traces() -> "table.Traces":
+    kept: list[table.Traces] = []
+
+    def own_traces(scheduler: "Scheduler | None") -> "table.Traces":
+        from threatmodel.replays.cluster import readers_of
         from threatmodel.traces.read import read_traces
 
+        if kept:
+            return kept[0]
         if model.trace_folder is None or not model.trace_folder.exists():
             raise InputError(
                 "No traces: name a file or folder, or put some in the workspace's traces/."
             )
-        return read_traces(model.trace_folder)
+        kept.append(read_traces(model.trace_folder, workers=readers_of(scheduler)))
+        return kept[0]
 
     return Workspace(model, own_traces)
 

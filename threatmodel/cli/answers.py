@@ -26,7 +26,7 @@ Scheduler = Annotated[
     Option(
         "--scheduler",
         metavar="ADDRESS",
-        help="Decide the calls on this Dask cluster, which is sent their arguments unmasked.",
+        help="Read and decide on this Dask cluster, which is sent calls' arguments unmasked.",
     ),
 ]
 
@@ -40,6 +40,7 @@ def inventory(
     show(rules.open().inventory(), output_format, brief=brief)
 
 
+@collector_paused()
 def replay(
     calls: options.Calls,
     rules: options.Rules,

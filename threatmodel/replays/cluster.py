@@ -1,37 +1,54 @@
-"""Deciding partitions on a Dask cluster."""
+"""Reading files and deciding partitions on a Dask cluster."""
 
 import time
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from importlib.metadata import version
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from threatmodel.core.errors import InputError
 from threatmodel.replays.partitions import Decided, Partition, decide_partition
+from threatmodel.traces.side_by_side import Workers, local_processes
 
 Scheduler = Any
 """A scheduler's address, or a Dask client or cluster."""
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 60
-_LOOK_SECONDS = 0.1
+_LOOK_SECONDS = 0.05
 _QUEUED_PER_THREAD = 2
 _SAME_EVERYWHERE = ("threatmodel", "bashlex", "tree-sitter-bash", "polars")
 
+_Item = TypeVar("_Item")
+_Done = TypeVar("_Done")
+
 
 def on_cluster(scheduler: Scheduler, partitions: Iterable[Partition]) -> Iterator[Decided]:
-    """Each partition travels inside its task, so the scheduler can redo a lost worker's share."""
+    return _each(scheduler, decide_partition, partitions)
+
+
+def readers_of(scheduler: Scheduler | None) -> Workers:
+    """Who reads the files: the cluster's workers if there is one, or else local processes."""
+    if scheduler is None:
+        return local_processes
+    return lambda job, shares: closing(_each(scheduler, job, shares))
+
+
+def _each(
+    scheduler: Scheduler, job: Callable[[_Item], _Done], items: Iterable[_Item]
+) -> Generator[_Done, None, None]:
+    """Each item travels inside its task, so the scheduler can redo a lost worker's share."""
     with _connected(scheduler) as client:
-        waiting = iter(partitions)
+        waiting = iter(items)
         running: set[Any] = set()
         _check_versions(client)
         try:
             while True:
                 room = _threads(client) * _QUEUED_PER_THREAD - len(running)
-                running.update(_submit(client, each) for each in islice(waiting, max(room, 0)))
+                running.update(_submit(client, job, each) for each in islice(waiting, max(room, 0)))
                 if not running:
                     return
                 time.sleep(_LOOK_SECONDS)
@@ -78,10 +95,10 @@ def _check_address(address: str) -> None:
             raise ValueError("TLS needs certificates in Dask's configuration")
 
 
-def _submit(client: Any, partition: Partition) -> Any:
+def _submit(client: Any, job: Callable[[_Item], object], item: _Item) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(decide_partition, partition, pure=False)
+        return client.submit(job, item, pure=False)
 
 
 def _threads(client: Any) -> int:

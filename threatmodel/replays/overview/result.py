@@ -15,6 +15,7 @@ from threatmodel.policy.columns.arrays import text_column
 from threatmodel.render.result import Result
 from threatmodel.replays.budgets import ceilings as budgets
 from threatmodel.replays.calls import calls_of
+from threatmodel.replays.cluster import Scheduler, readers_of
 from threatmodel.replays.credentials.carried import Carried, carried_credentials
 from threatmodel.replays.decision_table import for_users, masked_arguments
 from threatmodel.replays.inventory_tools import RecordedTool, uses_of
@@ -207,11 +208,12 @@ def as_traces(
     agent: str | None = None,
     since: When | None = None,
     until: When | None = None,
+    scheduler: Scheduler | None = None,
 ) -> Model:
     """What a user passed as traces, ready for any question about this workspace."""
     found = given.model if isinstance(given, Traces) else given
     if not isinstance(found, Model):
-        found = read.read_traces(found)
+        found = read.read_traces(found, workers=readers_of(scheduler))
     return select(found, workspace, agent, since, until)
 
 
