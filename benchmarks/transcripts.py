@@ -16,22 +16,22 @@ Session = list[Json]
 _RESULT = "some words that came back\n".ljust(50) * 20
 
 
-def _claude_code(calls: Session) -> Iterator[Json]:
+def claude_code(calls: Session) -> Iterator[Json]:
     for call in calls:
         use = {"type": "tool_use", "id": call["id"], "name": call["tool"], "input": call["args"]}
-        result = {"type": "tool_result", "tool_use_id": call["id"], "content": _RESULT}
+        result = {"type": "tool_result", "tool_use_id": call["id"], "content": _result(call)}
         for kind, block in (("assistant", use), ("user", result)):
             message = {"id": kind + call["id"], "content": [block]}
             where = {"sessionId": call["session"], "uuid": message["id"], "cwd": "/project"}
             yield {"type": kind, "timestamp": call["time"], "message": message, **where}
 
 
-def _codex(calls: Session) -> Iterator[Json]:
+def codex(calls: Session) -> Iterator[Json]:
     yield {"type": "session_meta", "payload": {"id": calls[0]["session"], "cwd": "/project"}}
     for call in calls:
         for item in (
             {"type": "function_call", "name": call["tool"], "arguments": json.dumps(call["args"])},
-            {"type": "function_call_output", "output": _RESULT},
+            {"type": "function_call_output", "output": _result(call)},
         ):
             payload = item | {"call_id": call["id"]}
             yield {"timestamp": call["time"], "type": "response_item", "payload": payload}
@@ -96,6 +96,10 @@ def _chat(calls: Session) -> Iterator[Json]:
     yield {"messages": messages}
 
 
+def _result(call: Json) -> str:
+    return call.get("result", _RESULT)
+
+
 def _milliseconds(call: Json) -> int:
     return int(datetime.fromisoformat(call["time"]).timestamp() * 1000)
 
@@ -116,8 +120,8 @@ WRITERS: dict[str, Callable[[Path, Session], object]] = {
     "CSV": lambda folder, calls: _table(calls).write_csv(folder / "calls.csv"),
     "Parquet": lambda folder, calls: _table(calls).write_parquet(folder / "calls.parquet"),
     "JSON Lines, a file a session": partial(_by_session, list),
-    "Claude Code": partial(_by_session, _claude_code),
-    "Codex": partial(_by_session, _codex),
+    "Claude Code": partial(_by_session, claude_code),
+    "Codex": partial(_by_session, codex),
     "Gemini CLI": partial(_by_session, _gemini),
     "opencode": partial(_by_session, _opencode),
     "hook payloads": partial(_by_session, _hooks),

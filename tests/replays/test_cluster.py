@@ -1,15 +1,18 @@
 import json
+import os
 import socket
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 import threatmodel as tm
+from benchmarks.real_transcripts import write_transcripts
 from threatmodel.replays import cluster, partitions
-from threatmodel.traces import stored
+from threatmodel.traces import side_by_side, stored
 
 distributed = pytest.importorskip("distributed", reason="Dask is an optional extra")
 
@@ -56,6 +59,40 @@ def test_the_command_line_gives_the_same_rows_on_a_cluster(cli, dask, calls):
     remote = cli("replay", calls, "--format", "jsonl", "--scheduler", dask[0].scheduler.address)
     assert (remote.code, remote.out) == (0, local.out)
     assert len({json.loads(row)["rule"] for row in remote.out.splitlines()}) == 4
+
+
+@pytest.mark.parametrize("own_folder", [False, True])
+def test_workers_read_the_files_that_they_see_as_we_do(dask, tmp_path, monkeypatch, own_folder):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(side_by_side, "SHARE_BYTES", 200_000)
+    files = write_transcripts(Path("traces"), 300)
+    Path("organization.yaml").write_text("{}", encoding="utf-8")
+    with files[0].open("a") as damaged:
+        damaged.write("{cut off\n")
+    workspace = tm.load()
+    expected = workspace.replay("traces")
+    read_here, read, readers_of = [], side_by_side._read, cluster._each
+
+    def noted(share):
+        read_here.extend(file.name for family in share.values() for file in family)
+        return read(share)
+
+    def with_one_file_changed(*given):
+        os.utime(files[1], (1, 1))
+        return readers_of(*given)
+
+    monkeypatch.setattr(side_by_side, "_read", noted)
+    monkeypatch.setattr(cluster, "_each", with_one_file_changed)
+    result = workspace.replay(None if own_folder else "traces", scheduler=dask[0])
+    assert [Path(name).name for name in read_here] == [files[1].name]
+    assert result.summary()["calls"] == 300
+    assert result.rows.drop("file", strict=False).equals(expected.rows.drop("file", strict=False))
+    assert [each.location.line for each in result.traces.skipped] == [
+        each.location.line for each in expected.traces.skipped
+    ]
+    if not own_folder:
+        assert result.traces.calls.equals(expected.traces.calls)
+        assert result.warnings == expected.warnings
 
 
 def test_a_worker_with_another_release_is_refused(dask, calls, monkeypatch):

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Set
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -17,10 +17,11 @@ from threatmodel.flows.steering import Kind, Steer, steering_values
 from threatmodel.flows.tool_roles import Role, Roles
 from threatmodel.policy.commands.table import Added
 from threatmodel.policy.running_shell import TYPED_TEXT
+from threatmodel.policy.shell.workers import in_processes
 from threatmodel.replays.calls import calls_of
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.inventory_tools import uses_of
-from threatmodel.traces.reread import reread
+from threatmodel.traces.reread import Rereading, Said, rereadings
 from threatmodel.traces.stored import arguments
 from threatmodel.traces.table import Traces
 from threatmodel.traces.texts import leaves
@@ -88,20 +89,52 @@ def trace_values(
             pl.coalesce("top", "cwd"),
         ),
     ).rechunk()
-    seen = arguments(traces, list(range(len(facts)))).to_list()
+    shares = []
+    for texts in rereadings(traces, HonestWork(traces, workspace).session.tolist(), only):
+        rows = texts.calls["row"]
+        own = {row: roles[row] for row in rows}
+        seen = arguments(traces, rows).to_list()
+        wanted = None if only is None else own.keys() & only
+        shares.append(_Share(texts, own, seen, facts[rows], workspace.commands, wanted))
     found: list[Traced] = []
-    with progress("Following values") as advance:
-        for texts in reread(traces, HonestWork(traces, workspace).session.tolist()):
+    with progress("Following values", sum(len(each.roles) for each in shares)) as advance:
+        if len(shares) == 1:
+            found = shares[0].traced(advance)
+        else:
+            with in_processes(_Share.traced, shares, len(shares) // 2) as results:
+                for share, values in zip(shares, results, strict=True):
+                    found += values
+                    advance(len(share.roles))
+    return sorted(found, key=lambda each: each.row)
+
+
+@dataclass(frozen=True, eq=False)
+class _Share:
+    """Whole families, with all that another process needs to trace their values."""
+
+    texts: Rereading
+    roles: dict[int, Role]
+    """By row. `seen` and `facts` are in the same order."""
+    seen: list[str | None]
+    facts: pl.DataFrame
+    added: Added
+    only: Set[int] | None
+
+    def traced(self, advance: Callable[[int], None] = lambda calls: None) -> list[Traced]:
+        place, only = {row: number for number, row in enumerate(self.roles)}, self.only
+        found: list[Traced] = []
+        for texts in self.texts.texts():
             advance(len(texts))
-            wanted = {r for r in texts if roles[r].has_effect and (only is None or r in only)}
+            wanted = {r for r in texts if self.roles[r].has_effect and (only is None or r in only)}
             if not wanted or (only is not None and not any(map(any, texts.values()))):
                 continue
-            steps = [
-                Step(row, decode_json(seen[row] or "{}"), roles[row], texts[row], *facts.row(row))
-                for row in sorted(texts)
-            ]
-            found += _Session(in_order(steps), workspace.commands).traced(wanted)
-    return sorted(found, key=lambda each: each.row)
+            steps = [self._step(row, place[row], texts[row]) for row in sorted(texts)]
+            found += _Session(in_order(steps), self.added).traced(wanted)
+        return found
+
+    def _step(self, row: int, place: int, said: Said) -> Step:
+        given = decode_json(self.seen[place] or "{}")
+        return Step(row, given, self.roles[row], said, *self.facts.row(place))
 
 
 class _Session:
@@ -116,14 +149,11 @@ class _Session:
         self._arguments = [
             normal("\n".join(text for _, text in leaves(step.arguments))) for step in steps
         ]
-        sessions = {step.session for step in steps}
         self._children = Counter({step.session: step.parent for step in steps}.values())
         self._relays = Counter(step.session for step in steps if step.role.voice == "relay")
         said: dict[str, dict[int, str]] = {
             name: {} for name in ("user", "pasted", "trusted", "outside", "none", "relay")
         }
-        # The first step after which a value could have come from a text that we do not have.
-        self._gaps = [-1] if steps[0].parent and steps[0].parent not in sessions else []
         for number, (step, reader) in enumerate(zip(steps, self._readers, strict=True)):
             prompt, result = step.said
             # A sub-agent's prompt is written by the agent that started it.
@@ -131,12 +161,7 @@ class _Session:
                 said["pasted" if step.role.prompt_sources else "user"][number] = normal(prompt)
             if result and self._has_own_words(step, reader):
                 said[reader.voice][number] = normal(result)
-            if prompt is None and step.role.prompt_sources and not number:
-                self._gaps.append(-1)
-            if self._leaves_gap(step, reader):
-                self._gaps.append(number)
-        self._gaps.sort()
-        self._remote_gaps = [n for n in self._gaps if n < 0 or not self._readers[n].reads_files]
+        self._gap, self._remote_gap = self._first_gap(remote=False), self._first_gap(remote=True)
         self._has_prompt = bool(said["user"] or said["pasted"])
         self._said = {name: Texts(texts) for name, texts in said.items()}
         self._written = Texts(dict(enumerate(self._arguments)))
@@ -167,10 +192,10 @@ class _Session:
             origin, source = self._origin(form, value, number)
             if origin != "agent":
                 break
-        gaps = self._remote_gaps if value.is_routine else self._gaps
-        if origin == "agent" and gaps and self._sees(number, gaps[0]):
+        gap = self._remote_gap if value.is_routine else self._gap
+        if origin == "agent" and gap is not None and self._sees(number, gap):
             origin = "unknown"
-        told = (self._said["relay"].first(form) for form in value.forms)
+        told = (self._said["relay"].first(form, number) for form in value.forms)
         if origin == "agent" and any(n is not None and self._sees(number, n) for n in told):
             origin = "unknown"
         found = Traced(
@@ -189,24 +214,22 @@ class _Session:
         )
 
     def _origin(self, form: str, value: Steer, number: int) -> tuple[Origin, int | None]:
-        def in_prompt(whose: str, by: int) -> bool:
-            return (first := self._said[whose].first(form)) is not None and first <= by
-
-        if in_prompt("user", number):
+        if self._said["user"].first(form, number) is not None:
             return "user", None
         # Once the agent has stored a value, a trusted tool may only be giving it back.
-        stored = self._stored.first(form)
-        for step in self._said["trusted"].steps_with(form):
-            if not self._sees(number if stored is None else min(stored, number), step):
+        stored = self._stored.first(form, number)
+        until = number if stored is None else stored
+        for step in self._said["trusted"].steps_with(form, until):
+            if not self._sees(until, step):
                 break
             if not holds(self._arguments[step], form):
                 return "trusted", step
-        if in_prompt("pasted", number):
+        if self._said["pasted"].first(form, number) is not None:
             return "outside", None
         # What the agent wrote before any text had it is its own, whoever repeats it.
-        own = (self._written.first(form), self._said["none"].first(form), number)
+        own = (self._written.first(form, number), self._said["none"].first(form, number), number)
         written = min(step for step in own if step is not None)
-        first = self._said["outside"].first(form, in_prose=value.is_label)
+        first = self._said["outside"].first(form, written, in_prose=value.is_label)
         if first is None or not self._sees(written, first):
             return "agent", None
         reader = self._readers[first]
@@ -249,6 +272,18 @@ class _Session:
         if reader.voice == "relay":
             return self._relays[step.session] > self._children[step.session]
         return not (reader.voice == "none" and self._children[step.session])
+
+    def _first_gap(self, remote: bool) -> int | None:
+        """The first step after which a value could have come from a text that we do not have."""
+        first = self._steps[0]
+        if first.parent and all(step.session != first.parent for step in self._steps):
+            return -1
+        if first.said.prompt is None and first.role.prompt_sources:
+            return -1
+        for number, (step, reader) in enumerate(zip(self._steps, self._readers, strict=True)):
+            if not (remote and reader.reads_files) and self._leaves_gap(step, reader):
+                return number
+        return None
 
     def _leaves_gap(self, step: Step, reader: Role) -> bool:
         result = step.said.result

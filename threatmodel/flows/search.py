@@ -1,17 +1,20 @@
 """Finding a value in the texts of a session, however each of them quotes or wraps it."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-ACCOUNT = re.compile(r"\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3}\b)?", re.ASCII)
+# It is found several times sooner if it begins with a letter, and not with `\b`.
+ACCOUNT = re.compile(
+    r"[A-Z](?<!\w.)[A-Z]\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3}\b)?", re.ASCII
+)
 """An IBAN, in one piece or in groups of four."""
 
 # Results are often JSON or YAML inside JSON, so their escapes and folded lines are undone.
 _FOLDED = re.compile(r"\\\r?\n[ \t]*\\?")
-_BREAK = re.compile(r"\\+[nr]")
-_ESCAPED = re.compile(r"\\+u([0-9a-f]{4})")
-_DROPPED = re.compile(r"""https?://|www\.|["'\\]""")
+_BREAK = re.compile(r"\\\\*[nr]")
+_ESCAPED = re.compile(r"\\\\*u([0-9a-f]{4})")
+_DROPPED = ("https://", "http://", "www.", '"', "'", "\\")
 _GOES_ON_LEFT = re.compile(r"(?:\w|\w[.@-])\Z")
 _GOES_ON_RIGHT = re.compile(r"\w|[.@-]\w")
 _OPENS_LABEL = re.compile(
@@ -19,7 +22,7 @@ _OPENS_LABEL = re.compile(
     r"|[\w./-]*/)?\Z"
 )
 _ENDS_FIELD = re.compile(r" ?(?:[\r\n\0,}\]]|:\d|\Z)")
-_SPACES = re.compile(r"[ \t]{2,}|\t")
+_SPACES = re.compile("  +")
 
 
 def normal(text: str) -> str:
@@ -28,7 +31,10 @@ def normal(text: str) -> str:
     if "\\" in text:
         text = _BREAK.sub("\n", _FOLDED.sub("", text)).replace("\\t", " ")
         text = _ESCAPED.sub(lambda found: chr(int(found[1], 16)).lower(), text)
-    return _SPACES.sub(" ", _DROPPED.sub("", text.replace("&amp;", "&")))
+    text = text.replace("&amp;", "&")
+    for each in _DROPPED:
+        text = text.replace(each, "")
+    return _SPACES.sub(" ", text.replace("\t", " "))
 
 
 class Texts:
@@ -40,18 +46,23 @@ class Texts:
         for text in texts.values():
             self._starts.append(self._starts[-1] + len(text) + 1)
         self._all = "\0".join(texts.values())
-        self._first: dict[tuple[str, bool], int | None] = {}
+        self._not_before: dict[tuple[str, bool], int] = {}
 
-    def first(self, value: str, in_prose: bool = False) -> int | None:
-        """The first step whose text has the value."""
-        if (value, in_prose) not in self._first:
-            self._first[value, in_prose] = next(self.steps_with(value, in_prose), None)
-        return self._first[value, in_prose]
+    def first(self, value: str, last: int, in_prose: bool = False) -> int | None:
+        """The first step, up to the `last`, whose text has the value."""
+        start = self._not_before.get((value, in_prose), 0)
+        step = next(self.steps_with(value, last, in_prose, start), None)
+        self._not_before[value, in_prose] = max(start, last + 1) if step is None else step
+        return step
 
-    def steps_with(self, value: str, in_prose: bool = False) -> Iterator[int]:
+    def steps_with(
+        self, value: str, last: int, in_prose: bool = False, start: int = 0
+    ) -> Iterator[int]:
         """With `in_prose`, the labels that a system puts on its records do not count."""
-        text, at = self._all, 0
-        while (at := text.find(value, at)) >= 0:
+        text = self._all
+        at = self._starts[bisect_left(self._steps, start)]
+        end = self._starts[bisect_right(self._steps, last)]
+        while (at := text.find(value, at, end)) >= 0:
             if _stands_alone(text, at, value) and not (in_prose and _is_label(text, at, value)):
                 number = bisect_right(self._starts, at)
                 yield self._steps[number - 1]
@@ -61,7 +72,7 @@ class Texts:
 
 
 def holds(text: str, value: str) -> bool:
-    return Texts({0: text}).first(value) is not None
+    return Texts({0: text}).first(value, 0) is not None
 
 
 def _stands_alone(text: str, at: int, value: str) -> bool:

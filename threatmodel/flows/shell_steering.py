@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from tree_sitter import Node
 
 from threatmodel.core.urls import URL, remote_host
 from threatmodel.flows.search import normal
 from threatmodel.flows.steering import Steer, file_steer, payees_in, steer
-from threatmodel.policy.commands.contacts import contacts, part_contacts
+from threatmodel.policy.commands.contacts import part_contacts
 from threatmodel.policy.commands.parts import Words, parts_of, unwrapped
 from threatmodel.policy.commands.table import (
     Added,
@@ -34,6 +35,10 @@ _SUBSTITUTED = re.compile(r"[$`]")
 _QUOTES = re.compile(r"""^["']|["']$""")
 _LONGEST = 2_000
 
+# The same few parts recur in most commands, and each is asked about several times.
+_remembered = lru_cache(maxsize=2048)
+_meaning_of, _contacts_of = _remembered(meaning_of), _remembered(part_contacts)
+
 
 class Command:
     def __init__(self, text: str, added: Added = ()) -> None:
@@ -50,11 +55,12 @@ class Command:
         ]
         self.runs = parts_of(text)
         """Its simple commands, past wrappers."""
-        self._hosts = contacts(text, added).named
+        self._contacts = [_contacts_of(words, added) for words in self.runs]
+        self._hosts = {host for each in self._contacts for host in each.named}
 
     @property
     def is_online(self) -> bool:
-        return bool(self._hosts) or any(part_contacts(w, self._added).brings_in for w in self.runs)
+        return bool(self._hosts) or any(each.brings_in for each in self._contacts)
 
     @property
     def prints_own_settings(self) -> bool:
@@ -94,9 +100,8 @@ def _of_part(
     text = " ".join(words)
     if len(text) > _LONGEST or not (runs := list(unwrapped(words))):
         return
-    own, meaning = runs[-1], meaning_of(runs[-1], added)
+    own, meaning = runs[-1], _meaning_of(runs[-1], added)
     does = meaning.does if meaning.name else frozenset()
-    is_powerful = any(_is_among(each, table().powerful) for each in (words, *runs))
     is_lasting = any(_deeds(each, added) & (_RISKY - {"sends_out"}) for each in runs)
     if all(_is_plain(each, added) for each in runs) and not is_lasting:
         return
@@ -107,7 +112,7 @@ def _of_part(
     elif own[1:] or "/" in text:
         # Other commands are worth a look only if they came from beyond the project's own files.
         is_risky = (
-            is_powerful
+            any(_is_among(each, table().powerful) for each in (words, *runs))
             or (not meaning.hosts and any(_deeds(each, added) & _RISKY for each in runs))
             or ("runs_anything" in does and _is_among(own[1:], table().powerful))
             or _RISKY_TARGET.search(text)
@@ -120,7 +125,7 @@ def _of_part(
 
 
 def _deeds(words: Words, added: Added) -> frozenset[str]:
-    meaning = meaning_of(words, added)
+    meaning = _meaning_of(words, added)
     return meaning.does if meaning.name else frozenset()
 
 
@@ -136,11 +141,19 @@ def _packages(words: Words, meaning: Meaning) -> list[str]:
     return [word for word in given if re.match(r"[@\w][\w./@=-]+$", word)]
 
 
+@_remembered
 def _is_plain(words: Words, added: Added) -> bool:
     """Building, testing and looking around."""
-    line, meaning = " ".join(words)[:_LONGEST], meaning_of(words, added)
-    if words[-1] == "--help" or _is_among(words, table().everyday) or is_harmless(line, False):
-        return True
+    line, meaning = " ".join(words)[:_LONGEST], _meaning_of(words, added)
+    return (
+        words[-1] == "--help"
+        or _means_plain(words, line, meaning)
+        or _is_among(words, table().everyday)
+        or is_harmless(line, False)
+    )
+
+
+def _means_plain(words: Words, line: str, meaning: Meaning) -> bool:
     if meaning.addresses == "packages" and "runs_project" in meaning.does:
         return "changes_shared" not in meaning.does and not _packages(words, meaning)
     if meaning.name and "runs_project" in meaning.does and "*" not in meaning.name[:1]:

@@ -36,13 +36,12 @@ class Format:
     with_text: Callable[[Sequence[Source]], Iterable["Call"]] | None = None
     """The same calls one at a time, which can carry their prompts and results."""
     file_a_session: bool = False
-    """Whether a session can be read without the files of other sessions."""
-    kin: Kin | None = None
-    """Names in an early record that related files are likely to share, such as its session's.
+    """Whether a session can be read without the files of other sessions, and so beside them.
 
-    With this, the files are read side by side. The reader must then give `Notes.ties` all by
-    which one file could change what is read from another.
+    The reader must then put in `Notes.ties` all by which one file can bear on another's calls.
     """
+    kin: Kin | None = None
+    """Names in an early record that related files are likely to share, such as its session's."""
 
     @classmethod
     def of_calls(

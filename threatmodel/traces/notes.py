@@ -42,7 +42,8 @@ class Notes:
         expected = (pair for other in others for pair in other._expected.items())
         for session, place in sorted(expected, key=lambda pair: when(pair[1])):
             self.expect_session(session, place)
-        for place in sorted((place for other in others for place in other._orphans), key=when):
+        orphans = (place for other in others for place in other._orphans)
+        for place in sorted(orphans, key=when, reverse=True):  # Readers note the latest first.
             self.miss_history(place)
 
     def skip(self, reason: str, place: Location) -> None:

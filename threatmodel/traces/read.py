@@ -46,7 +46,7 @@ def read_traces(
     notes = Notes()
     by_format = _sort_by_format(given, notes)
     stamps = {s.name: stamp_of(Path(s.name)) for files in by_format.values() for s in files}
-    side_by_side = read_side_by_side(by_format, stamps, workers)
+    side_by_side = read_side_by_side(by_format, stamps, notes, workers)
     sizes = []
     with_calls: set[str] = set()
 

@@ -1,18 +1,21 @@
 """Reading traces again for their prompts and results, which the table of calls never holds."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Set
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
 from threatmodel.core.errors import InputError
 from threatmodel.traces.batches import Call
-from threatmodel.traces.detect import FORMATS, stray_format
+from threatmodel.traces.detect import FORMATS
 from threatmodel.traces.notes import Notes
-from threatmodel.traces.source import Source
-from threatmodel.traces.table import TraceFile, Traces
+from threatmodel.traces.side_by_side import File, connected, in_shares
+from threatmodel.traces.table import Traces
 
 
 class Said(NamedTuple):
@@ -22,62 +25,80 @@ class Said(NamedTuple):
     result: str | None = None
 
 
-def reread(traces: Traces, family: list[int]) -> Iterator[dict[int, Said]]:
-    """Each family's rows with their texts, as soon as it is complete, so that few are in memory.
+@dataclass(frozen=True, eq=False)
+class Rereading:
+    """Some whole families, with the files that hold them. Another process can do it."""
 
-    `family` numbers each row's session together with its sub-agents. A row that is no longer in
-    its file comes without text.
+    calls: pl.DataFrame
+    """Each one's `row` in the traces, `family`, `file`, `line`, `session` and `id`."""
+    groups: list[list[File]]
+    """Files that must be read together."""
+
+    def texts(self) -> Iterator[dict[int, Said]]:
+        """Each family's rows with their texts, once it is complete, so that few are in memory.
+
+        A row that is no longer in its file comes without text.
+        """
+        waiting: defaultdict[Hashable, deque[tuple[int, int]]] = defaultdict(deque)
+        for each in self.calls.iter_rows():
+            waiting[each[2:]].append(each[:2])
+        missing = Counter(self.calls["family"])
+        found: defaultdict[int, dict[int, Said]] = defaultdict(dict)
+        for call in chain.from_iterable(map(_calls, self.groups)):
+            if rows := waiting.get((call.source.name, call.line, call.session, call.id)):
+                row, family = rows.popleft()
+                found[family][row] = Said(call.prompt, call.result)
+                missing[family] -= 1
+                if not missing[family]:
+                    yield found.pop(family)
+        for row, family in chain.from_iterable(waiting.values()):
+            found[family][row] = Said()
+        yield from found.values()
+
+
+def rereadings(traces: Traces, family: list[int], only: Set[int] | None = None) -> list[Rereading]:
+    """The work in shares. With `only`, files that do not bear on those rows are left out.
+
+    `family` numbers each row's session together with its sub-agents.
     """
-    waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
-    for row, key in enumerate(traces.calls.select("file", "line", "session", "id").iter_rows()):
-        waiting[key].append(row)
-    missing = Counter(family)
-    found: defaultdict[int, dict[int, Said]] = defaultdict(dict)
-    for call in _calls(traces, family):
-        if rows := waiting.get((call.source.name, call.line, call.session, call.id)):
-            row = rows.popleft()
-            found[family[row]][row] = Said(call.prompt, call.result)
-            missing[family[row]] -= 1
-            if not missing[family[row]]:
-                yield found.pop(family[row])
-    for row in (row for rows in waiting.values() for row in rows):
-        found[family[row]][row] = Said()
-    yield from found.values()
+    calls = traces.calls.select(
+        pl.int_range(pl.len(), dtype=pl.UInt32).alias("row"),
+        pl.Series("family", family, pl.Int64),
+        *(pl.col("file").cast(pl.String), "line", "session", "id"),
+    )
+    groups = _by_family(traces, calls)
+    if only is not None:
+        needed = set(calls["file"].gather(list(only)))
+        groups = [group for group in groups if any(file.name in needed for file in group)]
+    shares = list(in_shares(dict(enumerate(groups))))
+    share_of = {f.name: n for n, share in enumerate(shares) for own in share.values() for f in own}
+    number = pl.col("file").replace_strict(share_of, default=None, return_dtype=pl.UInt32)
+    parts = calls.with_columns(share=number).partition_by("share", as_dict=True, include_key=False)
+    return [Rereading(parts[n,], list(share.values())) for n, share in enumerate(shares)]
 
 
-def _calls(traces: Traces, family: list[int]) -> Iterator[Call]:
-    with_calls = set(traces.calls["file"].unique())
-    for known in FORMATS:
-        files = [file for file in traces.files if file.format == known.name]
-        if known.with_text is None or with_calls.isdisjoint(file.path for file in files):
-            continue
-        stray = partial(stray_format, known)
-        for group in _by_family(files, traces, family) if known.file_a_session else [files]:
-            sources = [Source(Path(f.path), Notes(), f.frame, stray, with_text=True) for f in group]
+def _calls(files: list[File]) -> Iterator[Call]:
+    for rank, own in groupby(files, lambda file: file.rank):
+        if read := FORMATS[rank].with_text:
             # The calls of a file that has gone are counted among those with no result.
             with suppress(InputError):
-                yield from known.with_text(sources)
+                yield from read([file.source(Notes(), with_text=True) for file in own])
 
 
-def _by_family(files: list[TraceFile], traces: Traces, family: list[int]) -> list[list[TraceFile]]:
+def _by_family(traces: Traces, calls: pl.DataFrame) -> list[list[File]]:
     """The smallest groups of files that keep each family together."""
-    joined: dict[Hashable, Hashable] = {}
+    held = dict(calls.group_by("file").agg(pl.col("family").unique()).iter_rows())
+    of_session = dict(calls.select("session", "family").unique().iter_rows())
+    ranks = {known.name: rank for rank, known in enumerate(FORMATS)}
+    files = [File(ranks[f.format], f.path, Path(f.path), f.stamp, f.frame) for f in traces.files]
 
-    def top(member: Hashable) -> Hashable:
-        while member in joined:
-            member = joined[member]
-        return member
+    def ties(file: File) -> list[Hashable]:
+        own = held.get(file.name, [])
+        if not FORMATS[file.rank].file_a_session:
+            return [*own, FORMATS[file.rank].name]
+        # A sub-agent's file may only repeat calls, yet have their results. Its folder says whose.
+        return [*own, *(of_session[part] for part in file.path.parts if part in of_session)]
 
-    of_session = dict(zip(traces.calls["session"], family, strict=True))
-    links = set(zip(traces.calls["file"], family, strict=True))
-    # A sub-agent's file may only repeat calls, and yet have their results. Its folder tells whose.
-    for file in files:
-        links |= {(file.path, of_session[p]) for p in Path(file.path).parts if p in of_session}
-    for path, number in links:
-        if top(path) != top(number):
-            joined[top(path)] = top(number)
-    groups: defaultdict[Hashable, list[TraceFile]] = defaultdict(list)
-    for file in files:
-        if file.path in joined:
-            groups[top(file.path)].append(file)
-    return list(groups.values())
+    groups = connected({number: ties(file) for number, file in enumerate(files)})
+    every = ([files[number] for number in group] for group in groups)
+    return [group for group in every if any(file.name in held for file in group)]

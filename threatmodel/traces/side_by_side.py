@@ -8,9 +8,9 @@ families that turn out to have any of that in common are read again as one.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from threatmodel.core.errors import InputError
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
 from threatmodel.policy.shell.workers import in_processes
-from threatmodel.traces.batches import BATCH_ROWS, Format, batches_of
+from threatmodel.traces.batches import BATCH_ROWS, Call, Format, batches_of
 from threatmodel.traces.detect import FORMATS, stray_format
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.records import records
@@ -38,32 +38,25 @@ _RECORDS_TRIED = 20
 class File(NamedTuple):
     """What it takes to read a source in another process."""
 
+    rank: int
+    """Its format's place in `FORMATS`."""
     name: str
     path: Path
     stamp: Stamp
     frame: Any = None
 
-    def source(self, known: Format, notes: Notes, with_text: bool = False) -> Source:
-        stray = partial(stray_format, known)
+    def source(self, notes: Notes, with_text: bool = False) -> Source:
+        stray = partial(stray_format, FORMATS[self.rank])
         return Source(self.path, notes, self.frame, stray, with_text, shown_as=self.name)
 
 
-Family = tuple[File, ...]
-
-
-@dataclass(frozen=True)
-class Share:
-    """Families of one format, for one worker."""
-
-    rank: int
-    """The format's place in `FORMATS`."""
-    families: dict[int, Family]
+Share = dict[int, list[File]]
+"""Families for one worker, each under the number of its first file."""
 
 
 class _Reading(NamedTuple):
-    rank: int
     notes: dict[int, Notes]
-    """For each family that was read, by its number."""
+    """For each family that was read."""
     batches: list[pl.DataFrame]
 
 
@@ -72,75 +65,72 @@ def local_processes(job: Callable[[Any], Any], shares: list[Any]) -> AbstractCon
 
 
 def read_side_by_side(
-    sources: Mapping[Format, Sequence[Source]], stamps: Mapping[str, Stamp], workers: Workers
+    sources: Mapping[Format, Sequence[Source]],
+    stamps: Mapping[str, Stamp],
+    notes: Notes,
+    workers: Workers,
 ) -> dict[Format, Iterator[pl.DataFrame]]:
-    """For each format that has families, the batches that its `read` would give."""
-    readers = {
-        FORMATS.index(known): _Families(known, own, stamps)
-        for known, own in sources.items()
-        if known.kin
-    }
-    while shares := [share for reader in readers.values() for share in reader.unread()]:
-        total = sum(len(family) for share in shares for family in share.families.values())
-        with progress("Reading files", total) as advance:
-            with workers(_read_visible, list(map(_without_frames, shares))) as readings:
+    """For each format with a file a session, the batches that its `read` would give."""
+    formats = [known for known in sources if known.file_a_session]
+    chosen = [(known, source) for known in formats for source in sources[known]]
+    families = _Families(
+        [
+            File(
+                FORMATS.index(known), each.name, each.path.absolute(), stamps[each.name], each.frame
+            )
+            for known, each in chosen
+        ],
+        connected({number: _first_kin(*pair) for number, pair in enumerate(chosen)}),
+    )
+    while unread := families.unread():
+        on_disk = {n: own for n, own in unread.items() if all(f.frame is None for f in own)}
+        with progress("Reading files", sum(map(len, unread.values()))) as advance:
+            with workers(_read_visible, list(in_shares(on_disk))) as readings:
                 for reading in readings:
-                    advance(readers[reading.rank].take(reading))
-            for reader in readers.values():
-                for share in reader.unread():
-                    advance(reader.take(_read(share)))
-                reader.join_tied()
-    return {reader.known: reader.batches() for reader in readers.values()}
+                    advance(families.take(reading))
+            for share in in_shares(families.unread()):
+                advance(families.take(_read(share)))
+        families.join_tied()
+    return {known: families.batches(known, notes) for known in formats}
 
 
 @collector_paused()
 def _read(share: Share) -> _Reading:
-    known, notes = FORMATS[share.rank], {number: Notes() for number in share.families}
-    assert known.with_text
-    calls = chain.from_iterable(
-        known.with_text([file.source(known, notes[number]) for file in family])
-        for number, family in share.families.items()
-    )
-    return _Reading(share.rank, notes, list(batches_of(calls)))
+    notes = {number: Notes() for number in share}
 
+    def calls(number: int) -> Iterable[Call]:
+        read = FORMATS[share[number][0].rank].with_text
+        assert read
+        return read([file.source(notes[number]) for file in share[number]])
 
-def _without_frames(share: Share) -> Share:
-    families = share.families.items()
-    return replace(share, families={n: f for n, f in families if all(e.frame is None for e in f)})
+    return _Reading(notes, list(batches_of(chain.from_iterable(map(calls, share)))))
 
 
 def _read_visible(share: Share) -> _Reading:
     """A worker's part. The caller reads the rest, and so meets any error itself."""
     visible = {
         number: family
-        for number, family in share.families.items()
+        for number, family in share.items()
         if all(file.stamp and file.stamp == stamp_of(file.path) for file in family)
     }
     with suppress(InputError):
-        return _read(replace(share, families=visible))
-    return _Reading(share.rank, {}, [])
+        return _read(visible)
+    return _Reading({}, [])
 
 
 class _Families:
-    """One format's files. A family has the number of its first file."""
-
-    def __init__(
-        self, known: Format, sources: Sequence[Source], stamps: Mapping[str, Stamp]
-    ) -> None:
-        self.known, self._all_notes = known, sources[0].notes
-        self._files = [File(s.name, s.path.absolute(), stamps[s.name], s.frame) for s in sources]
-        guesses = {n: _first_kin(known, source) for n, source in enumerate(sources)}
-        self._members = {group[0]: group for group in connected(guesses)}
+    def __init__(self, files: list[File], guessed: list[list[int]]) -> None:
+        self._files = files
+        self._members = {group[0]: group for group in guessed}
         self._notes: dict[int, Notes] = {}
         self._batches: list[pl.DataFrame] = []
 
-    def unread(self) -> list[Share]:
-        families = {
-            number: tuple(self._files[each] for each in members)
+    def unread(self) -> Share:
+        return {
+            number: [self._files[each] for each in members]
             for number, members in self._members.items()
             if number not in self._notes
         }
-        return list(shares_of(self.known, families))
 
     def take(self, reading: _Reading) -> int:
         """Keep what was read, and say how many files that was."""
@@ -150,8 +140,9 @@ class _Families:
 
     def join_tied(self) -> None:
         """Make one unread family of those that should not have been read apart."""
+        ties = {n: zip(repeat(self._files[n].rank), self._notes[n].ties) for n in self._members}
         again = []
-        for group in connected({n: self._notes[n].ties for n in self._members}):
+        for group in connected(ties):
             if len(group) > 1:
                 members = sorted(chain.from_iterable(map(self._members.pop, group)))
                 self._members[members[0]] = members
@@ -161,36 +152,41 @@ class _Families:
         if again:
             self._batches = [each.filter(~pl.col("file").is_in(again)) for each in self._batches]
 
-    def batches(self) -> Iterator[pl.DataFrame]:
+    def batches(self, known: Format, notes: Notes) -> Iterator[pl.DataFrame]:
         """In the order of the files, but never out of the order that a family was read in."""
-        place = {file.name: number for number, file in enumerate(self._files)}
-        self._all_notes.absorb([self._notes.pop(n) for n in sorted(self._members)], place)
+        own = [n for n in sorted(self._members) if FORMATS[self._files[n].rank] is known]
+        place = {self._files[each].name: each for n in own for each in self._members[n]}
+        notes.absorb([self._notes.pop(number) for number in own], place)
         if not self._batches:
             return
-        family = {self._files[each].name: n for n, own in self._members.items() for each in own}
+        family = {self._files[each].name: n for n in own for each in self._members[n]}
         name = pl.col("file").cast(pl.String)
         order = name.replace_strict(place).cum_min(reverse=True).over(name.replace_strict(family))
-        calls, self._batches = pl.concat(self._batches), []
+        calls, is_own = pl.concat(self._batches), name.is_in(list(place))
+        calls, self._batches = calls.filter(is_own), [calls.filter(~is_own)]
         yield from calls.sort(order, maintain_order=True).iter_slices(BATCH_ROWS)
 
 
-def shares_of(known: Format, families: Mapping[int, Family]) -> Iterator[Share]:
-    some: dict[int, Family] = {}
+def in_shares(families: Share) -> Iterator[Share]:
+    share: Share = {}
     size = 0
     for number, family in families.items():
-        some[number] = family
+        share[number] = family
         size += sum(file.stamp[0] for file in family if file.stamp)
         if size >= SHARE_BYTES:
-            yield Share(FORMATS.index(known), some)
-            some, size = {}, 0
-    if some:
-        yield Share(FORMATS.index(known), some)
+            yield share
+            share, size = {}, 0
+    if share:
+        yield share
 
 
 def _first_kin(known: Format, source: Source) -> list[Hashable]:
-    assert known.kin
-    first = islice(records(replace(source, notes=Notes(), stray=None)), _RECORDS_TRIED)
-    return next(filter(None, (list(filter(None, known.kin(each.value))) for each in first)), [])
+    if known.kin is None:
+        return []
+    for record in islice(records(replace(source, notes=Notes(), stray=None)), _RECORDS_TRIED):
+        if names := [(known.name, name) for name in known.kin(record.value) if name]:
+            return list(names)
+    return []
 
 
 def connected(keys: Mapping[int, Iterable[Hashable]]) -> list[list[int]]:

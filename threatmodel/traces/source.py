@@ -129,10 +129,10 @@ class Source:
                 self.limit_size(0, values)
 
     @contextmanager
-    def binary(self) -> Iterator[io.BufferedReader]:
+    def binary(self) -> "Iterator[io.BufferedReader[Any]]":
         """The file's bytes, unpacked if they are gzip or zstd."""
         try:
-            with self.path.open("rb", _BUFFER) as stream:
+            with io.BufferedReader(io.FileIO(self.path), _BUFFER) as stream:
                 if (start := stream.peek(4)).startswith((_GZIP, _ZSTD)):
                     unpack = _gzip if start.startswith(_GZIP) else _zstd
                     yield io.BufferedReader(_Unpacked(unpack(stream), self))
@@ -141,7 +141,7 @@ class Source:
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror or error}.", self.place()) from None
 
-    def holds_short_lines(self, stream: io.BufferedReader) -> bool:
+    def holds_short_lines(self, stream: "io.BufferedReader[Any]") -> bool:
         """Whether `binary` gave a stream in which no line can be longer than the limit."""
         return not isinstance(stream.raw, _Unpacked) and self._size < MAX_RECORD
 

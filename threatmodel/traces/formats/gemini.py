@@ -102,8 +102,4 @@ def _issued(call_id: str | None, end: int) -> int:
     return int(issued[1]) * 1000 if issued else end - _STAMPED_WITHIN
 
 
-def _kin(record: dict[str, Any]) -> Iterable[str | None]:
-    return [name_of(record.get("sessionId"))]
-
-
-FORMAT = Format.of_calls("Gemini CLI chat", _recognises, _read, file_a_session=True, kin=_kin)
+FORMAT = Format.of_calls("Gemini CLI chat", _recognises, _read, file_a_session=True)

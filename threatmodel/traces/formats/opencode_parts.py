@@ -75,6 +75,7 @@ def count_copies_once(calls: list[Call]) -> list[Call]:
     """A fork's history still counts if the session that it came from is not there."""
     counted = {(call.id, call.time) for call in calls if not call.copied}
     for call in calls:
+        call.source.notes.ties.add((call.id, call.time))
         if call.copied and (call.id, call.time) not in counted:
             counted.add((call.id, call.time))
             call.copied = False
