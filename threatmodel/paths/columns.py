@@ -1,10 +1,9 @@
 """The pairs as columns of numbers, so that a view can count and pick with no pass over them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from operator import attrgetter
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, Generic, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +14,12 @@ from threatmodel.workspace.departments.model import Sink, Source
 Numbers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 _End = TypeVar("_End", Source, Sink)
+_Path = TypeVar("_Path")
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """Each array has an entry for each pair, in the order of the pairs."""
+    """Each array has an entry for each pair. A row is a pair's place in their order."""
 
     sources: tuple[Source, ...]
     source: Numbers
@@ -28,15 +28,28 @@ class Columns:
     sink: Numbers
     gate: Numbers
     """As in `STRENGTH`."""
-    gate_now: Numbers
+    find_gate_now: Callable[[], Numbers]
 
     @classmethod
     def of(cls, pairs: Sequence[Any]) -> Self:
-        def column(name: str) -> list[Any]:
-            return list(map(attrgetter(name), pairs))
+        return cls(
+            *_numbered([path.start for path in pairs]),
+            *_numbered([path.end for path in pairs]),
+            numbers(STRENGTH[path.gate] for path in pairs),
+            lambda: numbers(STRENGTH[path.gate_now] for path in pairs),
+        )
 
-        gates = (_numbers(map(STRENGTH.__getitem__, column(name))) for name in ("gate", "gate_now"))
-        return cls(*_numbered(column("start")), *_numbered(column("end")), *gates)
+    def only(self, rows: Numbers) -> Self:
+        taken: dict[str, Any] = {n: getattr(self, n)[rows] for n in ("source", "sink", "gate")}
+        return replace(self, **taken, find_gate_now=lambda: self.gate_now[rows])
+
+    def rows_of(self, source: Any, sink: Any) -> Any:
+        """From places in `sources` and `sinks`. -1 stands for none, here and in the answer."""
+        return self._rows[source, sink]
+
+    @cached_property
+    def gate_now(self) -> Numbers:
+        return self.find_gate_now()
 
     @cached_property
     def is_open(self) -> Mask:
@@ -48,7 +61,7 @@ class Columns:
 
     @cached_property
     def meets_tier(self) -> Mask:
-        return self.gate >= _numbers(STRENGTH[NEEDS[each.tier]] for each in self.sinks)[self.sink]
+        return self.gate >= numbers(STRENGTH[NEEDS[each.tier]] for each in self.sinks)[self.sink]
 
     @cached_property
     def source_numbers(self) -> dict[str, int]:
@@ -58,13 +71,46 @@ class Columns:
     def sink_numbers(self) -> dict[str, int]:
         return {each.name: number for number, each in enumerate(self.sinks)}
 
+    @cached_property
+    def _rows(self) -> NDArray[np.int32]:
+        rows = np.full((len(self.sources) + 1, len(self.sinks) + 1), -1, np.int32)
+        rows[self.source, self.sink] = np.arange(len(self.source))
+        return rows
 
-def _numbers(values: Iterable[int]) -> Numbers:
+
+class Listed(Sequence[_Path], Generic[_Path]):
+    """The paths of some columns. Each is made once, when it is first asked for."""
+
+    def __init__(self, columns: Columns, make: Callable[[int], _Path]) -> None:
+        self.columns, self._make, self._rows = columns, cache(make), range(len(columns.gate))
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[_Path]:
+        return map(self._make, self._rows)
+
+    @overload
+    def __getitem__(self, at: int) -> _Path: ...
+    @overload
+    def __getitem__(self, at: slice) -> tuple[_Path, ...]: ...
+    def __getitem__(self, at: int | slice) -> _Path | tuple[_Path, ...]:
+        if isinstance(at, slice):
+            return tuple(map(self._make, self._rows[at]))
+        return self._make(self._rows[at])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Listed | tuple) and tuple(self) == tuple(other)
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+
+def numbers(values: Iterable[int]) -> Numbers:
     return np.fromiter(values, np.intp)
 
 
 def _numbered(ends: list[_End]) -> tuple[tuple[_End, ...], Numbers]:
-    names = list(map(attrgetter("name"), ends))
-    distinct = dict(zip(names, ends, strict=True))
+    distinct = {end.name: end for end in ends}
     places = {name: number for number, name in enumerate(distinct)}
-    return tuple(distinct.values()), _numbers(map(places.__getitem__, names))
+    return tuple(distinct.values()), numbers(places[end.name] for end in ends)

@@ -1,16 +1,19 @@
 """What a stranger's text could cause: one `Path` for each source and each sink that it reaches."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from threatmodel.core.findings import Finding
 from threatmodel.core.terms import SEVERITIES, Severity, Tier
 from threatmodel.core.words import listed
 from threatmodel.paths.assumptions import Assumption
+from threatmodel.paths.columns import Columns, Listed, Mask
 from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open, meets
 from threatmodel.paths.seen import NO_TRACES, RecordedUse, Seen
 from threatmodel.paths.steps import Step
@@ -22,8 +25,6 @@ from threatmodel.workspace.settings import Control, Sandbox
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from threatmodel.paths.columns import Columns
 
 
 class _Deferring:
@@ -223,7 +224,7 @@ class Harnessed:
 
 @dataclass(frozen=True, repr=False)
 class Paths(Result):
-    pairs: tuple[Path, ...]
+    pairs: Sequence[Path]
     """The worst first."""
     crossing: Callable[[str], Callable[[Path], bool]] = field(compare=False)
     """For a scope, a test of whether some way from a pair's source to its sink touches it."""
@@ -260,20 +261,16 @@ class Paths(Result):
 
     def pair(self, source: str, sink: str) -> Path | None:
         """The path between two qualified names, if there is one."""
-        return self._by_ends.get((source, sink))
+        columns = self.columns
+        ends = columns.source_numbers.get(source, -1), columns.sink_numbers.get(sink, -1)
+        return None if (row := columns.rows_of(*ends)) < 0 else self.pairs[row]
 
     def walked(self, path: Path) -> int:
         return (self.find_walked() or {}).get((path.source, path.sink), 0)
 
     @cached_property
-    def columns(self) -> "Columns":
-        from threatmodel.paths.columns import Columns
-
-        return Columns.of(self.pairs)
-
-    @cached_property
-    def _by_ends(self) -> dict[tuple[str, str], Path]:
-        return {(path.source, path.sink): path for path in self.pairs}
+    def columns(self) -> Columns:
+        return self.pairs.columns if isinstance(self.pairs, Listed) else Columns.of(self.pairs)
 
     @cached_property
     def below_tier(self) -> tuple[Path, ...]:
@@ -285,7 +282,15 @@ class Paths(Result):
 
     def touching(self, scope: str) -> Self:
         """The pairs with any path, not only the weakest, that starts, passes or ends in `scope`."""
-        return replace(self, pairs=tuple(filter(self.crossing(scope), self.pairs)))
+        return self.only(self.touches(scope))
+
+    def touches(self, scope: str) -> Mask:
+        return np.fromiter(map(self.crossing(scope), self.pairs), np.bool_)
+
+    def only(self, wanted: Mask) -> Self:
+        """`wanted` has an entry for each pair."""
+        rows = np.flatnonzero(wanted)
+        return replace(self, pairs=Listed(self.columns.only(rows), lambda at: self.pairs[rows[at]]))
 
     def save(
         self, file: str | PathLike[str], focus: str | None = None, *, overwrite: bool = False

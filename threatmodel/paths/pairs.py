@@ -1,21 +1,21 @@
 """The pairs of a search, each with what its gate rests on and what can leave by it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
-from itertools import pairwise
 
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import ASSUMPTIONS, WITHOUT_ENGINE, Assumption
+from threatmodel.paths.columns import Listed
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open
-from threatmodel.paths.model import Path, urgency
+from threatmodel.paths.model import Path
+from threatmodel.paths.ranking import ranked_columns
 from threatmodel.paths.routes import Routes, Steps, Ways
 from threatmodel.paths.search import Search
 from threatmodel.paths.seen import NO_TRACES, RecordedUse, Seen
 from threatmodel.paths.sessions import Session
 from threatmodel.paths.steps import Ruling
-from threatmodel.workspace.departments.model import Source
+from threatmodel.workspace.departments.model import Sink, Source
 
 _UNSEEN = Seen()
 
@@ -27,39 +27,36 @@ class Pairs:
         self.analysis, self.use = analysis, use
         self._graph = analysis.graph
         self._details = _Details(analysis)
-        self._sources = cache(self._by_name)
         self._seen = cache(Seen)
 
-    def ranked(self, chosen: Mapping[str, int] | None = None) -> tuple[Path, ...]:
+    def ranked(self, chosen: Mapping[str, int] | None = None) -> Listed[Path]:
         """The worst first. `chosen` has the bits of some sources for each sink. None is all."""
-        reached, sinks = self.analysis.enforced.reached, self._graph.inventory.sinks
-        groups: dict[tuple[bool, bool, int, int], list[Path]] = defaultdict(list)
-        for name in sorted(reached if chosen is None else reached.keys() & chosen.keys()):
-            sink, wanted = sinks[name], ~0 if chosen is None else chosen[name]
-            for gate, (weaker, bits) in zip(GATES, pairwise([0, *reached[name]]), strict=True):
-                groups[urgency(sink, gate)] += (
-                    Path.deferring(source, sink, gate, self._seen_of(source, name), self._details)
-                    for source in self._sources(bits & ~weaker & wanted)
-                )
-        rank = cache(Seen.rank)
-        for group in groups.values() if self.use else ():
-            group.sort(key=lambda path: rank(path.seen))
-        return tuple(path for key in sorted(groups) for path in groups[key])
+        chosen = dict.fromkeys(self._graph.harms, ~0) if chosen is None else chosen
+        columns = ranked_columns(self.analysis, self.use, chosen)
+        source, sink, gate = columns.source.data, columns.sink.data, columns.gate.data
+
+        def path(row: int) -> Path:
+            return self._path(
+                columns.sources[source[row]], columns.sinks[sink[row]], GATES[gate[row]]
+            )
+
+        return Listed(columns, path)
 
     def pair(self, source: str, sink: str) -> Path | None:
         """The path between two qualified names, if there is one."""
-        number = self._graph.sources.get(source)
-        return None if number is None else next(iter(self.ranked({sink: 1 << number})), None)
+        inventory = self._graph.inventory
+        try:
+            gate = self.analysis.enforced.gate(self._graph.sources[source], sink)
+        except KeyError:
+            return None
+        return self._path(inventory.sources[source], inventory.sinks[sink], gate)
 
-    def awaiting_arguments(self) -> tuple[Path, ...]:
+    def awaiting_arguments(self) -> Listed[Path]:
         return self.ranked(self._details.awaiting)
 
-    def _seen_of(self, source: Source, sink: str) -> Seen:
-        return self._seen(*self.use.counts(source.name, sink)) if self.use else _UNSEEN
-
-    def _by_name(self, bits: int) -> list[Source]:
-        names = sorted(self._graph.nodes[source].name for source in members(bits))
-        return [self._graph.inventory.sources[name] for name in names]
+    def _path(self, source: Source, sink: Sink, gate: Gate) -> Path:
+        seen = self._seen(*self.use.counts(source.name, sink.name)) if self.use else _UNSEEN
+        return Path.deferring(source, sink, gate, seen, self._details)
 
 
 class _Details:

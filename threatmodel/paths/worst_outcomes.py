@@ -1,7 +1,7 @@
 """The worst that a stranger's text can cause in a workspace."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
 from threatmodel.core.findings import Finding
@@ -38,7 +38,7 @@ def find_paths(
     return paths_of(pairs, pairs.ranked())
 
 
-def paths_of(pairs: Pairs, chosen: tuple[Path, ...]) -> Paths:
+def paths_of(pairs: Pairs, chosen: Sequence[Path]) -> Paths:
     """Some of the pairs, with all that a result says beside them."""
     analysis = pairs.analysis
     workspace, scope = analysis.workspace, analysis.scope

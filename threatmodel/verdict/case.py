@@ -1,6 +1,7 @@
 """The question put to a check, and the paths and the replay that every part of it reads."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -101,7 +102,7 @@ class Case:
         return recorded_use(self.traces, self.workspace)
 
     @property
-    def pairs(self) -> tuple[Path, ...]:
+    def pairs(self) -> Sequence[Path]:
         return self.paths.pairs if self.paths else ()
 
     @cached_property

@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
-from itertools import compress
 
 import ipywidgets as ui
 
 from threatmodel.core.errors import InputError, did_you_mean
+from threatmodel.core.memory import collector_paused
 from threatmodel.paths.answer import answer
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.lettering import plain
-from threatmodel.paths.picture.places import Place, places_in, run_through, spellings
+from threatmodel.paths.picture.places import Place, Places, spellings
 from threatmodel.render.blocks import Text, brief_warnings
 from threatmodel.widgets.calls.closing import needs_closing
 from threatmodel.widgets.graph import Graph
@@ -22,24 +21,26 @@ _ROWS = 6
 
 
 class Explorer(Frame):
+    @collector_paused()
     def __init__(self, paths: Paths, close: Callable[[Path], None] | None = None) -> None:
         """`close` shows the ways to close a path, where there is a simulator to try them in."""
         self.paths = self.drawn = paths
-        self._places = defaultdict[str, set[Place]](set)
-        for place in places_in(paths):
+        self._spelt = defaultdict[str, set[Place]](set)
+        self._places = Places(paths)
+        for place in self._places:
             for name in () if is_stand_in(place.name) else spellings(*place):
-                self._places[plain(name)].add(place)
+                self._spelt[plain(name)].add(place)
         controls = Controls()
         self.search = ui.Combobox(
             description="Only through",
             placeholder="a name from the picture",
-            options=sorted(self._places),
+            options=sorted(self._spelt),
             continuous_update=False,
         )
         self.only_weak = ui.Checkbox(description="Only paths guarded too weakly", indent=False)
         for control in (self.search, self.only_weak):
             controls.watch(control, lambda _: self.narrow())
-        self.graph, self.status, opening = Graph(with_table=True), Panel(), Panel()
+        self.graph, self.status, opening = Graph(self._places), Panel(), Panel()
         opening.show([answer(paths)[0], *brief_warnings(paths.warnings)])
         filters = row(styled(self.search, "tm-wide"), self.only_weak)
         if close:
@@ -56,16 +57,17 @@ class Explorer(Frame):
     def narrow(self) -> None:
         """Draw the paths that the controls ask for."""
         with self.status.reporting():
-            pairs = self.paths.below_tier if self.only_weak.value else self.paths.pairs
+            columns = self.paths.columns
+            wanted = ~(columns.meets_tier & self.only_weak.value)
             if name := self.search.value.strip():
-                pairs = tuple(compress(pairs, run_through(pairs, self._named(name))))
-            if self.paths.pairs and not pairs:
+                wanted &= self._places.through(self._named(name), columns)
+            if self.paths.pairs and not wanted.any():
                 raise InputError(
                     "None of these paths is guarded too weakly. The last choice is shown."
                 )
-            self.drawn = replace(self.paths, pairs=pairs).with_only_critical_warnings()
+            self.drawn = self.paths.only(wanted).with_only_critical_warnings()
             self.graph.draw(self.drawn, _ROWS)
-            if hidden := len(self.paths) - len(pairs):
+            if hidden := len(self.paths) - len(self.drawn):
                 rule = f" A path is kept if its weakest way runs through {name}." if name else ""
                 words = f"The filters leave out {hidden:,} of {len(self.paths):,} paths.{rule}"
                 self.status.show([Text(words, "muted")])
@@ -81,10 +83,10 @@ class Explorer(Frame):
                 self.status.say("Choose an open path in the picture first.", "plain")
 
     def _named(self, name: str) -> set[Place]:
-        alike = (each for known, each in self._places.items() if known.lower() == name.lower())
+        alike = (each for known, each in self._spelt.items() if known.lower() == name.lower())
         if places := set[Place]().union(*alike):
             return places
         raise InputError(
             f"Each path is drawn by its weakest way, and none of those runs through '{name}'. "
-            f"Another way may. The last choice is shown.{did_you_mean(name[:100], self._places)}"
+            f"Another way may. The last choice is shown.{did_you_mean(name[:100], self._spelt)}"
         )

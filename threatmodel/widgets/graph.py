@@ -10,6 +10,7 @@ from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture import assets
 from threatmodel.paths.picture.browsing import ACTIONS, Browsing
 from threatmodel.paths.picture.focus import Focus, Menu
+from threatmodel.paths.picture.places import Places
 
 _RENDER = """
 export default {
@@ -36,9 +37,10 @@ class Graph(anywidget.AnyWidget):
     selected = traitlets.Instance(Path, allow_none=True)
     """The path that the reader chose, or None. `graph.observe(handler, "selected")` follows it."""
 
-    def __init__(self, with_table: bool = False, **options: Any) -> None:
+    def __init__(self, places: Places | None = None, **options: Any) -> None:
+        """With the `places` of the paths that it is to draw, it has a table."""
         super().__init__(**options)
-        self._with_table = with_table
+        self._places = places
         self.browsing: Browsing | None = None
         # Screens are numbered, since the script names things by their position on the one it has.
         self._edition = self._menu_edition = 0
@@ -53,12 +55,13 @@ class Graph(anywidget.AnyWidget):
         focus = menu.find(department=department)
         if focus == Focus("all") and self.browsing and self.browsing.focus in menu.titles:
             focus = self.browsing.focus
-        self.browsing = Browsing(menu, focus)
+        self.browsing = Browsing(menu, focus, self._places)
         self._edition = self._menu_edition = self._edition + 1
         with self.hold_sync():
             self.menu = menu.choices(menu.titles)
             self._show(self.browsing)
 
+    @collector_paused()
     def receive(self, action: list[Any], edition: int) -> None:
         """Do one of `ACTIONS`, unless the reader asked on a screen that has been replaced since."""
         name, *values = action
@@ -69,5 +72,5 @@ class Graph(anywidget.AnyWidget):
             self._show(self.browsing)
 
     def _show(self, browsing: Browsing) -> None:
-        self.screen = browsing.screen(self._with_table) | {"edition": self._edition}
+        self.screen = browsing.screen() | {"edition": self._edition}
         self.selected = browsing.selected

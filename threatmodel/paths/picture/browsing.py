@@ -1,7 +1,6 @@
 """What a reader of the live picture is looking at. It knows nothing of widgets or browsers."""
 
 from collections.abc import Sequence
-from itertools import compress
 from math import ceil
 from typing import Any
 
@@ -9,7 +8,7 @@ from threatmodel.core.words import counted, listed
 from threatmodel.paths.model import Path
 from threatmodel.paths.picture.focus import Focus, Menu, made_with
 from threatmodel.paths.picture.lettering import plain
-from threatmodel.paths.picture.places import Place, run_through
+from threatmodel.paths.picture.places import Place, Places
 from threatmodel.paths.picture.svg import for_script
 from threatmodel.workspace.departments.unbound import spoken
 
@@ -25,8 +24,9 @@ class Browsing:
     """That of the box that was clicked. The table lists only the paths through it."""
     _box: int | None
 
-    def __init__(self, menu: Menu, focus: Focus) -> None:
-        self.menu = menu
+    def __init__(self, menu: Menu, focus: Focus, places: Places | None = None) -> None:
+        """With `places`, there is a table."""
+        self.menu, self._places = menu, places
         self.focus, self.view = focus, menu.view(focus)
         self._turn(0)
         self._list(None)
@@ -59,7 +59,7 @@ class Browsing:
     def turn_table(self, page: int) -> None:
         self._table_page = page
 
-    def screen(self, with_table: bool) -> dict[str, Any]:
+    def screen(self) -> dict[str, Any]:
         """What `Picture.show` in picture.js takes."""
         return for_script(self.page) | {
             "made_with": made_with(self.view.result),
@@ -68,7 +68,7 @@ class Browsing:
             "pages": len(self.view.pages),
             "box": self._box,
             "path": self.selected and self.page.paths.index(self.selected),
-            "table": self._table() if with_table else None,
+            "table": self._table() if self._places else None,
         }
 
     def _turn(self, number: int) -> None:
@@ -78,15 +78,10 @@ class Browsing:
 
     def _list(self, place: Place | None) -> None:
         self.place, self._table_page = place, 0
-        self._through: list[int] | None = None
-
-    @property
-    def _positions(self) -> Sequence[int]:
-        """Those of the listed paths. A picture with no table never looks for them."""
-        every = range(self.view.pages.count)
-        if self.place and self._through is None:
-            self._through = list(compress(every, run_through(map(self._at, every), {self.place})))
-        return every if self._through is None else self._through
+        self._positions: Sequence[int] = range(self.view.pages.count)
+        if place and self._places:
+            through = self._places.through([place], self.view.result.columns)
+            self._positions = through[self.view.rows].nonzero()[0].tolist()
 
     def _at(self, position: int) -> Path:
         return self.view.at(position)[0]
@@ -111,5 +106,5 @@ class Browsing:
         return {
             "cells": [plain(cell) for cell in cells],
             "gates": [path.gate, path.gate_now],
-            "selected": path == self.selected,
+            "selected": path is self.selected,
         }

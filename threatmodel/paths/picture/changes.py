@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from threatmodel.core.words import counted, listed
-from threatmodel.paths.columns import Columns, Numbers
+from threatmodel.paths.columns import Columns, Numbers, numbers
 from threatmodel.paths.model import Path, Paths
 
 Direction = Literal["weaker", "new", "stronger", "gone"]
@@ -38,25 +38,25 @@ class Changes:
         groups = [kept[weaker], np.flatnonzero(was < 0), kept[rise.any(axis=0) & ~weaker]]
         self._counts = [*map(len, groups), int(gone.sum())]
         self._direction = np.repeat(range(len(DIRECTIONS)), self._counts)
-        self._rows = np.concatenate(groups)
+        self.rows = np.concatenate(groups)
         """In `after`, for all but the last changes, which are the paths that are gone."""
-        self._old_rows = np.concatenate([was[self._rows], np.flatnonzero(gone)])
+        self._old_rows = np.concatenate([was[self.rows], np.flatnonzero(gone)])
         self.rows_before: Numbers = self._old_rows[self._old_rows >= 0]
-        self.open = int(new.is_open[self._rows].sum() + old.is_open[gone].sum())
+        self.open = int(new.is_open[self.rows].sum() + old.is_open[gone].sum())
 
     def __len__(self) -> int:
         return len(self._direction)
 
-    def __getitem__(self, at: int) -> Change:
-        direction, was = DIRECTIONS[self._direction[at]], self._old_rows[at]
-        shown = (
-            self._before.pairs[was] if direction == "gone" else self._after.pairs[self._rows[at]]
-        )
-        return Change(direction, self._before.pairs[was] if was >= 0 else None, shown)
+    def at(self, position: int) -> tuple[Path, Change]:
+        """A path as it is now, or as it last was if it is gone, and how it has changed."""
+        direction, was = DIRECTIONS[self._direction[position]], self._old_rows[position]
+        before = self._before.pairs[was] if was >= 0 else None
+        shown = before if before and direction == "gone" else self._after.pairs[self.rows[position]]
+        return shown, Change(direction, before, shown)
 
     def of_row(self, row: int) -> Change | None:
         """The change to a path that there is now."""
-        return next((self[int(at)] for at in np.flatnonzero(self._rows == row)), None)
+        return next((self.at(int(each))[1] for each in np.flatnonzero(self.rows == row)), None)
 
     @property
     def summary(self) -> str:
@@ -69,9 +69,6 @@ class Changes:
 
 def _rows_in(old: Columns, new: Columns) -> Numbers:
     """For each pair of `new`, the row of `old` with the same ends, or -1."""
-    # The spare last line and column stand for the ends that `old` lacks.
-    rows = np.full((len(old.sources) + 1, len(old.sinks) + 1), -1, np.int32)
-    rows[old.source, old.sink] = np.arange(len(old.source))
-    source = np.array([old.source_numbers.get(each.name, -1) for each in new.sources], np.intp)
-    sink = np.array([old.sink_numbers.get(each.name, -1) for each in new.sinks], np.intp)
-    return rows[source[new.source], sink[new.sink]].astype(np.intp)
+    source = numbers(old.source_numbers.get(each.name, -1) for each in new.sources)
+    sink = numbers(old.sink_numbers.get(each.name, -1) for each in new.sinks)
+    return np.asarray(old.rows_of(source[new.source], sink[new.sink]), np.intp)

@@ -54,6 +54,8 @@ class View:
     pages: InOrder
     at: Callable[[int], tuple[Path, Change | None]]
     """The path at a position, and how it has changed."""
+    rows: Numbers
+    """For each position, its row in `result`. The paths that are gone come last, and have none."""
     open: int
     """How many of them are open."""
     lead: str = ""
@@ -140,15 +142,13 @@ class Menu:
         per_page = max(self._rows, _CHANGED_ROWS)
         if changes and focus.kind == "changes":
             pages = InOrder(len(changes), per_page)
-            return View(
-                paths, pages, lambda at: (changes[at].shown, changes[at]), changes.open, lead
-            )
+            return View(paths, pages, changes.at, changes.rows, changes.open, lead)
         if changes and before and focus.kind == "before":
             rows, lead = changes.rows_before, "BEFORE the change: these are no longer the gates."
             return _view(before, rows, InOrder(len(rows), per_page), None, lead)
         rows = np.arange(len(paths))
         if focus.kind == "department":
-            rows = np.flatnonzero(np.fromiter(map(paths.crossing(focus.name), paths), np.bool_))
+            rows = np.flatnonzero(paths.touches(focus.name))
         elif focus.kind == "outcome":
             rows = np.flatnonzero(paths.columns.sink == paths.columns.sink_numbers[focus.name])
         return _view(paths, rows, ByOutcome(paths, rows, self._rows), changes, lead)
@@ -158,7 +158,7 @@ def _view(paths: Paths, rows: Numbers, pages: InOrder, changes: Changes | None, 
     def at(position: int) -> tuple[Path, Change | None]:
         return paths.pairs[rows[position]], changes.of_row(rows[position]) if changes else None
 
-    return View(paths, pages, at, int(paths.columns.is_open[rows].sum()), lead)
+    return View(paths, pages, at, rows, int(paths.columns.is_open[rows].sum()), lead)
 
 
 def title_of(paths: Paths) -> str:

@@ -1,15 +1,15 @@
 """How paths are dealt onto pages. Only those on a page that is asked for are looked at."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from functools import cached_property
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from itertools import accumulate, groupby, islice
+from operator import indexOf
 
 import numpy as np
 
 from threatmodel.paths.columns import Numbers
-from threatmodel.paths.gate_order import STRENGTH
-from threatmodel.paths.model import Paths
+from threatmodel.paths.model import Path, Paths
 
 # Past this many outcomes, each gets one path on the first pages and not two.
 _MANY_OUTCOMES = 60
@@ -69,7 +69,7 @@ class ByOutcome(InOrder):
         self._leading: list[int] = leading.tolist()
         self._runs = [0, *accumulate([*self._leading, *(sizes - leading).tolist()])]
         """The turns at which each outcome's leading paths begin, and then its further ones."""
-        self._ranked: dict[int, list[int]] = {}
+        self._length = cache(lambda position: len(self._path(position).steps))
 
     def span(self, page: int) -> str:
         start, stop = self._starts[page : page + 2]
@@ -96,26 +96,24 @@ class ByOutcome(InOrder):
 
     def _position(self, turn: int) -> int:
         outcome, rank = self._outcome_at(turn)
-        return self._by_danger(outcome)[rank]
+        return next(islice(self._by_danger(outcome), rank, None))
 
     def _turn(self, position: int) -> int:
         outcome = int(self._outcome[position])
-        rank, leading = self._by_danger(outcome).index(position), self._leading[outcome]
+        rank, leading = indexOf(self._by_danger(outcome), position), self._leading[outcome]
         if rank < leading:
             return self._runs[outcome] + rank
         return self._runs[len(self._leading) + outcome] + rank - leading
 
-    def _by_danger(self, outcome: int) -> list[int]:
-        """The weakest first, and among equals the most used, and then the shortest."""
+    def _by_danger(self, outcome: int) -> Iterator[int]:
+        """The weakest and the most used come first already. Among equals, the shortest do."""
+        positions = np.flatnonzero(self._outcome == outcome).tolist()
+        for _, equals in groupby(positions, lambda at: self._path(at).rank()[:-2]):
+            first, *others = equals
+            yield from sorted([first, *others], key=self._length) if others else [first]
 
-        def danger(position: int) -> tuple[int, tuple[int, ...], int]:
-            path = self._paths.pairs[self._rows[position]]
-            return STRENGTH[path.gate], path.seen.rank(), len(path.steps)
-
-        if outcome not in self._ranked:
-            positions = np.flatnonzero(self._outcome == outcome).tolist()
-            self._ranked[outcome] = sorted(positions, key=danger)
-        return self._ranked[outcome]
+    def _path(self, position: int) -> Path:
+        return self._paths.pairs[int(self._rows[position])]
 
 
 def in_order_of_first(numbers: Numbers) -> Numbers:
