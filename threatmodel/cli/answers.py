@@ -40,7 +40,6 @@ def inventory(
     show(rules.open().inventory(), output_format, brief=brief)
 
 
-@collector_paused()
 def replay(
     calls: options.Calls,
     rules: options.Rules,

@@ -12,7 +12,7 @@ from threatmodel.core.json_text import decode_json
 from threatmodel.core.progress import progress
 from threatmodel.flows.search import Texts, holds, normal
 from threatmodel.flows.session_order import Step, in_order
-from threatmodel.flows.shell_steering import Command
+from threatmodel.flows.shell_steering import Command, command_in
 from threatmodel.flows.steering import Kind, Steer, steering_values
 from threatmodel.flows.tool_roles import Role, Roles
 from threatmodel.policy.commands.table import Added
@@ -38,6 +38,7 @@ _CUT = re.compile(
     r"|[\[(<…][. ]{0,4}(?:\w{1,20} ){0,3}truncated\b[^\n\])>]{0,80}[\])>…]|truncated(?:\.\.\.|…)",
     re.IGNORECASE,
 )
+_AROUND = 100
 
 
 class Traced(NamedTuple):
@@ -294,11 +295,16 @@ class _Session:
 
 
 def _is_cut(result: str) -> bool:
+    """The pattern is slow, so it is tried only around its rare words."""
     lower = result.lower()
-    signs = ("truncated", "omitted", "too large", "persisted-", "cleared]", "redacted")
-    return any(sign in lower for sign in signs) and bool(_CUT.search(result))
+    for sign in ("truncated", "omitted", "too large", "persisted-", "cleared]", "redacted"):
+        at = -1
+        while (at := lower.find(sign, at + 1)) >= 0:
+            if _CUT.search(lower, max(at - _AROUND, 0), at + _AROUND):
+                return True
+    return False
 
 
 def _command(step: Step, added: Added) -> Command:
     given = step.arguments.get("command") or step.arguments.get(TYPED_TEXT) or step.arguments
-    return Command(" ".join(text for _, text in leaves(given)), added)
+    return command_in(" ".join(text for _, text in leaves(given)), added)

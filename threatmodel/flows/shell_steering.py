@@ -85,6 +85,9 @@ class Command:
         return found + [file_steer(argument, p, folder) for p in self._written if _is_path(p)]
 
 
+command_in = _remembered(Command)
+
+
 def _words(command: Node) -> list[str]:
     parts = [command.child_by_field_name("name"), *command.children_by_field_name("argument")]
     return [word for part in parts if part and (word := _unquoted(part))]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from threatmodel.traces.batches import Call
@@ -25,5 +26,11 @@ DENIED = Ruling("deny")
 
 def ruling_in(error: str, wordings: Mapping[str, Ruling]) -> Ruling:
     """The ruling of the first wording that the error begins with."""
-    fitting = (ruling for start, ruling in wordings.items() if re.match(start, error, re.DOTALL))
-    return next(fitting, UNRECORDED)
+    found = _any_of(tuple(wordings)).match(error)
+    return list(wordings.values())[int(str(found.lastgroup)[1:])] if found else UNRECORDED
+
+
+@cache
+def _any_of(starts: tuple[str, ...]) -> re.Pattern[str]:
+    """Each is a group, named for its number."""
+    return re.compile("|".join(f"(?P<_{n}>{start})" for n, start in enumerate(starts)), re.DOTALL)
