@@ -30,7 +30,7 @@ def test_workers_give_the_same_parses_in_order_and_then_end(monkeypatch, tmp_pat
     monkeypatch.setattr(workers.sys, "path", [each for each in workers.sys.path if each])
     expected = comparable(parse_commands(TEXTS))
     monkeypatch.setattr(parse, "parse_command", lambda text: pytest.fail("parsed here"))
-    with workers.parsing(TEXTS, len(TEXTS)) as parses:
+    with workers.parsing(parse_commands, TEXTS, len(TEXTS)) as parses:
         started = own_workers()
         assert comparable(parses) == expected
     assert len(started) == 3
@@ -38,7 +38,7 @@ def test_workers_give_the_same_parses_in_order_and_then_end(monkeypatch, tmp_pat
 
 
 def test_the_share_of_a_worker_that_dies_is_parsed_all_the_same():
-    with workers.parsing(TEXTS, len(TEXTS)) as parses:
+    with workers.parsing(parse_commands, TEXTS, len(TEXTS)) as parses:
         first = next(parses)
         own_workers()[0].kill()
         assert comparable([first, *parses]) == comparable(parse_commands(TEXTS))

@@ -19,6 +19,11 @@ def decode_json(text: str) -> Any:
         return json.loads(text)
 
 
+def with_credentials(texts: list[str]) -> list[str]:
+    """Those of these JSON texts in which masking would hide something."""
+    return [text for text in texts if mask_data(data := decode_json(text)) != data]
+
+
 def masked_json(data: Any, *, indent: bool = False, ensure_ascii: bool = True) -> str:
     """`data` as JSON with its credentials masked, and no newline at the end.
 

@@ -1,6 +1,7 @@
 """Finding URLs and host names in text, and taking them apart. Nothing here is ever fetched."""
 
 import re
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -54,6 +55,7 @@ def remote_host(address: str) -> str | None:
     return host if _HOST_CHARACTERS.fullmatch(host) and not _is_local(host) else None
 
 
+@lru_cache(maxsize=4096)
 def _is_local(host: str) -> bool:
     try:
         address = ip_address(host)

@@ -1,15 +1,11 @@
 """Ways to pick recorded calls out of the traces, and to look into them."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import polars as pl
 
 from threatmodel.core.json_text import decode_json
-from threatmodel.core.memory import collector_paused
-from threatmodel.policy.shell.parse import ParsedCommand
-from threatmodel.policy.shell.workers import parsing
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.departments.model import (
@@ -58,22 +54,3 @@ def arguments_by_row(
     for calls in slices(traces):
         for row, text in calls.filter(chosen & COUNTED).select("row", "args").iter_rows():
             yield row, None if text is None else decode_json(text)
-
-
-class Commands:
-    """Recorded shell commands, each distinct one parsed once."""
-
-    @collector_paused()
-    def __init__(self, traces: Traces, chosen: pl.Expr) -> None:
-        rows: dict[str, list[int]] = defaultdict(list)
-        self.unrecorded: list[int] = []
-        for row, arguments in arguments_by_row(traces, chosen):
-            command = (arguments or {}).get("command")
-            (self.unrecorded if command is None else rows[str(command)]).append(row)
-        with parsing(rows, len(rows)) as found:
-            parses = [each if isinstance(each, ParsedCommand) else None for each in found]
-        self._commands = list(zip(rows, parses, rows.values(), strict=True))
-
-    def __iter__(self) -> Iterator[tuple[str, ParsedCommand | None, Sequence[int]]]:
-        """Each text, its parse if it has one, and the rows of the calls that ran it."""
-        return iter(self._commands)

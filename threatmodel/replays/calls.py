@@ -1,5 +1,6 @@
 """The traces as arrays: all that a replay needs and that no rule can change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,14 +27,20 @@ class StoredColumns:
     traces: StoredTraces
 
     def holds(self, condition: ToolFits | ArgumentCondition, among: int) -> int:
-        found = to_mask(among, self.traces.calls.height)
+        return self.holds_each([condition], among)[0]
+
+    def holds_each(
+        self, conditions: Sequence[ToolFits | ArgumentCondition], among: int
+    ) -> list[int]:
+        wanted = to_mask(among, self.traces.calls.height)
+        found = np.zeros((len(conditions), len(wanted)), np.bool_)
         for part in slices(self.traces):
-            asked = part.filter(found[part["row"].to_numpy()])
+            asked = part.filter(wanted[part["row"].to_numpy()])
             if asked.height:
                 columns = CallColumns(asked["engine_tool"], asked["args"])
-                held = columns.holds(condition, columns.everything)
-                found[asked["row"].to_numpy()] = to_mask(held, asked.height)
-        return to_bits(found)
+                held = columns.holds_each(conditions, columns.everything)
+                found[:, asked["row"].to_numpy()] = [to_mask(each, asked.height) for each in held]
+        return list(map(to_bits, found))
 
 
 class Calls:

@@ -1,6 +1,5 @@
 """The sessions in which a shell printed what outsiders wrote, and whether a mark caught it."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
@@ -8,14 +7,16 @@ from typing import NamedTuple
 
 import polars as pl
 
+from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import listed, share
 from threatmodel.policy.commands.contacts import part_contacts
-from threatmodel.policy.commands.named import Named, programs_of, read_by
+from threatmodel.policy.commands.mentions import may_run
+from threatmodel.policy.commands.named import Named, commands_in, read_by
 from threatmodel.policy.commands.parts import parts_of
-from threatmodel.policy.commands.table import Added, meaning_of, meanings
-from threatmodel.replays.call_filters import arguments_by_row, on_route
+from threatmodel.policy.commands.table import Added, meaning_of, names_that
 from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.inventory_tools import uses_of
+from threatmodel.replays.shell_lines import shell_lines
 from threatmodel.workspace.departments.model import Inventory, Tool
 
 _Naming = tuple[tuple[str, Named], ...]
@@ -45,25 +46,25 @@ class OutsideText(NamedTuple):
         ]
 
 
+@collector_paused()
 def outside_text(replay: Decisions) -> OutsideText:
     calls, taint, workspace = replay.calls, replay.taint, replay.workspace
     inventory, added = workspace.inventory, workspace.commands
     naming = _naming(inventory.tools.values(), inventory)
     named = ("brings_in", *(name for _, names in naming for name in names))
-    programs = "|".join(sorted(set(map(re.escape, programs_of(named, meanings(added))))))
-    # Parsing is slow, so only commands that have such a program's name in them get that far.
-    mentions = pl.col("args").str.contains(rf"(\b|\\[nt])({programs})([ \";|]|\\[nt])")
+    mentions = may_run(pl.col("line"), {*names_that(named, added), *commands_in(named)})
     naming_at = _naming_by_row(replay) if naming else lambda _: ()
     unmarked = ~taint.untrusted & ~taint.sources
     brought = lru_cache(maxsize=4096)(_brought)
     first: dict[str | None, dict[int, str]] = defaultdict(dict)
-    for row, arguments in arguments_by_row(replay.traces, mentions & on_route(inventory, "shell")):
-        session, own = calls.session[row], naming_at(row)
-        wanted = (*[None] * bool(unmarked[row]), *(source for source, _ in own))
-        if calls.ok[row] and any(session not in first[each] for each in wanted):
-            for source, command in brought(str((arguments or {}).get("command", "")), own, added):
-                if source in wanted:
-                    first[source].setdefault(session, command)
+    for lines in shell_lines(replay.traces, inventory, calls.ok & (unmarked | bool(naming))):
+        for row, line in lines.filter(mentions).iter_rows():
+            session, own = calls.session[row], naming_at(row)
+            wanted = (*[None] * bool(unmarked[row]), *(source for source, _ in own))
+            if any(session not in first[each] for each in wanted):
+                for source, command in brought(line, own, added):
+                    if source in wanted:
+                        first[source].setdefault(session, command)
     sources = {name: _counted(each) for name, each in first.items() if name and each}
     most_first = sorted(sources.items(), key=lambda item: -item[1].sessions)
     return OutsideText(_counted(first[None]), dict(most_first))

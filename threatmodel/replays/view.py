@@ -53,9 +53,10 @@ def brief(replay: Replay) -> list[Block]:
 
 def _other_evidence(replay: Replay) -> list[Block]:
     carried = carried_credentials(replay.traces, replay.workspace)
+    placed = replay.traces, replay.workspace, replay.placement
     return [
         *(recorded.describe(compare_recorded(replay), _ROWS) if has_recorded(replay) else ()),
-        *(egress.describe(refused_hosts(replay)) if has_allowlist(replay) else ()),
+        *(egress.describe(refused_hosts(*placed)) if has_allowlist(replay.placement) else ()),
         *credentials.describe(carried, len(replay.traces)),
     ]
 

@@ -1,7 +1,5 @@
 """The recorded calls that each mechanism would stop, or ask about."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,16 +9,15 @@ from threatmodel.advice.mechanisms.cuts import changes_things, is_protected_file
 from threatmodel.advice.mechanisms.flow_check import asked_calls
 from threatmodel.flows.beside import MOST_CALLS
 from threatmodel.policy.columns.arrays import Mask, marked, to_bits, to_mask
-from threatmodel.policy.commands.contacts import contacts
-from threatmodel.policy.conditions import ArgumentFits
+from threatmodel.policy.columns.commands import OtherProgram
+from threatmodel.policy.commands.table import meanings, spelt_out, table
+from threatmodel.policy.conditions import AnyProgram, ArgumentFits, CommandUnparseable
 from threatmodel.policy.proofs.harmless import INERT
-from threatmodel.policy.shell.parse import ParsedCommand
-from threatmodel.replays.call_filters import Commands, calls_of_tools, on_route
+from threatmodel.replays.call_filters import calls_of_tools, on_route
 from threatmodel.replays.result import Replay
+from threatmodel.replays.shell_lines import contacts_in, shell_lines
 
-REFUSED = frozenset({"curl", "wget", "nc", "ssh", "scp", "rm", "dd", "chmod", "chown"})
-_HARMLESS = frozenset(INERT)
-_INTO_FILE = re.compile(r">(?![>\s]*/dev/null|&[\d-])")
+_NOT_INTO_FILE = r">[>\s]*/dev/null|>&[\d-]"
 
 
 @dataclass(frozen=True)
@@ -47,18 +44,10 @@ def stopped_calls(replay: Replay) -> dict[str, Stopped]:
     """
     inventory, calls = replay.workspace.inventory, replay.calls
     shell = on_route(inventory, "shell")
-    commands = Commands(replay.traces, shell)
-
-    def running(test: Callable[[str, ParsedCommand | None], object]) -> Mask:
-        rows = [row for text, parsed, rows in commands if test(text, parsed) for row in rows]
-        return marked(np.array(rows, np.intp), calls.size)
-
     edits = pl.col("engine_tool").is_in(["write", "edit", "patch", "apply_patch"])
     masks = {
         "auto_approve": replay.where(lambda decision: decision.effect == "ask"),
-        "network_isolation": running(lambda text, _: contacts(text).is_online),
-        "command_allowlist": running(_does_more_than_look),
-        "command_denylist": running(lambda _, p: p and _programs(p) & REFUSED),
+        **_by_command(replay, calls.where(shell)),
         "mcp_permissions": calls.where(
             calls_of_tools(inventory, lambda tool: is_risky_mcp_tool(tool, inventory))
         ),
@@ -74,12 +63,29 @@ def stopped_calls(replay: Replay) -> dict[str, Stopped]:
     return stops
 
 
-def _does_more_than_look(text: str, parsed: ParsedCommand | None) -> bool:
-    return parsed is None or not _programs(parsed) <= _HARMLESS or bool(_INTO_FILE.search(text))
+def _by_command(replay: Replay, shell: Mask) -> dict[str, Mask]:
+    """Lists of programs go by the engine's parse, which the replay has mostly made already."""
+    calls, workspace = replay.calls, replay.workspace
+    conditions = (CommandUnparseable(), OtherProgram(INERT), AnyProgram(_refused_programs()))
+    unparseable, other, refused = calls.columns.holds_each(conditions, to_bits(shell))
+    asked, online = to_mask(unparseable | other, calls.size), np.zeros(calls.size, np.bool_)
+    redirects = pl.col("line").str.replace_all(_NOT_INTO_FILE, "").str.contains(">", literal=True)
+    for lines in shell_lines(replay.traces, workspace.inventory):
+        asked[lines.filter(~asked[lines["row"].to_numpy()]).filter(redirects)["row"]] = True
+        contacts = contacts_in(lines, workspace.commands)
+        online[[row for found, rows in contacts if found.is_online for row in rows]] = True
+    return {
+        "network_isolation": online,
+        "command_allowlist": asked,
+        "command_denylist": to_mask(refused, calls.size),
+    }
 
 
-def _programs(parsed: ParsedCommand) -> set[str]:
-    return {program for program, _ in parsed.commands}
+def _refused_programs() -> tuple[str, ...]:
+    """Those that delete, that go to any host they are given, or that the table calls powerful."""
+    names = [name for name, each in meanings().items() if "deletes" in each.does or each.addresses]
+    # A pattern such as `*.sh` is no program that a list could name.
+    return tuple(n for n in (*names, *spelt_out(table().powerful)) if not {" ", "*"} & set(n))
 
 
 def _protected_writes(replay: Replay) -> Mask:

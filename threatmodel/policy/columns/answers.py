@@ -1,7 +1,7 @@
 """Answers to single conditions, for a whole table of calls at once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
@@ -61,6 +61,11 @@ class CallColumns:
         if untried := self._untried(condition, among):
             self._keep(condition, *self._answer(condition, untried))
         return among and among & self._answers[condition][1]
+
+    def holds_each(
+        self, conditions: Sequence[ToolFits | ArgumentCondition], among: int
+    ) -> list[int]:
+        return [self.holds(condition, among) for condition in conditions]
 
     def holds_on_backend(self, condition: ArgumentFits, among: int) -> int:
         if among and self._arguments.hidden.any():

@@ -20,10 +20,14 @@ from threatmodel.policy.columns.arrays import (
     to_mask,
 )
 from threatmodel.policy.conditions import AnyProgram, PipesInto, ProgramFits
-from threatmodel.policy.shell.parse import Parse, ParsedCommand
+from threatmodel.policy.shell.parse import Parse, ParsedCommand, parse_commands
 from threatmodel.policy.shell.workers import parsing
 
 _BATCH = 2_500
+
+
+class OtherProgram(AnyProgram):
+    """Some program fits none of the globs."""
 
 
 class Commands:
@@ -72,7 +76,7 @@ class _Parses:
     def __init__(self, texts: pl.Series, commands: Numbers) -> None:
         flat = _Flattener()
         words = [text_column([])]
-        with parsing(texts.gather(commands), len(commands)) as parses:
+        with parsing(parse_commands, texts.gather(commands), len(commands)) as parses:
             for start in range(0, len(commands), _BATCH):
                 batch = commands[start : start + _BATCH].tolist()
                 words.append(text_column(flat.add(batch, islice(parses, _BATCH))))
@@ -87,6 +91,8 @@ class _Parses:
     def fitting(self, condition: AnyProgram | PipesInto | ProgramFits) -> Numbers:
         """The commands of which the condition holds."""
         match condition:
+            case OtherProgram(globs):
+                found = self._simple_command[~self._running(globs)]
             case AnyProgram(globs):
                 found = self._simple_command[self._running(globs)]
             case PipesInto(globs):

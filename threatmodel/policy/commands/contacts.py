@@ -1,12 +1,20 @@
 """The hosts that a command contacts, and whether it prints what outsiders wrote."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from threatmodel.core.urls import DOMAIN, URL, remote_host
 from threatmodel.policy.commands.parts import Words, parts_of
-from threatmodel.policy.commands.table import Added, Meaning, meaning_of, operands
+from threatmodel.policy.commands.table import (
+    Added,
+    Meaning,
+    meaning_of,
+    meanings,
+    names_that,
+    operands,
+)
 
 _REMOTE = re.compile(rf"(?:[\w.-]+@)?({DOMAIN}):|[\w.-]+@([\w-]+):")
 _BARE = re.compile(rf"(?:{DOMAIN}|localhost)(?:[/:?]|\Z)")
@@ -29,7 +37,9 @@ class Contacts(NamedTuple):
 
 
 def contacts(line: str, added: Added = ()) -> Contacts:
-    parts = [part_contacts(words, added) for words in parts_of(line)]
+    parts = [each for words in parts_of(line) if any(each := part_contacts(words, added))]
+    if len(parts) == 1:
+        return parts[0]
     return Contacts(
         frozenset(host for each in parts for host in each.named),
         frozenset(host for each in parts for host in each.usual),
@@ -38,6 +48,17 @@ def contacts(line: str, added: Added = ()) -> Contacts:
     )
 
 
+def contacts_of_each(lines: Iterable[str], added: Added = ()) -> list[Contacts]:
+    return [contacts(line, added) for line in lines]
+
+
+def online_names(added: Added = ()) -> Iterator[str]:
+    """Any other command contacts a host only if it is given a URL."""
+    yield from names_that(("sends_out",), added)
+    yield from (name for name, each in meanings(added).items() if each.hosts or each.addresses)
+
+
+@lru_cache(maxsize=1024)
 def part_contacts(words: Words, added: Added = ()) -> Contacts:
     if "--help" in words[1:4] or words[1:] == ("--version",):
         return Contacts()

@@ -1,6 +1,6 @@
 """The commands that an inventory names: `gh issue view`, or a deed such as `brings_in`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from threatmodel.policy.commands.contacts import part_contacts
@@ -56,12 +56,6 @@ def may_write(parts: Sequence[Words], named: Named, added: Added = ()) -> bool:
 def runs_code(words: Words, added: Added = ()) -> bool:
     """Such a command can do what any named one does, and so can one that the table lacks."""
     return not meaning_of(words, added).does.isdisjoint(("runs_anything", "runs_project"))
-
-
-def programs_of(named: Named, known: Mapping[str, Meaning]) -> Iterator[str]:
-    """The programs whose commands may be named, going by what they do with no option."""
-    yield from (name.split()[0] for name in commands_in(named))
-    yield from (name.split()[0] for name, each in known.items() if not each.does.isdisjoint(named))
 
 
 def _known_deeds(meaning: Meaning) -> frozenset[str]:

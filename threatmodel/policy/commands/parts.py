@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from tree_sitter import Node
@@ -18,6 +19,8 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
 # What stands between a wrapper and its program: an option, a duration, `A=b` or `node@22`.
 _BEFORE_PROGRAM = re.compile(r"-.*|[\d.]+[smhd]?|\w+=.*|\w+@[\d.]+", re.DOTALL)
+_ONE_QUOTE = re.compile(r"""'([^']*)'|"([^"\\]*+(?:\\.[^"\\]*+)*)\"""", re.DOTALL)
+_ESCAPED = re.compile(r'\\(["\\])')
 _DEEPEST = 8
 _LONGEST_VALUE = 500
 
@@ -47,14 +50,21 @@ def parts_of(line: str, depth: int = 0) -> list[Words]:
 
 def _word(node: Node, variables: dict[str, str]) -> str:
     text = text_of(node)
-    if "'" not in text:
+    if variables and "'" not in text:
         text = _VARIABLE.sub(lambda found: variables.get(found[1] or found[2], found[0]), text)
     if "\\" in text or "'" in text:
-        try:
-            return " ".join(shlex.split(text))
-        except ValueError:
-            return text
+        return _unquoted(text)
     return text.replace('"', "")
+
+
+def _unquoted(text: str) -> str:
+    """`shlex` reads a character at a time, and most words are one pair of quotes."""
+    if found := _ONE_QUOTE.fullmatch(text):
+        return _ESCAPED.sub(r"\1", found[2]) if found[1] is None else found[1]
+    try:
+        return " ".join(shlex.split(text))
+    except ValueError:
+        return text
 
 
 def unwrapped(words: Sequence[str]) -> Iterator[Words]:
@@ -82,14 +92,22 @@ def _wrapped_by(words: Words) -> Words:
         return words[2:]
     if words[:2] == ("command", "-v"):
         return ()
-    for wrapper in (each for each in wrappers() if each.startswith(words[0])):
-        start = tuple(word for word in wrapper.split() if not _BEFORE_PROGRAM.fullmatch(word))
+    for start in _wrapper_starts().get(words[0], ()):
         if words[: len(start)] == start:
             at = len(start)
             while at < len(words) and _BEFORE_PROGRAM.fullmatch(words[at]):
                 at += 1 + (words[at].startswith("-") and takes_value(words[0], words[at]))
             return words[at:]
     return ()
+
+
+@cache
+def _wrapper_starts() -> Mapping[str, list[Words]]:
+    """The words that each wrapper begins with, by its program."""
+    starts = defaultdict(list)
+    for words in map(str.split, wrappers()):
+        starts[words[0]].append(tuple(w for w in words if not _BEFORE_PROGRAM.fullmatch(w)))
+    return starts
 
 
 def _scripts(words: Words, command: Node) -> list[str]:

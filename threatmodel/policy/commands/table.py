@@ -3,8 +3,8 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import islice, product
 from typing import Literal, NamedTuple, get_args
@@ -113,8 +113,20 @@ def meanings(added: Added = ()) -> Mapping[str, Meaning]:
     return found
 
 
+def names_that(deeds: Collection[str], added: Added = ()) -> Iterator[str]:
+    """The names that do one of these deeds, at least with some option."""
+    yield from (name for name, each in meanings(added).items() if not each.does.isdisjoint(deeds))
+    yield from (name for name, own in _options().items() if any(d in deeds for d, _ in own))
+
+
 def meaning_of(words: Sequence[str], added: Added = ()) -> Meaning:
     """`words` are a program's base name and its arguments."""
+    return _meaning_of(tuple(words), added)
+
+
+# Several questions are asked of one command in a row, and many commands recur.
+@lru_cache(maxsize=1024)
+def _meaning_of(words: tuple[str, ...], added: Added) -> Meaning:
     program, *arguments = words
     known = meanings(added)
     names = names_of(words)
@@ -127,7 +139,7 @@ def meaning_of(words: Sequence[str], added: Added = ()) -> Meaning:
         for deed, pattern in _options().get(name, ())
         if any(map(pattern.search, arguments))
     }
-    return found._replace(does=found.does | more)
+    return found._replace(does=found.does | more) if more else found
 
 
 def names_of(words: Sequence[str]) -> list[str]:
@@ -146,6 +158,7 @@ def operands(program: str, arguments: Sequence[str]) -> Iterator[str]:
             next(rest, None)
 
 
+@lru_cache(maxsize=4096)
 def takes_value(program: str, option: str) -> bool:
     valued = table().valued.get(program, "").split()
     if option.startswith("--"):
@@ -169,6 +182,7 @@ def _options() -> Mapping[str, list[tuple[Deed, re.Pattern[str]]]]:
     return found
 
 
+@lru_cache(maxsize=4096)
 def _by_glob(program: str) -> Meaning | None:
     return next((each for each in _globs() if fits((each.name,), program)), None)
 

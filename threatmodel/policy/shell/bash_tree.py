@@ -58,8 +58,9 @@ def text_of(node: Node) -> str:
 
 def _is_too_deep(root: Node) -> bool:
     level = [root]
-    for _ in range(MAX_DEPTH + 1):
-        level = [child for node in level for child in node.children]
+    for left in range(MAX_DEPTH + 1, 0, -1):
+        # A node with fewer descendants than there are levels left cannot reach the last.
+        level = [each for node in level if node.descendant_count >= left for each in node.children]
     return bool(level)
 
 

@@ -15,7 +15,6 @@ from itertools import chain, islice
 from typing import Generic, TypeVar, cast
 
 from threatmodel.core.progress import progress
-from threatmodel.policy.shell.parse import Parse, parse_commands
 
 # A worker gets the caller's import path, so that it never imports code from the current folder.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -30,18 +29,20 @@ _Done = TypeVar("_Done")
 
 
 @contextmanager
-def parsing(texts: Iterable[str], count: int) -> Iterator[Iterator[Parse]]:
-    """What `parse_commands` gives for these `count` texts, in order, to be read in the block."""
+def parsing(
+    parse: Callable[[list[str]], list[_Done]], texts: Iterable[str], count: int
+) -> Iterator[Iterator[_Done]]:
+    """What `parse` gives for these `count` texts, in order, to be read in the block."""
     waiting = iter(texts)
     batches = iter(lambda: list(islice(waiting, _BATCH)), [])
 
-    def counted(parses: list[Parse]) -> list[Parse]:
+    def counted(parses: list[_Done]) -> list[_Done]:
         advance(len(parses))
         return parses
 
     with (
         progress("Parsing commands", count) as advance,
-        in_processes(parse_commands, batches, count // _WORTH_A_PROCESS) as parsed,
+        in_processes(parse, batches, count // _WORTH_A_PROCESS) as parsed,
     ):
         yield chain.from_iterable(map(counted, parsed))
 

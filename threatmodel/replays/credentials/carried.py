@@ -6,15 +6,17 @@ from weakref import WeakKeyDictionary
 
 import polars as pl
 
-from threatmodel.core.json_text import decode_json
-from threatmodel.core.masking import mask_data, may_hold_credentials
+from threatmodel.core.json_text import with_credentials
+from threatmodel.core.masking import may_hold_credentials
 from threatmodel.policy.commands.table import meanings
+from threatmodel.policy.shell.workers import in_processes
 from threatmodel.replays.inventory_tools import RecordedTool, uses_of
 from threatmodel.runtimes.local_tools import LOCAL_TOOLS
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
+_BATCH, _WORTH_A_PROCESS = 1_000, 5_000
 _FOUND: WeakKeyDictionary[Traces, pl.DataFrame] = WeakKeyDictionary()
 
 
@@ -37,7 +39,7 @@ class Carried:
 
 def carried_credentials(traces: Traces, workspace: Workspace) -> Carried:
     if traces not in _FOUND:
-        _FOUND[traces] = pl.concat(map(_with_credentials, slices(traces))).sort("row")
+        _FOUND[traces] = pl.concat(map(_carrying, slices(traces))).sort("row")
     found = _FOUND[traces]
     outward = []
     if found.height:
@@ -50,14 +52,13 @@ def carried_credentials(traces: Traces, workspace: Workspace) -> Carried:
     )
 
 
-def _with_credentials(calls: pl.DataFrame) -> pl.DataFrame:
+def _carrying(calls: pl.DataFrame) -> pl.DataFrame:
     """A call carries a credential if masking would hide something in its arguments."""
     likely = calls.filter(may_hold_credentials(calls["args"]) & ~calls["copied"])
-    texts = [
-        text
-        for text in likely["args"].unique().to_list()
-        if mask_data(arguments := decode_json(text)) != arguments
-    ]
+    distinct = likely["args"].unique().to_list()
+    batches = (distinct[at : at + _BATCH] for at in range(0, len(distinct), _BATCH))
+    with in_processes(with_credentials, batches, len(distinct) // _WORTH_A_PROCESS) as found:
+        texts = [text for some in found for text in some]
     return likely.filter(pl.col("args").is_in(texts)).select(
         *("row", "session", "agent", "tool", "file", "line"),
         networked=pl.col("args").str.contains(_network()),
