@@ -1,6 +1,5 @@
 """Where each value that steers a recorded call came from. Only these links outlive a session."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, replace
@@ -9,7 +8,9 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from threatmodel.core.json_text import decode_json
+from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
+from threatmodel.flows.cut_results import is_cut
 from threatmodel.flows.search import Texts, holds, normal
 from threatmodel.flows.session_order import Step, in_order
 from threatmodel.flows.shell_steering import Command, command_in
@@ -31,14 +32,6 @@ Origin = Literal["user", "trusted", "outside", "routine", "agent", "unknown"]
 """`outside` is a flow. `routine` is outside text too, but only names everyday work on a project.
 `agent`: it is in no earlier text. `unknown`: nor in those recorded, but one is absent or cut.
 """
-
-_CUT = re.compile(
-    r"<persisted-output>|\[Old tool result content cleared\]|__REDACTED__|<redacted>"
-    r"|Warning: truncated output|Output too large|\d (?:more )?\w{1,20} (?:truncated|omitted)"
-    r"|[\[(<…][. ]{0,4}(?:\w{1,20} ){0,3}truncated\b[^\n\])>]{0,80}[\])>…]|truncated(?:\.\.\.|…)",
-    re.IGNORECASE,
-)
-_AROUND = 100
 
 
 class Traced(NamedTuple):
@@ -121,6 +114,7 @@ class _Share:
     added: Added
     only: Set[int] | None
 
+    @collector_paused()
     def traced(self, advance: Callable[[int], None] = lambda calls: None) -> list[Traced]:
         place, only = {row: number for number, row in enumerate(self.roles)}, self.only
         found: list[Traced] = []
@@ -290,19 +284,8 @@ class _Session:
         result = step.said.result
         if reader.voice == "relay":
             return step.ok and result is None and self._has_own_words(step, reader)
-        is_whole = not step.ok if result is None else not _is_cut(result)
+        is_whole = not step.ok if result is None else not is_cut(result)
         return reader.voice == "outside" and not is_whole
-
-
-def _is_cut(result: str) -> bool:
-    """The pattern is slow, so it is tried only around its rare words."""
-    lower = result.lower()
-    for sign in ("truncated", "omitted", "too large", "persisted-", "cleared]", "redacted"):
-        at = -1
-        while (at := lower.find(sign, at + 1)) >= 0:
-            if _CUT.search(lower, max(at - _AROUND, 0), at + _AROUND):
-                return True
-    return False
 
 
 def _command(step: Step, added: Added) -> Command:

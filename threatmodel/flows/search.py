@@ -3,12 +3,14 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from string import ascii_uppercase, digits
 
 # It is found several times sooner if it begins with a letter, and not with `\b`.
 ACCOUNT = re.compile(
     r"[A-Z](?<!\w.)[A-Z]\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3}\b)?", re.ASCII
 )
 """An IBAN, in one piece or in groups of four."""
+_CAPITALS_AND_DIGITS = bytes.maketrans((ascii_uppercase + digits).encode(), b"A" * 26 + b"0" * 10)
 
 # Results are often JSON or YAML inside JSON, so their escapes and folded lines are undone.
 _FOLDED = re.compile(r"\\\r?\n[ \t]*\\?")
@@ -27,7 +29,10 @@ _SPACES = re.compile("  +")
 
 def normal(text: str) -> str:
     """Text in the form in which values are compared."""
-    text = ACCOUNT.sub(lambda found: found[0].replace(" ", ""), text).lower()
+    # Most texts have no two capitals before two digits, which is much quicker to rule out.
+    if b"AA00" in text.encode(errors="replace").translate(_CAPITALS_AND_DIGITS):
+        text = ACCOUNT.sub(lambda found: found[0].replace(" ", ""), text)
+    text = text.lower()
     if "\\" in text:
         text = _BREAK.sub("\n", _FOLDED.sub("", text)).replace("\\t", " ")
         text = _ESCAPED.sub(lambda found: chr(int(found[1], 16)).lower(), text)

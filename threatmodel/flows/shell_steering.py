@@ -35,9 +35,8 @@ _SUBSTITUTED = re.compile(r"[$`]")
 _QUOTES = re.compile(r"""^["']|["']$""")
 _LONGEST = 2_000
 
-# The same few parts recur in most commands, and each is asked about several times.
+# Commands recur, and so do the same few parts in most of them.
 _remembered = lru_cache(maxsize=2048)
-_meaning_of, _contacts_of = _remembered(meaning_of), _remembered(part_contacts)
 
 
 class Command:
@@ -55,7 +54,7 @@ class Command:
         ]
         self.runs = parts_of(text)
         """Its simple commands, past wrappers."""
-        self._contacts = [_contacts_of(words, added) for words in self.runs]
+        self._contacts = [part_contacts(words, added) for words in self.runs]
         self._hosts = {host for each in self._contacts for host in each.named}
 
     @property
@@ -103,7 +102,7 @@ def _of_part(
     text = " ".join(words)
     if len(text) > _LONGEST or not (runs := list(unwrapped(words))):
         return
-    own, meaning = runs[-1], _meaning_of(runs[-1], added)
+    own, meaning = runs[-1], meaning_of(runs[-1], added)
     does = meaning.does if meaning.name else frozenset()
     is_lasting = any(_deeds(each, added) & (_RISKY - {"sends_out"}) for each in runs)
     if all(_is_plain(each, added) for each in runs) and not is_lasting:
@@ -128,7 +127,7 @@ def _of_part(
 
 
 def _deeds(words: Words, added: Added) -> frozenset[str]:
-    meaning = _meaning_of(words, added)
+    meaning = meaning_of(words, added)
     return meaning.does if meaning.name else frozenset()
 
 
@@ -147,7 +146,7 @@ def _packages(words: Words, meaning: Meaning) -> list[str]:
 @_remembered
 def _is_plain(words: Words, added: Added) -> bool:
     """Building, testing and looking around."""
-    line, meaning = " ".join(words)[:_LONGEST], _meaning_of(words, added)
+    line, meaning = " ".join(words)[:_LONGEST], meaning_of(words, added)
     return (
         words[-1] == "--help"
         or _means_plain(words, line, meaning)

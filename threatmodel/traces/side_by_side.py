@@ -64,6 +64,7 @@ def local_processes(job: Callable[[Any], Any], shares: list[Any]) -> AbstractCon
     return in_processes(job, shares, len(shares) // _SHARES_WORTH_A_PROCESS)
 
 
+@collector_paused()
 def read_side_by_side(
     sources: Mapping[Format, Sequence[Source]],
     stamps: Mapping[str, Stamp],
@@ -94,7 +95,6 @@ def read_side_by_side(
     return {known: families.batches(known, notes) for known in formats}
 
 
-@collector_paused()
 def _read(share: Share) -> _Reading:
     notes = {number: Notes() for number in share}
 
@@ -106,6 +106,7 @@ def _read(share: Share) -> _Reading:
     return _Reading(notes, list(batches_of(chain.from_iterable(map(calls, share)))))
 
 
+@collector_paused()
 def _read_visible(share: Share) -> _Reading:
     """A worker's part. The caller reads the rest, and so meets any error itself."""
     visible = {
