@@ -8,6 +8,7 @@ from functools import cached_property
 from threatmodel.core.errors import InputError
 from threatmodel.paths.assumptions import Assumption
 from threatmodel.paths.building import graph_of
+from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.guards import Guards, Mechanism, strength
 from threatmodel.paths.search import Search
 from threatmodel.paths.takeover import with_takeovers
@@ -60,18 +61,33 @@ class Analysis:
         workspace = self.workspace if today else self.guards.workspace
         return self._under(Guards(workspace, self.assumed, mechanism))
 
-    def weakened_by(self, assumption: Assumption) -> Search:
-        """Enforced, with one more thing going wrong wherever that helps the stranger."""
-        guards = Guards(self.guards.workspace, self.assumed | {assumption})
-        weaker = {
-            use: other
-            for use, ruling in self.intact.rulings.items()
-            if ruling.gate != "open" and strength(other := guards.ruling(use)) < strength(ruling)
-        }
-        return with_takeovers(self.intact.changed(weaker), guards)
+    def weakened_by(self, assumption: Assumption) -> "Weakened":
+        return Weakened(self.enforced, Guards(self.guards.workspace, self.assumed | {assumption}))
 
     def _under(self, guards: Guards) -> Search:
         return with_takeovers(self._search(guards), guards)
 
     def _search(self, guards: Guards) -> Search:
         return Search(self.graph, {use: guards.ruling(use) for use in self.graph.uses})
+
+
+class Weakened:
+    """A search with one more thing going wrong wherever that helps the stranger."""
+
+    def __init__(self, search: Search, guards: Guards) -> None:
+        weaker = {
+            use: other
+            for use, ruling in search.rulings.items()
+            if ruling.gate != "open" and strength(other := guards.ruling(use)) < strength(ruling)
+        }
+        self._at_first, self._guards = search.changed(weaker), guards
+
+    def gate(self, source: int, sink: str) -> Gate:
+        # No further takeover can make an open pair any weaker.
+        if self._at_first.reaching(sink, STRENGTH["open"]) >> source & 1:
+            return "open"
+        return self.search.gate(source, sink)
+
+    @cached_property
+    def search(self) -> Search:
+        return with_takeovers(self._at_first, self._guards)

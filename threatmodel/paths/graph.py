@@ -139,6 +139,15 @@ class Graph:
         return [hop for hop in self.hops if hop.end is not None]
 
     @cached_property
+    def links_of(self) -> dict[Use, list[int]]:
+        """For each use, the places in `links` of those that its ruling bears on."""
+        found = defaultdict(list)
+        for at, hop in enumerate(self.links):
+            for use in filter(None, (hop.use, *(use for _, use in hop.needs))):
+                found[use].append(at)
+        return dict(found)
+
+    @cached_property
     def harms(self) -> dict[str, list[tuple[Hop, tuple[Step, ...]]]]:
         """For each sink, the hops that harm it and the feeds that lead on to it."""
         harms, follows = defaultdict(list), self._ends.follows

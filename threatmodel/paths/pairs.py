@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 
-from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.analysis import Analysis, Weakened
 from threatmodel.paths.assumptions import ASSUMPTIONS, WITHOUT_ENGINE, Assumption
 from threatmodel.paths.columns import Listed
 from threatmodel.paths.flow import members
@@ -11,7 +11,6 @@ from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open
 from threatmodel.paths.model import Path
 from threatmodel.paths.ranking import ranked_columns
 from threatmodel.paths.routes import Routes, Steps, Ways
-from threatmodel.paths.search import Search
 from threatmodel.paths.seen import NO_TRACES, RecordedUse, Seen
 from threatmodel.paths.sessions import Session
 from threatmodel.paths.steps import Ruling
@@ -85,11 +84,8 @@ class _Details:
         if is_open(path.gate):
             return ()
         source, sink, own = self._numbers[path.start.name], path.end.name, STRENGTH[path.gate]
-        return tuple(
-            (name, search.gate(source, sink))
-            for name, search in self._weakened.items()
-            if search.reached[sink][own - 1] >> source & 1
-        )
+        gates = [(name, search.gate(source, sink)) for name, search in self._weakened.items()]
+        return tuple(each for each in gates if STRENGTH[each[1]] < own)
 
     def named_destinations(self, path: Path) -> tuple[str, ...]:
         if "destination-hijacked" not in path.would_not_survive:
@@ -124,20 +120,16 @@ class _Details:
         return {sink: bits & ~confirmed.below_tier(sink) for sink, bits in weak}
 
     def _is_plain(self, source: int, gate: Gate, sink: str) -> bool:
-        return bool(self._analysis.intact.reached[sink][STRENGTH[gate]] >> source & 1)
+        return bool(self._analysis.intact.reaching(sink, STRENGTH[gate]) >> source & 1)
 
     def _ways_from(self, source: int, gate: Gate, plain: bool) -> Ways:
-        sinks = self._by_source[source, gate]
+        sinks = self._search.sinks_at(source, gate)
         wanted = [sink for sink in sinks if self._is_plain(source, gate, sink) == plain]
         routes = self._routes(self._analysis.intact if plain else self._search)
         return routes.from_source(source, gate, wanted)
 
     @cached_property
-    def _by_source(self) -> Mapping[tuple[int, Gate], list[str]]:
-        return self._search.by_source()
-
-    @cached_property
-    def _weakened(self) -> dict[Assumption, Search]:
+    def _weakened(self) -> dict[Assumption, Weakened]:
         possible = ASSUMPTIONS if self._analysis.workspace.has_engine else WITHOUT_ENGINE
         unassumed = (name for name in possible if name not in self._analysis.assumed)
         return {name: self._analysis.weakened_by(name) for name in unassumed}

@@ -5,7 +5,7 @@ is the weakest one at which the sink can still be reached over hops that are no 
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress, pairwise
 
@@ -22,23 +22,34 @@ _MOST_FLOWS = 32
 
 
 class Search:
-    def __init__(self, graph: Graph, rulings: Rulings) -> None:
-        self.graph = graph
+    def __init__(
+        self, graph: Graph, rulings: Rulings, earlier: "tuple[Search, Rulings] | None" = None
+    ) -> None:
+        """`earlier` is a search that differs from this one in just those rulings."""
+        self.graph, self._earlier = graph, earlier
         self.rulings = rulings
         self._flows: dict[int, Flow] = {}
+        self._reaching: dict[tuple[str, int], int] = {}
 
     def changed(self, rulings: Rulings) -> "Search":
-        return Search(self.graph, self.rulings | rulings) if rulings else self
+        return Search(self.graph, self.rulings | rulings, (self, rulings)) if rulings else self
 
     @cached_property
     def passing(self) -> bytes:
         """The strength of each of the graph's links when the path goes on after it."""
-        rulings, strengths = self.rulings, bytearray()
-        for hop in self.graph.links:
+        rulings, links = self.rulings, self.graph.links
+        strengths = bytearray(len(links))
+        stale: Iterable[int] = range(len(links))
+        if self._earlier:
+            search, changed = self._earlier
+            strengths = bytearray(search.passing)
+            stale = {at for use in changed for at in self.graph.links_of.get(use, ())}
+        for at in stale:
+            hop = links[at]
             own = _PASSING[rulings[hop.use].gate] if hop.use else 0
             if hop.needs:
                 own = max(own, min([_PASSING[rulings[use].gate] for _, use in hop.needs]))
-            strengths.append(own)
+            strengths[at] = own
         return bytes(strengths)
 
     def last(self, hop: Hop) -> int:
@@ -70,11 +81,22 @@ class Search:
         }
 
     def reaching(self, sink: str, strength: int) -> int:
-        bits, sources_at, rulings = 0, self.flow(strength).sources_at, self.rulings
-        for hop, _ in self.graph.harms.get(sink, ()):
-            if not hop.use or STRENGTH[rulings[hop.use].gate] <= strength:
-                bits |= sources_at[hop.start]
-        return bits & self.graph.outside
+        if (bits := self._reaching.get((sink, strength))) is None:
+            bits, sources_at, rulings = 0, self.flow(strength).sources_at, self.rulings
+            for hop, _ in self.graph.harms.get(sink, ()):
+                if not hop.use or STRENGTH[rulings[hop.use].gate] <= strength:
+                    bits |= sources_at[hop.start]
+            bits = self._reaching[sink, strength] = bits & self.graph.outside
+        return bits
+
+    def sinks_at(self, source: int, gate: Gate) -> list[str]:
+        """The sinks whose pair with this source has this gate."""
+        own, bit = STRENGTH[gate], 1 << source
+        return [
+            sink
+            for sink, bits in self.reached.items()
+            if bits[own] & bit and not (own and bits[own - 1] & bit)
+        ]
 
     def by_source(self) -> dict[tuple[int, Gate], list[str]]:
         """For each source and gate, the sinks whose pair with that source has it."""
@@ -103,8 +125,8 @@ class Search:
         return {sink: bits for sink in self.graph.harms if (bits := self.below_tier(sink))}
 
     def gate(self, source: int, sink: str) -> Gate:
-        for gate, bits in zip(GATES, self.reached[sink], strict=True):
-            if bits >> source & 1:
+        for gate, strength in STRENGTH.items():
+            if self.reaching(sink, strength) >> source & 1:
                 return gate
         raise KeyError(source)
 

@@ -1,12 +1,12 @@
 """An agent with an open path to its own harness's configuration can switch its rules off."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, reduce
 from operator import or_
 
-from threatmodel.paths.flow import members
+from threatmodel.paths.flow import Flow, members
 from threatmodel.paths.gate_order import STRENGTH, Gate, is_open
 from threatmodel.paths.graph import Graph, Use
 from threatmodel.paths.guards import Guards, Rewrite, strength
@@ -52,17 +52,23 @@ def _losses(search: Search) -> dict[Session, Loss]:
     return losses
 
 
-def _reaching_own_configuration(search: Search, level: int) -> Iterator[tuple[Session, str]]:
-    graph = search.graph
-    sinks, nodes = _stakes(graph)
-    if not (writers := search.writers([sink.name for sink in sinks], level)):
-        return
-    flow = search.flow(level)
+def _reaching_own_configuration(search: Search, level: int) -> Sequence[tuple[Session, str]]:
+    writers = search.writers([sink.name for sink in _stakes(search.graph)[0]], level)
+    return _reaching(search.graph, search.flow(level), tuple(writers.items())) if writers else ()
+
+
+@lru_cache(maxsize=16)
+def _reaching(
+    graph: Graph, flow: Flow, goals: tuple[tuple[int, int], ...]
+) -> list[tuple[Session, str]]:
+    """Remembered, since most searches of a graph differ in nothing that bears on this."""
+    (sinks, nodes), writers, found = _stakes(graph), dict(goals), []
     leads_to, sources_at = flow.leading_to(writers), flow.sources_at
     for node, session, own, written in nodes:
         reached = writers.get(node, 0) & written or leads_to[node] & own
         if reached and sources_at[node] & graph.outside:
-            yield session, sinks[next(members(reached))].name
+            found.append((session, sinks[next(members(reached))].name))
+    return found
 
 
 @lru_cache(maxsize=4)

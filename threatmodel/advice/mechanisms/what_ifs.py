@@ -97,7 +97,7 @@ def try_mechanisms(workspace: Workspace, traces: "Traces | None" = None) -> Mech
 
     def what_if(key: str, about: Described) -> WhatIf:
         if key == "auto_approve":
-            opened = _moved(analysis.enforced, analysis.weakened_by("asks-approved"))
+            opened = _moved(analysis.enforced, analysis.weakened_by("asks-approved").search)
             return WhatIf(key, about, opens=opened, stops=stops.get(key))
         if key not in cutting:
             return WhatIf(key, about, stops=stops.get(key))
