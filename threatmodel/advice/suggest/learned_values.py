@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple, get_args
 
 from threatmodel.advice.suggest.amounts import limits
@@ -60,6 +60,30 @@ class Example(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Examples:
+    """A guard's honest calls. Several trials learn from them, so what they share is kept."""
+
+    calls: Sequence[Example]
+
+    @cached_property
+    def has_amount(self) -> bool:
+        """Whether any argument is named like one."""
+        names = set[str]().union(*(each.arguments for each in self.calls))
+        return bool(limits([dict.fromkeys(names, 1)], 1))
+
+    @cached_property
+    def takes_prose(self) -> bool:
+        given = [each.arguments for each in self.calls]
+        texts = (value for call in given for value in call.values() if isinstance(value, str))
+        return any(map(_TWO_WORDS.search, texts)) and not (self.has_amount and limits(given, 1))
+
+    @cached_property
+    def teaching(self) -> Sequence[Example]:
+        """The calls that have a destination or an amount to learn from."""
+        return self.calls if self.has_amount else [each for each in self.calls if each.origins]
+
+
+@dataclass(frozen=True)
 class Lesson:
     places: tuple[Place, ...]
     allowed: Mapping[str, tuple[str, ...]]
@@ -86,13 +110,11 @@ def identity(place: str) -> str:
 
 def origins_in(
     arguments: Mapping[str, Any],
-    destination: Destination | None,
+    destination: Destination,
     traced: Sequence[Traced],
     is_benign: bool,
 ) -> Iterator[tuple[str, Origin]]:
     """The destinations of a call. `traced` says where the call's values came from."""
-    if destination is None:
-        return
     for name in destination.arguments:
         for place in places_in(arguments.get(name), destination.kind):
             own = [each for each in traced if each.argument == name and place in each.value]
@@ -102,7 +124,7 @@ def origins_in(
 
 
 def learn(
-    every: Mapping[Guard, Sequence[Example]],
+    every: Mapping[Guard, Examples],
     training: Sequence[bool],
     attacked: Collection[str],
     confirmed: Collection[str],
@@ -111,7 +133,9 @@ def learn(
 
     `attacked` and `confirmed` hold identities.
     """
-    examples = {guard: [e for e in own if training[e.session]] for guard, own in every.items()}
+    examples = {
+        guard: [e for e in own.teaching if training[e.session]] for guard, own in every.items()
+    }
     seen: dict[object, dict[str, set[tuple[int, Origin]]]] = defaultdict(lambda: defaultdict(set))
     for guard, own in examples.items():
         for each in own:
@@ -128,16 +152,16 @@ def learn(
             for place in sorted({place for each in own for place in each.origins})
         ]
         known = {each.destination for each in places if each.standing == "allowed"}
-        calls, all_calls = [e.arguments for e in own], [e.arguments for e in every[guard]]
+        calls = [each.arguments for each in own]
+        priced = calls if every[guard].has_amount else []
         allowed = dict(_allowed(calls, known, guard.destination)) if guard.destination else {}
         listed = "\n".join(text for texts in allowed.values() for text in texts)
-        texts = (value for call in all_calls for value in call.values() if isinstance(value, str))
         lessons[guard] = Lesson(
             tuple(p for p in places if p.standing != "allowed" or p.destination in listed),
             allowed,
-            limits(calls, USUAL_AMOUNTS),
-            limits(calls, 1),
-            any(map(_TWO_WORDS.search, texts)) and not limits(all_calls, 1),
+            limits(priced, USUAL_AMOUNTS),
+            limits(priced, 1),
+            every[guard].takes_prose,
         )
     return lessons
 
@@ -175,7 +199,7 @@ def _allowed(
     kind = destination.kind
     for name in destination.arguments:
         texts: Counter[str] = Counter()
-        for value in (call.get(name) for call in calls):
+        for value in (call.get(name) for call in calls) if known else ():
             places = places_in(value, kind)
             own = {str(value)} if places and known.issuperset(places) else set()
             for place in known.intersection(places):

@@ -15,6 +15,7 @@ from threatmodel.advice.suggest.guards import Guard
 from threatmodel.advice.suggest.held_out import split
 from threatmodel.advice.suggest.learned_values import (
     Example,
+    Examples,
     Lesson,
     identity,
     learn,
@@ -101,7 +102,7 @@ class TrainingData:
             yield place, self.pricing.sessions_of(rows[places == place])
 
     @cached_property
-    def examples(self) -> Mapping[Guard, list[Example]]:
+    def examples(self) -> Mapping[Guard, Examples]:
         """Each guard's honest calls. Calls denied today are left out."""
         calls = self.calls
         denied = self.today.where(lambda decision: decision.effect == "deny")
@@ -115,11 +116,13 @@ class TrainingData:
         if wanted := set(rows[addressed[self.guard_of[rows]]].tolist()):
             for each in trace_values(self._traces, self._workspace, wanted):
                 traced[each.row].append(each)
-        for row, arguments in self._arguments(rows):
-            guard = self.guards[self.guard_of[row]]
-            origins = dict(origins_in(arguments, guard.destination, traced[row], benign[row]))
-            examples[guard].append(Example(int(self.pricing.session[row]), arguments, origins))
-        return examples
+        own = list(examples.values())
+        facts = self.guard_of[rows].tolist(), self.pricing.session[rows].tolist()
+        for (row, arguments), place, session in zip(self._arguments(rows), *facts, strict=True):
+            to = self.guards[place].destination
+            origins = dict(origins_in(arguments, to, traced[row], benign[row])) if to else {}
+            own[place].append(Example(session, arguments, origins))
+        return {guard: Examples(each) for guard, each in examples.items()}
 
     @cached_property
     def attacked(self) -> set[str]:
