@@ -1,7 +1,7 @@
 """Turns advice into a candidate, to try on a workspace or to save."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,14 @@ from threatmodel.core.files import save
 from threatmodel.core.findings import Finding
 from threatmodel.core.inputs import refuse_inputs
 from threatmodel.core.words import listed
-from threatmodel.policy.globs import fits
 from threatmodel.policy.languages.lookup import ENGINE
-from threatmodel.policy.rules import Rule, tool_globs
+from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Restated, Wish
 from threatmodel.render.result import Result
 from threatmodel.workspace.candidates import candidate_of, candidate_text
+from threatmodel.workspace.departments.model import Agent
 from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.scopes import TOP, Scope, ScopeKey
+from threatmodel.workspace.scopes import TOP, Layer, Scope, ScopeKey
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,33 @@ def edited(workspace: Workspace, edits: Edits, name: str) -> Workspace:
     return workspace.with_candidate(candidate_of(as_candidate(edits), name)) if edits else workspace
 
 
+class Trials:
+    """`edited`, for a search that tries many edits. Each scope's edit is read only once.
+
+    So the line numbers of the new rules mean nothing, and no result should show them.
+    """
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self.workspace, self._name = workspace, name
+        self._made: dict[tuple[ScopeKey, ScopeEdit], tuple[Layer, Agent | None]] = {}
+
+    def edited(self, edits: Edits) -> Workspace:
+        start = self.workspace
+        if new := dict(each for each in edits.items() if each not in self._made):
+            changed = edited(start, new, self._name)
+            for (kind, name), edit in new.items():
+                agent = changed.inventory.agents[name] if kind == "agent" else None
+                self._made[(kind, name), edit] = changed.layers[kind, name], agent
+        made = [self._made[each] for each in edits.items()]
+        agents = {**start.inventory.agents, **{agent.name: agent for _, agent in made if agent}}
+        return replace(
+            start,
+            layers={**start.layers, **{layer.key: layer for layer, _ in made}},
+            inventory=replace(start.inventory, agents=agents),
+            base=start.before_candidates,
+        )
+
+
 def building_on(workspace: Workspace) -> Iterator[Finding]:
     if workspace.candidates:
         message = f"The suggestion builds on {listed(workspace.candidates)}, and does not hold it."
@@ -87,4 +114,4 @@ def building_on(workspace: Workspace) -> Iterator[Finding]:
 
 def rules_about(scope: Scope, tool: str) -> list[Rule]:
     """The well-formed rules that can match a tool, which a new rule might override."""
-    return [rule for rule in scope.ruleset.rules if not rule.fault and fits(tool_globs(rule), tool)]
+    return [rule for rule in scope.ruleset.index.for_tool(tool) if not rule.fault]

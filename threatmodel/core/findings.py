@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from threatmodel.core.errors import Location
@@ -37,7 +38,7 @@ class Finding:
     def kind(self) -> FindingKind:
         return kinds()[self.check]
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Stays the same when lines move or messages are reworded."""
         identity = json.dumps([self.subject, self.rule, self.scope])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -20,17 +20,25 @@ from threatmodel.paths.steps import Step
 from threatmodel.policy.languages.native import Confinement
 from threatmodel.render.result import Result
 from threatmodel.workspace.departments.model import Sink, Source
-from threatmodel.workspace.departments.unbound import spoken
+from threatmodel.workspace.departments.unbound import is_stand_in, spoken
 from threatmodel.workspace.settings import Control, Sandbox
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+Oddity = Literal["answer", "stand-in", "fault"]
+
+
 class _Deferring:
     """Lets a path leave fields unset. Few of a large company's paths are ever looked at closely."""
 
     __slots__ = ("_details",)
+
+    def _may_have(self, oddity: Oddity) -> bool:
+        """False if no path of the workspace has it, which saves working out this one's steps."""
+        details = getattr(self, "_details", None)
+        return details is None or oddity in details.oddities
 
     if not TYPE_CHECKING:
 
@@ -126,6 +134,15 @@ class Path(_Deferring):
         return tuple(step for step in self.steps if step.tool)
 
     @property
+    def has_no_call(self) -> bool:
+        return self._may_have("answer") and not self.calls
+
+    @property
+    def has_stand_in(self) -> bool:
+        """Whether one of its calls is of a tool that nobody has named yet."""
+        return self._may_have("stand-in") and any(is_stand_in(each.tool) for each in self.calls)
+
+    @property
     def agents(self) -> tuple[str, ...]:
         return tuple({step.agent: None for step in self.steps if step.agent})
 
@@ -140,7 +157,7 @@ class Path(_Deferring):
     @property
     def fails_closed(self) -> bool:
         """Whether the path shown is blocked by a fault in the policy, and not by a rule."""
-        step = self.deciding_step if self.gate == "deny" else None
+        step = self.deciding_step if self.gate == "deny" and self._may_have("fault") else None
         return bool(step and step.ruling and step.ruling.fail_closed)
 
     @property

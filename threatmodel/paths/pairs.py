@@ -8,13 +8,14 @@ from threatmodel.paths.assumptions import ASSUMPTIONS, WITHOUT_ENGINE, Assumptio
 from threatmodel.paths.columns import Listed
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open
-from threatmodel.paths.model import Path
+from threatmodel.paths.model import Oddity, Path
 from threatmodel.paths.ranking import ranked_columns
 from threatmodel.paths.routes import Routes, Steps, Ways
 from threatmodel.paths.seen import NO_TRACES, RecordedUse, Seen
 from threatmodel.paths.sessions import Session
 from threatmodel.paths.steps import Ruling
 from threatmodel.workspace.departments.model import Sink, Source
+from threatmodel.workspace.departments.unbound import is_stand_in
 
 _UNSEEN = Seen()
 
@@ -118,6 +119,16 @@ class _Details:
             return {}
         weak = self._search.weak().items()
         return {sink: bits & ~confirmed.below_tier(sink) for sink, bits in weak}
+
+    @cached_property
+    def oddities(self) -> set[Oddity]:
+        searches = (self._analysis.intact, self._search)
+        present: dict[Oddity, bool] = {
+            "answer": any(hop.step and hop.step.kind == "answer" for hop in self._graph.hops),
+            "stand-in": any(is_stand_in(use.tool.name) for use in self._graph.uses),
+            "fault": any(r.fail_closed for each in searches for r in each.rulings.values()),
+        }
+        return {oddity for oddity, found in present.items() if found}
 
     def _is_plain(self, source: int, gate: Gate, sink: str) -> bool:
         return bool(self._analysis.intact.reaching(sink, STRENGTH[gate]) >> source & 1)

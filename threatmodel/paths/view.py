@@ -28,6 +28,7 @@ from threatmodel.workspace.departments.unbound import is_stand_in, spoken
 from threatmodel.workspace.settings import Control, Sandbox
 
 TOLD_IN_FULL = 5
+_MOST_ROWS = 25
 GATE_TONES: dict[Gate, Tone] = {"open": "bad", "unknown": "bad", "ask": "warn", "deny": "good"}
 
 
@@ -122,7 +123,7 @@ def paths_table(paths: Paths, everything: bool = False) -> Table:
             path.gate_now,
             *[path.seen.in_order] * bool(paths.use),
         )
-        for path in paths
+        for path in paths.pairs[: None if everything else _MOST_ROWS]
     ]
     columns = (
         "Source",
@@ -137,7 +138,8 @@ def paths_table(paths: Paths, everything: bool = False) -> Table:
         columns,
         rows,
         "All paths: those guarded too weakly first, then by severity",
-        limit=None if everything else 25,
+        limit=None,
+        total=len(paths),
     )
 
 

@@ -31,9 +31,6 @@ def find_paths(
     `assume` names what else goes wrong: see `assumptions.ASSUMPTIONS`. `use` orders equally
     severe paths.
     """
-    kind, name = workspace.find_scope(scope)
-    # A department may be typed in any case, and views compare the scope with real names.
-    scope = name if kind == "department" else scope
     pairs = Pairs(Analysis(workspace, scope, read_assumptions(assume)), use)
     return paths_of(pairs, pairs.ranked())
 
@@ -41,7 +38,10 @@ def find_paths(
 def paths_of(pairs: Pairs, chosen: Sequence[Path]) -> Paths:
     """Some of the pairs, with all that a result says beside them."""
     analysis = pairs.analysis
-    workspace, scope = analysis.workspace, analysis.scope
+    workspace = analysis.workspace
+    kind, name = workspace.find_scope(analysis.scope)
+    # A department may be typed in any case, and views compare the scope with real names.
+    scope = name if kind == "department" else analysis.scope
     return Paths(
         chosen,
         Crossings(workspace, analysis.enforced),

@@ -69,6 +69,8 @@ class Table:
     title: str | None = None
     limit: int | None = 25
     """Rows past this many are counted and not shown."""
+    total: int | None = None
+    """How many rows there are, if only the first are given."""
 
     @cached_property
     def shown(self) -> Sequence[Sequence[Cell]]:
@@ -76,8 +78,9 @@ class Table:
 
     @property
     def footnote(self) -> str | None:
-        hidden = len(self.rows) - len(self.shown)
-        return f"... and {hidden:,} more, of {len(self.rows):,}" if hidden else None
+        total = self.total or len(self.rows)
+        hidden = total - len(self.shown)
+        return f"... and {hidden:,} more, of {total:,}" if hidden else None
 
     @cached_property
     def numeric(self) -> list[bool]:

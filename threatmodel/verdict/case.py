@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path, Paths
+from threatmodel.paths.pairs import Pairs
 from threatmodel.paths.search import Search
 from threatmodel.paths.seen import NO_TRACES, RecordedUse
-from threatmodel.paths.worst_outcomes import find_paths
+from threatmodel.paths.worst_outcomes import paths_of
 from threatmodel.verdict.budgets import LONG_SESSIONS_NEEDED, Budget
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.weak_routes import WeakWays
@@ -90,7 +91,8 @@ class Case:
         """The paths that start, pass or end in the scope. None in a workspace with no agent."""
         if not self.workspace.inventory.agents:
             return None
-        paths = find_paths(self.workspace, self.scope, use=self.recorded_use)
+        pairs = Pairs(self.analysis, self.recorded_use)
+        paths = paths_of(pairs, pairs.ranked())
         return paths.touching(self.scope) if self.scope and self.key != TOP else paths
 
     @cached_property
@@ -151,6 +153,8 @@ class Case:
     @cached_property
     def involved(self) -> tuple[str, ...]:
         """The scope's agents, and the others on its paths."""
+        if self.key == TOP:
+            return self.agents
         on_paths = (agent for path in self.pairs for agent in path.agents)
         return tuple(dict.fromkeys((*self.agents, *on_paths)))
 

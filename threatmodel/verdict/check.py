@@ -32,7 +32,7 @@ from threatmodel.verdict.harnesses import harness_findings, ignored_files
 from threatmodel.verdict.honest_work import work_findings
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.permission_modes import mode_findings
-from threatmodel.verdict.protection import protection_findings, weak_paths
+from threatmodel.verdict.protection import WeakPair, protection_findings, weak_paths
 from threatmodel.verdict.rollout_order import (
     MOST_ALONE,
     Standing,
@@ -42,7 +42,7 @@ from threatmodel.verdict.rollout_order import (
 )
 from threatmodel.verdict.tags import tags_of
 from threatmodel.verdict.verdicts import Verdict, verdict_of
-from threatmodel.verdict.weak_spots import WeakSpot, weak_spots
+from threatmodel.verdict.weak_spots import PathOf, WeakSpot, weak_spots
 from threatmodel.workspace.accepted import FILE_NAME, Acceptance, add_accepted, read_accepted
 from threatmodel.workspace.departments.values import read_day
 from threatmodel.workspace.departments.versions import VERSION
@@ -64,8 +64,7 @@ class Check(Result):
     accepted: tuple[Finding, ...]
     acceptances: Mapping[str, Acceptance]
     """All of accepted.yaml by its own id, and by that of each finding that it covers."""
-    path_of: Mapping[str, model.Path]
-    """The path that a finding is about, by its id."""
+    weak: tuple[WeakPair, ...]
     spots: Mapping[str, WeakSpot]
     """The sources of each finding about a sink and an agent, by its id."""
     load: Load
@@ -83,6 +82,11 @@ class Check(Result):
     def warnings(self) -> tuple[Finding, ...]:
         """None of its own: every warning that bears on the verdict is a reason or a caveat."""
         return ()
+
+    @cached_property
+    def path_of(self) -> Mapping[str, model.Path]:
+        """The path that a finding is about, by its id."""
+        return PathOf(self.spots, self.weak)
 
     def reasons_in(self, half: Half) -> tuple[Finding, ...]:
         return tuple(each for each in self.reasons if each.kind.half == half)
@@ -271,7 +275,7 @@ def _day(given: datetime.date | str, option: str) -> datetime.date:
 
 
 def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
-    weak = list(weak_paths(case))
+    weak = tuple(weak_paths(case))
     finders = (
         protection_findings,
         _attacks,
@@ -285,12 +289,15 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
     others = [finding for find in finders for finding in find(case)]
     # A source and a sink that are accepted by their own id stay a finding of their own.
     held = {name for name, risk in acceptances.items() if risk.holds(case.date)}
-    alone = {each.id: each for each, _ in weak if held and each.kind.acceptable and each.id in held}
-    grouped = weak_spots(case, (each for each in weak if not alone or each[0].id not in alone))
+    alone = {
+        each: each.finding
+        for each in (weak if held else ())
+        if each.finding.kind.acceptable and each.finding.id in held
+    }
+    grouped = weak_spots(case, (each for each in weak if each not in alone))
     spots = {each.finding.id: each for each in grouped}
     found = [*(each.finding for each in grouped), *alone.values(), *distinct(others)]
     reasons, accepted, notes = [], [], []
-    path_of = {each.id: path for each, path in weak} | {k: v.path for k, v in spots.items()}
     covers: dict[str, Acceptance] = {}
     used: set[str] = set()
     for finding in found:
@@ -316,7 +323,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         worst_first(notes),
         worst_first(accepted),
         {**acceptances, **covers},
-        path_of,
+        weak,
         spots,
         case.load_of(case.within[0]),
     )

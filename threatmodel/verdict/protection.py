@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
@@ -13,23 +15,40 @@ from threatmodel.verdict.case import Case
 from threatmodel.verdict.weak_routes import SUGGEST
 from threatmodel.workspace.departments.model import Sink
 
+KINDS = ("path-below-tier", "unbound-path")
+"""Of the findings about a weak path: without a stand-in on it, and with one."""
 
-def weak_paths(case: Case) -> Iterator[tuple[Finding, Path]]:
+
+def weak_paths(case: Case) -> Iterator["WeakPair"]:
     for path in case.pairs:
         if not (path.meets_tier or path.awaits_arguments):
-            yield weak_path(case, path, case.weak_ways.of(path)), path
+            yield WeakPair(case, path)
+
+
+@dataclass(frozen=True, eq=False)
+class WeakPair:
+    case: Case
+    path: Path
+
+    @cached_property
+    def finding(self) -> Finding:
+        """About the source and the sink, by whichever agent. The exports list these."""
+        return weak_path(self.case, self.path, self.case.weak_ways.of(self.path))
+
+
+def kind_of(path: Path) -> str:
+    return KINDS[path.has_stand_in]
 
 
 def weak_path(case: Case, path: Path, ways: tuple[str, ...]) -> Finding:
-    inventory, step = case.workspace.inventory, path.deciding_step
-    stand_in = any(inventory.tools[each.tool or ""].unbound for each in path.calls)
+    step, stand_in = path.deciding_step, path.has_stand_in
     witness = None
     if step and step.witness is not None:
         witness = {"tool": step.engine_tool, "args": step.witness, "provenance": step.provenance}
     # These go into the id, so that an acceptance lapses when the risk changes.
     stakes = json.dumps([path.gate, path.severity, path.tier, path.start.written_by])
     return Finding(
-        "unbound-path" if stand_in else "path-below-tier",
+        kind_of(path),
         path.severity,
         path.sentence,
         (path.source, path.sink, stakes, *sorted(path.can_leave), *ways),

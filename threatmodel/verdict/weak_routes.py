@@ -13,6 +13,7 @@ from threatmodel.paths.graph import Hop
 from threatmodel.paths.model import Path
 from threatmodel.paths.routes import Routes
 from threatmodel.paths.search import Search
+from threatmodel.paths.seen import Seen
 
 SUGGEST = "threatmodel suggest -o candidates/safer.yaml"
 
@@ -56,14 +57,14 @@ class WeakWays:
             if sources[-1] & source:
                 yield agent, next(GATES[at] for at, bits in enumerate(sources) if bits & source)
 
-    def through(self, path: Path, agent: str, gate: Gate) -> Path:
+    def through(self, path: Path, agent: str, gate: Gate, seen: Seen) -> Path:
         """The pair, with the way of one of its `doers`."""
         if next(step.agent for step in reversed(path.steps) if step.agent) == agent:
-            return path
+            return replace(path, seen=seen)
         source = self._graph.sources[path.source]
         searches = (self._analysis.intact, self._search)
         ways = (self._routes(each).through(source, gate, path.sink, agent) for each in searches)
-        return replace(path, gate=gate, steps=next(filter(None, ways)))
+        return replace(path, gate=gate, steps=next(filter(None, ways)), seen=seen)
 
     def leading_to(self, paths: Sequence[Path], agent: str) -> tuple[str, ...]:
         """For pairs with one sink: the agents on the weak ways that end at one of the `doers`."""

@@ -1,10 +1,10 @@
 """The changes that could cut a path: mark a tool, add a rule, or take a tool away."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from threatmodel.advice.candidate import Edits, ScopeEdit, edited, rules_about
+from threatmodel.advice.candidate import Edits, ScopeEdit, rules_about
 from threatmodel.advice.needs import Stop
 from threatmodel.core.words import listed
 from threatmodel.paths.harms import Cover, cover_of
@@ -20,8 +20,7 @@ _DISRUPTION: dict[ChangeKind, int] = {"mark": 0, "ask": 2, "deny": 4, "remove": 
 _BREADTH = {"agent": 0, "department": 1, "organization": 2}
 
 
-@dataclass(frozen=True, order=True)
-class Change:
+class Change(NamedTuple):
     kind: ChangeKind
     scope: ScopeKey
     tool: str
@@ -120,19 +119,23 @@ def _denies_by_default(workspace: Workspace, scope: ScopeKey) -> bool:
     return any(scope in chain(workspace.inventory, key) for key in stating)
 
 
-def applied(workspace: Workspace, changes: Collection[Change]) -> Workspace:
-    return edited(workspace, as_edits(workspace, changes), "fixes")
-
-
 def as_edits(workspace: Workspace, changes: Collection[Change]) -> Edits:
     """The changes by scope, written so that they only ever tighten."""
-    ordered = sorted(changes)
-    return {scope: _edit(workspace, scope, ordered) for scope in {each.scope for each in changes}}
+    by_scope: dict[ScopeKey, list[Change]] = defaultdict(list)
+    for change in changes:
+        by_scope[change.scope].append(change)
+    return {
+        key: _edit(
+            workspace,
+            key,
+            sorted(each for at in chain(workspace.inventory, key) for each in by_scope.get(at, ())),
+        )
+        for key in by_scope
+    }
 
 
-def _edit(workspace: Workspace, key: ScopeKey, changes: list[Change]) -> ScopeEdit:
-    above = chain(workspace.inventory, key)
-    inherited = [change for change in changes if change.scope in above]
+def _edit(workspace: Workspace, key: ScopeKey, inherited: list[Change]) -> ScopeEdit:
+    """`inherited` has the changes to this scope and to those around it."""
     own = [change for change in inherited if change.scope == key]
     sources = tools = None
     if any(change.kind == "mark" for change in own):

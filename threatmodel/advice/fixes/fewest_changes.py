@@ -1,13 +1,13 @@
 """The fewest changes, in the order that closes the worst paths first, with what each is worth."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.advice.candidate import Advice, as_candidate
+from threatmodel.advice.candidate import Advice, Trials, as_candidate
 from threatmodel.advice.fixes.changes import Change, as_edits
 from threatmodel.advice.fixes.settings_changes import SettingsChange, documents_of, settings_changes
 from threatmodel.advice.fixes.solve import Pair, Solution, solve
@@ -17,10 +17,12 @@ from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
 from threatmodel.core.terms import SEVERITIES
 from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.crossings import Crossings
 from threatmodel.paths.flow import members
 from threatmodel.paths.model import Path
+from threatmodel.paths.pairs import Pairs
 from threatmodel.paths.seen import NO_TRACES, RecordedUse
-from threatmodel.paths.worst_outcomes import find_paths
+from threatmodel.paths.worst_outcomes import path_warnings
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace
 
@@ -72,8 +74,13 @@ class Fixes(Advice):
     """Whether no smaller choice of such changes would do as much."""
     left_out: int
     """Further changes that would help, past the most that were asked for."""
-    seen: Mapping[str, bool | None]
-    """With traces: for the id of each weak pair, whether its calls were recorded in order."""
+    is_seen: Callable[[Path], bool | None] | None
+    """With traces: whether a path's calls were recorded in order."""
+
+    @cached_property
+    def seen(self) -> Mapping[str, bool | None]:
+        """`is_seen`, by the id of each weak pair."""
+        return {path.id: self.is_seen(path) for path in self.weak} if self.is_seen else {}
 
     def _comments(self) -> list[str]:
         return [fix.change.sentence for fix in self.fixes]
@@ -112,8 +119,12 @@ def find_fixes(
     """With `scope`, only that scope is switched, and only the paths that touch it count."""
     if most < 1:
         raise InputError(f"--most must be at least 1, not {most}.")
-    paths = find_paths(workspace, scope, use=_use(traces, workspace))
-    weak = {(p.source, p.sink): p for p in (paths.touching(scope) if scope else paths).below_tier}
+    pairs = Pairs(analysis := Analysis(workspace, scope), _use(traces, workspace))
+    below_tier: Iterable[Path] = pairs.ranked(analysis.enforced.weak())
+    if scope:
+        below_tier = filter(Crossings(workspace, analysis.enforced)(scope), below_tier)
+    weak = {(path.source, path.sink): path for path in below_tier}
+    own_warnings = path_warnings(pairs)
     settings = list(settings_changes(workspace, traces, scope)) if weak else []
     solution = (
         solve(_applied(workspace, settings).with_arguments_confirmed(), scope, list(weak))
@@ -122,15 +133,15 @@ def find_fixes(
     )
     changes: list[Change | SettingsChange] = [*settings[:most]]
     changes += _worst_first(solution, workspace, most - len(changes))
-    prices, seen, warnings = _from_traces(traces, workspace, scope, changes, weak)
+    stages = list(_stages(workspace, changes))
+    prices, is_seen, warnings = _from_traces(traces, stages, scope)
     fixes = []
     left = dict(weak)
-    for change, price, closed in zip(
-        changes, prices, _closed(workspace, scope, changes, weak), strict=True
-    ):
-        closes = tuple(sorted(map(left.pop, closed), key=Path.rank))
+    rank = {pair: place for place, pair in enumerate(weak)}.__getitem__
+    for change, price, closed in zip(changes, prices, _closed(stages, scope, weak), strict=True):
+        closes = tuple(map(left.pop, sorted(closed, key=rank)))
         cut = {pair for each in solution.cuts if change in each.options for pair in each.pairs}
-        helps = tuple(sorted((left[pair] for pair in cut if pair in left), key=Path.rank))
+        helps = tuple(left[pair] for pair in sorted(cut & left.keys(), key=rank))
         fixes.append(Fix(change, _candidate(workspace, [change]), closes, helps, price))
     return Fixes(
         tuple(fixes),
@@ -138,9 +149,9 @@ def find_fixes(
         tuple(left.values()),
         solution.fewest and not settings,
         len(settings) + len(solution.changes) - len(changes),
-        seen,
+        is_seen,
         candidate=_candidate(workspace, changes),
-        warnings=(*paths.warnings, *warnings),
+        warnings=(*own_warnings, *warnings),
         built_on=workspace.files,
     )
 
@@ -164,19 +175,30 @@ def _applied(workspace: Workspace, changes: Changes) -> Workspace:
     return workspace.with_candidate(candidate_of(candidate, "fixes")) if candidate else workspace
 
 
+def _stages(workspace: Workspace, changes: Changes) -> Iterator[Workspace]:
+    """The workspace before the changes, and after each. Those to settings come first."""
+    settings = [each for each in changes if isinstance(each, SettingsChange)]
+    rules = [each for each in changes if isinstance(each, Change)]
+    for count in range(len(settings) + 1):
+        yield (stage := _applied(workspace, settings[:count]))
+    trials = Trials(stage, "fixes")
+    for count in range(1, len(rules) + 1):
+        yield trials.edited(as_edits(workspace, rules[:count]))
+
+
 def _closed(
-    workspace: Workspace, scope: str | None, changes: Changes, weak: Iterable[Pair]
+    stages: Sequence[Workspace], scope: str | None, weak: Iterable[Pair]
 ) -> Iterator[list[Pair]]:
     """The pairs that each change closes in turn, checked on the changed workspace itself."""
-    sources = list(workspace.inventory.sources)
+    sources = list(stages[0].inventory.sources)
     bit_of = {name: 1 << number for number, name in enumerate(sources)}
     left: dict[str, int] = defaultdict(int)
     for source, sink in weak:
         left[sink] |= bit_of[source]
-    with progress("Checking changes", len(changes)) as advance:
-        for count in range(1, len(changes) + 1):
-            search = Analysis(_applied(workspace, changes[:count]), scope).enforced
-            still = {sink: bits & search.below_tier(sink) for sink, bits in left.items()}
+    with progress("Checking changes", len(stages) - 1) as advance:
+        for stage in stages[1:]:
+            search = Analysis(stage, scope).enforced
+            still = {sink: bits and bits & search.below_tier(sink) for sink, bits in left.items()}
             yield [(sources[n], sink) for sink in left for n in members(left[sink] ^ still[sink])]
             left = still
             advance(1)
@@ -185,42 +207,38 @@ def _closed(
 def _worst_first(solution: Solution, workspace: Workspace, most: int) -> Iterator[Change]:
     """Up to `most` changes. Each time, pick the one that does most for the severest pairs."""
     sinks = workspace.inventory.sinks
-    cuts = [(cut.options & solution.changes, cut.pairs) for cut in solution.cuts]
+    cuts = [(cut.options & solution.changes, sorted(cut.pairs)) for cut in solution.cuts]
+    severest = {name: -1 - SEVERITIES.index(sink.severity) for name, sink in sinks.items()}
+    open_ways = Counter(pair for _, pairs in cuts for pair in pairs)
     waiting = sorted(solution.changes)
     while waiting and len(solution.changes) - len(waiting) < most:
-        open_ways = Counter(pair for _, pairs in cuts for pair in pairs)
         gains = {change: [0.0] * len(SEVERITIES) for change in waiting}
         for options, pairs in cuts:
             for change in options:
-                for pair in sorted(pairs):
-                    gains[change][-1 - SEVERITIES.index(sinks[pair[1]].severity)] += (
-                        1 / open_ways[pair]
-                    )
+                gain = gains[change]
+                for pair in pairs:
+                    gain[severest[pair[1]]] += 1 / open_ways[pair]
         best = max(waiting, key=gains.__getitem__)
         waiting.remove(best)
+        open_ways.subtract(pair for options, pairs in cuts if best in options for pair in pairs)
         cuts = [cut for cut in cuts if best not in cut[0]]
         yield best
 
 
 def _from_traces(
-    traces: "Traces | None",
-    workspace: Workspace,
-    scope: str | None,
-    changes: Changes,
-    weak: Mapping[Pair, Path],
-) -> tuple[list["Price | None"], dict[str, bool | None], tuple[Finding, ...]]:
+    traces: "Traces | None", stages: Sequence[Workspace], scope: str | None
+) -> tuple[list["Price | None"], Callable[[Path], bool | None] | None, tuple[Finding, ...]]:
     if traces is None:
-        return [None] * len(changes), {}, ()
+        return [None] * (len(stages) - 1), None, ()
     # These load polars, which an answer without traces should not wait for.
     from threatmodel.advice.fixes.seen import Sightings
     from threatmodel.advice.price import Pricing
     from threatmodel.replays.result import replay
 
-    pricing, sightings = Pricing(traces, workspace), Sightings(traces)
-    stages = (_applied(workspace, changes[:count]) for count in range(len(changes) + 1))
+    pricing = Pricing(traces, stages[0])
     totals = [pricing.price(stage.with_mode("enforce", scope)) for stage in stages]
     return (
         [after - before for before, after in pairwise(totals)],
-        {path.id: sightings.seen(path) for path in weak.values()},
-        replay(traces, workspace).warnings,
+        Sightings(traces).seen,
+        replay(traces, stages[0]).warnings,
     )

@@ -7,12 +7,15 @@ afresh the cheapest changes that cut every path found so far. So no list of all 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
-from threatmodel.advice.fixes.changes import Change, applied, changes_for
+from threatmodel.advice.candidate import Trials
+from threatmodel.advice.fixes.changes import Change, as_edits, changes_for
 from threatmodel.advice.fixes.cover import cheapest_cover
 from threatmodel.advice.needs import Stop, gate_needed
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.gate_order import STRENGTH
+from threatmodel.paths.flow import members
+from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.routes import Routes, Steps
 from threatmodel.workspace.departments.unbound import is_stand_in
 from threatmodel.workspace.model import Workspace
@@ -31,7 +34,7 @@ Pair = tuple[str, str]
 class Cut:
     """One weak path: the changes that may cut it, and the pairs that it connects."""
 
-    options: set[Change]
+    options: frozenset[Change]
     pairs: set[Pair] = field(default_factory=set)
     failed: set[Change] = field(default_factory=set)
     """The changes in spite of which it stayed open."""
@@ -47,17 +50,17 @@ class Solution:
 
 def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solution:
     """`weak` has the pairs that are below their tier, the worst first."""
-    pairs = set(weak[:MAX_PAIRS])
+    pairs = weak[:MAX_PAIRS]
     rounds = min(MAX_ROUNDS, 3 + MAX_AGENT_ROUNDS // len(workspace.inventory.agents))
     cuts: dict[Hashable, Cut] = {}
     chosen: frozenset[Change] = frozenset()
-    fewest = True
+    fewest, trials = True, Trials(workspace, "fixes")
     for _ in range(rounds):
-        learnt = False
-        for pair, steps, needed in _weak_paths(applied(workspace, chosen), scope, pairs):
+        learnt, changed = False, trials.edited(as_edits(workspace, chosen))
+        for pair, steps, needed in _weak_paths(changed, scope, pairs):
             key = needed, *((s.kind, s.agent, s.under, s.tool, s.sink) for s in steps)
             if key not in cuts:
-                cuts[key] = Cut(set(filter(_is_real, changes_for(workspace, steps, needed))))
+                cuts[key] = Cut(frozenset(filter(_is_real, changes_for(workspace, steps, needed))))
                 learnt = True
             cuts[key].pairs.add(pair)
             if not cuts[key].options.isdisjoint(chosen):
@@ -75,12 +78,22 @@ def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solu
 def _share_options(cuts: Collection[Cut]) -> None:
     """A rule that one path needs also cuts those for which a milder or narrower one would do."""
     alike: dict[Hashable, list[Change]] = defaultdict(list)
-    changes = {change for cut in cuts for change in cut.options}
+    changes = _all_options(cuts)
     for change in changes:
         alike[change.scope, change.tool].append(change)
-    firmer = {c: [each for each in alike[c.scope, c.tool] if each.covers(c)] for c in changes}
+    firmer = {c: {each for each in alike[c.scope, c.tool] if each.covers(c)} for c in changes}
+    beaten = {change for change, others in firmer.items() if others - {change}}
+
+    @cache
+    def shared(options: frozenset[Change]) -> frozenset[Change]:
+        return options.union(*map(firmer.__getitem__, options & beaten))
+
     for cut in cuts:
-        cut.options |= {each for change in cut.options for each in firmer[change]} - cut.failed
+        cut.options = shared(cut.options) - cut.failed if cut.failed else shared(cut.options)
+
+
+def _all_options(cuts: Collection[Cut]) -> set[Change]:
+    return set().union(*{cut.options for cut in cuts})
 
 
 def _is_real(change: Change) -> bool:
@@ -89,9 +102,9 @@ def _is_real(change: Change) -> bool:
 
 
 def _cheapest(cuts: Collection[Cut]) -> tuple[frozenset[Change], bool]:
-    changes = sorted({change for cut in cuts for change in cut.options})
+    changes = sorted(_all_options(cuts))
     number = {change: at for at, change in enumerate(changes)}
-    sets = (frozenset(number[change] for change in cut.options) for cut in cuts if cut.options)
+    sets = (frozenset(map(number.__getitem__, each)) for each in {cut.options for cut in cuts} if each)
     chosen, proved = cheapest_cover(sets, [change.cost for change in changes])
     return frozenset(changes[at] for at in chosen), proved
 
@@ -104,18 +117,20 @@ def _weak_paths(
     Plugins are taken to stay on, because paths to a harness's configuration get closed too.
     """
     search = Analysis(workspace, scope).intact
-    routes, sinks = Routes(search), workspace.inventory.sinks
-    configurations = {name for name, sink in sinks.items() if sink.harness_config}
-    for (source, gate), reached in sorted(search.by_source().items()):
-        name = search.graph.nodes[source].name
-        # A path to a configuration matters from any source. One for each is enough in a round.
-        weak = {
-            sink: needed
-            for sink in sorted(reached)
-            if ((name, sink) in pairs or sink in configurations)
-            and (needed := gate_needed(sinks[sink]))
-            and STRENGTH[gate] < STRENGTH[needed]
-        }
-        configurations -= weak.keys()
-        for sink, steps in routes.from_source(source, gate, weak).items() if weak else ():
-            yield (name, sink), steps, weak[sink]
+    routes, graph = Routes(search), search.graph
+    wanted: dict[str, int] = defaultdict(int)
+    for name, sink in pairs:
+        wanted[sink] |= 1 << graph.sources[name]
+    weak: dict[tuple[int, Gate], dict[str, Stop]] = defaultdict(dict)
+    for name in sorted(graph.harms):
+        end = graph.inventory.sinks[name]
+        if (needed := gate_needed(end)) and (name in wanted or end.harness_config):
+            bits = search.reaching(name, STRENGTH[needed] - 1)
+            # A path to a configuration matters from any source. One for each is enough in a round.
+            for source in members(
+                bits & (wanted[name] | (bits & -bits if end.harness_config else 0))
+            ):
+                weak[source, search.gate(source, name)][name] = needed
+    for (source, gate), sinks in sorted(weak.items()):
+        for sink, steps in routes.from_source(source, gate, sinks).items():
+            yield (graph.nodes[source].name, sink), steps, sinks[sink]

@@ -7,11 +7,11 @@ from threatmodel.advice.fixes.fewest_changes import Fix, Fixes
 from threatmodel.advice.fixes.settings_changes import SettingsChange
 from threatmodel.core.words import counted, listed
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
-from threatmodel.workspace.departments.unbound import is_stand_in
 
 if TYPE_CHECKING:
     from threatmodel.advice.price import Price
 
+_MOST_ROWS = 25
 _SEEN = {True: Text("seen in order", "bad"), False: Text("only possible"), None: Text("no calls")}
 
 
@@ -44,7 +44,7 @@ def _answer(fixes: Fixes) -> Callout:
         text += " Fewer may do: the search was cut short."
     elif len(fixes.fixes) > 1:
         text += " No shorter list of such changes does as much."
-    if unnamed := [p for p in fixes.remaining if any(is_stand_in(s.tool) for s in p.calls)]:
+    if unnamed := [path for path in fixes.remaining if path.has_stand_in]:
         text += f" For {counted(len(unnamed), 'path')}, IT must first name the tools."
     return Callout(text, "warn" if fixes.remaining else "good")
 
@@ -83,26 +83,27 @@ def _price(price: "Price") -> str:
 
 
 def _paths(fixes: Fixes) -> Iterator[Block]:
-    closed_by = {p.id: n for n, fix in enumerate(fixes.fixes, start=1) for p in fix.closes}
+    closed_by = {id(p): n for n, fix in enumerate(fixes.fixes, start=1) for p in fix.closes}
+    first = [*fixes.remaining, *(p for p in fixes.weak if id(p) in closed_by)][:_MOST_ROWS]
     rows = [
         (
             path.source,
             path.sink,
             Text(path.severity, TONES[path.severity]),
-            f"#{closed_by[path.id]}" if path.id in closed_by else Text("still open", "bad"),
-            *([_SEEN[fixes.seen[path.id]]] if fixes.seen else []),
+            f"#{closed_by[id(path)]}" if id(path) in closed_by else Text("still open", "bad"),
+            *([_SEEN[fixes.is_seen(path)]] if fixes.is_seen else []),
         )
-        for path in (*fixes.remaining, *(p for p in fixes.weak if p.id in closed_by))
+        for path in first
     ]
-    columns = ("Source", "Sink", "Severity", "Closed by", *["In the traces"] * bool(fixes.seen))
-    yield Table(columns, rows, "The paths")
-    if fixes.seen:
+    columns = ("Source", "Sink", "Severity", "Closed by", *["In the traces"] * bool(fixes.is_seen))
+    yield Table(columns, rows, "The paths", total=len(fixes.weak))
+    if fixes.is_seen:
         yield Text(
             "'Seen in order' means that the tools of the weakest path were called in its order. "
             "It does not show that anyone attacked, nor what was in a prompt.",
             "muted",
         )
-    if any(not path.calls for path in fixes.remaining):
+    if any(path.has_no_call for path in fixes.remaining):
         yield Text(
             "A path with no call cannot be cut by a rule. Guard it outside the agent.", "warn"
         )

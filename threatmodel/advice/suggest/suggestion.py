@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.advice.candidate import Advice, as_candidate, building_on, edited
+from threatmodel.advice.candidate import Advice, Trials, as_candidate, building_on, edited
 from threatmodel.advice.suggest.guards import find_guards, find_marks
 from threatmodel.advice.suggest.learned_values import Place, identity
 from threatmodel.advice.suggest.level_replays import LevelReplays, TrainingData
@@ -18,9 +18,10 @@ from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import listed, share
 from threatmodel.flows.recorded_use import recorded_use
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.gate_order import meets
+from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.model import Path
-from threatmodel.paths.worst_outcomes import find_paths
+from threatmodel.paths.pairs import Pairs
+from threatmodel.paths.worst_outcomes import path_warnings
 from threatmodel.rules.diff.loosenings import loosenings
 from threatmodel.rules.export.engine import refuse_broken
 from threatmodel.traces.table import Traces
@@ -150,24 +151,25 @@ def suggest(
     data = TrainingData(workspace, traces, marks, find_guards(workspace, marks))
     trial = LevelReplays(data, confirmed)
 
-    def changed(levels: Levels) -> Workspace:
-        return edited(workspace, as_edits(marks, trial.lessons, levels), "suggestion")
+    trials = Trials(workspace, "suggestion")
 
     # Many budgets come to the same levels.
     @cache
-    def closed_at(*levels: Level) -> dict[tuple[str, str], bool]:
-        return _closed(changed(dict(zip(data.guards, levels, strict=True))))
+    def weak_at(*levels: Level) -> tuple[dict[str, int], int]:
+        chosen = dict(zip(data.guards, levels, strict=True))
+        return _weak(trials.edited(as_edits(marks, trial.lessons, chosen)))
 
     def point(budget: float | None, levels: Levels) -> Point:
-        (interrupted, held_out), closed = trial.interrupted(levels), closed_at(*levels.values())
+        interrupted, held_out = trial.interrupted(levels)
+        weak, needed = weak_at(*levels.values())
         return Point(
             budget,
             data.pricing.count(),
             data.pricing.count(interrupted),
             int(trial.split.judged.sum()),
             data.pricing.count(held_out) if trial.split.parts else None,
-            len(closed),
-            sum(closed.values()),
+            needed,
+            needed - sum(bits.bit_count() for bits in weak.values()),
             data.calls.count_sessions(data.attacks),
             data.calls.count_sessions(data.attacks & interrupted),
         )
@@ -176,9 +178,11 @@ def suggest(
     budgets = sorted({budget, lowest, *(each for each in BUDGETS if each > lowest)}, reverse=True)
     chosen = {each: trial.levels_for(each) for each in (None, *budgets)}
     curve = {each: point(each, levels) for each, levels in chosen.items()}
-    levels, at_start = chosen[budget], closed_at(*chosen[None].values())
-    suggested = changed(levels)
-    paths = find_paths(suggested, use=recorded_use(traces, workspace))
+    levels, (at_start, _) = chosen[budget], weak_at(*chosen[None].values())
+    edits = as_edits(marks, trial.lessons, levels)
+    suggested = edited(workspace, edits, "suggestion")
+    pairs = Pairs(Analysis(suggested), recorded_use(traces, workspace))
+    weak = weak_at(*levels.values())[0].items()
     missed = data.by_guard(data.attacks & ~trial.interrupted(levels)[0])
     places = [each for lesson in trial.lessons.values() for each in lesson.places]
     places.sort(key=lambda each: -each.sessions)
@@ -204,24 +208,21 @@ def suggest(
             for place, (guard, level) in enumerate(levels.items())
             if (step := step_at(guard, trial.lessons[guard], level))
         ),
-        tuple(path for path in paths.below_tier if at_start.get((path.source, path.sink), True)),
-        tuple(
-            path for path in paths.below_tier if not at_start.get((path.source, path.sink), True)
-        ),
-        candidate={"agents": {}} | as_candidate(as_edits(marks, trial.lessons, levels)),
-        warnings=(*own_warnings, *data.today.warnings, *paths.warnings),
+        pairs.ranked({sink: bits & ~at_start.get(sink, 0) for sink, bits in weak}),
+        pairs.ranked({sink: bits & at_start.get(sink, 0) for sink, bits in weak}),
+        candidate={"agents": {}} | as_candidate(edits),
+        warnings=(*own_warnings, *data.today.warnings, *path_warnings(pairs)),
         built_on=workspace.files,
     )
 
 
-def _closed(workspace: Workspace) -> dict[tuple[str, str], bool]:
-    """For each confirm and never pair, whether it is proved to meet its tier."""
-    sinks = workspace.inventory.sinks
-    return {
-        (source, sink): meets(gate, sinks[sink].tier)
-        for (source, sink), gate in Analysis(workspace).enforced.gates().items()
-        if sinks[sink].tier != "automatic"
-    }
+def _weak(workspace: Workspace) -> tuple[dict[str, int], int]:
+    """The pairs that are below their tier, and the number of all confirm and never pairs."""
+    search, sinks = Analysis(workspace).enforced, workspace.inventory.sinks
+    needed = (name for name, sink in sinks.items() if sink.tier != "automatic")
+    return search.weak(), sum(
+        search.reaching(each, STRENGTH["deny"]).bit_count() for each in needed
+    )
 
 
 def _warnings(

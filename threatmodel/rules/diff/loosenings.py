@@ -190,9 +190,17 @@ def _origin(old: Scope, new: Scope) -> Iterator[Loosening]:
 
 def _best(ways: Iterator[Way]) -> Way | None:
     """Prefers a way that has a witness, and then one about the user's own rule."""
-    return max(
-        ways, key=lambda way: (bool(way.call), bool(way.old and way.old.location)), default=None
-    )
+    best: Way | None = None
+    for way in ways:
+        if best is None or _merits(way) > _merits(best):
+            best = way
+        if all(_merits(best)):
+            break
+    return best
+
+
+def _merits(way: Way) -> tuple[bool, bool]:
+    return bool(way.call), bool(way.old and way.old.location)
 
 
 def _new_tools(current: Workspace, changed: Workspace) -> dict[ScopeKey, list[Loosening]]:
