@@ -1,5 +1,7 @@
 """The `threatmodel` program. Exit 0 is fine, 1 a failed check, 2 bad input."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable, Sequence
@@ -36,6 +38,8 @@ COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
     ),
     "Department files": (departments.draft, departments.convert, departments.schema),
 }
+_BUILD_MUCH = {"paths", "check", "report", "accept", "fixes", "test", "suggest"}
+"""Nearly all that these build lasts until they end, so a search for cycles only costs time."""
 
 
 def _print_version(asked: bool) -> None:
@@ -70,6 +74,9 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None and _BUILD_MUCH.intersection(sys.argv[1:2]):
+        gc.disable()
+        atexit.register(gc.freeze)  # Python collects as it exits, even when told not to.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

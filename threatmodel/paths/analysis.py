@@ -3,13 +3,14 @@
 That of a changed workspace reuses the scopes, hops and rulings that the change leaves alone.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from threatmodel.core.errors import InputError
 from threatmodel.paths.assumptions import Assumption
 from threatmodel.paths.building import graph_of
 from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.guards import Guards, Mechanism, strength
+from threatmodel.paths.routes import Routes
 from threatmodel.paths.search import Search
 from threatmodel.paths.takeover import with_takeovers
 from threatmodel.workspace.model import Workspace
@@ -31,6 +32,9 @@ class Analysis:
         self.scope, self.assumed = scope, assumed
         self.guards = Guards(workspace.with_mode("enforce", scope), assumed)
         self.graph = graph_of(workspace, self.guards.workspace)
+        self.routes = cache(Routes)
+        """Of one of its searches."""
+        self.weakened_by = cache(self._weakened_by)
 
     @cached_property
     def intact(self) -> Search:
@@ -61,7 +65,7 @@ class Analysis:
         workspace = self.workspace if today else self.guards.workspace
         return self._under(Guards(workspace, self.assumed, mechanism))
 
-    def weakened_by(self, assumption: Assumption) -> "Weakened":
+    def _weakened_by(self, assumption: Assumption) -> "Weakened":
         return Weakened(self.enforced, Guards(self.guards.workspace, self.assumed | {assumption}))
 
     def _under(self, guards: Guards) -> Search:

@@ -1,6 +1,6 @@
 """Builds a workspace's graph. A changed workspace keeps the hops of every untouched session."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -9,17 +9,21 @@ from threatmodel.core.terms import PROVENANCES, Provenance
 from threatmodel.paths.graph import Ends, Graph, Hop, Move, Node, Use
 from threatmodel.paths.named_commands import with_commands
 from threatmodel.paths.sessions import Callers, Session, Sessions, marks
-from threatmodel.paths.steps import Step, StepKind
-from threatmodel.workspace.departments.model import Tool
+from threatmodel.paths.steps import Ruling, Step, StepKind
+from threatmodel.policy.commands.table import Added
+from threatmodel.workspace.departments.model import Tool, Write
 from threatmodel.workspace.model import Family, Workspace
 from threatmodel.workspace.scopes import Scope
+
+_Alike = dict[Hashable, tuple[Tool, dict[Hashable, Ruling]]]
+"""The rulings on each kind of use. The tool is held because its identity is in the key."""
 
 
 class _Moves:
     """What one session can do, wherever it stands in a graph."""
 
-    def __init__(self, session: Session, workspace: Workspace) -> None:
-        self.session = session
+    def __init__(self, session: Session, added: Added, alike: _Alike) -> None:
+        self.session, self._alike = session, alike
         backend = session.scope.origin == "backend"
         self.provenances: Sequence[Provenance] = ("trusted",) if backend else PROVENANCES
         self.nodes = [
@@ -33,7 +37,7 @@ class _Moves:
         self.delegations: dict[tuple[int, str], list[tuple[Move, Move]]] = {}
         """By the tool's identity and the child: each provenance's start and report."""
         for provenance in self.provenances:
-            self._add_calls(provenance, workspace)
+            self._add_calls(provenance, added)
         self._marked: dict[frozenset[str], frozenset[str]] = {}
 
     def marked(self, scope: Scope) -> frozenset[str]:
@@ -43,20 +47,35 @@ class _Moves:
             self._marked[scope.taint_sources] = frozenset(names)
         return self._marked[scope.taint_sources]
 
-    def _add_calls(self, provenance: Provenance, workspace: Workspace) -> None:
-        session = self.session
-        for tool, like in session.abilities:
+    def _add_calls(self, provenance: Provenance, added: Added) -> None:
+        for tool, like in self.session.abilities:
             for source in (like or tool).reads:
-                self.uses.append(use := Use(session, tool, provenance, source, in_place_of=like))
+                use = self._use(tool, provenance, source, None, like)
                 self.reads[provenance].append(_call("read", use, source=source))
             for write in (like or tool).writes:
-                named = with_commands(tool, write, workspace.commands)
-                self.uses.append(use := Use(session, tool, provenance, write.sink, named, like))
+                named = with_commands(tool, write, added)
+                use = self._use(tool, provenance, write.sink, named, like)
                 self.writes[provenance].append(_call("write", use, sink=write.sink))
-        for tool, child in session.children:
-            self.uses.append(use := Use(session, tool, provenance))
+        for tool, child in self.session.children:
+            use = self._use(tool, provenance, None, None, None)
             both = _call("delegate", use, child=child), _call("report", use, child=child)
             self.delegations.setdefault((id(tool), child), []).append(both)
+
+    def _use(
+        self,
+        tool: Tool,
+        provenance: Provenance,
+        target: str | None,
+        write: Write | None,
+        like: Tool | None,
+    ) -> Use:
+        """Alike uses share their rulings. Those of a shell depend on its agent's other tools."""
+        session = self.session
+        whose = session.out_of_sight, session.scope.runtime, session.agent.in_traces.projects
+        key = id(tool), provenance, target, write, whose
+        rulings = {} if tool.shell else self._alike.setdefault(key, (tool, {}))[1]
+        self.uses.append(use := Use(session, tool, provenance, target, write, like, rulings))
+        return use
 
 
 class _Place(NamedTuple):
@@ -91,6 +110,7 @@ class _Builder:
     def __init__(self, workspace: Workspace) -> None:
         self._ends = Ends(workspace.inventory)
         self._sessions = Sessions()
+        self._alike: _Alike = {}
         self._plans: dict[Session, _Plan] = {}
         self._hops: dict[Session, dict[Provenance, list[Hop]]] = {}
         self._graph: Graph | None = None
@@ -122,7 +142,9 @@ class _Builder:
 
     def _places(self, callers: Callers, workspace: Workspace) -> Mapping[Session, _Place]:
         moves = {
-            each: self._plans[each].place.moves if each in self._plans else _Moves(each, workspace)
+            each: self._plans[each].place.moves
+            if each in self._plans
+            else _Moves(each, workspace.commands, self._alike)
             for each in callers
         }
         places, first = {}, len(self._ends.nodes)

@@ -1,6 +1,7 @@
 """What a list of paths takes for granted, and what it could not see."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
@@ -13,6 +14,8 @@ from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.departments.unbound import spoken
 from threatmodel.workspace.departments.unused import unused_tools
 from threatmodel.workspace.model import Workspace
+
+_MOST_UNUSED = 4
 
 
 def assumptions_of(
@@ -85,6 +88,25 @@ def unconfirmed_arguments(pairs: Iterable[Path]) -> Iterator[Finding]:
         )
 
 
+def _unused(inventory: Inventory) -> list[Finding]:
+    """More than a few are told as one, or they would bury the other warnings."""
+    if len(found := list(unused_tools(inventory))) <= _MOST_UNUSED:
+        return found
+    names = tuple(each.subject[0] for each in found)
+    return [
+        replace(
+            found[0],
+            message=f"No agent lists {len(names):,} tools, so they are on no path: "
+            f"{listed(names, _MOST_UNUSED)}.",
+            subject=names,
+            scope=None,
+            remedy="List each for the agents that have it, or delete it. "
+            "'threatmodel report' gives every place.",
+            places=tuple(each.location for each in found if each.location),
+        )
+    ]
+
+
 def blind_spots(inventory: Inventory) -> Iterator[Finding]:
     """Reasons why a short list of paths may mean a short inventory, and not safety."""
     if not any(source.outside for source in inventory.sources.values()):
@@ -94,7 +116,7 @@ def blind_spots(inventory: Inventory) -> Iterator[Finding]:
             "No source is written by a stranger or a partner, so no path can start.",
             remedy="List the mail, documents, tickets and web pages that agents read.",
         )
-    yield from unused_tools(inventory)
+    yield from _unused(inventory)
     agents = inventory.agents.values()
     used = {t.name: t for agent in agents for t in reversed(callable_tools(inventory, agent))}
     idle = [

@@ -39,8 +39,8 @@ class Use:
     """The source that it reads or the sink that it writes."""
     write: Write | None = None
     in_place_of: Tool | None = None
-    rulings: dict[Hashable, Ruling] = field(default_factory=dict, init=False, repr=False)
-    """What `Guards` has made of it so far, by all that each ruling rests on."""
+    rulings: dict[Hashable, Ruling] = field(default_factory=dict, repr=False)
+    """What `Guards` has made of it and of alike uses, by all else that each ruling rests on."""
 
 
 class Move(NamedTuple):

@@ -34,6 +34,7 @@ class _Deferring:
     """Lets a path leave fields unset. Few of a large company's paths are ever looked at closely."""
 
     __slots__ = ("_details",)
+    _details: Any
 
     def _may_have(self, oddity: Oddity) -> bool:
         """False if no path of the workspace has it, which saves working out this one's steps."""
@@ -94,6 +95,12 @@ class Path(_Deferring):
         put(path, "gate", gate)
         put(path, "seen", seen)
         put(path, "_details", details)
+        return path
+
+    def by_way_of(self, steps: tuple[Step, ...], gate: Gate, seen: Seen) -> Self:
+        """The same pair, with another of its ways. Only for a path that is `deferring`."""
+        path = self.deferring(self.start, self.end, gate, seen, self._details)
+        object.__setattr__(path, "steps", steps)
         return path
 
     @property

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 
-from threatmodel.paths.analysis import Analysis, Weakened
+from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import ASSUMPTIONS, WITHOUT_ENGINE, Assumption
 from threatmodel.paths.columns import Listed
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open
 from threatmodel.paths.model import Oddity, Path
 from threatmodel.paths.ranking import ranked_columns
-from threatmodel.paths.routes import Routes, Steps, Ways
+from threatmodel.paths.routes import Steps, Ways
 from threatmodel.paths.seen import NO_TRACES, RecordedUse, Seen
 from threatmodel.paths.sessions import Session
 from threatmodel.paths.steps import Ruling
@@ -67,7 +67,6 @@ class _Details:
         self._search = analysis.enforced
         self._graph = analysis.graph
         self._numbers = analysis.graph.sources
-        self._routes = cache(Routes)
         self._ways = cache(self._ways_from)
         self._names = cache(self._source_names)
         self._writers = cache(self._writers_of)
@@ -84,12 +83,14 @@ class _Details:
     def weaker_if(self, path: Path) -> tuple[tuple[Assumption, Gate], ...]:
         if is_open(path.gate):
             return ()
-        source, sink, own = self._numbers[path.start.name], path.end.name, STRENGTH[path.gate]
-        gates = [(name, search.gate(source, sink)) for name, search in self._weakened.items()]
-        return tuple(each for each in gates if STRENGTH[each[1]] < own)
+        gates = ((name, self._weaker_by(name, path)) for name in self._possible)
+        return tuple((name, gate) for name, gate in gates if gate)
 
     def named_destinations(self, path: Path) -> tuple[str, ...]:
-        if "destination-hijacked" not in path.would_not_survive:
+        hijacked: Assumption = "destination-hijacked"
+        if is_open(path.gate) or not (
+            hijacked in self._possible and self._weaker_by(hijacked, path)
+        ):
             return ()
         return _all_of(each.named for each in self._naming(path))
 
@@ -136,14 +137,18 @@ class _Details:
     def _ways_from(self, source: int, gate: Gate, plain: bool) -> Ways:
         sinks = self._search.sinks_at(source, gate)
         wanted = [sink for sink in sinks if self._is_plain(source, gate, sink) == plain]
-        routes = self._routes(self._analysis.intact if plain else self._search)
+        routes = self._analysis.routes(self._analysis.intact if plain else self._search)
         return routes.from_source(source, gate, wanted)
 
     @cached_property
-    def _weakened(self) -> dict[Assumption, Weakened]:
+    def _possible(self) -> list[Assumption]:
         possible = ASSUMPTIONS if self._analysis.workspace.has_engine else WITHOUT_ENGINE
-        unassumed = (name for name in possible if name not in self._analysis.assumed)
-        return {name: self._analysis.weakened_by(name) for name in unassumed}
+        return [name for name in possible if name not in self._analysis.assumed]
+
+    def _weaker_by(self, assumption: Assumption, path: Path) -> Gate | None:
+        source = self._numbers[path.start.name]
+        gate = self._analysis.weakened_by(assumption).gate(source, path.end.name)
+        return gate if STRENGTH[gate] < STRENGTH[path.gate] else None
 
     def _naming(self, path: Path) -> list[Ruling]:
         """The rulings on the path shown, and on every other call that could do the harm."""

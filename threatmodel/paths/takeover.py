@@ -137,7 +137,7 @@ def _without_instructions(search: Search, guards: Guards) -> Search:
                 (name, tuple(glob for glob in globs if not glob.lower().endswith(_INSTRUCTIONS)))
                 for name, globs in use.write.when
             )
-            settings = replace(use, write=replace(use.write, when=when))
+            settings = replace(use, write=replace(use.write, when=when), rulings={})
             narrowed[use] = guards.ruling(settings) if all(g for _, g in when) else Ruling("deny")
     return search.changed(narrowed)
 

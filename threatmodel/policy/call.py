@@ -86,15 +86,17 @@ class Call:
     def meets(self, condition: Condition) -> bool:
         """What is true of the call, its hidden arguments included."""
         match condition:
-            case ToolFits(globs):
-                return fits(globs, self.tool)
-            case ProvenanceIs(value):
-                return self.provenance == value
-            case OriginIs(value):
-                return self.origin == value
-            case ArgumentFits(key, globs):
-                named = (value for name, value in self.args.items() if fits((key,), name))
-                return any(fits(globs, str(value)) for value in named)
+            case ToolFits():
+                return fits(condition.globs, self.tool)
+            case ArgumentFits():
+                for name, value in self.args.items():
+                    if fits((condition.key,), name) and fits(condition.globs, str(value)):
+                        return True
+                return False
+            case ProvenanceIs():
+                return self.provenance == condition.value
+            case OriginIs():
+                return self.origin == condition.value
             case HasCommand():
                 return self.args.get("command") is not None
             case CommandUnparseable():

@@ -42,6 +42,11 @@ class Rule:
         last = self.steps[-1] if self.steps else None
         return last if isinstance(last, Fault) and last.when is None else None
 
+    @cached_property
+    def can_fail(self) -> bool:
+        """Whether some call may fail closed on it."""
+        return any(isinstance(step, Fault) for step in self.steps)
+
     def conditions(self, until: Fault | None = None) -> tuple[Condition, ...]:
         """The conditions for a call to match the rule, or with `until` to hit that fault."""
         steps = (

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
+from threatmodel.paths.assumptions import Assumption
 from threatmodel.paths.gate_order import is_open
+from threatmodel.paths.model import Path
 from threatmodel.verdict.case import Case
 from threatmodel.workspace.scopes import FOR_THIS_RUN
 
@@ -101,13 +103,13 @@ def _of_modes(case: Case) -> Iterator[Finding]:
 
 def _of_gates(case: Case) -> Iterator[Finding]:
     guarded = [path for path in case.pairs if path.meets_tier and path.tier != "automatic"]
-    if marked := sum("taint-missed" in path.tier_fails_if for path in guarded):
+    if case.workspace.has_engine and (marked := len(_lost(case, guarded, "taint-missed"))):
         message = (
             f"{share(marked, len(guarded))} guarded paths rest on the taint mark, which misses "
             "pasted text and is lost when a session is resumed."
         )
         yield Finding("rests-on-taint", "medium", message)
-    if named := [path for path in guarded if "destination-hijacked" in path.tier_fails_if]:
+    if named := _lost(case, guarded, "destination-hijacked"):
         names = sorted({name for path in named for name in path.named_destinations})
         message = (
             f"{share(len(named), len(guarded))} guarded paths rest on these not being a "
@@ -121,6 +123,14 @@ def _of_gates(case: Case) -> Iterator[Finding]:
             f"harmless: {listed(names, len(names))}."
         )
         yield Finding("rests-on-commands", "medium", message)
+
+
+def _lost(case: Case, guarded: list[Path], assumption: Assumption) -> list[Path]:
+    """Those that would fall below their tier."""
+    if not guarded:
+        return []
+    weak, bit = case.analysis.weakened_by(assumption).search.weak(), case.analysis.graph.sources
+    return [path for path in guarded if weak.get(path.sink, 0) >> bit[path.source] & 1]
 
 
 def _of_inventory(case: Case) -> Iterator[Finding]:

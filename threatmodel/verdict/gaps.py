@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
@@ -60,12 +60,12 @@ def _emptiness(case: Case) -> Iterator[Finding]:
     """Each department answers for itself: one with no agent or no path may be unfinished."""
     parents = {department.parent for department in case.workspace.inventory.departments.values()}
     at_ends = {end.department for path in case.pairs for end in (path.start, path.end)}
-    passed = {agent for path in case.pairs for agent in path.agents}
+    passed = cache(lambda: {agent for path in case.pairs for agent in path.agents})
     of_whole = [] if case.pairs else [_pathless(case, case.within[0])]
     of_parts = (
         _pathless(case, layer)
         for layer in case.inner_departments
-        if layer.name not in parents | at_ends and passed.isdisjoint(case.agents_of(layer))
+        if layer.name not in parents | at_ends and passed().isdisjoint(case.agents_of(layer))
     )
     yield from of_whole
     yield from (each for each in of_parts if each.check not in {f.check for f in of_whole})

@@ -52,7 +52,10 @@ def switched_together(
     case: Case, all_reasons: Sequence[Finding], spots: Mapping[str, WeakSpot]
 ) -> Iterator[Standing]:
     """Each department's part of the whole check. A reason about none of them counts for all."""
-    paths_of = {name: [way.path for way in spot.ways] for name, spot in spots.items()}
+    paths_of = {
+        name: [each.path for pairs in spot.pairs.values() for each in pairs]
+        for name, spot in spots.items()
+    }
     reasons = [(each, paths_of.get(each.id)) for each in all_reasons]
     inner = {layer.name for layer in case.within[1:]}
     for layer in case.inner_departments:

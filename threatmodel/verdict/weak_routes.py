@@ -2,16 +2,14 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache, reduce
 from operator import or_
 
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.gate_order import GATES, NEEDS, STRENGTH, Gate
+from threatmodel.paths.flow import members
+from threatmodel.paths.gate_order import NEEDS, STRENGTH, Gate
 from threatmodel.paths.graph import Hop
 from threatmodel.paths.model import Path
-from threatmodel.paths.routes import Routes
 from threatmodel.paths.search import Search
 from threatmodel.paths.seen import Seen
 
@@ -28,8 +26,6 @@ class WeakWays:
         self._analysis = analysis
         self._search = search = analysis.enforced
         self._graph = search.graph
-        self._routes = cache(Routes)
-        self._writers = cache(self._writers_of)
         self._after = cache(self._after_at)
         self._before = cache(self._before_at)
         self._to_sink = cache(self._leading_to_sink)
@@ -45,44 +41,38 @@ class WeakWays:
 
     def of(self, path: Path) -> tuple[str, ...]:
         # A digest, since a pair may pass through hundreds of agents.
-        return self._digest(self._on_ways(path)), *self.last_calls([path])
+        source = 1 << self._graph.sources[path.source]
+        return self._digest(self._on_ways(path)), *self.last_calls(path, source)
 
     def agents(self, path: Path) -> list[str]:
         return self._agents(self._on_ways(path))
 
-    def doers(self, path: Path) -> Iterator[tuple[str, Gate]]:
-        """Each agent that does the harm at the end of a weak way, with its weakest way's gate."""
-        source = 1 << self._graph.sources[path.source]
-        for agent, sources in self._writers(path.sink).items():
-            if sources[-1] & source:
-                yield agent, next(GATES[at] for at, bits in enumerate(sources) if bits & source)
-
     def through(self, path: Path, agent: str, gate: Gate, seen: Seen) -> Path:
         """The pair, with the way of one of its `doers`."""
-        if next(step.agent for step in reversed(path.steps) if step.agent) == agent:
-            return replace(path, seen=seen)
         source = self._graph.sources[path.source]
         searches = (self._analysis.intact, self._search)
-        ways = (self._routes(each).through(source, gate, path.sink, agent) for each in searches)
-        return replace(path, gate=gate, steps=next(filter(None, ways)), seen=seen)
+        ways = (
+            self._analysis.routes(each).through(source, gate, path.sink, agent) for each in searches
+        )
+        return path.by_way_of(next(filter(None, ways)), gate, seen)
 
-    def leading_to(self, paths: Sequence[Path], agent: str) -> tuple[str, ...]:
-        """For pairs with one sink: the agents on the weak ways that end at one of the `doers`."""
-        sink, strength = paths[0].sink, _too_weak(paths[0])
+    def leading_to(self, path: Path, sources: int, agent: str) -> tuple[str, ...]:
+        """The agents on the weak ways from these sources that end at one of the `doers`."""
+        sink, strength = path.sink, _too_weak(path)
         after, before = self._after(strength), self._before(strength)
-        reached = reduce(or_, (after[self._graph.sources[each.source]] for each in paths))
+        reached = reduce(or_, map(after.__getitem__, members(sources)))
         leading = reduce(or_, (before[hop.start] for hop in self._last_hops(sink, agent)), 0)
         return tuple(self._agents(reached & leading))
 
-    def last_calls(self, paths: Sequence[Path], agent: str | None = None) -> list[str]:
-        """For pairs with one sink: each call that ends a weak way, by this agent or by any."""
-        search, sources = self._search, sum(1 << self._graph.sources[p.source] for p in paths)
-        sources_at = search.flow(_too_weak(paths[0])).sources_at
+    def last_calls(self, path: Path, sources: int, agent: str | None = None) -> list[str]:
+        """Each call that ends a weak way from these sources to a path's sink."""
+        search = self._search
+        sources_at = search.flow(_too_weak(path)).sources_at
         calls = {
             f"{hop.use.session.agent.name} {hop.use.tool.name} {search.rulings[hop.use].gate}"
             if hop.use
             else "no call"
-            for hop in self._last_hops(paths[0].sink, agent)
+            for hop in self._last_hops(path.sink, agent)
             if sources_at[hop.start] & sources
         }
         return sorted(calls)
@@ -94,8 +84,8 @@ class WeakWays:
         needed = STRENGTH[NEEDS[graph.inventory.sinks[sink].tier]]
         return [hop for hop, _ in graph.harms[sink] if self._search.last(hop) < needed]
 
-    def _writers_of(self, sink: str) -> dict[str, list[int]]:
-        """For each agent and each strength that is too weak, the sources that can steer it."""
+    def doers(self, sink: str) -> dict[str, list[int]]:
+        """For each agent that does the harm, and each too weak strength: the sources behind it."""
         search, graph = self._search, self._graph
         needed = STRENGTH[NEEDS[graph.inventory.sinks[sink].tier]]
         writers: dict[str, list[int]] = defaultdict(lambda: [0] * needed)

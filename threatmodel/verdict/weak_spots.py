@@ -2,13 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from threatmodel.core.findings import Finding
-from threatmodel.paths.gate_order import STRENGTH, Gate
+from threatmodel.paths.gate_order import GATES, Gate
 from threatmodel.paths.model import Path
 from threatmodel.paths.seen import Seen
 from threatmodel.verdict.case import Case
@@ -43,10 +44,21 @@ class WeakSpot:
     """The one that does the harm. Others may bring it the text."""
     path: Path
     """From the first of `ways`, through this agent."""
-    ways: tuple[Way, ...]
-    """The weakest first, and then the most used."""
+    pairs: Mapping[Gate, Sequence[WeakPair]]
+    """By their gate through this agent, the weakest first."""
     agents: tuple[str, ...]
     """All that are on its ways. To accept it by its sink, each must be accepted."""
+
+    @cached_property
+    def ways(self) -> tuple[Way, ...]:
+        """The weakest first, and then the most used."""
+        each_gate = (_ways(pairs, gate, self.agent) for gate, pairs in self.pairs.items())
+        return tuple(chain.from_iterable(each_gate))
+
+
+def _ways(pairs: Iterable[WeakPair], gate: Gate, agent: str) -> list[Way]:
+    ways = (Way(e, gate, e.case.recorded_use.of(e.path.source, e.path.sink, agent)) for e in pairs)
+    return sorted(ways, key=lambda way: way.seen.rank())
 
 
 class PathOf(Mapping[str, Path]):
@@ -75,29 +87,41 @@ class PathOf(Mapping[str, Path]):
 
 
 def weak_spots(case: Case, weak: Iterable[WeakPair]) -> list[WeakSpot]:
-    groups: dict[tuple[str, str, str], list[Way]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[WeakPair]] = defaultdict(list)
     for pair in weak:
-        path = pair.path
-        kind, source, sink = kind_of(path), path.source, path.sink
-        for agent, gate in case.weak_ways.doers(path):
-            way = Way(pair, gate, case.recorded_use.of(source, sink, agent))
-            groups[kind, sink, agent].append(way)
-    spots = (_spot(case, agent, ways) for (_, _, agent), ways in groups.items())
+        groups[kind_of(pair.path), pair.path.end.name].append(pair)
+    spots = (spot for pairs in groups.values() for spot in _spots(case, pairs))
     return sorted(spots, key=lambda each: each.path.rank())
 
 
-def _spot(case: Case, agent: str, ways: list[Way]) -> WeakSpot:
-    ways.sort(key=lambda way: (STRENGTH[way.gate], way.seen.rank()))
-    first, paths = ways[0], [way.path for way in ways]
-    path = case.weak_ways.through(first.path, agent, first.gate, first.seen)
-    agents = case.weak_ways.leading_to(paths, agent)
-    # The sources are not in the id, so that it stays the same when another is added.
-    stakes = [path.gate, path.severity, path.tier, sorted({p.start.written_by for p in paths})]
-    subject = (
-        *(path.sink, agent, json.dumps(stakes)),
-        *sorted({name for each in paths for name in each.can_leave}),
-        *case.weak_ways.last_calls(paths, agent),
-        *agents,
-    )
-    finding = replace(weak_path(case, path, ()), check=kind_of(first.path), subject=subject)
-    return WeakSpot(finding, agent, path, tuple(ways), agents)
+def _spots(case: Case, pairs: Sequence[WeakPair]) -> Iterator[WeakSpot]:
+    """For pairs with one sink. Sets of their sources are bits."""
+    numbers, routes, sink = case.analysis.graph.sources, case.weak_ways, pairs[0].path.sink
+    counts, rank = case.recorded_use.counts, cache(lambda counted: Seen(*counted).rank())
+    bits = [(1 << numbers[each.path.start.name], each) for each in pairs]
+    alike: dict[tuple[str, tuple[str, ...]], int] = defaultdict(int)
+    for bit, each in bits:
+        alike[each.path.start.written_by, each.path.can_leave] |= bit
+    for agent, reaching in routes.doers(sink).items():
+        if not (sources := reaching[-1] & sum(alike.values())):
+            continue
+        own = {
+            gate: [each for bit, each in bits if bit & exactly]
+            for gate, (weaker, some) in zip(GATES, pairwise([0, *reaching]), strict=False)
+            if (exactly := some & ~weaker & sources)
+        }
+        gate, weakest = next(iter(own.items()))
+        first = min(weakest, key=lambda e: rank(counts(e.path.start.name, sink, agent))).path
+        path = routes.through(first, agent, gate, case.recorded_use.of(first.source, sink, agent))
+        agents = routes.leading_to(path, sources, agent)
+        traits = [each for each, having in alike.items() if having & sources]
+        # The sources are not in the id, so that it stays the same when another is added.
+        stakes = [gate, path.severity, path.tier, sorted({writer for writer, _ in traits})]
+        subject = (
+            *(sink, agent, json.dumps(stakes)),
+            *sorted({name for _, secrets in traits for name in secrets}),
+            *routes.last_calls(path, sources, agent),
+            *agents,
+        )
+        finding = replace(weak_path(case, path, ()), check=kind_of(first), subject=subject)
+        yield WeakSpot(finding, agent, path, own, agents)

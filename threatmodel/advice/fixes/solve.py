@@ -104,7 +104,9 @@ def _is_real(change: Change) -> bool:
 def _cheapest(cuts: Collection[Cut]) -> tuple[frozenset[Change], bool]:
     changes = sorted(_all_options(cuts))
     number = {change: at for at, change in enumerate(changes)}
-    sets = (frozenset(map(number.__getitem__, each)) for each in {cut.options for cut in cuts} if each)
+    sets = (
+        frozenset(map(number.__getitem__, each)) for each in {cut.options for cut in cuts} if each
+    )
     chosen, proved = cheapest_cover(sets, [change.cost for change in changes])
     return frozenset(changes[at] for at in chosen), proved
 

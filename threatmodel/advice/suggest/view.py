@@ -6,7 +6,7 @@ from math import dist
 
 from threatmodel.advice.suggest.obstacles import Obstacle
 from threatmodel.advice.suggest.suggestion import Point, Suggestion
-from threatmodel.core.words import share
+from threatmodel.core.words import listed, share
 from threatmodel.paths.model import Path
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Code, Heading, Table, Text
 from threatmodel.render.charts import curve_chart
@@ -94,7 +94,8 @@ def _estimates(result: Point, by_time: bool) -> Iterator[str | Text]:
 
 def _obstacles(obstacles: Sequence[Obstacle]) -> Iterator[Block]:
     columns = ("Agent", "Tool", "Sessions", "What would help")
-    yield Table(columns, [astuple(e)[:-1] for e in obstacles], "What still interrupts", limit=10)
+    rows = [(each.agent, each.tool, each.sessions, each.remedy) for each in obstacles]
+    yield Table(columns, rows, "What still interrupts", limit=10)
     if limited := next((each for each in obstacles if each.limit), None):
         yield Text(
             f"The sink of {limited.tool} is too vital to weaken unasked. If small amounts do "
@@ -104,8 +105,20 @@ def _obstacles(obstacles: Sequence[Obstacle]) -> Iterator[Block]:
 
 
 def _paths(paths: Sequence[Path], title: str) -> Table:
-    rows = [(Text(p.severity, TONES[p.severity]), p.source, p.sink, p.outcome) for p in paths]
-    return Table(("Severity", "Source", "Sink", "Outcome"), rows, title, limit=None)
+    """A row for each sink, since a large company has thousands of paths."""
+    by_sink: dict[str, list[Path]] = {}
+    for path in paths:
+        by_sink.setdefault(path.sink, []).append(path)
+    rows = [
+        (
+            Text(first.severity, TONES[first.severity]),
+            listed((each.source for each in (first, *rest)), 4),
+            first.sink,
+            first.outcome,
+        )
+        for first, *rest in by_sink.values()
+    ]
+    return Table(("Severity", "Sources", "Sink", "Outcome"), rows, title, limit=None)
 
 
 def _curve(curve: Sequence[Point], chosen: Point) -> list[Block]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations, product
 from math import prod
 
@@ -41,6 +42,7 @@ class Draft:
         return 0 if condition in self.demand.no else self.call.holds(condition, among)
 
 
+@lru_cache(maxsize=1 << 13)
 def draft(demand: Demand) -> Draft | None:
     """None proves that no call meets the demand."""
     yes, no = demand.yes, demand.no

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from threatmodel.core.terms import EFFECTS, Effect, Origin, Provenance
 from threatmodel.policy.call import Call
-from threatmodel.policy.conditions import ArgumentFits, Fault, OriginIs, ProvenanceIs, ToolFits
+from threatmodel.policy.conditions import ArgumentFits, OriginIs, ProvenanceIs, ToolFits
 from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
 from threatmodel.policy.globs import escape, fits
 from threatmodel.policy.overlap import narrowed
@@ -56,7 +56,7 @@ def _contenders(ruleset: RuleSet) -> RuleSet:
     rules = ruleset.rules
     if not (last := max((at for at, rule in enumerate(rules) if _takes_all(rule)), default=0)):
         return ruleset
-    failing = (rule for rule in rules[:last] if any(isinstance(s, Fault) for s in rule.steps))
+    failing = (rule for rule in rules[:last] if rule.can_fail)
     return replace(ruleset, rules=(*failing, *rules[last:]))
 
 

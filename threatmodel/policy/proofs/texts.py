@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice, product
 from math import prod
 
-from threatmodel.policy.globs import STAR, Globs, OneOf, fits, literal_text, parse
+from threatmodel.policy.globs import STAR, Globs, OneOf, fits, literal_runs, literal_text, parse
 from threatmodel.policy.proofs.text_kinds import ANY_TEXT, Filler, Language, TooHard, Wanted
 
 MAX_CHOICES = 5_000
@@ -26,7 +26,7 @@ def find_text(yes: tuple[Globs, ...], no: Globs = (), wanted: Wanted = ANY_TEXT)
     wild = [
         (globs, language)
         for globs, languages in _choices(yes, no, wanted)
-        if _spelled(globs) is None
+        if _spelled(globs) is None and _ends_agree(globs)
         for language in languages
     ]
     undecided = len(wild) > MAX_AUTOMATA or prod(map(len, yes)) > MAX_CHOICES
@@ -62,6 +62,14 @@ def _choices(yes: tuple[Globs, ...], no: Globs, wanted: Wanted) -> Iterator[_Cho
     for globs in islice(product(*yes), MAX_CHOICES):
         if excluded.isdisjoint(globs) and (languages := wanted.languages(globs, no)):
             yield globs, languages
+
+
+def _ends_agree(globs: Globs) -> bool:
+    """False if they start or end with different text, so that nothing fits them all."""
+    runs = [literal_runs(glob) for glob in globs]
+    starts, ends = ([each[at] for each in runs] for at in (0, -1))
+    start, end = (max(each, key=len, default="") for each in (starts, ends))
+    return all(map(start.startswith, starts)) and all(map(end.endswith, ends))
 
 
 def _spelled(globs: Globs) -> str | None:

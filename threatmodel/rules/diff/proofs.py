@@ -5,20 +5,22 @@ only through a rule that was added, removed or moved, or through the default eff
 is tried against every rule of the other set that could match the same call.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from threatmodel.core.memory import token
 from threatmodel.core.terms import EFFECTS, Effect
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import Fault, OriginIs, ProvenanceIs
 from threatmodel.policy.evaluate import Decision, RuleSet
-from threatmodel.policy.overlap import around
+from threatmodel.policy.overlap import around, may_meet, rivals
 from threatmodel.policy.proofs.search import (
     Evaluates,
     FailsClosed,
     Found,
+    Matches,
     Wins,
     find_call,
     first_of,
@@ -93,11 +95,7 @@ def given(ruleset: RuleSet, fact: ProvenanceIs | OriginIs) -> RuleSet:
 
 def _changed(old: RuleSet, new: RuleSet) -> tuple[list[Rule], list[Rule]]:
     """The rules that were removed, and those that were added. One that moved is in both lists."""
-    numbers: dict[object, int] = {}
-    before, after = (
-        [numbers.setdefault((rule.effect, rule.steps), len(numbers)) for rule in each.rules]
-        for each in (old, new)
-    )
+    before, after = (list(map(_meaning, each.rules)) for each in (old, new))
     removed: list[Rule] = []
     added: list[Rule] = []
     for edit, start, end, new_start, new_end in SequenceMatcher(
@@ -109,13 +107,28 @@ def _changed(old: RuleSet, new: RuleSet) -> tuple[list[Rule], list[Rule]]:
     return removed, added
 
 
+@lru_cache(maxsize=1 << 14)
+def _meaning(rule: Rule) -> Hashable:
+    return token((rule.effect, rule.steps))
+
+
 def _pair(
     old: RuleSet, new: RuleSet, before: Rule | None, after: Rule | None, compare: Compare
 ) -> Iterator[Way]:
-    if compare(_effect(old, before), _effect(new, after)):
-        found = _search(Wins(old, before), Wins(new, after))
+    if compare(_effect(old, before), _effect(new, after)) and _may_both_match(before, after):
+        found = _search(
+            Wins(rivals(old, before, after), before), Wins(rivals(new, after, before), after)
+        )
         if not found.proved:
             yield Way(before, after, found.call)
+
+
+@lru_cache(maxsize=1 << 16)
+def _may_both_match(one: Rule | None, other: Rule | None) -> bool:
+    """Most pairs cannot, whatever the other rules are, and that is quick to prove."""
+    if one is None or other is None:
+        return True
+    return may_meet(one, other) and not find_call(Matches(one), Matches(other)).proved
 
 
 def recoveries(old: RuleSet, new: RuleSet) -> Iterator[Way]:
@@ -123,7 +136,11 @@ def recoveries(old: RuleSet, new: RuleSet) -> Iterator[Way]:
     if old.problems:
         yield from _recovery(new, None, ())
         return
-    for rule in _changed(old, new)[0]:
+    # A call fails on a rule wherever it stands, and whatever its effect.
+    kept = set(map(id, new.rules))
+    gone = [rule for rule in old.rules if id(rule) not in kept and rule.can_fail]
+    steps = {rule.steps for rule in new.rules if rule.can_fail} if gone else set()
+    for rule in (each for each in gone if each.steps not in steps):
         for fault in (step for step in rule.steps if isinstance(step, Fault)):
             fails = FailsClosed(around(old, rule), rule, fault)
             if not _search(fails, Evaluates(around(new, rule))).proved:

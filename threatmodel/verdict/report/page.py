@@ -82,14 +82,14 @@ def _weak_spots(check: Check) -> Iterator[Block]:
     steps = Counter(each.remedy for each in weak)
     usual = next((step for step, times in steps.most_common(1) if times > 2), None)
     rows: list[tuple[Cell, ...]] = []
-    for each in weak:
+    for each in weak[:_MOST_FINDINGS]:
         references = Text(", ".join(_references(check, each)), "muted")
         next_step = f" Next: {each.remedy}" * (each.remedy != usual)
         rows += [(Text(each.severity, TONES[each.severity]), each.message + next_step, references)]
         rows += [("", line, "") for line in beneath(check, each, _MOST_SOURCES)]
     if rows:
         title = "Reasons: each sink and agent that is guarded too weakly"
-        yield Table(("Severity", "Finding", "Reference"), rows, title, 2 * _MOST_FINDINGS)
+        yield Table(("Severity", "Finding", "Reference"), rows, title, None, 2 * len(weak))
     if usual:
         yield Text(f"Next, where no other step is given: {usual}")
 
