@@ -1,4 +1,4 @@
-"""The cheapest choice that has a member of every set. Some of the sets are an int, a bit each."""
+"""The cheapest choice that has a member of every set."""
 
 import heapq
 from collections import defaultdict
@@ -25,7 +25,8 @@ def _apart(wanted: Sequence[list[int]]) -> Iterator[list[list[int]]]:
     """Sets that are not linked by members are separate puzzles, and each is far smaller."""
     having = _having(wanted)
     while having:
-        part, waiting = set(), [next(iter(having))]
+        part: set[int] = set()
+        waiting = [next(iter(having))]
         while waiting:
             for at in set(having.pop(waiting.pop(), ())) - part:
                 part.add(at)
@@ -43,6 +44,8 @@ def _having(wanted: Sequence[list[int]]) -> dict[int, list[int]]:
 
 
 class _Puzzle:
+    """A selection of the wanted sets is an int, with a bit for each."""
+
     def __init__(self, wanted: Sequence[list[int]], costs: Sequence[int]) -> None:
         self._wanted, self._costs = wanted, costs
         self._all = (1 << len(wanted)) - 1

@@ -1,6 +1,6 @@
 """A suggestion: the candidate, what it gives up, and what it would cost."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from math import ceil
@@ -91,8 +91,8 @@ class Suggestion(Advice):
     """Those of honest work that an attack call uses too."""
     obstacles: tuple[Obstacle, ...]
     weakenings: tuple[Weakening, ...]
-    given_up: tuple[Path, ...]
-    cannot_close: tuple[Path, ...]
+    given_up: Sequence[Path]
+    cannot_close: Sequence[Path]
     """The paths that no rule or mark brings up to their tier."""
 
     @property
