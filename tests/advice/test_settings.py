@@ -268,3 +268,16 @@ def test_a_hook_that_runs_a_project_file_is_a_way_out(team):
     assert "critical" in {path.severity for path in suggestion.remaining}
     (file,) = workspace.with_candidate(suggestion.candidate).export("claude-code").files
     assert "hooks" not in json.loads(file.text)
+
+
+def test_one_persons_allows_stay_out_of_a_codex_export_too(cli, write):
+    rule = 'prefix_rule(pattern=["{}"], decision="{}")\n'.format
+    write("u.rules", rule("make", "allow") + rule("shred", "forbidden"))
+    write("p.rules", rule("ls", "allow"))
+    given = ("--policy", "user:u.rules", "--policy", "project:p.rules")
+    (file,) = cli("export", *given, "--to", "codex", "--format", "json").json["files"]
+    assert [f'["{each}"]' in file["text"] for each in ("make", "shred", "ls")] == [
+        False,
+        True,
+        True,
+    ]

@@ -148,7 +148,7 @@ class NativeLanguage(Language):
         """`existing` with all their rules. A project's file does not get one person's allows."""
         shared = [each for each in policies if each.layer == "project"]
         for policy in policies:
-            if shared and policy.layer in ("user", "local") and not self.settings_name:
+            if shared and policy.layer in ("user", "local") and not policy.name.endswith(".toml"):
                 text = self.without(policy.text, self.allows(policy))
                 policy = self.read_text(text, policy.layer)
             existing = self.carry(policy, existing)
