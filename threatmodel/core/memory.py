@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
 _Value = TypeVar("_Value", bound=Hashable)
+_MANY_OBJECTS = 100_000
 
 
 class _Token:
@@ -42,3 +43,15 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_running:
             gc.enable()
+
+
+@contextmanager
+def built_to_last() -> Iterator[None]:
+    """For opening a widget. If that builds much, no later click waits while it is all rescanned."""
+    with collector_paused():
+        yield
+        if gc.get_count()[0] > _MANY_OBJECTS:
+            # What was set aside for an earlier widget may be garbage by now.
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
@@ -15,6 +15,7 @@ from threatmodel.paths.model import Controlled, Harnessed, Path, Paths
 from threatmodel.paths.pairs import Pairs
 from threatmodel.paths.seen import NO_TRACES, RecordedUse
 from threatmodel.policy.languages.native import Confinement
+from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.settings import Control, Sandbox
 
@@ -61,9 +62,14 @@ def path_warnings(pairs: Pairs) -> tuple[Finding, ...]:
     workspace = pairs.analysis.workspace
     return (
         *workspace.warnings,
-        *blind_spots(workspace.inventory),
+        *_blind_spots(workspace.inventory),
         *unconfirmed_arguments(pairs.awaiting_arguments()),
     )
+
+
+@lru_cache(maxsize=2)
+def _blind_spots(inventory: Inventory) -> tuple[Finding, ...]:
+    return tuple(blind_spots(inventory))
 
 
 def _controls(workspace: Workspace) -> tuple[Controlled, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import ipywidgets as ui
 
 from threatmodel.core.errors import InputError, did_you_mean
-from threatmodel.core.memory import collector_paused
+from threatmodel.core.memory import built_to_last
 from threatmodel.paths.answer import answer
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.picture.lettering import plain
@@ -21,7 +21,7 @@ _ROWS = 6
 
 
 class Explorer(Frame):
-    @collector_paused()
+    @built_to_last()
     def __init__(self, paths: Paths, close: Callable[[Path], None] | None = None) -> None:
         """`close` shows the ways to close a path, where there is a simulator to try them in."""
         self.paths = self.drawn = paths

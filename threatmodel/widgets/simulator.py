@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets as ui
 
 from threatmodel.core.findings import distinct
-from threatmodel.core.memory import collector_paused
+from threatmodel.core.memory import built_to_last
 from threatmodel.core.terms import MODES, Mode
 from threatmodel.paths.model import Paths
 from threatmodel.paths.picture.lettering import plain
@@ -37,6 +37,7 @@ _ROWS = 4
 class Simulator(Frame):
     """`replay` and `paths` are the results on show, and `candidate` is what was changed."""
 
+    @built_to_last()
     def __init__(self, bench: Bench, *, in_app: bool = False) -> None:
         self.bench, self._controls = bench, Controls()
         self._drawn: tuple[Results, Results] | None = None
@@ -143,7 +144,6 @@ class Simulator(Frame):
             label = "keep your version" if keep_mine else "take the version on disk"
             self.bench.edit(label, self.bench.trial.with_clashes_settled(keep_mine))
 
-    @collector_paused()
     def refresh(self) -> None:
         bench = self.bench
         self.add_class("tm-busy")

@@ -129,7 +129,9 @@ class Editor:
         if self.problems:
             raise InputError(in_file_order(self.problems))
         layers = with_documents(self.layers, self.changes.documents, self.reader.available)
-        return layers, replace(self.inventory, agents={**self.inventory.agents, **agents})
+        if (agents := {**self.inventory.agents, **agents}) == self.inventory.agents:
+            return layers, self.inventory
+        return layers, replace(self.inventory, agents=agents)
 
     def _edits(self) -> Iterator[tuple[ScopeKey, ScopeChange, KeyPath]]:
         yield TOP, self.changes, ()
