@@ -1,18 +1,16 @@
 """The widgets in real JupyterLab and Voilà, started by our own commands."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
 
 import threatmodel as tm
 from tests.firefox import TAB, dark_firefox
-from tests.servers import own_port, wait_until_listening
+from tests.servers import serving
 
 PATIENCE = 120
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -22,35 +20,16 @@ expect.set_options(timeout=PATIENCE * 1000)
 @pytest.fixture
 def serve(shop, tmp_path):
     """Starts a command on the shop, and gives the address that it prints, with its token."""
-    log, started = tmp_path / "server.log", []
 
     def serve(*command):
-        folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
         workspace = () if "--policy" in command else ("-w", shop)
-        arguments = [*command, *workspace, "--no-browser", *own_port()]
-        with log.open("wb") as stream:
-            started.append(
-                subprocess.Popen(
-                    [sys.executable, "-m", "threatmodel", *arguments],
-                    env=os.environ | {name: str(tmp_path / name) for name in folders},
-                    cwd=tmp_path,
-                    stdin=subprocess.DEVNULL,
-                    stderr=stream,
-                )
-            )
-        deadline = time.monotonic() + PATIENCE
-        address = r"(http://127\.0\.0\.1:\d+/)\S*\?token=(\w+)\s"
-        while not (found := re.search(address, text := log.read_text("utf-8"))):
-            assert started[0].poll() is None and time.monotonic() < deadline, text
-            time.sleep(0.1)
-        wait_until_listening(found[1])
-        return found.groups()
+        process, *address = servers.enter_context(serving([*command, *workspace], tmp_path))
+        serve.started.append(process)
+        return address
 
-    serve.log, serve.started = log, started
-    yield serve
-    for process in started:
-        process.terminate()
-        process.wait(PATIENCE)
+    serve.log, serve.started = tmp_path / "server.log", []
+    with ExitStack() as servers:
+        yield serve
 
 
 def press(page, name):
