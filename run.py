@@ -66,7 +66,8 @@ def show_example() -> None:
 
 def run_tests(arguments: list[str]) -> None:
     install("test")
-    run(PYTHON, "-m", "pytest", "-n", "2", "--dist", "loadfile", *arguments)
+    # One more than two cores, since the tests in a browser spend much of their time waiting.
+    run(PYTHON, "-m", "pytest", "-n", "3", "--dist", "loadfile", *arguments)
 
 
 def main(arguments: list[str]) -> None:

@@ -48,7 +48,7 @@ def _learnt(team: Team, traces: "Traces") -> Edit:
     from threatmodel.advice.settings.learning import Learning
 
     learning = Learning(team, traces)
-    return learning.edit(learning.fitted(learning.sort(learning.offers(learning.calls))[0]))
+    return learning.edit(learning.fitted(learning.by_cost(learning.offers(learning.calls))[0]))
 
 
 def _in_steps(team: Team, edit: Edit) -> Iterator[SettingsChange]:

@@ -1,24 +1,22 @@
 """Learns from a team's honest calls which measures would spare prompts, and what each opens."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
 from threatmodel.advice.needs import is_vital
+from threatmodel.advice.settings.doubted_hosts import HOSTS, Doubt, doubted_hosts
 from threatmodel.advice.settings.guarding import EDITING, SANDBOX, guarding
 from threatmodel.advice.settings.teams import Edit, Team, worst_first
 from threatmodel.advice.settings.wants import ANY_COMMAND, Wants, wants_of
 from threatmodel.core.masking import mask
 from threatmodel.core.urls import remote_host
-from threatmodel.flows.origins import trace_values
 from threatmodel.policy.columns.arrays import Mask
-from threatmodel.policy.commands.table import meanings, spelt_out
-from threatmodel.policy.languages.measures import Measure
-from threatmodel.policy.proofs.hosts import allows
+from threatmodel.policy.commands.table import spelt_out
+from threatmodel.policy.languages.measures import Kind, Measure
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.replays.prompts import Prompts
 from threatmodel.replays.result import Replay, replay
@@ -28,13 +26,11 @@ from threatmodel.workspace.departments.model import Sink
 
 MOST_LINES = 120
 """A person has to read the file."""
-HOSTS = ("host", "site")
-Doubt = Literal["attack", "outside", "unknown"]
-"""Why a host waits for a person: an attack used it, outside text named it, or nothing tells."""
 
 _USUAL_READS = "gh pr view|checks|diff|list, gh run view|list, gh issue view, glab mr view|diff"
 """A team that uses a forge's program will soon use these, though its traces lack them."""
 _AS_USEFUL_AS = 2
+_BESIDE: dict[Kind, tuple[Kind]] = {"outside": ("asked_command",), "command": ("outside",)}
 _MAKE_IT_WORK = ("writable", "outside")
 
 
@@ -50,8 +46,7 @@ class Offer:
     def edit(self) -> Edit:
         """An ask of its own keeps anyone's saved approval from letting a command out."""
         kind, subject = self.measure
-        beside = {"outside": "asked_command", "command": "outside"}.get(kind)
-        return Edit((self.measure, *([Measure(beside, subject)] if beside else [])))  # type: ignore[arg-type]
+        return Edit((self.measure, *(Measure(each, subject) for each in _BESIDE.get(kind, ()))))
 
 
 class Learning:
@@ -69,6 +64,7 @@ class Learning:
             self.guarded.calls.where(pl.col("harness") == team.harness)
         )
         self.wants: Wants = wants_of(self.guarded, self.calls, team.workspace.commands)
+        self._doubts = doubted_hosts(self.wants, traces, team.workspace, team.scope.own_hosts)
         self._open = team.unguarded(self.guards)
 
     def replayed(self, edit: Edit) -> Replay:
@@ -84,7 +80,7 @@ class Learning:
         allowed = {subject for kind, subject in edit.measures if kind in ("command", "tool")}
 
         def is_needed(measure: Measure) -> bool:
-            # Edits are allowed in the project alone, where each harmful file has its own rule.
+            # An ask would beat the allow that was offered in its place.
             lifted = measure.kind in ("asked_command", "asked_tool") and measure.subject in allowed
             return not lifted and bool(self.team.settings(measure))
 
@@ -131,10 +127,11 @@ class Learning:
         result = self.replayed(edit)
         shell = among & self.calls & result.calls.where(pl.col("engine_tool") == "bash")
         asked = (result.interrupted | self.failing(edit, result))[shell]
-        calls, prompts = (np.bincount(self.work.session[shell], each) for each in (None, asked))
         if not asked.any():
             return 0
-        return float(165 * np.linalg.norm(prompts - calls * asked.mean()) / len(asked))
+        calls, prompts = (np.bincount(self.work.session[shell], each) for each in (None, asked))
+        standard_error = np.linalg.norm(prompts - calls * asked.mean()) / len(asked)
+        return float(100 * NormalDist().inv_cdf(0.95) * standard_error)
 
     def offers(self, training: Mask) -> list[Offer]:
         """What these calls teach, the most useful first."""
@@ -146,11 +143,8 @@ class Learning:
             needed = measure.kind in _MAKE_IT_WORK
             rows = rows[honest[rows] & (needed | stopped[rows])]
             confirmed = measure.kind in HOSTS and measure.subject in self._confirmed
-            fewest = (
-                1
-                if needed or confirmed or measure.kind == "command" or measure == EDITING
-                else regular
-            )
+            once_will_do = needed or confirmed or measure.kind == "command" or measure == EDITING
+            fewest = 1 if once_will_do else regular
             if self.work.sessions_of(rows).sum() >= fewest and self._can_offer(measure):
                 doubt = self._doubts.get(measure) if not confirmed else None
                 found.append(Offer(measure, len(rows), doubt))
@@ -162,7 +156,7 @@ class Learning:
                 found.append(Offer(measure, _AS_USEFUL_AS))
         return sorted(found, key=lambda each: -each.calls)
 
-    def sort(self, offers: list[Offer]) -> tuple[list[Offer], dict[Offer, tuple[Sink, ...]]]:
+    def by_cost(self, offers: list[Offer]) -> tuple[list[Offer], dict[Offer, tuple[Sink, ...]]]:
         """Those that cost nothing or are confirmed, and the sinks that each other one opens."""
         free: list[Offer] = []
         costs = {}
@@ -210,41 +204,6 @@ class Learning:
         names = {name for own, name in self.guarded.calls.tool_names if own == tool} | {tool}
         agents = (inventory.agents[name] for name in self.team.agents)
         return any(t.short_name in names for agent in agents for t in inventory.tools_of(agent))
-
-    @cached_property
-    def _doubts(self) -> dict[Measure, Doubt]:
-        """A repeated attack looks like regular work, so a host needs something to vouch for it."""
-        workspace = self.team.workspace
-        usual = {host for each in meanings(workspace.commands).values() for host in each.hosts}
-        attacks = self.guarded.calls.labelled.get("attack", np.zeros(len(self.calls), bool))
-        hosts = {m: rows for m, rows in self.wants.items() if m.kind in HOSTS}
-        doubts: dict[Measure, Doubt] = {m: "attack" for m in hosts if attacks[hosts[m]].any()}
-        strange = {
-            measure: rows
-            for measure, rows in hosts.items()
-            if measure.subject not in usual
-            and not allows(self.team.scope.own_hosts, measure.subject)
-            if len(rows) > 1
-        }
-        origins = set(self._origins({row for rows in strange.values() for row in rows.tolist()}))
-        for measure in hosts.keys() - doubts.keys():
-            host = measure.subject
-            if host in usual or allows(self.team.scope.own_hosts, host):
-                continue
-            if (host, "user") not in origins and (host, "trusted") not in origins:
-                if (host, "outside") in origins:
-                    doubts[measure] = "outside"
-                elif (host, "agent") not in origins:
-                    doubts[measure] = "unknown"
-        return doubts
-
-    def _origins(self, rows: set[int]) -> Iterator[tuple[str | None, str]]:
-        for each in trace_values(self._traces, self.team.workspace, rows) if rows else ():
-            if each.kind in ("URL", "host"):
-                yield (
-                    remote_host(each.value),
-                    "outside" if each.origin == "routine" else each.origin,
-                )
 
 
 def _in_sandbox(result: Replay) -> Mask:

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from threatmodel.advice.needs import is_vital
+from threatmodel.advice.settings.doubted_hosts import HOSTS
 from threatmodel.advice.settings.guarding import SANDBOX
-from threatmodel.advice.settings.learning import HOSTS, Learning, Offer
+from threatmodel.advice.settings.learning import Learning, Offer
 from threatmodel.advice.settings.teams import Edit, Team
 from threatmodel.advice.settings.wants import ANY_COMMAND
 from threatmodel.advice.suggest.held_out import split
@@ -114,7 +115,7 @@ class _Lessons:
 
     def __init__(self, learning: Learning, training: Mask) -> None:
         self._learning = learning
-        self.free, self.costs = learning.sort(learning.offers(training))
+        self.free, self.costs = learning.by_cost(learning.offers(training))
         self.steps: dict[Offer, tuple[Sink | Measure, ...]] = {
             each: sinks or (each.measure,)
             for each, sinks in sorted(self.costs.items(), key=lambda pair: _harm(pair[1]))

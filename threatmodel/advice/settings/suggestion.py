@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from threatmodel.advice.candidate import Advice, building_on
-from threatmodel.advice.settings.learning import HOSTS, Learning
+from threatmodel.advice.settings.doubted_hosts import HOSTS
+from threatmodel.advice.settings.learning import Learning
 from threatmodel.advice.settings.proposal import Proposal, propose
 from threatmodel.advice.settings.teams import teams_of, with_documents
 from threatmodel.advice.suggest.suggestion import USUAL_BUDGET, Suggestion, suggest
