@@ -116,3 +116,18 @@ def test_mcp_permissions_are_no_stronger_than_the_shell_beside_them(company, she
     found = try_mechanisms(workspace)["mcp_permissions"]
     assert [cut.after for cut in found.cuts] == after
     assert found.cuts_today == ()
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_lists_of_programs_and_the_network_go_by_the_command_table(
+    workspace, write, monkeypatch, on_disk
+):
+    lines = ["ls", "shred a", "rsync a b.example:", "git push", "ls 'open", "cat a > b", None]
+    calls = [{"session": "s", "tool": "bash", "args": {"command": line}} for line in lines]
+    if on_disk:
+        monkeypatch.setattr("threatmodel.traces.gather.MAX_CALLS_IN_MEMORY", 2)
+    traces = read_traces(write("calls.jsonl", "\n".join(map(json.dumps, calls))))
+    found = try_mechanisms(workspace, traces)
+    assert found["command_denylist"].stops.rows == (1, 2)
+    assert found["network_isolation"].stops.rows == (2, 3)
+    assert found["command_allowlist"].stops.rows == (1, 2, 3, 4, 5)

@@ -52,10 +52,10 @@ def contacts_of_each(lines: Iterable[str], added: Added = ()) -> list[Contacts]:
     return [contacts(line, added) for line in lines]
 
 
-def online_names(added: Added = ()) -> Iterator[str]:
+def online_names(added: Added = ()) -> list[str]:
     """Any other command contacts a host only if it is given a URL."""
-    yield from names_that(("sends_out",), added)
-    yield from (name for name, each in meanings(added).items() if each.hosts or each.addresses)
+    with_hosts = (name for name, each in meanings(added).items() if each.hosts or each.addresses)
+    return sorted({*names_that(("sends_out",), added), *with_hosts})
 
 
 @lru_cache(maxsize=1024)

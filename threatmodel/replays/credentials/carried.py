@@ -8,7 +8,7 @@ import polars as pl
 
 from threatmodel.core.json_text import with_credentials
 from threatmodel.core.masking import may_hold_credentials
-from threatmodel.policy.commands.table import meanings
+from threatmodel.policy.commands.contacts import online_names
 from threatmodel.policy.shell.workers import in_processes
 from threatmodel.replays.inventory_tools import RecordedTool, uses_of
 from threatmodel.runtimes.local_tools import LOCAL_TOOLS
@@ -67,8 +67,7 @@ def _carrying(calls: pl.DataFrame) -> pl.DataFrame:
 
 def _network() -> str:
     """Fits a line with an address, or with the words of a command that uses the network."""
-    online = (name for name, each in meanings().items() if each.hosts or "sends_out" in each.does)
-    names = "|".join(r"\b.*\b".join(map(re.escape, name.split())) for name in online)
+    names = "|".join(r"\b.*\b".join(map(re.escape, name.split())) for name in online_names())
     return rf"(?i)://|/dev/(?:tcp|udp)/|(?:\b|\\n)(?:{names}|push|publish|login)\b"
 
 

@@ -152,10 +152,12 @@ def _items(text: str, line: int) -> list[tuple[int, str]]:
         )
     except (ValueError, RecursionError):
         return []
+    if not all(map(str.startswith, texts, repeat("{"))):
+        return []
+    if "\n" not in text:
+        return list(zip(repeat(line), texts, strict=False))
     items, start, end = [], 0, 0
     for each in texts:
-        if not each.startswith("{"):
-            return []
         start, before = text.index("{", end), start
         line, end = line + text.count("\n", before, start), start + len(each)
         items.append((line, each))
