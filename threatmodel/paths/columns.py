@@ -90,6 +90,10 @@ class Listed(Sequence[_Path], Generic[_Path]):
     def __iter__(self) -> Iterator[_Path]:
         return map(self._make, self._rows)
 
+    def in_passing(self) -> Iterator[_Path]:
+        """Each path, with none of them kept."""
+        return map(self._make.__wrapped__, self._rows)
+
     @overload
     def __getitem__(self, at: int) -> _Path: ...
     @overload

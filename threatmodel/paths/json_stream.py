@@ -12,6 +12,7 @@ from operator import attrgetter
 
 from threatmodel.core.json_text import masked_json
 from threatmodel.core.masking import mask
+from threatmodel.paths.columns import Listed
 from threatmodel.paths.model import PAIR_FIELDS, Paths
 from threatmodel.paths.steps import Step
 
@@ -29,8 +30,9 @@ def as_json_text(paths: Paths) -> Iterator[str]:
         return known[id(step)][0]
 
     yield "["
+    pairs = paths.pairs.in_passing() if isinstance(paths.pairs, Listed) else paths.pairs
     # A copy has every field worked out, and is dropped once it is written.
-    for number, path in enumerate(map(replace, paths)):
+    for number, path in enumerate(map(replace, pairs)):
         yield (
             f'{"," if number else ""}\n  {{"id": "{path.id}", '
             f"{', '.join(map(field, _REPEATED, repeated(path)))}, "
