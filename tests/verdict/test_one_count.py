@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 import threatmodel as tm
-from threatmodel.advice.fixes.changes import Change, applied
+from threatmodel.advice.candidate import edited
+from threatmodel.advice.fixes.changes import Change, as_edits
 from threatmodel.advice.price import Pricing
 from threatmodel.replays.interruptions import first_interruptions
 from threatmodel.widgets.readout import tiles_of
@@ -80,7 +81,8 @@ def test_suggest_says_what_check_will_say_of_its_candidate(case, budget):
 def test_fixes_prices_the_calls_that_interrupt_those_sessions(today):
     removal = Change("remove", ("agent", "seller"), "sales.archive")
     result = today.replay()
-    changed = applied(result.workspace, [removal]).with_mode("enforce")
+    edits = as_edits(result.workspace, [removal])
+    changed = edited(result.workspace, edits, "fixes").with_mode("enforce")
     price = Pricing(result.traces, result.workspace).price(changed)
     assert (price.asks, price.blocked) == (10 + 4 * 3 + 6, TAKEN_AWAY)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.assumptions import ASSUMPTIONS
-from threatmodel.paths.gate_order import is_open, meets
+from threatmodel.paths.gate_order import is_open
 from threatmodel.paths.model import Path, Paths
 from threatmodel.render.blocks import Block, Callout, Text, Tone
 
@@ -23,7 +23,7 @@ def headline(paths: Paths) -> Callout:
     if not paths.pairs:
         return Callout(f"{NO_PATH} That says nothing of what is not listed.")
     needed = [path for path in paths if path.tier != "automatic"]
-    exposed = _outcomes(path for path in needed if not meets(path.gate_now, path.tier))
+    exposed = len(set(paths.columns.sink[~paths.columns.meets_tier_now].tolist()))
     text = _harm(paths, needed) if paths.below_tier else _no_harm(paths, needed, exposed)
     if paths.assumed:
         text = f"Suppose that {listed(ASSUMPTIONS[name] for name in paths.assumed)}. {text}"

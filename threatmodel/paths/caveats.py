@@ -101,7 +101,7 @@ def _unused(inventory: Inventory) -> list[Finding]:
             subject=names,
             scope=None,
             remedy="List each for the agents that have it, or delete it. "
-            "'threatmodel report' gives every place.",
+            "'threatmodel check --format json' names them all.",
             places=tuple(each.location for each in found if each.location),
         )
     ]

@@ -61,7 +61,16 @@ class Columns:
 
     @cached_property
     def meets_tier(self) -> Mask:
-        return self.gate >= numbers(STRENGTH[NEEDS[each.tier]] for each in self.sinks)[self.sink]
+        return self.gate >= self.needed
+
+    @cached_property
+    def meets_tier_now(self) -> Mask:
+        return self.gate_now >= self.needed
+
+    @cached_property
+    def needed(self) -> Numbers:
+        """The strength that the sink's tier requires."""
+        return numbers(STRENGTH[NEEDS[each.tier]] for each in self.sinks)[self.sink]
 
     @cached_property
     def source_numbers(self) -> dict[str, int]:

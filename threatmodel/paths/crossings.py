@@ -1,9 +1,9 @@
 """Which scopes a pair's paths start in, pass or end in: any of its paths, whatever their gates."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property, reduce
+from operator import or_
 
-from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.model import Path
 from threatmodel.paths.search import Search
@@ -24,6 +24,11 @@ class Crossings:
         return self._flow.leading_to(self._search.writers(list(self._bit_of), STRENGTH["deny"]))
 
     def __call__(self, scope: str) -> Callable[[Path], bool]:
+        sources_to, numbers = self.sources_to(scope), self._search.graph.sources
+        return lambda path: bool(sources_to(path.end.name) >> numbers[path.start.name] & 1)
+
+    def sources_to(self, scope: str) -> Callable[[str], int]:
+        """For a sink, as bits: the sources from which some way to it touches the scope."""
         graph = self._search.graph
         inventory = graph.inventory
         key = self._workspace.find_scope(scope)
@@ -41,14 +46,14 @@ class Crossings:
             for number, node in enumerate(graph.nodes)
             if (node.session in sessions if node.session else node.name in owned)
         }
-        through = [0] * len(graph.sources)
-        for sources, sinks in spans:
-            for source in members(sources & graph.outside):
-                through[source] |= sinks
-        return lambda path: (
-            path.sink in owned
-            or bool(through[graph.sources[path.source]] >> self._bit_of[path.sink] & 1)
-        )
+
+        @cache
+        def of(sink: str) -> int:
+            bit = 1 << self._bit_of[sink]
+            through = reduce(or_, [sources for sources, sinks in spans if sinks & bit], 0)
+            return graph.outside if sink in owned else through
+
+        return of
 
     def _sessions_under(self, agents: set[str]) -> set[Session]:
         """The sessions of these agents, and the children that run under their rules."""

@@ -47,9 +47,13 @@ Mechanism = Callable[[Use], Ruling | None]
 class Rewrite(NamedTuple):
     """An agent's change to its own harness's configuration."""
 
-    clause: str
+    sink: str
     of_settings: bool
     """False if it can change only instructions, which leaves the harness's own rules in force."""
+
+    @property
+    def clause(self) -> str:
+        return f"the agent can be made to rewrite {self.sink}"
 
 
 class Doubts(NamedTuple):
@@ -99,7 +103,9 @@ class Guards:
         supposed = self.assumed, rewritten, confirmed, tool.shell and self.mechanism
         if (ruling := use.rulings.get(key := (grounds[tool.name], *supposed))) is None:
             scope = self.workspace.scope(session.host.name)
-            ruling = use.rulings[key] = self._with_doubts(scope, use, rewritten, confirmed)
+            ruling = self._with_doubts(scope, use, rewritten, confirmed)
+            ruling = replace(ruling, after_rewriting=rewritten.sink) if rewritten else ruling
+            use.rulings[key] = ruling
         return ruling
 
     def _with_doubts(

@@ -74,10 +74,7 @@ class Sessions:
         agents = workspace.inventory.agents
         # Agents with alike scopes share their children, or a web of `task` tools is quadratic.
         groups: dict[Hashable, int] = defaultdict(lambda: len(groups))
-        group_of = {
-            name: groups[tuple(_likeness(each, agent) for each in workspaces)]
-            for name, agent in agents.items()
-        }
+        group_of = {name: groups[_likeness(workspaces, agent)] for name, agent in agents.items()}
         known = {
             (name, group_of[name], False): self._session(workspace, agent, agent, False)
             for name, agent in agents.items()
@@ -117,10 +114,12 @@ def hosts_of(inventory: Inventory) -> dict[str, list[str]]:
     return {name: [name, *sorted(nx.descendants(callers, name))] for name in inventory.agents}
 
 
-def _likeness(workspace: Workspace, agent: Agent) -> Hashable:
+def _likeness(workspaces: Sequence[Workspace], agent: Agent) -> Hashable:
     # Asking may mean reading the audit log, which matters only where a child is shared.
-    delegates = any(workspace.inventory.tools[name].delegates_to for name in agent.tools)
-    return _kind_of(workspace.scope(agent.name)), delegates and workspace.sees_arguments(agent.name)
+    first = workspaces[0]
+    delegates = any(first.inventory.tools[name].delegates_to for name in agent.tools)
+    kinds = [_kind_of(each.scope(agent.name)) for each in workspaces]
+    return *kinds, delegates and first.sees_arguments(agent.name)
 
 
 @lru_cache(maxsize=1 << 14)

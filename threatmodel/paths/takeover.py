@@ -143,8 +143,9 @@ def _without_instructions(search: Search, guards: Guards) -> Search:
 
 
 def _without_plugin(guards: Guards, use: Use, gate: Gate, sink: str, of_settings: bool) -> Ruling:
-    ruling = guards.ruling(use, Rewrite(f"the agent can be made to rewrite {sink}", of_settings))
+    ruling = guards.ruling(use, Rewrite(sink, of_settings))
     if gate == "unknown" and strength(ruling) < strength(guards.ruling(use)):
         reason = f"no rule is sure to hold, since the agent may rewrite {sink}"
-        ruling = Ruling(gate, reason=reason, harness=ruling.harness, tool=ruling.tool)
-    return replace(ruling, after_rewriting=sink)
+        harness, tool = ruling.harness, ruling.tool
+        return Ruling(gate, reason=reason, after_rewriting=sink, harness=harness, tool=tool)
+    return ruling

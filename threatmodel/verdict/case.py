@@ -1,12 +1,13 @@
 """The question put to a check, and the paths and the replay that every part of it reads."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.crossings import Crossings
 from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.pairs import Pairs
@@ -110,7 +111,20 @@ class Case:
     @cached_property
     def closed(self) -> tuple[Path, ...]:
         """The paths that are below their tier today, and would not be."""
-        return tuple(p for p in self.pairs if p.meets_tier and not meets(p.gate_now, p.tier))
+        if not self.paths:
+            return ()
+        columns = self.paths.columns
+        return tuple(self.paths.only(columns.meets_tier & ~columns.meets_tier_now))
+
+    def sources_through(self, department: Layer) -> Callable[[str], int]:
+        """For a sink, the sources from which some way to it touches the department."""
+        if not self.paths:
+            return lambda _: 0
+        return self._crossings.sources_to(f"department:{department.name}")
+
+    @cached_property
+    def _crossings(self) -> Crossings:
+        return Crossings(self.workspace, self.analysis.enforced)
 
     @cached_property
     def sandboxed(self) -> tuple[Path, ...]:
@@ -188,7 +202,7 @@ class Case:
         if not self.traffic:
             return []
         limits, agents = self.workspace.scope_at(layer.key).thresholds, self.narrowed_to(layer)
-        loads = (self.traffic.load(agents, per_call) for per_call in (False, True))
+        loads = (self.traffic.load(agents, per_call) for per_call in self.traffic.budget_kinds)
         return [Budget(load, limits) for load in loads if load.sessions]
 
     def narrowed_to(self, layer: Layer) -> tuple[str, ...] | None:

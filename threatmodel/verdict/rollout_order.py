@@ -1,5 +1,6 @@
 """Where each department stands, and the order in which to switch them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -52,25 +53,24 @@ def switched_together(
     case: Case, all_reasons: Sequence[Finding], spots: Mapping[str, WeakSpot]
 ) -> Iterator[Standing]:
     """Each department's part of the whole check. A reason about none of them counts for all."""
-    paths_of = {
-        name: [each.path for pairs in spot.pairs.values() for each in pairs]
-        for name, spot in spots.items()
-    }
-    reasons = [(each, paths_of.get(each.id)) for each in all_reasons]
+    reasons = [(each, spots.get(each.id)) for each in all_reasons]
+    closed: dict[str, int] = defaultdict(int)
+    for path in case.closed:
+        closed[path.sink] |= 1 << case.analysis.graph.sources[path.source]
     inner = {layer.name for layer in case.within[1:]}
     for layer in case.inner_departments:
         agents, departments = case.agents_of(layer), case.workspace.inventory.departments
         below = (d for d in departments if layer.name in case.workspace.inventory.lineage(d))
         others = inner - {*agents, *below, *case.workspace.inventory.lineage(layer.name)}
-        crosses = case.paths.crossing(f"department:{layer.name}") if case.paths else bool
+        sources_to = case.sources_through(layer)
         yield Standing(
             layer.name,
             False,
             [
                 each
-                for each, paths in reasons
-                if (any(map(crosses, paths)) if paths else each.scope not in others)
+                for each, spot in reasons
+                if (spot.sources & sources_to(spot.path.sink) if spot else each.scope not in others)
             ],
-            sum(map(crosses, case.closed)),
+            sum((bits & sources_to(sink)).bit_count() for sink, bits in closed.items()),
             [each.load for each in case.budgets_of(layer)],
         )

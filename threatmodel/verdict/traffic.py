@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -41,6 +41,7 @@ class Traffic:
         self.replay = Decisions.of(traces, enforced)
         self.work = HonestWork(traces, workspace)
         self._workspace = workspace
+        self._load = cache(self._load_of)
         self._uses, self._use = uses_of(traces, workspace)
         calls, placement = self.replay.calls, self.replay.placement
         inside = np.array([key == TOP or name in agents for name in placement.agents])
@@ -146,8 +147,16 @@ class Traffic:
             return f"what {decision.harness} does with calls that no rule matches"
         return "calls that fail closed" if decision.fail_closed else "the default effect"
 
+    @cached_property
+    def budget_kinds(self) -> list[bool]:
+        """The values of `per_call` that some honest session has."""
+        return sorted(self._honest_sessions["per_call"].unique())
+
     def load(self, agents: Collection[str] | None = None, per_call: bool | None = None) -> Load:
         """Of the whole scope or some of its agents; with `per_call`, under that kind of budget."""
+        return self._load(None if agents is None else frozenset(agents), per_call)
+
+    def _load_of(self, agents: Collection[str] | None, per_call: bool | None) -> Load:
         sessions = self._sessions_of(agents, per_call)
         hit, sure, maybe = (int((sessions[name] > 0).sum()) for name in _COUNTS)
         # Any line that could not be read may be one more interruption.

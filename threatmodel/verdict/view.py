@@ -7,7 +7,6 @@ from threatmodel.core.finding_kinds import Half
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.answer import headline
-from threatmodel.paths.gate_order import meets
 from threatmodel.render.blocks import (
     TONES,
     Block,
@@ -154,18 +153,19 @@ def half_answer(check: Check, half: Half) -> Text:
 
 
 def _guarded(check: Check) -> str:
-    if not (needed := [path for path in check.case.pairs if path.tier != "automatic"]):
+    columns = check.case.paths.columns if check.case.paths else None
+    if not (columns and (needed := int((matters := columns.needed > 0).sum()))):
         return "No outside text reaches anything that needs a person's yes or a ban."
-    guarded = sum(path.meets_tier for path in needed)
-    today = sum(meets(path.gate_now, path.tier) for path in needed)
+    guarded = int(columns.meets_tier[matters].sum())
+    today = int(columns.meets_tier_now[matters].sum())
     if not check.case.has_engine:
         against = f", against {today:,} under today's rules" * bool(check.case.workspace.candidates)
         if against and (bypassed := bypassed_today(check.case)):
             against += f", whose asks were switched off in {counted(bypassed, 'recorded session')}"
-        return f"{share(guarded, len(needed))} ways to cause harm are guarded{against}."
+        return f"{share(guarded, needed)} ways to cause harm are guarded{against}."
     # A candidate's sandbox or rules count on both sides, so then the comparison is not with today.
     before = "without the switch" if check.case.workspace.candidates else "today"
-    figures = f"{share(guarded, len(needed))} ways to cause harm would be guarded"
+    figures = f"{share(guarded, needed)} ways to cause harm would be guarded"
     sentences = [f"{figures}, against {today:,} {before}."]
     if sandboxed := len(check.case.sandboxed):
         sentences.append(f"A sandbox closes {sandboxed:,}, whether or not the rules are enforced.")

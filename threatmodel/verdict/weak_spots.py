@@ -44,6 +44,8 @@ class WeakSpot:
     """The one that does the harm. Others may bring it the text."""
     path: Path
     """From the first of `ways`, through this agent."""
+    sources: int
+    """As bits."""
     pairs: Mapping[Gate, Sequence[WeakPair]]
     """By their gate through this agent, the weakest first."""
     agents: tuple[str, ...]
@@ -124,4 +126,4 @@ def _spots(case: Case, pairs: Sequence[WeakPair]) -> Iterator[WeakSpot]:
             *agents,
         )
         finding = replace(weak_path(case, path, ()), check=kind_of(first), subject=subject)
-        yield WeakSpot(finding, agent, path, own, agents)
+        yield WeakSpot(finding, agent, path, sources, own, agents)

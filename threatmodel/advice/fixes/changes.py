@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from threatmodel.advice.candidate import Edits, ScopeEdit, rules_about
@@ -115,8 +116,13 @@ def _denies_by_default(workspace: Workspace, scope: ScopeKey) -> bool:
     """Whether it, or a scope within it, denies by default. An ask would then loosen calls."""
     if workspace.scope_at(scope).ruleset.default_effect == "deny":
         return True
+    return scope in _around_default_denies(workspace)
+
+
+@lru_cache(maxsize=1)
+def _around_default_denies(workspace: Workspace) -> set[ScopeKey]:
     stating = (key for key, layer in workspace.layers.items() if layer.default_effect == "deny")
-    return any(scope in chain(workspace.inventory, key) for key in stating)
+    return {wider for key in stating for wider in chain(workspace.inventory, key)}
 
 
 def as_edits(workspace: Workspace, changes: Collection[Change]) -> Edits:

@@ -49,6 +49,12 @@ class Ability(NamedTuple):
 
 def callable_tools(inventory: Inventory, agent: Agent) -> list[Tool]:
     """Each tool that an agent can call. One whose name could mean two things is there twice."""
+    if (tools := inventory.callable_by.get(agent)) is None:
+        tools = inventory.callable_by[agent] = tuple(_callable_tools(inventory, agent))
+    return list(tools)
+
+
+def _callable_tools(inventory: Inventory, agent: Agent) -> list[Tool]:
     tools = [seen for tool in inventory.tools_of(agent) for seen in as_seen(tool, agent.runtime)]
     if not agent.runtime:
         return [_within_harm(inventory, tool) for tool in tools]

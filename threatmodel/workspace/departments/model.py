@@ -6,6 +6,7 @@ A question that nobody answered already holds its worse answer here, and is name
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from threatmodel.core.errors import Location
@@ -189,6 +190,11 @@ class Inventory:
     sinks: Mapping[str, Sink] = field(default_factory=dict)
     tools: Mapping[str, Tool] = field(default_factory=dict)
     agents: Mapping[str, Agent] = field(default_factory=dict)
+
+    @cached_property
+    def callable_by(self) -> dict[Agent, tuple[Tool, ...]]:
+        """What `abilities.callable_tools` has worked out so far."""
+        return {}
 
     def lineage(self, department: str) -> tuple[str, ...]:
         """A department's ancestors from the top down, and then itself."""
