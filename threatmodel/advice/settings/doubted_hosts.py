@@ -5,7 +5,7 @@ from typing import Literal
 
 from threatmodel.advice.settings.wants import Wants
 from threatmodel.core.urls import remote_host
-from threatmodel.flows.origins import trace_values
+from threatmodel.flows.origins import Origin, trace_values
 from threatmodel.policy.commands.table import meanings
 from threatmodel.policy.languages.measures import Measure
 from threatmodel.policy.proofs.hosts import allows
@@ -36,7 +36,7 @@ def doubted_hosts(
     return doubts
 
 
-def _doubt(origins: set[str]) -> Doubt | None:
+def _doubt(origins: set[Origin]) -> Doubt | None:
     if origins & {"user", "trusted"}:
         return None
     if origins & {"outside", "routine"}:
