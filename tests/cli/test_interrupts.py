@@ -16,9 +16,10 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGINT f
 PROGRAM = """
 import os, time
 from threatmodel.cli.main import main
+from threatmodel.policy.shell import workers
 from threatmodel.traces import gather
 gather.MAX_CALLS_IN_MEMORY = 1000
-os.cpu_count = lambda: 2
+workers._cores = lambda: 3
 os.fsync = lambda descriptor: time.sleep(60)
 main()
 """

@@ -12,7 +12,7 @@ TEXTS = [shape.format(number) for number in range(11) for shape in SHAPES]
 def small_shares(monkeypatch):
     monkeypatch.setattr(workers, "_BATCH", 4)
     monkeypatch.setattr(workers, "_WORTH_A_PROCESS", 10)
-    monkeypatch.setattr(workers.os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(workers, "_cores", lambda: 4)
 
 
 def comparable(parses):
@@ -29,6 +29,7 @@ def test_workers_give_the_same_parses_in_order_and_then_end(monkeypatch, tmp_pat
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(workers.sys, "path", [each for each in workers.sys.path if each])
     expected = comparable(parse_commands(TEXTS))
+    monkeypatch.setattr(workers, "_take_over", lambda *_: False)
     monkeypatch.setattr(parse, "parse_command", lambda text: pytest.fail("parsed here"))
     with workers.parsing(parse_commands, TEXTS, len(TEXTS)) as parses:
         started = own_workers()

@@ -87,7 +87,8 @@ def test_workers_split_each_languages_calls_by_themselves(language, tmp_path, mo
     workload.write_calls(tmp_path / "w.jsonl", workload.some_calls(200, random.Random(2)))
     calls, rules, _ = write_native(language, tmp_path / "w.jsonl", tmp_path)
     expected = tm.replay(calls, rules).rows
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr("threatmodel.policy.shell.workers._cores", lambda: 2)
+    monkeypatch.setattr("threatmodel.policy.shell.workers._take_over", lambda *_: False)
     monkeypatch.setattr(native_calls, "_AT_ONCE", 70)
     monkeypatch.setattr(native_calls, "_WORTH_A_PROCESS", 5)
     # The share of a worker that fails is split here, which would hide the failure.

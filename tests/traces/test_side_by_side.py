@@ -1,6 +1,5 @@
 """Files that are read apart must give what one reader gives for all of them together."""
 
-import os
 import random
 
 import pytest
@@ -78,7 +77,8 @@ def test_processes_give_the_same_calls_and_flows(tmp_path, monkeypatch):
     alone = read_traces(tmp_path)
     values = trace_values(alone, standalone())
     monkeypatch.setattr(side_by_side, "SHARE_BYTES", 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr("threatmodel.policy.shell.workers._cores", lambda: 2)
+    monkeypatch.setattr("threatmodel.policy.shell.workers._take_over", lambda *_: False)
     shared = read_traces(tmp_path)
     assert shared.calls.equals(alone.calls)
     assert (shared.skipped, shared.warnings) == (alone.skipped, alone.warnings)

@@ -95,7 +95,7 @@ def trace_values(
         if len(shares) == 1:
             found = shares[0].traced(advance)
         else:
-            with in_processes(_Share.traced, shares, len(shares) // 2) as results:
+            with in_processes(_Share.traced, shares, len(shares)) as results:
                 for share, values in zip(shares, results, strict=True):
                     found += values
                     advance(len(share.roles))

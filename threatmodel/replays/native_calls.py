@@ -32,7 +32,9 @@ CONTEXT = ("harness", "cwd", "home", "permission_mode", "top")
 INCOMPLETE = "the trace lacks all or part of the arguments"
 
 _AT_ONCE = 25_000
-_WORTH_A_PROCESS = 25_000
+_FEWEST_AT_ONCE, _BATCHES = 4_000, 10
+"""Fewer calls go in smaller batches, so that processes can share them evenly."""
+_WORTH_A_PROCESS = 8_000
 """More than for parsing, since a split is quicker, and its worker takes longer to start."""
 _KEPT_CALLS = 1_500_000
 """Past this many, the oldest splits are dropped."""
@@ -145,8 +147,9 @@ class NativeCalls:
         for number, harness in enumerate(self._harness_names):
             chosen = np.flatnonzero(wanted & (self._harness == number))
             own = applying(rules.rulesets, harness)
-            for start in range(0, len(chosen), _AT_ONCE):
-                some = chosen[start : start + _AT_ONCE]
+            size = min(max(len(chosen) // _BATCHES, _FEWEST_AT_ONCE), _AT_ONCE)
+            for start in range(0, len(chosen), size):
+                some = chosen[start : start + size]
                 yield [_Batch(some, ruleset, rules.permission_mode) for ruleset in own]
 
     def _splits(self, batches: list[_Batch]) -> Generator[_Split, None, None]:

@@ -30,7 +30,7 @@ from threatmodel.traces.table import Stamp, stamp_of
 Workers = Callable[[Callable[[Any], Any], list[Any]], AbstractContextManager[Iterable[Any]]]
 """Applies a function to each item, and gives the results in any order, to be read in the block."""
 
-SHARE_BYTES = 24 * 1024 * 1024
+SHARE_BYTES = 16 * 1024 * 1024
 _SHARES_WORTH_A_PROCESS = 3
 _RECORDS_TRIED = 20
 

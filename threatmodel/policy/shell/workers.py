@@ -8,18 +8,22 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Generic, TypeVar, cast
+from typing import Any, TypeVar
 
 from threatmodel.core.progress import progress
 
 # A worker gets the caller's import path, so that it never imports code from the current folder.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
-_BATCH = 2_500
-_WORTH_A_PROCESS = 10_000
+_BATCH = 1_000
+_WORTH_A_PROCESS = 3_000
+_AHEAD = 4
 _MOST_PROCESSES = 8
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
 """A worker has one core, and numpy and polars would each start a thread for every core."""
@@ -51,28 +55,65 @@ def parsing(
 def in_processes(
     job: Callable[[_Batch], _Done], batches: Iterable[_Batch], worth: int
 ) -> Iterator[Iterator[_Done]]:
-    """`map(job, batches)`, to be read in the block. The work is `worth` so many processes."""
-    processes = min(worth, os.cpu_count() or 1, _MOST_PROCESSES)
+    """`map(job, batches)`, to be read in the block. The work is `worth` so many processes.
+
+    This process is one of them, so nothing waits for the others to start.
+    """
+    processes = min(worth, _cores(), _MOST_PROCESSES)
+    if processes < 2:
+        yield map(job, batches)
+        return
     with ExitStack() as stack:
-        if processes > 1:
-            yield _in_turn(deque(_Worker(job, stack) for _ in range(processes)), batches)
-        else:
-            yield map(job, batches)
+        workers = [_Worker(job, stack) for _ in range(processes - 1)]
+        unclaimed, own = list(workers), threading.local()
+
+        def claim() -> None:
+            own.worker = unclaimed.pop()
+            own.worker.wait_until_ready()
+
+        # Each thread only passes batches to its worker. It is freed by the worker's end.
+        threads = ThreadPoolExecutor(len(workers), initializer=claim)
+        stack.callback(threads.shutdown, cancel_futures=True)
+        for worker in workers:
+            stack.callback(worker.process.kill)
+        tasks = (_Task(b, threads.submit(lambda each: own.worker.do(each), b)) for b in batches)
+        yield _in_order(job, tasks, processes * _AHEAD)
 
 
-def _in_turn(
-    workers: "deque[_Worker[_Batch, _Done]]", batches: Iterable[_Batch]
-) -> Iterator[_Done]:
-    for batch in batches:
-        yield from workers[0].exchange(batch)
-        workers.rotate(-1)
-    for worker in workers:
-        yield from worker.exchange(None)
+def _cores() -> int:
+    allowed = getattr(os, "sched_getaffinity", None)
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
 
 
-class _Worker(Generic[_Batch, _Done]):
-    def __init__(self, job: Callable[[_Batch], _Done], stack: ExitStack) -> None:
-        process = subprocess.Popen(
+@dataclass
+class _Task:
+    batch: Any
+    outcome: Future[list[Any]]
+    """The result in a list, which is empty if the worker died, perhaps for want of memory."""
+
+
+def _in_order(job: Callable[[Any], _Done], tasks: Iterator[_Task], ahead: int) -> Iterator[_Done]:
+    pending = deque(islice(tasks, ahead))
+    while pending:
+        while not pending[0].outcome.done() and _take_over(job, pending):
+            pass
+        task = pending.popleft()
+        pending.extend(islice(tasks, 1))
+        yield (task.outcome.result() or [job(task.batch)])[0]
+
+
+def _take_over(job: Callable[[Any], Any], pending: Iterable[_Task]) -> bool:
+    """Do here the first task that no worker has begun, if there is one."""
+    task = next((each for each in pending if each.outcome.cancel()), None)
+    if task:
+        task.outcome = Future()
+        task.outcome.set_result([job(task.batch)])
+    return task is not None
+
+
+class _Worker:
+    def __init__(self, job: Callable[[Any], Any], stack: ExitStack) -> None:
+        self.process = subprocess.Popen(
             [sys.executable, "-c", _PROGRAM, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -81,38 +122,27 @@ class _Worker(Generic[_Batch, _Done]):
             env=os.environ | _ONE_THREAD,
         )
         stack.enter_context(suppress(BrokenPipeError))
-        stack.enter_context(process)
-        stack.callback(process.kill)
-        assert process.stdin and process.stdout
-        self._to, self._from = process.stdin, process.stdout
+        stack.enter_context(self.process)
         self._job = job
-        self._batch: _Batch | None = None
-        # The job is small, so this does not wait, and all workers import its code at the same time.
-        self._send(job)
 
-    def exchange(self, batch: _Batch | None) -> list[_Done]:
-        """Hand over a batch, and take the result of the one before, if there was one."""
-        done = [] if self._batch is None else [self._take(self._batch)]
-        self._batch = batch
-        self._send(batch)
-        return done
+    def wait_until_ready(self) -> None:
+        """The worker answers the job once it has imported its code."""
+        self.do(self._job)
 
-    def _send(self, value: object) -> None:
-        with suppress(OSError):
-            pickle.dump(value, self._to)
-            self._to.flush()
-
-    def _take(self, batch: _Batch) -> _Done:
+    def do(self, batch: object) -> list[Any]:
+        assert self.process.stdin and self.process.stdout
         try:
-            return cast(_Done, pickle.load(self._from))
-        except (EOFError, pickle.UnpicklingError):
-            # The worker has died, perhaps for want of memory.
-            return self._job(batch)
+            self.process.stdin.write(pickle.dumps(batch))
+            self.process.stdin.flush()
+            return [pickle.load(self.process.stdout)]
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return []
 
 
 def serve() -> None:
     """A worker's main loop. It stops when the pipe closes, so it cannot outlive its caller."""
-    job = pickle.load(sys.stdin.buffer)
-    while (batch := pickle.load(sys.stdin.buffer)) is not None:
-        pickle.dump(job(batch), sys.stdout.buffer)
+    job, answer = pickle.load(sys.stdin.buffer), None
+    while True:
+        pickle.dump(answer, sys.stdout.buffer)
         sys.stdout.buffer.flush()
+        answer = job(pickle.load(sys.stdin.buffer))

@@ -16,7 +16,7 @@ from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
-_BATCH, _WORTH_A_PROCESS = 1_000, 5_000
+_BATCH, _WORTH_A_PROCESS = 500, 1_500
 _FOUND: WeakKeyDictionary[Traces, pl.DataFrame] = WeakKeyDictionary()
 
 
