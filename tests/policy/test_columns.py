@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import plain_engine, strategies
+from threatmodel.policy.columns import commands as parsed_columns
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import fitting_each
 from threatmodel.policy.conditions import AnyProgram, ArgumentFits, ToolFits
@@ -13,7 +14,6 @@ from threatmodel.policy.evaluate import decide
 from threatmodel.policy.globs import fits
 from threatmodel.policy.languages.engine.documents import parse_markdown, policy_of
 from threatmodel.policy.languages.lookup import ENGINE
-from threatmodel.policy.shell import workers
 
 
 def columns_of(calls):
@@ -104,9 +104,9 @@ def test_a_large_table_keeps_each_answer_with_its_call():
 
 
 def test_a_command_is_parsed_once_and_only_when_a_rule_reaches_it(monkeypatch):
-    parsed, parse = [], workers.parse_commands
+    parsed, parse = [], parsed_columns.parse_commands
     monkeypatch.setattr(
-        workers, "parse_commands", lambda texts: parsed.extend(texts) or parse(texts)
+        parsed_columns, "parse_commands", lambda texts: parsed.extend(texts) or parse(texts)
     )
     commands = [("bash", "ls"), ("bash", "ls"), ("ssh", "ls"), ("ssh", "pwd")]
     columns = columns_of([{"tool": tool, "args": {"command": text}} for tool, text in commands])

@@ -65,8 +65,7 @@ class Decisions:
         both = _decide(traces, placement.circumstances(calls), scheduler)
         taint = settle_taint(calls, placement, both, workspace, recorded_provenance)
         outcome = np.where(taint.untrusted, both.untrusted.decision, both.trusted.decision)
-        if (typed := _typed_into_shell(calls)).any():
-            typed &= placement.under_engine
+        if (typed := _typed_into_shell(calls, placement.under_engine)).any():
             typed &= np.array([each.effect == "allow" for each in both.decisions]).take(outcome)
         return cls(
             traces,
@@ -225,12 +224,11 @@ def _uncertain(both: BothWays, taint: Taint) -> Mask:
     return uncertain
 
 
-def _typed_into_shell(calls: Calls) -> Mask:
-    """The calls that send text to a running program, or whose record does not rule that out."""
+def _typed_into_shell(calls: Calls, among: Mask) -> Mask:
+    """Those calls that send text to a running program, or whose record does not rule that out."""
     typed = np.zeros(calls.size, bool)
     for number, (_, tool) in enumerate(calls.tool_names):
-        if is_typing_tool(tool):
-            own = calls.tool == number
+        if is_typing_tool(tool) and (own := among & (calls.tool == number)).any():
             if can_poll(tool):
                 with_text = calls.columns.holds(ArgumentFits(TYPED_TEXT, ("?*",)), to_bits(own))
                 own &= to_mask(with_text, calls.size) | calls.incomplete
