@@ -1,9 +1,11 @@
 """Whether a shell call runs in the sandbox, whether that spares it a prompt, and its new hosts."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 from threatmodel.policy.call import Call
-from threatmodel.policy.commands.contacts import Contacts, contacts
+from threatmodel.policy.commands.contacts import Contacts, contacts, online_names
+from threatmodel.policy.commands.mentions import line_test
 from threatmodel.policy.evaluate import Decision
 from threatmodel.policy.globs import Globs, fits
 from threatmodel.policy.languages.claude_code.compiling import (
@@ -96,10 +98,15 @@ def _is_listed(host: str, entries: tuple[str, ...]) -> bool:
     )
 
 
+@cache
+def _may_be_online() -> Callable[[str], bool]:
+    return line_test(online_names(), ["://"])
+
+
 @lru_cache(maxsize=4096)
 def _contacts(line: str) -> Contacts:
     try:
-        return contacts(line)
+        return contacts(line) if _may_be_online()(line) else Contacts()
     except TooComplex:
         return Contacts()
 
