@@ -23,7 +23,7 @@ from benchmarks import workload
 from benchmarks.replay import Report, timed
 from benchmarks.workload import Json
 
-TIMES_JSON = 2.8
+TIMES_JSON = 2.3
 GIGABYTES = 4
 
 # In a process of its own, so that its peak is that of reading alone.
