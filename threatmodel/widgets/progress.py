@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from threatmodel.core.words import counted, listed
 from threatmodel.paths.answer import headline
+from threatmodel.paths.gate_order import GATES
 from threatmodel.paths.model import Paths
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import Block, Callout, Text
@@ -97,7 +100,8 @@ def where_it_stands(
 
 def not_drawn(workspace: Workspace, paths: Paths | None) -> list[Block]:
     """The departments that a picture of all paths does not show."""
-    names = [name for name in workspace.inventory.departments if not _outcomes(paths, name)]
+    every = workspace.inventory.departments
+    names = [name for name in every if not (paths and paths.touches(f"department:{name}").any())]
     groups = {
         "No outside text reaches {}, so there is nothing to draw.": True,
         "Not drawn, since it is not yet known what agents read and change there: {}.": False,
@@ -123,7 +127,10 @@ def _outcomes(paths: Paths | None, department: str) -> list[Outcome]:
     """A department answers for the paths that start in it, pass through it or end in it."""
     if paths is None:
         return []
-    return outcomes_of(paths.touching(f"department:{department}"))
+    own = paths.touching(f"department:{department}")
+    # An outcome's standing rests on its weakest gates, so one path of each kind will do.
+    kinds = (own.columns.sink * len(GATES) + own.columns.gate) * len(GATES) + own.columns.gate_now
+    return outcomes_of(own.pairs[row] for row in np.unique(kinds, return_index=True)[1])
 
 
 def _standing(outcomes: list[Outcome], is_described: bool) -> Text:
