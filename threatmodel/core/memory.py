@@ -8,7 +8,8 @@ from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
 _Value = TypeVar("_Value", bound=Hashable)
-_MANY_OBJECTS = 100_000
+_MANY_OBJECTS, _MOST_UNSCANNED = 20_000, 2_500_000
+_unscanned = 0
 
 
 class _Token:
@@ -47,11 +48,17 @@ def collector_paused() -> Iterator[None]:
 
 @contextmanager
 def built_to_last() -> Iterator[None]:
-    """For opening a widget. If that builds much, no later click waits while it is all rescanned."""
+    """For a widget's work. If that builds much, the collector leaves it be until there is far more.
+
+    It would otherwise scan a large workspace's objects again and again, while someone waits.
+    """
+    global _unscanned
     with collector_paused():
         yield
-        if gc.get_count()[0] > _MANY_OBJECTS:
-            # What was set aside for an earlier widget may be garbage by now.
-            gc.unfreeze()
-            gc.collect()
+        if (built := gc.get_count()[0]) > _MANY_OBJECTS:
+            _unscanned += built
+            if _unscanned > _MOST_UNSCANNED:
+                gc.unfreeze()
+                gc.collect()
+                _unscanned = 0
             gc.freeze()

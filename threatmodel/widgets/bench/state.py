@@ -8,7 +8,7 @@ from typing import Any
 
 from threatmodel.core.errors import InputError
 from threatmodel.core.inputs import same_file
-from threatmodel.core.memory import collector_paused
+from threatmodel.core.memory import built_to_last
 from threatmodel.paths.model import Paths
 from threatmodel.policy.wishes import Restated, Wish
 from threatmodel.replays.result import Replay
@@ -215,7 +215,7 @@ class Bench:
         self.said = ""
         self._keep()
 
-    @collector_paused()
+    @built_to_last()
     def _tell(self, listeners: list[Listener]) -> None:
         for listener in listeners:
             listener()
