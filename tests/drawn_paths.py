@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+import numpy as np
+
 from threatmodel.core.errors import Location
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.steps import Ruling, Step
@@ -48,7 +50,8 @@ def path(
 
 
 def paths(*pairs):
-    def crossing(name):
-        return lambda each: name in (each.start.department, each.end.department)
+    def crossing(name, columns):
+        starts, ends = ([e.department == name for e in s] for s in (columns.sources, columns.sinks))
+        return np.array(starts, bool)[columns.source] | np.array(ends, bool)[columns.sink]
 
     return Paths(tuple(sorted(pairs, key=Path.rank)), crossing)

@@ -6,11 +6,15 @@ from random import Random
 import pytest
 
 from benchmarks import paths as company
+from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.gate_order import GATES, is_open
+from threatmodel.paths.guards import Guards
 from threatmodel.paths.model import Path
 from threatmodel.paths.picture.changes import DIRECTIONS, Changes
 from threatmodel.paths.picture.focus import Focus, Menu
+from threatmodel.paths.search import Search
 from threatmodel.paths.seen import RecordedUse
+from threatmodel.paths.takeover import with_takeovers
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.load import load_workspace
@@ -77,3 +81,13 @@ def test_each_path_is_found_on_the_page_that_has_it(workspace):
     pages = Menu(find_paths(guarded(workspace))).view(Focus("all")).pages
     dealt = {position: page for page in range(len(pages)) for position in pages[page]}
     assert dealt == {position: pages.page_of(position) for position in range(pages.count)}
+
+
+def test_todays_gates_do_not_depend_on_what_logged_rules_say(workspace):
+    broken = {"rules": [{"match": {"tool": "bash", "args": 5}, "effect": "allow"}]}
+    mixed = guarded(workspace).with_candidate(candidate_of(broken)).with_mode("enforce", "d0_1")
+    analysis = Analysis(mixed)
+    told = Guards(mixed)
+    whole = Search(analysis.graph, {use: told.ruling(use) for use in analysis.graph.uses})
+    assert analysis.today.gates() == with_takeovers(whole, told).gates()
+    assert {"open", "ask", "deny"} <= set(analysis.today.gates().values())

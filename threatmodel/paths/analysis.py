@@ -47,7 +47,8 @@ class Analysis:
 
     @cached_property
     def today(self) -> Search:
-        return self._under(Guards(self.workspace, self.assumed, native_rules="today's"))
+        guards = Guards(self.workspace, self.assumed, native_rules="today's", gates_only=True)
+        return self._under(guards)
 
     @cached_property
     def without_rules(self) -> Search:

@@ -123,6 +123,13 @@ def numbers(values: Iterable[int]) -> Numbers:
     return np.fromiter(values, np.intp)
 
 
+def unpacked(sets: Iterable[int], width: int) -> Mask:
+    """A line for each set, and a column for each bit."""
+    lines = [each.to_bytes(width // 8 + 1, "little") for each in sets]
+    packed = np.frombuffer(b"".join(lines), np.uint8).reshape(len(lines), width // 8 + 1)
+    return np.unpackbits(packed, axis=1, count=width, bitorder="little").view(np.bool_)
+
+
 def _numbered(ends: list[_End]) -> tuple[tuple[_End, ...], Numbers]:
     distinct = {end.name: end for end in ends}
     places = {name: number for number, name in enumerate(distinct)}

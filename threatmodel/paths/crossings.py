@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache, cached_property, reduce
 from operator import or_
 
+from threatmodel.paths.columns import Columns, Mask, numbers, unpacked
 from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.model import Path
 from threatmodel.paths.search import Search
@@ -24,8 +25,14 @@ class Crossings:
         return self._flow.leading_to(self._search.writers(list(self._bit_of), STRENGTH["deny"]))
 
     def __call__(self, scope: str) -> Callable[[Path], bool]:
-        sources_to, numbers = self.sources_to(scope), self._search.graph.sources
-        return lambda path: bool(sources_to(path.end.name) >> numbers[path.start.name] & 1)
+        sources_to, bits = self.sources_to(scope), self._search.graph.sources
+        return lambda path: bool(sources_to(path.end.name) >> bits[path.start.name] & 1)
+
+    def among(self, scope: str, pairs: Columns) -> Mask:
+        """Which of the pairs touch the scope."""
+        sources_to, bits = self.sources_to(scope), self._search.graph.sources
+        found = unpacked((sources_to(sink.name) for sink in pairs.sinks), len(bits))
+        return found[pairs.sink, numbers(bits[each.name] for each in pairs.sources)[pairs.source]]
 
     def sources_to(self, scope: str) -> Callable[[str], int]:
         """For a sink, as bits: the sources from which some way to it touches the scope."""

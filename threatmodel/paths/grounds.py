@@ -8,7 +8,7 @@ from typing import NamedTuple
 from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.memory import interned, token
 from threatmodel.paths.sessions import Session
-from threatmodel.policy.conditions import ToolFits
+from threatmodel.policy.conditions import Fault, ToolFits
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.rules import Rule
 from threatmodel.workspace.scopes import Native, Scope
@@ -23,12 +23,14 @@ class ToolRules(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 15)
-def grounds_of(session: Session, scope: Scope, natives: tuple[Native, ...]) -> dict[str, Hashable]:
+def grounds_of(
+    session: Session, scope: Scope, natives: tuple[Native, ...], gates_only: bool
+) -> dict[str, Hashable]:
     """A token for each of a session's tools, by its name. Equal tokens mean equal rulings."""
     shared = token((scope.surroundings, scope.obeyed, natives))
     rules: dict[str, list[Hashable]] = {}
     for tool in session.tools:
-        own = engine_rules(scope, tool.engine_name) if scope.engine else None
+        own = engine_rules(scope, tool.engine_name, gates_only) if scope.engine else None
         rules.setdefault(tool.name, []).append(own)
     # What a command can do depends on the files that the other tools can edit.
     every = [each for own in rules.values() for each in own]
@@ -36,10 +38,24 @@ def grounds_of(session: Session, scope: Scope, natives: tuple[Native, ...]) -> d
     return {name: token((shared, *own)) for name, own in rules.items()}
 
 
-def engine_rules(scope: Scope, tool: str) -> tuple[ToolRules, tuple[tuple[str, ToolRules], ...]]:
-    """In the order given, and with each document that the engine may load last."""
+def engine_rules(
+    scope: Scope, tool: str, gates_only: bool
+) -> tuple[ToolRules, tuple[tuple[str, ToolRules], ...]]:
+    """In the order given, and with each document that the engine may load last.
+
+    With `gates_only`, the rules that are only logged are left out, since nobody asks what they say.
+    """
+    if gates_only and scope.ruleset.mode != "enforce":
+        return _rules_for(_failing(scope.ruleset), tool), ()
     others = [(name, _rules_for(rules, tool)) for name, rules in scope.other_orders.items()]
     return _rules_for(scope.ruleset, tool), tuple(others)
+
+
+@lru_cache(maxsize=1 << 12)
+def _failing(ruleset: RuleSet) -> RuleSet:
+    """With only the rules that can make a call fail closed, as they do in any order."""
+    rules = (rule for rule in ruleset.rules if any(isinstance(step, Fault) for step in rule.steps))
+    return interned(replace(ruleset, rules=tuple(rules)))
 
 
 @lru_cache(maxsize=1 << 16)

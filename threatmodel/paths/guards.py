@@ -79,6 +79,8 @@ class Guards:
     mechanism: Mechanism | None = None
     native_rules: Literal["proposed", "today's", "none"] = "proposed"
     """A harness's own rules have no dry_run, so only a candidate tells today's from others."""
+    gates_only: bool = False
+    """Whether a ruling may leave unsaid what a rule that is not enforced would do."""
     _grounds: dict[Session, dict[str, Hashable]] = field(default_factory=dict, init=False)
 
     def ruling(self, use: Use, rewritten: Rewrite | None = None) -> Ruling:
@@ -98,7 +100,8 @@ class Guards:
         session, tool = use.session, use.tool
         if (grounds := self._grounds.get(session)) is None:
             scope = self.workspace.scope(session.host.name)
-            grounds = self._grounds[session] = grounds_of(session, scope, self._natives[scope.name])
+            natives = self._natives[scope.name]
+            grounds = self._grounds[session] = grounds_of(session, scope, natives, self.gates_only)
         # A mechanism may keep the agent from editing what its commands obey.
         supposed = self.assumed, rewritten, confirmed, tool.shell and self.mechanism
         if (ruling := use.rulings.get(key := (grounds[tool.name], *supposed))) is None:
@@ -274,7 +277,7 @@ class Guards:
         blind = doubts.arguments_unseen or "arguments-unseen" in self.assumed
         call = (use.tool.engine_name, provenance, scope.origin, harm)
         sees = scope.control.sees_arguments and not blind
-        given, others = engine_rules(scope, use.tool.engine_name)
+        given, others = engine_rules(scope, use.tool.engine_name, self.gates_only)
         ruling = final_gate(given, *call, sees)
         for document, rules in others if ruling.gate != "open" else ():
             if strength(other := final_gate(rules, *call, sees)) < strength(ruling):

@@ -250,8 +250,8 @@ class Harnessed:
 class Paths(Result):
     pairs: Sequence[Path]
     """The worst first."""
-    crossing: Callable[[str], Callable[[Path], bool]] = field(compare=False)
-    """For a scope, a test of whether some way from a pair's source to its sink touches it."""
+    crossing: Callable[[str, Columns], Mask] = field(compare=False)
+    """For a scope and some pairs, whether any way from each source to its sink touches it."""
     scope: str | None = None
     """The one scope that `gate` takes as switched to enforce. None means all."""
     assumed: tuple[Assumption, ...] = ()
@@ -309,7 +309,7 @@ class Paths(Result):
         return self.only(self.touches(scope))
 
     def touches(self, scope: str) -> Mask:
-        return np.fromiter(map(self.crossing(scope), self.pairs), np.bool_)
+        return self.crossing(scope, self.columns)
 
     def only(self, wanted: Mask) -> Self:
         """`wanted` has an entry for each pair."""

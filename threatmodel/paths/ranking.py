@@ -1,11 +1,11 @@
 """From a search's sets of sources to columns of pairs, in the order of `Path.rank`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from threatmodel.paths.analysis import Analysis
-from threatmodel.paths.columns import Columns, Mask, Numbers, numbers
+from threatmodel.paths.columns import Columns, Numbers, numbers, unpacked
 from threatmodel.paths.gate_order import GATES
 from threatmodel.paths.model import urgency
 from threatmodel.paths.search import Search
@@ -18,12 +18,12 @@ def ranked_columns(analysis: Analysis, use: RecordedUse, chosen: Mapping[str, in
     sources, sinks = sorted(graph.sources), sorted(search.reached.keys() & chosen.keys())
     bits = numbers(map(graph.sources.__getitem__, sources))
     wanted = (search.reached[name][-1] & chosen[name] for name in sinks)
-    sink, source = np.nonzero(_unpacked(wanted, len(bits))[:, bits])
+    sink, source = np.nonzero(unpacked(wanted, len(bits))[:, bits])
 
     def gates(found: Search) -> Numbers:
         """A pair's strength is the number of gates that it does not get past."""
         reached = (found.reached.get(name, [0] * len(GATES)) for name in sinks)
-        past = _unpacked((each for by_gate in reached for each in by_gate), len(bits))
+        past = unpacked((each for by_gate in reached for each in by_gate), len(bits))
         counts = past.reshape(len(sinks), len(GATES), len(bits)).sum(axis=1, dtype=np.uint8)
         return np.asarray(len(GATES) - counts[sink, bits[source]], np.intp)
 
@@ -47,13 +47,6 @@ def _use_keys(use: RecordedUse, pairs: Columns) -> tuple[Numbers, ...]:
     reads = numbers(use.reads.get(each.name, 0) for each in pairs.sources)[pairs.source]
     writes = numbers(use.writes.get((each.name, None), 0) for each in pairs.sinks)[pairs.sink]
     return -in_order[:-1], -np.minimum(reads, writes), -writes, -reads
-
-
-def _unpacked(sets: Iterable[int], width: int) -> Mask:
-    """A line for each set, and a column for each bit."""
-    lines = [each.to_bytes(width // 8 + 1, "little") for each in sets]
-    packed = np.frombuffer(b"".join(lines), np.uint8).reshape(len(lines), width // 8 + 1)
-    return np.unpackbits(packed, axis=1, count=width, bitorder="little").view(np.bool_)
 
 
 def _places(keys: Sequence[tuple[int, ...]]) -> Numbers:

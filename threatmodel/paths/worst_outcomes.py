@@ -45,7 +45,7 @@ def paths_of(pairs: Pairs, chosen: Sequence[Path]) -> Paths:
     scope = name if kind == "department" else analysis.scope
     return Paths(
         chosen,
-        Crossings(workspace, analysis.enforced),
+        Crossings(workspace, analysis.enforced).among,
         scope,
         tuple(sorted(analysis.assumed)),
         tuple(assumptions_of(workspace, scope, analysis.assumed)),
