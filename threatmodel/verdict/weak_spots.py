@@ -104,9 +104,11 @@ def _spots(case: Case, pairs: Sequence[WeakPair]) -> Iterator[WeakSpot]:
     alike: dict[tuple[str, tuple[str, ...]], int] = defaultdict(int)
     for bit, each in bits:
         alike[each.path.start.written_by, each.path.can_leave] |= bit
-    for agent, reaching in routes.doers(sink).items():
-        if not (sources := reaching[-1] & sum(alike.values())):
-            continue
+    every = sum(alike.values())
+    doers = [each for each in routes.doers(sink).items() if each[1][-1] & every]
+    doers.sort(key=lambda doer: next(at for at, (bit, _) in enumerate(bits) if bit & doer[1][-1]))
+    for agent, reaching in doers:
+        sources = reaching[-1] & every
         own = {
             gate: [each for bit, each in bits if bit & exactly]
             for gate, (weaker, some) in zip(GATES, pairwise([0, *reaching]), strict=False)
