@@ -21,6 +21,8 @@ class Notes:
         self._seen: set[str | None] = set()
         self._orphans: dict[Location, None] = {}
         self._passed_over: list[tuple[str | None, Location]] = []
+        self.with_text: set[str] = set()
+        """The files in our own format that have prompts or results."""
         self.ties: set[Hashable] = set()
         """Sessions and calls whose records in other files would have borne on this reading."""
 

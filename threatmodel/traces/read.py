@@ -16,7 +16,7 @@ from threatmodel.core.words import counted, listed
 from threatmodel.traces.batches import Format
 from threatmodel.traces.detect import FORMATS, detect, stray_format
 from threatmodel.traces.file_list import find_files
-from threatmodel.traces.formats import opencode_store
+from threatmodel.traces.formats import opencode_store, own
 from threatmodel.traces.gather import gather
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.passed_over import plain_calls
@@ -71,7 +71,12 @@ def read_traces(
     notes.warn_of_absent_sessions(calls["session"].unique())
     files = tuple(
         TraceFile(
-            source.name, known.name, counts.get(source.name, 0), stamps[source.name], source.frame
+            source.name,
+            known.name,
+            counts.get(source.name, 0),
+            stamps[source.name],
+            source.frame,
+            source.name in notes.with_text if known is own.FORMAT else bool(known.with_text),
         )
         for known, files in by_format.items()
         for source in files

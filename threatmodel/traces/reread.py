@@ -57,7 +57,7 @@ class Rereading:
 
 
 def rereadings(traces: Traces, family: list[int], only: Set[int] | None = None) -> list[Rereading]:
-    """The work in shares. With `only`, files that do not bear on those rows are left out.
+    """The work in shares. With `only`, just the families with those rows and some text.
 
     `family` numbers each row's session together with its sub-agents.
     """
@@ -66,15 +66,18 @@ def rereadings(traces: Traces, family: list[int], only: Set[int] | None = None) 
         pl.Series("family", family, pl.Int64),
         *(pl.col("file").cast(pl.String), "line", "session", "id"),
     )
-    groups = _by_family(traces, calls)
+    with_text = {file.path for file in traces.files if file.may_have_text}
     if only is not None:
-        needed = set(calls["file"].gather(list(only)))
-        groups = [group for group in groups if any(file.name in needed for file in group)]
-    shares = list(in_shares(dict(enumerate(groups))))
+        for chosen in (pl.col("row").is_in(list(only)), pl.col("file").is_in(list(with_text))):
+            calls = calls.filter(pl.col("family").is_in(pl.col("family").filter(chosen).implode()))
+    shares = list(in_shares(dict(enumerate(_by_family(traces, calls)))))
     share_of = {f.name: n for n, share in enumerate(shares) for own in share.values() for f in own}
     number = pl.col("file").replace_strict(share_of, default=None, return_dtype=pl.UInt32)
     parts = calls.with_columns(share=number).partition_by("share", as_dict=True, include_key=False)
-    return [Rereading(parts[n,], list(share.values())) for n, share in enumerate(shares)]
+    return [
+        Rereading(parts[n,], [[f for f in own if f.name in with_text] for own in share.values()])
+        for n, share in enumerate(shares)
+    ]
 
 
 def _calls(files: list[File]) -> Iterator[Call]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, repeat
+from itertools import compress, islice, repeat
 from operator import attrgetter
 from types import NoneType
 from typing import Any
@@ -31,7 +31,8 @@ def row_type(ignored: Iterable[str] = ()) -> type[Any]:
     extra = {f"ignored_{number}": name for number, name in enumerate(ignored)}
     fields: list[tuple[str, Any, Any]] = [
         *((name, Any, None) for name in FIELDS if name != "args"),
-        *((name, msgspec.Raw, _NULL) for name in ("args", *TEXTS, *extra)),
+        *((name, msgspec.Raw, _NULL) for name in ("args", *extra)),
+        *((name, msgspec.Raw, None) for name in TEXTS),
     ]
     return msgspec.defstruct("Row", fields, rename=extra, forbid_unknown_fields=True, gc=False)
 
@@ -63,7 +64,9 @@ class Rows:
         for name, field, values in zip(
             table.names, fields_for(table.names), table.columns, strict=True
         ):
-            if field:
+            if field in TEXTS:
+                source.notes.with_text.add(source.name)
+            elif field:
                 columns[field] = values
             elif name and name not in self.ignored:
                 self._ignore(name, source, table.lines[0])
@@ -101,6 +104,9 @@ class Rows:
         """A batch of the rows so far, if there are enough. Those with a bad field are skipped."""
         if len(self._rows) < at_least:
             return
+        for name in TEXTS:
+            for source in set(compress(self._sources, map(attrgetter(name), self._rows))):
+                source.notes.with_text.add(source.name)
         columns = {name: self._scalars(name) for name in SCALARS}
         for name in REQUIRED:
             for index in columns[name].is_null().arg_true():

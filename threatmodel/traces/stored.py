@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from threatmodel.core.errors import InputError
+from threatmodel.core.files import room_on_disk
 from threatmodel.policy.languages.engine.names import engine_arguments
 from threatmodel.traces.table import Traces
 
@@ -60,14 +60,9 @@ class Store:
     def _write(self, part: pl.DataFrame) -> _Span:
         packed = io.BytesIO()
         part.write_ipc(packed, compression="lz4")
-        try:
+        with room_on_disk():
             span = self._file.seek(0, io.SEEK_END), self._file.write(packed.getbuffer())
             self._file.flush()
-        except OSError as error:
-            raise InputError(
-                f"Traces this large need room in {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to use another folder."
-            ) from None
         return span
 
     def _read(self, span: _Span) -> pl.DataFrame:

@@ -80,6 +80,8 @@ class TraceFile:
     """As it was just before it was read."""
     frame: Any = field(default=None, compare=False, repr=False)
     """The user's own DataFrame, if that stood in for the file."""
+    may_have_text: bool = field(default=True, compare=False)
+    """False if it is known to hold no prompt and no result."""
 
     @property
     def has_changed(self) -> bool:

@@ -1,6 +1,5 @@
 """Our own format: JSON Lines, a JSON list, CSV, Parquet or a DataFrame."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -16,8 +15,6 @@ from threatmodel.traces.records import records, records_in, stretches, without_s
 from threatmodel.traces.rows import Rows, row_type
 from threatmodel.traces.source import Source
 from threatmodel.traces.tables import Table, tables
-
-_TEXT_FIELD = re.compile(r'(?i:result|prompt) *"')
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -88,8 +85,6 @@ def _decoder(ignored: frozenset[str]) -> Callable[[str], Any]:
 def _with_text(sources: Sequence[Source]) -> Iterator[Call]:
     for source in sources:
         is_table = tables(source) is not None
-        if not (is_table or any(_TEXT_FIELD.search(block) for _, block in source.blocks())):
-            continue
         for line, record, _ in records(source):
             # The first reading has said what is wrong with a row.
             with suppress(ValueError):
