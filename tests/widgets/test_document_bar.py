@@ -108,7 +108,7 @@ def test_a_file_that_someone_changed_is_replaced_only_when_asked_and_is_kept(
     assert theirs.read_text("utf-8") == "mode: enforce"
     simulator.bar.save_as(replacing=True)
     assert "ask-pay" in theirs.read_text("utf-8")
-    assert (shop / ".replaced/simulator/1-mine.yaml").read_text("utf-8") == "mode: enforce"
+    assert (shop / ".replaced/rules/1-mine.yaml").read_text("utf-8") == "mode: enforce"
 
 
 @pytest.mark.parametrize(

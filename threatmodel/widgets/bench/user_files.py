@@ -6,7 +6,7 @@ from pathlib import Path
 from threatmodel.core.errors import InputError
 from threatmodel.workspace import department_store
 
-REPLACED = f"{department_store.REPLACED}/simulator"
+REPLACED = f"{department_store.REPLACED}/rules"
 """Apart from the departments there, which the home offers to restore."""
 _LONGEST_NAME = 120
 _FORBIDDEN = re.compile(r'[\\/:*?"<>|]')
