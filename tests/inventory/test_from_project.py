@@ -269,3 +269,12 @@ def test_only_the_projects_sessions_are_read_from_opencodes_database(cli, write,
     assert "export --candidate candidates/safer.yaml --to opencode -o out" in run.out
     assert set(tm.load("org").replay().decisions["session"]) == {"shop", "shop/api"}
     assert not any(PRIVATE in each.read_text() for each in (tmp_path / "org").rglob("*.json"))
+
+
+def test_confirming_a_mistyped_file_names_it_and_the_nearest(cli, write):
+    write("shop/.claude/settings.json", denying("a"))
+    cli("init", "org", "--from", "shop")
+    run = cli("draft", "-w", "org", "--confirm", "-o", "org/departments/shpo.yaml")
+    assert run.code == 2
+    assert "shpo.yaml: does not exist" in run.err
+    assert "Did you mean 'shop.yaml'?" in run.err

@@ -41,6 +41,8 @@ def init_from(
         f"  {go}",
         *(f"  threatmodel draft --confirm -o {each}" for each in drafts),
         *(f"  threatmodel {step}" for step in _next_steps(workspace)),
+        "An export to a new folder has only rules. To keep your hooks and other settings, give -o "
+        "the folder that holds them.",
     ]
     print("\n".join(printable(mask(line)) for line in lines))
 

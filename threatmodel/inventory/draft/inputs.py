@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from threatmodel.core.errors import InputError, Location
+from threatmodel.core.errors import InputError, Location, did_you_mean
 from threatmodel.core.inputs import same_file
 from threatmodel.core.locks import locked
 from threatmodel.inventory.draft import build
@@ -52,6 +52,9 @@ def draft(
         raise InputError("is the workspace's, and not a department's file.", Location(str(path)))
     before = read_whole(path) if path else None
     if confirm and not before:
+        if file:
+            hint = did_you_mean(Path(file).name, [Path(each).name for each in known.values()])
+            raise InputError(f"does not exist, so it has no guesses.{hint}", Location(str(file)))
         raise InputError("Name the file whose guesses you have checked, with -o FILE.")
     if before and department not in (None, before.name):
         raise InputError(f"{path} is the file of {before.name}, not of {department}.")
