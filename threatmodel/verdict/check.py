@@ -15,6 +15,7 @@ from threatmodel.core.finding_kinds import Half
 from threatmodel.core.findings import Finding, distinct, worst_first
 from threatmodel.core.masking import mask
 from threatmodel.core.memory import collector_paused
+from threatmodel.inventory.draft.project.originals import differences
 from threatmodel.paths import model
 from threatmodel.render.result import Result
 from threatmodel.verdict import saved
@@ -287,6 +288,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
         caveats,
     )
     others = [finding for find in finders for finding in find(case)]
+    others += differences(case.workspace)
     # A source and a sink that are accepted by their own id stay a finding of their own.
     held = {name for name, risk in acceptances.items() if risk.holds(case.date)}
     alone = {

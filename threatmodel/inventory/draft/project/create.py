@@ -1,6 +1,7 @@
 """Makes a workspace from what the harnesses keep about a project. Nothing there is run."""
 
 import glob
+import json
 import os
 import re
 from collections import Counter, defaultdict
@@ -17,6 +18,7 @@ from threatmodel.core.errors import InputError, Location
 from threatmodel.core.words import counted, listed
 from threatmodel.inventory.draft.build import SetUp, draft
 from threatmodel.inventory.draft.project import places
+from threatmodel.inventory.draft.project.originals import PROJECTS, copy_name, why_ignored
 from threatmodel.inventory.draft.project.places import Place
 from threatmodel.inventory.draft.project.settings import (
     rules_only,
@@ -62,6 +64,8 @@ def create_from(folder: Path, projects: Sequence[Path], given: Sequence[str] = (
     shared = making.traces(_expanded(given)) if given else None
     for name, project in zip(names, projects, strict=True):
         making.add(name, project, shared)
+    folders = dict(zip(names, map(str, projects), strict=True))
+    making.contents[Path(PROJECTS)] = f"{json.dumps(folders, indent=2)}\n".encode()
     top = {"version": 1, "organization": folder.resolve().name, **making.organization}
     making.contents[Path("organization.yaml")] = to_yaml(top).encode()
     linked = {Path("traces", name): path for name, path in making.links().items()}
@@ -147,10 +151,9 @@ class _Making:
 
     def _copy(self, name: str, place: Place) -> str | None:
         policy = PolicyFile(place.path, place.harness, place.layer).read(lenient=True)
-        voided = [each for each in policy.warnings if each.check == "voided-file"]
-        if voided and place.path.suffix != ".rules":
+        if mistake := why_ignored(place, policy):
             # A copy without the faulty part would have rules that the harness does not apply.
-            self.made.notes.append(f"Left out {place.path}: {voided[0].message}")
+            self.made.notes.append(f"Left out {place.path}: {mistake}")
             return None
         what = f"{place.harness}'s {place.layer} settings, {counted(len(policy.rules), 'rule')}"
         self.made.read.append((str(place.path), what))
@@ -170,8 +173,7 @@ class _Making:
         ]
 
     def _stored(self, name: str, place: Place, text: str) -> str:
-        own = self.several and place.layer in ("project", "local", "dotdir")
-        file = Path(*[name] * own, place.harness, place.layer, place.path.name)
+        file = copy_name(place, name, self.several)
         self.contents["policies" / file] = text.encode()
         return f"{place.harness}:{place.layer}:{file.as_posix()}"
 

@@ -55,7 +55,7 @@ def _outlined_hooks(data: dict[str, Any]) -> dict[str, Any]:
     events = {**_table(data.get("hooks")), "statusLine": [{"hooks": [data.get("statusLine")]}]}
     outlined = {}
     for event in events:
-        hooks = (hook for group in _items(events, event) for hook in _items(group, "hooks"))
+        hooks = (hook for group in items_of(events, event) for hook in items_of(group, "hooks"))
         lines = (_line(hook) for hook in hooks if isinstance(hook, dict))
         commands = dict.fromkeys(mask(outline(line)) for line in lines)
         if event == "PermissionRequest" or set(commands) - {"true"}:
@@ -81,10 +81,10 @@ def with_local_servers(text: str, project: Path) -> str:
 
 
 def _line(program: dict[str, Any]) -> str:
-    return " ".join(map(str, (program.get("command", ""), *_items(program, "args"))))
+    return " ".join(map(str, (program.get("command", ""), *items_of(program, "args"))))
 
 
-def _items(holder: Any, key: str) -> list[Any]:
+def items_of(holder: Any, key: str) -> list[Any]:
     found = _table(holder).get(key)
     return found if isinstance(found, list) else []
 
@@ -107,7 +107,10 @@ def _table(value: Any) -> dict[str, Any]:
 
 
 def _data(path: Path) -> dict[str, Any]:
-    text = read_text(path, _MAX_BYTES)
+    return parsed(read_text(path, _MAX_BYTES), path)
+
+
+def parsed(text: str, path: Path) -> dict[str, Any]:
     try:
         if path.suffix == ".toml":
             return tomllib.loads(text)
