@@ -24,7 +24,8 @@ def test_what_was_built_to_last_is_still_freed_in_the_end(monkeypatch):
 
     def build():
         with built_to_last():
-            return weakref.ref([Ring() for _ in range(30_000)][0])
+            rings = [Ring() for _ in range(30_000)]
+        return weakref.ref(rings[0])
 
     monkeypatch.setattr(memory, "_unscanned", 0)
     monkeypatch.setattr(memory, "_MOST_UNSCANNED", 45_000)

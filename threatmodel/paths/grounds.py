@@ -61,10 +61,21 @@ def _failing(ruleset: RuleSet) -> RuleSet:
 @lru_cache(maxsize=1 << 16)
 def _rules_for(ruleset: RuleSet, tool: str) -> ToolRules:
     def about(name: str) -> RuleSet:
-        return interned(replace(ruleset, rules=tuple(map(_bare, ruleset.index.for_tool(name)))))
+        return _with_only(_without_rules(ruleset), ruleset.index.for_tool(name))
 
     name = backend_name(tool)
     return ToolRules(about(tool), (name, about(name)) if name else None)
+
+
+@lru_cache(maxsize=1 << 12)
+def _without_rules(ruleset: RuleSet) -> RuleSet:
+    return interned(replace(ruleset, rules=()))
+
+
+@lru_cache(maxsize=1 << 16)
+def _with_only(empty: RuleSet, rules: tuple[Rule, ...]) -> RuleSet:
+    """An edit gives a scope a new rule set, in which most tools have the rules that they had."""
+    return interned(replace(empty, rules=tuple(map(_bare, rules))))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -10,7 +10,8 @@ from threatmodel.core.words import share
 from threatmodel.policy.call import Call
 from threatmodel.policy.columns.arrays import Mask, marked
 from threatmodel.policy.evaluate import RuleSet, decide_call
-from threatmodel.policy.rules import RuleIndex, is_particular
+from threatmodel.policy.globs import fits
+from threatmodel.policy.rules import is_particular, tool_globs
 from threatmodel.replays.both_ways import kind_of
 from threatmodel.replays.decisions import Decisions
 
@@ -20,10 +21,10 @@ def _resting_on_arguments(replay: Decisions) -> Mask:
     calls, placement = replay.calls, replay.placement
     tools = len(calls.tool_names)
     rules = (rule for each in {s.engine for s in placement.scopes} if each for rule in each.rules)
-    particular = RuleIndex(filter(is_particular, {id(rule): rule for rule in rules}.values()))
+    particular = filter(is_particular, {id(rule): rule for rule in rules}.values())
     # Most tools have no rule that reads an argument.
-    may_rest = np.array([bool(particular.for_tool(name)) for _, name in calls.tool_names])
-    may_rest = may_rest.take(calls.tool)
+    globs = tuple(sorted({glob for rule in particular for glob in tool_globs(rule)}))
+    may_rest = np.array([fits(globs, name) for _, name in calls.tool_names]).take(calls.tool)
 
     def kind_without_arguments(situation: int) -> int:
         agent, tool = divmod(situation // 2, tools)

@@ -29,7 +29,7 @@ from threatmodel.widgets.parts import Controls, Frame, Panel, button, column, ro
 from threatmodel.widgets.rule_editor import RuleEditor
 from threatmodel.widgets.rule_menus.menus import RuleMenus
 from threatmodel.widgets.rule_menus.notes import RuleNotes
-from threatmodel.workspace.scopes import TOP, ScopeKey
+from threatmodel.workspace.scopes import TOP, Scope, ScopeKey
 
 _ROWS = 4
 
@@ -177,7 +177,7 @@ class Simulator(Frame):
         self._show_settings()
 
     def _is_marked(self, tool: str) -> bool:
-        return tool.strip().lower() in self.bench.workspace.scope_at(self.scope_key).taint_sources
+        return _marks(self.bench.workspace.scope_at(self.scope_key), tool)
 
     def _show_settings(self) -> None:
         bench = self.bench
@@ -194,7 +194,7 @@ class Simulator(Frame):
             ]
             self.scope.value, self.mode.value = self.editor.place, scope.mode
             self.tool.options = [
-                (plain(tool) + " (marked)" * self._is_marked(tool), tool) for tool in tools
+                (plain(tool) + " (marked)" * _marks(scope, tool), tool) for tool in tools
             ]
             self.tool.value = chosen
         self.mark.disabled = chosen is None
@@ -248,6 +248,10 @@ class Simulator(Frame):
             blocks += [Code("\n".join(lines))]
         self.clashes.show(blocks)
         shown_if(bool(blocks), self._choice)
+
+
+def _marks(scope: Scope, tool: str) -> bool:
+    return tool.strip().lower() in scope.taint_sources
 
 
 def draft_alarms(bench: Bench) -> list[Block]:

@@ -137,3 +137,15 @@ def test_a_picture_names_its_candidate(cli, tmp_path):
     for draw in (picture_page, picture_svg):
         assert "with the candidate 'fix.yaml'" in unescape(draw(fixed.paths()))
         assert "with the candidate" not in draw(cline.paths())
+
+
+def test_only_a_walked_path_has_a_thick_line_whichever_is_chosen(page, visit):
+    def widths():
+        lines = page.locator(".tm-wire [stroke]")
+        return lines.evaluate_all("lines => lines.map((e) => getComputedStyle(e).strokeWidth)")
+
+    visit(picture_page(replace(TWO, find_walked=lambda: {("it.logs", "it.servers"): 1})))
+    at_first = widths()
+    assert set(at_first) == {"2px", "6px"}
+    page.locator(".tm-box[data-kind=outcome]").last.click()
+    assert widths() == at_first

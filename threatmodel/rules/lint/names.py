@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from threatmodel.core.errors import nearest
 from threatmodel.core.findings import Finding
@@ -13,7 +13,7 @@ from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.rules import tool_globs
 from threatmodel.runtimes.harness import harness
-from threatmodel.workspace.departments.model import SHELL_STANDS_IN_FOR
+from threatmodel.workspace.departments.model import SHELL_STANDS_IN_FOR, Inventory
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Layer, ScopeKey, chain
 
@@ -23,12 +23,7 @@ class ToolNames:
 
     def __init__(self, workspace: Workspace, recorded: Iterable[str] = ()) -> None:
         self._workspace = workspace
-        built_in = {tool.engine_name for tool in harness("claude-code").tools.values()}
-        listed_tools = {tool.short_name for tool in workspace.inventory.tools.values()}
-        self._known = frozenset(
-            {*built_in, *SHELL_STANDS_IN_FOR, *ENGINE.taint_sources, *listed_tools, *recorded}
-        )
-        self._by_lower_case = {name.lower(): name for name in sorted(self._known)}
+        self._known, self._by_lower_case = _known_tools(workspace.inventory, tuple(recorded))
 
     def in_rule(self, subject: Subject) -> Iterator[Finding]:
         rule = subject.rule
@@ -55,7 +50,7 @@ class ToolNames:
                 continue
             scope = self._workspace.scope_at(key)
             yield from self._dropped(layer, scope.taint_sources)
-            for name in sorted(scope.taint_sources - self._by_lower_case.keys()):
+            for name in sorted(scope.taint_sources.difference(self._by_lower_case)):
                 where = f"In the taint sources of {layer.label}, '{name}'"
                 if not is_literal(name):
                     message = f"{where} marks nothing: the plugin takes no globs."
@@ -69,7 +64,7 @@ class ToolNames:
         wider = (
             self._workspace.scope_at(layers[-2].key).taint_sources if layers[1:] else frozenset()
         )
-        in_use = self._in_use[layer.key]
+        in_use = _in_use(self._workspace.inventory)[layer.key]
         if dropped := sorted((ENGINE.taint_sources | (wider & in_use)) - sources):
             yield _taint(
                 layer,
@@ -80,16 +75,6 @@ class ToolNames:
                 "Repeat those names in the list.",
             )
 
-    @cached_property
-    def _in_use(self) -> dict[ScopeKey, set[str]]:
-        """The tools that each scope's agents list."""
-        inventory, found = self._workspace.inventory, defaultdict[ScopeKey, set[str]](set)
-        for name, agent in inventory.agents.items():
-            own = {tool.short_name.lower() for tool in inventory.tools_of(agent)}
-            for key in chain(inventory, ("agent", name)):
-                found[key] |= own
-        return found
-
     @staticmethod
     def _fitting(glob: str, names: Iterable[str]) -> Iterator[str]:
         return (name for name in names if fits((glob,), name))
@@ -97,6 +82,28 @@ class ToolNames:
     def _hint(self, name: str) -> str:
         guess = nearest(name[:100], sorted(self._known))
         return f"Did you mean '{guess}'?" if guess else "Correct it, or add it to the inventory."
+
+
+@lru_cache(maxsize=2)
+def _known_tools(
+    inventory: Inventory, recorded: tuple[str, ...]
+) -> tuple[frozenset[str], dict[str, str]]:
+    """Their names, and the same by their lower case."""
+    built_in = {tool.engine_name for tool in harness("claude-code").tools.values()}
+    listed_tools = {tool.short_name for tool in inventory.tools.values()}
+    known = {*built_in, *SHELL_STANDS_IN_FOR, *ENGINE.taint_sources, *listed_tools, *recorded}
+    return frozenset(known), {name.lower(): name for name in sorted(known)}
+
+
+@lru_cache(maxsize=2)
+def _in_use(inventory: Inventory) -> dict[ScopeKey, set[str]]:
+    """The tools that each scope's agents list."""
+    found = defaultdict[ScopeKey, set[str]](set)
+    for name, agent in inventory.agents.items():
+        own = {tool.short_name.lower() for tool in inventory.tools_of(agent)}
+        for key in chain(inventory, ("agent", name)):
+            found[key] |= own
+    return found
 
 
 @lru_cache(maxsize=1024)
