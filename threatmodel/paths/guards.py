@@ -255,8 +255,10 @@ class Guards:
             path = PATH_ARGUMENT.get(tool.engine_name)
             if path or _may_write_files(tool):
                 write = Write("", ((path, (".git/config",)),) if path else ())
-                edit = Use(use.session, tool, use.provenance, write=write)
-                if is_open(self._with_mechanism(self._kept(edit, None, confirmed), edit).gate):
+                call = Use(use.session, tool, use.provenance)
+                ruling = self._kept(replace(call, write=write), None, confirmed)
+                # A mechanism judges the tool alone, since the inventory has no sink for this file.
+                if is_open(self._with_mechanism(ruling, call).gate):
                     return True
         return False
 
