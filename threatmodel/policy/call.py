@@ -79,7 +79,8 @@ class Call:
     def holds(self, condition: Condition, among: int) -> int:
         """Answers the evaluator as `Facts` does, so hidden arguments are left out."""
         call = self
-        if isinstance(condition, ArgumentFits) and (hidden := self.hidden_arguments):
+        hidden = self.origin == "backend" and self.hidden_arguments
+        if hidden and isinstance(condition, ArgumentFits):
             call = replace(self, args={k: v for k, v in self.args.items() if k not in hidden})
         return among if call.meets(condition) else 0
 

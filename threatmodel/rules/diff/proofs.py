@@ -64,14 +64,14 @@ def looser_ways(old: RuleSet, new: RuleSet) -> Iterator[Way]:
 def ways(old: RuleSet, new: RuleSet, compare: Compare) -> Iterator[Way]:
     """The changes of decision for which `compare(old effect, new effect)` holds. Faults aside."""
     removed, added = _changed(old, new)
-    for rule in removed:
+    for rule in (each for each in removed if _may_win(old, each)):
         old_part, new_part = around(old, rule), around(new, rule)
-        for other in () if rule.fault else _deciders(new_part):
+        for other in _deciders(new_part):
             yield from _pair(old_part, new_part, rule, other, compare)
     done = set(map(id, removed))
-    for rule in added:
+    for rule in (each for each in added if _may_win(new, each)):
         old_part, new_part = around(old, rule), around(new, rule)
-        for other in () if rule.fault else _deciders(old_part):
+        for other in _deciders(old_part):
             if id(other) not in done:
                 yield from _pair(old_part, new_part, other, rule, compare)
     yield from _pair(old, new, None, None, compare)
@@ -86,7 +86,9 @@ def stopped_call(old: RuleSet, new: RuleSet) -> Found:
 def given(ruleset: RuleSet, fact: ProvenanceIs | OriginIs) -> RuleSet:
     """Rules that treat any call as `ruleset` treats it when `fact` holds."""
     rules = (
-        replace(rule, steps=tuple(step for step in rule.steps if step != fact))
+        replace(rule, steps=tuple(e for e in rule.steps if e != fact))
+        if fact in rule.steps
+        else rule
         for rule in ruleset.rules
         if all(step == fact for step in rule.steps if type(step) is type(fact))
     )
@@ -115,12 +117,29 @@ def _meaning(rule: Rule) -> Hashable:
 def _pair(
     old: RuleSet, new: RuleSet, before: Rule | None, after: Rule | None, compare: Compare
 ) -> Iterator[Way]:
-    if compare(_effect(old, before), _effect(new, after)) and _may_both_match(before, after):
+    if not compare(_effect(old, before), _effect(new, after)):
+        return
+    if _is_overruled(old, before, by=after) or _is_overruled(new, after, by=before):
+        return
+    if _may_both_match(before, after):
         found = _search(
             Wins(rivals(old, before, after), before), Wins(rivals(new, after, before), after)
         )
         if not found.proved:
             yield Way(before, after, found.call)
+
+
+def _may_win(ruleset: RuleSet, rule: Rule) -> bool:
+    """One proof that a rule is shadowed saves one for each rule that it could trade calls with."""
+    return not (rule.fault or _search(Wins(rivals(ruleset, rule, None), rule)).proved)
+
+
+def _is_overruled(ruleset: RuleSet, rule: Rule | None, by: Rule | None) -> bool:
+    """Whether `by` comes later in the set, so that `rule` wins no call that it matches."""
+    for each in reversed(ruleset.rules):
+        if each is rule or each is by:
+            return each is not rule
+    return False
 
 
 @lru_cache(maxsize=1 << 16)
