@@ -54,11 +54,18 @@ def _harm(paths: Paths, needed: list[Path]) -> str:
             text += f" For {only_asked:,} they ask a person, where they should refuse."
     else:
         text += f", and {rules} stop none of them{once}."
-    return text + (f" They would guard {counted(guarded, 'other')}." if guarded else "")
+    text += f" They would guard {counted(guarded, 'other')}." if guarded else ""
+    if alone := _needing_no_approval(paths):
+        text += f" You require no approval for {counted(alone, 'more open outcome')}."
+    return text
+
+
+def _needing_no_approval(paths: Paths) -> int:
+    return _outcomes(path for path in paths if path.tier == "automatic" and is_open(path.gate))
 
 
 def _no_harm(paths: Paths, needed: list[Path], exposed: int) -> str:
-    alone = _outcomes(path for path in paths if path.tier == "automatic" and is_open(path.gate))
+    alone = _needing_no_approval(paths)
     allowed = f"could cause {counted(alone, 'outcome')} for which you require no approval."
     if not needed:
         return f"An outsider {allowed}" if alone else "The rules guard every path."

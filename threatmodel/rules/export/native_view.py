@@ -19,7 +19,7 @@ def describe(export: NativeExport) -> list[Block]:
 
 def _findings(file: ExportedFile) -> Iterator[Block]:
     if file.merged:
-        yield Text("The file that was there keeps all it had, but allows that a candidate removes.")
+        yield Text("The file that was there keeps all it had, except what the candidate removes.")
     if file.name.endswith(".toml"):
         yield Text("This belongs in the project's .codex folder, beside the folder of rules.")
         return
