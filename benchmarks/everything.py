@@ -118,8 +118,11 @@ def widget_actions(folder: Path) -> Jobs:
     yield "explorer: open", lambda: opened.append(tm.load(folder).explorer())
     explorer = opened.pop()
     yield "explorer: filter", partial(setattr, explorer.only_weak, "value", True)
-    sink = {"kind": "sink", "name": explorer.listed[0].sink}
-    yield "explorer: click", partial(setattr, explorer.graph, "selected", sink)
+    graph = explorer.graph
+    boxes = graph.browsing.page.scene.boxes
+    at = next(number for number, box in enumerate(boxes) if box.node.kind == "agent")
+    click = ["select", at, boxes[at].paths[0]]
+    yield "explorer: click", partial(graph.receive, click, graph.screen["edition"])
     yield "form: open", lambda: opened.append(Form(folder))
     form = opened.pop()
     yield "form: check again", form.discard

@@ -96,19 +96,32 @@ class HonestWork:
         """The calls of tools that their agent lists today, and no longer would."""
         if result.workspace.inventory.agents == self._workspace.inventory.agents:
             return np.zeros(self._calls.size, np.bool_)
-        return self._listed(self._workspace) & ~self._listed(result.workspace) & self._calls.counted
+        return self._listed_today & ~self._listed(result.workspace) & self._calls.counted
 
     @cached_property
     def today(self) -> Decisions:
         return Decisions.of(self._traces, self._workspace)
 
+    @cached_property
+    def _listed_today(self) -> Mask:
+        return self._listed(self._workspace)
+
+    @cached_property
+    def _tools_named(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for at, names in enumerate(self._calls.tool_names):
+            for name in names:
+                places.setdefault(name, []).append(at)
+        return places
+
     def _listed(self, workspace: Workspace) -> Mask:
-        calls, inventory = self._calls, workspace.inventory
+        calls, inventory, named = self._calls, workspace.inventory, self._tools_named
         placement = place(calls, workspace)
-        agents = (inventory.agents.get(name or "") for name in placement.agents)
-        lists = ({t.short_name for t in inventory.tools_of(a)} if a else set() for a in agents)
-        table = [[not own.isdisjoint(names) for names in calls.tool_names] for own in lists]
-        return np.asarray(np.array(table)[placement.under, calls.tool])
+        table = np.zeros((len(placement.agents), len(calls.tool_names)), np.bool_)
+        for own, name in zip(table, placement.agents, strict=True):
+            tools = inventory.tools_of(inventory.agents[name]) if name in inventory.agents else ()
+            own[[at for tool in tools for at in named.get(tool.short_name, ())]] = True
+        return np.asarray(table[placement.under, calls.tool])
 
 
 def _whole_sessions(calls: Calls) -> Numbers:

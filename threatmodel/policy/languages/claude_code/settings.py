@@ -89,7 +89,8 @@ class Settings:
     def for_splitting(self) -> object:
         """All of it that `split` looks at."""
         servers = {entry.tool for entry in self.entries if entry.tool.startswith("mcp__")}
-        return replace(self, entries=self.paths), self.parameters, servers
+        paths = [entry.label for entry in self.paths]  # Not their lines, which any edit moves.
+        return replace(self, entries=()), paths, self.parameters, servers
 
     @cached_property
     def hides_files(self) -> bool:
