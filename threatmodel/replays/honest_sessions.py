@@ -119,7 +119,8 @@ class HonestWork:
         placement = place(calls, workspace)
         table = np.zeros((len(placement.agents), len(calls.tool_names)), np.bool_)
         for own, name in zip(table, placement.agents, strict=True):
-            tools = inventory.tools_of(inventory.agents[name]) if name in inventory.agents else ()
+            agent = inventory.agents.get(name or "")
+            tools = inventory.tools_of(agent) if agent else ()
             own[[at for tool in tools for at in named.get(tool.short_name, ())]] = True
         return np.asarray(table[placement.under, calls.tool])
 
