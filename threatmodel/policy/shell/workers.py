@@ -25,6 +25,7 @@ _BATCH = 1_000
 _WORTH_A_PROCESS = 3_000
 _AHEAD = 4
 _MOST_PROCESSES = 8
+_SECONDS_BETWEEN_THREADS = 0.0002
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
 """A worker has one core, and numpy and polars would each start a thread for every core."""
 
@@ -64,6 +65,9 @@ def in_processes(
         yield map(job, batches)
         return
     with ExitStack() as stack:
+        # Each read from a worker's pipe waits for this thread to give up the interpreter's lock.
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SECONDS_BETWEEN_THREADS)
         workers = [_Worker(job, stack) for _ in range(processes - 1)]
         unclaimed, own = list(workers), threading.local()
 
