@@ -184,7 +184,7 @@ class Scope:
         The engine loads one scope's documents in no fixed order. The last match decides, so no
         order gives a call a weaker decision than all of these and `ruleset` do.
         """
-        policies = [policy for _, policy in self.documents if policy.language == ENGINE.name]
+        policies = self.files_in(ENGINE.name)
         orders = {}
         for layer in self.layers:
             files = [p for at, p in self.documents if at is layer and layer.is_document(p)]
@@ -218,6 +218,9 @@ class Scope:
         """In order, the rules that it states itself and does not inherit."""
         own = (policy for layer, policy in self.documents if layer is self.layers[-1])
         return [rule for policy in own for rule in policy.rules]
+
+    def files_in(self, language: str) -> list[Policy]:
+        return [policy for _, policy in self.documents if policy.language == language]
 
     def located(self, call: Call) -> Call:
         """A call that was not recorded, as a harness's own rules here would meet it."""

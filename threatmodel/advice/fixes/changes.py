@@ -81,11 +81,9 @@ def changes_for(workspace: Workspace, steps: tuple[Step, ...], needed: Stop) -> 
                 yield Change("deny", scope, str(step.engine_tool), only_tainted=True)
         # Agents exist to read, so a reading tool goes only if the harm is no call that a rule sees.
         listed_tools = workspace.inventory.agents[step.agent].tools if step.agent else ()
-        if step.tool in listed_tools and (step.kind != "read" or not harm.tool):
-            agents = (key for key in _scopes(workspace, step) if key[0] == "agent")
-            yield from (
-                Change("remove", ("agent", str(step.agent)), str(step.tool)) for _ in agents
-            )
+        can_go = step.tool in listed_tools and (step.kind != "read" or not harm.tool)
+        if can_go and any(kind == "agent" for kind, _ in _scopes(workspace, step)):
+            yield Change("remove", ("agent", str(step.agent)), str(step.tool))
 
 
 def _rules(workspace: Workspace, step: Step, needed: Stop) -> Iterator[Change]:

@@ -60,7 +60,7 @@ class Team:
 
     @cached_property
     def policies(self) -> list[Policy]:
-        return _policies(self.scope, self.harness)
+        return self.scope.files_in(self.harness)
 
     @cached_property
     def allows(self) -> dict[Allow, Rule]:
@@ -69,7 +69,7 @@ class Team:
         return {(e.name, r.name): r for e in own for r in self.language.allows(e)}
 
     def policies_after(self, edit: Edit) -> list[Policy]:
-        return _policies(self.changed(edit).scope(self.agents[0]), self.harness)
+        return self.changed(edit).scope(self.agents[0]).files_in(self.harness)
 
     def removed(self, edit: Edit) -> list[Rule]:
         """The allow rules that an edit takes out, and does not write again."""
@@ -144,14 +144,10 @@ def teams_of(workspace: Workspace) -> list[Team]:
     for name in workspace.inventory.agents:
         scope = workspace.scope(name)
         for language, _ in () if scope.engine else scope.obeyed:
-            files = (each.name for each in _policies(scope, language.name))
+            files = (each.name for each in scope.files_in(language.name))
             groups[language.name, *files].append(name)
     return [Team(workspace, tuple(names), key[0]) for key, names in groups.items()]
 
 
 def _language(scope: Scope, harness: str) -> NativeLanguage:
     return next(language for language, _ in scope.native if language.name == harness)
-
-
-def _policies(scope: Scope, harness: str) -> list[Policy]:
-    return [policy for _, policy in scope.documents if policy.language == harness]

@@ -1,7 +1,6 @@
 """What each recorded call needs in order to run unasked: commands, hosts, folders and tools."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -13,7 +12,7 @@ import polars as pl
 from threatmodel.core.urls import remote_host
 from threatmodel.policy.columns.arguments import decode
 from threatmodel.policy.columns.arrays import Mask, Numbers
-from threatmodel.policy.commands.contacts import contacts
+from threatmodel.policy.commands.contacts import part_contacts
 from threatmodel.policy.commands.parts import Words, parts_of
 from threatmodel.policy.commands.table import Added, Meaning, meaning_of, meanings, operands
 from threatmodel.policy.languages.measures import Measure
@@ -84,7 +83,7 @@ def _of_line(line: str, on_mac: bool, added: Added) -> Iterator[Measure]:
             # Within a longer line it stays in the sandbox.
             yield from (Measure("host", host) for host in meaning.hosts)
         elif meaning.hosts or "sends_out" in meaning.does:
-            reached = contacts(shlex.join(words), added)
+            reached = part_contacts(words, added)
             yield from (Measure("host", host) for host in reached.named | reached.usual)
         elif meaning.name and is_harmless_start(f"{meaning.name} ", edits_files=False):
             yield Measure("command", meaning.name)

@@ -1,7 +1,10 @@
 """What a suggestion wants a harness's settings to say, before it is put in their language."""
 
 import json
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
+
+from threatmodel.policy.documents import Policy
 
 Kind = Literal[
     "sandbox",  # Commands run in the sandbox, with its ways out shut. Without one, they ask.
@@ -46,3 +49,8 @@ class Setting(NamedTuple):
     def __str__(self) -> str:
         value = self.value["name"] if isinstance(self.value, dict) else self.value
         return f"{self.keys[-1]}: {value if isinstance(value, str) else json.dumps(value)}"
+
+
+def shared_file(policies: Collection[Policy], layers: Sequence[str]) -> Policy:
+    """Where new settings go: the project's file, which a whole team gets, if there is one."""
+    return max(policies, key=lambda p: (p.layer == "project", layers.index(p.layer or "project")))

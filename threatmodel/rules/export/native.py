@@ -120,7 +120,7 @@ class NativeExport(Result):
                 _for_harness(each, name)
                 for each in scopes
                 if each.layers[-1].key in ruled and each.runtime in (None, name)
-                if each.kind != "agent" or each.runtime or _own_files(each, self.language)
+                if each.kind != "agent" or each.runtime or each.files_in(name)
             ] or scopes
         named, taken = {}, list[str]()
         for scope in scopes:
@@ -134,9 +134,9 @@ class NativeExport(Result):
     def _files_of(self, scope: Scope, name: str) -> Iterator[ExportedFile]:
         """Its rules, and each file of other settings that a candidate has changed."""
         yield self._file(scope, name)
-        today = {each.name: each.text for each in self.workspace.before_candidates.policies}
-        changed = [policy for _, policy in scope.documents if policy.text != today.get(policy.name)]
         if self.language.settings_name:
+            today = {each.name: each.text for each in self.workspace.before_candidates.policies}
+            changed = [each for _, each in scope.documents if each.text != today.get(each.name)]
             name = name.replace(self.language.file_name, self.language.settings_name)
             existing = self._existing(name)
             if text := self.language.carry_settings(changed, existing):
@@ -151,7 +151,7 @@ class NativeExport(Result):
     def _file(self, scope: Scope, name: str) -> ExportedFile:
         language, existing = self.language, self._existing(name)
         kept = existing and language.without(existing, self._withdrawn(scope))
-        text = language.in_one_file(_own_files(scope, language), kept)
+        text = language.in_one_file(scope.files_in(language.name), kept)
         tools = known_tools(self.workspace, self.traces)
         own = [rules for each, rules in scope.native if each.name == language.name]
         wished = wishes_of([each for each in scope.rulesets if each not in own], tools)
@@ -184,7 +184,7 @@ class NativeExport(Result):
         today = self.workspace.before_candidates.scope_at(scope.layers[-1].key)
 
         def allows(of: Scope) -> dict[str, Rule]:
-            own = _own_files(of, self.language)
+            own = of.files_in(self.language.name)
             return {rule.name: rule for each in own for rule in self.language.allows(each)}
 
         before, after = allows(today), allows(scope)
@@ -214,10 +214,6 @@ def _refuse_unreadable(language: NativeLanguage, path: Path) -> None:
     if problems := language.read(path, lenient=True).problems:
         refusal = Problem("is broken, so nothing was merged into it.", Location(str(path)))
         raise InputError([*problems, refusal])
-
-
-def _own_files(scope: Scope, language: NativeLanguage) -> list[Policy]:
-    return [policy for _, policy in scope.documents if policy.language == language.name]
 
 
 def _title(wish: Wish) -> str:

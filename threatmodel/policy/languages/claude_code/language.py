@@ -40,7 +40,7 @@ from threatmodel.policy.languages.claude_code.wishes import (
     with_settings,
 )
 from threatmodel.policy.languages.interface import Subject
-from threatmodel.policy.languages.measures import Measure, Setting
+from threatmodel.policy.languages.measures import Measure, Setting, shared_file
 from threatmodel.policy.languages.native import Confinement, NativeLanguage, Written
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.rules import Rule
@@ -160,7 +160,7 @@ class ClaudeCodeLanguage(NativeLanguage):
         return with_entries(None, entries_of(rules))
 
     def settings_for(self, measure: Measure, policies: Collection[Policy]) -> Sequence[Setting]:
-        return measures.settings_for(measure, measures.shared_file(policies).layer)
+        return measures.settings_for(measure, shared_file(policies, self.layers).layer)
 
     def with_settings(
         self, files: Mapping[Policy, str], settings: Sequence[Setting]

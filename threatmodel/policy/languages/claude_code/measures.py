@@ -15,7 +15,7 @@ from threatmodel.policy.languages.claude_code.documents import (
 )
 from threatmodel.policy.languages.claude_code.names import own_tool
 from threatmodel.policy.languages.claude_code.wishes import path_specifier, with_values
-from threatmodel.policy.languages.measures import Measure, Setting
+from threatmodel.policy.languages.measures import Measure, Setting, shared_file
 from threatmodel.policy.rules import Rule
 
 _SANDBOX = (
@@ -82,14 +82,9 @@ def _anchored(path: str) -> str:
     return f"/{path}" if path.startswith("/") else path
 
 
-def shared_file(policies: Collection[Policy]) -> Policy:
-    """Where new settings go: the project's file, which a whole team gets, if there is one."""
-    return max(policies, key=lambda p: (p.layer == "project", LAYERS.index(p.layer or "project")))
-
-
 def with_settings(files: Mapping[Policy, str], settings: Sequence[Setting]) -> dict[Policy, str]:
     """Any other file that states one of the single values gets it too, since it may prevail."""
-    target, texts = shared_file(files), {}
+    target, texts = shared_file(files, LAYERS), {}
     for policy, text in files.items():
         data = read_settings(text, policy.name, "local").data
         own = [

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
+from threatmodel.core.terms import EFFECTS
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.languages.measures import Measure, Setting
+from threatmodel.policy.languages.measures import Measure, Setting, shared_file
 from threatmodel.policy.languages.opencode.editing import node_at, without_member
 from threatmodel.policy.languages.opencode.entries import OUTSIDE, Entry, entry_of
 from threatmodel.policy.languages.opencode.files import LAYERS
@@ -55,8 +56,8 @@ def with_settings(files: Mapping[Policy, str], settings: Sequence[Setting]) -> d
         Entry(key, None if value == key else value, action)  # type: ignore[arg-type]
         for (key, action), value, *_ in settings
     ]
-    entries.sort(key=lambda e: 0 if e.is_blanket else 1 + ("allow", "ask", "deny").index(e.action))
-    target = max(files, key=lambda p: (p.layer == "project", LAYERS.index(p.layer or "project")))
+    entries.sort(key=lambda e: 0 if e.is_blanket else 1 + EFFECTS.index(e.action))
+    target = shared_file(files, LAYERS)
     return {**files, target: with_entries(files[target], entries)}
 
 
