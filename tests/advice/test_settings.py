@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import threatmodel as tm
+from threatmodel.policy.languages.lookup import language_named
 
 PLACE = {"cwd": "/home/dev/shop", "home": "/home/dev"}
 USUAL = [
@@ -96,6 +97,8 @@ def test_each_entry_has_its_reason_and_the_calls_that_it_spares(team):
     assert entries["asked_command", "git push"].stops == 8
     (found,) = suggestion.to_json()["settings"]
     assert (found["held_out"]["sessions"], found["held_out"]["shell_prompts"]) == (4, 12)
+    # Only hosts and logins are left to ask about, so allowing all of Bash would spare nothing.
+    assert "any_command" not in {each["kind"] for each in found["left_out"]}
     # A Linux team gets no folder of a Mac's.
     assert not any("Library" in subject for _, subject in entries)
 
@@ -227,10 +230,11 @@ def test_a_budget_of_the_wrong_kind_or_size_is_refused(team, tmp_path):
         tm.load(tmp_path / "example").suggest(prompts=5)
 
 
-def test_an_mcp_server_in_the_project_cannot_be_rewritten(team):
-    servers = {"mcpServers": {"own": {"command": "node", "args": ["tools/mcp.js"]}}}
-    suggestion = team(files={".mcp.json": servers, "tools/mcp.js": ""}).suggest()
-    assert "Edit(./tools/mcp.js)" in settings_of(suggestion)["permissions"]["deny"]
+@pytest.mark.parametrize("script", ["tools/mcp.js", "server.js"])
+def test_an_mcp_server_in_the_project_cannot_be_rewritten(team, script):
+    servers = {"mcpServers": {"own": {"command": "node", "args": [script]}}}
+    suggestion = team(files={".mcp.json": servers, script: ""}).suggest()
+    assert f"Edit(./{script})" in settings_of(suggestion)["permissions"]["deny"]
     assert not suggestion.remaining
 
 
@@ -281,3 +285,10 @@ def test_one_persons_allows_stay_out_of_a_codex_export_too(cli, write):
         True,
         True,
     ]
+
+
+def test_a_codex_file_keeps_all_else_when_an_allow_is_taken_out(write):
+    rest = '# Ours\nnetwork_rule(host="a.example", protocol="https", decision="deny")\n'
+    policy = tm.read_policy(write("a.rules", f'prefix_rule(\n  pattern=["make"],\n)\n{rest}'))
+    codex = language_named("codex")
+    assert codex.without(policy.text, codex.allows(policy)) == rest

@@ -168,7 +168,7 @@ def propose(learning: Learning, budget: float) -> Proposal:
         lambda each: each.effect != "allow" and not (each.rule and each.rule.location)
     )
     left_out = (
-        _left_out(learning, offer, sinks, unruled)
+        _left_out(learning, edit, offer, sinks, unruled)
         for offer, sinks in lessons.costs.items()
         if offer not in chosen
     )
@@ -243,7 +243,9 @@ def _entries(
         yield Entry(measure, texts, reason, spares, stops, opens.get(measure, ()))
 
 
-def _left_out(learning: Learning, offer: Offer, sinks: tuple[Sink, ...], unruled: Mask) -> Entry:
+def _left_out(
+    learning: Learning, edit: Edit, offer: Offer, sinks: tuple[Sink, ...], unruled: Mask
+) -> Entry:
     """`unruled` has the calls that are stopped, though no rule says so."""
     rows = learning.wants.get(offer.measure, np.array([], int))
     lifts_an_ask = offer.measure.kind in ("command", "tool")
@@ -255,5 +257,8 @@ def _left_out(learning: Learning, offer: Offer, sinks: tuple[Sink, ...], unruled
     if offer.measure.kind in HOSTS and not any(map(is_vital, sinks)):
         reasons.append(f"To allow it, add --confirm {offer.measure.subject}")
     spares = len(rows) if lifts_an_ask else int(unruled[rows].sum())
+    if offer.measure == ANY_COMMAND:  # It lifts no prompt for a host.
+        before, after = (learning.load(e, learning.calls) for e in (edit, edit.plus(offer.edit)))
+        spares = before.prompts - after.prompts
     texts = tuple(map(str, learning.team.settings(offer.measure)))
     return Entry(offer.measure, texts, " ".join(reasons), spares, opens=sinks)

@@ -1,6 +1,7 @@
 """Takes from a harness's files what decides calls, and leaves what may hold a credential."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -70,8 +71,12 @@ def with_local_servers(text: str, project: Path) -> str:
         servers = _table(_data(project / ".mcp.json").get("mcpServers")).values()
     except InputError:
         return text  # There is none, or the draft says that it cannot be read.
-    runs = (run for each in servers for run in runs_of(_line(_table(each))))
-    scripts = [run.script for run in runs if run.script and (project / run.script).exists()]
+    lines = [_line(_table(each)) for each in servers]
+    named = [run.script for line in lines for run in runs_of(line) if run.script]
+    scripts = [each for each in named if os.path.exists(project / each)]  # noqa: PTH110
+    # A script at the project's top has no slash to show that it is one.
+    words = (word for line in lines for word in line.split()[1:] if "/" not in word)
+    scripts += (f"./{word}" for word in words if os.path.isfile(project / word))  # noqa: PTH113
     if not scripts:
         return text
     data = json.loads(text)

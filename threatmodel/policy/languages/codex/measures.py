@@ -3,7 +3,9 @@
 Its sandbox hides nothing and has no list of hosts, so a command that needs the network asks.
 """
 
+import ast
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import tomlkit
@@ -75,10 +77,26 @@ def sandbox_of(policy: Policy) -> Iterator[Setting]:
 
 
 def without(text: str, allows: Collection[Rule]) -> str:
-    """A rule may be made by a loop or of variables, so the others are written afresh."""
+    """Their statements are cut out. If a loop made one of them, the rest is written afresh."""
     gone = set(filter(None, map(pattern_of, allows)))
-    if not gone:
-        return text
     old = RuleFile(text, "")
-    kept = [rule for rule in old.rules if rule.effect != "allow" or pattern_of(rule) not in gone]
+    removed = [rule for rule in old.rules if rule.effect == "allow" and pattern_of(rule) in gone]
+    if not removed:
+        return text
+    kept = [rule for rule in old.rules if rule not in removed]
+    rest = _without_statements(text, {rule.location.line for rule in removed if rule.location})
+    new = RuleFile(rest, "")
+    if not new.problems and [(r.id, r.effect) for r in new.rules] == [
+        (r.id, r.effect) for r in kept
+    ]:
+        return rest
     return with_rules(None, kept, list(old.pins.items()))
+
+
+def _without_statements(text: str, first_lines: Collection[int | None]) -> str:
+    lines = text.split("\n")
+    with suppress(SyntaxError):
+        for each in reversed(ast.parse(text).body):
+            if each.lineno in first_lines:
+                del lines[each.lineno - 1 : each.end_lineno]
+    return "\n".join(lines)
