@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -70,38 +71,57 @@ def _table_records(found: Iterator[Table], source: Source) -> Iterator[Record]:
 
 
 def without_strays(found: Iterator[Record], source: Source) -> Iterator[Record]:
+    return Strays(source).without(found)
+
+
+class Strays:
     """Readers pass over records that they do not know, which must not hide another trace."""
-    verdicts: dict[tuple[str, ...], str | None] = {}
-    for record in found:
-        if len(record.value) > MAX_FIELDS:
-            source.skip(f"{TOO_MANY_FIELDS}.", record.line)
-            continue
-        shape = (str(record.value.get("type")), *record.value)
-        if source.stray and shape not in verdicts:
-            verdicts[shape] = source.stray(record.value)
-        if other := verdicts.get(shape):
-            source.skip(
-                f"is in another format than the file ({other}). Save it apart.", record.line
-            )
-        else:
-            yield record
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._verdicts: dict[tuple[str, ...], str | None] = {}
+
+    def without(self, found: Iterator[Record]) -> Iterator[Record]:
+        source, verdicts = self._source, self._verdicts
+        for record in found:
+            if len(record.value) > MAX_FIELDS:
+                source.skip(f"{TOO_MANY_FIELDS}.", record.line)
+                continue
+            shape = (str(record.value.get("type")), *record.value)
+            if source.stray and shape not in verdicts:
+                verdicts[shape] = source.stray(record.value)
+            if other := verdicts.get(shape):
+                reason = f"is in another format than the file ({other}). Save it apart."
+                source.skip(reason, record.line)
+            else:
+                yield record
+
+
+@contextmanager
+def plain_lines(source: Source) -> Iterator[Iterator[bytes] | None]:
+    """The lines of a file in plain JSON Lines, which are read in half the time if left as bytes."""
+    if source.frame is not None:
+        yield None
+        return
+    with source.binary() as stream:
+        opening = stream.readline() if source.holds_short_lines(stream) else b""
+        is_plain = opening.startswith(b"{") and opening.endswith((b"}\n", b"}\r\n"))
+        yield chain([opening], stream) if is_plain else None
 
 
 def _json_records(source: Source) -> Iterator[Record]:
-    with source.binary() as stream:
-        # Most files are plain JSON Lines, which are read in half the time if left as bytes.
-        opening = stream.readline() if source.holds_short_lines(stream) else b""
-        if opening.startswith(b"{") and opening.endswith((b"}\n", b"}\r\n")):
-            yield from _in_lines(chain([opening], stream), 1, source)
+    with plain_lines(source) as lines:
+        if lines:
+            yield from in_lines(lines, 1, source)
             return
     for first, text, is_document in stretches(source):
         if is_document:
             yield from records_in(text, first, source)
         else:
-            yield from _in_lines(text.split("\n"), first, source)
+            yield from in_lines(text.split("\n"), first, source)
 
 
-def _in_lines(lines: Iterable[str | bytes], first: int, source: Source) -> Iterator[Record]:
+def in_lines(lines: Iterable[str | bytes], first: int, source: Source) -> Iterator[Record]:
     for number, line in enumerate(lines, first):
         try:
             value = _decode_object(line) if len(line) <= MAX_VALUES else None

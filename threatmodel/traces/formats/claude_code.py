@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec import UNSET
 
 from threatmodel.runtimes.harness import Harness, harness
 from threatmodel.traces.batches import Call, Format
+from threatmodel.traces.formats.claude_records import Block, Entry, Outcome, blocks_of
 from threatmodel.traces.formats.claude_rulings import ruling_of
 from threatmodel.traces.formats.claude_texts import result_of, typed_in
 from threatmodel.traces.history import History
-from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
+from threatmodel.traces.shapes import shaped_records, value_of
 from threatmodel.traces.source import Source
 from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import dig, name_of, objects, text_in
@@ -36,6 +37,11 @@ def _recognises(record: dict[str, Any]) -> bool:
         return has_call or "sessionId" in record or "parent_tool_use_id" in record
     is_start = kind == "system" and "claude_code_version" in record
     return is_start or kind in _BOOKKEEPING or (kind == "summary" and "leafUuid" in record)
+
+
+def _is_usual(entry: Entry) -> object:
+    is_streamed = entry.streamed_session and entry.streamed_caller is not UNSET
+    return entry.type in (_KNOWN if entry.session_id or is_streamed else _BOOKKEEPING)
 
 
 def is_exit_code(error: Any) -> bool:
@@ -64,81 +70,85 @@ class _Transcripts:
     def read(self, source: Source) -> None:
         session_of: dict[str | None, str | None] = {}
         sessions: set[str | None] = set()
-        for line, record, _ in records(source):
-            if record.get("type") not in _KNOWN:
-                source.pass_over(record, line)
-            session, parent = _session(record, session_of)
-            before = session_of.get(name_of(record.get("parentUuid")))
+        for line, entry in shaped_records(source, Entry, _is_usual):
+            if entry.type not in _KNOWN:
+                source.pass_over(entry.whole, line)
+            session, parent = _session(entry, session_of)
+            before = session_of.get(entry.parent_uuid)
             # A resumed session can carry on from records that kept their old session id.
             if before and before != session and not parent:
                 self._history.inherit(session, before)
-            _note_sub_agent(record, source, line)
-            if session or record.get("type") in _MESSAGES:
-                sessions.add(session)
-            if uuid := name_of(record.get("uuid")):
-                session_of[uuid] = session
-            cwd = name_of(record.get("cwd"))
-            if cwd:
-                self._began_in.setdefault(session, cwd)
-            if "permissionMode" in record:
-                self._mode[session] = name_of(record["permissionMode"])
+            if isinstance(outcome := entry.tool_use_result, Outcome) and outcome.agent_id:
+                _note_sub_agent(entry, outcome, source, line)
+            if entry.uuid:
+                session_of[entry.uuid] = session
+            if entry.cwd:
+                self._began_in.setdefault(session, entry.cwd)
+            if entry.permission_mode is not UNSET:
+                self._mode[session] = entry.permission_mode
             if source.with_text:
-                self._prompts.add(typed_in(record), session)
-            if record.get("type") not in _MESSAGES:
-                continue
-            place = Call(
-                source=source,
-                line=line,
-                session=session,
-                tool=None,
-                parent_session=parent,
-                project=cwd,
-                cwd=cwd,
-                permission_mode=self._mode.get(session),
-            )
-            # A sub-agent's messages are echoed in its parent's file, and may be only there.
-            while dig(record, "data", "type") == "agent_progress":
-                agent = dig(record, "data", "agentId") or record.get("parentToolUseID")
-                place.parent_session = place.session
-                place.session = _sub_agent(parent or session, agent)
-                record = dig(record, "data", "message")
-            if isinstance(record, dict):
-                self._message(record, place, line)
+                self._prompts.add(typed_in(entry), session)
+            if session or entry.type in _MESSAGES:
+                sessions.add(session)
+            if entry.type in _MESSAGES:
+                self._message(entry, session, parent, source, line)
         source.notes.ties.update(session and _main_of(session) for session in sessions)
 
-    def _message(self, record: dict[str, Any], place: Call, line: int) -> None:
-        if isinstance(time := record.get("timestamp"), str):
-            self._ended[place.session] = max(time, self._ended.get(place.session, ""))
-        content = dig(record, "message", "content")
-        if record.get("type") == "assistant" and not isinstance(content, str | list):
-            place.source.skip("the model's message has no content that can be read.", line)
-        for number, block in enumerate(objects(content)):
-            kind = str(block.get("type"))
+    def _message(
+        self, entry: Entry, own: str | None, above: str | None, source: Source, line: int
+    ) -> None:
+        session, parent, cwd = own, above, entry.cwd
+        # A sub-agent's messages are echoed in its parent's file, and may be only there.
+        while entry.data and entry.data.type == "agent_progress":
+            agent = entry.data.agent_id or entry.caller
+            session, parent = _sub_agent(above or own, agent), session
+            if entry.data.message is None:
+                return
+            entry = entry.data.message
+        if isinstance(time := entry.timestamp, str) and time >= self._ended.get(session, ""):
+            self._ended[session] = time
+        if entry.message is None or entry.message.content is None:
+            if entry.type == "assistant":
+                source.skip("the model's message has no content that can be read.", line)
+            return
+        for number, block in enumerate(blocks_of(entry.message)):
+            if (kind := block.type or "") in ("text", "thinking"):
+                continue
             if kind.endswith("tool_result"):
-                key = place.session, name_of(block.get("tool_use_id"))
-                is_error = block.get("is_error") is True
-                error = text_in(block.get("content")) if is_error else ""
-                ok = not is_error or is_exit_code(error)
-                ruling, result = ruling_of(record, key[1], error), result_of(block, place.source)
-                self._results.give(key, ok, place.source, line, ruling, result)
-                # An approved plan ends plan mode. Only the next prompt says what took its place.
-                leaves_plan = key in self._latest and self._latest[key].tool == "ExitPlanMode"
-                if ok and leaves_plan and self._mode.get(place.session) == "plan":
-                    self._mode[place.session] = None
+                self._result(entry, block, session, source, line)
             elif kind.endswith("tool_use"):
-                message = name_of(dig(record, "message", "id"))
-                own_place = f"{name_of(record.get('uuid')) or (place.source.name, line)}"
-                call = replace(
-                    place,
-                    id=name_of(block.get("id")),
-                    tool=name_of(block.get("name")),
-                    args=block.get("input"),
-                    time=place.source.time(time, line),
-                    turn=message or own_place,
+                place = entry.uuid or f"{(source.name, line)}"
+                call = Call(
+                    source=source,
+                    line=line,
+                    session=session,
+                    parent_session=parent,
+                    project=cwd,
+                    cwd=cwd,
+                    permission_mode=self._mode.get(own),
+                    id=block.id,
+                    tool=block.name,
+                    args=block.input,
+                    time=source.time(time, line),
+                    turn=entry.message.id or place,
                 )
-                self._add(call, (own_place, number))
-            elif kind not in ("text", "thinking"):
-                place.source.pass_over(block, line)
+                self._add(call, (place, number))
+            else:
+                source.pass_over(block.whole, line)
+
+    def _result(
+        self, entry: Entry, block: Block, session: str | None, source: Source, line: int
+    ) -> None:
+        key = session, block.tool_use_id
+        error = text_in(value_of(block.content)) if block.is_error is True else ""
+        ok = block.is_error is not True or is_exit_code(error)
+        ruling = ruling_of(entry, block.tool_use_id, error)
+        result = result_of(block, source) if source.with_text else None
+        self._results.give(key, ok, source, line, ruling, result)
+        # An approved plan ends plan mode. Only the next prompt says what took its place.
+        in_plan = ok and self._mode.get(session) == "plan"
+        if in_plan and key in self._latest and self._latest[key].tool == "ExitPlanMode":
+            self._mode[session] = None
 
     def _add(self, call: Call, place: Hashable) -> None:
         key = call.session, call.id
@@ -208,32 +218,30 @@ def _inherit_modes(calls: list[Call]) -> None:
                 call.permission_mode = main[before - 1].permission_mode
 
 
-def _note_sub_agent(record: dict[str, Any], source: Source, line: int) -> None:
-    outcome = record.get("toolUseResult")
-    if outcome and dig(outcome, "agentId") and dig(outcome, "totalToolUseCount"):
-        child = _sub_agent(_session_id(record), dig(outcome, "agentId"))
+def _note_sub_agent(entry: Entry, outcome: Outcome, source: Source, line: int) -> None:
+    if outcome.total_tool_use_count:
+        child = _sub_agent(entry.session_id or entry.streamed_session, outcome.agent_id)
         source.notes.expect_session(child, source.place(line))
 
 
 def _session_id(record: dict[str, Any]) -> str | None:
-    """`--output-format stream-json` prints the same messages, with snake-case keys."""
     return name_of(record.get("sessionId") or record.get("session_id"))
 
 
 def _session(
-    record: dict[str, Any], session_of: dict[str | None, str | None]
+    entry: Entry, session_of: dict[str | None, str | None]
 ) -> tuple[str | None, str | None]:
     """A record's session and that session's parent. A sub-agent's records carry the parent's id."""
-    session = _session_id(record)
-    if caller := record.get("parent_tool_use_id"):
-        return _sub_agent(session, caller), session
-    if not record.get("isSidechain"):
+    session = entry.session_id or entry.streamed_session
+    if entry.streamed_caller:
+        return _sub_agent(session, entry.streamed_caller), session
+    if not entry.is_sidechain:
         return session, None
-    if agent := record.get("agentId"):
-        return _sub_agent(session, agent), session
+    if entry.agent_id:
+        return _sub_agent(session, entry.agent_id), session
     # Early releases name no agent: each is a chain of records in the parent's file.
-    before = session_of.get(name_of(record.get("parentUuid")), session)
-    return (_sub_agent(session, record.get("uuid")) if before == session else before), session
+    before = session_of.get(entry.parent_uuid, session)
+    return (_sub_agent(session, entry.uuid) if before == session else before), session
 
 
 def _sub_agent(session: str | None, agent: Any) -> str | None:

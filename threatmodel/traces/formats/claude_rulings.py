@@ -1,7 +1,6 @@
 """What Claude Code decided about a call, from the record of its result."""
 
-from typing import Any
-
+from threatmodel.traces.formats.claude_records import Entry
 from threatmodel.traces.rulings import (
     ALLOWED,
     ASKED,
@@ -26,11 +25,11 @@ _WORDINGS = {
 _NOT_BY_RULES = ("hook", "classifier")
 
 
-def ruling_of(record: dict[str, Any], call_id: str | None, error: str) -> Ruling:
+def ruling_of(entry: Entry, call_id: str | None, error: str) -> Ruling:
     """`error` is the text of a result that is marked as one, and otherwise empty."""
     worded = ruling_in(error, _WORDINGS) if error else UNRECORDED
-    decision, denial = record.get("permissionDecision"), record.get("toolDenialKind")
-    for streamed in objects(record.get("tool_result_meta")):
+    decision, denial = entry.permission_decision, entry.tool_denial_kind
+    for streamed in objects(entry.streamed_rulings):
         if streamed.get("id") == call_id:
             decision, denial = map(streamed.get, ("permission_decision", "non_execution_kind"))
     if not decision:

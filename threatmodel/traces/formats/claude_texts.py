@@ -2,28 +2,31 @@
 
 import re
 from contextlib import suppress
-from typing import Any
 
 from threatmodel.core.errors import InputError
+from threatmodel.traces.formats.claude_records import Block, Entry, blocks_of
 from threatmodel.traces.notes import Notes
+from threatmodel.traces.shapes import value_of
 from threatmodel.traces.source import Source
-from threatmodel.traces.values import dig, text_in
+from threatmodel.traces.values import text_in
 
 _SAVED_APART = re.compile(r"\s*<persisted-output>.{0,200}?saved to: ([^\n]+)", re.DOTALL)
 
 
-def typed_in(record: dict[str, Any]) -> str | None:
+def typed_in(entry: Entry) -> str | None:
     """What the user typed, also while the model was at work. Claude Code writes as the user too."""
-    if dig(record, "attachment", "type") == "queued_command":
-        return text_in(dig(record, "attachment", "prompt"))
-    if record.get("type") != "user" or record.get("isMeta") or record.get("isCompactSummary"):
+    if entry.attachment and entry.attachment.type == "queued_command":
+        return text_in(value_of(entry.attachment.prompt))
+    if entry.type != "user" or entry.is_meta or entry.is_compact_summary or not entry.message:
         return None
-    return text_in(dig(record, "message", "content"))
+    if isinstance(entry.message.content, str):
+        return entry.message.content
+    return "".join(str(value_of(block.text) or "") for block in blocks_of(entry.message))
 
 
-def result_of(block: dict[str, Any], source: Source) -> str | None:
+def result_of(block: Block, source: Source) -> str | None:
     """A large result is in tool-results/ in its session's folder. No other folder is looked in."""
-    text = source.text(block.get("content", ""))
+    text = source.text(value_of(block.content))
     if not (text and (saved := _SAVED_APART.match(text))):
         return text
     name = re.split(r"[/\\]", saved[1].strip())[-1]
