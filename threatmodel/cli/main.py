@@ -40,6 +40,7 @@ COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
 }
 _BUILD_MUCH = {"paths", "check", "report", "accept", "fixes", "test", "suggest"}
 """Nearly all that these build lasts until they end, so a search for cycles only costs time."""
+_OBJECTS_BETWEEN_SEARCHES = 200_000
 
 
 def _print_version(asked: bool) -> None:
@@ -74,8 +75,10 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None and _BUILD_MUCH.intersection(sys.argv[1:2]):
-        gc.disable()
+    if arguments is None:
+        gc.set_threshold(
+            0 if _BUILD_MUCH.intersection(sys.argv[1:2]) else _OBJECTS_BETWEEN_SEARCHES
+        )
         atexit.register(gc.freeze)  # Python collects as it exits, even when told not to.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

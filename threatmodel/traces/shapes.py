@@ -50,7 +50,7 @@ def shaped_records(
                 record = decode(line) if len(line) <= MAX_VALUES else None
             except (ValueError, RecursionError):
                 record = None
-            if record is not None and is_usual(record):
+            if record is not None and record.whole is None and is_usual(record):
                 yield number, record
             else:
                 yield from fitted(strays.without(in_lines([line], number, source)))

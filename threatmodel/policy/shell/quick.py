@@ -7,6 +7,7 @@ substitution. So its grammar, with all its quirks, is not written a second time.
 
 import re
 from functools import lru_cache
+from itertools import accumulate
 
 from threatmodel.policy.shell import syntax
 from threatmodel.policy.shell.limits import Refused, parse_within_limits
@@ -26,6 +27,10 @@ _REMEMBERED = 1 << 14
 
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_PIPELINE = r"X(?: >Y)?(?: *\| *X(?: >Y)?)*"
+_BETWEEN_PIPELINES = re.compile(r" *+(?:&&|\|\||;|\n[ \n]*+) *+")
+# A longer list goes to bashlex whole, so that the limit on work holds for it.
+_PLAIN_LIST = re.compile(rf" *{_PIPELINE}(?:{_BETWEEN_PIPELINES.pattern}{_PIPELINE}){{,200}}")
 
 
 class Unsure(Exception):
@@ -62,6 +67,14 @@ def has_endless_here_document(text: str) -> bool:
 @lru_cache(_REMEMBERED)
 def _steps(shape: str) -> tuple[StageOrPipeline, ...]:
     """Return the steps of a shape, in which each `X` is a stage. One that is refused has none."""
+    if _PLAIN_LIST.fullmatch(shape) and len(pipelines := _BETWEEN_PIPELINES.split(shape)) > 1:
+        # Such lists come in endless variety, and their pipelines in very little.
+        firsts = accumulate((pipeline.count("X") for pipeline in pipelines), initial=0)
+        return tuple(
+            first + step if isinstance(step, int) else tuple(first + stage for stage in step)
+            for first, pipeline in zip(firsts, pipelines, strict=False)
+            for step in _steps(pipeline)
+        )
     try:
         outline = Outline(parse_within_limits(shape, _STEPS_PER_CHARACTER * (len(shape) + 1)))
     except Refused:

@@ -4,6 +4,7 @@
 user's script again in every worker.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -17,6 +18,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
 
 # A worker gets the caller's import path, so that it never imports code from the current folder.
@@ -145,7 +147,9 @@ class _Worker:
 
 def serve() -> None:
     """A worker's main loop. It stops when the pipe closes, so it cannot outlive its caller."""
-    job, answer = pickle.load(sys.stdin.buffer), None
+    with collector_paused():
+        job, answer = pickle.load(sys.stdin.buffer), None
+        gc.freeze()  # The job's modules last.
     while True:
         pickle.dump(answer, sys.stdout.buffer)
         sys.stdout.buffer.flush()

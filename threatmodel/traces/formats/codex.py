@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain
 from typing import Any
 
+from msgspec import UNSET
+
 from threatmodel.policy.languages.engine.names import engine_tool
 from threatmodel.runtimes.harness import harness
 from threatmodel.traces.batches import Call, Format
@@ -15,13 +17,14 @@ from threatmodel.traces.formats.codex_items import call_for, has_failed
 from threatmodel.traces.formats.codex_scripts import ScriptCall, calls_in
 from threatmodel.traces.formats.message_blocks import typed_in
 from threatmodel.traces.history import History
-from threatmodel.traces.records import records
 from threatmodel.traces.results import Results
 from threatmodel.traces.rulings import ASKED, DENIED, REFUSED_BY_USER, UNRECORDED, ruling_in
+from threatmodel.traces.shapes import Shape, shaped_records
 from threatmodel.traces.source import Source
 from threatmodel.traces.texts import Prompts
 from threatmodel.traces.values import dig, name_of, object_in, text_in
 
+_KINDS = ("event_msg", "response_item", "turn_context", "session_meta")
 # There is no error flag. These are how Codex begins the output of a call that did not run.
 _REFUSED = re.compile(
     r"apply_patch verification failed|approval request failed|exec_command failed|aborted by user"
@@ -42,9 +45,19 @@ _WORDINGS = {
 _COMPARED = 100
 
 
+class _Entry(Shape, gc=False):
+    type: Any = None
+    timestamp: Any = None
+    ordinal: Any = None
+    payload: Any = UNSET
+
+
 def _recognises(record: dict[str, Any]) -> bool:
-    kinds = ("session_meta", "response_item", "event_msg", "turn_context")
-    return (record.get("type") in kinds and "payload" in record) or _is_early_header(record)
+    return (record.get("type") in _KINDS and "payload" in record) or _is_early_header(record)
+
+
+def _is_usual(entry: _Entry) -> bool:
+    return entry.type in _KINDS and entry.payload is not UNSET
 
 
 def _is_early_header(record: dict[str, Any]) -> bool:
@@ -58,18 +71,18 @@ def _read(sources: Sequence[Source]) -> Iterable[Call]:
     segments = []
     for source in sources:
         rollout = _Rollout(source, {}, history, results)
-        for line, record, _ in records(source):
-            payload = record.get("payload", record)
+        for line, entry in shaped_records(source, _Entry, _is_usual):
+            payload = entry.whole if entry.payload is UNSET else entry.payload
             if not isinstance(payload, dict):
                 source.skip("the record's payload is not an object.", line)
-            elif record.get("type") == "session_meta" or _is_early_header(record):
+            elif entry.type == "session_meta" or (entry.whole and _is_early_header(entry.whole)):
                 if not rollout.takes_as_ancestor(payload):
                     rollout = _Rollout(source, payload, history, results)
                     segments.append(rollout.segment)
                 parents[rollout.session] = rollout.parent
                 source.notes.ties.update(filter(None, (rollout.parent, *rollout.segment.names)))
             else:
-                rollout.read(record, payload, line)
+                rollout.read(entry, payload, line)
     results.finish()
     lines = {session: _lineage(session, parents) for session in parents}
     calls = history.calls(
@@ -134,15 +147,15 @@ class _Rollout:
             self._last_id = self._last_id if self._by_id else None
         return True
 
-    def read(self, record: dict[str, Any], payload: dict[str, Any], line: int) -> None:
+    def read(self, entry: _Entry, payload: dict[str, Any], line: int) -> None:
         self._has_begun = True
-        self._ordinal = given if isinstance(given := record.get("ordinal"), int) else line - 1
-        if record.get("type") == "event_msg":
-            self._event(payload, record.get("timestamp"), line)
-        elif record.get("type") == "turn_context":
+        self._ordinal = entry.ordinal if isinstance(entry.ordinal, int) else line - 1
+        if entry.type == "event_msg":
+            self._event(payload, entry.timestamp, line)
+        elif entry.type == "turn_context":
             self._cwd, self._mode = name_of(payload.get("cwd")) or self._cwd, _mode(payload)
         elif items.is_call(payload):
-            self._call(payload, record.get("timestamp"), line)
+            self._call(payload, entry.timestamp, line)
         elif items.is_output(payload):
             self._turn += 1
             call_id = name_of(payload.get("call_id"))
@@ -164,10 +177,7 @@ class _Rollout:
         elif payload.get("role") == "user":
             self._prompts.add(typed_in(payload) if self._source.with_text else None)
             self._turn += 1
-        elif (
-            payload.get("type") not in ("message", "reasoning")
-            and record.get("type") != "compacted"
-        ):
+        elif payload.get("type") not in ("message", "reasoning") and entry.type != "compacted":
             self._source.pass_over(payload, line)
 
     def _add(self, identity: Hashable, call: Call) -> bool:
