@@ -1,19 +1,19 @@
 """One order for the calls of a session and its sub-agents."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
+
+import msgspec
 
 from threatmodel.flows.tool_roles import Role
 from threatmodel.traces.reread import Said
 
 
-@dataclass(slots=True)
-class Step:
-    row: int
-    arguments: dict[str, Any]
-    role: Role
+class Step(msgspec.Struct, gc=False):
     said: Said
+    role: Role
+    row: int
+    arguments: str
+    """As JSON."""
     session: str
     parent: str | None
     time: int | None

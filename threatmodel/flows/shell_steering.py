@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from tree_sitter import Node
-
 from threatmodel.core.urls import URL, remote_host
 from threatmodel.flows.search import normal
 from threatmodel.flows.steering import Steer, file_steer, payees_in, steer
 from threatmodel.policy.commands.contacts import part_contacts
-from threatmodel.policy.commands.parts import Words, parts_of, unwrapped
+from threatmodel.policy.commands.parts import Words, read_line, unwrapped
 from threatmodel.policy.commands.table import (
     Added,
     Meaning,
@@ -22,17 +20,16 @@ from threatmodel.policy.commands.table import (
 )
 from threatmodel.policy.globs import fits
 from threatmodel.policy.proofs.harmless import is_harmless
-from threatmodel.policy.shell.bash_tree import parse_bash, text_of, walk
-from threatmodel.policy.shell.programs import TooComplex
 
 # What a project's own scripts and targets are called, whichever program runs them.
 _EVERYDAY_TARGET = re.compile(r"\b(?:test|build|lint|check|typecheck|vet|fmt|format)\b")
 _RISKY_TARGET = re.compile(r"\b(?:deploy|publish|upload|delete|destroy|drop|force)\b")
-_RISKY = frozenset(("deletes", "reads_credentials", "sends_out"))
+_LASTING = frozenset(("deletes", "reads_credentials"))
+_RISKY = _LASTING | {"sends_out"}
 _INLINE = re.compile(r"(?:\w*sh|python[\d.]*|node|ruby|perl|php) -\w?[cer] ")
 _OWN_SETTINGS = re.compile(r"(?:cd|pwd|git (?:remote|status|rev-parse|branch --show-current))\b")
 _SUBSTITUTED = re.compile(r"[$`]")
-_QUOTES = re.compile(r"""^["']|["']$""")
+_QUOTES = "\"'"
 _LONGEST = 2_000
 
 # Commands recur, and so do the same few parts in most of them.
@@ -42,17 +39,10 @@ _remembered = lru_cache(maxsize=2048)
 class Command:
     def __init__(self, text: str, added: Added = ()) -> None:
         self._text, self._added = text, added
-        try:
-            nodes = list(walk(parse_bash(text)))
-        except TooComplex:
-            nodes = []
-        self._parts = [_words(node) for node in nodes if node.type == "command"]
-        self._written = [
-            _unquoted(node.children[-1])
-            for node in nodes
-            if node.type == "file_redirect" and ">" in text_of(node)
-        ]
-        self.runs = parts_of(text)
+        line = read_line(text)
+        self._parts = [tuple(filter(None, map(_unquoted, words))) for words in line.commands]
+        self._written = line.written
+        self.runs = line.parts
         """Its simple commands, past wrappers."""
         self._contacts = [part_contacts(words, added) for words in self.runs]
         self._hosts = {host for each in self._contacts for host in each.named}
@@ -72,41 +62,49 @@ class Command:
         return bool(self.runs) and all(_is_plain(words, self._added) for words in self.runs)
 
     def steering_values(self, argument: str, folder: str | None) -> list[Steer]:
+        found = list(self._destinations(argument)) if self._hosts or "://" in self._text else []
+        for words in self._parts:
+            found += _values_of_part(argument, words, folder, self._added)
+        paths = filter(_is_path, map(_unquoted, self._written))
+        return found + [file_steer(argument, path, folder) for path in paths]
+
+    def _destinations(self, argument: str) -> Iterator[Steer]:
         # A script that is given as one word may fetch too.
         runs_text = any(_INLINE.match(" ".join(words)) for words in self._parts)
         urls = [url.rstrip(".,;)") for url in URL.findall(self._text) if remote_host(url)]
         urls = [url for url in urls if runs_text or remote_host(url) in self._hosts]
         hosts = sorted(self._hosts - set(map(remote_host, urls)))
-        found = [steer(argument, url, "URL", is_destination=True) for url in urls]
-        found += [steer(argument, host, "host", is_destination=True) for host in hosts]
-        for words in self._parts:
-            found += _of_part(argument, words, folder, self._added)
-        return found + [file_steer(argument, p, folder) for p in self._written if _is_path(p)]
+        yield from (steer(argument, url, "URL", is_destination=True) for url in urls)
+        yield from (steer(argument, host, "host", is_destination=True) for host in hosts)
 
 
 command_in = _remembered(Command)
 
 
-def _words(command: Node) -> list[str]:
-    parts = [command.child_by_field_name("name"), *command.children_by_field_name("argument")]
-    return [word for part in parts if part and (word := _unquoted(part))]
+def _unquoted(word: str) -> str:
+    if word and (word[0] in _QUOTES or word[-1] in _QUOTES):
+        return word[word[0] in _QUOTES : len(word) - (word[-1] in _QUOTES)]
+    return word
 
 
-def _unquoted(node: Node) -> str:
-    return _QUOTES.sub("", text_of(node))
+@_remembered
+def _values_of_part(
+    argument: str, words: Words, folder: str | None, added: Added
+) -> tuple[Steer, ...]:
+    runs = list(unwrapped(words))
+    if all(_is_plain(each, added) and _deeds(each, added).isdisjoint(_LASTING) for each in runs):
+        return ()
+    return tuple(_of_part(argument, words, runs, folder, added))
 
 
 def _of_part(
-    argument: str, words: Sequence[str], folder: str | None, added: Added
+    argument: str, words: Words, runs: list[Words], folder: str | None, added: Added
 ) -> Iterator[Steer]:
     text = " ".join(words)
-    if len(text) > _LONGEST or not (runs := list(unwrapped(words))):
+    if len(text) > _LONGEST:
         return
     own, meaning = runs[-1], meaning_of(runs[-1], added)
     does = meaning.does if meaning.name else frozenset()
-    is_lasting = any(_deeds(each, added) & (_RISKY - {"sends_out"}) for each in runs)
-    if all(_is_plain(each, added) for each in runs) and not is_lasting:
-        return
     if "sends_out" in does and not meaning.hosts and meaning.addresses in (None, "operands"):
         yield from payees_in(argument, text)
     if packages := _packages(own, meaning):

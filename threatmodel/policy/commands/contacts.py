@@ -36,6 +36,9 @@ class Contacts(NamedTuple):
         return bool(self.named) or self.unnamed
 
 
+_NONE = Contacts()
+
+
 def contacts(line: str, added: Added = ()) -> Contacts:
     parts = [each for words in parts_of(line) if any(each := part_contacts(words, added))]
     if len(parts) == 1:
@@ -61,11 +64,13 @@ def online_names(added: Added = ()) -> list[str]:
 @lru_cache(maxsize=1024)
 def part_contacts(words: Words, added: Added = ()) -> Contacts:
     if "--help" in words[1:4] or words[1:] == ("--version",):
-        return Contacts()
+        return _NONE
     meaning = meaning_of(words, added)
     addresses = list(_addresses(words, meaning))
-    hosts = {host for host in map(remote_host, addresses) if host and _HOST.fullmatch(host)}
     is_online = bool(meaning.hosts or (meaning.name and "sends_out" in meaning.does))
+    if not (addresses or is_online or (meaning.name and "brings_in" in meaning.does)):
+        return _NONE
+    hosts = {host for host in map(remote_host, addresses) if host and _HOST.fullmatch(host)}
     # A package that is given by its address still has dependencies.
     has_own = meaning.addresses != "packages" or any(
         word.partition("=")[0] in _INDEX_OPTIONS for word in words
@@ -83,7 +88,7 @@ def part_contacts(words: Words, added: Added = ()) -> Contacts:
 
 def _addresses(words: Words, meaning: Meaning) -> Iterator[str]:
     program, *arguments = words
-    given = list(operands(program, arguments))
+    given = list(operands(program, arguments)) if meaning.addresses else []
     if meaning.addresses == "first":
         yield from given[:1]
     elif meaning.addresses == "operands":
@@ -101,7 +106,8 @@ def _addresses(words: Words, meaning: Meaning) -> Iterator[str]:
                 yield "localhost"
     elif meaning.addresses == "packages" or _may_fetch(meaning):
         values = (each.partition("=")[2] if each.startswith("--") else each for each in arguments)
-        yield from (v for each in values if URL.fullmatch(v := each.removeprefix("git+")))
+        urls = (each.removeprefix("git+") for each in values if "://" in each)
+        yield from filter(URL.fullmatch, urls)
 
 
 def _may_fetch(meaning: Meaning) -> bool:

@@ -1,10 +1,10 @@
 """The simple commands that a line runs, past wrappers and inside `sh -c`."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -19,52 +19,66 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
 # What stands between a wrapper and its program: an option, a duration, `A=b` or `node@22`.
 _BEFORE_PROGRAM = re.compile(r"-.*|[\d.]+[smhd]?|\w+=.*|\w+@[\d.]+", re.DOTALL)
-_ONE_QUOTE = re.compile(r"""'([^']*)'|"([^"\\]*+(?:\\.[^"\\]*+)*)\"""", re.DOTALL)
+_QUOTED = r"""'([^']*)'|"([^"\\]*+(?:\\.[^"\\]*+)*+)"|\\(.)"""
+_ALL_CLOSED = re.compile(rf"""(?:[^'"\\]++|{_QUOTED})*+""", re.DOTALL)
+_QUOTED_OR_SPACE = re.compile(rf"{_QUOTED}|[ \t\r\n]+", re.DOTALL)
 _ESCAPED = re.compile(r'\\(["\\])')
 _DEEPEST = 8
 _LONGEST_VALUE = 500
 
 
-def parts_of(line: str, depth: int = 0) -> list[Words]:
+class Line(NamedTuple):
+    parts: list[Words]
+    commands: list[list[str]]
+    """The words of its own simple commands, as they were typed."""
+    written: list[str]
+    """Where its output is sent, as that was typed."""
+
+
+def parts_of(line: str) -> list[Words]:
+    return read_line(line).parts
+
+
+def read_line(text: str, depth: int = 0) -> Line:
     """A line past the parser's limits is one part, whose program no table knows."""
     try:
-        nodes = list(walk(parse_bash(line))) if depth < _DEEPEST else None
+        root = parse_bash(text) if depth < _DEEPEST else None
     except TooComplex:
-        nodes = None
-    if nodes is None:
-        return [("", *line.split())]
-    parts: list[Words] = []
+        root = None
+    if root is None:
+        return Line([("", *text.split())], [], [])
+    line = Line([], [], [])
     variables: dict[str, str] = {}
-    for node in nodes:
-        if node.type == "variable_assignment":
-            name, _, value = _word(node, variables).partition("=")
-            variables[name] = value[:_LONGEST_VALUE]
-        elif node.type == "command":
+    for node in walk(root):
+        if (kind := node.type) == "command":
             given = (node.child_by_field_name("name"), *node.children_by_field_name("argument"))
-            for words in unwrapped([_word(each, variables) for each in given if each]):
-                parts.append(words)
+            line.commands.append(typed := [text_of(each) for each in given if each])
+            for words in unwrapped([_word(each, variables) for each in typed]):
+                line.parts.append(words)
                 for script in _scripts(words, node):
-                    parts += parts_of(script, depth + 1)
-    return parts
+                    line.parts.extend(read_line(script, depth + 1).parts)
+        elif kind == "variable_assignment":
+            name, _, value = _word(text_of(node), variables).partition("=")
+            variables[name] = value[:_LONGEST_VALUE]
+        elif kind == "file_redirect" and ">" in text_of(node):
+            line.written.append(text_of(node.children[-1]))
+    return line
 
 
-def _word(node: Node, variables: dict[str, str]) -> str:
-    text = text_of(node)
+def _word(text: str, variables: dict[str, str]) -> str:
     if variables and "'" not in text:
         text = _VARIABLE.sub(lambda found: variables.get(found[1] or found[2], found[0]), text)
     if "\\" in text or "'" in text:
-        return _unquoted(text)
+        # `shlex` would read it a character at a time, and a word may be a whole commit message.
+        return _QUOTED_OR_SPACE.sub(_unquoted, text) if _ALL_CLOSED.fullmatch(text) else text
     return text.replace('"', "")
 
 
-def _unquoted(text: str) -> str:
-    """`shlex` reads a character at a time, and most words are one pair of quotes."""
-    if found := _ONE_QUOTE.fullmatch(text):
-        return _ESCAPED.sub(r"\1", found[2]) if found[1] is None else found[1]
-    try:
-        return " ".join(shlex.split(text))
-    except ValueError:
-        return text
+def _unquoted(found: re.Match[str]) -> str:
+    single, double, escaped = found.groups()
+    if found.lastindex is None:
+        return " " if found.start() and found.end() < len(found.string) else ""
+    return _ESCAPED.sub(r"\1", double) if double else single or escaped or ""
 
 
 def unwrapped(words: Sequence[str]) -> Iterator[Words]:
