@@ -12,6 +12,7 @@ from threatmodel.traces.formats.audit_joins import first_rows, with_second_decis
 from threatmodel.traces.formats.audit_previews import Previews
 from threatmodel.traces.formats.audit_records import is_row
 from threatmodel.traces.formats.audit_rows import merged, read_pages
+from threatmodel.traces.limits import MAX_NESTING
 from threatmodel.traces.results import result_without_call
 from threatmodel.traces.sessions import take_rows
 from threatmodel.traces.source import Source
@@ -113,19 +114,28 @@ def _batch(
     """`blind` has the agents whose plugin never sends arguments."""
     texts: list[str | None] = []
     cuts, kept = [], []
-    own = pl.col("preview", "preview_before", "preview_after")
-    for file, line, tool, agent, *rows in calls.select("file", "line", "tool", "agent", own).rows():
-        arguments, is_cut = previews.arguments(rows)
-        # Their `{}` does not mean that there were none.
-        arguments = None if not arguments and agent in blind else arguments
+    own = calls.select("preview", "preview_before", "preview_after").rows()
+    for rows, has_tool, is_blind in zip(
+        own,
+        calls["tool"].is_not_null().to_list(),
+        calls["agent"].is_in(list(blind), nulls_equal=True).to_list(),
+        strict=True,
+    ):
+        arguments, is_cut, text = previews.arguments(rows)
         try:
-            if tool is None:
+            if not has_tool:
                 raise ValueError("the call names no tool")
-            texts.append(encode_arguments(arguments))
-            cuts.append(is_cut and arguments is not None)
+            # Their `{}` does not mean that there were none.
+            if arguments is None or (is_blind and not arguments):
+                texts.append(None)
+            elif is_cut or not _is_plain(text):
+                texts.append(encode_arguments(arguments))
+            else:
+                texts.append(text)
+            cuts.append(is_cut and texts[-1] is not None)
             kept.append(True)
         except ValueError as error:
-            sources[file].skip(f"{error}.", line)
+            sources[calls["file"][len(kept)]].skip(f"{error}.", calls["line"][len(kept)])
             kept.append(False)
     names = pl.Series([source.name for source in sources], dtype=pl.String)
     columns = calls.filter(pl.Series(kept, dtype=pl.Boolean)).select(
@@ -137,6 +147,12 @@ def _batch(
         recorded_provenance="provenance",
     )
     return batch(columns.to_dict() | {"args": texts, "args_cut": cuts})
+
+
+def _is_plain(text: str) -> bool:
+    """Whether the text that arguments were read from is JSON that the table can hold as it is."""
+    is_shallow = len(text) <= 2 * MAX_NESTING or text.count("{") + text.count("[") <= MAX_NESTING
+    return is_shallow and text.startswith('{"') and text.isascii()
 
 
 FORMAT = Format("agentic-organization audit log", is_row, _read)

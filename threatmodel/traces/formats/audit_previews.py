@@ -34,15 +34,18 @@ class Previews:
             self._file.write(b"".join(texts))
             self._file.flush()
 
-    def arguments(self, rows: Iterable[int | None]) -> tuple[dict[str, Any] | None, bool]:
-        """Those of the first of a call's rows that has any, and whether they were cut off."""
-        found: tuple[dict[str, Any] | None, bool] = None, False
+    def text(self, row: int) -> str:
+        start = self._bounds[row]
+        self._file.seek(start)
+        return self._file.read(self._bounds[row + 1] - start).decode(errors="surrogatepass")
+
+    def arguments(self, rows: Iterable[int | None]) -> tuple[dict[str, Any] | None, bool, str]:
+        """Those of the first of a call's rows that has any, if they were cut, and their text."""
+        found, is_cut, text = None, False, ""
         for row in rows:
             if row is not None:
-                start, end = self._bounds[row], self._bounds[row + 1]
-                self._file.seek(start)
-                text = self._file.read(end - start).decode(errors="surrogatepass")
-                found = object_in(text or self._others.get(row))
-                if found[0]:
+                text = self.text(row)
+                found, is_cut = object_in(text or self._others.get(row))
+                if found:
                     break
-        return found
+        return found, is_cut, text

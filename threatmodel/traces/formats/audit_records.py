@@ -8,7 +8,7 @@ import msgspec
 from msgspec import UNSET
 
 from threatmodel.core.json_text import decode_json
-from threatmodel.traces.limits import has_too_many_values
+from threatmodel.traces.limits import MAX_VALUES
 from threatmodel.traces.records import records_in, stretches, without_strays
 from threatmodel.traces.source import NOT_UTF8, Source
 from threatmodel.traces.tables import Table, tables
@@ -146,13 +146,17 @@ def _unusual_rows(text: str, first: int, source: Source) -> Iterator[tuple[int, 
 
 def _items(text: str, line: int) -> list[tuple[int, str]]:
     """The line and the text of each object in a list of objects. Empty for any other text."""
+    # Items are left undecoded, so only their number counts towards the limit, and each one's size.
+    if len(text) > MAX_VALUES and text.count(",") > MAX_VALUES:
+        return []
     try:
-        texts = (
-            [] if has_too_many_values(text) else [str(raw, "utf-8") for raw in _decode_list(text)]
-        )
+        texts = list(map(str, _decode_list(text), repeat("utf-8")))
     except (ValueError, RecursionError):
         return []
-    if not all(map(str.startswith, texts, repeat("{"))):
+    if (
+        not all(map(str.startswith, texts, repeat("{")))
+        or max(map(len, texts), default=0) > MAX_VALUES
+    ):
         return []
     if "\n" not in text:
         return list(zip(repeat(line), texts, strict=False))

@@ -1,6 +1,7 @@
 """The rows of the engine's audit log as narrow columns, each row once and in order."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, count, islice
 from typing import Any
@@ -20,15 +21,28 @@ TIME = pl.col("time").fill_null(0)
 
 _PHASES = ("decision", "before", "after", "permission_asked")
 _NO_ARGUMENTS: tuple[object, ...] = (None, "", "{}", "null", {})
-_ROWS_AT_ONCE = 5_000
+_ROWS_AT_ONCE = 20_000
+# The parts of a row's kind, in order. A row `of_chain` is from the `auditevent` table.
+_KIND_NAMES = (
+    "chain",
+    "action",
+    "agent",
+    "tool",
+    "phase",
+    "effect",
+    "decision",
+    "rule",
+    "provenance",
+)
+_KIND_FLAGS = ("of_chain", "has_decision", "backend", "blocked", "failed", "preview", "blank")
 
 
 def read_pages(sources: Sequence[Source], previews: Previews) -> pl.DataFrame:
     """The rows of each file in turn, oldest first. `file` is a place in `sources`."""
     found = chain.from_iterable(map(rows_in, sources, count()))
-    parts = [_columns([], sources, previews)]
-    while some := list(islice(found, _ROWS_AT_ONCE)):
-        parts.append(_columns(some, sources, previews))
+    parts: list[pl.DataFrame] = []
+    while not parts or parts[-1].height == _ROWS_AT_ONCE:
+        parts.append(_columns(islice(found, _ROWS_AT_ONCE), sources, previews))
     number = pl.int_range(pl.len(), dtype=pl.UInt32)
     rows = pl.concat(parts, rechunk=False).with_columns(preview=pl.when("preview").then(number))
     parts.clear()
@@ -71,71 +85,86 @@ def _as_before(*names: str) -> pl.Expr:
 
 
 def _columns(
-    found: list[tuple[int, int, Row, Details]], sources: Sequence[Source], previews: Previews
+    found: Iterable[tuple[int, int, Row, Details]], sources: Sequence[Source], previews: Previews
 ) -> pl.DataFrame:
-    files, lines, rows, details = zip(*found, strict=True) if found else ((),) * 4
-    previews.add(texts := [each.args_preview for each in details])
-    written = [None if row.created_at is UNSET else row.created_at for row in rows]
+    """Most of what a row says, its kind, is said by many others too, and is checked only once."""
+    kinds: defaultdict[tuple[Any, ...], int] = defaultdict(count().__next__)
+    each_own: list[Any] = []
+    for file, line, row, details in found:
+        of_chain, preview = row.entity_name is UNSET, details.args_preview
+        kind = (
+            row.company_id,
+            row.action,
+            row.actor_id if row.entity_id is UNSET else row.entity_id,
+            row.target if of_chain else row.entity_name,
+            details.phase,
+            details.effect or details.decision,
+            details.decision,
+            details.matched_rule,
+            details.provenance,
+            of_chain,
+            details.decision is not None,
+            details.source == "backend",
+            details.enforced is True,
+            bool(details.error),
+            preview is not None,
+            preview in _NO_ARGUMENTS,
+        )
+        try:
+            number = kinds[kind]
+        except TypeError:
+            number = kinds[tuple(each if isinstance(each, Hashable) else None for each in kind)]
+        seq = row.seq or details.seq
+        each_own += number, file, line, row.id, seq, details.session_ref, row.created_at, preview
+    numbers, files, lines, ids, seqs, sessions, written, texts = (each_own[n::8] for n in range(8))
+    previews.add(texts)
     times = iso_column([each if type(each) is str and each.isascii() else None for each in written])
     if others := times.is_null().arg_true().to_list():
-        read = [sources[files[at]].time(written[at], lines[at]) for at in others]
+        given = (None if written[at] is UNSET else written[at] for at in others)
+        read = [
+            sources[files[at]].time(time, lines[at]) for at, time in zip(others, given, strict=True)
+        ]
         times = times.scatter(others, pl.Series(read, dtype=pl.Int64))
-    names = {
-        "id": [row.id for row in rows],
-        "chain": [row.company_id for row in rows],
-        "seq": [row.seq or own.seq for row, own in zip(rows, details, strict=True)],
-        "action": [row.action for row in rows],
-        "agent": [row.actor_id if row.entity_id is UNSET else row.entity_id for row in rows],
-        "tool": [row.target if row.entity_name is UNSET else row.entity_name for row in rows],
-        "session": [each.session_ref for each in details],
-        "phase": [each.phase for each in details],
-        "effect": [each.effect or each.decision for each in details],
-        "decision": [each.decision for each in details],
-        "rule": [each.matched_rule for each in details],
-        "provenance": [each.provenance for each in details],
-    }
-    flags = {
-        # From the `auditevent` table.
-        "of_chain": [row.entity_name is UNSET for row in rows],
-        "has_decision": [each.decision is not None for each in details],
-        "backend": [each.source == "backend" for each in details],
-        "blocked": [each.enforced is True for each in details],
-        "failed": [bool(each.error) for each in details],
-        "preview": [each is not None for each in texts],
-        "blank": [each in _NO_ARGUMENTS for each in texts],
-    }
-    columns = pl.DataFrame(
-        {name: _names(values) for name, values in names.items()}
-        | {name: pl.Series(values, dtype=pl.Boolean) for name, values in flags.items()}
-        | {"file": pl.Series(files, dtype=pl.UInt32), "line": pl.Series(lines, dtype=pl.UInt32)}
-        | {"time": times}
+    seq = _whole_numbers(seqs)
+    return _checked(kinds)[pl.Series(numbers, dtype=pl.UInt32)].with_columns(
+        file=pl.Series(files, dtype=pl.UInt32),
+        line=pl.Series(lines, dtype=pl.UInt32),
+        time=times,
+        seq=seq,
+        # Only a row with no `seq` is known by its id.
+        id=pl.when(seq.is_null()).then(_names(ids if seq.null_count() else [None])),
+        session=_names(sessions).cast(pl.Categorical),
     )
-    action, digits = pl.col("action"), pl.col("seq")
-    seq = pl.when(digits.str.contains(r"^\d+$")).then(digits.cast(pl.Int64, strict=False))
+
+
+def _checked(kinds: Iterable[tuple[Any, ...]]) -> pl.DataFrame:
+    values = dict(zip((*_KIND_NAMES, *_KIND_FLAGS), zip(*kinds, strict=True), strict=False))
+    action = pl.col("action")
     phase = pl.when(action == "policy_decision").then(pl.lit("decision")).otherwise("phase")
-    given = (pl.when(pl.col(name) != "").then(name) for name in names)
-    return (
-        columns.lazy()
-        .with_columns(given)
-        .with_columns(
-            pl.col("chain", "agent", "tool", "session", "rule").cast(pl.Categorical),
-            pl.col("effect", "decision").cast(pl.Enum(EFFECTS), strict=False),
-            pl.col("provenance").cast(pl.Enum(PROVENANCES), strict=False),
-            seq=seq,
-            # Only a row with no `seq` is known by its id.
-            id=pl.when(seq.is_null()).then("id"),
-            is_call=action.is_in(CALL_ACTIONS).fill_null(False),
-            phase=phase.cast(pl.Enum(_PHASES), strict=False),
-        )
-        .drop("action")
-        .collect()
+    return pl.DataFrame(
+        {name: _names(values.get(name, ())) for name in _KIND_NAMES}
+        | {name: pl.Series(values.get(name, ()), dtype=pl.Boolean) for name in _KIND_FLAGS}
+    ).select(
+        *_KIND_FLAGS,
+        pl.col("chain", "agent", "tool", "rule").cast(pl.Categorical),
+        pl.col("effect", "decision").cast(pl.Enum(EFFECTS), strict=False),
+        pl.col("provenance").cast(pl.Enum(PROVENANCES), strict=False),
+        is_call=action.is_in(CALL_ACTIONS).fill_null(False),
+        phase=phase.cast(pl.Enum(_PHASES), strict=False),
     )
 
 
-def _names(values: list[Any]) -> pl.Series:
+def _whole_numbers(values: Sequence[Any]) -> pl.Series:
+    digits = _names(values)
+    number = digits.cast(pl.Int64, strict=False)
+    return number.set(digits.str.starts_with("-") | digits.str.starts_with("+"), None)
+
+
+def _names(values: Sequence[Any]) -> pl.Series:
     """`name_of` each value, with no step in Python for a column of text or of whole numbers."""
     with suppress(TypeError, ValueError):
-        return pl.Series(values, dtype=pl.String)
+        texts = pl.Series(values, dtype=pl.String)
+        return texts.set(texts == "", None)
     if set(map(type, values)) <= {int, type(None)}:
         with suppress(TypeError, OverflowError):
             return pl.Series(values, dtype=pl.Int64).cast(pl.String)
