@@ -14,6 +14,7 @@ INERT = ["a", "b/c", "X", "env", "x=", "x+=", "é=", "1", "²", "-", "~", "$a", 
 SPECIAL = [*"'\"\\`$#{}()<>! \t\r", "\\\n", "\\'", "$(a)", "$(a | b)", "`a`", "${", "$[", "$'"]
 KEYWORDS = ["if", "then", "fi", "while", "do", "done", "for v in", "time", "case", "[[", "{", "}"]
 OPERATORS = ["; ", ";", "\n", " && ", "||", " | ", "|&", "&", " &&\n", " \\\n", " # c\n", ";#c\n"]
+LIST_OPERATORS = [";", " ; ", "\n", " \n\n ", "&&", " || ", "|", " | ", " # c\n"]
 REDIRECTS = [">", "> ", "2>>", "&>", "<", "<<<", ">|", "2>&1", ">&-", ">&"]
 HERE_DOCUMENTS = ["<<'E'\n", "<<-'E' ", "\"$(cat <<'E'\n", "\nE\n", "\n'E'\n", "\n\t'E'\n", ')"']
 COMPOUNDS = [
@@ -51,6 +52,9 @@ spaced = [f"{keyword} " for keyword in KEYWORDS]
 SCRIPTS = {
     "words": simple,
     "grammar": chain(wrapped(COMPOUNDS, chain(wrapped(COMPOUNDS, plain)))),
+    "lists": joined(st.builds(str.__add__, plain, st.sampled_from(LIST_OPERATORS)), 9).map(
+        "{}a".format
+    ),
     "fragments": joined(st.sampled_from(INERT + SPECIAL + spaced + OPERATORS + REDIRECTS), 7),
     "here-documents": joined(st.sampled_from(HERE_DOCUMENTS * 3 + ["a "] * 9 + SPECIAL), 6),
 }

@@ -14,6 +14,8 @@ from threatmodel.cli.groups import with_groups
 from threatmodel.cli.output import say
 from threatmodel.core.errors import InputError
 from threatmodel.core.inputs import separate_run
+from threatmodel.core.memory import OBJECTS_BETWEEN_SEARCHES
+from threatmodel.policy.shell.workers import workers_kept
 
 # The headings of --help, each with its commands. A command is named after its function.
 COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
@@ -40,7 +42,6 @@ COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
 }
 _BUILD_MUCH = {"paths", "check", "report", "accept", "fixes", "test", "suggest"}
 """Nearly all that these build lasts until they end, so a search for cycles only costs time."""
-_OBJECTS_BETWEEN_SEARCHES = 200_000
 
 
 def _print_version(asked: bool) -> None:
@@ -76,15 +77,13 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
-        gc.set_threshold(
-            0 if _BUILD_MUCH.intersection(sys.argv[1:2]) else _OBJECTS_BETWEEN_SEARCHES
-        )
+        gc.set_threshold(0 if _BUILD_MUCH.intersection(sys.argv[1:2]) else OBJECTS_BETWEEN_SEARCHES)
         atexit.register(gc.freeze)  # Python collects as it exits, even when told not to.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with separate_run():
+        with separate_run(), workers_kept():
             build_app()(arguments, prog_name="threatmodel")
     except InputError as error:
         for problem in error.problems:

@@ -12,6 +12,7 @@ import threatmodel as tm
 from threatmodel.cli.output import say
 from threatmodel.core.errors import InputError
 from threatmodel.core.terms import Mode as ModeName
+from threatmodel.traces.readers import start_readers
 
 if TYPE_CHECKING:
     from threatmodel.replays.overview.result import Traces
@@ -192,6 +193,9 @@ class Calls:
     agent: Agent = None
     since: Since = None
     until: Until = None
+
+    def __post_init__(self) -> None:
+        start_readers(self.traces or ["traces"])
 
     @property
     def selection(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Reading JSON quickly, and printing it masked."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -17,6 +18,14 @@ def decode_json(text: str) -> Any:
     except (msgspec.DecodeError, UnicodeEncodeError):
         # msgspec refuses NaN, 1e999 and lone surrogates, which the engine accepts.
         return json.loads(text)
+
+
+def changed_json(change: Callable[[Any], Any], text: str) -> str:
+    """The JSON of what `change` makes of this JSON's value."""
+    try:
+        return msgspec.json.encode(change(_decode(text))).decode()
+    except (msgspec.DecodeError, UnicodeEncodeError):
+        return json.dumps(change(json.loads(text)))
 
 
 def with_credentials(texts: list[str]) -> list[str]:

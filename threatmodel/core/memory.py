@@ -8,6 +8,8 @@ from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
 _Value = TypeVar("_Value", bound=Hashable)
+OBJECTS_BETWEEN_SEARCHES = 200_000
+"""For the collector in a process of our own. Python's 700 has it rescan modules as they load."""
 _MANY_OBJECTS, _MOST_UNSCANNED = 20_000, 2_500_000
 _unscanned = 0
 

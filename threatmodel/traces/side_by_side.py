@@ -23,6 +23,7 @@ from threatmodel.policy.shell.workers import in_processes
 from threatmodel.traces.batches import BATCH_ROWS, Call, Format, batches_of
 from threatmodel.traces.detect import FORMATS, stray_format
 from threatmodel.traces.notes import Notes
+from threatmodel.traces.readers import SHARE_BYTES, SHARES_WORTH_A_PROCESS
 from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
 from threatmodel.traces.table import Stamp, stamp_of
@@ -30,8 +31,6 @@ from threatmodel.traces.table import Stamp, stamp_of
 Workers = Callable[[Callable[[Any], Any], list[Any]], AbstractContextManager[Iterable[Any]]]
 """Applies a function to each item, and gives the results in any order, to be read in the block."""
 
-SHARE_BYTES = 16 * 1024 * 1024
-_SHARES_WORTH_A_PROCESS = 3
 _RECORDS_TRIED = 20
 
 
@@ -61,7 +60,7 @@ class _Reading(NamedTuple):
 
 
 def local_processes(job: Callable[[Any], Any], shares: list[Any]) -> AbstractContextManager[Any]:
-    return in_processes(job, shares, len(shares) // _SHARES_WORTH_A_PROCESS)
+    return in_processes(job, shares, len(shares) // SHARES_WORTH_A_PROCESS)
 
 
 @collector_paused()

@@ -21,7 +21,7 @@ def microseconds(value: Any) -> int | None:
         return None
     if isinstance(value, datetime):
         aware = value if value.tzinfo else value.replace(tzinfo=UTC)
-        return (aware - _EPOCH) // timedelta(microseconds=1)
+        return (aware - _EPOCH) // timedelta.resolution
     if isinstance(value, date):
         return microseconds(datetime(value.year, value.month, value.day))
     if isinstance(value, int | float) and not isinstance(value, bool):

@@ -84,7 +84,7 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-_encode = json.JSONEncoder(default=_plain).encode
+_encode = json.JSONEncoder(default=_plain, check_circular=False).encode
 
 
 def _too_deep() -> ValueError:

@@ -15,14 +15,17 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from threatmodel.core.memory import collector_paused
+from threatmodel.core.memory import OBJECTS_BETWEEN_SEARCHES
 from threatmodel.core.progress import progress
 
 # A worker gets the caller's import path, so that it never imports code from the current folder.
-_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_PROGRAM = (
+    f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
+)
 _BATCH = 1_000
 _WORTH_A_PROCESS = 3_000
 _AHEAD = 4
@@ -62,7 +65,7 @@ def in_processes(
 
     This process is one of them, so nothing waits for the others to start.
     """
-    processes = min(worth, _cores(), _MOST_PROCESSES)
+    processes = processes_for(worth)
     if processes < 2:
         yield map(job, batches)
         return
@@ -70,20 +73,64 @@ def in_processes(
         # Each read from a worker's pipe waits for this thread to give up the interpreter's lock.
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(_SECONDS_BETWEEN_THREADS)
-        workers = [_Worker(job, stack) for _ in range(processes - 1)]
+        workers: list[_Worker] = []
+        stack.callback(_release, workers)
+        for _ in range(processes - 1):
+            workers.append(_kept.idle.pop() if _kept.idle else _Worker())
         unclaimed, own = list(workers), threading.local()
 
         def claim() -> None:
             own.worker = unclaimed.pop()
-            own.worker.wait_until_ready()
+            # The worker answers once it has imported the job's code.
+            own.worker.do(_Job(job))
 
         # Each thread only passes batches to its worker. It is freed by the worker's end.
         threads = ThreadPoolExecutor(len(workers), initializer=claim)
-        stack.callback(threads.shutdown, cancel_futures=True)
+        stack.callback(threads.shutdown)
         for worker in workers:
-            stack.callback(worker.process.kill)
+            stack.callback(worker.interrupt)
+        stack.callback(threads.shutdown, wait=False, cancel_futures=True)
         tasks = (_Task(b, threads.submit(lambda each: own.worker.do(each), b)) for b in batches)
         yield _in_order(job, tasks, processes * _AHEAD)
+
+
+@contextmanager
+def workers_kept() -> Iterator[None]:
+    """Until the block ends, this thread's workers wait for their next job."""
+    _kept.is_wanted = True
+    try:
+        yield
+    finally:
+        _kept.is_wanted = False
+        idle, _kept.idle = _kept.idle, []
+        _release(idle)
+
+
+def start_early(module: str, worth: int) -> None:
+    """Have kept workers import this module, while this process is busy with its own imports."""
+    while _kept.is_wanted and len(_kept.idle) < processes_for(worth) - 1:
+        _kept.idle.append(_Worker(module))
+
+
+def processes_for(worth: int) -> int:
+    return min(worth, _cores(), _MOST_PROCESSES)
+
+
+class _Kept(threading.local):
+    def __init__(self) -> None:
+        self.is_wanted = False
+        self.idle: list[_Worker] = []
+
+
+_kept = _Kept()
+
+
+def _release(workers: list["_Worker"]) -> None:
+    for worker in workers:
+        if _kept.is_wanted and worker.is_sound:
+            _kept.idle.append(worker)
+        else:
+            worker.end()
 
 
 def _cores() -> int:
@@ -117,40 +164,57 @@ def _take_over(job: Callable[[Any], Any], pending: Iterable[_Task]) -> bool:
     return task is not None
 
 
+@dataclass(frozen=True)
+class _Job:
+    """What a worker is to do with the batches that follow."""
+
+    work: Callable[[Any], Any]
+
+
 class _Worker:
-    def __init__(self, job: Callable[[Any], Any], stack: ExitStack) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, *sys.path],
+    def __init__(self, module: str = __name__) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, module, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Ctrl-C reaches the workers too, and each would print a traceback.
             stderr=subprocess.DEVNULL,
             env=os.environ | _ONE_THREAD,
         )
-        stack.enter_context(suppress(BrokenPipeError))
-        stack.enter_context(self.process)
-        self._job = job
-
-    def wait_until_ready(self) -> None:
-        """The worker answers the job once it has imported its code."""
-        self.do(self._job)
+        self.is_sound = True
+        self._is_busy = False
 
     def do(self, batch: object) -> list[Any]:
-        assert self.process.stdin and self.process.stdout
+        assert self._process.stdin and self._process.stdout
+        self._is_busy = True
         try:
-            self.process.stdin.write(pickle.dumps(batch))
-            self.process.stdin.flush()
-            return [pickle.load(self.process.stdout)]
+            self._process.stdin.write(pickle.dumps(batch))
+            self._process.stdin.flush()
+            return [pickle.load(self._process.stdout)]
         except (OSError, EOFError, pickle.UnpicklingError):
+            self.is_sound = False
             return []
+        finally:
+            self._is_busy = False
+
+    def interrupt(self) -> None:
+        """Nobody wants the answer that it is working on."""
+        if self._is_busy:
+            self.is_sound = False
+            self._process.kill()
+
+    def end(self) -> None:
+        with suppress(BrokenPipeError), self._process:
+            self._process.kill()
 
 
-def serve() -> None:
+def serve(module: str) -> None:
     """A worker's main loop. It stops when the pipe closes, so it cannot outlive its caller."""
-    with collector_paused():
-        job, answer = pickle.load(sys.stdin.buffer), None
-        gc.freeze()  # The job's modules last.
+    gc.set_threshold(OBJECTS_BETWEEN_SEARCHES)
+    import_module(module)
+    job = _Job(id)
     while True:
-        pickle.dump(answer, sys.stdout.buffer)
+        if isinstance(given := pickle.load(sys.stdin.buffer), _Job):
+            job = given
+        pickle.dump(None if given is job else job.work(given), sys.stdout.buffer)
         sys.stdout.buffer.flush()
-        answer = job(pickle.load(sys.stdin.buffer))

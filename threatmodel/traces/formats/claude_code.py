@@ -24,6 +24,7 @@ _MESSAGES = ("user", "assistant", "progress")
 # A transcript can hold nothing but these.
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "last-prompt")
 _KNOWN = (*_MESSAGES, "attachment", *_BOOKKEEPING)
+_NOTICES = ("turn_duration", "stop_hook_summary", "local_command", "compact_boundary")
 _RANDOM_ID = re.compile(r"[A-Za-z0-9]{16}")
 _WORKTREE = re.compile(r".*[/\\]\.claude[/\\]worktrees[/\\][^/\\]+")
 
@@ -41,7 +42,11 @@ def _recognises(record: dict[str, Any]) -> bool:
 
 def _is_usual(entry: Entry) -> object:
     is_streamed = entry.streamed_session and entry.streamed_caller is not UNSET
-    return entry.type in (_KNOWN if entry.session_id or is_streamed else _BOOKKEEPING)
+    return _is_known(entry) if entry.session_id or is_streamed else entry.type in _BOOKKEEPING
+
+
+def _is_known(entry: Entry) -> bool:
+    return entry.type in _KNOWN or (entry.type == "system" and entry.subtype in _NOTICES)
 
 
 def is_exit_code(error: Any) -> bool:
@@ -71,7 +76,7 @@ class _Transcripts:
         session_of: dict[str | None, str | None] = {}
         sessions: set[str | None] = set()
         for line, entry in shaped_records(source, Entry, _is_usual):
-            if entry.type not in _KNOWN:
+            if entry.whole and not _is_known(entry):
                 source.pass_over(entry.whole, line)
             session, parent = _session(entry, session_of)
             before = session_of.get(entry.parent_uuid)

@@ -45,6 +45,7 @@ class Entry(Shape, gc=False, rename="camel"):
     """One record. `--output-format stream-json` prints the same, with some keys in snake case."""
 
     type: Name = None
+    subtype: Any = None
     session_id: Name = None
     streamed_session: Name = field(default=None, name="session_id")
     streamed_caller: Any = field(default=UNSET, name="parent_tool_use_id")

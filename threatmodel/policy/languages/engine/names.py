@@ -3,12 +3,12 @@
 The names themselves are data, in runtimes/harnesses/.
 """
 
-import json
 import re
 import shlex
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.core.json_text import decode_json
+from threatmodel.core.json_text import changed_json
 from threatmodel.core.urls import web_urls
 from threatmodel.runtimes.harness import Harness, Tool, harnesses
 
@@ -69,9 +69,9 @@ def engine_arguments(calls: "pl.DataFrame") -> "pl.Series":
     changed = []
     for (name, tool), some in native.filter("native_args").drop_nulls().group_by("harness", "tool"):
         if (harness := harnesses().get(name)) and (known := harness.tools.get(tool)):
-            old = some["args"].unique()
-            new = [json.dumps(translated(known, decode_json(text))) for text in old.to_list()]
-            changed.append(some.select("index", pl.col("args").replace(old, pl.Series(new))))
+            translate = cache(partial(changed_json, partial(translated, known)))
+            new = pl.Series(list(map(translate, some["args"].to_list())), dtype=pl.String)
+            changed.append(some.select("index", args=new))
     return texts.clone().scatter(*pl.concat(changed).sort("index")) if changed else texts
 
 
