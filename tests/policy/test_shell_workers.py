@@ -1,5 +1,6 @@
 import operator
 import os
+import threading
 import time
 
 import psutil
@@ -86,3 +87,12 @@ def test_readers_start_early_for_large_files_only(tmp_path, megabytes, started):
     with workers.workers_kept():
         start_readers(["absent", str(tmp_path), "\0"])
         assert len(own_workers()) == started
+
+
+def test_a_batch_is_packed_by_the_thread_that_may_change_it(monkeypatch):
+    class Packer:
+        def __reduce__(self):
+            return str, (threading.current_thread().name,)
+
+    monkeypatch.setattr(workers, "_take_over", lambda *_: False)
+    assert answers_of_workers(str, [Packer()]) == [threading.current_thread().name]

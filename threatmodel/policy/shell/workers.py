@@ -17,7 +17,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from threatmodel.core.memory import OBJECTS_BETWEEN_SEARCHES
 from threatmodel.core.progress import progress
@@ -78,11 +78,16 @@ def in_processes(
         for _ in range(processes - 1):
             workers.append(_kept.idle.pop() if _kept.idle else _Worker())
         unclaimed, own = list(workers), threading.local()
+        # Only this thread pickles: in another, what it has cached on an object could change midway.
+        opening = pickle.dumps(_Job(job))
 
         def claim() -> None:
             own.worker = unclaimed.pop()
             # The worker answers once it has imported the job's code.
-            own.worker.do(_Job(job))
+            own.worker.do(opening)
+
+        def ask(message: bytes) -> list[Any]:
+            return cast(_Worker, own.worker).do(message)
 
         # Each thread only passes batches to its worker. It is freed by the worker's end.
         threads = ThreadPoolExecutor(len(workers), initializer=claim)
@@ -90,7 +95,7 @@ def in_processes(
         for worker in workers:
             stack.callback(worker.interrupt)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-        tasks = (_Task(b, threads.submit(lambda each: own.worker.do(each), b)) for b in batches)
+        tasks = (_Task(b, threads.submit(ask, pickle.dumps(b))) for b in batches)
         yield _in_order(job, tasks, processes * _AHEAD)
 
 
@@ -184,11 +189,11 @@ class _Worker:
         self.is_sound = True
         self._is_busy = False
 
-    def do(self, batch: object) -> list[Any]:
+    def do(self, message: bytes) -> list[Any]:
         assert self._process.stdin and self._process.stdout
         self._is_busy = True
         try:
-            self._process.stdin.write(pickle.dumps(batch))
+            self._process.stdin.write(message)
             self._process.stdin.flush()
             return [pickle.load(self._process.stdout)]
         except (OSError, EOFError, pickle.UnpicklingError):
