@@ -14,15 +14,13 @@ ACCOUNT = re.compile(
     r"[A-Z](?<!\w.)[A-Z]\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3}\b)?", re.ASCII
 )
 """An IBAN, in one piece or in groups of four."""
-_ACCOUNT = re.compile(ACCOUNT.pattern.encode())
 _CAPITALS_AND_DIGITS = bytes.maketrans((ascii_uppercase + digits).encode(), b"A" * 26 + b"0" * 10)
-_ASCII = bytes(range(128))
 
 # Results are often JSON or YAML inside JSON, so their escapes and folded lines are undone.
-_FOLDED = re.compile(rb"\\\r?\n[ \t]*\\?")
-_BREAK = re.compile(rb"\\\\*[nr]")
-_ESCAPED = re.compile(rb"\\\\*u([0-9a-f]{4})")
-_TAB_TO_SPACE = bytes.maketrans(b"\t", b" ")
+_FOLDED = re.compile(r"\\\r?\n[ \t]*\\?")
+_BREAK = re.compile(r"\\\\*[nr]")
+_ESCAPED = re.compile(r"\\\\*u([0-9a-f]{4})")
+_DROPPED = ("https://", "http://", "www.", '"', "'", "\\")
 _GOES_ON_LEFT = re.compile(r"(?:\w|\w[.@-])\Z")
 _GOES_ON_RIGHT = re.compile(r"\w|[.@-]\w")
 _OPENS_LABEL = re.compile(
@@ -30,41 +28,48 @@ _OPENS_LABEL = re.compile(
     r"|[\w./-]*/)?\Z"
 )
 _ENDS_FIELD = re.compile(r" ?(?:[\r\n\0,}\]]|:\d|\Z)")
-_SPACES = re.compile(b"   *")
-_LONGEST_LABEL = 200
-_MOST_BYTES_A_LETTER = 4
+_SPACES = re.compile("  +")
+
+_MAY_BE_DROPPED = f"{''.join(_DROPPED)}&amp;nrt \t\r\n".encode()
+"""Every character that `normal` may take out of a text or put in, but for its `\\u` escapes."""
+_MAY_BE_ESCAPED = re.compile(rb"\\\s*+u")
+_ASCII = bytes(range(128))
 _MANY_VALUES, _MANY_BYTES = 100, 50_000
 """With more than both, one pass for all the values is quicker than a search for each."""
+_SHORTEST_RARE = 3
 
 
 def normal(text: str) -> str:
     """Text in the form in which values are compared."""
-    return _normal(text).decode()
-
-
-def _normal(given: str) -> bytes:
-    """Each step is several times quicker on bytes than on a text with one wide letter in it."""
-    text = given.encode(errors="replace")
     # Most texts have no two capitals before two digits, which is much quicker to rule out.
-    if text.translate(_CAPITALS_AND_DIGITS).find(b"AA00") >= 0:
-        text = _ACCOUNT.sub(lambda found: found[0].replace(b" ", b""), text)
-    wide = "" if given.isascii() else text.translate(None, _ASCII).decode()
-    text = text.lower() if wide == wide.lower() else text.decode().lower().encode()
-    if "\\" in given:
-        text = _BREAK.sub(b"\n", _FOLDED.sub(b"", text)).replace(b"\\t", b" ")
-        text = _ESCAPED.sub(_letter, text)
-    text = text.replace(b"&amp;", b"&")
-    if text.find(b"://") >= 0:
-        text = text.replace(b"https://", b"").replace(b"http://", b"")
-    return _SPACES.sub(b" ", text.replace(b"www.", b"").translate(_TAB_TO_SPACE, b"\"'\\"))
+    if b"AA00" in text.encode(errors="replace").translate(_CAPITALS_AND_DIGITS):
+        text = ACCOUNT.sub(lambda found: found[0].replace(" ", ""), text)
+    text = text.lower()
+    if "\\" in text:
+        text = _BREAK.sub("\n", _FOLDED.sub("", text)).replace("\\t", " ")
+        text = _ESCAPED.sub(lambda found: chr(int(found[1], 16)).lower(), text)
+    text = text.replace("&amp;", "&")
+    for each in _DROPPED:
+        text = text.replace(each, "")
+    return _SPACES.sub(" ", text.replace("\t", " "))
 
 
-def _letter(escape: re.Match[bytes]) -> bytes:
-    return chr(int(escape[1], 16)).lower().encode(errors="replace")
+def _outline(text: str) -> bytes:
+    """Much quicker to make than the normal form. If that has a value, this has its outline."""
+    coded = text.encode(errors="replace")
+    wide = "" if text.isascii() else coded.translate(None, _ASCII).decode()
+    coded = coded.lower() if wide == wide.lower() else text.lower().encode(errors="replace")
+    if "\\" in text and _MAY_BE_ESCAPED.search(coded):
+        coded = normal(text).encode(errors="replace")
+    return coded.translate(None, _MAY_BE_DROPPED)
+
+
+def _outline_of_value(value: str) -> bytes:
+    return value.encode(errors="replace").translate(None, _MAY_BE_DROPPED)
 
 
 class Texts:
-    """The texts of some steps. Each is put in its normal form when a search first reaches it.
+    """The texts of some steps. Only those with a value's outline are put in their normal form.
 
     `sought` has all the values that will be looked for, from the first search on.
     """
@@ -73,12 +78,13 @@ class Texts:
         self, steps: Sequence[int], text_of: Callable[[int], str], sought: Collection[str]
     ) -> None:
         self._steps, self._text_of, self._sought = steps, text_of, sought
-        self._all = bytearray()
+        self._normal: dict[int, str] = {}
+        self._outlines = bytearray()
         self._starts = [0]
-        self._found: defaultdict[str, list[int]] = defaultdict(list)
+        self._found: dict[str, list[int]] = {}
         self._searched: dict[str, int] = {}
         """For each value, how many texts have been searched for it."""
-        self._sifted: dict[str, list[int]] | None = None
+        self._places: dict[bytes, list[int]] | None = None
 
     def __bool__(self) -> bool:
         return bool(self._steps)
@@ -88,12 +94,12 @@ class Texts:
 
     def steps_with(self, value: str, last: int) -> Iterator[int]:
         """The steps, up to the `last`, whose text has the value."""
-        found, end = self._found[value], bisect_right(self._steps, last)
+        found, end = self._found.setdefault(value, []), bisect_right(self._steps, last)
         for number in count():
-            if number == len(found) and (start := self._searched.get(value, 0)) < end:
-                place = self._next(value, start, end)
+            while number == len(found) and (start := self._searched.get(value, 0)) < end:
+                place = self._next_outline(value, start, end)
                 self._searched[value] = min(place + 1, end)
-                if place < end:
+                if place < end and self.holds(self._steps[place], value):
                     found.append(self._steps[place])
             if number == len(found) or found[number] > last:
                 return
@@ -101,64 +107,60 @@ class Texts:
 
     def holds(self, step: int, value: str, in_prose: bool = False) -> bool:
         """With `in_prose`, the labels that a system puts on its records do not count."""
-        place = bisect_left(self._steps, step)
-        self._reach(place + 1)
-        return self._find(value, place, place + 1, in_prose) == place
+        if step not in self._normal:
+            self._normal[step] = normal(self._text_of(step))
+        text, at = self._normal[step], -1
+        while (at := text.find(value, at + 1)) >= 0:
+            if _stands_alone(text, at, value) and not (in_prose and _is_label(text, at, value)):
+                return True
+        return False
 
-    def _next(self, value: str, place: int, end: int) -> int:
-        """The first place from this one on that has the value, or else `end`."""
+    def _next_outline(self, value: str, start: int, end: int) -> int:
+        """The first place from `start` on that has the value's outline, or else `end`."""
+        outline, starts = _outline_of_value(value), self._starts
         self._reach(end)
-        if len(self._sought) < _MANY_VALUES or self._starts[end] < _MANY_BYTES:
-            return self._find(value, place, end)
-        places = self._sift().get(value, [])
-        for at in range(bisect_left(places, place), bisect_left(places, end)):
-            if self._find(value, places[at], places[at] + 1) == places[at]:
-                return places[at]
-        return end
-
-    def _find(self, value: str, place: int, end: int, in_prose: bool = False) -> int:
-        text, wanted = self._all, value.encode()
-        at, stop = self._starts[place] - 1, self._starts[end]
-        while (at := text.find(wanted, at + 1, stop)) >= 0:
-            before = self._before(at, _LONGEST_LABEL if in_prose else 2)
-            after = text[at + len(wanted) : at + len(wanted) + 12].decode(errors="ignore")
-            is_label = in_prose and _is_label(before, after)
-            if not is_label and _stands_alone(before[-2:], value, after):
-                return bisect_right(self._starts, at) - 1
-        return end
-
-    def _before(self, at: int, letters: int) -> str:
-        start = max(at - letters * _MOST_BYTES_A_LETTER, 0)
-        return self._all[start:at].decode(errors="ignore")[-letters:]
+        is_large = len(self._sought) > _MANY_VALUES and starts[end] > _MANY_BYTES
+        if is_large and len(outline) >= _SHORTEST_RARE:
+            places = self._all_places().get(outline, [])
+            at = bisect_left(places, start)
+            return min(places[at], end) if at < len(places) else end
+        at = self._outlines.find(outline, starts[start], starts[end])
+        return end if at < 0 else bisect_right(starts, at) - 1
 
     def _reach(self, end: int) -> None:
-        while (place := len(self._starts) - 1) < end:
-            self._all += _normal(self._text_of(self._steps[place]))
-            self._all.append(0)
-            self._starts.append(len(self._all))
+        for step in self._steps[len(self._starts) - 1 : end]:
+            self._outlines += _outline(self._text_of(step))
+            self._outlines.append(0)
+            self._starts.append(len(self._outlines))
 
-    def _sift(self) -> dict[str, list[int]]:
-        """For each value, the places that have it, if only as a part of a longer word."""
-        if self._sifted is None:
+    def _all_places(self) -> dict[bytes, list[int]]:
+        if self._places is None:
             self._reach(len(self._steps))
-            whole = bytes(self._all)
+            whole = bytes(self._outlines)
             texts = pl.Series([whole[start:end] for start, end in pairwise(self._starts)])
-            found = texts.cast(pl.String).str.extract_many(list(self._sought), overlapping=True)
-            self._sifted = defaultdict(list)
-            for place, values in enumerate(found.list.unique().to_list()):
-                for value in values:
-                    self._sifted[value].append(place)
-        return self._sifted
+            outlines = {
+                each for each in map(_outline_of_value, self._sought) if len(each) >= _SHORTEST_RARE
+            }
+            patterns = [each.decode() for each in outlines]
+            found = texts.cast(pl.String).str.extract_many(patterns, overlapping=True)
+            self._places = defaultdict(list)
+            for place, own in enumerate(found.list.unique().to_list()):
+                for each in own:
+                    self._places[each.encode()].append(place)
+        return self._places
 
 
-def _stands_alone(before: str, value: str, after: str) -> bool:
+def _stands_alone(text: str, at: int, value: str) -> bool:
     """`13` is not in `2024-05-13` or `10:13`, nor `shop.com` in `shop.com.evil.io`."""
-    if value.isdigit() and re.search(rf"\d:{value}|{value}:\d", before + value + after[:2]):
+    end = at + len(value)
+    around = text[max(at - 2, 0) : end + 2]
+    if value.isdigit() and re.search(rf"\d:{value}|{value}:\d", around):
         return False
-    left = value[0].isalnum() and _GOES_ON_LEFT.search(before)
-    return not (left or (value[-1].isalnum() and _GOES_ON_RIGHT.match(after)))
+    left = value[0].isalnum() and _GOES_ON_LEFT.search(text[max(at - 2, 0) : at])
+    return not (left or (value[-1].isalnum() and _GOES_ON_RIGHT.match(text, end)))
 
 
-def _is_label(before: str, after: str) -> bool:
-    """Whether a value is a whole item of a list, or of a field such as `id` or `sender`."""
-    return bool(_ENDS_FIELD.match(after) and _OPENS_LABEL.search(f"\n{before}"))
+def _is_label(text: str, at: int, value: str) -> bool:
+    """Whether the value is a whole item of a list, or of a field such as `id` or `sender`."""
+    ends = _ENDS_FIELD.match(text, at + len(value))
+    return bool(ends and _OPENS_LABEL.search(f"\n{text[max(at - 200, 0) : at]}"))
