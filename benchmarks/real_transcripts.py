@@ -105,15 +105,14 @@ def parse_lines(folder: Path) -> int:
 def write_rules(folder: Path) -> dict[str, Path]:
     """A hundred rules of each kind, by what they are called in the report."""
     workload.write_workload(folder, 1)
-    _, settings, _ = write_native(_LANGUAGES["claude-code"], folder / "calls.jsonl", folder)
+    rules = {"the engine's rules": folder / "current.json"}
+    for language in natives():
+        _, rules[f"{language.title}'s"], _ = write_native(language, folder / "calls.jsonl", folder)
+    settings = rules["Claude Code's"]
     sandboxed = folder / f"sandboxed-{settings.name}"
     with_sandbox = json.loads(settings.read_bytes()) | {"sandbox": {"enabled": True}}
     sandboxed.write_text(json.dumps(with_sandbox), encoding="utf-8")
-    return {
-        "the engine's rules": folder / "current.json",
-        "Claude Code's settings": settings,
-        "the same with a sandbox": sandboxed,
-    }
+    return rules | {"Claude Code's with a sandbox": sandboxed}
 
 
 def measure(report: Report, folder: Path, scratch: Path) -> None:

@@ -61,6 +61,10 @@ class Call:
         own["tool"], own["args"] = tool, {} if args is None else args
         own["provenance"], own["origin"], own["context"] = provenance, origin, context
 
+    def with_parts(self, tool: str, args: Mapping[str, Any], context: Context) -> "Call":
+        """Several times as quick as `dataclasses.replace`."""
+        return Call(tool, args, self.provenance, self.origin, context)
+
     def to_json(self) -> dict[str, Any]:
         """The form of a witness. The origin is named only where it is not the default."""
         origin = {} if self.origin == "workstation" else {"origin": self.origin}

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
-from threatmodel.policy.call import Call
+from threatmodel.policy.call import Call, Context
 from threatmodel.policy.evaluate import Decision, RuleSet, final_decision
-from threatmodel.policy.languages.engine.names import engine_tool, translated
+from threatmodel.policy.languages.engine.names import translated
 from threatmodel.policy.languages.native import NativeLanguage
 from threatmodel.runtimes.harness import harnesses
 
@@ -26,9 +27,7 @@ def in_engine_names(call: Call) -> Call:
     harness = harnesses().get(call.context.harness or "")
     if not harness or not (tool := harness.tools.get(call.tool)):
         return call
-    return replace(
-        call, tool=engine_tool(harness, call.tool), args=translated(tool, dict(call.args))
-    )
+    return call.with_parts(tool.engine_name, translated(tool, dict(call.args)), call.context)
 
 
 def in_own_names(language: NativeLanguage, call: Call) -> tuple[Call, str | None]:
@@ -36,17 +35,21 @@ def in_own_names(language: NativeLanguage, call: Call) -> tuple[Call, str | None
     maker = call.context.harness
     if maker == language.name or (maker is None and call.tool in harnesses()[language.name].tools):
         return call, None
-    # One harness's modes mean nothing to another.
-    mode = None if maker else call.context.permission_mode
-    context = replace(call.context, harness=None, permission_mode=mode)
-    made = replace(
-        language.own_call(replace(in_engine_names(call), context=context)), context=context
-    )
+    context, seen = _elsewhere(call.context), in_engine_names(call)
+    own = language.own_call(seen.with_parts(seen.tool, seen.args, context))
+    made = own.with_parts(own.tool, own.args, context)
     if maker:
         title = known.title if (known := harnesses().get(maker)) else maker
         return made, f"{title} made the call, and these rules are {language.title}'s"
     unchanged = (made.tool, made.args) == (call.tool, call.args)
     return made, None if unchanged else f"the call is not in {language.title}'s own names"
+
+
+@lru_cache(maxsize=1024)
+def _elsewhere(context: Context) -> Context:
+    """One harness's modes mean nothing to another."""
+    mode = None if context.harness else context.permission_mode
+    return replace(context, harness=None, permission_mode=mode)
 
 
 def seen_by(ruleset: RuleSet, call: Call) -> tuple[Call, str | None]:

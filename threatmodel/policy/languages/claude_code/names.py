@@ -58,4 +58,4 @@ def own_call(call: Call, entries: Iterable[Entry]) -> Call:
         # Several files would be several calls, so such a patch is left without a path.
         files = _PATCHED_FILE.findall("\n".join(map(str, args.values())))
         args = {"file_path": files[0]} if len(files) == 1 else {}
-    return replace(call, tool=tool, args=args, context=context)
+    return call.with_parts(tool, args, context)
