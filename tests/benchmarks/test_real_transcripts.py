@@ -30,4 +30,4 @@ def test_a_missed_target_fails_the_benchmark(folder, tmp_path, monkeypatch, caps
     report = Report()
     real_transcripts.measure(report, folder, tmp_path)
     printed = capsys.readouterr().out
-    assert (report.passed, printed.count("MISSED"), printed.count("met:")) == (False, 3, 1)
+    assert (report.passed, printed.count("MISSED"), printed.count("met:")) == (False, 5, 1)

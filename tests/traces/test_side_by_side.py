@@ -92,6 +92,6 @@ def test_processes_give_the_same_calls_and_flows(tmp_path, monkeypatch):
 def test_a_file_past_a_limit_is_refused_by_name(jsonl, monkeypatch):
     monkeypatch.setattr("threatmodel.traces.notes.MAX_SKIPPED", 2)
     file = jsonl(*claude_records(random.Random(1)), *["{"] * 3)
-    monkeypatch.setattr(side_by_side, "_RECORDS_TRIED", 1)
+    monkeypatch.setattr("threatmodel.traces.detect._RECORDS_TRIED_FOR_KIN", 1)
     with pytest.raises(tm.InputError, match=r"trace\.jsonl.*more unreadable lines"):
         read_traces(file)

@@ -1,7 +1,9 @@
 """Telling a file's format from its content."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import islice, tee
 from typing import Any
 
 from threatmodel.core.errors import InputError, Problem
@@ -33,7 +35,7 @@ from threatmodel.traces.formats import (
     pydantic_ai,
 )
 from threatmodel.traces.notes import Notes
-from threatmodel.traces.records import records
+from threatmodel.traces.records import Record, records
 from threatmodel.traces.source import Source
 from threatmodel.traces.tables import tables
 
@@ -62,28 +64,32 @@ FORMATS = (
     own.FORMAT,
     message_lists.FORMAT,
 )
-_RECORDS_TRIED = 1000
+_RECORDS_TRIED, _RECORDS_TRIED_FOR_KIN = 1000, 20
 
 
-def detect(source: Source) -> Format:
-    """The format of the first record that any format knows. Raises InputError if there is none."""
+def detect(source: Source) -> tuple[Format, Source]:
+    """The format of the first record that any format knows, and the source ready for its reader.
+
+    Raises InputError if there is none.
+    """
     trial = replace(source, notes=Notes())
     if source.frame is None:
         _check_file(trial)
         in_database = opencode_store.tables_in(trial)
         if opencode_store.is_store(in_database):
-            return opencode_store.FORMAT
+            return _ready(opencode_store.FORMAT, source, ())
         _refuse(not_read.named_by_file(trial.start(), in_database), source)
     first = None
-    for record in islice(records(trial), _RECORDS_TRIED):
+    tried, again = tee(records(trial))
+    for record in islice(tried, _RECORDS_TRIED):
         first = first or record.value
         # Our own rows may carry any other field, such as the id of a span.
         if all(field in record.value for field in REQUIRED):
-            return own.FORMAT
+            return _ready(own.FORMAT, source, again)
         _refuse(not_read.named_by_record(record.value), source)
         for known in FORMATS:
             if known.recognises(record.value):
-                return known
+                return _ready(known, source, again)
     if first is None and tables(source) is not None:
         reason = f"has no rows that can be read, so no tool calls. {_damage(trial)}"
         raise InputError(reason.strip(), source.place())
@@ -97,6 +103,15 @@ def detect(source: Source) -> Format:
             ),
         ]
     )
+
+
+def _ready(known: Format, source: Source, found: Iterable[Record]) -> tuple[Format, Source]:
+    kin: tuple[Hashable, ...] = ()
+    if known.kin:
+        for record in islice(found, _RECORDS_TRIED_FOR_KIN):
+            if kin := tuple((known.name, name) for name in known.kin(record.value) if name):
+                break
+    return known, replace(source, stray=partial(stray_format, known), kin=kin)
 
 
 def stray_format(expected: Format, record: dict[str, Any]) -> str | None:

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ class Found(NamedTuple):
 def find_files(names: Iterable[str | os.PathLike[str]], notes: Notes) -> list[Found]:
     found: dict[Path, Found] = {}
     missing = []
+    real_folder = cache(_real)
     for name in (os.fspath(name) for name in names):
         path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's raises for an unknown user
         named = os.path.lexists(path)
@@ -44,7 +46,7 @@ def find_files(names: Iterable[str | os.PathLike[str]], notes: Notes) -> list[Fo
             continue
         for match in matches:
             for file in _walk(match, notes, set()) if match.is_dir() else [match]:
-                real = Path(os.path.realpath(file))
+                real = _real(file) if file.is_symlink() else real_folder(file.parent) / file.name
                 if not (named and file == path) and _BESIDE_TRANSCRIPTS.search(real.as_posix()):
                     continue
                 if real not in found or (named and file == path):
@@ -52,6 +54,11 @@ def find_files(names: Iterable[str | os.PathLike[str]], notes: Notes) -> list[Fo
     if missing:
         raise InputError(missing)
     return list(found.values())
+
+
+def _real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not raise for a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def _matches(pattern: str) -> list[Path]:

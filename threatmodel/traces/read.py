@@ -3,7 +3,6 @@
 import os
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,7 +13,7 @@ from threatmodel.core.errors import InputError, Problem
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.traces.batches import Format
-from threatmodel.traces.detect import FORMATS, detect, stray_format
+from threatmodel.traces.detect import FORMATS, detect
 from threatmodel.traces.file_list import find_files
 from threatmodel.traces.formats import opencode_store, own
 from threatmodel.traces.gather import gather
@@ -122,8 +121,8 @@ def _sort_by_format(given: list[Any], notes: Notes) -> dict[Format, list[Source]
     refused: list[Problem] = []
     for source, named in sources:
         try:
-            known = detect(source)
-            found[known].append(replace(source, stray=partial(stray_format, known)))
+            known, ready = detect(source)
+            found[known].append(ready)
         except InputError as error:
             if named:
                 refused += error.problems

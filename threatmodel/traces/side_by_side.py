@@ -8,9 +8,8 @@ families that turn out to have any of that in common are read again as one.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,14 +23,11 @@ from threatmodel.traces.batches import BATCH_ROWS, Call, Format, batches_of
 from threatmodel.traces.detect import FORMATS, stray_format
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.readers import SHARE_BYTES, SHARES_WORTH_A_PROCESS
-from threatmodel.traces.records import records
 from threatmodel.traces.source import Source
 from threatmodel.traces.table import Stamp, stamp_of
 
 Workers = Callable[[Callable[[Any], Any], list[Any]], AbstractContextManager[Iterable[Any]]]
 """Applies a function to each item, and gives the results in any order, to be read in the block."""
-
-_RECORDS_TRIED = 20
 
 
 class File(NamedTuple):
@@ -80,7 +76,7 @@ def read_side_by_side(
             )
             for known, each in chosen
         ],
-        connected({number: _first_kin(*pair) for number, pair in enumerate(chosen)}),
+        connected({number: each.kin for number, (_, each) in enumerate(chosen)}),
     )
     while unread := families.unread():
         on_disk = {n: own for n, own in unread.items() if all(f.frame is None for f in own)}
@@ -178,15 +174,6 @@ def in_shares(families: Share) -> Iterator[Share]:
             share, size = {}, 0
     if share:
         yield share
-
-
-def _first_kin(known: Format, source: Source) -> list[Hashable]:
-    if known.kin is None:
-        return []
-    for record in islice(records(replace(source, notes=Notes(), stray=None)), _RECORDS_TRIED):
-        if names := [(known.name, name) for name in known.kin(record.value) if name]:
-            return list(names)
-    return []
 
 
 def connected(keys: Mapping[int, Iterable[Hashable]]) -> list[list[int]]:

@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -57,6 +57,8 @@ class Source:
     with_text: bool = False
     # The user's name for the file, where `path` is another way to it.
     shown_as: str | None = None
+    # What `Format.kin` found in the first records.
+    kin: tuple[Hashable, ...] = ()
 
     @cached_property
     def name(self) -> str:
@@ -96,12 +98,13 @@ class Source:
 
     def start(self) -> bytes:
         """The first few bytes, which tell binary formats apart."""
-        return self._start
+        return self._opening[0]
 
     @cached_property
-    def _start(self) -> bytes:
-        with replace(self, notes=Notes()).binary() as stream:
-            return stream.read(16)
+    def _opening(self) -> tuple[bytes, bool]:
+        """The first few bytes, and whether they had to be unpacked."""
+        with replace(self, notes=Notes()).binary(io.DEFAULT_BUFFER_SIZE) as stream:
+            return stream.read(16), isinstance(stream.raw, _Unpacked)
 
     def limit_size(self, unpacked: int, values: int = 0) -> None:
         """Refuse a compressed file that holds too many bytes or values for its size."""
@@ -122,17 +125,19 @@ class Source:
 
     def check_size(self) -> None:
         """Unpacking alone is quick, so a file that grows too much is refused before any work."""
+        if not self._opening[1]:
+            return
         with self.binary() as stream:
             values = 0
-            while isinstance(stream.raw, _Unpacked) and (block := stream.read(_BLOCK)):
+            while block := stream.read(_BLOCK):
                 values += len(block.translate(None, _NOT_MARKS))
                 self.limit_size(0, values)
 
     @contextmanager
-    def binary(self) -> "Iterator[io.BufferedReader[Any]]":
+    def binary(self, buffer: int = _BUFFER) -> "Iterator[io.BufferedReader[Any]]":
         """The file's bytes, unpacked if they are gzip or zstd."""
         try:
-            with io.BufferedReader(io.FileIO(self.path), _BUFFER) as stream:
+            with io.BufferedReader(io.FileIO(self.path), buffer) as stream:
                 if (start := stream.peek(4)).startswith((_GZIP, _ZSTD)):
                     unpack = _gzip if start.startswith(_GZIP) else _zstd
                     yield io.BufferedReader(_Unpacked(unpack(stream), self))

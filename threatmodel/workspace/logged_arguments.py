@@ -64,7 +64,7 @@ def _read_logs(files: tuple[Stamped, ...]) -> "Traces | None":
     logs = []
     for path, _, _ in files:
         with suppress(InputError):
-            logs += [path] if detect(Source(path, Notes())) is FORMAT else []
+            logs += [path] if detect(Source(path, Notes()))[0] is FORMAT else []
     with suppress(InputError):
         return read_traces(logs) if logs else None
     return None
