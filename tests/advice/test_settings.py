@@ -113,7 +113,43 @@ def test_a_tight_budget_gives_up_only_what_is_not_critical(team):
     impossible = workspace.suggest(prompts=1)
     assert not impossible.within_budget
     assert not impossible.remaining
-    assert any("--prompts 7" in str(each) for each in impossible.warnings)
+    assert any("--prompts 6" in str(each) for each in impossible.warnings)
+
+
+@pytest.mark.parametrize("prompts", [1, 6, 15])
+def test_the_headline_and_check_hold_the_same_load_to_the_budget(team, tmp_path, prompts):
+    pushes = [
+        session(n, ["git push"] * 2 * (n < 4) + USUAL, more=[edit("a")] * 20) for n in range(8)
+    ]
+    team(pushes)
+    with (tmp_path / "org/organization.yaml").open("a") as file:
+        file.write(f"thresholds: {{max_prompts_per_100_calls: {prompts}}}\n")
+    suggestion = tm.load("org").suggest()
+    (own,) = suggestion.proposals
+    assert own.load.prompts / own.load.calls > own.held_out.prompts / own.held_out.calls
+    assert f"{own.load} on all sessions" in " ".join(repr(suggestion).split())
+    checked = tm.load("org").with_candidate(suggestion.candidate).check()
+    is_over = "over-budget" in {each.check for each in checked.reasons}
+    assert is_over == (not suggestion.within_budget) == (prompts == 1)
+
+
+def test_what_gets_weaker_than_today_is_said_first(team):
+    workspace = team(files={".claude/settings.json": {"permissions": {"defaultMode": "default"}}})
+    assert not workspace.suggest().losses(needs_gate=True)
+    tight = workspace.suggest(prompts=7)
+    assert {(e["sink"], e["today"], e["gate"]) for e in tight.to_json()["weakened"]} == {
+        ("shop.data_leaving", "ask", "open"),
+        ("shop.file_changes", "ask", "open"),
+        ("shop.queries", "ask", "open"),
+    }
+    assert repr(tight).split("\n")[1].startswith("These settings protect less than today's. Code")
+    assert "WEAKER THAN TODAY: Code or data" in tight.text
+
+
+def test_codex_keeps_a_stricter_sandbox_and_policy(team):
+    config = 'sandbox_mode = "read-only"\napproval_policy = "never"\n'
+    sessions = [session(n, USUAL, "codex") for n in range(4)]
+    assert not team(sessions, {".codex/config.toml": config}).suggest().weakened
 
 
 def test_a_host_from_outside_text_or_an_attack_waits_for_a_person(team):
@@ -230,11 +266,20 @@ def test_a_budget_of_the_wrong_kind_or_size_is_refused(team, tmp_path):
         tm.load(tmp_path / "example").suggest(prompts=5)
 
 
-@pytest.mark.parametrize("script", ["tools/mcp.js", "server.js"])
-def test_an_mcp_server_in_the_project_cannot_be_rewritten(team, script):
-    servers = {"mcpServers": {"own": {"command": "node", "args": [script]}}}
-    suggestion = team(files={".mcp.json": servers, script: ""}).suggest()
-    assert f"Edit(./{script})" in settings_of(suggestion)["permissions"]["deny"]
+@pytest.mark.parametrize(
+    ("line", "script", "protected"),
+    [
+        ("node tools/mcp.js", 'const fs = require("fs")', "tools/mcp.js"),
+        ("node server.js", "", "server.js"),
+        ("python3 tools/mcp.py", "import json, sys", "tools/**"),
+    ],
+)
+def test_an_mcp_server_in_the_project_cannot_be_rewritten(team, line, script, protected):
+    command, file = line.split()
+    servers = {"mcpServers": {"own": {"command": command, "args": [file]}}}
+    suggestion = team(files={".mcp.json": servers, file: script}).suggest()
+    assert f"Edit(./{protected})" in settings_of(suggestion)["permissions"]["deny"]
+    assert settings_of(suggestion)["sandbox"]["autoAllowBashIfSandboxed"]
     assert not suggestion.remaining
 
 
@@ -268,8 +313,10 @@ def test_a_hook_that_runs_a_project_file_is_a_way_out(team):
     suggestion = workspace.suggest()
     assert "plainword" not in suggestion.text
     assert "Edit(./scripts/format.sh)" in settings_of(suggestion)["permissions"]["deny"]
-    assert "the hook `npx; prettier` runs outside the sandbox" in " ".join(repr(suggestion).split())
-    assert "critical" in {path.severity for path in suggestion.remaining}
+    assert "the PostToolUse hook (`npx; prettier`)" in " ".join(repr(suggestion).split())
+    assert settings_of(suggestion)["sandbox"]["autoAllowBashIfSandboxed"] is False
+    assert not {"Bash", "Edit(/**)"} & set(settings_of(suggestion)["permissions"]["allow"])
+    assert not suggestion.remaining
     (file,) = workspace.with_candidate(suggestion.candidate).export("claude-code").files
     assert "hooks" not in json.loads(file.text)
 

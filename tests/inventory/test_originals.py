@@ -65,7 +65,8 @@ def test_an_original_or_a_project_that_is_gone(org, tmp_path):
 )
 def test_a_change_differs_until_it_is_in_place(write, tmp_path, harness, file, text, folder):
     write(file, text)
-    write("home/.claude/settings.json", denying("rm") if harness == "claude-code" else "{}")
+    if harness == "claude-code":
+        write("home/.claude/settings.json", denying("rm"))
     tm.create_from(org := tmp_path / "org", tmp_path / "shop")
     tm.load(org).fixes().save(candidate := org / "candidates/safer.yaml")
     proposal = tm.load(org).with_candidate(candidate)

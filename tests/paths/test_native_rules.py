@@ -24,6 +24,7 @@ agents:
 """
 ENGINE_WORDS = ("dry_run", "baseline", "taint", "untrusted", "plugin", "engine", "nforc")
 ASKING = {"permission": {"bash": "deny", "edit": "ask"}}
+NO_AUTO = {"disableAutoMode": "disable"}
 SANDBOXED = 'sandbox_mode = "workspace-write"\napproval_policy = "on-request"\n'
 
 
@@ -182,7 +183,7 @@ def test_diff_shows_a_looser_setting(company, tmp_path):
 
 def settings(sandbox=None, **permissions):
     block = {"sandbox": {"enabled": True, **sandbox}} if sandbox is not None else {}
-    return {"settings.json": {"permissions": permissions, **block}}
+    return {"settings.json": {"permissions": permissions, **NO_AUTO, **block}}
 
 
 SHUT = {"allowUnsandboxedCommands": False, "failIfUnavailable": True}
@@ -232,7 +233,7 @@ def test_a_tool_with_no_server_may_be_one_that_the_rules_allow(company, tmp_path
 def test_diff_tells_each_changed_rule_once_and_proves_a_tightening(company, tmp_path):
     workspace = company(settings(allow=["Bash(git:*)"], deny=["Read(./.env)"]))
     proposed = tmp_path / "proposed.json"
-    proposed.write_text(json.dumps({"permissions": {"allow": ["Bash(git:*)", "Edit"]}}))
+    proposed.write_text(json.dumps({"permissions": {"allow": ["Bash(git:*)", "Edit"]}, **NO_AUTO}))
     loosenings = workspace.diff(proposed).loosenings
     causes = sorted(each.message.partition(" by ")[2] for each in loosenings if each.witness)
     assert causes == ["removing the deny Read(./.env).", "the allow Edit."]
@@ -241,7 +242,7 @@ def test_diff_tells_each_changed_rule_once_and_proves_a_tightening(company, tmp_
         "ask": ["Bash(gh:*)"],
         "deny": ["Read(./.env)", "Edit"],
     }
-    proposed.write_text(json.dumps({"permissions": tighter}))
+    proposed.write_text(json.dumps({"permissions": tighter, **NO_AUTO}))
     assert workspace.diff(proposed).loosenings == ()
 
 
@@ -273,7 +274,7 @@ def test_diff_tells_of_a_lost_hook_and_of_a_bypass(company, tmp_path, change, wo
     assert word in loosening.message
 
 
-def test_a_voided_file_is_not_ready_though_the_defaults_ask(company, tmp_path):
+def test_a_voided_file_is_not_ready(company, tmp_path):
     calls = work("claude-code", "Read", {"file_path": "a"})
     workspace = company(settings(), calls=calls)
     assert workspace.check().verdict == "ready"
@@ -281,18 +282,30 @@ def test_a_voided_file_is_not_ready_though_the_defaults_ask(company, tmp_path):
     proposed.write_text('{"permissions": {"deny": ["Bash"],}}')
     result = workspace.with_candidate(proposed).check()
     assert result.verdict == "not_ready"
-    assert "trailing comma" in result.reasons[0].message
+    assert any("trailing comma" in each.message for each in result.reasons)
+
+
+def test_settings_that_state_no_mode_start_in_auto_mode_and_are_not_ready(company, tmp_path):
+    calls = work("claude-code", "Read", {"file_path": "a"})
+    workspace = company({"settings.json": {"permissions": {"defaultMode": "default"}}}, calls=calls)
+    assert workspace.check().verdict == "ready"
+    (proposed := tmp_path / "proposed.json").write_text('{"permissions": {}}')
+    assert gate(workspace.with_candidate(proposed), "leak") == "unknown"
+    assert workspace.with_candidate(proposed).check().verdict == "not_ready"
+    assert "start in auto mode" in workspace.diff(proposed).loosenings[0].message
 
 
 def test_an_ask_that_a_hook_may_answer_is_not_proved(company):
     hooks = {"PermissionRequest": [{"hooks": [{"type": "command", "command": "a"}]}]}
-    workspace = company({"settings.json": {"permissions": {"deny": ["Bash"]}, "hooks": hooks}})
+    workspace = company(
+        {"settings.json": {"permissions": {"deny": ["Bash"]}, "hooks": hooks, **NO_AUTO}}
+    )
     assert gate(workspace, "ci") == "unknown"
     assert "PermissionRequest" in repr(workspace.paths())
 
 
 def test_diff_shows_an_allow_for_any_file_with_one_outside_the_project(company, tmp_path):
     proposed = tmp_path / "proposed.json"
-    proposed.write_text(json.dumps({"permissions": {"allow": ["Read"]}}))
+    proposed.write_text(json.dumps({"permissions": {"allow": ["Read"]}, **NO_AUTO}))
     (loosening,) = company(settings()).diff(proposed).loosenings
     assert (loosening.before.effect, loosening.after.effect) == ("ask", "allow")

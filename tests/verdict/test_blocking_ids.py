@@ -150,7 +150,10 @@ def with_a_fork_of_a_lost_session(co):
 
 def under_claude_code(co, mode):
     co.top = {"policies": ["settings.json"]}
-    co.write("policies/settings.json", json.dumps({"permissions": {"allow": ["Read"]}}))
+    co.write(
+        "policies/settings.json",
+        json.dumps({"permissions": {"allow": ["Read"], "defaultMode": "default"}}),
+    )
     co.work(1, harness="claude-code", permission_mode=mode)
 
 

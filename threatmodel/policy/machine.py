@@ -1,5 +1,6 @@
 """The usual places on a developer's machine that a sandbox must guard, read from machine.toml."""
 
+import re
 import tomllib
 from collections.abc import Iterable
 from functools import cache
@@ -8,6 +9,11 @@ from importlib.resources import files
 import msgspec
 
 from threatmodel.core.terms import HarmKind
+
+HOME = re.compile(
+    r"\A(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%|/root|/(?:home|Users)/(?!linuxbrew)[^/*]+)(?=/|\Z)"
+)
+"""Anyone's home folder, at the start of a path."""
 
 
 class Service(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

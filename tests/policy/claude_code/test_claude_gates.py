@@ -46,10 +46,33 @@ def files(*globs):
     ],
 )
 def test_the_weakest_decision_has_a_witness(settings, permissions, tool, harm, effect):
-    _, rules = settings("user", **permissions)
+    _, rules = settings("user", **permissions, disableAutoMode="disable")
     found, call = rules.language.gate(rules, tool, harm, Context())
     assert found.effect == effect
     assert decide_call(rules, call).effect == effect
+
+
+@pytest.mark.parametrize(
+    ("permissions", "tool", "harm", "effect"),
+    [
+        ({}, "bash", SHELL, None),
+        ({"defaultMode": "auto"}, "bash", SHELL, None),
+        ({"defaultMode": "default"}, "bash", SHELL, "ask"),
+        ({"ask": ["Bash"]}, "bash", SHELL, "ask"),
+        ({"deny": ["Bash"]}, "bash", SHELL, "deny"),
+        ({"allow": ["Bash(python3:*)"]}, "bash", SHELL, "allow"),
+        ({}, "write", files(".git/hooks/*"), None),
+        ({"ask": ["Edit(.github/**)"]}, "write", files(".github/*"), "ask"),
+        ({"ask": ["Edit(.github/*.yml)"]}, "write", files(".github/*"), None),
+        ({"ask": ["mcp__github__*"]}, "github_merge", Harm(), "ask"),
+    ],
+)
+def test_with_no_mode_stated_only_rules_hold(settings, permissions, tool, harm, effect):
+    _, rules = settings("user", **permissions)
+    found, _ = rules.language.gate(rules, tool, harm, Context())
+    assert found.effect == effect
+    assert ("auto mode" in (found.why or "")) == (effect is None)
+    assert rules.language.gate(rules, tool, harm, Context(permission_mode="default"))[0].effect
 
 
 def test_a_deny_on_one_argument_does_not_close_a_tool(settings):

@@ -175,7 +175,14 @@ def test_what_can_be_written():
 def test_hooks_of_every_event_run_outside():
     stop = {"Stop": [{"hooks": [{"type": "command", "command": "make", "args": ["test"]}]}]}
 
-    assert reach(project={"sandbox": ON, "hooks": stop}).box.hooks == ("make test",)
+    def started(**layers):
+        return reach(
+            project={"sandbox": ON, "hooks": stop, "disableAllHooks": True}, **layers
+        ).box.started
+
+    assert started() == ()
+    assert started(local={"disableAllHooks": False}) == (("the Stop hook", "make test"),)
+    assert started(managed={"hooks": stop}) == (("the Stop hook", "make test"),)
 
 
 @pytest.mark.parametrize(

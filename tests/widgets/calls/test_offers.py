@@ -184,6 +184,7 @@ def coder(write, record):
 
 def test_under_a_harness_the_allows_that_let_a_witness_through_go(coder):
     rules = {"permissions": {"allow": ["Bash(python *)", "Bash(node *)", "Bash(true)"]}}
+    rules["permissions"]["defaultMode"] = "default"
     simulator, ways = coder("claude-code", "settings.json", rules)
 
     simulator.closer.take(ways[0].offer)

@@ -38,7 +38,10 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 def workspace(write):
     def workspace(sessions=(), allow=None, department=DEPARTMENT, top=""):
         write("departments/dev.yaml", department)
-        write("policies/settings.json", json.dumps({"permissions": {"allow": allow or []}}))
+        write(
+            "policies/settings.json",
+            json.dumps({"permissions": {"allow": allow or [], "defaultMode": "default"}}),
+        )
         write("organization.yaml", f"{top}\npolicies: [settings.json]")
         rows = [
             {"session": str(number), "agent": "coder", "harness": "claude-code", "tool": "Bash"}

@@ -1,9 +1,9 @@
 """The measures that close a team's paths. They come from the inventory, and need no traces."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from itertools import chain
+from posixpath import normpath
 
 from threatmodel.advice.needs import gate_needed
 from threatmodel.advice.settings.teams import Allow, Edit, Team
@@ -23,18 +23,21 @@ from threatmodel.workspace.departments.runtime import profile_of
 from threatmodel.workspace.scopes import Scope
 
 SANDBOX, EDITING = Measure("sandbox"), Measure("editable", ".")
+UNASKED, STILL_ASKED = Measure("in_sandbox", "allow"), Measure("in_sandbox", "ask")
 Reasons = dict[Measure, str]
 
 _DECIDES_CALLS = re.compile(r"settings|hooks|mcp|(claude|opencode)\.json")
 """The files of a harness's configuration that are denied even where it would ask by itself."""
 _ALWAYS_ASKED = ("git push",)
+_RUNS_OUTSIDE = "A hook or an MCP server runs it outside the sandbox."
 
 
 def guarding(team: Team) -> tuple[Edit, Reasons]:
     """The edit that guards the most, however much work it interrupts."""
     has_sandbox = team.sandbox(Edit((SANDBOX,))) is not None
+    allows = frozenset(team.allows)
     reasons = {
-        SANDBOX: "Commands run unasked in the sandbox, and none can let itself out."
+        SANDBOX: "Commands run in the sandbox, and none can let itself out."
         if has_sandbox
         else "There is no sandbox, so a command asks unless it is known only to read.",
         Measure("no_bypass"): "In these modes no person is asked.",
@@ -43,22 +46,31 @@ def guarding(team: Team) -> tuple[Edit, Reasons]:
     }
     if not has_sandbox:
         reasons[Measure("watched", "*/.git/*")] = "Git runs the programs that its settings name."
-    edit = Edit(tuple(reasons), frozenset(team.allows))
+    reasons |= dict.fromkeys(_scripts(team, Edit(tuple(reasons), allows)), _RUNS_OUTSIDE)
+    if team.ways_out(Edit(tuple(reasons), allows)):
+        reasons[STILL_ASKED] = "A program could get out of the sandbox, so commands still ask."
+    else:
+        reasons[UNASKED] = "What stays in the sandbox needs no prompt."
     # An ask that is only the harness's default would not survive the allow for editing.
-    editing = edit.plus(Edit((EDITING,)))
+    editing = Edit((*reasons, EDITING), allows)
     still_open, box = team.unguarded(editing), team.sandbox(editing)
     scope = team.changed(editing).scope(team.agents[0])
     for use, sink in team.harms:
         if (use, sink) in still_open or sink.harness_config:
             for measure in _against(use, sink, scope, box.read_only if box else ("*",)):
                 reasons.setdefault(measure, f"It prevents this: {sink.outcome.rstrip('.')}.")
-    if box:
-        scripts = (script for hook in box.hooks for _, script in runs_of(hook) if script)
-        for script in filter(Reach(box, scope.context).can_write, map(posixpath.normpath, scripts)):
-            reasons[Measure("protected", script)] = "A hook runs it outside the sandbox."
     reasons = {measure: why for measure, why in reasons.items() if team.settings(measure)}
-    edit = Edit(tuple(reasons), frozenset(team.allows))
+    edit = Edit(tuple(reasons), allows)
     return edit._replace(removed=edit.removed - _harmless_allows(team, edit)), reasons
+
+
+def _scripts(team: Team, edit: Edit) -> Iterator[Measure]:
+    if box := team.sandbox(edit):
+        scripts = (script for each in box.started for _, script in runs_of(each.line) if script)
+        own = list(filter(Reach(box, team.scope.context).can_write, map(normpath, scripts)))
+        in_folders = tuple(each for each in own if each.endswith("/*"))
+        for script in (each for each in own if each in in_folders or not fits(in_folders, each)):
+            yield Measure("protected", script)
 
 
 def _credentials(team: Team) -> Iterator[Measure]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from threatmodel.advice.needs import is_vital
 from threatmodel.advice.settings.doubted_hosts import HOSTS, Doubt, doubted_hosts
-from threatmodel.advice.settings.guarding import EDITING, SANDBOX, guarding
+from threatmodel.advice.settings.guarding import EDITING, SANDBOX, STILL_ASKED, guarding
 from threatmodel.advice.settings.teams import Edit, Team, worst_first
 from threatmodel.advice.settings.wants import ANY_COMMAND, Wants, wants_of
 from threatmodel.core.masking import mask
@@ -69,9 +69,10 @@ class Learning:
 
     def replayed(self, edit: Edit) -> Replay:
         if edit not in self._replays:
-            workspace, mode = self.team.changed(edit), self.team.language.sandboxed_mode
-            if mode and SANDBOX in edit.measures:
-                workspace = workspace.in_recorded_mode(mode)
+            workspace = self.team.changed(edit)
+            if self.team.language.mode_chooses_sandbox and SANDBOX in edit.measures:
+                mode = self.team.language_after(edit).starting_mode()
+                workspace = workspace.in_recorded_mode(str(mode))
             self._replays[edit] = replay(self._traces, workspace)
         return self._replays[edit]
 
@@ -190,8 +191,9 @@ class Learning:
         kind, subject = measure
         if mask(subject) != subject or not subject.isprintable() or {*subject} & {*'*?[()"<>'}:
             return False
-        if kind == "command" and self.has_sandbox and Measure("outside", subject) not in self.wants:
-            return False  # It runs in the sandbox.
+        runs_unasked = self.has_sandbox and STILL_ASKED not in self.guards.measures
+        if kind == "command" and runs_unasked and Measure("outside", subject) not in self.wants:
+            return False
         if measure == ANY_COMMAND and any(u.tool.shell and is_vital(s) for u, s in self._open):
             return False  # What is open already would hide what this opens.
         if kind == "tool" and not self._is_described(subject):

@@ -13,7 +13,7 @@ import numpy as np
 
 from threatmodel.advice.needs import is_vital
 from threatmodel.advice.settings.doubted_hosts import HOSTS
-from threatmodel.advice.settings.guarding import SANDBOX
+from threatmodel.advice.settings.guarding import SANDBOX, STILL_ASKED, UNASKED
 from threatmodel.advice.settings.learning import Learning, Offer
 from threatmodel.advice.settings.teams import Edit, Team
 from threatmodel.advice.settings.wants import ANY_COMMAND
@@ -67,7 +67,7 @@ class Proposal:
     edit: Edit
     has_sandbox: bool
     budget: float
-    """In prompts per hundred calls. It holds for shell calls too."""
+    """In prompts per hundred calls, as `check` counts them."""
     entries: tuple[Entry, ...]
     left_out: tuple[Entry, ...]
     """What would spare more prompts, and why it is not there."""
@@ -83,8 +83,18 @@ class Proposal:
     """The calls that fail in the sandbox for want of a login, and work unasked when alone."""
 
     @property
+    def judged(self) -> Prompts:
+        """The load that is held to the budget: the higher of the two."""
+        return max(filter(None, (self.held_out, self.load)), key=lambda each: each.per_100_calls)
+
+    @property
     def within_budget(self) -> bool:
-        return _rate(self.load, self.held_out) <= self.budget
+        return self.judged.per_100_calls <= self.budget
+
+    @property
+    def still_asks(self) -> bool:
+        """Whether commands ask even in the sandbox, since it has a way out."""
+        return STILL_ASKED in self.edit.measures
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -152,12 +162,16 @@ def propose(learning: Learning, budget: float) -> Proposal:
     order = list(dict.fromkeys(chain(*lessons.steps.values())))
 
     def rate(given_up: GivenUp) -> float:
-        return _rate(*loads(given_up))
+        return max(each.per_100_calls for each in loads(given_up) if each)
+
+    def in_shells(given_up: GivenUp) -> float:
+        """Most prompts fall on shell calls, so where it can the budget is kept there too."""
+        return max(rate(given_up), *(each.per_100_shell_calls for each in loads(given_up) if each))
 
     def at_worst(given_up: GivenUp) -> float:
-        return rate(given_up) + learning.margin(learning.edit(lessons.chosen(given_up)), later)
+        return in_shells(given_up) + learning.margin(learning.edit(lessons.chosen(given_up)), later)
 
-    if rate(frozenset(order)) <= budget:
+    if in_shells(frozenset(order)) <= budget:
         given_up = _fewest(order, at_worst, max(budget, at_worst(frozenset(order))))
     else:
         given_up = _fewest(order, rate, budget)
@@ -207,10 +221,6 @@ def _fewest(
     return given_up
 
 
-def _rate(*loads: Prompts | None) -> float:
-    return max(max(each.per_100_calls, each.per_100_shell_calls) for each in loads if each)
-
-
 def _entries(
     learning: Learning, edit: Edit, opens: dict[Measure, tuple[Sink, ...]]
 ) -> Iterator[Entry]:
@@ -228,7 +238,7 @@ def _entries(
         if measure.kind == "command":
             settings += learning.team.settings(Measure("outside", measure.subject))
         rows = learning.wants.get(measure, np.array([], int))
-        if measure in (SANDBOX, ANY_COMMAND):
+        if measure in (UNASKED, ANY_COMMAND) or (measure == SANDBOX and not learning.has_sandbox):
             others = tuple(each for each in edit.measures if each not in (measure, ANY_COMMAND))
             without = learning.replayed(edit._replace(measures=others)).interrupted
             spares = int((without & ~stopped & learning.calls).sum())

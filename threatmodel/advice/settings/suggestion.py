@@ -1,6 +1,6 @@
 """What `suggest` answers where some agents obey only their harness's own rules."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,8 @@ from threatmodel.core.memory import collector_paused
 from threatmodel.core.urls import remote_host
 from threatmodel.core.words import counted, listed
 from threatmodel.flows.recorded_use import recorded_use
+from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.gate_order import STRENGTH, Gate, is_open
 from threatmodel.paths.model import Path
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.replays.prompts import figure
@@ -32,6 +34,8 @@ from threatmodel.workspace.settings import USUAL_PROMPTS
 if TYPE_CHECKING:
     import pandas as pd
 
+_STOPPED = {"ask": "asked about", "deny": "blocked"}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SuggestedSettings(Advice):
@@ -40,6 +44,8 @@ class SuggestedSettings(Advice):
     """The confirm and never paths."""
     remaining: tuple[Path, ...]
     """Those that stay below their tier."""
+    weakened: tuple[tuple[Gate, Path], ...]
+    """The paths whose gate is weaker than today, each with today's."""
     for_engine: Suggestion | None
     """For the other agents. The candidate has its rules too."""
 
@@ -47,12 +53,23 @@ class SuggestedSettings(Advice):
     def within_budget(self) -> bool:
         return all(each.within_budget for each in (*self.proposals, self.for_engine) if each)
 
+    def losses(self, *, needs_gate: bool) -> list[str]:
+        """A sentence for each outcome that gets easier, of those that need a gate or the others."""
+        own = (each for each in self.weakened if (each[1].tier != "automatic") == needs_gate)
+        sentences = (
+            f"{path.outcome.rstrip('.')} ({path.severity}): it is {_STOPPED[gate]} today, and "
+            f"would {'only be asked about' if path.gate == 'ask' else 'not be'}."
+            for gate, path in own
+        )
+        return list(dict.fromkeys(sentences))
+
     def _comments(self) -> list[str]:
-        lines = [f"It guards {self.paths - len(self.remaining):,} of {self.paths:,} paths."]
+        lines = [f"WEAKER THAN TODAY: {each}" for each in self.losses(needs_gate=True)]
+        lines += [f"It guards {self.paths - len(self.remaining):,} of {self.paths:,} paths."]
         for each in self.proposals:
             meets = "meets" if each.within_budget else "DOES NOT MEET"
             lines += [
-                f"{each.team.language.title}: {each.held_out or each.load}, which {meets} the "
+                f"{each.team.language.title}: {each.judged}, which {meets} the "
                 f"budget of {figure(each.budget)}.",
                 *(
                     f"- {', '.join(entry.settings)}. {entry.reason}"
@@ -81,6 +98,7 @@ class SuggestedSettings(Advice):
             "paths": self.paths,
             "paths_closed": self.paths - len(self.remaining),
             "remaining": [path.to_json(*names) for path in self.remaining],
+            "weakened": [path.to_json(*names) | {"today": gate} for gate, path in self.weakened],
             "settings": [each.to_json() for each in self.proposals],
             "engine": self.for_engine and self.for_engine.to_json(),
             "candidate": dict(self.candidate),
@@ -126,11 +144,20 @@ def suggest_settings(
         tuple(proposals),
         sum(path.tier != "automatic" for path in paths),
         tuple(paths.below_tier),
+        tuple(_weakened(workspace, paths)),
         for_engine,
         candidate=candidate,
         warnings=(*own, *of_engine, *today.warnings, *paths.warnings),
         built_on=workspace.files,
     )
+
+
+def _weakened(workspace: Workspace, paths: Iterable[Path]) -> Iterator[tuple[Gate, Path]]:
+    today = Analysis(workspace).enforced.gates()
+    for path in paths:
+        gate = today.get((path.source, path.sink), "deny")
+        if not is_open(gate) and STRENGTH[path.gate] < STRENGTH[gate]:
+            yield gate, path
 
 
 def _has_engine_calls(today: Replay) -> bool:

@@ -105,9 +105,11 @@ class Team:
     def changed(self, edit: Edit) -> Workspace:
         return with_documents(self.workspace, self.documents(edit))
 
+    def language_after(self, edit: Edit) -> NativeLanguage:
+        return _language(self.changed(edit).scope(self.agents[0]), self.harness)
+
     def sandbox(self, edit: Edit) -> Confinement | None:
-        scope = self.changed(edit).scope(self.agents[0])
-        return _language(scope, self.harness).confinement(Context())
+        return self.language_after(edit).confinement(Context())
 
     def ways_out(self, edit: Edit) -> list[str]:
         """How a program can still get out of the sandbox, each as a clause."""
@@ -115,11 +117,11 @@ class Team:
         return [each.clause for each in Reach(box, self.scope.context).escapes()] if box else []
 
     def unguarded(self, edit: Edit, edits: bool = True) -> set[tuple[Use, Sink]]:
-        """The calls that would meet a weaker gate than their sink needs, hooks aside.
+        """The calls that would meet a weaker gate than their sink needs.
 
         Proofs about the tools that edit files take longest, and only `edits` asks for them.
         """
-        guards = Guards(self.changed(edit.plus(Edit((Measure("no_hooks"),)))))
+        guards = Guards(self.changed(edit))
         return {
             (use, sink)
             for use, sink in self.harms

@@ -12,9 +12,9 @@ from threatmodel.paths.steps import for_ruling
 from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, Table, Text
 from threatmodel.replays.prompts import figure
 
-_MEND_A_HOOK = (
-    "Have it run a program that is installed outside the project and takes no code from it, or "
-    "move its work to CI. Then run 'init --from' again."
+_MEND = (
+    "Install its program outside the project and name it by its full path, or move a hook's work "
+    "to CI. Then run 'init --from' again."
 )
 
 
@@ -32,14 +32,15 @@ def describe(suggestion: SuggestedSettings) -> list[Block]:
         )
     answer += ". " + " ".join(map(_cost, suggestion.proposals))
     is_good = suggestion.within_budget and not critical
-    blocks: list[Block] = [Heading("Suggestion", 1), Callout(answer, "plain" if is_good else "bad")]
-    for clause in (clause for each in suggestion.proposals for clause in each.ways_out):
+    blocks: list[Block] = [Heading("Suggestion", 1)]
+    if losses := suggestion.losses(needs_gate=True):
         blocks.append(
-            Callout(
-                f"Mend this before you use them: {clause}. {_MEND_A_HOOK * ('hook' in clause)}",
-                "bad",
-            )
+            Callout(f"These settings protect less than today's. {' '.join(losses)}", "bad")
         )
+    blocks.append(Callout(answer, "plain" if is_good else "bad"))
+    blocks += (_ways_out(each) for each in suggestion.proposals if each.ways_out)
+    if losses := suggestion.losses(needs_gate=False):
+        blocks.append(Text(f"Also looser, where agents may act alone. {' '.join(losses)}"))
     if remaining:
         blocks.append(_still_open(remaining))
     for proposal in suggestion.proposals:
@@ -50,13 +51,24 @@ def describe(suggestion: SuggestedSettings) -> list[Block]:
 
 
 def _cost(proposal: Proposal) -> str:
-    load, title = proposal.held_out or proposal.load, proposal.team.language.title
+    load, title = proposal.judged, proposal.team.language.title
     if not load.calls:
         return f"No call of {listed(proposal.team.agents)} is recorded, so their cost is unknown."
+    sessions = "the held-out sessions" if load is proposal.held_out else "all sessions"
+    shell = f" Of 100 shell calls, {figure(load.per_100_shell_calls)} get one."
     return (
-        f"In {title} they give {load}, and {figure(load.per_100_shell_calls)} per 100 shell calls: "
+        f"In {title} they give {load} on {sessions}: "
         f"{'within' if proposal.within_budget else 'OVER'} the budget of {figure(proposal.budget)}."
+        + shell
+        * bool(load.shell_calls)
     )
+
+
+def _ways_out(proposal: Proposal) -> Callout:
+    result = "Commands must still ask" if proposal.still_asks else "The sandbox guards nothing"
+    box = proposal.team.sandbox(proposal.edit)
+    mend = f" {_MEND}" * bool(box and box.started)
+    return Callout(f"{result} until you mend this: {'; '.join(proposal.ways_out)}.{mend}", "bad")
 
 
 def _still_open(paths: Sequence[Path]) -> Table:

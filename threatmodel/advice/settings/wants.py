@@ -16,7 +16,7 @@ from threatmodel.policy.commands.contacts import part_contacts
 from threatmodel.policy.commands.parts import Words, parts_of
 from threatmodel.policy.commands.table import Added, Meaning, meaning_of, meanings, operands
 from threatmodel.policy.languages.measures import Measure
-from threatmodel.policy.machine import machine
+from threatmodel.policy.machine import HOME, machine
 from threatmodel.policy.proofs.harmless import is_harmless_start
 from threatmodel.replays.decisions import Decisions
 from threatmodel.runtimes.local_tools import READERS, WRITERS
@@ -28,7 +28,6 @@ Wants = Mapping[Measure, Numbers]
 ANY_COMMAND = Measure("any_command")
 
 _TEMPORARY = re.compile(r"(?<![\w/.])(/private)?/tmp/")
-_HOME = re.compile(r"\A(/Users|/home)/[^/]+")
 _NEED_A_SOCKET = ("docker", "docker-compose", "podman")
 _SUBCOMMAND = re.compile(r"[a-z][a-z-]*")
 
@@ -53,7 +52,7 @@ def wants_of(replay: Decisions, among: Mask, added: Added) -> Wants:
 
 
 def _of_tool(tool: str, name: str, args: Mapping[str, Any]) -> Iterator[Measure]:
-    path = _HOME.sub("~", str(args.get("filePath") or args.get("path") or ""))
+    path = HOME.sub("~", str(args.get("filePath") or args.get("path") or ""))
     if name == "webfetch":
         if host := remote_host(str(args.get("url"))):
             yield Measure("site", host)

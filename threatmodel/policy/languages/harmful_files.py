@@ -4,10 +4,10 @@ import posixpath
 import re
 
 from threatmodel.policy.globs import Globs, escape
+from threatmodel.policy.machine import HOME
 from threatmodel.policy.proofs.described import Shape
 
 GLOB_TOKEN = re.compile(r"\*+|\[!?+\]?+[^\]]*+\]|.", re.DOTALL)
-_HOME = re.compile(r"(~|\$HOME|\$\{HOME\}|%USERPROFILE%)/")
 
 
 def harmful_files(globs: Globs, shape: Shape, top: str, home: str) -> Globs:
@@ -15,8 +15,8 @@ def harmful_files(globs: Globs, shape: Shape, top: str, home: str) -> Globs:
     top, home = (escape(each.rstrip("/")) + "/" for each in (top, home))
     pairs = []
     for glob in (each.replace("\\", "/") for each in globs):
-        if found := _HOME.match(glob):
-            pairs.append((home, glob[found.end() :]))
+        if not glob.startswith("/") and (found := HOME.match(glob)):
+            pairs.append((home, glob[found.end() + 1 :]))
         elif glob.startswith("*"):
             pairs += [(top, re.sub(r"^\*+/", "", glob)), ("/", glob), ("", glob)]
         elif glob.startswith("/"):

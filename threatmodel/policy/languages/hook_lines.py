@@ -1,17 +1,36 @@
-"""What a hook's command line runs that an agent may have written."""
+"""What a harness starts by itself, such as a hook or an MCP server, that an agent may have written.
+
+These run outside the sandbox, in the project's folder, with nobody asked.
+"""
 
 import posixpath
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from threatmodel.policy.commands.parts import parts_of
+from threatmodel.policy.commands.parts import Words, parts_of
 from threatmodel.policy.commands.table import meaning_of
 
 OUTLINE = "outlineOnly"
 """The key that marks a hook in a workspace's copy as an outline, which no export may carry."""
+UNKNOWN = "unknown-program"
+"""Stands for a program that the table of commands lacks. Its own name might be a secret."""
 
-_PROJECT = re.compile(r"\$\{?\w*PROJECT\w*\}?|\$\(git rev-parse --show-toplevel\)")
+_PROJECT = re.compile(r"\$\{?\w*PROJECT\w*(:-\.)?\}?|\$\(git rev-parse --show-toplevel\)")
+_VARIABLE = re.compile(r"\$(?!\{?HOME\b)|`")
+_SHELL = re.compile(r"(ba|z|da|k)?sh")
+_INTERPRETER = re.compile(rf"{_SHELL.pattern}|source|\.|python[\d.]*|node(js)?|ruby|perl|php")
+"""Unlike `bun` or `pytest`, these read none of the project's settings before their script."""
+
+
+class Started(NamedTuple):
+    what: str
+    """Such as `the Stop hook`."""
+    line: str
+
+    def __str__(self) -> str:
+        return f"{self.what} (`{self.line[:80]}`)"
 
 
 class Run(NamedTuple):
@@ -19,23 +38,49 @@ class Run(NamedTuple):
 
     program: str
     script: str | None
-    """The one file that it runs. None if it may run any of the project's."""
+    """The one file that it runs, or `folder/*`. None if it may run any of the project's."""
 
 
-def runs_of(line: str) -> Iterator[Run]:
+def line_of(command: object, arguments: Any = ()) -> str:
+    listed = arguments if isinstance(arguments, list | tuple) else ()
+    return " ".join((str(command), *(shlex.quote(str(each)) for each in listed)))
+
+
+def runs_of(line: str, functions: Sequence[str] = ()) -> Iterator[Run]:
+    """`functions` are those that the line defines, whose commands are part of it."""
     line = _PROJECT.sub(".", line)
     paths = [each for each in re.split(r"[\s;&|()]+", re.sub("[\"']", "", line)) if "/" in each]
-    by_name = {posixpath.basename(path): path for path in paths}
-    for words in parts_of(line):
-        program, meaning = by_name.get(words[0]), meaning_of(words)
-        if program:
-            yield Run("", program)
-        if not words[0] or (meaning.name.startswith("*.") and not program):
-            yield Run("sh", None)
-        elif meaning.name and "runs_project" in meaning.does and not meaning.name.startswith("*."):
-            yield Run(words[0], next((w for w in words[1:2] if "/" in w and ":" not in w), None))
+    for words in (each for each in parts_of(line) if each[0] not in functions):
+        meaning = meaning_of(words)
+        own = [p for p in paths if posixpath.basename(p) == words[0] and p not in words[1:]]
+        for path in own if words[0] else ():
+            yield from _with_script("", path)
+        if not meaning.name or meaning.name.startswith("*."):
+            yield from () if own and words[0] else (Run(UNKNOWN, None),)
+        elif not meaning.does.isdisjoint(("runs_project", "runs_anything")):
+            yield from _of_runner(words)
 
 
-def outline(line: str) -> str:
-    """A line that runs the same files, without the arguments, which may hold a credential."""
-    return "; ".join(" ".join(filter(None, each)) for each in runs_of(line)) or "true"
+def _of_runner(words: Words) -> Iterator[Run]:
+    program, first = words[0], "".join(words[1:2])
+    if _SHELL.fullmatch(program) and re.fullmatch(r"-[a-z]*c", first):
+        return  # Its commands are parts of the line.
+    if _INTERPRETER.fullmatch(program) and re.fullmatch(r"[^-:\s][^:\s]*", first):
+        yield from _with_script(program, first if "/" in first else f"./{first}")
+    else:
+        yield Run(program, None)
+
+
+def _with_script(program: str, script: str) -> Iterator[Run]:
+    if _VARIABLE.search(script):
+        yield Run(program or UNKNOWN, None)
+        return
+    yield Run(program, script)
+    if program.startswith("python") or script.endswith(".py"):
+        yield beside(script)
+
+
+def beside(script: str) -> Run:
+    """Python looks for each import in its script's folder first."""
+    folder = posixpath.dirname(script)
+    return Run("python", None) if posixpath.normpath(folder) == "." else Run("", f"{folder}/*")

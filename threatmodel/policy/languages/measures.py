@@ -8,8 +8,8 @@ from threatmodel.policy.documents import Policy
 
 Kind = Literal[
     "sandbox",  # Commands run in the sandbox, with its ways out shut. Without one, they ask.
+    "in_sandbox",  # Whether commands run unasked there (`allow`), or still meet the rules (`ask`).
     "no_bypass",  # No session can switch the prompts off.
-    "no_hooks",  # Only for trials: a hook that is a way out would hide what a measure opens.
     "hidden",  # Nothing reads this file, or what is in this folder if it ends in a slash.
     "hidden_variable",  # Commands do not get this environment variable.
     "protected",  # No tool changes the files that fit this glob.

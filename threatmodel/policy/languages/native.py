@@ -15,6 +15,7 @@ from threatmodel.core.findings import Finding
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.languages.hook_lines import Started
 from threatmodel.policy.languages.interface import Language
 from threatmodel.policy.languages.measures import Measure, Setting
 from threatmodel.policy.proofs.gates import Weakest
@@ -49,8 +50,8 @@ class Confinement:
     """Files and folders that it can read after all, unless something within them is hidden."""
     hidden_variables: tuple[str, ...] = ()
     """Globs for the environment variables that it does not get."""
-    hooks: tuple[str, ...] = ()
-    """The command lines that the harness itself runs outside it, with nobody asked."""
+    started: tuple[Started, ...] = ()
+    """What the harness itself runs outside it, with nobody asked."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,7 @@ class NativeLanguage(Language):
     """The places that a file can have, such as `user` and `project`."""
     file_readers: ClassVar[tuple[str, ...]] = ()
     """The tools, in the engine's names, that its rules can keep from reading a file."""
-    sandboxed_mode: ClassVar[str | None] = None
-    """If a session's mode chooses its sandbox: the mode that suggested settings start in."""
+    mode_chooses_sandbox: ClassVar[bool] = False
 
     @abstractmethod
     def read_as(self, path: Path, layer: str | None, trusted: bool = True) -> Policy:
@@ -109,6 +109,10 @@ class NativeLanguage(Language):
     def asks_a_program(self) -> bool:
         """Whether a hook may answer an ask in place of the person."""
         return False
+
+    def starting_mode(self) -> str | None:
+        """The permission mode that a person's session starts in, if the harness has modes."""
+        return None
 
     def bypasses(self, context: Context) -> bool:
         """Whether the context's mode switches off the asks that the harness makes by itself."""

@@ -1,19 +1,18 @@
 """Which files a program in a harness's sandbox can read and write, and whether it can get out."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from threatmodel.core.words import listed
 from threatmodel.policy.call import Context
 from threatmodel.policy.globs import Globs, fits, literal_runs
-from threatmodel.policy.languages.hook_lines import runs_of
+from threatmodel.policy.languages.hook_lines import Started, runs_of
 from threatmodel.policy.languages.native import Confinement
-from threatmodel.policy.machine import machine
+from threatmodel.policy.machine import HOME, machine
 
-_HOME = re.compile(r"^(~|\$HOME|\$\{HOME\}|/(home|Users)/(?!linuxbrew)[^/*]+|/root)(?=/|$)")
 _NOT_SECRET = ("*/known_hosts", "*/known_hosts/[*]", "*.pub")
 _ANY_FILE = "\x01/\x01"
 """Only a glob for all of a folder fits this name in it."""
@@ -60,9 +59,9 @@ class Reach:
         """How a program in it can have a program run outside, with nobody asked."""
         yield from map(Opening, self.box.ways_out)
         yield from filter(None, map(self.opened_by, self.box.writable))
-        for hook in filter(self._runs_written_code, self.box.hooks):
-            runs = f"the hook `{hook[:80]}` runs outside the sandbox"
-            yield Opening(f"{runs}, and may run files that can be written from inside", False)
+        if started := [str(each) for each in self.box.started if self._runs_written_code(each)]:
+            runs = f"{listed(started)} may run, outside the sandbox,"
+            yield Opening(f"{runs} files that can be written from inside", False)
 
     def opened_by(self, writable: str) -> Opening | None:
         """What is wrong with making this folder writable, if anything."""
@@ -82,9 +81,9 @@ class Reach:
         doubt = "and it is not known whether a program outside runs what is put there"
         return Opening(f"{writable} can be written from inside the sandbox, {doubt}", False)
 
-    def _runs_written_code(self, line: str) -> bool:
+    def _runs_written_code(self, started: Started) -> bool:
         """A script that cannot be written from inside is taken to be the team's own."""
-        return any(not script or self.can_write(script) for _, script in runs_of(line))
+        return any(self.can_write(script or "./") for _, script in runs_of(started.line))
 
     def _holds(self, place: str, path: str) -> bool:
         return _within(path, self._absolute(place))
@@ -114,7 +113,7 @@ def _covering(globs: Globs, place: str, project: str) -> Globs:
 @lru_cache(maxsize=4096)
 def _resolved(path: str, project: str) -> str:
     """Every home folder is taken for the user's own, since settings are written for one."""
-    project, path = (_HOME.sub("/~", posixpath.normpath(each)) for each in (project, path))
+    project, path = (HOME.sub("/~", posixpath.normpath(each)) for each in (project, path))
     path = "/" + posixpath.normpath(posixpath.join(project, path)).lstrip("/")
     return "/" if path in ("/home", "/Users") else path
 

@@ -27,6 +27,8 @@ class Weakest(NamedTuple):
     """The destinations and commands that weaker rules let through."""
     only_if: str | None = None
     """What must be so for a call to get no more than `effect`, as a clause."""
+    why: str | None = None
+    """How a call may get through, if `effect` is unknown for a reason other than a hard proof."""
 
 
 @dataclass(frozen=True)

@@ -144,12 +144,12 @@ class _Making:
         labels = defaultdict(list)
         for place in places.settings_files(project):
             if place not in self._copies:
-                self._copies[place] = self._copy(name, place)
+                self._copies[place] = self._copy(name, place, project)
             if label := self._copies[place]:
                 labels[place.harness].append(label)
         return labels
 
-    def _copy(self, name: str, place: Place) -> str | None:
+    def _copy(self, name: str, place: Place, project: Path) -> str | None:
         policy = PolicyFile(place.path, place.harness, place.layer).read(lenient=True)
         if mistake := why_ignored(place, policy):
             # A copy without the faulty part would have rules that the harness does not apply.
@@ -157,7 +157,7 @@ class _Making:
             return None
         what = f"{place.harness}'s {place.layer} settings, {counted(len(policy.rules), 'rule')}"
         self.made.read.append((str(place.path), what))
-        label = self._stored(name, place, rules_only(place))
+        label = self._stored(name, place, rules_only(place, project))
         allowing = (rule for rule in policy.rules if rule.effect == "allow")
         self._allowed[label] = [glob for rule in allowing for glob in tool_globs(rule)]
         return label

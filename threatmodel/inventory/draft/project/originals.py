@@ -12,12 +12,12 @@ from threatmodel.core.findings import Finding
 from threatmodel.inventory.draft.project import places
 from threatmodel.inventory.draft.project.places import Place
 from threatmodel.inventory.draft.project.settings import (
-    items_of,
     parsed,
     rules_only,
     with_local_servers,
 )
 from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.claude_code.hooks import items_of
 from threatmodel.policy.languages.lookup import PolicyFile
 from threatmodel.workspace.candidates_documents import native_policies
 from threatmodel.workspace.model import Workspace
@@ -75,7 +75,7 @@ def _of_project(
     for name, place in originals.items():
         try:
             policy = PolicyFile(place.path, place.harness, place.layer).read(lenient=True)
-            text = "" if why_ignored(place, policy) else rules_only(place)
+            text = "" if why_ignored(place, policy) else rules_only(place, project)
         except InputError as error:
             yield _differs(name, f"The judged copy could not be compared with {error}")
             continue

@@ -18,6 +18,8 @@ def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
         yield f"Sessions start in {after} mode, in place of {before}."
     elif new.names_bypass > old.names_bypass and new.can_bypass:
         yield f"defaultMode becomes {BYPASS}. Claude Code ignores that in a project's file."
+    elif new.starting_mode == "auto" != old.starting_mode and old.can_use_auto:
+        yield f"With no defaultMode, interactive sessions start in auto mode, in place of {before}."
     if gone := dict.fromkeys(hook[0] for hook in old.hooks if hook not in new.hooks):
         yield f"A PreToolUse hook for {listed(gone)} is gone or changed. It may stop calls."
     lost = {

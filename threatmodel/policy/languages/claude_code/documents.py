@@ -99,9 +99,9 @@ class Stated(_Block, frozen=True):
     permissions: Permissions = Permissions()
     sandbox: Sandbox = Sandbox()
     allow_managed_permission_rules_only: bool = False
+    disable_auto_mode: Any = None
     env: dict[str, Any] = {}
     model: str = ""
-    hooks: Any = None
 
 
 @dataclass(frozen=True, repr=False)

@@ -25,6 +25,7 @@ from threatmodel.policy.languages.claude_code.sandbox import excluded_globs
 from threatmodel.policy.languages.claude_code.settings import BYPASS, SandboxSettings, Settings
 from threatmodel.policy.languages.claude_code.tool_parts import host_of
 from threatmodel.policy.languages.command_gates import Shell, command_gate, kept_to
+from threatmodel.policy.languages.doubted_gates import WEAKEST_FIRST, Gate
 from threatmodel.policy.languages.harmful_files import harmful_files
 from threatmodel.policy.proofs import hosts
 from threatmodel.policy.proofs.described import Shape
@@ -35,9 +36,6 @@ from threatmodel.policy.proofs.programs import PROGRAM, runs_written_code
 from threatmodel.policy.proofs.text_kinds import TooHard
 from threatmodel.policy.proofs.texts import filled, find_text
 
-Gate = tuple[Weakest, Call | None]
-
-_WEAKEST_FIRST = ("allow", None, "ask", "deny")
 _UNRESOLVED = ("*/", "*//*", "*/./*", "*/../*", "*/.", "*/..")
 
 
@@ -84,20 +82,17 @@ class Gates:
         own = own_tool(tool, self.settings.entries)
         if own == "Bash" and harm.unsandboxed and self.settings.sandbox:
             ways = self._leaving_gates(harm, self.settings.sandbox)
-            found, call = min(ways, key=lambda way: _WEAKEST_FIRST.index(way[0].effect))
-        elif own == "Bash":
-            found, call = self._shell_gate(harm)
-        elif own in (*READERS, *EDITORS):
-            found, call = self._file_gate(own, harm)
-        elif own == "WebFetch":
-            found, call = self._fetch_gate(harm)
-        else:
-            found, call = self._other_gate(tool, harm)
-        # In auto mode a model answers in place of the person, unless a rule says to ask.
-        unsure = self.context.permission_mode == "auto" and found.effect == "ask"
-        if unsure and not any(e.is_bare for e in self.entries(own, "ask")):
-            return Weakest(None, named=found.named), None
-        return found, call
+            return min(ways, key=lambda way: WEAKEST_FIRST.index(way[0].effect))
+        if own == "Bash":
+            return self._shell_gate(harm)
+        if own in (*READERS, *EDITORS):
+            return self._file_gate(own, harm)
+        return self._fetch_gate(harm) if own == "WebFetch" else self._other_gate(tool, harm)
+
+    def by_rules_alone(self) -> "Gates":
+        """With every call approved that no ask or deny rule stops."""
+        bypassing = replace(self, context=replace(self.context, permission_mode=BYPASS))
+        return bypassing._with(replace(self.settings, can_bypass=True))
 
     def _shell_gate(self, harm: Harm) -> Gate:
         # Git's settings are protected paths, so only kubectl's can be changed unasked.
@@ -114,7 +109,7 @@ class Gates:
         if sandbox.can_be_left:
             yield command_gate(self._asking_to_leave(shell), harm)
         if not sandbox.must_start:
-            found, call = self._without_sandbox()._shell_gate(harm)
+            found, call = self._with(replace(self.settings, sandbox=None))._shell_gate(harm)
             yield found._replace(only_if="that cannot start (see failIfUnavailable)"), call
         yield Weakest("deny"), None
 
@@ -128,9 +123,8 @@ class Gates:
         unasked = tuple(glob for glob in shell.unasked if glob != "*" or not asks)
         return replace(shell, call=call, unasked=unasked, vetted=())
 
-    def _without_sandbox(self) -> "Gates":
+    def _with(self, settings: Settings) -> "Gates":
         language: Any = self.ruleset.language
-        settings = replace(self.settings, sandbox=None)
         ruleset = replace(self.ruleset, language=replace(language, settings=settings))
         return Gates(ruleset, settings, self.context)
 

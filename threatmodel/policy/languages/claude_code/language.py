@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from threatmodel.core.files import read_text
@@ -30,7 +31,7 @@ from threatmodel.policy.languages.claude_code.compiling import (
 )
 from threatmodel.policy.languages.claude_code.confinement import confinement
 from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy
-from threatmodel.policy.languages.claude_code.gates import Gate, Gates
+from threatmodel.policy.languages.claude_code.gates import Gates
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings, merged
 from threatmodel.policy.languages.claude_code.wishes import (
     as_wishes,
@@ -39,6 +40,7 @@ from threatmodel.policy.languages.claude_code.wishes import (
     with_old_values,
     with_settings,
 )
+from threatmodel.policy.languages.doubted_gates import Gate, unless, with_started_files
 from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.languages.measures import Measure, Setting, shared_file
 from threatmodel.policy.languages.native import Confinement, NativeLanguage, Written
@@ -47,6 +49,10 @@ from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Restated, Wish
 
 _PARTS = {LINE: "the whole line", READS: "reading", WRITES: "writing", CONTACTS: "contacting"}
+_AUTO = (
+    "no ask or deny rule covers it, and in auto mode a model answers in place of a person. "
+    "Sessions start in that mode unless the settings state defaultMode or disableAutoMode"
+)
 
 
 @dataclass(frozen=True)
@@ -118,7 +124,16 @@ class ClaudeCodeLanguage(NativeLanguage):
         return comparing.for_proofs(Gates.at(ruleset, self.settings, context))
 
     def gate(self, ruleset: RuleSet, tool: str, harm: Harm, context: Context) -> Gate:
-        return Gates.at(ruleset, self.settings, context).gate(tool, harm)
+        def gate_under(gates: Gates) -> Gate:
+            return with_started_files(partial(gates.gate, tool), harm, self.settings.started)
+
+        gates = Gates.at(ruleset, self.settings, context)
+        if not self.settings.may_be_auto(names.own_context(context)):
+            return gate_under(gates)
+        return unless(gate_under(gates), lambda: gate_under(gates.by_rules_alone()), _AUTO)
+
+    def starting_mode(self) -> str:
+        return self.settings.starting_mode
 
     def permission_modes(self) -> Iterable[str]:
         return deciding.MODES

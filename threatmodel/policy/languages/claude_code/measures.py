@@ -20,7 +20,6 @@ from threatmodel.policy.rules import Rule
 
 _SANDBOX = (
     Setting(("sandbox", "enabled"), True, False),
-    Setting(("sandbox", "autoAllowBashIfSandboxed"), True, False),
     Setting(("sandbox", "allowUnsandboxedCommands"), False, False),
     Setting(("sandbox", "failIfUnavailable"), True, False),
 )
@@ -39,6 +38,7 @@ _LOOSENING_LISTS = (
 _BYPASSING = Setting(("permissions", "defaultMode"), "bypassPermissions", False)
 _LOOSENING_VALUES = (
     _BYPASSING,
+    _BYPASSING._replace(value="acceptEdits"),
     Setting(("sandbox", "network", "allowAllUnixSockets"), True, False),
     Setting(("sandbox", "filesystem", "disabled"), True, False),
 )
@@ -51,8 +51,8 @@ def settings_for(measure: Measure, layer: str | None) -> Sequence[Setting]:
     if kind == "no_bypass":
         modes = ("disableBypassPermissionsMode", "disableAutoMode")
         return [Setting(("permissions", mode), "disable", False) for mode in modes]
-    if kind == "no_hooks":
-        return [Setting(("disableAllHooks",), True, False)]
+    if kind == "in_sandbox":
+        return [Setting(("sandbox", "autoAllowBashIfSandboxed"), subject == "allow", False)]
     if kind in _IN_SANDBOX:
         return [Setting(("sandbox", *_IN_SANDBOX[kind]), subject)]
     if kind == "outside":

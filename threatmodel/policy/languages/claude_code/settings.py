@@ -1,7 +1,6 @@
 """What several layers' files add up to."""
 
 import json
-import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -16,7 +15,9 @@ from threatmodel.policy.languages.claude_code.documents import (
     Stated,
     Unset,
 )
+from threatmodel.policy.languages.claude_code.hooks import HELPERS, SERVERS, command_of, hooks_of
 from threatmodel.policy.languages.claude_code.paths import Place
+from threatmodel.policy.languages.hook_lines import Started
 from threatmodel.policy.rules import Rule
 
 BYPASS = "bypassPermissions"
@@ -43,8 +44,6 @@ class SandboxSettings:
     """The hosts of `WebFetch(domain:...)` allow rules, which commands can reach too."""
     refused_hosts: tuple[str, ...]
     guards_files: bool
-    hooks: tuple[str, ...]
-    """The commands that Claude Code itself runs, outside the sandbox."""
 
     @cached_property
     def reachable(self) -> tuple[str, ...]:
@@ -70,6 +69,8 @@ class Settings:
     """The matcher and the text of each hook that runs before a call. No decision uses them."""
     hook_answers_asks: bool = False
     can_use_auto: bool = True
+    states_mode: bool = False
+    started: tuple[Started, ...] = ()
 
     def mode(self, context: Context) -> str:
         mode = context.permission_mode or self.default_mode
@@ -77,6 +78,14 @@ class Settings:
         if disabled.get(mode):
             mode = "default" if disabled.get(self.default_mode) else self.default_mode
         return "default" if mode == "manual" else mode
+
+    @property
+    def starting_mode(self) -> str:
+        """Of an interactive session. `mode` gives that of `claude -p`, which a replay assumes."""
+        return self.mode(Context(permission_mode=None if self.states_mode else "auto"))
+
+    def may_be_auto(self, context: Context) -> bool:
+        return (self.mode(context) if context.permission_mode else self.starting_mode) == "auto"
 
     def is_inside(self, path: str, place: Place) -> bool:
         return f"{path}/".startswith(_working_folders(place, self.folders))
@@ -172,31 +181,38 @@ def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
         any(each.permissions.default_mode == BYPASS for each in stated),
         tuple(_hooks(policies, "PreToolUse")),
         any(_hooks(policies, "PermissionRequest")),
-        not _last(stated, lambda s: s.permissions.disable_auto_mode, None),
+        all(
+            "disable" not in (s.disable_auto_mode, s.permissions.disable_auto_mode) for s in stated
+        ),
+        any(each.permissions.default_mode for each in stated),
+        tuple(dict.fromkeys(_started(policies))),
     )
     return settings, rules
 
 
 def _hooks(policies: Sequence[ClaudeCodePolicy], event: str) -> Iterator[tuple[str, str]]:
-    def within(holder: Any, key: str) -> list[Any]:
-        found = holder.get(key) if isinstance(holder, dict) else None
-        return found if isinstance(found, list) else []
-
-    for policy in () if any(p.data.get("disableAllHooks") for p in policies) else policies:
-        for group in within(policy.stated.hooks, event):
-            for hook in within(group, "hooks"):
-                yield str(group.get("matcher") or "*"), json.dumps(hook, sort_keys=True)
+    for policy in (each for each in policies if _runs_hooks(each, policies)):
+        for own, matcher, hook in hooks_of(policy.data):
+            if own == event:
+                yield matcher or "*", json.dumps(hook, sort_keys=True)
 
 
-def _commands(policies: Sequence[ClaudeCodePolicy]) -> Iterator[str]:
-    """Those of every hook, and of the status line."""
-    held = (policy.stated.hooks for policy in policies if isinstance(policy.stated.hooks, dict))
-    events = dict.fromkeys(event for hooks in held for event in hooks)
-    hooks = [json.loads(text) for event in events for _, text in _hooks(policies, event)]
-    for hook in (*hooks, *(policy.data.get("statusLine") for policy in policies)):
-        if isinstance(hook, dict) and isinstance(command := hook.get("command"), str):
-            arguments = hook["args"] if isinstance(hook.get("args"), list) else ()
-            yield " ".join((command, *(shlex.quote(str(each)) for each in arguments)))
+def _runs_hooks(policy: ClaudeCodePolicy, policies: Sequence[ClaudeCodePolicy]) -> bool:
+    """Only managed settings can switch off managed hooks."""
+    heeded = (p.data for p in policies if policy.layer != "managed" or p.layer == "managed")
+    stated = [data["disableAllHooks"] for data in heeded if "disableAllHooks" in data]
+    return not (stated and stated[-1] is True)
+
+
+def _started(policies: Sequence[ClaudeCodePolicy]) -> Iterator[Started]:
+    for policy in policies:
+        for event, matcher, hook in hooks_of(policy.data):
+            is_hook = event not in (SERVERS, *HELPERS)
+            if (line := command_of(hook)) and (not is_hook or _runs_hooks(policy, policies)):
+                name = f"the {event} {'hook' if is_hook else 'command'}"
+                yield Started(
+                    f"the MCP server {matcher}".strip() if event == SERVERS else name, line
+                )
 
 
 def _sandbox(
@@ -230,7 +246,6 @@ def _sandbox(
         _domains((e for e in entries if not strict or e.layer in _OWNERS), "allow"),
         (*denied, *_domains(entries, "deny")),
         not any(each.sandbox.filesystem.disabled for each in owners),
-        tuple(dict.fromkeys(_commands(policies))),
     )
 
 

@@ -75,7 +75,7 @@ def with_entries(existing: str | None, entries: Iterable[Entry]) -> str:
 def with_settings(existing: str | None, policy: ClaudeCodePolicy) -> str:
     """A project's file is meant to be shared. In any other, the rest may hold secrets."""
     is_whole = policy.layer == "project" and OUTLINE not in json.dumps(policy.data.get("hooks"))
-    keys = policy.data if is_whole else ("permissions", "sandbox")
+    keys = policy.data if is_whole else ("permissions", "sandbox", "disableAutoMode")
     return with_values(existing, {key: policy.data[key] for key in keys if key in policy.data})
 
 

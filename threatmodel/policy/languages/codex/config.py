@@ -1,6 +1,7 @@
 """The settings in `config.toml` that bear on what runs unasked."""
 
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from threatmodel.core.errors import InputError, Location, Problem
 from threatmodel.core.terms import Effect
 from threatmodel.policy.conditions import ArgumentFits, ToolFits
 from threatmodel.policy.globs import escape
+from threatmodel.policy.languages.hook_lines import Started, line_of
 from threatmodel.policy.rules import Rule
 
 SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
@@ -26,6 +28,8 @@ class ToolSettings(msgspec.Struct, frozen=True):
 
 
 class Server(msgspec.Struct, frozen=True):
+    command: str = ""
+    args: tuple[str, ...] = ()
     enabled: bool = True
     enabled_tools: tuple[str, ...] | None = None
     disabled_tools: tuple[str, ...] = ()
@@ -65,6 +69,14 @@ class Config(msgspec.Struct, frozen=True):
     web_search: Literal["disabled", "cached", "indexed", "live"] | None = None
     projects: Mapping[str, Project] = {}
     mcp_servers: Mapping[str, Server] = {}
+    notify: tuple[str, ...] = ()
+
+    def started(self) -> Iterator[Started]:
+        if self.notify:
+            yield Started("the notify command", shlex.join(self.notify))
+        for name, server in self.mcp_servers.items():
+            if server.enabled and server.command:
+                yield Started(f"the MCP server {name}", line_of(server.command, server.args))
 
 
 def as_called(name: str) -> str:

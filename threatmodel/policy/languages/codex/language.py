@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import product
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from threatmodel.policy.languages.codex.loosening import looser_settings, mutant
 from threatmodel.policy.languages.codex.parts import BUILT_IN, Parts, parts_of
 from threatmodel.policy.languages.codex.prefixes import SHELL_TOOL, pattern_of
 from threatmodel.policy.languages.codex.session import APPROVALS, PROTECTED, Loaded, Session
+from threatmodel.policy.languages.doubted_gates import with_started_files
 from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.languages.measures import Measure, Setting
 from threatmodel.policy.languages.native import Confinement, NativeLanguage, Written
@@ -46,7 +47,7 @@ class CodexLanguage(NativeLanguage):
     settings_name = "config.toml"
     layers = LAYERS
     built_in = BUILT_IN
-    sandboxed_mode = measures.MODE
+    mode_chooses_sandbox = True
 
     policies: tuple[CodexPolicy, ...] = ()
     """A scope's files, in the order of their layers."""
@@ -164,7 +165,13 @@ class CodexLanguage(NativeLanguage):
     ) -> tuple[Weakest, Call | None]:
         if ruleset.problems:
             return Weakest("deny"), None
-        return gates.gate(ruleset, self.session(context), tool, harm)
+        session = self.session(context)
+        gate_of = partial(gates.gate, ruleset, session, tool)
+        return with_started_files(gate_of, harm, session.loaded.config.started())
+
+    def starting_mode(self) -> str:
+        session = self.session(NOWHERE)
+        return f"{session.approval}/{session.sandbox}"
 
     def permission_modes(self) -> Iterable[str]:
         approvals = (*APPROVALS, "on-failure")
@@ -182,6 +189,7 @@ class CodexLanguage(NativeLanguage):
             tuple(f"{root}{name}/*" for root in roots for name in PROTECTED),
             ways_out=(_SOCKETS,) if online else (),
             asks_to_leave=session.approval != "never",
+            started=tuple(session.loaded.config.started()),
         )
 
     def looser_settings(self, before: NativeLanguage) -> Iterable[str]:

@@ -11,15 +11,16 @@ from typing import Any
 import tomlkit
 
 from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.codex.config import FULL_ACCESS
 from threatmodel.policy.languages.codex.documents import LAYERS, CodexPolicy
 from threatmodel.policy.languages.codex.exporting import grant, with_rules
 from threatmodel.policy.languages.codex.prefixes import pattern_of
 from threatmodel.policy.languages.codex.rule_files import RuleFile
+from threatmodel.policy.languages.codex.session import Loaded
 from threatmodel.policy.languages.measures import Measure, Setting
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Wish
 
-MODE = "on-request/workspace-write"
 _WRITING, _ALLOW = "sandbox_workspace_write", ("allow",)
 _SANDBOX = (
     Setting(("sandbox_mode",), "workspace-write", False),
@@ -41,7 +42,19 @@ def settings_for(measure: Measure, policies: Collection[Policy]) -> Sequence[Set
         return []
     if kind == "writable" and subject != "/tmp":
         return [Setting((_WRITING, "writable_roots"), subject)]
-    return _SANDBOX if kind == "sandbox" else []
+    return _sandbox(policies) if kind == "sandbox" else []
+
+
+def _sandbox(policies: Collection[Policy]) -> list[Setting]:
+    """Where commands are in the sandbox already, a stricter mode or policy stays."""
+    own = (each for each in policies if isinstance(each, CodexPolicy))
+    today = Loaded.of(sorted(own, key=lambda each: LAYERS.index(each.layer or "user"))).config
+    mode, approval, network = _SANDBOX
+    if today.sandbox_mode == "read-only" or today.default_permissions == ":read-only":
+        mode = mode._replace(value="read-only")
+    if today.approval_policy == "never" and today.sandbox_mode != FULL_ACCESS:
+        approval = approval._replace(value="never")
+    return [mode, approval, network]
 
 
 def with_settings(files: Mapping[Policy, str], settings: Sequence[Setting]) -> dict[Policy, str]:

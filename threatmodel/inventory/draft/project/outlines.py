@@ -1,0 +1,74 @@
+"""Of a hook's or a server's command, keeps only what tells which files it runs.
+
+Its arguments may hold a credential. Its scripts are read, since they can run more.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from threatmodel.core.masking import mask
+from threatmodel.policy.languages.hook_lines import UNKNOWN, Run, beside, runs_of
+from threatmodel.policy.machine import HOME
+
+NOTHING = "true"
+"""The outline of a command that runs no file."""
+
+_MOST_BYTES = 256 * 1024
+_MOST_SCRIPTS = 20
+_FUNCTION = re.compile(r"(?m)^\s*(?:function\s+)?([\w:-]+)\s*\(\)")
+_STARTS_PROGRAMS = re.compile(
+    r"subprocess|child_process|\b(system|popen|spawn\w*|exec\w*|eval|__import__|run_path)\s*\("
+    r"|importlib|sys\.path"
+)
+_PYTHON_IMPORT = re.compile(r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+(\S+)|import[ \t]+([\w., \t]+))")
+_NODE_IMPORT = re.compile(r"""\b(?:require\s*\(|import\s*\(|(?:from|import)\s*(?=["']))\s*(\S*)""")
+_OF_NODE = re.compile(r"""["'](node:[\w/]+|fs|fs/promises|path|os|util|url|crypto|readline)["']""")
+
+
+def outline(line: str, project: Path) -> str:
+    """A line that runs the same files."""
+    runs, seen = list(runs_of(line)), set[str]()
+    for program, script in runs:  # It grows on the way.
+        if script and script not in seen:
+            seen.add(script)
+            few = len(seen) <= _MOST_SCRIPTS
+            runs += _run_by(program, script, project) if few else [Run(UNKNOWN, None)]
+    return mask("; ".join(dict.fromkeys(" ".join(filter(None, e)) for e in runs))) or NOTHING
+
+
+def _run_by(program: str, script: str, project: Path) -> Iterator[Run]:
+    path = project / HOME.sub(lambda found: _home(found[0]), script)
+    if not os.path.isfile(path):  # noqa: PTH113
+        return
+    try:
+        with path.open("rb") as stream:
+            text = stream.read(_MOST_BYTES + 1).decode(errors="replace")
+    except OSError:
+        text = "\0"
+    is_ours = Path(os.path.normpath(path)).is_relative_to(project)
+    language = " ".join((program, path.suffix, text.partition("\n")[0] * text.startswith("#!")))
+    if "\0" in text or len(text) > _MOST_BYTES:
+        is_closed = not is_ours  # An installed program.
+    elif re.search(r"python|\.py\b", language):
+        yield beside(script)
+        lists = (name or names for name, names in _PYTHON_IMPORT.findall(text))
+        modules = (re.split(r"[.\s]", n.strip())[0] for each in lists for n in each.split(","))
+        is_closed = _keeps_to_itself(text, is_ours and set(modules) - sys.stdlib_module_names)
+    elif re.search(r"node|\.[cm]?[jt]s\b", language):
+        others = [each for each in _NODE_IMPORT.findall(text) if not _OF_NODE.match(each)]
+        is_closed = _keeps_to_itself(text, is_ours and others)
+    elif is_closed := bool(re.search(r"\b(ba|z|da|k)?sh\b|^(source|\.)? +$", language)):
+        yield from runs_of(text, _FUNCTION.findall(text))
+    if not is_closed:
+        yield Run(UNKNOWN, None)
+
+
+def _keeps_to_itself(text: str, imports_from_project: object) -> bool:
+    return not (imports_from_project or _STARTS_PROGRAMS.search(text))
+
+
+def _home(written: str) -> str:
+    return written if written.startswith("/") else str(Path.home())

@@ -1,0 +1,34 @@
+"""The hooks in a settings file, and the other commands that it has Claude Code run."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from threatmodel.policy.languages.hook_lines import line_of
+
+SERVERS = "mcpServers"
+"""A workspace's copy lists MCP servers as hooks on this event, each with its name as matcher."""
+HELPERS = (
+    *("statusLine", "subagentStatusLine", "fileSuggestion"),
+    *("apiKeyHelper", "otelHeadersHelper", "awsAuthRefresh", "awsCredentialExport"),
+)
+"""Each of these keys holds a command, bare or as a hook does."""
+
+
+def hooks_of(settings: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each with its event or key, and its matcher."""
+    for event in events if isinstance(events := settings.get("hooks"), dict) else ():
+        for group in items_of(events, event):
+            for hook in (each for each in items_of(group, "hooks") if isinstance(each, dict)):
+                yield event, str(group.get("matcher") or ""), hook
+    for key in filter(settings.get, HELPERS):
+        yield key, "", own if isinstance(own := settings[key], dict) else {"command": own}
+
+
+def command_of(program: Mapping[str, Any]) -> str:
+    """The line of a hook or an MCP server. It is empty if that starts no program."""
+    return line_of(program["command"], program.get("args")) if program.get("command") else ""
+
+
+def items_of(holder: Any, key: str) -> list[Any]:
+    found = holder.get(key) if isinstance(holder, dict) else None
+    return found if isinstance(found, list) else []
