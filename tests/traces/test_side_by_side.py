@@ -7,7 +7,7 @@ import pytest
 import threatmodel as tm
 from benchmarks.real_transcripts import write_transcripts
 from threatmodel.flows.origins import trace_values
-from threatmodel.traces import read, side_by_side
+from threatmodel.traces import read, reread, side_by_side
 from threatmodel.traces.read import read_traces
 from threatmodel.workspace.load import standalone
 
@@ -87,6 +87,17 @@ def test_processes_give_the_same_calls_and_flows(tmp_path, monkeypatch):
     some = {each.row for each in values[:3]}
     assert trace_values(shared, standalone(), some) == [e for e in values if e.row in some]
     assert trace_values(shared, standalone(), set()) == []
+
+
+def test_one_large_file_is_followed_in_several_processes(tmp_path, monkeypatch):
+    workspace = tm.init(tmp_path / "org").model
+    traces = read_traces(tmp_path / "org/traces")
+    alone = trace_values(traces, workspace)
+    monkeypatch.setattr(reread, "_CALLS_WORTH_A_PROCESS", 10)
+    monkeypatch.setattr("threatmodel.policy.shell.workers._cores", lambda: 2)
+    assert len(reread.rereadings(traces, list(range(traces.calls.height)))) == 2
+    assert trace_values(traces, workspace) == alone
+    assert "outside" in {each.origin for each in alone}
 
 
 def test_a_file_past_a_limit_is_refused_by_name(jsonl, monkeypatch):

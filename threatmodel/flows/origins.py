@@ -78,22 +78,23 @@ def trace_values(
             pl.coalesce("top", "cwd"),
         ),
     ).rechunk()
-    shares = []
-    for texts in rereadings(traces, HonestWork(traces, workspace).session.tolist(), only):
+    every = rereadings(traces, HonestWork(traces, workspace).session.tolist(), only)
+
+    def share(texts: Rereading) -> _Share:
         rows = texts.calls["row"]
-        seen = arguments(traces, rows).fill_null("{}")
-        own = pl.DataFrame([rows, seen]).hstack(facts[rows])
-        wanted = None if only is None else {row for row in rows.to_list() if row in only}
-        shares.append(_Share(texts, [roles[row] for row in rows], own, workspace.commands, wanted))
+        own = pl.DataFrame([rows, arguments(traces, rows).fill_null("{}")]).hstack(facts[rows])
+        wanted = None if only is None else set(filter(only.__contains__, rows.to_list()))
+        return _Share(texts, [roles[row] for row in rows], own, workspace.commands, wanted)
+
     found: list[Traced] = []
-    with progress("Following values", sum(len(each.roles) for each in shares)) as advance:
-        if len(shares) == 1:
-            found = shares[0].traced(advance)
+    with progress("Following values", sum(each.calls.height for each in every)) as advance:
+        if len(every) == 1:
+            found = share(every[0]).traced(advance)
         else:
-            with in_processes(_Share.traced, shares, len(shares)) as results:
-                for share, values in zip(shares, results, strict=True):
+            with in_processes(_Share.traced, map(share, every), len(every)) as results:
+                for texts, values in zip(every, results, strict=True):
                     found += values
-                    advance(len(share.roles))
+                    advance(texts.calls.height)
     return sorted(found, key=lambda each: each.row)
 
 
@@ -186,7 +187,7 @@ class _Family:
         texts = self._texts
         if texts.typed.first(form, number) is not None:
             return "user", None
-        if not (texts.results or texts.pasted):
+        if texts.results.first(form, number) is None and texts.pasted.first(form, number) is None:
             return "agent", None
         # Once the agent has stored a value, a trusted tool may only be giving it back.
         wrote = texts.written.steps_with(form, number)

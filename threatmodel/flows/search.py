@@ -86,9 +86,6 @@ class Texts:
         """For each value, how many texts have been searched for it."""
         self._places: dict[bytes, list[int]] | None = None
 
-    def __bool__(self) -> bool:
-        return bool(self._steps)
-
     def first(self, value: str, last: int) -> int | None:
         return next(self.steps_with(value, last), None) if self._steps else None
 

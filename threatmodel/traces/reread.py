@@ -1,6 +1,6 @@
 """Reading traces again for their prompts and results, which the table of calls never holds."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,11 +11,14 @@ from typing import NamedTuple
 import polars as pl
 
 from threatmodel.core.errors import InputError
+from threatmodel.policy.shell.workers import processes_for
 from threatmodel.traces.batches import Call
 from threatmodel.traces.detect import FORMATS
 from threatmodel.traces.notes import Notes
 from threatmodel.traces.side_by_side import File, connected, in_shares
 from threatmodel.traces.table import Traces
+
+_CALLS_WORTH_A_PROCESS = 25_000
 
 
 class Said(NamedTuple):
@@ -39,20 +42,27 @@ class Rereading:
 
         A row that is no longer in its file comes without text.
         """
-        waiting: defaultdict[Hashable, deque[tuple[int, int]]] = defaultdict(deque)
-        for each in self.calls.iter_rows():
-            waiting[each[2:]].append(each[:2])
-        missing = Counter(self.calls["family"])
+        rows, families, *keys = (column.to_list() for column in self.calls)
+        # Calls that are alike in all four wait in line, each pointing to the next.
+        waiting: dict[Hashable, int | None] = {}
+        following: list[int | None] = [None] * len(rows)
+        for place, key in zip(
+            reversed(range(len(rows))), zip(*map(reversed, keys), strict=True), strict=True
+        ):
+            following[place], waiting[key] = waiting.get(key), place
+        missing = Counter(families)
         found: defaultdict[int, dict[int, Said]] = defaultdict(dict)
         for call in chain.from_iterable(map(_calls, self.groups)):
-            if rows := waiting.get((call.source.name, call.line, call.session, call.id)):
-                row, family = rows.popleft()
-                found[family][row] = Said(call.prompt, call.result)
-                missing[family] -= 1
-                if not missing[family]:
+            key = call.source.name, call.line, call.session, call.id
+            if (at := waiting.get(key)) is not None:
+                waiting[key], family = following[at], families[at]
+                found[family][rows[at]] = Said(call.prompt, call.result)
+                if len(found[family]) == missing[family]:
+                    del missing[family]
                     yield found.pop(family)
-        for row, family in chain.from_iterable(waiting.values()):
-            found[family][row] = Said()
+        for row, family in zip(rows, families, strict=True) if missing else ():
+            if family in missing:
+                found[family].setdefault(row, Said())
         yield from found.values()
 
 
@@ -74,10 +84,15 @@ def rereadings(traces: Traces, family: list[int], only: Set[int] | None = None) 
     share_of = {f.name: n for n, share in enumerate(shares) for own in share.values() for f in own}
     number = pl.col("file").replace_strict(share_of, default=None, return_dtype=pl.UInt32)
     parts = calls.with_columns(share=number).partition_by("share", as_dict=True, include_key=False)
-    return [
-        Rereading(parts[n,], [[f for f in own if f.name in with_text] for own in share.values()])
-        for n, share in enumerate(shares)
-    ]
+    found = []
+    # The largest go first, so that the processes end together.
+    for n, share in sorted(enumerate(shares), key=lambda each: -parts[each[0],].height):
+        groups = [[file for file in own if file.name in with_text] for own in share.values()]
+        # A file of very many calls is read by several processes, each for some of its families.
+        count = max(processes_for(parts[n,].height // _CALLS_WORTH_A_PROCESS), 1)
+        pieces = parts[n,].group_by(pl.col("family").hash().alias("piece") % count)
+        found += [Rereading(piece, groups) for _, piece in pieces]
+    return found
 
 
 def _calls(files: list[File]) -> Iterator[Call]:

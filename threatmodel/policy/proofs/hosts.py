@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 # The public suffix list adds the hosts that give each customer a name of their own. Neither is
@@ -69,6 +69,7 @@ def open_to_all(host: str) -> bool:
     return any(shared == host or not _is_public_suffix(shared) for shared in above)
 
 
+@lru_cache(maxsize=4096)
 def is_shared_host(host: str) -> bool:
     """Whether a stranger can receive data at this host or at one of its subdomains."""
     host = host.lower().strip(".")

@@ -1,7 +1,6 @@
 """Our own format: JSON Lines, a JSON list, CSV, Parquet or a DataFrame."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -86,24 +85,29 @@ def _with_text(sources: Sequence[Source]) -> Iterator[Call]:
     for source in sources:
         is_table = tables(source) is not None
         for line, record, _ in records(source):
-            # The first reading has said what is wrong with a row.
-            with suppress(ValueError):
-                row = dict(zip(fields_for(tuple(record)), record.values(), strict=True))
-                session, call_id = (
-                    None if row.get(name) is None else SCALARS[name](row[name])
-                    for name in ("session", "id")
-                )
+            try:
+                session, call_id, tool, prompt, result = map(record.get, _spelt(tuple(record)))
+                session = None if session is None else SCALARS["session"](session)
+                call_id = None if call_id is None else SCALARS["id"](call_id)
+            except ValueError:
+                continue  # The first reading has said what is wrong with the row.
+            yield Call(
+                source=source,
+                line=line,
+                session=session,
+                id=call_id,
+                tool=tool,
+                prompt=source.text(prompt),
                 # A table has no other way than an empty cell to leave a result out.
-                is_absent = row.get("result") == "" and is_table
-                yield Call(
-                    source=source,
-                    line=line,
-                    session=session,
-                    id=call_id,
-                    tool=row.get("tool"),
-                    prompt=source.text(row.get("prompt")),
-                    result=None if is_absent else source.text(row.get("result")),
-                )
+                result=None if is_table and result == "" else source.text(result),
+            )
+
+
+@lru_cache(maxsize=1024)
+def _spelt(names: tuple[str, ...]) -> list[str]:
+    """What a record with these names calls the fields that `_with_text` needs."""
+    own = dict(zip(fields_for(names), names, strict=True))
+    return [own.get(field, field) for field in ("session", "id", "tool", "prompt", "result")]
 
 
 FORMAT = Format("threatmodel calls", _recognises, _read, _with_text)
