@@ -87,6 +87,7 @@ class Trials:
 
     def __init__(self, workspace: Workspace, name: str) -> None:
         self.workspace, self._name = workspace, name
+        self._inventory = workspace.inventory
         self._made: dict[tuple[ScopeKey, ScopeEdit], tuple[Layer, Agent | None]] = {}
 
     def edited(self, edits: Edits) -> Workspace:
@@ -98,10 +99,12 @@ class Trials:
                 self._made[(kind, name), edit] = changed.layers[kind, name], agent
         made = [self._made[each] for each in edits.items()]
         agents = {**start.inventory.agents, **{agent.name: agent for _, agent in made if agent}}
+        if agents != self._inventory.agents:
+            self._inventory = replace(start.inventory, agents=agents)
         return replace(
             start,
             layers={**start.layers, **{layer.key: layer for layer, _ in made}},
-            inventory=replace(start.inventory, agents=agents),
+            inventory=self._inventory,
             base=start.before_candidates,
         )
 

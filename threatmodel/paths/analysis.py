@@ -11,7 +11,7 @@ from threatmodel.paths.building import graph_of
 from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.guards import Guards, Mechanism, strength
 from threatmodel.paths.routes import Routes
-from threatmodel.paths.search import Search
+from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.takeover import with_takeovers
 from threatmodel.workspace.model import Workspace
 
@@ -73,7 +73,10 @@ class Analysis:
         return with_takeovers(self._search(guards), guards)
 
     def _search(self, guards: Guards) -> Search:
-        return Search(self.graph, {use: guards.ruling(use) for use in self.graph.uses})
+        rulings: Rulings = {}
+        for session, uses in self.graph.uses_of.items():
+            rulings.update(guards.rulings(session, uses))
+        return Search(self.graph, rulings)
 
 
 class Weakened:

@@ -56,7 +56,7 @@ class _Moves:
                 named = with_commands(tool, write, added)
                 use = self._use(tool, provenance, write.sink, named, like)
                 self.writes[provenance].append(_call("write", use, sink=write.sink))
-        for tool, child in self.session.children:
+        for tool, child, _ in self.session.children:
             use = self._use(tool, provenance, None, None, None)
             both = _call("delegate", use, child=child), _call("report", use, child=child)
             self.delegations.setdefault((id(tool), child), []).append(both)
@@ -111,6 +111,7 @@ class _Builder:
         self._ends = Ends(workspace.inventory)
         self._sessions = Sessions()
         self._alike: _Alike = {}
+        self._moves: dict[Session, _Moves] = {}
         self._plans: dict[Session, _Plan] = {}
         self._hops: dict[Session, dict[Provenance, list[Hop]]] = {}
         self._graph: Graph | None = None
@@ -141,12 +142,9 @@ class _Builder:
         return self._graph
 
     def _places(self, callers: Callers, workspace: Workspace) -> Mapping[Session, _Place]:
-        moves = {
-            each: self._plans[each].place.moves
-            if each in self._plans
-            else _Moves(each, workspace.commands, self._alike)
-            for each in callers
-        }
+        for session in callers.keys() - self._moves.keys():
+            self._moves[session] = _Moves(session, workspace.commands, self._alike)
+        moves = {each: self._moves[each] for each in callers}
         places, first = {}, len(self._ends.nodes)
         for session, own in moves.items():
             starts = tuple(
@@ -154,7 +152,7 @@ class _Builder:
                 for caller, tool in (callers[session] if session.borrowed else ())
                 for start, _ in moves[caller].delegations[id(tool), session.agent.name]
             )
-            marked = own.marked(workspace.scope(session.host.name))
+            marked = own.marked(workspace.shared_scopes[session.host.name])
             places[session] = _Place(own, first, marked, starts)
             first += len(own.nodes)
         return places

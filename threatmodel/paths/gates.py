@@ -26,18 +26,17 @@ TYPED_INTO_A_PROGRAM = "no rule sees what text sent to a running program does"
 
 def final_gate(
     rules: ToolRules,
-    tool: str,
     provenance: Provenance,
     origin: Origin,
     harm: Harm,
     sees_arguments: bool,
 ) -> Ruling:
     """A call to the engine's own MCP server that the plugin lets pass is decided once more."""
-    first = gate_of(rules.own, tool, provenance, origin, harm, sees_arguments)
+    first = gate_of(rules.own, provenance, origin, harm, sees_arguments)
     if origin == "backend" or not is_open(first.gate) or not rules.on_backend:
         return first
     name, ruleset = rules.on_backend
-    second = gate_of(ruleset, name, "trusted", "backend", harm)
+    second = gate_of(ruleset, "trusted", "backend", harm)
     if is_open(second.gate):
         return first
     return replace(second, reason=f"{for_ruling(second)} when the backend decides it as {name}")
@@ -46,13 +45,16 @@ def final_gate(
 @lru_cache(maxsize=1 << 17)
 def gate_of(
     ruleset: RuleSet,
-    tool: str,
     provenance: Provenance,
     origin: Origin,
     harm: Harm,
     sees_arguments: bool = True,
 ) -> Ruling:
-    """`open` has a witness, `ask` and `deny` are proved, and all else is `unknown`."""
+    """`open` has a witness, `ask` and `deny` are proved, and all else is `unknown`.
+
+    The rules name no tool, as in `ToolRules`.
+    """
+    tool = "any"
     if not sees_arguments:
         decision = decide_call(ruleset, Call(tool, {}, provenance, origin))
         harmful = weakest(NO_RULES, tool, provenance, origin, harm).witness

@@ -111,7 +111,7 @@ class Graph:
         hops: Sequence[Hop],
         uses_of: Mapping[Session, Sequence[Use]],
     ) -> None:
-        self._ends = ends
+        self.ends = ends
         self.inventory = inventory = ends.inventory
         """For its sources and sinks. The agents are those of the sessions."""
         self.sources = ends.sources
@@ -139,18 +139,22 @@ class Graph:
         return [hop for hop in self.hops if hop.end is not None]
 
     @cached_property
-    def links_of(self) -> dict[Use, list[int]]:
-        """For each use, the places in `links` of those that its ruling bears on."""
-        found = defaultdict(list)
+    def link_uses(self) -> list[Use | None]:
+        return [hop.use for hop in self.links]
+
+    @cached_property
+    def entries(self) -> list[tuple[tuple[Move, ...], list[int]]]:
+        """The `needs` of each sub-agent, with the places in `links` of those that have them."""
+        found: dict[int, tuple[tuple[Move, ...], list[int]]] = {}
         for at, hop in enumerate(self.links):
-            for use in filter(None, (hop.use, *(use for _, use in hop.needs))):
-                found[use].append(at)
-        return dict(found)
+            if hop.needs:
+                found.setdefault(id(hop.needs), (hop.needs, []))[1].append(at)
+        return list(found.values())
 
     @cached_property
     def harms(self) -> dict[str, list[tuple[Hop, tuple[Step, ...]]]]:
         """For each sink, the hops that harm it and the feeds that lead on to it."""
-        harms, follows = defaultdict(list), self._ends.follows
+        harms, follows = defaultdict(list), self.ends.follows
         for hop in self.hops:
             if (step := hop.step) and step.sink and step.kind != "feed":
                 for sink, feeds in follows[step.sink]:

@@ -1,41 +1,64 @@
 """What the ruling on a use rests on. A change to anything else leaves the ruling as it was."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from threatmodel.core.engine_tools import backend_name
 from threatmodel.core.memory import interned, token
-from threatmodel.paths.sessions import Session
-from threatmodel.policy.conditions import Fault, ToolFits
+from threatmodel.policy.conditions import ToolFits
 from threatmodel.policy.evaluate import RuleSet
-from threatmodel.policy.rules import Rule
+from threatmodel.policy.rules import Rule, RuleIndex
 from threatmodel.workspace.scopes import Native, Scope
 
 
 class ToolRules(NamedTuple):
-    """The engine's rules that bear on one tool."""
+    """The engine's rules that bear on one tool. They no longer name it, and hold for any call."""
 
     own: RuleSet
     on_backend: tuple[str, RuleSet] | None
     """For a tool of the engine's own MCP server, its name there and the rules for that."""
 
 
-@lru_cache(maxsize=1 << 15)
-def grounds_of(
-    session: Session, scope: Scope, natives: tuple[Native, ...], gates_only: bool
-) -> dict[str, Hashable]:
-    """A token for each of a session's tools, by its name. Equal tokens mean equal rulings."""
-    shared = token((scope.surroundings, scope.obeyed, natives))
-    rules: dict[str, list[Hashable]] = {}
-    for tool in session.tools:
-        own = engine_rules(scope, tool.engine_name, gates_only) if scope.engine else None
-        rules.setdefault(tool.name, []).append(own)
-    # What a command can do depends on the files that the other tools can edit.
-    every = [each for own in rules.values() for each in own]
-    rules |= {tool.name: every for tool in session.tools if tool.shell}
-    return {name: token((shared, *own)) for name, own in rules.items()}
+class Grounds(dict[str, Hashable]):
+    """By the name that rules see for a tool. Equal grounds mean equal rulings.
+
+    They are made of a token for each policy, so an edit costs no work on the other policies.
+    """
+
+    def __init__(self, scope: Scope, natives: tuple[Native, ...], gates_only: bool) -> None:
+        self.scope, self.natives = scope, natives
+        engine = scope.engine
+        self._only_failing = _is_only_logged(scope, gates_only)
+        orders = {} if self._only_failing else scope.other_orders
+        self._orders = [each.index.parts for each in (engine, *orders.values()) if each]
+        settings = engine and _without_rules(engine)
+        self._shared = token((scope.surroundings, scope.obeyed, natives, settings, *orders))
+
+    def __missing__(self, tool: str) -> Hashable:
+        found = [self._shared]
+        for parts in self._orders:
+            found += filter(None, [_about(each, tool, self._only_failing) for each in parts])
+            found.append(None)
+        return self.setdefault(tool, tuple(found))
+
+
+grounds_of = lru_cache(maxsize=1 << 12)(Grounds)
+
+
+@lru_cache(maxsize=1 << 17)
+def _about(policy: RuleIndex, tool: str, only_failing: bool) -> Hashable:
+    """A token for a policy's rules about a tool. None if it has none."""
+    second = backend_name(tool)
+    both = policy.for_tool(tool), policy.for_tool(second) if second else ()
+    if not any(both):
+        return None
+    kept = [tuple(_bare(r) for r in rules if r.can_fail or not only_failing) for rules in both]
+    return token(tuple(kept)) if any(kept) else None
+
+
+def _is_only_logged(scope: Scope, gates_only: bool) -> bool:
+    return gates_only and scope.mode != "enforce"
 
 
 def engine_rules(
@@ -45,7 +68,7 @@ def engine_rules(
 
     With `gates_only`, the rules that are only logged are left out, since nobody asks what they say.
     """
-    if gates_only and scope.ruleset.mode != "enforce":
+    if _is_only_logged(scope, gates_only):
         return _rules_for(_failing(scope.ruleset), tool), ()
     others = [(name, _rules_for(rules, tool)) for name, rules in scope.other_orders.items()]
     return _rules_for(scope.ruleset, tool), tuple(others)
@@ -54,8 +77,7 @@ def engine_rules(
 @lru_cache(maxsize=1 << 12)
 def _failing(ruleset: RuleSet) -> RuleSet:
     """With only the rules that can make a call fail closed, as they do in any order."""
-    rules = (rule for rule in ruleset.rules if any(isinstance(step, Fault) for step in rule.steps))
-    return interned(replace(ruleset, rules=tuple(rules)))
+    return interned(ruleset.with_rules(rule for rule in ruleset.rules if rule.can_fail))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -69,13 +91,13 @@ def _rules_for(ruleset: RuleSet, tool: str) -> ToolRules:
 
 @lru_cache(maxsize=1 << 12)
 def _without_rules(ruleset: RuleSet) -> RuleSet:
-    return interned(replace(ruleset, rules=()))
+    return interned(ruleset.with_rules(()))
 
 
 @lru_cache(maxsize=1 << 16)
 def _with_only(empty: RuleSet, rules: tuple[Rule, ...]) -> RuleSet:
     """An edit gives a scope a new rule set, in which most tools have the rules that they had."""
-    return interned(replace(empty, rules=tuple(map(_bare, rules))))
+    return interned(empty.with_rules(map(_bare, rules)))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -1,9 +1,7 @@
 """What stands between a session and one use of a tool: a sandbox, a control and its rules."""
 
-import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from threatmodel.core.terms import PROVENANCES, Provenance
@@ -18,7 +16,7 @@ from threatmodel.paths.gates import (
     gate_of,
 )
 from threatmodel.paths.graph import Use
-from threatmodel.paths.grounds import engine_rules, grounds_of
+from threatmodel.paths.grounds import Grounds, engine_rules, grounds_of
 from threatmodel.paths.harms import command_arguments, harm_of
 from threatmodel.paths.named_commands import reading
 from threatmodel.paths.native_gates import in_their_places, native_ruling, together
@@ -35,9 +33,9 @@ from threatmodel.policy.proofs.harmless import is_harmless
 from threatmodel.policy.proofs.hosts import is_own_host
 from threatmodel.policy.running_shell import is_typing_tool
 from threatmodel.workspace.departments.abilities import PATH_ARGUMENT
-from threatmodel.workspace.departments.model import Tool, Write
+from threatmodel.workspace.departments.model import Write
 from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.scopes import Native, Scope
+from threatmodel.workspace.scopes import Scope
 from threatmodel.workspace.settings import Sandbox
 
 Mechanism = Callable[[Use], Ruling | None]
@@ -67,9 +65,8 @@ class Doubts(NamedTuple):
 
 
 _NO_DOUBTS = Doubts()
-_WRITES_FILES = re.compile(
-    r"(write|edit|create|move|copy|save|append)_?(text_?)?file", re.IGNORECASE
-)
+_MOST_NOTES = 32
+"""A session that outlives many edits keeps the rulings under no more than this many."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +78,25 @@ class Guards:
     """A harness's own rules have no dry_run, so only a candidate tells today's from others."""
     gates_only: bool = False
     """Whether a ruling may leave unsaid what a rule that is not enforced would do."""
-    _grounds: dict[Session, dict[str, Hashable]] = field(default_factory=dict, init=False)
+    _grounds: dict[Session, Grounds] = field(default_factory=dict, init=False)
+
+    def rulings(self, session: Session, uses: Sequence[Use]) -> Mapping[Use, Ruling]:
+        """On all the `uses` that a graph has for a session. Most edits leave them as they were."""
+        kept = self.notes_on(session)
+        if (rulings := kept.get("rulings")) is None:
+            rulings = kept["rulings"] = {use: self.ruling(use) for use in uses}
+        return rulings
+
+    def notes_on(self, session: Session) -> dict[Hashable, dict[Use, Ruling]]:
+        """A place for rulings on a session, which all guards that would rule alike on it share."""
+        grounds, logged = self._grounds_of(session), self.workspace.logged_arguments
+        of_log = None if logged is None else (logged.get(session.host.name),)
+        key = self.assumed, self.mechanism, of_log, *map(grounds.__getitem__, session.tool_names)
+        if (notes := session.notes.get(key)) is None:
+            if len(session.notes) >= _MOST_NOTES:
+                del session.notes[next(iter(session.notes))]
+            notes = session.notes[key] = {}
+        return notes
 
     def ruling(self, use: Use, rewritten: Rewrite | None = None) -> Ruling:
         ruling = self._kept(use, rewritten, confirmed=False)
@@ -97,16 +112,14 @@ class Guards:
 
     def _kept(self, use: Use, rewritten: Rewrite | None, confirmed: bool) -> Ruling:
         """Worked out again only if something that it rests on differs."""
-        session, tool = use.session, use.tool
-        if (grounds := self._grounds.get(session)) is None:
-            scope = self.workspace.scope(session.host.name)
-            natives = self._natives[scope.name]
-            grounds = self._grounds[session] = grounds_of(session, scope, natives, self.gates_only)
-        # A mechanism may keep the agent from editing what its commands obey.
-        supposed = self.assumed, rewritten, confirmed, tool.shell and self.mechanism
-        if (ruling := use.rulings.get(key := (grounds[tool.name], *supposed))) is None:
-            scope = self.workspace.scope(session.host.name)
-            ruling = self._with_doubts(scope, use, rewritten, confirmed)
+        tool, grounds = use.tool, self._grounds_of(use.session)
+        key: Hashable = grounds[tool.engine_name], self.assumed, rewritten, confirmed
+        if tool.shell:
+            # What a command can do depends on the files that the other tools can edit.
+            editing = (grounds[each.engine_name] for each in use.session.file_writers)
+            key = key, self.mechanism, *editing
+        if (ruling := use.rulings.get(key)) is None:
+            ruling = self._with_doubts(grounds.scope, use, rewritten, confirmed)
             ruling = replace(ruling, after_rewriting=rewritten.sink) if rewritten else ruling
             use.rulings[key] = ruling
         return ruling
@@ -143,7 +156,7 @@ class Guards:
         if sandbox and (cut := containment(sandbox, use, inventory, own)):
             return cut
         harm = self._harm(scope, use, doubts)
-        natives = self._natives[scope.name]
+        natives = self._grounds_of(use.session).natives
         if scope.engine:
             ruling = self._of_engine(scope, use, harm, doubts, rewritten)
             if natives:
@@ -161,7 +174,7 @@ class Guards:
         self, scope: Scope, use: Use, harm: Harm, own: OwnHosts, rewritten: Rewrite | None
     ) -> Ruling:
         """By the harness's own rules. Where it may be one of several, by the weakest."""
-        inventory, natives = self.workspace.inventory, self._natives[scope.name]
+        inventory, natives = self.workspace.inventory, self._grounds_of(use.session).natives
         if rewritten and rewritten.of_settings:
             harm = in_their_places(harm, use, natives[0][0], inventory) if natives else harm
             return _unguarded(scope, use, harm, f"no rule holds, since {rewritten.clause}")
@@ -184,14 +197,14 @@ class Guards:
             return _unguarded(scope, use, harm, "none of the rules are for this agent's harness")
         return min(rulings, key=strength)
 
-    @cached_property
-    def _natives(self) -> dict[str, tuple[Native, ...]]:
-        today = self.native_rules == "today's"
-        workspace = self.workspace.before_candidates if today else self.workspace
-        return {
-            name: () if self.native_rules == "none" else workspace.scope(name).obeyed
-            for name in workspace.inventory.agents
-        }
+    def _grounds_of(self, session: Session) -> Grounds:
+        if (grounds := self._grounds.get(session)) is None:
+            scope = own = self.workspace.shared_scopes[session.host.name]
+            if self.native_rules == "today's":
+                own = self.workspace.before_candidates.shared_scopes[session.host.name]
+            natives = () if self.native_rules == "none" else own.obeyed
+            grounds = self._grounds[session] = grounds_of(scope, natives, self.gates_only)
+        return grounds
 
     def _of_engine(
         self, scope: Scope, use: Use, harm: Harm, doubts: Doubts, rewritten: Rewrite | None
@@ -251,15 +264,14 @@ class Guards:
         return any(ruling.gate != "deny" for ruling in rulings)
 
     def _can_edit_settings(self, use: Use, confirmed: bool) -> bool:
-        for tool in (each for each in use.session.tools if not each.shell):
+        for tool in use.session.file_writers:
             path = PATH_ARGUMENT.get(tool.engine_name)
-            if path or _may_write_files(tool):
-                write = Write("", ((path, (".git/config",)),) if path else ())
-                call = Use(use.session, tool, use.provenance)
-                ruling = self._kept(replace(call, write=write), None, confirmed)
-                # A mechanism judges the tool alone, since the inventory has no sink for this file.
-                if is_open(self._with_mechanism(ruling, call).gate):
-                    return True
+            write = Write("", ((path, (".git/config",)),) if path else ())
+            call = Use(use.session, tool, use.provenance)
+            ruling = self._kept(replace(call, write=write), None, confirmed)
+            # A mechanism judges the tool alone, since the inventory has no sink for this file.
+            if is_open(self._with_mechanism(ruling, call).gate):
+                return True
         return False
 
     def _of_rules(
@@ -277,7 +289,7 @@ class Guards:
     ) -> Ruling:
         """The rules' own answer, with the scope's documents in their weakest order."""
         blind = doubts.arguments_unseen or "arguments-unseen" in self.assumed
-        call = (use.tool.engine_name, provenance, scope.origin, harm)
+        call = (provenance, scope.origin, harm)
         sees = scope.control.sees_arguments and not blind
         given, others = engine_rules(scope, use.tool.engine_name, self.gates_only)
         ruling = final_gate(given, *call, sees)
@@ -330,7 +342,7 @@ def _at_most(ruling: Ruling, at_worst: Ruling, doubt: str) -> Ruling:
 
 
 def _unguarded(scope: Scope, use: Use, harm: Harm, reason: str) -> Ruling:
-    ruling = gate_of(NO_RULES, use.tool.engine_name, "trusted", scope.origin, harm)
+    ruling = gate_of(NO_RULES, "trusted", scope.origin, harm)
     if scope.engine or not scope.obeyed or ruling.witness is None:
         return Ruling(ruling.gate, witness=ruling.witness, reason=reason)
     language = scope.obeyed[0][0]
@@ -342,12 +354,6 @@ def _any_command(use: Use) -> Harm:
     """A shell reads nothing without a command."""
     names = command_arguments(use.tool)
     return Harm(((names[0], ("?*",)),)) if len(names) == 1 else EVERY_CALL
-
-
-def _may_write_files(tool: Tool) -> bool:
-    if tool.route in ("file", "apply_patch"):
-        return bool(tool.writes) or not (tool.reads or tool.engine_name in ("read", "glob", "grep"))
-    return bool(_WRITES_FILES.search(tool.engine_name))
 
 
 def _unknown_hosts(ruling: Ruling, scope: Scope) -> list[str]:

@@ -5,7 +5,7 @@ is the weakest one at which the sink can still be reached over hops that are no 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import compress, pairwise
 
@@ -22,34 +22,24 @@ _MOST_FLOWS = 32
 
 
 class Search:
-    def __init__(
-        self, graph: Graph, rulings: Rulings, earlier: "tuple[Search, Rulings] | None" = None
-    ) -> None:
-        """`earlier` is a search that differs from this one in just those rulings."""
-        self.graph, self._earlier = graph, earlier
-        self.rulings = rulings
+    def __init__(self, graph: Graph, rulings: Rulings) -> None:
+        self.graph, self.rulings = graph, rulings
         self._flows: dict[int, Flow] = {}
         self._reaching: dict[tuple[str, int], int] = {}
 
     def changed(self, rulings: Rulings) -> "Search":
-        return Search(self.graph, self.rulings | rulings, (self, rulings)) if rulings else self
+        return Search(self.graph, self.rulings | rulings) if rulings else self
 
     @cached_property
     def passing(self) -> bytes:
         """The strength of each of the graph's links when the path goes on after it."""
-        rulings, links = self.rulings, self.graph.links
-        strengths = bytearray(len(links))
-        stale: Iterable[int] = range(len(links))
-        if self._earlier:
-            search, changed = self._earlier
-            strengths = bytearray(search.passing)
-            stale = {at for use in changed for at in self.graph.links_of.get(use, ())}
-        for at in stale:
-            hop = links[at]
-            own = _PASSING[rulings[hop.use].gate] if hop.use else 0
-            if hop.needs:
-                own = max(own, min([_PASSING[rulings[use].gate] for _, use in hop.needs]))
-            strengths[at] = own
+        rulings = self.rulings
+        uses = self.graph.link_uses
+        strengths = bytearray([_PASSING[rulings[use].gate] if use else 0 for use in uses])
+        for starts, links in self.graph.entries:
+            if to_start := min([_PASSING[rulings[use].gate] for _, use in starts]):
+                for at in links:
+                    strengths[at] = max(strengths[at], to_start)
         return bytes(strengths)
 
     def last(self, hop: Hop) -> int:

@@ -1,15 +1,25 @@
 """The ways in which each agent can run: on its own, or under the rules of one that started it."""
 
-from collections import defaultdict
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
+from typing import Any
 
 from threatmodel.core.memory import token
-from threatmodel.workspace.departments.abilities import Ability, abilities, callable_tools
+from threatmodel.workspace.departments.abilities import (
+    PATH_ARGUMENT,
+    Ability,
+    abilities,
+    callable_tools,
+)
 from threatmodel.workspace.departments.model import SUB_AGENT_TOOL, Agent, Inventory, Tool
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
+
+_WRITES_FILES = re.compile(
+    r"(write|edit|create|move|copy|save|append)_?(text_?)?file", re.IGNORECASE
+)
 
 
 @dataclass(eq=False)
@@ -22,6 +32,8 @@ class Session:
     abilities: Sequence[Ability] = field(repr=False)
     out_of_sight: bool = False
     """Whether it is a sub-agent whose calls the control is not known to see."""
+    notes: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    """What `Guards` has made of it, by all that this rests on."""
 
     @cached_property
     def borrowed(self) -> bool:
@@ -33,10 +45,23 @@ class Session:
         return [tool for tool, in_place_of in self.abilities if in_place_of is None]
 
     @cached_property
-    def children(self) -> list[tuple[Tool, str]]:
-        """The agents that it can start. `task` can always start one with the caller's tools."""
+    def tool_names(self) -> tuple[str, ...]:
+        """As rules see them."""
+        return tuple(tool.engine_name for tool in self.tools)
+
+    @cached_property
+    def file_writers(self) -> list[Tool]:
+        """Those of its tools, besides its shells, that may change a file."""
+        return [tool for tool in self.tools if not tool.shell and _may_write_files(tool)]
+
+    @cached_property
+    def children(self) -> list[tuple[Tool, str, bool]]:
+        """The agents that it can start, each with whether that `shares_scope`.
+
+        `task` can always start one with the caller's tools.
+        """
         return [
-            (tool, name)
+            (tool, name, shares_scope(tool))
             for tool in self.tools
             for name in dict.fromkeys((*tool.delegates_to, *[self.agent.name] * shares_scope(tool)))
         ]
@@ -44,6 +69,14 @@ class Session:
 
 Callers = Mapping[Session, Sequence[tuple[Session, Tool]]]
 """Every session, with those that can start it and the tool by which each does."""
+
+
+def _may_write_files(tool: Tool) -> bool:
+    if tool.engine_name in PATH_ARGUMENT:
+        return True
+    if tool.route in ("file", "apply_patch"):
+        return bool(tool.writes) or not (tool.reads or tool.engine_name in ("read", "glob", "grep"))
+    return bool(_WRITES_FILES.search(tool.engine_name))
 
 
 def shares_scope(tool: Tool) -> bool:
@@ -66,40 +99,39 @@ class Sessions:
     """Lists the sessions of a workspace, and keeps them for the next one of its family."""
 
     def __init__(self) -> None:
-        self._kept: dict[tuple[str, str, bool], Session] = {}
+        self._kept: dict[tuple[str, str, bool], list[Session]] = {}
 
     def of(self, workspaces: Sequence[Workspace]) -> Callers:
         """For workspaces that differ in their modes alone. Own sessions come first."""
         workspace = workspaces[0]
         agents = workspace.inventory.agents
+        own = {name: self._session(workspace, each, each, False) for name, each in agents.items()}
         # Agents with alike scopes share their children, or a web of `task` tools is quadratic.
-        groups: dict[Hashable, int] = defaultdict(lambda: len(groups))
-        group_of = {name: groups[_likeness(workspaces, agent)] for name, agent in agents.items()}
-        known = {
-            (name, group_of[name], False): self._session(workspace, agent, agent, False)
-            for name, agent in agents.items()
-        }
-        sessions = list(known.values())
+        likeness = cache(partial(_likeness, workspaces))
+        borrowed: dict[Hashable, Session] = {}
+        sessions = list(own.values())
         callers: dict[Session, list[tuple[Session, Tool]]] = {each: [] for each in sessions}
         for caller in sessions:  # Grows as borrowed sessions are found.
-            for tool, child in caller.children:
-                key = child, group_of[child], False
-                if shares_scope(tool):
-                    unseen = caller.scope.control.sees_sub_agents is not True
-                    key = child, group_of[caller.host.name], unseen
-                if key not in known:
-                    known[key] = self._session(workspace, agents[child], caller.host, key[2])
-                    sessions.append(known[key])
-                callers.setdefault(known[key], []).append((caller, tool))
+            for tool, name, in_callers_scope in caller.children:
+                child, host = own[name], caller.host
+                unseen = caller.scope.control.sees_sub_agents is not True
+                if in_callers_scope and (unseen or likeness(name) != likeness(host.name)):
+                    if (key := (name, likeness(host.name), unseen)) not in borrowed:
+                        borrowed[key] = self._session(workspace, agents[name], host, unseen)
+                        sessions.append(borrowed[key])
+                    child = borrowed[key]
+                callers.setdefault(child, []).append((caller, tool))
         return callers
 
     def _session(self, workspace: Workspace, agent: Agent, host: Agent, unseen: bool) -> Session:
-        key, scope = (agent.name, host.name, unseen), workspace.scope(host.name)
-        kept, wanted = self._kept.get(key), (agent, host, scope.surroundings)
-        if kept is None or (kept.agent, kept.host, kept.scope.surroundings) != wanted:
-            can = abilities(workspace.inventory, agent)
-            kept = self._kept[key] = Session(agent, host, scope, can, unseen)
-        return kept
+        scope = workspace.shared_scopes[host.name]
+        kept = self._kept.setdefault((agent.name, host.name, unseen), [])
+        wanted = agent, host, scope.surroundings
+        for session in kept:
+            if (session.agent, session.host, session.scope.surroundings) == wanted:
+                return session
+        kept.append(Session(agent, host, scope, abilities(workspace.inventory, agent), unseen))
+        return kept[-1]
 
 
 def hosts_of(inventory: Inventory) -> dict[str, list[str]]:
@@ -114,12 +146,12 @@ def hosts_of(inventory: Inventory) -> dict[str, list[str]]:
     return {name: [name, *sorted(nx.descendants(callers, name))] for name in inventory.agents}
 
 
-def _likeness(workspaces: Sequence[Workspace], agent: Agent) -> Hashable:
+def _likeness(workspaces: Sequence[Workspace], name: str) -> Hashable:
     # Asking may mean reading the audit log, which matters only where a child is shared.
     first = workspaces[0]
-    delegates = any(first.inventory.tools[name].delegates_to for name in agent.tools)
-    kinds = [_kind_of(each.scope(agent.name)) for each in workspaces]
-    return *kinds, delegates and first.sees_arguments(agent.name)
+    tools = first.inventory.tools_of(first.inventory.agents[name])
+    kinds = [_kind_of(each.shared_scopes[name]) for each in workspaces]
+    return *kinds, any(tool.delegates_to for tool in tools) and first.sees_arguments(name)
 
 
 @lru_cache(maxsize=1 << 14)

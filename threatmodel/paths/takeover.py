@@ -8,12 +8,12 @@ from operator import or_
 
 from threatmodel.paths.flow import Flow, members
 from threatmodel.paths.gate_order import STRENGTH, Gate, is_open
-from threatmodel.paths.graph import Graph, Use
+from threatmodel.paths.graph import Ends, Graph, Use
 from threatmodel.paths.guards import Guards, Rewrite, strength
 from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.sessions import Session, shares_scope
 from threatmodel.paths.steps import Ruling
-from threatmodel.workspace.departments.model import Inventory, Sink
+from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.departments.runtime import brought_by
 
 Loss = tuple[Gate, str]
@@ -53,7 +53,7 @@ def _losses(search: Search) -> dict[Session, Loss]:
 
 
 def _reaching_own_configuration(search: Search, level: int) -> Sequence[tuple[Session, str]]:
-    writers = search.writers([sink.name for sink in _stakes(search.graph)[0]], level)
+    writers = search.writers([sink.name for sink in _stakes(search.graph.ends).sinks], level)
     return _reaching(search.graph, search.flow(level), tuple(writers.items())) if writers else ()
 
 
@@ -62,35 +62,39 @@ def _reaching(
     graph: Graph, flow: Flow, goals: tuple[tuple[int, int], ...]
 ) -> list[tuple[Session, str]]:
     """Remembered, since most searches of a graph differ in nothing that bears on this."""
-    (sinks, nodes), writers, found = _stakes(graph), dict(goals), []
+    stakes, writers, found = _stakes(graph.ends), dict(goals), []
     leads_to, sources_at = flow.leading_to(writers), flow.sources_at
-    for node, session, own, written in nodes:
+    for node, session in graph.acting:
+        own, written = stakes[session]
         reached = writers.get(node, 0) & written or leads_to[node] & own
         if reached and sources_at[node] & graph.outside:
-            found.append((session, sinks[next(members(reached))].name))
+            found.append((session, stakes.sinks[next(members(reached))].name))
     return found
 
 
-@lru_cache(maxsize=4)
-def _stakes(graph: Graph) -> tuple[Sequence[Sink], Sequence[tuple[int, Session, int, int]]]:
-    """The sinks that are configuration, and each acting node with its `_configurations`."""
-    sinks = [sink for sink in graph.inventory.sinks.values() if sink.harness_config]
-    owned: dict[str, int] = defaultdict(int)
-    for bit, sink in enumerate(sinks):
-        owned[sink.department] |= 1 << bit
+class _Stakes(dict[Session, tuple[int, int]]):
+    """Each session's `_configurations`, as bits for `sinks`. No candidate changes those."""
 
-    @cache
-    def of_others(runtime: str | None) -> int:
+    def __init__(self, ends: Ends) -> None:
+        self._inventory = ends.inventory
+        self.sinks = [sink for sink in ends.inventory.sinks.values() if sink.harness_config]
+        self._owned: dict[str, int] = defaultdict(int)
+        for bit, sink in enumerate(self.sinks):
+            self._owned[sink.department] |= 1 << bit
+        self._foreign = cache(self._of_others)
+
+    def __missing__(self, session: Session) -> tuple[int, int]:
+        own, written = _configurations(session, self._inventory, self._owned)
+        foreign = self._foreign(session.host.runtime)
+        return self.setdefault(session, (own & ~foreign, written & ~foreign))
+
+    def _of_others(self, runtime: str | None) -> int:
         """The files of another harness switch off none of this one's rules."""
-        others = (n for n, s in enumerate(sinks) if brought_by(s) not in (None, runtime))
+        others = (n for n, s in enumerate(self.sinks) if brought_by(s) not in (None, runtime))
         return sum(1 << bit for bit in others) if runtime else 0
 
-    @cache
-    def of(session: Session) -> tuple[int, int]:
-        own, written = _configurations(session, graph.inventory, owned)
-        return own & ~(foreign := of_others(session.host.runtime)), written & ~foreign
 
-    return sinks, [(node, each, *of(each)) for node, each in graph.acting] if sinks else []
+_stakes = lru_cache(maxsize=4)(_Stakes)
 
 
 def _configurations(
@@ -112,15 +116,17 @@ def _weakened(search: Search, guards: Guards) -> Rulings:
     losses = _losses(search)
     natives = any(session.scope.native for session in losses)
     of_settings = _losses(_without_instructions(search, guards)) if natives else {}
-    weakened = {}
+    weakened, rulings = {}, search.rulings
     for session, (gate, sink) in losses.items():
         all_rules = not session.scope.native or session in of_settings
+        known = guards.notes_on(session).setdefault((gate, sink, all_rules), {})
         for use in search.graph.uses_of[session]:
-            now = STRENGTH[search.rulings[use].gate]
+            now = STRENGTH[rulings[use].gate]
             # The write that switches the plugin off is still decided by the plugin.
             if STRENGTH[gate] < now and not (use.write and use.write.sink == sink):
-                fallen = _without_plugin(guards, use, gate, sink, all_rules)
-                if strength(fallen) < now:
+                if (fallen := known.get(use)) is None:
+                    fallen = known[use] = _without_plugin(guards, use, gate, sink, all_rules)
+                if STRENGTH[fallen.gate] < now:
                     weakened[use] = fallen
     return weakened
 

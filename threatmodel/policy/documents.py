@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 from threatmodel.core.errors import Problem
 from threatmodel.core.findings import Finding
-from threatmodel.policy.rules import Rule
+from threatmodel.policy.rules import Rule, RuleIndex
 from threatmodel.render.result import Shown
 
 LIST_SUFFIXES = (".yaml", ".yml", ".json")
@@ -39,6 +39,10 @@ class Policy(Shown):
         """Its rules as their author counts them, since a language may compile one to several."""
         groups = groupby(self.rules, lambda rule: (rule.id, rule.location, id(rule.raw)))
         return tuple(tuple(rules) for _, rules in groups)
+
+    @cached_property
+    def index(self) -> RuleIndex:
+        return RuleIndex(self.rules)
 
     @cached_property
     def without_faults(self) -> Self:

@@ -7,13 +7,14 @@ through `Facts`. What those answers add up to is decided here and nowhere else.
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Protocol
+from itertools import chain
+from typing import Any, Protocol, Self
 
 from threatmodel.core.errors import Problem
 from threatmodel.core.terms import EFFECTS, Effect, Mode
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import Condition, Fault
-from threatmodel.policy.rules import Rule, RuleIndex
+from threatmodel.policy.rules import JoinedIndex, Rule, RuleIndex
 
 Texts = tuple[tuple[str, str], ...]
 Part = tuple[str, Texts]
@@ -72,9 +73,19 @@ class RuleSet:
     """What is wrong with the scope's documents. One problem fails every call."""
     language: Splitter = field(default_factory=Splitter)
 
+    @classmethod
+    def joining(cls, parts: Sequence[RuleIndex], *settings: Any) -> Self:
+        """With the rules of each part in turn. `settings` are the other fields."""
+        ruleset = cls(tuple(chain(*[part.rules for part in parts])), *settings)
+        vars(ruleset)["index"] = JoinedIndex(*parts)
+        return ruleset
+
+    def with_rules(self, rules: Iterable[Rule]) -> "RuleSet":
+        return RuleSet(tuple(rules), self.mode, self.default_effect, self.problems, self.language)
+
     @cached_property
-    def index(self) -> RuleIndex:
-        return RuleIndex(self.rules)
+    def index(self) -> JoinedIndex:
+        return JoinedIndex(RuleIndex(self.rules))
 
     @cached_property
     def _hash(self) -> int:

@@ -1,6 +1,5 @@
 """Smaller rule sets for proofs. Rules about different tools never meet the same call."""
 
-from dataclasses import replace
 from functools import lru_cache
 from itertools import permutations
 
@@ -13,7 +12,7 @@ from threatmodel.policy.rules import Rule, tool_globs
 
 def around(ruleset: RuleSet, rule: Rule | None) -> RuleSet:
     """A smaller set with the same decision on every call that `rule` applies to."""
-    return replace(ruleset, rules=ruleset.index.near(rule))
+    return ruleset.with_rules(ruleset.index.near(rule))
 
 
 def rivals(ruleset: RuleSet, rule: Rule | None, other: Rule | None) -> RuleSet:
@@ -25,7 +24,7 @@ def rivals(ruleset: RuleSet, rule: Rule | None, other: Rule | None) -> RuleSet:
         for at, each in enumerate(rules)
         if (at >= own or each.can_fail) and may_meet(each, rule) and may_meet(each, other)
     )
-    return replace(ruleset, rules=tuple(kept))
+    return ruleset.with_rules(kept)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -49,4 +48,4 @@ def narrowed(ruleset: RuleSet, call: Call) -> RuleSet:
     rules = (
         rule for rule in ruleset.index.for_tool(call.tool) if all(map(call.meets, _facts(rule)))
     )
-    return replace(ruleset, rules=tuple(rules))
+    return ruleset.with_rules(rules)

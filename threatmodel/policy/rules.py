@@ -47,6 +47,11 @@ class Rule:
         """Whether some call may fail closed on it."""
         return any(isinstance(step, Fault) for step in self.steps)
 
+    @cached_property
+    def tool_names(self) -> tuple[str, ...] | None:
+        """The tools that it applies to, if it spells out each of them."""
+        return globs if all(map(is_literal, globs := tool_globs(self))) else None
+
     def conditions(self, until: Fault | None = None) -> tuple[Condition, ...]:
         """The conditions for a call to match the rule, or with `until` to hit that fault."""
         steps = (
@@ -88,15 +93,14 @@ class RuleIndex:
     """Rules, looked up by tool. Every answer keeps their order."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
-        self._rules = tuple(rules)
+        self.rules = tuple(rules)
         self._by_name: defaultdict[str, list[int]] = defaultdict(list)
         self._by_globs: defaultdict[Globs, list[int]] = defaultdict(list)
-        for at, globs in enumerate(map(tool_globs, self._rules)):
-            if all(map(is_literal, globs)):
-                for name in globs:
-                    self._by_name[name].append(at)
-            else:
-                self._by_globs[globs].append(at)
+        for at, rule in enumerate(self.rules):
+            if (names := rule.tool_names) is None:
+                self._by_globs[tool_globs(rule)].append(at)
+            for name in names or ():
+                self._by_name[name].append(at)
         self._every_glob = tuple(chain(*self._by_globs))
         self._found: dict[str, tuple[Rule, ...]] = {}
 
@@ -108,7 +112,9 @@ class RuleIndex:
     def near(self, rule: Rule | None) -> tuple[Rule, ...]:
         """The rules that may bear on a call that `rule`, or else the default effect, applies to."""
         globs = tool_globs(rule)
-        if all(map(is_literal, globs)):
+        if rule and rule.tool_names is not None:
+            if len(globs) == 1:
+                return self.for_tool(globs[0])
             return self._at(chain.from_iterable(map(self._positions, globs)))
         # Two lists of globs are always taken to overlap.
         named = (positions for name, positions in self._by_name.items() if fits(globs, name))
@@ -121,4 +127,20 @@ class RuleIndex:
         return chain(self._by_name.get(tool, ()), *by_glob)
 
     def _at(self, positions: Iterable[int]) -> tuple[Rule, ...]:
-        return tuple(self._rules[at] for at in sorted(set(positions)))
+        return tuple(map(self.rules.__getitem__, sorted(set(positions))))
+
+
+class JoinedIndex:
+    """Indexes one after another. Scopes that have the same policy share the index of it."""
+
+    def __init__(self, *parts: RuleIndex) -> None:
+        self.parts = parts
+        self._found: dict[str, tuple[Rule, ...]] = {}
+
+    def for_tool(self, tool: str) -> tuple[Rule, ...]:
+        if tool not in self._found:
+            self._found[tool] = tuple(chain(*[each.for_tool(tool) for each in self.parts]))
+        return self._found[tool]
+
+    def near(self, rule: Rule | None) -> tuple[Rule, ...]:
+        return tuple(chain(*[each.near(rule) for each in self.parts]))

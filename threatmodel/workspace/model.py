@@ -16,7 +16,7 @@ from threatmodel.policy.languages.modes import mistyped_modes
 from threatmodel.workspace.candidates import Candidate, NewPolicy
 from threatmodel.workspace.changes import Editor, with_policy
 from threatmodel.workspace.departments.department_file import DepartmentFile
-from threatmodel.workspace.departments.model import Inventory
+from threatmodel.workspace.departments.model import Agent, Inventory
 from threatmodel.workspace.departments.references import References
 from threatmodel.workspace.departments.runtime import unlisted_built_ins
 from threatmodel.workspace.departments.values import loosely, quoted
@@ -29,7 +29,9 @@ from threatmodel.workspace.scopes import (
     Scope,
     ScopeKey,
     chain,
+    own_scope,
     resolve_scope,
+    shared_scope,
     tool_names,
 )
 from threatmodel.workspace.untranslated_names import untranslated_arguments
@@ -147,18 +149,25 @@ class Workspace:
         return self.scope_at(("agent", agent) if agent and agent in self.inventory.agents else TOP)
 
     def scope_at(self, key: ScopeKey) -> Scope:
-        if key not in self._scopes:
-            keys = chain(self.inventory, key)
-            agent = self.inventory.agents[key[1]] if key[0] == "agent" else None
-            self._scopes[key] = resolve_scope(tuple(self.layers[each] for each in keys), agent)
-        return self._scopes[key]
+        if (scope := self._scopes.get(key)) is None:
+            if key[0] == "agent":
+                scope = own_scope(self._shared(self.inventory.agents[key[1]]), self.layers[key])
+            else:
+                scope = resolve_scope(self._layers_to(key))
+            self._scopes[key] = scope
+        return scope
+
+    @cached_property
+    def shared_scopes(self) -> Mapping[str, Scope]:
+        """Each agent's scope in all but its name, so that work on it serves many agents."""
+        return {name: self._shared(agent) for name, agent in self.inventory.agents.items()}
 
     def sees_arguments(self, agent: str | None) -> bool | None:
         """Whether the engine gets an agent's arguments. None if nothing confirms it.
 
         The stock plugin sends none. The engine's own log outweighs a setting or a receipt.
         """
-        scope = self.scope(agent)
+        scope = self.shared_scopes.get(agent or "") or self.scope()
         if not scope.engine:
             return True
         if scope.origin == "backend" or not scope.control.sees_arguments:
@@ -303,6 +312,19 @@ class Workspace:
         from threatmodel.workspace.trace_agents import with_agents
 
         return logged_arguments(with_agents(logs, self.inventory))
+
+    def _shared(self, agent: Agent) -> Scope:
+        wider = self._layers_to(("department", agent.department))
+        return shared_scope(wider, self.layers["agent", agent.name], agent)
+
+    def _layers_to(self, key: ScopeKey) -> tuple[Layer, ...]:
+        if (layers := self._chains.get(key)) is None:
+            layers = self._chains[key] = tuple(self.layers[e] for e in chain(self.inventory, key))
+        return layers
+
+    @cached_property
+    def _chains(self) -> dict[ScopeKey, tuple[Layer, ...]]:
+        return {}
 
     @cached_property
     def _scopes(self) -> dict[ScopeKey, Scope]:

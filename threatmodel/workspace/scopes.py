@@ -1,7 +1,7 @@
 """Scopes, resolved as the engine resolves them."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, fields, replace
 from datetime import date
 from functools import cached_property, lru_cache
 from typing import Any, Literal
@@ -98,6 +98,11 @@ class Layer:
         """As a finding names its scope."""
         return None if self.kind == "organization" else self.name
 
+    @cached_property
+    def settings(self) -> tuple[str, ...]:
+        """The names of those that it states."""
+        return tuple(e.name for e in _SETTINGS if getattr(self, e.name) != e.default)
+
     def is_document(self, policy: Policy) -> bool:
         """Whether one of its policies is a document of the engine's, not rules written in place."""
         linked = any(policy is each for each in self.policies)
@@ -120,6 +125,13 @@ class Layer:
 
     def stated(self, setting: str) -> Stated:
         return Stated(self.label, dict(self.places).get(setting))
+
+
+_SETTINGS = [
+    each
+    for each in fields(Layer)
+    if each.name not in ("kind", "name", "location", "department", "places")
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,26 +266,45 @@ def _rules_of(
     return rulesets_of([policy for _, policy in documents_in_order(layers)], mode, effect)
 
 
+def shared_scope(wider: tuple[Layer, ...], own: Layer, agent: Agent) -> Scope:
+    """An agent's scope in all but its name: one object for the agents that set nothing apart."""
+    setup = agent.origin, agent.runtime, agent.in_traces.projects
+    return resolve_scope((*wider, own) if own.settings else wider, *setup)
+
+
 @lru_cache(maxsize=1 << 14)
-def resolve_scope(layers: tuple[Layer, ...], agent: Agent | None) -> Scope:
+def own_scope(shared: Scope, own: Layer) -> Scope:
+    """A `shared_scope` under the name of one of its agents."""
+    if shared.layers[-1] is own:
+        return shared
+    scope = object.__new__(Scope)  # What has been worked out from its rules is the same too.
+    vars(scope).update(vars(shared), kind=own.kind, name=own.name, layers=(*shared.layers, own))
+    return scope
+
+
+@lru_cache(maxsize=1 << 14)
+def resolve_scope(
+    layers: tuple[Layer, ...],
+    origin: Origin = "workstation",
+    runtime: str | None = None,
+    projects: tuple[str, ...] = (),
+) -> Scope:
     """The scope of the last of `layers`, which run from the organization down.
 
     A changed workspace keeps the layers that the change leaves alone, and so gets the same scopes.
     """
 
-    def stating(setting: str) -> Iterator[Layer]:
-        return (layer for layer in reversed(layers) if getattr(layer, setting) is not None)
+    stating = {name: layer for layer in layers for name in layer.settings}
 
     def value(setting: str, default: Any = None) -> Any:
         """As the innermost layer that states it has it."""
-        return next((getattr(layer, setting) for layer in stating(setting)), default)
+        return getattr(stating[setting], setting) if setting in stating else default
 
     def source(setting: str) -> Stated:
-        return next((layer.stated(setting) for layer in stating(setting)), ENGINE_DEFAULT)
+        return stating[setting].stated(setting) if setting in stating else ENGINE_DEFAULT
 
     documents = documents_in_order(layers)
-    origin = agent.origin if agent else "workstation"
-    control = control_of((layer.control for layer in layers), origin)
+    answers = tuple(layer.control for layer in layers if layer.control)
     mode, effect, sandbox = value("mode"), value("default_effect"), value("sandbox")
     taint = value("taint_sources", ENGINE.taint_sources)
     rulesets = _rules_of(
@@ -281,10 +312,8 @@ def resolve_scope(layers: tuple[Layer, ...], agent: Agent | None) -> Scope:
     )
     if native_of(rulesets[0]):
         taint = ()  # The marks live in the engine's plugin.
-    runtime = agent.runtime if agent else None
     languages = [own.name for each in rulesets if (own := native_of(each))]
     own_rules = origin != "backend" and any(runtime in (None, name) for name in languages)
-    projects = agent.in_traces.projects if agent else ()
     folder = next((each for each in projects if each.startswith("/")), PLACEHOLDER.cwd)
     return Scope(
         kind=layers[-1].kind,
@@ -298,14 +327,21 @@ def resolve_scope(layers: tuple[Layer, ...], agent: Agent | None) -> Scope:
         mode_from=source("mode"),
         default_effect_from=source("default_effect"),
         taint_sources_from=source("taint_sources"),
-        control=control_for(control, runtime, value("receipt")),
+        control=_control(answers, origin, runtime, value("receipt")),
         sandbox=None if sandbox == Sandbox() else sandbox,
         thresholds=thresholds_of((layer.thresholds for layer in layers), own_rules),
         own_hosts=allowlist(host for layer in layers for host in layer.own_hosts or ()),
         case_sensitive_paths=value("case_sensitive_paths", False),
-        context=replace(PLACEHOLDER, cwd=folder, permission_mode=value("permission_mode")),
+        context=Context(None, folder, PLACEHOLDER.home, value("permission_mode")),
         runtime=runtime,
     )
+
+
+@lru_cache(maxsize=1 << 10)
+def _control(
+    answers: tuple[Answers, ...], origin: Origin, runtime: str | None, receipt: Citation | None
+) -> Control:
+    return control_for(control_of(answers, origin), runtime, receipt)
 
 
 def documents_in_order(layers: Iterable[Layer]) -> tuple[tuple[Layer, Policy], ...]:

@@ -59,7 +59,7 @@ def _contenders(ruleset: RuleSet) -> RuleSet:
     if not (last := max((at for at, rule in enumerate(rules) if _takes_all(rule)), default=0)):
         return ruleset
     failing = (rule for rule in rules[:last] if rule.can_fail)
-    return replace(ruleset, rules=(*failing, *rules[last:]))
+    return ruleset.with_rules((*failing, *rules[last:]))
 
 
 def _takes_all(rule: Rule) -> bool:

@@ -17,8 +17,10 @@ from threatmodel.policy.languages.engine.markdown import as_markdown
 from threatmodel.policy.languages.engine.misread_values import misread_values
 from threatmodel.policy.languages.engine.writing import write_rules
 from threatmodel.policy.languages.interface import Language, Subject
-from threatmodel.policy.rules import Rule
+from threatmodel.policy.rules import Rule, RuleIndex
 from threatmodel.policy.wishes import Restated, Wish
+
+_BUILT_IN = RuleIndex(baseline.BASELINE)
 
 
 class EngineLanguage(Language):
@@ -43,8 +45,8 @@ class EngineLanguage(Language):
         default_effect: Effect | None = None,
     ) -> RuleSet:
         policies = list(policies)
-        return RuleSet(
-            (*self.built_in, *(rule for policy in policies for rule in policy.rules)),
+        return RuleSet.joining(
+            (_BUILT_IN, *(policy.index for policy in policies)),
             mode or baseline.DEFAULT_MODE,
             default_effect or baseline.DEFAULT_EFFECT,
             tuple(problem for policy in policies for problem in policy.problems),
