@@ -31,6 +31,8 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _ASCII_CLASSES = {r"\w": "[[:word:]]", r"\d": "[0-9]", r"\s": r"[\t\n\f\r ]"}
 # In JSON any character may be written as an escape, and a command's arguments may come before it.
 _JSON_CLUES = r'\\/|\\u00[2-7]|"args"\s*:\s*\['
+# As in `"max_tokens": 500`, which many calls have. The rest of the name may still be a clue.
+_COUNT_OF_TOKENS = r'_tokens": ?[0-9]{1,7}(, ?"|\})'
 _ANY_CLUE = "|".join((*PLACE_CLUES, *SHAPE_CLUES))
 _SHORTEST = 6
 _LONGEST_NAME = 200
@@ -128,8 +130,10 @@ def may_hold_credentials(column: "pl.Series") -> "pl.Series":
     import polars as pl
 
     # Joined into one pattern, or with Unicode's classes, these are many times slower in Rust.
-    clues = map(_in_ascii, (*PLACE_CLUES, *SHAPE_CLUES, _JSON_CLUES))
+    clues = map(_in_ascii, (*PLACE_CLUES, "|".join((*SHAPE_CLUES, _JSON_CLUES))))
     found = pl.any_horizontal(pl.first().str.contains(clue) for clue in clues)
+    if column.str.contains(_COUNT_OF_TOKENS).any():
+        column = column.str.replace_all(_COUNT_OF_TOKENS, '": 0$1')
     return column.to_frame().select(found.fill_null(False)).to_series()
 
 
@@ -142,7 +146,8 @@ def _in_ascii(pattern: str) -> str:
 def _spans(text: str) -> list[Span]:
     """Where the credentials are, in order and apart."""
     plain = (text if text.isascii() else _NOT_ASCII.sub("\x7f", text)).encode()
-    if not compiled(_ANY_CLUE).search(plain):
+    # One search spares a short text two. A long one would make RE2 build too many states.
+    if len(plain) <= _LONGEST_NAME and not compiled(_ANY_CLUE).search(plain):
         return []
     merged: list[Span] = []
     for start, end in sorted([*placed(text, plain), *shaped(plain)]):

@@ -17,7 +17,7 @@ from threatmodel.core.secret_names import (
     is_literal,
     is_no_word,
 )
-from threatmodel.core.secret_shapes import Span, compiled
+from threatmodel.core.secret_shapes import Span, compiled, roomy_options
 
 if TYPE_CHECKING:
     import re2
@@ -281,19 +281,23 @@ _STORED = (
 )
 
 _APART = r"""(?:[\s\\"',]|\\[fnrt])+"""
-PLACE_CLUES = (
+_WORD_CLUES = (
     rf"(?i:{TELLING.replace('[ _-]?', f'(?:[_-]|{_APART})?')}|passwd|bearer|identified)",
     rf"(?i:private(?:{_APART}|-)[kl]|securestring|net(?:\.exe)?{_APART}use)",
     rf"{NAME_END}(?:{_APART})?[\]:=>,?}}]|-[\w.-]*{NAME_END}{_APART}",
-    "|".join(
-        rf"(?:{who})[\s\\\"'.](?s:.*)(?:{flag})"
-        for who, flag, _ in (*_FLAGS, *_JOINED_FLAGS, *_PREFIXES)
-    ),
     rf"[ \"']-[pP]{_APART}[^\s/]*[A-Z0-9!@#%^&+$*]|://[^\s/]*:.*@|://[\w-]{{20}}|@tcp\(|@[\w.-]+:\d|:\d{{4}}:",
     r"rabbitmqctl|requirepass|masterauth|stringData|kinit|--from-lit",
     r"[._]pass|Auth\(|(?i:creds|login)[ :(\\\"]",
     rf"(?:mc|vault|sudo){_APART}(?:alias|kv|write|login|operator|-S)",
-    rf"(?:{_SETTERS.replace(' ', f'(?:{_APART})')}){_APART}[^=]*{NAME_END}{_APART}",
+)
+PLACE_CLUES = (
+    "|".join(_WORD_CLUES),
+    # These span other words, and so are slow in one pattern with the rest.
+    "|".join(
+        rf"(?:{who})[\s\\\"'.](?s:.*)(?:{flag})"
+        for who, flag, _ in (*_FLAGS, *_JOINED_FLAGS, *_PREFIXES)
+    )
+    + rf"|(?:{_SETTERS.replace(' ', f'(?:{_APART})')}){_APART}[^=]*{NAME_END}{_APART}",
 )
 """Text with none of these has no place. They hold for the text's JSON too, and for keys."""
 
@@ -326,10 +330,7 @@ def _leads() -> "re2.Set":
     """Tells in one pass which of the places a text has."""
     import re2
 
-    options = re2.Options()
-    # With RE2's usual 8 MB, the states of so many patterns are thrown away again and again.
-    options.max_mem = 64 * 1024 * 1024
-    leads = re2.Set.SearchSet(options)
+    leads = re2.Set.SearchSet(roomy_options())
     for lead, _ in (*_PLACES, *_STORED):
         leads.Add(lead.encode())
     leads.Compile()

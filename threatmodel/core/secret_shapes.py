@@ -6,13 +6,13 @@ Searches of a whole text are RE2's, which take linear time. They also suit polar
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise, starmap
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from re2 import _Regexp
+    from re2 import Options, _Regexp
 
 Span = tuple[int, int]
 
@@ -48,6 +48,7 @@ SHAPE_CLUES = (_ISSUED, _JUMBLE)
 """Text with none of these has nothing for `shaped` to find."""
 
 _TOKEN = re.compile(
+    r"(?=[\w+/~.:-]{12})"  # Rules out most places at once.
     r"(?:\b\d{8,10}:(?=[A-Z][\w-]{34})|//[\w.-]{1,80}:(?=\d))?"  # a bot's number, or a host's port
     r"[\w+/~.-]{12,}(?:%[23][BDFbdf][\w+/~.-]*)*(?:==?(?![\w$=]))?"
 )
@@ -94,7 +95,16 @@ _DOCUMENT_FOLDERS = ("d", "folders", "file", "commit", "blob", "tree")
 def compiled(pattern: str) -> "_Regexp[bytes]":
     import re2
 
-    return re2.compile(pattern.encode())
+    return re2.compile(pattern.encode(), roomy_options())
+
+
+def roomy_options() -> "Options":
+    """With RE2's usual 8 MB, the states of a large pattern are thrown away again and again."""
+    import re2
+
+    options = re2.Options()
+    options.max_mem = 64 * 1024 * 1024
+    return options
 
 
 def shaped(plain: bytes) -> Iterator[Span]:
@@ -149,6 +159,7 @@ def _opens_url(step: str, folder: str) -> bool:
     return _is_random(step)
 
 
+@lru_cache(maxsize=16_384)
 def _is_random(token: str) -> bool:
     if _LICENCE.fullmatch(token):
         return True
@@ -171,10 +182,11 @@ def _is_wordless(run: str) -> bool:
 def _is_jumbled(token: str) -> bool:
     """Whether some stretch of it is much less like words than like chance."""
     score = 0.0
-    for pair in pairwise(token):
-        score = max(score + _oddness(*pair), 0)
-        if score >= _RANDOM:
+    for oddness in map(_oddness, token, token[1:]):
+        if (score := score + oddness) >= _RANDOM:
             return True
+        if score < 0:
+            score = 0
     return False
 
 
