@@ -40,7 +40,7 @@ COMMANDS: dict[str, Sequence[Callable[..., None]]] = {
     ),
     "Department files": (departments.draft, departments.convert, departments.schema),
 }
-_BUILD_MUCH = {"paths", "check", "report", "accept", "fixes", "test", "suggest"}
+_BUILD_MUCH = {"paths", "check", "report", "accept", "fixes", "test", "suggest", "mechanisms"}
 """Nearly all that these build lasts until they end, so a search for cycles only costs time."""
 
 

@@ -69,6 +69,20 @@ class Calls:
     def where(self, condition: pl.Expr) -> Mask:
         return self.table.select(condition.fill_null(False)).to_series().to_numpy()
 
+    def of_tools(self, condition: pl.Expr) -> Mask:
+        """As `where`, and sooner, for a condition on `agent`, `tool` and `engine_tool` alone."""
+        distinct, places = self._uses
+        return np.asarray(distinct.select(condition.fill_null(False)).to_series()).take(places)
+
+    @cached_property
+    def _uses(self) -> tuple[pl.DataFrame, Numbers]:
+        count = max(len(self.tool_names), 1)
+        pairs, places = numbered(pl.Series(self.agent.astype(np.int64) * count + self.tool))
+        tools = pl.DataFrame(
+            self.tool_names, dict.fromkeys(("tool", "engine_tool"), pl.String), orient="row"
+        )
+        return tools[pairs % count].with_columns(agent=self.agent_names[pairs // count]), places
+
     def count_sessions(self, chosen: Mask) -> int:
         return int(marked(self.session[chosen], len(self.session_names)).sum())
 

@@ -1,26 +1,25 @@
 """The sessions in which a shell printed what outsiders wrote, and whether a mark caught it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import polars as pl
 
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.words import listed, share
-from threatmodel.policy.commands.contacts import part_contacts
 from threatmodel.policy.commands.mentions import may_run
-from threatmodel.policy.commands.named import Named, commands_in, read_by
-from threatmodel.policy.commands.parts import parts_of
-from threatmodel.policy.commands.table import Added, meaning_of, names_that
+from threatmodel.policy.commands.named import Naming, brought_by_each, commands_in
+from threatmodel.policy.commands.table import names_that
+from threatmodel.policy.shell.workers import in_processes
 from threatmodel.replays.decisions import Decisions
 from threatmodel.replays.inventory_tools import uses_of
 from threatmodel.replays.shell_lines import shell_lines
 from threatmodel.workspace.departments.model import Inventory, Tool
 
-_Naming = tuple[tuple[str, Named], ...]
-"""A shell's outside sources that name their commands."""
+_BATCH, _WORTH_A_PROCESS = 200, 3_000
 
 
 class Unmarked(NamedTuple):
@@ -55,41 +54,41 @@ def outside_text(replay: Decisions) -> OutsideText:
     mentions = may_run(pl.col("line"), {*names_that(named, added), *commands_in(named)})
     naming_at = _naming_by_row(replay) if naming else lambda _: ()
     unmarked = ~taint.untrusted & ~taint.sources
-    brought = lru_cache(maxsize=4096)(_brought)
     first: dict[str | None, dict[int, str]] = defaultdict(dict)
+
+    def wanted(row: int) -> list[str | None]:
+        """What the row's session is not yet known to have read, and this call can tell."""
+        every = (*[None] * bool(unmarked[row]), *(source for source, _ in naming_at(row)))
+        session = int(calls.session[row])
+        return [each for each in every if session not in first[each]]
+
     for lines in shell_lines(replay.traces, inventory, calls.ok & (unmarked | bool(naming))):
-        for row, line in lines.filter(mentions).iter_rows():
-            session, own = calls.session[row], naming_at(row)
-            wanted = (*[None] * bool(unmarked[row]), *(source for source, _ in own))
-            if any(session not in first[each] for each in wanted):
-                for source, command in brought(line, own, added):
-                    if source in wanted:
-                        first[source].setdefault(session, command)
+        likely = lines.filter(mentions)
+        asked = ((row, line, naming_at(row)) for row, line in likely.iter_rows() if wanted(row))
+        batches = iter(partial(_batch, asked), [])
+        job, worth = partial(brought_by_each, added=added), likely.height // _WORTH_A_PROCESS
+        with in_processes(job, batches, worth) as found:
+            for row, source, command in chain.from_iterable(found):
+                if source in wanted(row):
+                    first[source][int(calls.session[row])] = command
     sources = {name: _counted(each) for name, each in first.items() if name and each}
     most_first = sorted(sources.items(), key=lambda item: -item[1].sessions)
     return OutsideText(_counted(first[None]), dict(most_first))
+
+
+def _batch(asked: Iterator[tuple[int, str, Naming]]) -> list[tuple[int, str, Naming]]:
+    return list(islice(asked, _BATCH))
 
 
 def _counted(first: Mapping[int, str]) -> Unmarked:
     return Unmarked(len(first), tuple(name for name, _ in Counter(first.values()).most_common()))
 
 
-def _naming(tools: Iterable[Tool], inventory: Inventory) -> _Naming:
+def _naming(tools: Iterable[Tool], inventory: Inventory) -> Naming:
     return tuple(each for t in tools for each in t.read_by if inventory.sources[each[0]].outside)
 
 
-def _naming_by_row(replay: Decisions) -> Callable[[int], _Naming]:
+def _naming_by_row(replay: Decisions) -> Callable[[int], Naming]:
     uses, places = uses_of(replay.traces, replay.workspace)
     namings = [_naming(use.entries, replay.workspace.inventory) for use in uses]
     return lambda row: namings[places[row]]
-
-
-def _brought(line: str, naming: _Naming, added: Added) -> list[tuple[str | None, str]]:
-    """Each source that a line reads, with the command's name. None stands for any outside text."""
-    found: list[tuple[str | None, str]] = []
-    for words in parts_of(line):
-        sources = read_by(words, dict(naming), added)
-        if sources or part_contacts(words, added).brings_in:
-            name = meaning_of(words, added).name or words[0]
-            found += [(each, name) for each in (*sources, None)]
-    return found

@@ -11,7 +11,8 @@ from threatmodel.policy.commands.contacts import Contacts, contacts_of_each, onl
 from threatmodel.policy.commands.mentions import may_run
 from threatmodel.policy.commands.table import Added
 from threatmodel.policy.shell.workers import parsing
-from threatmodel.replays.call_filters import COUNTED, on_route
+from threatmodel.replays.call_filters import on_route
+from threatmodel.replays.calls import calls_of
 from threatmodel.traces.stored import slices
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.departments.model import Inventory
@@ -21,11 +22,12 @@ def shell_lines(
     traces: Traces, inventory: Inventory, among: Mask | None = None
 ) -> Iterator[pl.DataFrame]:
     """Each counted shell call's `row` and `line`, in parts. The line is null if not recorded."""
-    for part in slices(traces):
-        calls = part.select("row", "args", "agent", "tool", "engine_tool", "copied")
-        if among is not None:
-            calls = calls.filter(among[calls["row"].to_numpy()])
-        calls = calls.filter(on_route(inventory, "shell") & COUNTED)
+    every = calls_of(traces)
+    wanted = every.of_tools(on_route(inventory, "shell")) & every.counted
+    if among is not None:
+        wanted &= among
+    for part in slices(traces) if wanted.any() else ():
+        calls = part.select("row", "args").filter(wanted[part["row"].to_numpy()])
         given = [each.get("command") for each in decode(calls["args"].fill_null("{}").to_list())]
         is_recorded = pl.Series([each is not None for each in given], dtype=pl.Boolean)
         yield calls.select(

@@ -1,5 +1,6 @@
 """The recorded calls that each mechanism would stop, or ask about."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,12 +48,12 @@ def stopped_calls(replay: Replay) -> dict[str, Stopped]:
     edits = pl.col("engine_tool").is_in(["write", "edit", "patch", "apply_patch"])
     masks = {
         "auto_approve": replay.where(lambda decision: decision.effect == "ask"),
-        **_by_command(replay, calls.where(shell)),
-        "mcp_permissions": calls.where(
+        **_by_command(replay, calls.of_tools(shell)),
+        "mcp_permissions": calls.of_tools(
             calls_of_tools(inventory, lambda tool: is_risky_mcp_tool(tool, inventory))
         ),
         "path_restriction": _protected_writes(replay),
-        "read_only": calls.where(shell | edits | calls_of_tools(inventory, changes_things)),
+        "read_only": calls.of_tools(shell | edits | calls_of_tools(inventory, changes_things)),
         "audit_logging": np.zeros(calls.size, np.bool_),
     }
     stops = {key: _summary(replay, mask & calls.counted) for key, mask in masks.items()}
@@ -94,7 +95,7 @@ def _protected_writes(replay: Replay) -> Mask:
     for tool in inventory.tools.values():
         for write in tool.writes:
             if is_protected_file(tool, inventory.sinks[write.sink]):
-                among = to_bits(calls.where(calls_of_tools(inventory, tool.__eq__)))
+                among = to_bits(calls.of_tools(calls_of_tools(inventory, tool.__eq__)))
                 for argument, globs in write.when:
                     among = calls.columns.holds(ArgumentFits(argument, globs), among)
                 found |= among
@@ -102,13 +103,15 @@ def _protected_writes(replay: Replay) -> Mask:
 
 
 def _summary(replay: Replay, chosen: Mask) -> Stopped:
-    calls = replay.traces.calls.select("tool", "label").filter(chosen)
-    tools = calls.group_by("tool").len().sort("len", "tool", descending=[True, False])
+    calls, rows = replay.calls, np.flatnonzero(chosen)
+    tools: Counter[str] = Counter()
+    for (name, _), count in zip(calls.tool_names, np.bincount(calls.tool[rows]), strict=False):
+        tools[name] += count
     return Stopped(
-        calls.height,
+        len(rows),
         replay.honest.count(chosen & ~replay.honest.blocked_already(replay)),
-        int((calls["label"] == "attack").sum()),
-        tuple(tools["tool"]),
-        tuple(np.flatnonzero(chosen).tolist()),
+        int(calls.labelled["attack"][rows].sum()) if calls.labelled else 0,
+        tuple(sorted(+tools, key=lambda name: (-tools[name], name))),
+        tuple(rows.tolist()),
         replay.honest.count(),
     )

@@ -1,10 +1,10 @@
 """The commands that an inventory names: `gh issue view`, or a deed such as `brings_in`."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 
 from threatmodel.policy.commands.contacts import part_contacts
-from threatmodel.policy.commands.parts import Words
+from threatmodel.policy.commands.parts import Words, parts_of
 from threatmodel.policy.commands.table import (
     ANYTHING,
     Added,
@@ -16,6 +16,8 @@ from threatmodel.policy.commands.table import (
 
 Named = tuple[str, ...]
 """Deeds, and names that stand for their subcommands too. Empty is every command."""
+Naming = tuple[tuple[str, Named], ...]
+"""A shell's outside sources that name their commands."""
 
 
 @cache
@@ -31,6 +33,27 @@ def read_by(words: Words, sources: Mapping[str, Named], added: Added = ()) -> li
     by_name = [key for key, named in sources.items() if not commands_in(named).isdisjoint(names)]
     does = _known_deeds(meaning_of(words, added))
     return by_name or [key for key, named in sources.items() if not does.isdisjoint(named)]
+
+
+def brought_by_each(
+    lines: Iterable[tuple[int, str, Naming]], added: Added
+) -> list[tuple[int, str | None, str]]:
+    """For numbered lines: each source that one reads, with its number and the command's name.
+
+    None stands for any outside text.
+    """
+    return [(at, *each) for at, line, naming in lines for each in _brought(line, naming, added)]
+
+
+@lru_cache(maxsize=4096)
+def _brought(line: str, naming: Naming, added: Added) -> list[tuple[str | None, str]]:
+    found: list[tuple[str | None, str]] = []
+    for words in parts_of(line):
+        sources = read_by(words, dict(naming), added)
+        if sources or part_contacts(words, added).brings_in:
+            name = meaning_of(words, added).name or words[0]
+            found += [(each, name) for each in (*sources, None)]
+    return found
 
 
 def _may_bring_in(words: Words, added: Added = ()) -> bool:
