@@ -89,8 +89,9 @@ def test_processes_give_the_same_calls_and_flows(tmp_path, monkeypatch):
     assert trace_values(shared, standalone(), set()) == []
 
 
-def test_one_large_file_is_followed_in_several_processes(tmp_path, monkeypatch):
-    workspace = tm.init(tmp_path / "org").model
+def test_one_large_file_is_followed_in_several_processes(cli, tmp_path, monkeypatch):
+    cli("init", "org")
+    workspace = tm.load("org").model
     traces = read_traces(tmp_path / "org/traces")
     alone = trace_values(traces, workspace)
     monkeypatch.setattr(reread, "_CALLS_WORTH_A_PROCESS", 10)

@@ -6,19 +6,15 @@ from dataclasses import replace
 import polars as pl
 
 from threatmodel.core.errors import InputError
-from threatmodel.flows.result import Flows, find_flows
+from threatmodel.flows.result import find_flows
 from threatmodel.replays.explain.session import Arrow, Timeline
 from threatmodel.replays.honest_sessions import HonestWork
 from threatmodel.traces.table import Traces
 from threatmodel.workspace.model import Workspace
 
-MOST_CALLS = 50_000
-"""A result that only shows flows beside its own answer does not wait for them on more calls."""
-_MOST_BYTES = 100 * 1024 * 1024
-
-
-def flows_if_few(traces: Traces, workspace: Workspace) -> Flows | None:
-    return find_flows(traces, workspace) if len(traces) <= MOST_CALLS else None
+MOST_CALLS = 200_000
+"""A picture does not keep its reader waiting for the flows of more calls, or of larger files."""
+_MOST_BYTES = 500 * 1024 * 1024
 
 
 def walked_in_own(
@@ -29,10 +25,10 @@ def walked_in_own(
     if sum(file.stat().st_size for file in files if file.is_file()) > _MOST_BYTES:
         return None
     try:
-        flows = flows_if_few(read(), workspace)
+        traces = read()
+        return find_flows(traces, workspace).walked if len(traces) <= MOST_CALLS else None
     except InputError:
         return None
-    return None if flows is None else flows.walked
 
 
 def with_arrows(timeline: Timeline, traces: Traces, workspace: Workspace) -> Timeline:

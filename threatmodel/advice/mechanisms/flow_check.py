@@ -7,6 +7,8 @@ from threatmodel.flows.origins import Traced, trace_values
 from threatmodel.flows.steering import steer
 from threatmodel.replays.result import Replay
 
+MOST_CALLS = 50_000
+"""On more, this one what-if would take longer than all the others together."""
 _DESTINATIONS = ("account", "address", "URL", "host")
 
 

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from threatmodel.advice.mechanisms.cuts import changes_things, is_protected_file, is_risky_mcp_tool
-from threatmodel.advice.mechanisms.flow_check import asked_calls
-from threatmodel.flows.beside import MOST_CALLS
+from threatmodel.advice.mechanisms.flow_check import MOST_CALLS, asked_calls
 from threatmodel.policy.columns.arrays import Mask, marked, to_bits, to_mask
 from threatmodel.policy.columns.commands import OtherProgram
 from threatmodel.policy.commands.table import meanings, spelt_out, table
