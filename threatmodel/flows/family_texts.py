@@ -108,8 +108,10 @@ class FamilyTexts:
         first = self._steps[0]
         if self._lacks_parent or (first.said.prompt is None and first.role.prompt_sources):
             yield -1
-        for number, step in enumerate(self._steps):
-            if remote and step.role.reads_files:
+        # The remote gaps are among the others.
+        start = self.first_gap(remote=False) if remote else 0
+        for number in range(start, len(self._steps)) if start is not None else ():
+            if remote and self._steps[number].role.reads_files:
                 continue
             if self._leaves_gap(number) and not (remote and self.reader(number).reads_files):
                 yield number

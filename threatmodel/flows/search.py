@@ -42,9 +42,9 @@ _SHORTEST_RARE = 3
 def normal(text: str) -> str:
     """Text in the form in which values are compared."""
     # Most texts have no two capitals before two digits, which is much quicker to rule out.
-    if b"AA00" in text.encode(errors="replace").translate(_CAPITALS_AND_DIGITS):
+    if text.encode(errors="replace").translate(_CAPITALS_AND_DIGITS).find(b"AA00") >= 0:
         text = ACCOUNT.sub(lambda found: found[0].replace(" ", ""), text)
-    text = text.lower()
+    text = text.lower() if text.isascii() else _lower(text).decode()
     if "\\" in text:
         text = _BREAK.sub("\n", _FOLDED.sub("", text)).replace("\\t", " ")
         text = _ESCAPED.sub(lambda found: chr(int(found[1], 16)).lower(), text)
@@ -54,11 +54,16 @@ def normal(text: str) -> str:
     return _SPACES.sub(" ", text.replace("\t", " "))
 
 
-def _outline(text: str) -> bytes:
-    """Much quicker to make than the normal form. If that has a value, this has its outline."""
+def _lower(text: str) -> bytes:
+    """One arrow in a text makes `str.lower` several times slower, though it has no case."""
     coded = text.encode(errors="replace")
     wide = "" if text.isascii() else coded.translate(None, _ASCII).decode()
-    coded = coded.lower() if wide == wide.lower() else text.lower().encode(errors="replace")
+    return coded.lower() if wide == wide.lower() else text.lower().encode(errors="replace")
+
+
+def _outline(text: str) -> bytes:
+    """Much quicker to make than the normal form. If that has a value, this has its outline."""
+    coded = _lower(text)
     if "\\" in text and _MAY_BE_ESCAPED.search(coded):
         coded = normal(text).encode(errors="replace")
     return coded.translate(None, _MAY_BE_DROPPED)
