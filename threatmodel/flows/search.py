@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import count, pairwise
 from string import ascii_uppercase, digits
 
+import numpy as np
 import polars as pl
 
 # It is found several times sooner if it begins with a letter, and not with `\b`.
@@ -32,6 +33,8 @@ _SPACES = re.compile("  +")
 
 _MAY_BE_DROPPED = f"{''.join(_DROPPED)}&amp;nrt \t\r\n".encode()
 """Every character that `normal` may take out of a text or put in, but for its `\\u` escapes."""
+_IS_KEPT = bytes(code not in _MAY_BE_DROPPED for code in range(256))
+_WORTH_AN_ARRAY = 1_500
 _MAY_BE_ESCAPED = re.compile(rb"\\\s*+u")
 _ASCII = bytes(range(128))
 _MANY_VALUES, _MANY_BYTES = 100, 50_000
@@ -66,11 +69,18 @@ def _outline(text: str) -> bytes:
     coded = _lower(text)
     if "\\" in text and _MAY_BE_ESCAPED.search(coded):
         coded = normal(text).encode(errors="replace")
-    return coded.translate(None, _MAY_BE_DROPPED)
+    return _without_dropped(coded)
 
 
 def _outline_of_value(value: str) -> bytes:
-    return value.encode(errors="replace").translate(None, _MAY_BE_DROPPED)
+    return _without_dropped(value.encode(errors="replace"))
+
+
+def _without_dropped(text: bytes) -> bytes:
+    if len(text) < _WORTH_AN_ARRAY:
+        return text.translate(None, _MAY_BE_DROPPED)
+    is_kept = np.frombuffer(text.translate(_IS_KEPT), np.bool_)
+    return np.frombuffer(text, np.uint8).compress(is_kept).tobytes()
 
 
 class Texts:
