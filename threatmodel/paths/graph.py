@@ -139,6 +139,23 @@ class Graph:
         return [hop for hop in self.hops if hop.end is not None]
 
     @cached_property
+    def links_from(self) -> list[list[int]]:
+        """For each node, the places in `links` of those that start there."""
+        found: list[list[int]] = [[] for _ in self.nodes]
+        for at, hop in enumerate(self.links):
+            found[hop.start].append(at)
+        return found
+
+    @cached_property
+    def harmed_at(self) -> dict[int, dict[str, None]]:
+        """For each node, the sinks of `harms` that it has a hop to, in their order there."""
+        found: dict[int, dict[str, None]] = defaultdict(dict)
+        for sink, harms in self.harms.items():
+            for hop, _ in harms:
+                found[hop.start][sink] = None
+        return dict(found)
+
+    @cached_property
     def link_uses(self) -> list[Use | None]:
         return [hop.use for hop in self.links]
 

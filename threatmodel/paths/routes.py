@@ -1,9 +1,7 @@
 """The one path that stands for each pair: the shortest among its weakest."""
 
 from array import array
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 
 from threatmodel.paths.gate_order import STRENGTH, Gate, in_passing
@@ -50,23 +48,23 @@ class Routes:
     def __init__(self, search: Search) -> None:
         self._search = search
         self._shown = cache(self._steps_of)
-        self._exits = cache(self._exits_at)
+        self._exits = cache(self._exits_to)
+        self._link = cache(self._weakest_link)
         self._everywhere = lru_cache(maxsize=64)(self._everywhere_from)
-        links = search.graph.links
-        weakest_last = sorted(range(len(links)), key=search.passing.__getitem__)[::-1]
-        self._links = {(links[at].start, links[at].end): links[at] for at in weakest_last}
 
-    def from_source(self, source: int, gate: Gate, sinks: Collection[str]) -> Ways:
+    def from_source(self, source: int, gate: Gate, sinks: Iterable[str]) -> Ways:
         """The way to each of `sinks`, whose pairs with this source all have `gate`."""
-        exits, wanted, ways = self._exits(STRENGTH[gate]), set(sinks), Ways()
+        strength, ways = STRENGTH[gate], Ways()
+        wanted, harmed = set(sinks), self._search.graph.harmed_at
         came_from: dict[int, int] = {}
         branches = {source: 0}
-        for node in self._search.flow(STRENGTH[gate]).shortest_ways(source, came_from):
-            if node in exits and not wanted.isdisjoint(exits[node]):
-                branch = self._branch_to(node, came_from, branches, ways)
-                for sink, (hop, feeds) in exits[node].items():
-                    if sink in wanted:
+        for node in self._search.flow(strength).shortest_ways(source, came_from):
+            if node in harmed and not wanted.isdisjoint(harmed[node]):
+                for sink in filter(wanted.__contains__, harmed[node]):
+                    if way_out := self._exits(sink, strength).get(node):
                         wanted.remove(sink)
+                        hop, feeds = way_out
+                        branch = self._branch_to(node, came_from, branches, ways)
                         ways.ends[sink] = ways.add(ways.add(branch, self._shown(hop)), feeds)
                 if not wanted:
                     break
@@ -74,14 +72,13 @@ class Routes:
 
     def through(self, source: int, gate: Gate, sink: str, agent: str) -> Steps | None:
         """The shortest way past no stronger gate on which this agent does the harm, if any."""
-        graph, exits = self._search.graph, self._exits(STRENGTH[gate])
+        nodes, exits = self._search.graph.nodes, self._exits(sink, STRENGTH[gate])
         came_from, distance = self._everywhere(source, STRENGTH[gate])
-        own = (hop.start for hop, _ in graph.harms[sink] if graph.nodes[hop.start].name == agent)
-        if not (nodes := [n for n in own if n in distance and sink in exits.get(n, ())]):
+        if not (own := [n for n in exits if nodes[n].name == agent and n in distance]):
             return None
-        node, ways = min(nodes, key=distance.__getitem__), Ways()
+        node, ways = min(own, key=distance.__getitem__), Ways()
         ways.ends[sink] = self._branch_to(node, came_from, {source: 0}, ways)
-        hop, feeds = exits[node][sink]
+        hop, feeds = exits[node]
         return ways[sink] + self._shown(hop) + feeds
 
     def _everywhere_from(self, source: int, strength: int) -> tuple[dict[int, int], dict[int, int]]:
@@ -90,15 +87,19 @@ class Routes:
         nodes = self._search.flow(strength).shortest_ways(source, came_from)
         return came_from, {node: place for place, node in enumerate(nodes)}
 
-    def _exits_at(self, strength: int) -> Mapping[int, Mapping[str, _Exit]]:
-        """For each node, the sinks that it harms past no stronger gate, and how."""
+    def _exits_to(self, sink: str, strength: int) -> Mapping[int, _Exit]:
+        """The nodes that harm a sink past no stronger gate, and how."""
         last = self._search.last
-        exits: dict[int, dict[str, _Exit]] = defaultdict(dict)
-        for sink, harms in self._search.graph.harms.items():
-            usable = [way for way in harms if last(way[0]) <= strength]
-            for way in sorted(usable, key=lambda way: (last(way[0]), len(way[1]))):
-                exits[way[0].start].setdefault(sink, way)
-        return dict(exits)
+        exits: dict[int, _Exit] = {}
+        usable = [way for way in self._search.graph.harms[sink] if last(way[0]) <= strength]
+        for way in sorted(usable, key=lambda way: (last(way[0]), len(way[1]))):
+            exits.setdefault(way[0].start, way)
+        return exits
+
+    def _weakest_link(self, start: int, end: int) -> Steps:
+        graph = self._search.graph
+        between = (at for at in graph.links_from[start] if graph.links[at].end == end)
+        return self._shown(graph.links[min(between, key=self._search.passing.__getitem__)])
 
     def _branch_to(
         self, node: int, came_from: Mapping[int, int], branches: dict[int, int], ways: Ways
@@ -108,9 +109,7 @@ class Routes:
             unknown.append(node)
             node = came_from[node]
         for following in reversed(unknown):
-            branches[following] = ways.add(
-                branches[node], self._shown(self._links[node, following])
-            )
+            branches[following] = ways.add(branches[node], self._link(node, following))
             node = following
         return branches[node]
 
@@ -125,7 +124,7 @@ class Routes:
         ruling = self._search.rulings[hop.use]
         provenance = "trusted" if ruling.unmarked else hop.use.provenance
         tool = ruling.tool or hop.step.engine_tool
-        return (replace(hop.step, ruling=ruling, provenance=provenance, engine_tool=tool),)
+        return (hop.step.ruled(ruling, tool, provenance),)
 
     def _blocked_start(self, hop: Hop) -> list[Step]:
         """The call that starts a sub-agent is honest work, shown only if it is in the way."""

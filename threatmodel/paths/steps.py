@@ -93,6 +93,11 @@ class Step:
     """The agent whose rules apply, if this one was started by its `task` tool."""
     ruling: Ruling | None = None
 
+    def ruled(self, ruling: Ruling, tool: str | None, provenance: Provenance) -> "Step":
+        """With a ruling, and with the tool's name and the provenance that this was made for."""
+        ends = self.source, self.sink, self.child, self.feeds, self.in_place_of, self.under
+        return Step(self.kind, self.agent, self.tool, tool, provenance, *ends, ruling)
+
     @property
     def gate(self) -> Gate | None:
         return self.ruling.gate if self.ruling else None

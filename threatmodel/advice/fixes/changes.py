@@ -1,17 +1,20 @@
 """The changes that could cut a path: mark a tool, add a rule, or take a tool away."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, lru_cache
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
 from threatmodel.advice.candidate import Edits, ScopeEdit, rules_about
 from threatmodel.advice.needs import Stop
+from threatmodel.core.terms import Provenance
 from threatmodel.core.words import listed
 from threatmodel.paths.harms import Cover, cover_of
-from threatmodel.paths.steps import Step
+from threatmodel.paths.steps import Step, StepKind
 from threatmodel.policy.wishes import Restated, Wish
 from threatmodel.workspace.departments.abilities import callable_tools
+from threatmodel.workspace.departments.unbound import is_stand_in
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey, chain
 
@@ -64,29 +67,77 @@ class Change(NamedTuple):
         return f"{verb} {self.tool}{where}{sessions}, for {scope}."
 
 
-def changes_for(workspace: Workspace, steps: tuple[Step, ...], needed: Stop) -> Iterator[Change]:
-    """Changes that might bring one path up to the gate `needed`. The search tests them."""
-    moves = [step for step in steps if step.kind != "feed"]
-    harm = moves[-1]
-    if harm.tool:
-        yield from _rules(workspace, harm, needed)
-        # Only the call that brought the text into the last session can mark it.
-        if harm.provenance == "trusted" and moves[-2].kind in ("read", "report"):
-            for scope in _scopes(workspace, moves[-2]):
-                yield Change("mark", scope, str(moves[-2].engine_tool))
-    for step in moves:
-        if step.kind == "delegate" and step.provenance == "untrusted" and needed == "ask":
-            # A sub-agent starts as trusted, so delegating would get round the mark.
-            for scope in _scopes(workspace, step):
-                yield Change("deny", scope, str(step.engine_tool), only_tainted=True)
-        # Agents exist to read, so a reading tool goes only if the harm is no call that a rule sees.
-        listed_tools = workspace.inventory.agents[step.agent].tools if step.agent else ()
-        can_go = step.tool in listed_tools and (step.kind != "read" or not harm.tool)
-        if can_go and any(kind == "agent" for kind, _ in _scopes(workspace, step)):
-            yield Change("remove", ("agent", str(step.agent)), str(step.tool))
+class Move(NamedTuple):
+    """What tells a path's step from others, whatever the rules make of it."""
+
+    kind: StepKind
+    agent: str | None
+    under: str | None
+    tool: str | None
+    sink: str | None
+    engine_tool: str | None
+    provenance: Provenance | None
 
 
-def _rules(workspace: Workspace, step: Step, needed: Stop) -> Iterator[Change]:
+_as_move = attrgetter(*Move._fields)
+
+
+class Options:
+    """Numbers the changes that it comes upon. Many paths share a step, and so its changes."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.changes: list[Change] = []
+        self._numbers: dict[Change, int] = {}
+        self._workspace = workspace
+        self._at = cache(self._numbered)
+
+    def for_path(self, steps: tuple[Step, ...], needed: Stop) -> frozenset[int]:
+        """Changes that might bring one path up to the gate `needed`. The search tests them."""
+        moves = [_as_move(step) for step in steps if step.kind != "feed"]
+        harm = Move(*moves[-1])
+        found = [self._at(_on_the_way, move, needed, bool(harm.tool)) for move in moves]
+        if harm.tool:
+            found.append(self._at(_rules, harm, needed))
+            # Only the call that brought the text into the last session can mark it.
+            if harm.provenance == "trusted":
+                found.append(self._at(_marks, moves[-2]))
+        return frozenset().union(*found)
+
+    def _numbered(
+        self, find: Callable[..., Iterator[Change]], move: tuple[Any, ...], *more: object
+    ) -> list[int]:
+        changes = list(filter(_is_real, find(self._workspace, Move(*move), *more)))
+        for change in changes:
+            if self._numbers.setdefault(change, len(self.changes)) == len(self.changes):
+                self.changes.append(change)
+        return [self._numbers[change] for change in changes]
+
+
+def _is_real(change: Change) -> bool:
+    """Nobody can change a stand-in."""
+    return not (is_stand_in(change.tool) or is_stand_in(change.scope[1]))
+
+
+def _marks(workspace: Workspace, step: Move) -> Iterator[Change]:
+    for scope in _scopes(workspace, step) if step.kind in ("read", "report") else ():
+        yield Change("mark", scope, str(step.engine_tool))
+
+
+def _on_the_way(
+    workspace: Workspace, step: Move, needed: Stop, harm_is_a_call: bool
+) -> Iterator[Change]:
+    if step.kind == "delegate" and step.provenance == "untrusted" and needed == "ask":
+        # A sub-agent starts as trusted, so delegating would get round the mark.
+        for scope in _scopes(workspace, step):
+            yield Change("deny", scope, str(step.engine_tool), only_tainted=True)
+    # Agents exist to read, so a reading tool goes only if the harm is no call that a rule sees.
+    listed_tools = workspace.inventory.agents[step.agent].tools if step.agent else ()
+    can_go = step.tool in listed_tools and (step.kind != "read" or not harm_is_a_call)
+    if can_go and any(kind == "agent" for kind, _ in _scopes(workspace, step)):
+        yield Change("remove", ("agent", str(step.agent)), str(step.tool))
+
+
+def _rules(workspace: Workspace, step: Move, needed: Stop) -> Iterator[Change]:
     agent = workspace.inventory.agents[str(step.agent)]
     tools = callable_tools(workspace.inventory, agent)
     writes = {
@@ -104,9 +155,9 @@ def _rules(workspace: Workspace, step: Step, needed: Stop) -> Iterator[Change]:
             yield Change(kind, scope, str(step.engine_tool), True, when, meant)
 
 
-def _scopes(workspace: Workspace, step: Step) -> list[ScopeKey]:
+def _scopes(workspace: Workspace, step: Move) -> list[ScopeKey]:
     """Rules for a scope would bring the engine to any agent in it that has only a harness's own."""
-    keys = chain(workspace.inventory, ("agent", str(step.under or step.agent)))
+    keys = (layer.key for layer in workspace.scope(step.under or step.agent).layers)
     return [key for key in keys if key not in workspace.scopes_without_engine]
 
 

@@ -1,11 +1,14 @@
 """The cheapest choice that has a member of every set."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, reduce
+from functools import reduce
+from itertools import accumulate, chain
 from operator import or_
 
+import numpy as np
+
+from threatmodel.paths.columns import numbers
 from threatmodel.paths.flow import members
 
 MAX_WORK = 300_000
@@ -14,45 +17,49 @@ MAX_WORK = 300_000
 Options = frozenset[int]
 
 
-def cheapest_cover(sets: Iterable[Options], costs: Sequence[int]) -> tuple[Options, bool]:
-    """The choice, and whether it is proved that none is cheaper. Members index `costs`."""
-    wanted = sorted(map(sorted, set(sets)), key=lambda options: (len(options), options))
-    covers = [_Puzzle(part, costs).solve() for part in _apart(wanted)]
+def cheapest_cover(sets: Iterable[Iterable[int]], costs: Sequence[int]) -> tuple[Options, bool]:
+    """The choice, and whether it is proved that none is cheaper. Members index `costs`.
+
+    No set may be empty, or hold a member twice.
+    """
+    wanted = sorted(sorted(map(sorted, sets)), key=len)
+    meets = _meeting(wanted)
+    covers = [_Puzzle(wanted, *part, costs).solve() for part in _apart(wanted, meets)]
     return frozenset().union(*(chosen for chosen, _ in covers)), all(done for _, done in covers)
 
 
-def _apart(wanted: Sequence[list[int]]) -> Iterator[list[list[int]]]:
-    """Sets that are not linked by members are separate puzzles, and each is far smaller."""
-    having = _having(wanted)
-    while having:
-        part: set[int] = set()
-        waiting = [next(iter(having))]
-        while waiting:
-            for at in set(having.pop(waiting.pop(), ())) - part:
-                part.add(at)
-                waiting += filter(having.__contains__, wanted[at])
-        yield [wanted[at] for at in sorted(part)]
+def _meeting(wanted: Sequence[list[int]]) -> dict[int, int]:
+    """For each option, the sets that have it. A selection of sets is an int with a bit for each."""
+    places = np.repeat(np.arange(len(wanted)), numbers(map(len, wanted)))
+    every = numbers(chain.from_iterable(wanted))
+    bits = np.zeros((every.max(initial=0) + 1, len(wanted) // 8 + 1), np.uint8)
+    np.add.at(bits, (every, places >> 3), (1 << (places & 7)).astype(np.uint8))
+    options = np.flatnonzero(np.bincount(every)).tolist()
+    return {option: int.from_bytes(bits[option].data, "little") for option in options}
 
 
-def _having(wanted: Sequence[list[int]]) -> dict[int, list[int]]:
-    """For each option, the places of the sets that have it."""
-    having = defaultdict(list)
-    for at, options in enumerate(wanted):
-        for option in options:
-            having[option].append(at)
-    return dict(having)
+def _apart(
+    wanted: Sequence[list[int]], meets: dict[int, int]
+) -> Iterator[tuple[int, dict[int, int]]]:
+    """Sets that are not linked by members are separate puzzles. Each comes with its options."""
+    unplaced = set(meets)
+    while unplaced:
+        part, options = 0, [unplaced.pop()]
+        for option in options:  # Grows as linked ones are found.
+            if new := meets[option] & ~part:
+                part |= new
+                linked = unplaced.intersection(chain(*map(wanted.__getitem__, members(new))))
+                unplaced -= linked
+                options += linked
+        yield part, {option: meets[option] for option in options}
 
 
 class _Puzzle:
-    """A selection of the wanted sets is an int, with a bit for each."""
-
-    def __init__(self, wanted: Sequence[list[int]], costs: Sequence[int]) -> None:
-        self._wanted, self._costs = wanted, costs
-        self._all = (1 << len(wanted)) - 1
-        self._meets = {
-            option: sum([1 << at for at in places]) for option, places in _having(wanted).items()
-        }
-        self._bound = cache(self._bound_of)
+    def __init__(
+        self, wanted: Sequence[list[int]], part: int, meets: dict[int, int], costs: Sequence[int]
+    ) -> None:
+        self._wanted, self._all, self._meets, self._costs = wanted, part, meets, costs
+        self._bounds: dict[int, tuple[int, int]] = {}
 
     def solve(self) -> tuple[Options, bool]:
         """Branch and bound, starting from the greedy choice."""
@@ -77,14 +84,16 @@ class _Puzzle:
         """A lower bound on the cost: sets that share no member need one member each."""
         total = 0
         while left:
-            cheapest, unrelated = self._bound((left & -left).bit_length() - 1)
+            at = (left & -left).bit_length() - 1
+            cheapest, unrelated = self._bounds.get(at) or self._bound_of(at)
             total, left = total + cheapest, left & unrelated
         return total
 
     def _bound_of(self, at: int) -> tuple[int, int]:
         options = self._wanted[at]
         related = reduce(or_, map(self._meets.__getitem__, options))
-        return min(self._costs[option] for option in options), self._all & ~related
+        cheapest = min(map(self._costs.__getitem__, options))
+        return self._bounds.setdefault(at, (cheapest, self._all & ~related))
 
     def _greedy(self) -> Options:
         meets, left, chosen = self._meets, self._all, []
@@ -98,8 +107,11 @@ class _Puzzle:
                 left &= ~meets[option]
             elif gain:
                 heapq.heappush(heap, (-gain, cost, option))
-        kept = set(chosen)
-        for option in chosen:  # A later pick can leave an earlier one with nothing to do.
-            if all(len(kept.intersection(self._wanted[at])) > 1 for at in members(meets[option])):
-                kept.remove(option)
+        # A later pick can leave an earlier one with nothing to do.
+        later = [*accumulate(map(meets.__getitem__, chosen[::-1]), or_, initial=0)][-2::-1]
+        kept, met = [], 0
+        for option, by_later in zip(chosen, later, strict=True):
+            if meets[option] & ~(met | by_later):
+                kept.append(option)
+                met |= meets[option]
         return frozenset(kept)

@@ -140,7 +140,7 @@ def find_fixes(
     rank = {pair: place for place, pair in enumerate(weak)}.__getitem__
     for change, price, closed in zip(changes, prices, _closed(stages, scope, weak), strict=True):
         closes = tuple(map(left.pop, sorted(closed, key=rank)))
-        cut = {pair for each in solution.cuts if change in each.options for pair in each.pairs}
+        cut = {pair for each in solution.cuts if change in each.changes for pair in each.pairs}
         helps = tuple(left[pair] for pair in sorted(cut & left.keys(), key=rank))
         fixes.append(Fix(change, _candidate(workspace, [change]), closes, helps, price))
     return Fixes(
@@ -207,7 +207,7 @@ def _closed(
 def _worst_first(solution: Solution, workspace: Workspace, most: int) -> Iterator[Change]:
     """Up to `most` changes. Each time, pick the one that does most for the severest pairs."""
     sinks = workspace.inventory.sinks
-    cuts = [(cut.options & solution.changes, sorted(cut.pairs)) for cut in solution.cuts]
+    cuts = [(cut.changes, sorted(cut.pairs)) for cut in solution.cuts]
     severest = {name: -1 - SEVERITIES.index(sink.severity) for name, sink in sinks.items()}
     open_ways = Counter(pair for _, pairs in cuts for pair in pairs)
     waiting = sorted(solution.changes)

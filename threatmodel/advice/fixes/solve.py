@@ -5,19 +5,20 @@ afresh the cheapest changes that cut every path found so far. So no list of all 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import chain, permutations
+from operator import attrgetter
+from typing import NamedTuple
 
 from threatmodel.advice.candidate import Trials
-from threatmodel.advice.fixes.changes import Change, as_edits, changes_for
+from threatmodel.advice.fixes.changes import Change, Options, as_edits
 from threatmodel.advice.fixes.cover import cheapest_cover
 from threatmodel.advice.needs import Stop, gate_needed
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.routes import Routes, Steps
-from threatmodel.workspace.departments.unbound import is_stand_in
 from threatmodel.workspace.model import Workspace
 
 MAX_ROUNDS = 40
@@ -30,14 +31,25 @@ Pair = tuple[str, str]
 """A source and a sink."""
 
 
-@dataclass
-class Cut:
-    """One weak path: the changes that may cut it, and the pairs that it connects."""
+_what_it_does = attrgetter("kind", "agent", "under", "tool", "sink")
 
-    options: frozenset[Change]
+
+@dataclass(slots=True)
+class _Way:
+    """One weak path, and the pairs that it connects. Changes go by their numbers in `Options`."""
+
+    options: frozenset[int]
+    """The changes that may cut it."""
     pairs: set[Pair] = field(default_factory=set)
-    failed: set[Change] = field(default_factory=set)
+    failed: frozenset[int] = frozenset()
     """The changes in spite of which it stayed open."""
+
+
+class Cut(NamedTuple):
+    """One weak path: the chosen changes that cut it, and the pairs that it connects."""
+
+    changes: frozenset[Change]
+    pairs: set[Pair]
 
 
 @dataclass(frozen=True)
@@ -52,63 +64,55 @@ def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solu
     """`weak` has the pairs that are below their tier, the worst first."""
     pairs = weak[:MAX_PAIRS]
     rounds = min(MAX_ROUNDS, 3 + MAX_AGENT_ROUNDS // len(workspace.inventory.agents))
-    cuts: dict[Hashable, Cut] = {}
-    chosen: frozenset[Change] = frozenset()
-    fewest, trials = True, Trials(workspace, "fixes")
+    ways: dict[Hashable, _Way] = {}
+    options, trials = Options(workspace), Trials(workspace, "fixes")
+    chosen: frozenset[int] = frozenset()
+    fewest = True
+
+    def named(numbers: Iterable[int]) -> frozenset[Change]:
+        return frozenset(map(options.changes.__getitem__, numbers))
+
     for _ in range(rounds):
-        learnt, changed = False, trials.edited(as_edits(workspace, chosen))
+        learnt, changed = False, trials.edited(as_edits(workspace, named(chosen)))
         for pair, steps, needed in _weak_paths(changed, scope, pairs):
-            key = needed, *((s.kind, s.agent, s.under, s.tool, s.sink) for s in steps)
-            if key not in cuts:
-                cuts[key] = Cut(frozenset(filter(_is_real, changes_for(workspace, steps, needed))))
+            if (way := ways.get(key := (needed, *map(_what_it_does, steps)))) is None:
+                way = ways[key] = _Way(options.for_path(steps, needed))
                 learnt = True
-            cuts[key].pairs.add(pair)
-            if not cuts[key].options.isdisjoint(chosen):
+            way.pairs.add(pair)
+            if in_vain := way.options & chosen:
                 # It is open in spite of these: a narrower scope overrides them, for example.
-                cuts[key].failed |= cuts[key].options & chosen
-                cuts[key].options -= chosen
+                way.options, way.failed = way.options - in_vain, way.failed | in_vain
                 learnt = True
         if not learnt:
-            return Solution(chosen, tuple(cuts.values()), fewest and len(pairs) == len(weak))
-        _share_options(cuts.values())
-        chosen, fewest = _cheapest(cuts.values())
-    return Solution(chosen, tuple(cuts.values()), fewest=False)
+            break
+        _share_options(ways.values(), options.changes)
+        chosen, fewest = _cheapest(ways.values(), options.changes)
+    cuts = tuple(Cut(named(way.options & chosen), way.pairs) for way in ways.values())
+    return Solution(named(chosen), cuts, fewest and not learnt and len(pairs) == len(weak))
 
 
-def _share_options(cuts: Collection[Cut]) -> None:
+def _share_options(ways: Collection[_Way], changes: Sequence[Change]) -> None:
     """A rule that one path needs also cuts those for which a milder or narrower one would do."""
-    alike: dict[Hashable, list[Change]] = defaultdict(list)
-    changes = _all_options(cuts)
-    for change in changes:
-        alike[change.scope, change.tool].append(change)
-    firmer = {c: {each for each in alike[c.scope, c.tool] if each.covers(c)} for c in changes}
-    beaten = {change for change, others in firmer.items() if others - {change}}
-
-    @cache
-    def shared(options: frozenset[Change]) -> frozenset[Change]:
-        return options.union(*map(firmer.__getitem__, options & beaten))
-
-    for cut in cuts:
-        cut.options = shared(cut.options) - cut.failed if cut.failed else shared(cut.options)
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for number in set().union(*(way.options for way in ways)):
+        alike[changes[number].scope, changes[number].tool].append(number)
+    firmer: dict[int, set[int]] = defaultdict(set)
+    for one, other in chain.from_iterable(permutations(each, 2) for each in alike.values()):
+        if changes[other].covers(changes[one]):
+            firmer[one].add(other)
+    beaten = frozenset(firmer)
+    for way in ways:
+        if own := way.options & beaten:
+            way.options = way.options.union(*map(firmer.__getitem__, own)) - way.failed
 
 
-def _all_options(cuts: Collection[Cut]) -> set[Change]:
-    return set().union(*{cut.options for cut in cuts})
-
-
-def _is_real(change: Change) -> bool:
-    """Nobody can change a stand-in."""
-    return not (is_stand_in(change.tool) or is_stand_in(change.scope[1]))
-
-
-def _cheapest(cuts: Collection[Cut]) -> tuple[frozenset[Change], bool]:
-    changes = sorted(_all_options(cuts))
-    number = {change: at for at, change in enumerate(changes)}
-    sets = (
-        frozenset(map(number.__getitem__, each)) for each in {cut.options for cut in cuts} if each
-    )
-    chosen, proved = cheapest_cover(sets, [change.cost for change in changes])
-    return frozenset(changes[at] for at in chosen), proved
+def _cheapest(ways: Collection[_Way], changes: Sequence[Change]) -> tuple[frozenset[int], bool]:
+    """Ties go by the order of the changes themselves, and not by when each was found."""
+    order = sorted(range(len(changes)), key=changes.__getitem__)
+    place = sorted(range(len(order)), key=order.__getitem__).__getitem__
+    sets = (map(place, each) for each in {way.options for way in ways} if each)
+    chosen, proved = cheapest_cover(sets, [changes[number].cost for number in order])
+    return frozenset(order[at] for at in chosen), proved
 
 
 def _weak_paths(
