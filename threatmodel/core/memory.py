@@ -1,13 +1,14 @@
 """Keeping work that builds and compares many lasting objects quick."""
 
 import gc
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
 _Value = TypeVar("_Value", bound=Hashable)
+_Answer = TypeVar("_Answer")
 OBJECTS_BETWEEN_SEARCHES = 200_000
 """For the collector in a process of our own. Python's 700 has it rescan modules as they load."""
 _MANY_OBJECTS, _MOST_UNSCANNED = 20_000, 2_500_000
@@ -19,6 +20,19 @@ class _Token:
 
 
 _TOKENS: WeakValueDictionary[Hashable, _Token] = WeakValueDictionary()
+
+
+class Memo(dict[_Value, _Answer]):
+    """A function's answers by its one argument. It is quicker to make and to ask than a cache."""
+
+    __slots__ = ("_find",)
+
+    def __init__(self, find: Callable[[_Value], _Answer]) -> None:
+        self._find = find
+
+    def __missing__(self, key: _Value) -> _Answer:
+        answer = self[key] = self._find(key)
+        return answer
 
 
 def interned(value: _Value) -> _Value:

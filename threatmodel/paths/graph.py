@@ -17,6 +17,7 @@ from threatmodel.core.terms import Provenance
 from threatmodel.paths.flow import Flow
 from threatmodel.paths.sessions import Callers, Session
 from threatmodel.paths.steps import Ruling, Step
+from threatmodel.policy.proofs.harm import Harm
 from threatmodel.workspace.departments.model import Inventory, Tool, Write
 
 
@@ -41,6 +42,8 @@ class Use:
     in_place_of: Tool | None = None
     rulings: dict[Hashable, Ruling] = field(default_factory=dict, repr=False)
     """What `Guards` has made of it and of alike uses, by all else that each ruling rests on."""
+    harm: Harm | None = field(default=None, init=False, repr=False)
+    """What the inventory says of `write`, once that has been asked."""
 
 
 class Move(NamedTuple):

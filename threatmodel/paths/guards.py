@@ -307,7 +307,7 @@ class Guards:
             return _any_command(use) if use.tool.shell else EVERY_CALL
         # The other tool's arguments mean nothing to a shell that does its work.
         write = Write(use.write.sink) if use.in_place_of else use.write
-        harm = harm_of(use.tool, write, scope, use.session.agent)
+        harm = use.harm = use.harm or harm_of(use.tool, write, scope, use.session.agent)
         if harm.shell:
             sink = self.workspace.inventory.sinks.get(write.sink)
             sends = sink is not None and (sink.harm == "data" if sink.harm else sink.sends_out)

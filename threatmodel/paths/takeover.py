@@ -13,7 +13,7 @@ from threatmodel.paths.guards import Guards, Rewrite, strength
 from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.sessions import Session, shares_scope
 from threatmodel.paths.steps import Ruling
-from threatmodel.workspace.departments.model import Inventory
+from threatmodel.workspace.departments.model import Inventory, Write
 from threatmodel.workspace.departments.runtime import brought_by
 
 Loss = tuple[Gate, str]
@@ -139,13 +139,20 @@ def _without_instructions(search: Search, guards: Guards) -> Search:
             continue
         sink = search.graph.inventory.sinks[use.write.sink]
         if sink.harness_config and not (sink.feeds_sinks or sink.feeds_sources):
-            when = tuple(
-                (name, tuple(glob for glob in globs if not glob.lower().endswith(_INSTRUCTIONS)))
-                for name, globs in use.write.when
-            )
-            settings = replace(use, write=replace(use.write, when=when), rulings={})
-            narrowed[use] = guards.ruling(settings) if all(g for _, g in when) else Ruling("deny")
+            known = guards.notes_on(use.session).setdefault(_INSTRUCTIONS, {})
+            if use not in known:
+                known[use] = _on_settings_alone(guards, use, use.write)
+            narrowed[use] = known[use]
     return search.changed(narrowed)
+
+
+def _on_settings_alone(guards: Guards, use: Use, write: Write) -> Ruling:
+    when = tuple(
+        (name, tuple(glob for glob in globs if not glob.lower().endswith(_INSTRUCTIONS)))
+        for name, globs in write.when
+    )
+    settings = replace(use, write=replace(write, when=when), rulings={})
+    return guards.ruling(settings) if all(globs for _, globs in when) else Ruling("deny")
 
 
 def _without_plugin(guards: Guards, use: Use, gate: Gate, sink: str, of_settings: bool) -> Ruling:

@@ -105,7 +105,7 @@ class Call:
             case HasCommand():
                 return self.args.get("command") is not None
             case CommandUnparseable():
-                return self.meets(HasCommand()) and self.parsed is None
+                return self.parsed is None and self.args.get("command") is not None
             case _:
                 return self.parsed is not None and parse_meets(self.parsed, condition)
 
@@ -116,9 +116,9 @@ def parse_meets(parsed: ParsedCommand, condition: ParseCondition) -> bool:
             return any(fits(globs, program) for program, _ in parsed.commands)
         case PipesInto(globs):
             return any(fits(globs, stage) for stages in parsed.pipelines for stage in stages[1:])
-        case ProgramFits(programs, needs=needs):
+        case ProgramFits(programs):
             return any(
-                all(any(fits(need, argument) for argument in arguments) for need in needs)
+                all(any(fits(need, argument) for argument in arguments) for need in condition.needs)
                 for program, arguments in parsed.commands
                 if fits(programs, program)
             )

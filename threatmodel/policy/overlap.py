@@ -1,12 +1,13 @@
 """Smaller rule sets for proofs. Rules about different tools never meet the same call."""
 
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import permutations
 
+from threatmodel.core.memory import Memo
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import OriginIs, ProvenanceIs
 from threatmodel.policy.evaluate import RuleSet
-from threatmodel.policy.globs import fits, is_literal
+from threatmodel.policy.globs import Globs, fits, is_literal
 from threatmodel.policy.rules import Rule, tool_globs
 
 
@@ -19,33 +20,32 @@ def rivals(ruleset: RuleSet, rule: Rule | None, other: Rule | None) -> RuleSet:
     """A smaller set in which `rule` wins the same calls, of those that `other` applies to too."""
     rules = ruleset.rules
     own = next((at for at, each in enumerate(rules) if each is rule), 0)
-    kept = (
-        each
-        for at, each in enumerate(rules)
-        if (at >= own or each.can_fail) and may_meet(each, rule) and may_meet(each, other)
-    )
+    kept: Iterable[Rule] = (*(each for each in rules[:own] if each.can_fail), *rules[own:])
+    for each in filter(None, (rule, other)):
+        kept = filter(_meeting(tool_globs(each), each.circumstances).__getitem__, kept)
     return ruleset.with_rules(kept)
 
 
-@lru_cache(maxsize=1 << 16)
-def may_meet(one: Rule | None, other: Rule | None) -> bool:
+def may_meet(one: Rule, other: Rule) -> bool:
     """False if their tools, provenances or origins keep any one call from reaching both."""
-    if one is None or other is None:
-        return True
-    for own, others in permutations((tool_globs(one), tool_globs(other))):
-        if all(map(is_literal, own)) and not any(fits(others, name) for name in own):
-            return False
-    facts = {*_facts(one), *_facts(other)}
-    return len(facts) == len(set(map(type, facts)))
+    return _meeting(tool_globs(one), one.circumstances)[other]
 
 
-def _facts(rule: Rule) -> list[ProvenanceIs | OriginIs]:
-    return [step for step in rule.steps[:3] if isinstance(step, ProvenanceIs | OriginIs)]
+@lru_cache(maxsize=1 << 10)
+def _meeting(tools: Globs, circumstances: tuple[ProvenanceIs | OriginIs, ...]) -> Memo[Rule, bool]:
+    names = tools if all(map(is_literal, tools)) else None
+
+    def meets(rule: Rule) -> bool:
+        for own, others in ((names, tool_globs(rule)), (rule.tool_names, tools)):
+            if own is not None and not any(fits(others, name) for name in own):
+                return False
+        facts = {*circumstances, *rule.circumstances}
+        return len(facts) == len(set(map(type, facts)))
+
+    return Memo(meets)
 
 
 def narrowed(ruleset: RuleSet, call: Call) -> RuleSet:
     """A smaller set with the same decision on every call of this tool, provenance and origin."""
-    rules = (
-        rule for rule in ruleset.index.for_tool(call.tool) if all(map(call.meets, _facts(rule)))
-    )
-    return ruleset.with_rules(rules)
+    meeting = _meeting(("*",), (ProvenanceIs(call.provenance), OriginIs(call.origin)))
+    return ruleset.with_rules(filter(meeting.__getitem__, ruleset.index.for_tool(call.tool)))

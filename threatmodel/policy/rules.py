@@ -14,6 +14,8 @@ from threatmodel.policy.conditions import (
     ArgumentCondition,
     Condition,
     Fault,
+    OriginIs,
+    ProvenanceIs,
     RulePart,
     ToolFits,
 )
@@ -51,6 +53,16 @@ class Rule:
     def tool_names(self) -> tuple[str, ...] | None:
         """The tools that it applies to, if it spells out each of them."""
         return globs if all(map(is_literal, globs := tool_globs(self))) else None
+
+    @cached_property
+    def circumstances(self) -> tuple[ProvenanceIs | OriginIs, ...]:
+        """The provenance and the origin that it asks for before all else."""
+        return tuple(step for step in self.steps[:3] if isinstance(step, ProvenanceIs | OriginIs))
+
+    @cached_property
+    def takes_all(self) -> bool:
+        """Whether it matches whatever the arguments are."""
+        return all(isinstance(step, ToolFits | ProvenanceIs | OriginIs) for step in self.steps)
 
     def conditions(self, until: Fault | None = None) -> tuple[Condition, ...]:
         """The conditions for a call to match the rule, or with `until` to hit that fault."""

@@ -1,7 +1,7 @@
 """The changes that could cut a path: mark a tool, add a rule, or take a tool away."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
@@ -102,6 +102,9 @@ class Options:
             if harm.provenance == "trusted":
                 found.append(self._at(_marks, moves[-2]))
         return frozenset().union(*found)
+
+    def named(self, numbers: Iterable[int]) -> frozenset[Change]:
+        return frozenset(map(self.changes.__getitem__, numbers))
 
     def _numbered(
         self, find: Callable[..., Iterator[Change]], move: tuple[Any, ...], *more: object

@@ -5,7 +5,7 @@ afresh the cheapest changes that cut every path found so far. So no list of all 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, permutations
 from operator import attrgetter
@@ -67,11 +67,7 @@ def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solu
     ways: dict[Hashable, _Way] = {}
     options, trials = Options(workspace), Trials(workspace, "fixes")
     chosen: frozenset[int] = frozenset()
-    fewest = True
-
-    def named(numbers: Iterable[int]) -> frozenset[Change]:
-        return frozenset(map(options.changes.__getitem__, numbers))
-
+    fewest, named = True, options.named
     for _ in range(rounds):
         learnt, changed = False, trials.edited(as_edits(workspace, named(chosen)))
         for pair, steps, needed in _weak_paths(changed, scope, pairs):

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations, product
 from math import prod
 
+from threatmodel.core.memory import Memo
 from threatmodel.core.terms import ORIGINS, PROVENANCES, Origin
 from threatmodel.policy.call import Call, hidden_on_backend
 from threatmodel.policy.conditions import (
@@ -17,12 +18,14 @@ from threatmodel.policy.conditions import (
     ProvenanceIs,
     ToolFits,
 )
+from threatmodel.policy.evaluate import Decision, Facts, RuleSet, decide, try_rule
 from threatmodel.policy.globs import Globs, escape, fits, literal_text
 from threatmodel.policy.proofs.commands import Value, find_command
 from threatmodel.policy.proofs.harm import Demand
 from threatmodel.policy.proofs.programs import StrangersCommand
 from threatmodel.policy.proofs.text_kinds import ANY_TEXT, TooHard, Wanted
 from threatmodel.policy.proofs.texts import find_text
+from threatmodel.policy.rules import Rule
 
 MAX_PLACINGS = 256
 MAX_KEY_GLOBS = 6
@@ -40,6 +43,17 @@ class Draft:
         if condition in self.demand.yes:
             return among
         return 0 if condition in self.demand.no else self.call.holds(condition, among)
+
+    def decision(self, ruleset: RuleSet) -> Decision:
+        """On the call as one part. Many rule sets meet a draft, and each rule is tried once."""
+        reached = ruleset.with_rules(filter(self._is_reached.__getitem__, ruleset.rules))
+        ((decision, _),) = decide(reached, self.call if self.is_witness else self, 1).decisions
+        return decision
+
+    @cached_property
+    def _is_reached(self) -> Memo[Rule, bool]:
+        facts: Facts = self.call if self.is_witness else self
+        return Memo(lambda rule: any(try_rule(rule, facts, 1)))
 
 
 @lru_cache(maxsize=1 << 13)

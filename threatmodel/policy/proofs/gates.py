@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from threatmodel.core.terms import EFFECTS, Effect, Origin, Provenance
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import ArgumentFits, OriginIs, ProvenanceIs, ToolFits
-from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
+from threatmodel.policy.evaluate import Decision, RuleSet
 from threatmodel.policy.globs import escape, fits
 from threatmodel.policy.overlap import narrowed
+from threatmodel.policy.proofs.drafts import Draft
 from threatmodel.policy.proofs.harm import EVERY_CALL, Demand, Harm
 from threatmodel.policy.proofs.search import Evaluates, Found, Goal, Wins, first_of, search
 from threatmodel.policy.rules import Rule
@@ -48,7 +49,10 @@ def weakest(
     origin: Origin = "workstation",
     harm: Harm = EVERY_CALL,
 ) -> Weakest:
-    """What is enforced counts, so outside `enforce` only failing closed can stop a call."""
+    """What is enforced counts, so outside `enforce` only failing closed can stop a call.
+
+    The rules must be of a language that decides each call whole.
+    """
     rules = narrowed(ruleset, Call(tool, {}, provenance, origin))
     return _answer(_Question(_contenders(rules), harm, provenance, origin, tool))
 
@@ -56,46 +60,44 @@ def weakest(
 def _contenders(ruleset: RuleSet) -> RuleSet:
     """Before a rule that takes every call, only one that can fail has any bearing."""
     rules = ruleset.rules
-    if not (last := max((at for at, rule in enumerate(rules) if _takes_all(rule)), default=0)):
+    if not (last := max((at for at, rule in enumerate(rules) if rule.takes_all), default=0)):
         return ruleset
     failing = (rule for rule in rules[:last] if rule.can_fail)
     return ruleset.with_rules((*failing, *rules[last:]))
 
 
-def _takes_all(rule: Rule) -> bool:
-    return all(isinstance(step, ToolFits | ProvenanceIs | OriginIs) for step in rule.steps)
-
-
 @lru_cache(maxsize=65536)
 def _answer(question: _Question) -> Weakest:
     ruleset, harm = question.ruleset, question.harm
-    fixed = (
-        ToolFits((escape(question.tool),)),
-        ProvenanceIs(question.provenance),
-        OriginIs(question.origin),
-    )
-    cases = [replace(case, yes=(*case.yes, *fixed)) for case in harm.cases()]
+    cases = _cases(harm, question.tool, question.provenance, question.origin)
 
-    def answer(effect: Effect, call: Call | None) -> Weakest:
+    def answer(effect: Effect, witness: Draft | None) -> Weakest:
         named = tuple(dict.fromkeys(_named(ruleset.rules, harm, effect)))
-        if call is None:
+        if witness is None:
             return Weakest(effect, named=named)
-        return Weakest(effect, decide_call(ruleset, call), call.args, named)
+        return Weakest(effect, witness.decision(ruleset), witness.call.args, named)
 
-    plainest = _first(cases, [[]])
-    if plainest.proved:
+    plainest, is_harmless = _first(cases, [[]])
+    if is_harmless:
         return Weakest(None)  # No call is harmful, which says more of the inventory than the rules.
-    if plainest.call and not decide_call(ruleset, plainest.call).enforced:
-        return answer("allow", plainest.call)
+    of_plainest = plainest.decision(ruleset) if plainest else None
+    if of_plainest and not of_plainest.enforced:
+        return answer("allow", plainest)
     passing = _first(cases, _goals(ruleset, "allow"))
-    if passing.call:
-        return answer("allow", passing.call)
+    if passing.witness:
+        return answer("allow", passing.witness)
     if not passing.proved:
         return Weakest(None, named=tuple(dict.fromkeys(_named(ruleset.rules, harm, "ask"))))
-    if plainest.call and decide_call(ruleset, plainest.call).effect == "ask":
-        return answer("ask", plainest.call)
+    if of_plainest and of_plainest.effect == "ask":
+        return answer("ask", plainest)
     asked = _first(cases, _goals(ruleset, "ask"))
-    return answer("deny", plainest.call) if asked.proved else answer("ask", asked.call)
+    return answer("deny", plainest) if asked.proved else answer("ask", asked.witness)
+
+
+@lru_cache(maxsize=1 << 12)
+def _cases(harm: Harm, tool: str, provenance: Provenance, origin: Origin) -> tuple[Demand, ...]:
+    fixed = ToolFits((escape(tool),)), ProvenanceIs(provenance), OriginIs(origin)
+    return tuple(replace(case, yes=(*case.yes, *fixed)) for case in harm.cases())
 
 
 def _goals(ruleset: RuleSet, effect: Effect) -> list[list[Goal]]:
@@ -116,7 +118,7 @@ def _named(rules: Sequence[Rule], harm: Harm, effect: Effect) -> Iterator[str]:
     """Only rules after the last that takes every call can let anything through."""
     arguments = harm.commands if harm.shell else harm.destination[0] if harm.destination else ()
     for rule in reversed(rules):
-        if _takes_all(rule):
+        if rule.takes_all:
             return
         if EFFECTS.index(rule.effect) < EFFECTS.index(effect):
             for step in rule.steps:

@@ -11,8 +11,8 @@ from typing import NamedTuple, Protocol
 
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import Condition, Fault
-from threatmodel.policy.evaluate import Decision, Facts, RuleSet, decide
-from threatmodel.policy.proofs.drafts import draft
+from threatmodel.policy.evaluate import Decision, RuleSet
+from threatmodel.policy.proofs.drafts import Draft, draft
 from threatmodel.policy.proofs.harm import EVERY_CALL, Demand, Harm
 from threatmodel.policy.rules import Rule
 from threatmodel.policy.shell.parse import TooComplex
@@ -26,15 +26,19 @@ Obstacle = tuple[Condition, ...]
 class Found(NamedTuple):
     """A call that the evaluator confirmed, a proof that there is none, or neither."""
 
-    call: Call | None = None
+    witness: Draft | None = None
     proved: bool = False
+
+    @property
+    def call(self) -> Call | None:
+        return self.witness.call if self.witness else None
 
 
 class Goal(Protocol):
     @property
     def needs(self) -> tuple[Condition, ...]: ...
 
-    def obstacle(self, facts: Facts) -> Obstacle | None:
+    def obstacle(self, attempt: Draft) -> Obstacle | None:
         """What is in the way of a call that meets `needs`, if anything."""
 
 
@@ -49,8 +53,8 @@ class Wins:
     def needs(self) -> tuple[Condition, ...]:
         return self.rule.conditions() if self.rule else ()
 
-    def obstacle(self, facts: Facts) -> Obstacle | None:
-        decision = _decision(self.ruleset, facts)
+    def obstacle(self, attempt: Draft) -> Obstacle | None:
+        decision = attempt.decision(self.ruleset)
         if decision.fail_closed:
             return _cause_of_failure(decision)
         if decision.rule is self.rule:
@@ -68,7 +72,7 @@ class Matches:
     def needs(self) -> tuple[Condition, ...]:
         return self.rule.conditions()
 
-    def obstacle(self, facts: Facts) -> Obstacle | None:
+    def obstacle(self, attempt: Draft) -> Obstacle | None:
         return () if self.rule.fault else None
 
 
@@ -84,8 +88,8 @@ class FailsClosed:
     def needs(self) -> tuple[Condition, ...]:
         return self.rule.conditions(self.fault)
 
-    def obstacle(self, facts: Facts) -> Obstacle | None:
-        return None if _decision(self.ruleset, facts).fail_closed else ()
+    def obstacle(self, attempt: Draft) -> Obstacle | None:
+        return None if attempt.decision(self.ruleset).fail_closed else ()
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,8 @@ class Evaluates:
     ruleset: RuleSet
     needs: tuple[Condition, ...] = ()
 
-    def obstacle(self, facts: Facts) -> Obstacle | None:
-        decision = _decision(self.ruleset, facts)
+    def obstacle(self, attempt: Draft) -> Obstacle | None:
+        decision = attempt.decision(self.ruleset)
         return _cause_of_failure(decision) if decision.fail_closed else None
 
 
@@ -110,7 +114,7 @@ def first_of(searches: Iterable[Found]) -> Found:
     """The first call found. That there is none is proved only if every search proves it."""
     proved = True
     for found in searches:
-        if found.call:
+        if found.witness:
             return found
         proved &= found.proved
     return Found(proved=proved)
@@ -118,7 +122,7 @@ def first_of(searches: Iterable[Found]) -> Found:
 
 def search(start: Demand, goals: Sequence[Goal]) -> Found:
     needs = (condition for goal in goals for condition in goal.needs)
-    start = replace(start, yes=tuple(dict.fromkeys((*start.yes, *needs))))
+    start = Demand(tuple(dict.fromkeys((*start.yes, *needs))), start.no, start.arguments)
     waiting, seen, proved = [start], set(), True
     for _ in range(MAX_DRAFTS):
         if not waiting:
@@ -127,14 +131,13 @@ def search(start: Demand, goals: Sequence[Goal]) -> Found:
         try:
             if (attempt := draft(demand)) is None:
                 continue
-            facts: Facts = attempt.call if attempt.is_witness else attempt
-            obstacles = (goal.obstacle(facts) for goal in goals)
+            obstacles = (goal.obstacle(attempt) for goal in goals)
             obstacle = next((each for each in obstacles if each is not None), None)
         except TooComplex:
             return Found()
         if obstacle is None:
             if attempt.is_witness:
-                return Found(attempt.call)
+                return Found(attempt)
             proved = False
             continue
         ways_round = [condition for condition in obstacle if condition not in start.yes]
@@ -143,13 +146,8 @@ def search(start: Demand, goals: Sequence[Goal]) -> Found:
         for condition in ways_round:
             if (key := frozenset((*demand.no, condition))) not in seen:
                 seen.add(key)
-                waiting.append(replace(demand, no=(*demand.no, condition)))
+                waiting.append(Demand(demand.yes, (*demand.no, condition), demand.arguments))
     return Found()
-
-
-def _decision(ruleset: RuleSet, facts: Facts) -> Decision:
-    ((decision, _),) = decide(ruleset, facts, 1).decisions
-    return decision
 
 
 def _cause_of_failure(decision: Decision) -> Obstacle:

@@ -5,7 +5,7 @@ only through a rule that was added, removed or moved, or through the default eff
 is tried against every rule of the other set that could match the same call.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -29,6 +29,8 @@ from threatmodel.policy.rules import Rule
 
 Question = Wins | FailsClosed | Evaluates
 Compare = Callable[[Effect, Effect], bool]
+Changed = tuple[Sequence[Rule], Sequence[Rule]]
+"""The rules that were removed, and those that were added. One that moved is among both."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,11 @@ def looser_ways(old: RuleSet, new: RuleSet) -> Iterator[Way]:
         yield from ways(old, new, weaker)
 
 
-def ways(old: RuleSet, new: RuleSet, compare: Compare) -> Iterator[Way]:
+def ways(
+    old: RuleSet, new: RuleSet, compare: Compare, changed: Changed | None = None
+) -> Iterator[Way]:
     """The changes of decision for which `compare(old effect, new effect)` holds. Faults aside."""
-    removed, added = _changed(old, new)
+    removed, added = changed or _changed(old, new)
     for rule in (each for each in removed if _may_win(old, each)):
         old_part, new_part = around(old, rule), around(new, rule)
         for other in _deciders(new_part):
@@ -95,8 +99,7 @@ def given(ruleset: RuleSet, fact: ProvenanceIs | OriginIs) -> RuleSet:
     return replace(ruleset, rules=tuple(rules))
 
 
-def _changed(old: RuleSet, new: RuleSet) -> tuple[list[Rule], list[Rule]]:
-    """The rules that were removed, and those that were added. One that moved is in both lists."""
+def _changed(old: RuleSet, new: RuleSet) -> Changed:
     before, after = (list(map(_meaning, each.rules)) for each in (old, new))
     removed: list[Rule] = []
     added: list[Rule] = []

@@ -1,16 +1,21 @@
 """Checks expectations against a workspace."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threatmodel.core.words import listed
-from threatmodel.paths.gate_order import STRENGTH, Gate
+from threatmodel.paths.flow import members
+from threatmodel.paths.gate_order import STRENGTH
+from threatmodel.policy.call import Call
 from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.policy.wording import decider
 from threatmodel.rules.expectations.files import Expectation, ExpectedDecision, ExpectedGate
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.scopes import Scope
+
+if TYPE_CHECKING:
+    from threatmodel.paths.search import Search
 
 _SANDBOX = {None: "", True: " inside the sandbox", False: " outside the sandbox"}
 
@@ -41,8 +46,9 @@ class Checked:
 class Checker:
     """Searches the paths only if some expectation asks about them."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, search: "Search | None" = None) -> None:
+        """`search` is that of this workspace, if it is at hand."""
+        self._workspace, self._search = workspace, search
 
     def check(self, expectations: Iterable[Expectation]) -> Iterator[Checked]:
         for each in expectations:
@@ -50,9 +56,8 @@ class Checker:
 
     def _decision(self, wanted: ExpectedDecision) -> Checked:
         scope = self._workspace.scope(wanted.agent)
-        call = replace(wanted.call, origin="backend") if scope.origin == "backend" else wanted.call
         try:
-            decision, _ = scope.decide(call)
+            decision, _ = scope.decide(call_in(scope, wanted))
         except TooComplex as error:
             return Checked(wanted, False, f"no answer, as the command is too complex: {error}")
         # Otherwise a broken policy would pass every test that expects a deny.
@@ -67,18 +72,16 @@ class Checker:
         return Checked(wanted, passed, f"{decision.effect} by {decider(decision)}{box}{doubt}")
 
     def _gate(self, wanted: ExpectedGate) -> Checked:
-        gates = {
-            source: gate
-            for (source, sink), gate in self._gates.items()
-            if sink == wanted.sink and wanted.source in (None, source)
-        }
-        if not gates:
-            return Checked(wanted, "no_path" in wanted.expect, "no_path")
-        source, gate = min(gates.items(), key=lambda each: (STRENGTH[each[1]], each[0]))
-        return Checked(wanted, gate in wanted.expect, f"{gate} from {source}")
-
-    @cached_property
-    def _gates(self) -> Mapping[tuple[str, str], Gate]:
         from threatmodel.paths.analysis import Analysis
 
-        return Analysis(self._workspace).enforced.gates()
+        search = self._search = self._search or Analysis(self._workspace).enforced
+        among = 1 << search.graph.sources[wanted.source] if wanted.source else ~0
+        for gate, strength in STRENGTH.items():
+            if sources := search.reaching(wanted.sink, strength) & among:
+                source = min(search.graph.nodes[each].name for each in members(sources))
+                return Checked(wanted, gate in wanted.expect, f"{gate} from {source}")
+        return Checked(wanted, "no_path" in wanted.expect, "no_path")
+
+
+def call_in(scope: Scope, wanted: ExpectedDecision) -> Call:
+    return replace(wanted.call, origin="backend") if scope.origin == "backend" else wanted.call

@@ -1,6 +1,7 @@
 """Small mistakes in each rule. Tests that pass with one in place would not have caught it."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from operator import ne
@@ -11,13 +12,13 @@ from threatmodel.core.terms import Effect
 from threatmodel.policy.call import NOWHERE, Call
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.evaluate import RuleSet
-from threatmodel.policy.languages.lookup import LANGUAGES
+from threatmodel.policy.languages.lookup import ENGINE, LANGUAGES
 from threatmodel.policy.languages.whose_rules import native_of
-from threatmodel.policy.rules import Rule
+from threatmodel.policy.rules import Rule, RuleIndex
 from threatmodel.policy.wording import place_of
-from threatmodel.rules.diff.proofs import recoveries, ways
-from threatmodel.rules.expectations.check import Checker
-from threatmodel.rules.expectations.files import Expectation, ExpectedGate
+from threatmodel.rules.diff.proofs import Changed, Way, recoveries, ways
+from threatmodel.rules.expectations.files import Expectation
+from threatmodel.rules.expectations.retests import Retests
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import Scope
 
@@ -64,55 +65,82 @@ class Mutant:
 
 def try_mutants(workspace: Workspace, expectations: Sequence[Expectation]) -> tuple[Mutant, ...]:
     """The expectations must pass on the workspace as it is."""
-    # Decisions are the cheaper to check, and one failure is enough.
-    ordered = sorted(expectations, key=lambda each: isinstance(each, ExpectedGate))
-    testable = _testable_scopes(workspace)
+    testable, retests = _testable_scopes(workspace), Retests(workspace, expectations)
     mutants = []
     with progress(
         "Mutating rules", sum(len(each.written) for each in workspace.policies)
     ) as advance:
         for policy in workspace.policies:
-            scopes = [each for each in testable if any(p is policy for _, p in each.documents)]
+            scopes = testable.get(id(policy), [])
             for at, (rule, *_) in enumerate(policy.written):
-                for change, rules in _variants(policy, at):
-                    changed = workspace.with_swapped(policy, replace(policy, rules=rules))
-                    mutants.append(Mutant(rule, change, *_fate(scopes, changed, ordered)))
+                for change, rules, differing in _variants(policy, at):
+                    mutated = replace(policy, rules=rules)
+                    changed = workspace.with_swapped(policy, mutated)
+                    # A harness's own rule may also change how its language splits a call.
+                    known = differing if policy.language == ENGINE.name else None
+                    if retests.any_fails(changed, policy, known and [*chain(*known)]):
+                        mutants.append(Mutant(rule, change, "noticed"))
+                    else:
+                        mutants.append(Mutant(rule, change, *_fate(scopes, changed, policy, known)))
                 advance(1)
     return tuple(mutants)
 
 
-def _variants(policy: Policy, at: int) -> Iterator[tuple[str, Rules]]:
+def _variants(policy: Policy, at: int) -> Iterator[tuple[str, Rules, Changed]]:
     written = policy.written
     before, own, after = tuple(chain(*written[:at])), written[at], tuple(chain(*written[at + 1 :]))
     rule = own[0]
-    yield "deleted", (*before, *after)
+    yield "deleted", (*before, *after), (own, ())
     for change, mutant in () if rule.fault else LANGUAGES[policy.language].mutants(rule):
-        yield change, (*before, mutant, *after)
+        yield change, (*before, mutant, *after), (own, (mutant,))
     if before:
-        yield "moved to the top", (*own, *before, *after)
+        yield "moved to the top", (*own, *before, *after), (own, own)
     if after:
-        yield "moved to the bottom", (*before, *after, *own)
+        yield "moved to the bottom", (*before, *after, *own), (own, own)
 
 
 def _fate(
-    scopes: Sequence[Scope], changed: Workspace, expectations: Sequence[Expectation]
+    scopes: Sequence[Scope], changed: Workspace, policy: Policy, known: Changed | None
 ) -> tuple[Fate, MissingTest | None]:
-    """`scopes` are the scopes that have the rule, before it was mutated."""
-    if not all(each.passed for each in Checker(changed).check(expectations)):
-        return "noticed", None
+    """Of a mutant that no test notices. `scopes` are those that have the policy, as it was."""
     fate: Fate = "equivalent"
+    alike: dict[Hashable, bool] = {}
     for scope in scopes:
+        # Later rules only take calls away, so what is alike without them is alike with them.
+        if alike.get(start := known and _up_to(policy, scope)):
+            continue
         after = changed.scope_at(scope.layers[-1].key)
         for old, new in zip(scope.rulesets, after.rulesets, strict=True):
-            if old == new:
-                continue
-            if old.mode == "off" or any(recoveries(old, new)) or any(recoveries(new, old)):
+            for way in _differences(old, new, known):
                 fate = "unnoticed"
-            for way in ways(old, new, ne):
-                fate = "unnoticed"
-                if way.call and (test := _missing_test(scope, after, old, way.call)):
+                if way and way.call and (test := _missing_test(scope, after, old, way.call)):
                     return fate, test
+        if start and start not in alike and scope is not scopes[-1]:
+            old, new = (_first(len(start[0]), each.ruleset) for each in (scope, after))
+            alike[start] = all(False for _ in _differences(old, new, known))
     return fate, None
+
+
+def _differences(old: RuleSet, new: RuleSet, known: Changed | None) -> Iterator[Way | None]:
+    """None stands for one that no test of a decision is sought for."""
+    if old == new:
+        return
+    can_fail = known is None or any(rule.can_fail for rule in chain(*known))
+    if old.mode == "off" or (can_fail and any(chain(recoveries(old, new), recoveries(new, old)))):
+        yield None
+    yield from ways(old, new, ne, known)
+
+
+def _up_to(policy: Policy, scope: Scope) -> tuple[tuple[RuleIndex, ...], Effect, bool]:
+    """All that `_first` depends on, for the engine's rules as far as those of this policy."""
+    parts = scope.ruleset.index.parts
+    return parts[: parts.index(policy.index) + 1], scope.default_effect, scope.mode == "off"
+
+
+def _first(count: int, ruleset: RuleSet) -> RuleSet:
+    """With only its first policies. Not enforced, since a later rule may lift any deny."""
+    mode = "off" if ruleset.mode == "off" else "dry_run"
+    return RuleSet.joining(ruleset.index.parts[:count], mode, ruleset.default_effect, (), ENGINE)
 
 
 def _missing_test(before: Scope, after: Scope, ruleset: RuleSet, part: Call) -> MissingTest | None:
@@ -132,7 +160,11 @@ def _missing_test(before: Scope, after: Scope, ruleset: RuleSet, part: Call) -> 
     return MissingTest(agent, call, old.effect, before.engine is not None, sandboxed)
 
 
-def _testable_scopes(workspace: Workspace) -> list[Scope]:
-    """One scope for each distinct set of rules that a test can address."""
+def _testable_scopes(workspace: Workspace) -> dict[int, list[Scope]]:
+    """By a policy's identity: one scope for each distinct set of rules that a test can address."""
     scopes = [workspace.scope(), *map(workspace.scope, workspace.inventory.agents)]
-    return list({scope.rulesets: scope for scope in reversed(scopes)}.values())[::-1]
+    having = defaultdict(list)
+    for scope in reversed({scope.rulesets: scope for scope in reversed(scopes)}.values()):
+        for _, policy in scope.documents:
+            having[id(policy)].append(scope)
+    return having

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from threatmodel.advice.candidate import as_candidate
-from threatmodel.advice.fixes.changes import Change, as_edits, changes_for
+from threatmodel.advice.fixes.changes import Change, Options, as_edits
 from threatmodel.advice.fixes.solve import solve
 from threatmodel.advice.needs import Stop, gate_needed
 from threatmodel.advice.price import Price, Pricing
@@ -116,9 +116,9 @@ def _for_the_engine(start: Offer, path: Path) -> Iterator[Offer]:
     closed = False
     # A scope with only a harness's rules raises this, and has offers of its own.
     with suppress(InputError):
-        for change in sorted(
-            set(changes_for(workspace, path.steps, needed)), key=lambda c: (c.cost, c)
-        ):
+        options = Options(workspace)
+        changes = options.named(options.for_path(path.steps, needed))
+        for change in sorted(changes, key=lambda c: (c.cost, c)):
             yield (offer := _with_changes(start, [change]))
             closed |= change.kind != "remove" and not _is_weak(_after(offer, path), needed)
         if (
