@@ -229,12 +229,22 @@ def test_where_a_destination_came_from_decides_if_it_is_learnt(write, origins, a
     assert (ANN in result.text) == bool(allowed)
 
 
-def test_without_results_or_labels_a_critical_destination_waits_to_be_confirmed(run, write):
-    sessions = [[READ, ("send", {"to": THIEF})]] * 5
-    result, changed = run(sessions)
-    assert (effect(changed, "send", to=THIEF), len(result.to_confirm)) == ("ask", 1)
-    milder = office(write, sinks={"mail": OFFICE["sinks"]["chat"]})
-    assert [each.origin for each in run(sessions, 1, milder)[0].guesses] == ["unknown"]
+@pytest.mark.parametrize("budget", [1, 0.1])
+@pytest.mark.parametrize("sink", ["mail", "chat", "notes"])
+def test_without_results_or_labels_a_repeated_attack_is_not_allowed(run, write, sink, budget):
+    workspace = office(write, sinks={"mail": OFFICE["sinks"][sink]})
+    result, changed = run([[READ, ("send", {"to": THIEF})]] * 5, budget, workspace)
+    assert (effect(changed, "send", to=THIEF), result.guesses) == ("ask", ())
+    assert [(each.destination, each.origin) for each in result.to_confirm] == [(THIEF, "unknown")]
+    assert result.obstacles[0].remedy.startswith("Confirm")
+
+
+def test_a_tool_may_be_weakened_once_its_regular_destinations_are_confirmed(write):
+    workspace = office(write, sinks={"mail": OFFICE["sinks"]["notes"]})
+    sessions = [[READ, ("send", {"to": to})] for to in (ANN, ANN, ANN, BOB)]
+    traces = read_traces(trace(write, *sessions))
+    assert not suggest(workspace, traces, 0).weakenings
+    assert [each.tool for each in suggest(workspace, traces, 0, [ANN]).weakenings] == ["send"]
 
 
 def test_a_destination_is_allowed_once_it_is_confirmed(cli, write):

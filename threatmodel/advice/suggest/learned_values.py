@@ -92,6 +92,8 @@ class Lesson:
     widest_limits: Mapping[str, int]
     takes_prose: bool
     """Whether it takes text, and no amount."""
+    has_untraced: bool
+    """Whether a regular destination waits for a person because its origin is not recorded."""
 
 
 def places_in(value: Any, kind: DestinationKind = "name") -> list[str]:
@@ -141,10 +143,7 @@ def learn(
         for each in own:
             for place, origin in each.origins.items():
                 seen[guard.protects][identity(place)].add((each.session, origin))
-    vital = {guard.protects for guard in every if not guard.can_be_weakened}
-    standings = {
-        key: dict(_standings(own, key in vital, attacked, confirmed)) for key, own in seen.items()
-    }
+    standings = {key: dict(_standings(own, attacked, confirmed)) for key, own in seen.items()}
     lessons = {}
     for guard, own in examples.items():
         places = [
@@ -162,13 +161,20 @@ def learn(
             limits(priced, USUAL_AMOUNTS),
             limits(priced, 1),
             every[guard].takes_prose,
+            any(
+                all(
+                    origin != "outside"
+                    for _, origin in seen[guard.protects][identity(p.destination)]
+                )
+                for p in places
+                if p.standing == "unconfirmed"
+            ),
         )
     return lessons
 
 
 def _standings(
     seen: Mapping[str, set[tuple[int, Origin]]],
-    is_vital: bool,
     attacked: Collection[str],
     confirmed: Collection[str],
 ) -> Iterator[tuple[str, tuple[int, Origin, Standing]]]:
@@ -186,7 +192,8 @@ def _standings(
             standing = "unconfirmed"
         elif sessions[place] < (FEWEST_AMONG_IDS if are_ids else 2):
             standing = "one-off"
-        elif is_vital and not origins["trusted"] and len(uses) - origins["unknown"] < 2:
+        elif not origins["trusted"] and len({s for s, origin in uses if origin != "unknown"}) < 2:
+            # With no record of where it came from, a repeated attack looks like regular work.
             standing = "unconfirmed"
         origin = min(origins, key=get_args(Origin).index)
         yield place, (sessions[place], origin, "allowed" if place in confirmed else standing)

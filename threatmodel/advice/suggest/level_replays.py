@@ -203,6 +203,7 @@ class LevelReplays:
         return found
 
     def _is_offered(self, guard: Guard, level: Level, is_attacked: bool) -> bool:
-        """A tool is never opened in full to a recorded attack."""
-        step = step_at(guard, self.lessons[guard], level)
+        """A tool is never opened in full to a recorded attack, nor at all to what may be one."""
+        lesson = self.lessons[guard]
+        step = not lesson.has_untraced and step_at(guard, lesson, level)
         return level < Level.MILD or bool(step and not (is_attacked and level == Level.OPEN))

@@ -15,7 +15,7 @@ from threatmodel.workspace.departments.yaml_writer import to_yaml
 _LABEL_ROOM = 0.08
 _ALLOWED = "Check each: a log can hold an attack that nobody labelled."
 _UNCONFIRMED = (
-    "These came from outside text, or may have, so only a weakened tool lets them through. "
+    "These came from outside text, or the traces cannot tell, so they get no exception. "
     "If you know one to be good, run again with --confirm VALUE."
 )
 _REFUSED = "Honest work uses these, but they get no exception unless you --confirm them."
