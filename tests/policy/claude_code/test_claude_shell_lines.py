@@ -6,7 +6,7 @@ from threatmodel.policy.call import Call, Context
 from threatmodel.policy.evaluate import decide_call
 
 ALLOWED = [f"Bash({each} *)" for each in ("cd", "touch", "cp", "echo", "sed", "bash", "env")]
-ALLOWED += ["Edit(~/open/**)"]
+ALLOWED += ["Edit(~/open/**)", "Read(~/shown/**)"]
 
 
 def decided(ruleset, command):
@@ -37,6 +37,14 @@ def decided(ruleset, command):
         ("cp x locked", "deny"),
         ("cp locked/x c", "allow"),
         ("cp *.txt src", "ask"),
+        ("cp ~/open/a c", "allow"),
+        ("cp ~/shown/a c", "ask"),
+        ("cp ~/open/kept c", "ask"),
+        ('bash -c "rm a; touch b"', "allow"),
+        ('bash -c "cat .env"', "allow"),
+        ('bash -c "rm a; cat .env"', "ask"),
+        ('env bash -lc "/bin/rm a && foo"', "ask"),
+        ('bash -c "rmdir /h/p"', "ask"),
         ("sed -i s/a/b/ ~/open/a", "allow"),
         ("echo =a", "ask"),
         ("echo a = b", "ask"),
@@ -44,15 +52,12 @@ def decided(ruleset, command):
     ],
 )
 def test_changes_of_folder_copies_and_equals_signs(settings, command, effect):
-    decision = decided(
-        settings(allow=ALLOWED, deny=["Read(.env)", "Edit(secret)", "Edit(locked/x)"])[1], command
-    )
+    denied = ["Read(.env)", "Edit(secret)", "Edit(locked/x)", "Edit(~/open/kept)", "Bash(foo)"]
+    decision = decided(settings(allow=ALLOWED, deny=denied)[1], command)
     assert (decision.effect, decision.doubt) == (effect, None)
 
 
-@pytest.mark.parametrize(
-    "command", ["cd /h/p/src; cat a.txt", 'env bash -c "foo; rm a"', 'bash -c "foo; rmdir a"']
-)
+@pytest.mark.parametrize("command", ["cd /h/p/src; cat a.txt", "bash -c 'rm $1' _ a"])
 def test_what_depends_on_the_disk_or_on_an_inner_script_is_in_doubt(settings, command):
     assert decided(settings(allow=ALLOWED, deny=["Read(.env)", "Bash(foo)"])[1], command).doubt
 

@@ -29,12 +29,14 @@ CHECKS = {
     "background": "No rule can allow `&`.",
     "runs commands": "This can run other commands, or delete files.",
     "changes folder": "After this change of folder, Claude Code cannot tell what is touched.",
+    "copied in": "A copy from outside the working folders needs leave to edit its source.",
     "unclear files": "Claude Code cannot tell which files this touches.",
 }
 """They ask despite a rule for the command. A rule for all of `Bash` lifts them."""
 GUARDS = {
     "protected path": "Claude Code asks before any change to this file.",
     "critical removal": "Claude Code asks before this folder is removed, in every mode.",
+    "removal in a script": "A script for a shell removes files, and has a part that is denied.",
     "plan mode": "In plan mode, edits and MCP tools ask even when they are allowed.",
     "kept to the project": "The settings keep commands to the working folders.",
     "new host": "The sandbox asks before a command reaches a host that is not in allowedDomains.",

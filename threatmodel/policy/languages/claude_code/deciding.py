@@ -22,6 +22,7 @@ from threatmodel.policy.languages.claude_code.tool_parts import add_parameters, 
 MODES = frozenset(get_args(PermissionMode))
 _CLOSE_REASONS = frozenset(rule.id for rule in built_in.ALLOWING)
 _GUARDS = frozenset(rule.id for rule in (*built_in.GUARDING, *built_in.BLOCKING))
+_IN_A_SCRIPT = next(rule for rule in built_in.GUARDING if rule.id == "removal in a script")
 
 
 def split(call: Call, settings: Settings, in_words: bool) -> Parts:
@@ -42,14 +43,23 @@ def join_key(parts: Parts) -> Hashable:
     """All that `join` needs of a call."""
     call, settings = parts.call, parts.settings
     place = settings.sandbox and (is_sandboxed(call, settings), asks_to_leave(call, settings))
-    return call.tool in SHELLS, call.context.permission_mode, place, parts.unopposed
+    return (
+        call.tool in SHELLS,
+        call.context.permission_mode,
+        place,
+        parts.unopposed,
+        parts.handed_over,
+    )
 
 
 def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decision:
+    decisions, of_scripts = _apart(call, decisions, settings)
     doubt = next((each.doubt for each in decisions if each.doubt), None)
     ruled = [each for each in decisions if not each.doubt]
     if call.tool in SHELLS and len(decisions) > 1:
         ruled = _with_line(ruled[:-1], ruled[-1], _opposed(call, decisions, settings))
+    if any(each.effect == "deny" or each.rule_id == "critical removal" for each in of_scripts):
+        ruled.append(Decision("ask", _IN_A_SCRIPT, enforced=True))
     # Of equally strict decisions, a user's rule says the most, and then a built-in reason.
     decision = strictest(sorted(ruled, key=lambda d: (not entry_of(d.rule), d.rule is None)))
     entry, mode = entry_of(decision.rule), settings.mode(call.context)
@@ -69,6 +79,17 @@ def join(call: Call, decisions: Sequence[Decision], settings: Settings) -> Decis
         effect = "deny"
     sandboxed = is_sandboxed(call, settings)
     return replace(decision, effect=effect, doubt=doubt, sandboxed=sandboxed)
+
+
+def _apart(
+    call: Call, decisions: Sequence[Decision], settings: Settings
+) -> tuple[Sequence[Decision], Sequence[Decision]]:
+    """Those on the line, and those on the scripts that it hands over to remove files."""
+    line = str(call.args.get("command")) if call.tool in SHELLS else ""
+    count = (
+        split(call, settings, in_words=False).handed_over if "sh" in line and "rm" in line else 0
+    )
+    return decisions[: len(decisions) - count], decisions[len(decisions) - count :]
 
 
 def _opposed(call: Call, decisions: Sequence[Decision], settings: Settings) -> Iterator[Decision]:

@@ -26,6 +26,8 @@ class Parts:
         self.found: list[Part | Decision] = []
         self.unopposed = 0
         """A bit for each of `found` that needs a rule, but that no built-in check objects to."""
+        self.handed_over = 0
+        """How many of `found`, at its end, are from a script for a shell that removes files."""
 
     @property
     def accepts_edits(self) -> bool:

@@ -73,9 +73,10 @@ def add_command(parts: Parts) -> None:
     add_shell(parts)
     if approved == "by its programs":
         # Claude Code does not look at the files of such a line. It leaves them to the sandbox.
-        parts.found[:] = (
-            e for e in parts.found if isinstance(e, Decision) or e[0] not in (READS, WRITES)
-        )
+        own = slice(len(parts.found) - parts.handed_over)
+        parts.found[own] = [
+            e for e in parts.found[own] if isinstance(e, Decision) or e[0] not in (READS, WRITES)
+        ]
 
 
 def _add_hosts(parts: Parts, sandbox: SandboxSettings, found: Contacts) -> None:

@@ -2,8 +2,8 @@
 
 import posixpath
 import re
+from itertools import pairwise
 
-from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import Texts
 from threatmodel.policy.languages.claude_code.commands import Command, command_of, spelled
 from threatmodel.policy.languages.claude_code.compiling import LINE, READS, WRITES
@@ -27,6 +27,8 @@ from threatmodel.policy.shell.programs import TooComplex
 
 _SPACES = re.compile(" +")
 _REMOVES = re.compile(r"\brm(dir)?\b")
+_SHELL = re.compile(r"(.*/)?(ba|z|da|k)?sh")
+_SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
 _JOINS_STREAMS = re.compile(">&|&>")
 _CLIMBS_BACK = re.compile(r"(^|/)(?!\.\.?/)[^/]+/\.\.(/|$)")
 
@@ -36,11 +38,15 @@ def add_shell(parts: Parts) -> None:
         parts.doubt("PowerShell is not modelled")
     elif not isinstance(parts.call.args.get("command"), str):
         parts.doubt("the command is not recorded")
-    _Line(parts, _script(parts.call)).add()
+    line = _Line(parts, str(parts.call.args.get("command") or ""))
+    line.add()
+    own = len(parts.found)
+    for script in line.removing:
+        _Line(parts, script).add()
+    parts.handed_over = len(parts.found) - own
 
 
-def _script(call: Call) -> Script:
-    line = str(call.args.get("command") or "")
+def _script(line: str) -> Script:
     try:
         return read_script(line)
     except TooComplex:
@@ -51,15 +57,22 @@ def _squeezed(text: str) -> str:
     return _SPACES.sub(" ", text) if "  " in text else text
 
 
-def _hands_over_a_removal(words: Words) -> bool:
-    return words[0].value.endswith("sh") and any(_REMOVES.search(w.value) for w in words[1:])
+def _is_removal(command: Command) -> bool:
+    runners = command.words if command.program == "xargs" else command.words[:1]
+    return any(word.value.rpartition("/")[2] in ("rm", "rmdir") for word in runners)
+
+
+def _handed_over(words: Words) -> str:
+    """The script of `sh -c`."""
+    given = (after for option, after in pairwise(words) if _SCRIPT_OPTION.fullmatch(option.value))
+    return next((each.value for each in given if _SHELL.fullmatch(words[0].value)), "")
 
 
 class _Line:
-    def __init__(self, parts: Parts, script: Script) -> None:
-        self.parts, self.script = parts, script
+    def __init__(self, parts: Parts, line: str) -> None:
+        self.parts, self.line = parts, line
+        self.script = script = _script(line)
         self.tool = "PowerShell" if parts.call.tool == "PowerShell" else "Bash"
-        self.line = str(parts.call.args.get("command") or "")
         self.pipes = "|" in script.joined or "|&" in script.joined
         self.obstacle = script.obstacle
         self.commands: list[Command] = []
@@ -69,6 +82,8 @@ class _Line:
                 self.obstacle = self.obstacle or "runs commands"
         self.folder = parts.place.cwd
         self.moves: list[Word] = []
+        self.removing: list[str] = []
+        """The scripts that it gives to a shell, of those that remove files."""
 
     def add(self) -> None:
         parts, script, commands, line = self.parts, self.script, self.commands, self.line.strip()
@@ -116,8 +131,8 @@ class _Line:
             if not (self.pipes or files.written or program == "sed"):
                 self.parts.unopposed |= 1 << len(self.parts.found)
             self.parts.add(self.tool, command.texts, self._allowance(command), guard)
-        if "sh" in command.typed and any(map(_hands_over_a_removal, layers(words))):
-            self.parts.doubt("Claude Code looks for removals in a script that is given to a shell")
+        if "sh" in command.typed and _REMOVES.search(command.typed):
+            self._note_removals(words)
         if simple.substituted and self.obstacle:
             return
         if program in ("cd", "pushd", "popd"):
@@ -126,14 +141,34 @@ class _Line:
             self._check("unclear files", typed(words))
         for word in files.read:
             # Where a file is changed too, only the change has to be allowed.
-            mark = "no objection" if word in files.written else None
+            copied_in = program == "cp" and self._is_outside(word)
+            mark = "no objection" if copied_in or word in files.written else None
             self._add_file(READS, word, "in the project", program, mark)
+            if copied_in:
+                self._add_copied(word)
         for word in files.written:
             self._add_file(WRITES, word, "in the project", program)
         for redirect in simple.redirects:
             writes, word = redirect.writes, redirect.target
             free = "accepted edit" if self.parts.accepts_edits else None
             self._add_file(*((WRITES, word, free) if writes else (READS, word, "in the project")))
+
+    def _note_removals(self, words: Words) -> None:
+        for text in filter(_REMOVES.search, map(_handed_over, layers(words))):
+            script = _script(text)
+            if removes := any(_is_removal(command_of(each.words)) for each in script.commands):
+                self.removing.append(text)
+            if script.obstacle or "$" in text or not removes:
+                self.parts.doubt("Claude Code looks for removals in a script that is not plain")
+
+    def _add_copied(self, word: Word) -> None:
+        """It takes an allow for Edit. A deny for Edit only undoes that allow."""
+        parts = self.parts
+        covering = parts.settings.covering(parts.resolve(word.value, self.folder), parts.place)
+        if any((each.tool, each.effect) == ("Edit", "deny") for each in covering):
+            self._check("copied in", word.typed)
+        else:
+            self._add_file(WRITES, word, None, "cp")
 
     def _allowance(self, command: Command) -> str | None:
         program, words = command.program, command.words
@@ -145,6 +180,10 @@ class _Line:
             return None
         edits = program == "sed" and sed_is_simple([w.value for w in words[1:]], edits=True)
         return "accepted edit" if edits or program in known("accepted_edits") else None
+
+    def _is_outside(self, word: Word) -> bool:
+        place = self.parts.place
+        return not self.parts.settings.is_inside(place.resolve(word.value, self.folder), place)
 
     def _stays(self, words: Words) -> bool:
         cwd = self.parts.place.cwd
