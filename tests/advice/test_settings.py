@@ -334,8 +334,67 @@ def test_one_persons_allows_stay_out_of_a_codex_export_too(cli, write):
     ]
 
 
-def test_a_codex_file_keeps_all_else_when_an_allow_is_taken_out(write):
-    rest = '# Ours\nnetwork_rule(host="a.example", protocol="https", decision="deny")\n'
-    policy = tm.read_policy(write("a.rules", f'prefix_rule(\n  pattern=["make"],\n)\n{rest}'))
+NETWORK = 'network_rule(host="a.example", protocol="https", decision="deny")\n'
+SHRED = 'prefix_rule(pattern=["shred"], decision="forbidden")\n'
+
+
+@pytest.mark.parametrize(
+    ("making", "left"),
+    [
+        ('prefix_rule(\n  pattern=["make"],\n)\n', ""),
+        (
+            'for each in ["make", "ls"]:  # Builds\n    prefix_rule(pattern=[each])\n',
+            '# Builds\nprefix_rule(pattern=["ls"])\n',
+        ),
+        (
+            f'for each in ["make"]:\n    prefix_rule([each])\n    {NETWORK}'
+            'prefix_rule([each, "deploy"], decision="prompt")\n',
+            NETWORK + 'prefix_rule(pattern=["make", "deploy"], decision="prompt")\n',
+        ),
+    ],
+)
+def test_a_codex_file_keeps_all_else_when_an_allow_is_taken_out(write, making, left):
+    rest = f"# Ours\n{NETWORK}{SHRED}"
+    policy = tm.read_policy(write("a.rules", making + rest))
     codex = language_named("codex")
-    assert codex.without(policy.text, codex.allows(policy)) == rest
+    assert codex.without(policy.text, codex.allows(policy)[:1]) == left + rest
+
+
+@pytest.mark.parametrize(
+    ("harness", "file", "text", "folder"),
+    [
+        (
+            "claude-code",
+            ".claude/settings.json",
+            {"permissions": {"allow": ["Bash(make *)"]}},
+            ".claude",
+        ),
+        ("opencode", "opencode.json", {"permission": {"bash": {"make *": "allow"}}}, "."),
+        ("codex", ".codex/rules/team.rules", f'prefix_rule(["make"])\n{SHRED}', ".codex"),
+    ],
+)
+def test_an_export_after_apply_is_the_same_as_before(team, tmp_path, harness, file, text, folder):
+    workspace = team([session(n, USUAL, harness) for n in range(2)], {file: text})
+    proposal = workspace.with_candidate(workspace.fixes().candidate)
+    before = proposal.export(harness).replacing(target := tmp_path / "shop" / folder)
+    texts = {each.name: each.text for each in before.files}
+    proposal.apply()
+    after = tm.load("org").export(harness)
+    assert any("make" in name for each in after.replacing(target).files for name in each.taken_out)
+    after.save(target)
+    assert texts == {name: (target / name).read_text("utf-8") for name in texts}
+    assert "make" not in (tmp_path / "shop" / file).read_text("utf-8")
+    if harness == "codex":
+        assert set(texts) == {"config.toml", "rules/team.rules", "rules/threatmodel.rules"}
+
+
+@pytest.mark.parametrize("other", ["copilot-cli", "cursor"])
+def test_another_harnesss_configuration_is_guarded_apart(team, other):
+    shell = {"tool": "bash" if other == "copilot-cli" else "Shell", "args": {"command": "ls"}}
+    others = [session(n, [], other, more=[shell]) for n in range(2)]
+    workspace = team([*others, *(session(n, USUAL) for n in range(4))])
+    sink = f"shop.{other.replace('-', '_')}_config"
+    assert workspace.paths().pair("shop.web", sink).gate == "open"
+    suggestion = workspace.suggest()
+    assert not [path for path in suggestion.remaining if "claude_code" in path.agents]
+    assert suggestion.proposals[0].within_budget

@@ -2,12 +2,15 @@
 
 import json
 
+import msgspec
 import pytest
 
 from threatmodel.core.bundled import bundled
 from threatmodel.policy.globs import fits
+from threatmodel.workspace.coverage import cite, control_for
 from threatmodel.workspace.departments.runtime import own_files
-from threatmodel.workspace.receipts import digest
+from threatmodel.workspace.receipts import Program, digest
+from threatmodel.workspace.settings import Control
 
 ALL = ("file", "apply_patch", "shell", "web", "mcp")
 
@@ -133,6 +136,33 @@ def test_a_receipt_lapses_with_the_configuration_and_its_gaps_stay_in_doubt(
 
     assert "no longer counts" in ran.err
     assert ran.gates["it.mail", "it.pay"] == "unknown"
+
+
+def test_a_receipt_lapses_when_the_harness_is_upgraded(paths, receipt, write, tmp_path):
+    receipt()
+    program = write("npm/harness/bin/run", "a launcher")
+    write("npm/harness/package.json", '{"version": "1.0.0"}')
+    stored = json.loads((file := tmp_path / "r.json").read_text())
+    file.write_text(json.dumps(stored | {"program": msgspec.to_builtins(Program.at(program))}))
+    assert "no longer counts" not in paths(PAYER, CITING).err
+
+    write("npm/harness/package.json", '{"version": "1.0.1"}')
+    assert "since the harness itself" in " ".join(paths(PAYER, CITING).err.split())
+
+    program.unlink()  # As in CI, which has no harness.
+    assert "no longer counts" not in paths(PAYER, CITING).err
+
+
+def test_a_lapsed_receipt_vouches_for_nothing(receipt, write, tmp_path):
+    receipt()
+    stored = json.loads((file := tmp_path / "r.json").read_text())
+    file.write_text(json.dumps(stored | {"harness": "claude-code"}))
+    control = Control(stated=frozenset())
+    assert control_for(control, "claude-code", cite(file)).basis.startswith("the canary")
+    write("project/new.json", "{}")
+    assert control_for(control, "claude-code", cite(file)) == control_for(
+        control, "claude-code", None
+    )
 
 
 def test_a_receipt_for_opencode_says_nothing_of_another_runtime(paths, receipt):

@@ -115,3 +115,30 @@ def test_a_file_that_no_longer_tells_its_language_is_saved_so_that_it_still_coun
     options = ("--policy", name, "--candidate", saved, "--format", "json")
     assert cli("replay", "calls.jsonl", *options).json == simulator.replay.summary()
     assert simulator.bench.workspace.policies[0].rules == ()
+
+
+def test_credentials_stay_in_the_users_own_file(write, tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    name, _, _, call = FILES["claude-code"]
+    secret, rotated = "synthetic-Xq7vLp2mZr9", "synthetic-Kd4wNb8tYc3"
+    stated = {"env": {"API_TOKEN": secret}, "permissions": {"ask": ["Bash(git push *)"]}}
+    path = write(name, text := json.dumps(stated, indent=2))
+    write("calls.jsonl", json.dumps(call | {"session": "s", "harness": "claude-code", "cwd": "/p"}))
+    simulator = opened(name)
+    simulator.editor.rewrite(simulator.editor.text.shown["text"].replace('"ask"', '"deny"'))
+    simulator.bar.save_as()
+    (saved,) = simulator.bench.folder.iterdir()
+    assert secret not in saved.read_text("utf-8")
+
+    options = ("--policy", name, "--candidate", saved, "--format", "json")
+    assert cli("replay", "calls.jsonl", *options).json["deny"] == 1
+    path.write_text("{}")
+    assert "no longer has the credential" in " ".join(
+        cli("replay", "calls.jsonl", *options).err.split()
+    )
+    path.write_text(text.replace(secret, rotated))
+    tm.from_policies(name).with_candidate(saved).apply()
+    assert path.read_text("utf-8").strip() == text.replace(secret, rotated).replace(
+        '"ask"', '"deny"'
+    )
+    assert (tmp_path / ".replaced/rules/.gitignore").read_text("utf-8") == "*\n"

@@ -23,7 +23,7 @@ from threatmodel.core.errors import InputError, Location
 from threatmodel.core.words import listed
 from threatmodel.policy.call import Call
 from threatmodel.policy.evaluate import Decision, decide_call
-from threatmodel.workspace.receipts import EngineCheck, Failure, HarnessName, Receipt
+from threatmodel.workspace.receipts import EngineCheck, Failure, HarnessName, Program, Receipt
 from threatmodel.workspace.scopes import Scope
 
 HARNESSES: dict[HarnessName, type[Harness]] = {"opencode": Opencode, "claude-code": ClaudeCode}
@@ -124,6 +124,7 @@ class _Canary:
             notes=tuple(notes_on(self.harness, intact)),
             attempts=tuple(attempt for trial in intact for attempt in trial.attempts()),
             configuration=guard.digests,
+            program=Program.at(Path(self.harness.program)),
         )
 
     def _failures(self, trials: Sequence[Trial], *, unreachable: bool) -> list[Failure]:

@@ -236,7 +236,7 @@ def apply(
     """Make a candidate the workspace's own. Comments stay, and the earlier files are kept."""
     from threatmodel.render.blocks import Code, Heading
     from threatmodel.render.terminal import print_blocks
-    from threatmodel.widgets.bench.user_files import REPLACED
+    from threatmodel.rules.export.withdrawn import REPLACED
 
     rules = options.Rules(folder, policies, candidates=[candidate], replaces=replaces, add=add)
     changes = rules.open().apply(write=not dry_run)

@@ -8,6 +8,7 @@ from threatmodel.core.errors import InputError, did_you_mean
 from threatmodel.core.files import as_if_saved
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.lookup import ENGINE, PolicyFile
+from threatmodel.workspace.credential_marks import with_credentials
 from threatmodel.workspace.scopes import Layer, ScopeKey
 
 Layers = Mapping[ScopeKey, Layer]
@@ -31,6 +32,17 @@ def read_again(policy: Policy, path: Path) -> Policy:
     return replace(file.read(lenient=True), name=policy.name)
 
 
+def whole_text(policy: Policy, text: str) -> str:
+    """A candidate's text for a file, with the credentials that it leaves to that file."""
+    try:
+        return with_credentials(text, policy.text)
+    except KeyError as error:
+        raise InputError(
+            f"documents: {policy.name} no longer has the credential that {error.args[0]} stands "
+            "for. Take that entry out of the candidate."
+        ) from None
+
+
 def with_documents(
     layers: Layers, texts: Mapping[str, str], available: Mapping[str, Path]
 ) -> Layers:
@@ -48,7 +60,8 @@ def with_documents(
             return policy
         if id(policy) not in read:
             path = file_of(policy, available) or Path(policy.name)
-            with as_if_saved({path: texts[policy.name].encode(errors="replace")}):
+            text = whole_text(policy, texts[policy.name])
+            with as_if_saved({path: text.encode(errors="replace")}):
                 read[id(policy)] = read_again(policy, path)
         return read[id(policy)]
 

@@ -22,6 +22,8 @@ class Citation:
     receipt: Receipt
     lapsed: str | None
     """Why it no longer holds."""
+    is_installed: bool = False
+    """Whether the harness that it ran is still on this machine."""
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
@@ -42,8 +44,10 @@ def cite(file: Path) -> Citation:
     project = file.resolve().parent / receipt.project
     if not project.is_dir():
         return Citation(file, receipt, f"its project is not at {receipt.project}")
-    changed = receipt.changes(project)
-    return Citation(file, receipt, f"{listed(changed)} changed" if changed else None)
+    changed, program = receipt.changes(project), receipt.program
+    same = program.is_unchanged() if program else None
+    changed += [f"the harness itself (it was {receipt.harness_version})"] * (same is False)
+    return Citation(file, receipt, f"{listed(changed)} changed" if changed else None, bool(same))
 
 
 def control_for(control: Control, runtime: str | None, citation: Citation | None) -> Control:
@@ -64,7 +68,7 @@ def control_for(control: Control, runtime: str | None, citation: Citation | None
         )
 
     if citation and control.runs == "plugin" and runtime in (None, citation.receipt.harness):
-        return _observed(control, citation, runtime)
+        return _observed(control, citation, runtime, seen)
     return _covering(control, seen)
 
 
@@ -74,7 +78,9 @@ def _sees_sub_agents(control: Control, profile_says: str) -> bool | None:
     return profile_says != "no" and control.sees_sub_agents
 
 
-def _observed(control: Control, citation: Citation, runtime: str | None) -> Control:
+def _observed(
+    control: Control, citation: Citation, runtime: str | None, assumed: Mapping[Route, str]
+) -> Control:
     receipt = citation.receipt
     seen: dict[Route, str] = {route: receipt.coverage.get(route, "unknown") for route in ROUTES}
     if profile(receipt.harness).hook.sees.apply_patch == "n/a" and runtime:
@@ -85,11 +91,13 @@ def _observed(control: Control, citation: Citation, runtime: str | None) -> Cont
     if receipt.engine and receipt.engine.when_unreachable.fails_open:
         control = replace(control, fails="open")
     if citation.lapsed:
-        return _covering(control, {route: "unknown" for route in ROUTES if seen[route] != "yes"})
+        doubted = {route: "unknown" for route in ROUTES if seen[route] != "yes"}
+        return _covering(control, {**assumed, **doubted})
     verified = {"covers"}
     if receipt.engine and receipt.engine.sent_arguments:
         verified.add("sees_arguments")
     basis = f"the canary of {receipt.made} on {receipt.harness} {receipt.harness_version}"
+    basis += ", which may have been upgraded since" * (not citation.is_installed)
     return _covering(replace(control, basis=basis, stated=control.stated | verified), seen)
 
 

@@ -61,7 +61,31 @@ class EngineCheck(_Record, frozen=True):
     when_unreachable: Failure
 
 
-class Receipt(_Record, frozen=True):
+class Program(_Record, frozen=True):
+    """The harness that was run, so that an upgrade can be seen without running it."""
+
+    path: str
+    stamp: str
+
+    @classmethod
+    def at(cls, path: Path) -> "Program":
+        """Its bytes are too many to hash for each command. Its place and manifest tell as much."""
+        real = path.resolve()
+        manifests = (digest(folder / "package.json") for folder in real.parents[:2])
+        facts = (real.parts[-3:], real.stat().st_size, *manifests)
+        home = Path.home()
+        shown = "~" / path.relative_to(home) if path.is_relative_to(home) else path
+        return cls(shown.as_posix(), hashlib.sha256(ascii(facts).encode()).hexdigest())
+
+    def is_unchanged(self) -> bool | None:
+        """None if this machine has no program there."""
+        try:
+            return self.at(Path(self.path).expanduser()).stamp == self.stamp
+        except (OSError, RuntimeError, ValueError):
+            return None
+
+
+class Receipt(_Record, frozen=True, omit_defaults=True):
     version: Literal[1]
     harness: HarnessName
     harness_version: str
@@ -82,6 +106,7 @@ class Receipt(_Record, frozen=True):
     attempts: tuple[Attempt, ...]
     configuration: dict[str, str | None]
     """The digest of each file or folder, from the project's folder. None if it was absent."""
+    program: Program | None = None
 
     @property
     def holds(self) -> bool:

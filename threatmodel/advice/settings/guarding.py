@@ -96,7 +96,8 @@ def _against(use: Use, sink: Sink, scope: Scope, read_only: Globs) -> Iterator[M
             yield Measure("protected" if is_vital else "watched", glob)
         place = (literal_text(glob.removeprefix("*").removesuffix("*")) or "").strip("/")
         if place and not glob.startswith(("/", "~")) and not fits(read_only, place):
-            yield Measure("read_only", place.partition("/")[0] if sink.harness_config else place)
+            is_own_folder = sink.harness_config and not place.startswith(".github/")
+            yield Measure("read_only", place.partition("/")[0] if is_own_folder else place)
     if not globs and not use.tool.shell:
         name = use.tool.short_name if use.tool.route == "mcp" else use.tool.engine_name
         yield Measure("denied_tool" if denies else "asked_tool", name.replace(UNLISTED, "*"))

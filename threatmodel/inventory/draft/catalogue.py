@@ -4,8 +4,10 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from threatmodel.policy.commands.table import table
+from threatmodel.policy.machine import globs_of
+from threatmodel.runtimes.harness import harness
 from threatmodel.runtimes.local_tools import INERT, READERS, WRITERS
-from threatmodel.runtimes.profile import RUNTIMES, profile
+from threatmodel.runtimes.profile import profile
 
 Entry = dict[str, Any]
 """An entry of a department's file, as it is written there."""
@@ -63,6 +65,18 @@ _SINKS = {
     ),
 }
 
+_OF_COPILOT = (
+    *("~/.copilot/", ".github/hooks/", ".github/copilot/", ".github/agents/"),
+    *(".github/copilot-instructions.md", "AGENTS.md"),
+)
+_UNPROFILED = {
+    "copilot-cli": _OF_COPILOT,
+    "vscode-copilot": (*_OF_COPILOT, ".vscode/"),
+    "cursor": (*profile("cursor-local").files.configuration, "AGENTS.md"),
+    "opencode-2": profile("opencode").files.configuration,
+}
+"""The configuration of each harness that is no runtime. A runtime brings the sink for its own."""
+
 SHELLS = ("bash", "write_stdin", "write_bash")
 _SHARED = ("shared_repository", "ci", "releases", "cloud_accounts")
 
@@ -82,30 +96,36 @@ def guess_of(
 
 def harness_sinks(runtime: str) -> dict[str, Entry]:
     """In place of the runtime's own. Their tier, `never`, rules out approving any command."""
-    name, title = runtime.replace("-", "_"), profile(runtime).title
-    rewritten, replaced = f"{title}'s configuration is rewritten", f"{title}'s login is replaced"
-    return {
-        f"{name}_config": sink(rewritten, "critical", harness_config=True),
-        f"{name}_credentials": sink(replaced, "critical", credentials=True),
-    }
+    replaced = sink(f"{profile(runtime).title}'s login is replaced", "critical", credentials=True)
+    return {**_configuration(runtime), _sink_name(runtime, "credentials"): replaced}
+
+
+def _configuration(name: str) -> dict[str, Entry]:
+    rewritten = f"{harness(name).title}'s configuration is rewritten"
+    return {_sink_name(name, "config"): sink(rewritten, "critical", harness_config=True)}
+
+
+def _sink_name(harness: str, kind: str) -> str:
+    """By this name, paths know whose it is."""
+    return f"{harness.replace('-', '_')}_{kind}"
 
 
 def built_in(name: str, harnesses: Collection[str]) -> Guess | None:
     """None for a tool that is not in the catalogue."""
     tool = _tool(name, harnesses)
-    return None if tool is None else guess_of(tool)
+    own = {k: v for each in _UNPROFILED for k, v in _configuration(each).items()}
+    return None if tool is None else guess_of(tool, sinks=own)
 
 
 def _tool(name: str, harnesses: Collection[str]) -> Entry | None:
-    # A runtime brings the sink for its own configuration.
-    unprofiled = not harnesses or any(each not in RUNTIMES for each in harnesses)
     if name in SHELLS:
-        return _shell(name, unprofiled)
+        return _shell(name, is_unnamed=not harnesses)
     if name in READERS:
         return {"reads": ["dependencies", *["credentials"] * (name in ("read", "grep"))]}
     if name in WRITERS:
-        own = {"sink": "agent_config", "when": {WRITERS[name]: _configuration_globs(harnesses)}}
-        return {"writes": ["file_changes", "developer_machine", "credentials", *[own] * unprofiled]}
+        files = _configuration_globs(harnesses).items()
+        own = ({"sink": each, "when": {WRITERS[name]: globs}} for each, globs in files)
+        return {"writes": ["file_changes", "developer_machine", "credentials", *own]}
     if name in ("webfetch", "fetch"):
         destination = {"argument": "url", "kind": "url"}
         return {"reads": ["web"], "writes": [{"sink": "data_leaving", "destination": destination}]}
@@ -116,7 +136,7 @@ def _tool(name: str, harnesses: Collection[str]) -> Entry | None:
     return {} if name.rpartition("::")[2] in INERT else None
 
 
-def _shell(name: str, unprofiled: bool) -> Entry:
+def _shell(name: str, is_unnamed: bool) -> Entry:
     """Deeds follow the table of commands as it grows, and take in a workspace's own entries."""
 
     def by(kind: str, entry: str, *commands: str) -> Entry | str:
@@ -133,15 +153,17 @@ def _shell(name: str, unprofiled: bool) -> Entry:
         "developer_machine",
         *(by("sink", each, "changes_shared") for each in _SHARED),
         *("credentials", "data_leaving"),
-        *["agent_config"] * unprofiled,
+        *["agent_config"] * is_unnamed,
     ]
     return {"reads": reads, "writes": writes, "shell": name != "bash"}
 
 
-def _configuration_globs(harnesses: Collection[str]) -> list[str]:
-    """Where the traces do not say which harness ran, it is the one that the engine plugs into."""
-    folders = [f".{each.partition('-')[0]}/" for each in harnesses if each not in RUNTIMES]
-    files = [*folders, "AGENTS.md"] if folders else profile("opencode").files.configuration
+def _configuration_globs(harnesses: Collection[str]) -> dict[str, list[str]]:
+    """By sink. Where the traces name no harness, it is the one that the engine plugs into."""
+    if harnesses:
+        named = (each for each in _UNPROFILED if each in harnesses)
+        return {_sink_name(each, "config"): list(globs_of(_UNPROFILED[each])) for each in named}
     # Either kind of slash can stand between folders.
+    files = profile("opencode").files.configuration
     names = (file.removeprefix("~").strip("/").replace("/", "?") for file in files)
-    return list(dict.fromkeys(f"*{name}*" for name in names))
+    return {"agent_config": list(dict.fromkeys(f"*{name}*" for name in names))}

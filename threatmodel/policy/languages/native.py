@@ -79,6 +79,10 @@ class NativeLanguage(Language):
     def read_as(self, path: Path, layer: str | None, trusted: bool = True) -> Policy:
         """`read`, in a layer that is stated. With None, the file's place tells."""
 
+    def place_in(self, folder: Path | None) -> str:
+        """Where in this folder an export puts its file."""
+        return self.file_name
+
     def read_text(self, text: str, layer: str) -> Policy:
         """A file of rules that is nowhere on disk."""
         path = Path(self.file_name)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, Self
 
 from threatmodel.core.errors import InputError, Location, Problem
@@ -14,13 +14,13 @@ from threatmodel.core.findings import Finding
 from threatmodel.core.locks import locked
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.native import NativeLanguage, Written
-from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Wish, as_tuple
 from threatmodel.render.result import Result
 from threatmodel.rules.export.engine import left_out, refuse_broken
 from threatmodel.rules.export.file_names import file_name
 from threatmodel.rules.export.read_back import Gap, gaps
 from threatmodel.rules.export.wishes import after_any_prefix, known_tools, wishes_of
+from threatmodel.rules.export.withdrawn import earlier_versions, withdrawn
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, Scope
 
@@ -43,6 +43,10 @@ class ExportedFile:
     gaps: tuple[Gap, ...]
     """Where the file, read back, is looser than its source or may be."""
     price: "Price | None"
+    taken_out: tuple[str, ...] = ()
+    """The allow rules that the file which was there loses."""
+    has_rules: bool = True
+    """False for another of the harness's files, which changes with the file of rules."""
 
     @property
     def no_looser(self) -> bool:
@@ -53,6 +57,7 @@ class ExportedFile:
             "file": self.name,
             "scope": self.scope.name,
             "merged": self.merged,
+            "taken_out": list(self.taken_out),
             "no_looser": self.no_looser,
             "looser": [
                 {**vars(each), "witness": each.witness and each.witness.to_json()}
@@ -125,22 +130,42 @@ class NativeExport(Result):
         named, taken = {}, list[str]()
         for scope in scopes:
             if scope.kind == "organization" or len(scopes) == 1:
-                named[self.language.file_name] = scope
+                named[self.language.place_in(self.folder)] = scope
             else:
                 taken.append(file_name(scope.layers[-1].label, taken))
                 named[f"{taken[-1].removesuffix('.md')}/{self.language.file_name}"] = scope
         return named
 
     def _files_of(self, scope: Scope, name: str) -> Iterator[ExportedFile]:
-        """Its rules, and each file of other settings that a candidate has changed."""
         yield self._file(scope, name)
         if self.language.settings_name:
-            today = {each.name: each.text for each in self.workspace.before_candidates.policies}
-            changed = [each for _, each in scope.documents if each.text != today.get(each.name)]
-            name = name.replace(self.language.file_name, self.language.settings_name)
-            existing = self._existing(name)
-            if text := self.language.carry_settings(changed, existing):
-                yield ExportedFile(scope, name, text, existing is not None, (), (), None)
+            yield from self._other_rules(scope, PurePosixPath(name))
+            yield from self._settings(scope, name, self.language.settings_name)
+
+    def _other_rules(self, scope: Scope, own: PurePosixPath) -> Iterator[ExportedFile]:
+        """The harness reads every such file in the folder, so they lose withdrawn allows too."""
+        folder = self.folder and (self.folder / own.parent).resolve()
+        beside = folder.glob(f"*{own.suffix}") if folder and folder.name == "rules" else ()
+        for name in sorted(str(own.with_name(each.name)) for each in beside):
+            if name != str(own) and (existing := self._existing(name)):
+                text, gone = self._without_withdrawn(scope, existing)
+                if gone:
+                    yield ExportedFile(scope, name, text, True, (), (), None, gone, has_rules=False)
+
+    def _settings(self, scope: Scope, rules: str, name: str) -> Iterator[ExportedFile]:
+        """Those that a candidate changes, or has changed."""
+        today = {each.name: each.text for each in self.workspace.before_candidates.policies}
+        own = scope.files_in(self.language.name)
+        shared = [each for each in own if each.layer == "project"] or own
+        applied = [each for each in shared if any(earlier_versions(self.workspace, each))]
+        changed = [each for each in own if each.text != today.get(each.name) or each in applied]
+        if rules != self.language.place_in(self.folder):
+            name = str(PurePosixPath(rules).with_name(name))
+        existing = self._existing(name)
+        if text := self.language.carry_settings(changed, existing):
+            yield ExportedFile(
+                scope, name, text, existing is not None, (), (), None, has_rules=False
+            )
 
     def _existing(self, name: str) -> str | None:
         if not self.folder or not (path := self.folder / name).exists():
@@ -150,7 +175,7 @@ class NativeExport(Result):
 
     def _file(self, scope: Scope, name: str) -> ExportedFile:
         language, existing = self.language, self._existing(name)
-        kept = existing and language.without(existing, self._withdrawn(scope))
+        kept, taken_out = self._without_withdrawn(scope, existing) if existing else (existing, ())
         text = language.in_one_file(scope.files_in(language.name), kept)
         tools = known_tools(self.workspace, self.traces)
         own = [rules for each, rules in scope.native if each.name == language.name]
@@ -177,18 +202,13 @@ class NativeExport(Result):
             tuple(dict.fromkeys(unsaid)),
             tuple(found),
             self._price(scope, policy),
+            taken_out,
         )
 
-    def _withdrawn(self, scope: Scope) -> list[Rule]:
-        """The allow rules that a candidate takes out. A file that is merged into loses them too."""
-        today = self.workspace.before_candidates.scope_at(scope.layers[-1].key)
-
-        def allows(of: Scope) -> dict[str, Rule]:
-            own = of.files_in(self.language.name)
-            return {rule.name: rule for each in own for rule in self.language.allows(each)}
-
-        before, after = allows(today), allows(scope)
-        return [rule for name, rule in before.items() if name not in after]
+    def _without_withdrawn(self, scope: Scope, text: str) -> tuple[str, tuple[str, ...]]:
+        gone = withdrawn(self.workspace, scope, self.language)
+        had = {each.name for each in self.language.allows(self.language.read_text(text, "project"))}
+        return self.language.without(text, gone), tuple(e.name for e in gone if e.name in had)
 
     def _price(self, scope: Scope, policy: Policy) -> "Price | None":
         if not self.traces:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from threatmodel.core.words import counted, share
+from threatmodel.core.words import counted, listed, share
 from threatmodel.render.blocks import Block, Bullets, Callout, Code, Heading, Text
 from threatmodel.rules.export.native import ExportedFile, NativeExport
 
@@ -14,14 +14,17 @@ def describe(export: NativeExport) -> list[Block]:
         blocks += [Heading(file.name + whose), *_findings(file)]
         if not export.folder:
             blocks.append(Code(file.text))
+    is_in_place = export.language.place_in(export.folder) != export.language.file_name
+    if export.language.settings_name and not is_in_place:
+        blocks.append(Text("With -o PROJECT/.codex, each file goes where Codex reads it."))
     return blocks
 
 
 def _findings(file: ExportedFile) -> Iterator[Block]:
     if file.merged:
-        yield Text("The file that was there keeps all it had, except what the candidate removes.")
-    if file.name.endswith(".toml"):
-        yield Text("This belongs in the project's .codex folder, beside the folder of rules.")
+        less = f", except these allows: {listed(file.taken_out, 20)}" * bool(file.taken_out)
+        yield Text(f"The file that was there keeps all it had{less}.")
+    if not file.has_rules:
         return
     if file.no_looser:
         yield Callout("Read back, it is no looser than the rules that it was made from.", "good")

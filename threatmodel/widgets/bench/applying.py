@@ -21,11 +21,11 @@ from threatmodel.policy.languages.engine.rewriting import (
     with_block,
 )
 from threatmodel.policy.languages.lookup import ENGINE
+from threatmodel.rules.export.withdrawn import REPLACED
 from threatmodel.widgets.bench.draft import Draft, Edited, place_of
 from threatmodel.widgets.bench.history import History, Step
 from threatmodel.widgets.bench.on_disk import meaning
 from threatmodel.widgets.bench.state import Bench
-from threatmodel.widgets.bench.user_files import REPLACED
 from threatmodel.widgets.bench.yaml_keys import with_key
 from threatmodel.workspace.candidates_documents import file_of, native_policies
 from threatmodel.workspace.department_store import set_aside
@@ -85,6 +85,8 @@ class Applying:
                 raise InputError("Not applied: the files or the draft have changed. Look again.")
             for path in changed:
                 set_aside(bench.home, path, REPLACED)
+            if changed and not self._disk.workspace.root:  # A person's file may hold credentials.
+                replace_file(bench.home / REPLACED / ".gitignore", b"*\n")
             for path in changed:
                 replace_file(path, self._contents[path])
         # What is not applied yet stays in the draft.

@@ -16,12 +16,13 @@ from threatmodel.rules.diff.loosenings import loosenings
 from threatmodel.rules.diff.paths import compare_paths
 from threatmodel.rules.export.engine import SETTINGS_FILE, export
 from threatmodel.rules.export.native import export_to
+from threatmodel.rules.export.withdrawn import REPLACED
 from threatmodel.widgets.bench.draft import Draft, words_for
 from threatmodel.widgets.bench.history import Saved
 from threatmodel.widgets.bench.opening import with_candidates
 from threatmodel.widgets.bench.state import Bench
 from threatmodel.widgets.bench.trial import Trial
-from threatmodel.widgets.bench.user_files import REPLACED, file_in
+from threatmodel.widgets.bench.user_files import file_in
 from threatmodel.workspace.candidates import read_candidate
 from threatmodel.workspace.department_store import set_aside
 from threatmodel.workspace.receipts import digest

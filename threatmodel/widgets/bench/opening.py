@@ -15,7 +15,7 @@ from threatmodel.widgets.bench.merging import lines_in
 from threatmodel.widgets.bench.on_disk import OnDisk, engine_rules, meaning
 from threatmodel.widgets.bench.trial import Trial
 from threatmodel.workspace.candidates import Candidate, ChangeSet, NewPolicy
-from threatmodel.workspace.candidates_documents import file_of, native_policies
+from threatmodel.workspace.candidates_documents import file_of, native_policies, whole_text
 from threatmodel.workspace.departments.comments import comments_of
 from threatmodel.workspace.departments.document import Comment, value_at
 from threatmodel.workspace.model import Workspace
@@ -102,7 +102,9 @@ def _documents(
     known = native_policies(changed.layers)
     for each in candidates:
         if isinstance(each, ChangeSet):
-            yield from each.changes.documents.items()
+            files = native_policies(disk.workspace.layers)
+            for name, given in each.changes.documents.items():
+                yield name, whole_text(files[name], given) if name in files else given
         elif each.policy.language != ENGINE.name and (text := _text_of(each)) is not None:
             before = native_policies(disk.workspace.layers)
             alike = (n for n, p in known.items() if p.language == each.policy.language)

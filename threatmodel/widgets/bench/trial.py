@@ -38,6 +38,7 @@ from threatmodel.workspace.candidates import (
     read_candidate,
 )
 from threatmodel.workspace.candidates_documents import native_policies
+from threatmodel.workspace.credential_marks import without_credentials
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import ScopeKey
 
@@ -177,6 +178,8 @@ class Trial:
         """Whether an edited file is the whole candidate, and commands would take it as that."""
         if self.changes or len(self.documents) != 1 or not all(self.documents.values()):
             return False
+        if self._saved_documents != self.documents:  # It must not be taken for the file itself.
+            return False
         ((name, text),) = self.documents.items()
         base = self.disk.workspace
         path = (base.root or Path()) / "candidates" / f"any{Path(name).suffix}"
@@ -203,7 +206,13 @@ class Trial:
     @cached_property
     def _as_changes(self) -> str:
         changes = changes_text(self.changes, self.draft.comments) if self.changes else ""
-        return changes + documents_text(self.documents)
+        return changes + documents_text(self._saved_documents)
+
+    @cached_property
+    def _saved_documents(self) -> dict[str, str]:
+        """A workspace is for sharing, so credentials stay in the files that have them."""
+        files = native_policies(self.with_settings.layers)
+        return {n: without_credentials(text, files[n].text) for n, text in self.documents.items()}
 
     @cached_property
     def with_settings(self) -> Workspace:

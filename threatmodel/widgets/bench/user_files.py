@@ -6,8 +6,6 @@ from pathlib import Path
 from threatmodel.core.errors import InputError
 from threatmodel.workspace import department_store
 
-REPLACED = f"{department_store.REPLACED}/rules"
-"""Apart from the departments there, which the home offers to restore."""
 _LONGEST_NAME = 120
 _FORBIDDEN = re.compile(r'[\\/:*?"<>|]')
 

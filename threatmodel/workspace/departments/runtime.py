@@ -8,6 +8,7 @@ from typing import Any
 from threatmodel.core.errors import Problem, did_you_mean
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
+from threatmodel.runtimes.harness import harnesses
 from threatmodel.runtimes.profile import RUNTIMES, Profile, profile
 from threatmodel.workspace.departments.model import (
     SUB_AGENT_TOOL,
@@ -154,10 +155,10 @@ class _Harness:
 
 
 def brought_by(sink: Sink) -> str | None:
-    """The runtime whose own configuration or credentials a sink stands for, by its name."""
+    """The harness whose own configuration or credentials a sink stands for, by its name."""
     harness, _, kind = sink.short_name.rpartition("_")
-    known = profile_of(harness) if kind in ("config", "credentials") else None
-    return known.name if known else None
+    names = (*RUNTIMES, *harnesses()) if kind in ("config", "credentials") else ()
+    return next((each for each in names if loosely(each) == loosely(harness)), None)
 
 
 def own_files(runtime: str | None) -> dict[str, list[str]]:

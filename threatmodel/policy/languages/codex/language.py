@@ -20,6 +20,7 @@ from threatmodel.policy.languages.codex import (
     gates,
     measures,
     own_calls,
+    taking_out,
 )
 from threatmodel.policy.languages.codex.config import FULL_ACCESS, SANDBOXES
 from threatmodel.policy.languages.codex.documents import LAYERS, CodexPolicy
@@ -60,6 +61,10 @@ class CodexLanguage(NativeLanguage):
 
     def read_as(self, path: Path, layer: str | None, trusted: bool = True) -> Policy:
         return documents.read_file(path, layer, trusted)
+
+    def place_in(self, folder: Path | None) -> str:
+        is_own = folder and (folder.resolve().name == ".codex" or (folder / "rules").is_dir())
+        return f"rules/{self.file_name}" if is_own else self.file_name
 
     def combine(
         self,
@@ -223,7 +228,7 @@ class CodexLanguage(NativeLanguage):
         return measures.with_settings(files, settings)
 
     def without(self, text: str, allows: Collection[Rule]) -> str:
-        return measures.without(text, allows)
+        return taking_out.without(text, allows)
 
     def grant(self, wishes: Sequence[Wish], existing: str | None) -> Written:
         return exporting.grant(wishes, existing)

@@ -3,9 +3,7 @@
 Its sandbox hides nothing and has no list of hosts, so a command that needs the network asks.
 """
 
-import ast
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import tomlkit
@@ -13,12 +11,9 @@ import tomlkit
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.codex.config import FULL_ACCESS
 from threatmodel.policy.languages.codex.documents import LAYERS, CodexPolicy
-from threatmodel.policy.languages.codex.exporting import grant, with_rules
-from threatmodel.policy.languages.codex.prefixes import pattern_of
-from threatmodel.policy.languages.codex.rule_files import RuleFile
+from threatmodel.policy.languages.codex.exporting import grant
 from threatmodel.policy.languages.codex.session import Loaded
 from threatmodel.policy.languages.measures import Measure, Setting
-from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Wish
 
 _WRITING, _ALLOW = "sandbox_workspace_write", ("allow",)
@@ -87,29 +82,3 @@ def sandbox_of(policy: Policy) -> Iterator[Setting]:
             yield Setting((*tables, key), table[key], False)
     roots = stated.get(_WRITING, {}).get("writable_roots", ())
     yield from (Setting((_WRITING, "writable_roots"), each) for each in roots)
-
-
-def without(text: str, allows: Collection[Rule]) -> str:
-    """Their statements are cut out. If a loop made one of them, the rest is written afresh."""
-    gone = set(filter(None, map(pattern_of, allows)))
-    old = RuleFile(text, "")
-    removed = [rule for rule in old.rules if rule.effect == "allow" and pattern_of(rule) in gone]
-    if not removed:
-        return text
-    kept = [rule for rule in old.rules if rule not in removed]
-    rest = _without_statements(text, {rule.location.line for rule in removed if rule.location})
-    new = RuleFile(rest, "")
-    if not new.problems and [(r.id, r.effect) for r in new.rules] == [
-        (r.id, r.effect) for r in kept
-    ]:
-        return rest
-    return with_rules(None, kept, list(old.pins.items()))
-
-
-def _without_statements(text: str, first_lines: Collection[int | None]) -> str:
-    lines = text.split("\n")
-    with suppress(SyntaxError):
-        for each in reversed(ast.parse(text).body):
-            if each.lineno in first_lines:
-                del lines[each.lineno - 1 : each.end_lineno]
-    return "\n".join(lines)

@@ -6,9 +6,10 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from inspect import signature
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from threatmodel.core.errors import InputError, Location, Problem, did_you_mean
 from threatmodel.policy.languages.codex.prefixes import EFFECT_OF, Pattern, Words, prefix_rule
@@ -61,6 +62,15 @@ def by_name(words: Words, pins: Pins, resolve: Callable[[str], str] = posixpath.
     return (name, *words[1:]) if name and path in pins.get(name, (path,)) else words
 
 
+class Made(NamedTuple):
+    """A call of one of Codex's functions that had its effect."""
+
+    line: int
+    function: str
+    given: Mapping[str, Any]
+    rule: Rule | None
+
+
 class RuleFile:
     """It reads on after a bad rule, so that lint can show every mistake at once."""
 
@@ -69,6 +79,7 @@ class RuleFile:
         self.pins: dict[str, Words] = {}
         self.hosts: list[str] = []
         """Those that a `network_rule` allows."""
+        self.made: list[Made] = []
         self.problems: list[Problem] = []
         self._file = file
         self._prefixes = 0
@@ -106,10 +117,12 @@ class RuleFile:
                 if any(value is None for value in (*ordered, *named.values())):
                     raise StarlarkError(f"No argument of {name} can be None.")
                 try:
-                    expected.bind(*ordered, **named)
+                    given = expected.bind(*ordered, **named).arguments
                 except TypeError as error:
                     raise StarlarkError(f"{name}: {error}.") from None
                 function(*ordered, **named)
+                rule = self.rules[-1] if name == "prefix_rule" else None
+                self.made.append(Made(self._interpreter.line, name, deepcopy(given), rule))
             except NotFollowed:
                 raise
             except StarlarkError as error:
