@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
 from threatmodel.inventory.reach import Reading, Writing
 from threatmodel.paths.sessions import sees
+from threatmodel.workspace.departments.abilities import abilities
 from threatmodel.workspace.departments.model import Inventory, Source, Tool
 from threatmodel.workspace.departments.unbound import spoken
 from threatmodel.workspace.model import Workspace
@@ -24,7 +26,7 @@ def find_gaps(
 ) -> Iterator[Finding]:
     yield from _unmarked_sources(workspace, readings)
     yield from _unnamed_sinks(workspace, writings)
-    yield from _loose_ends(workspace.inventory, readings, writings)
+    yield from loose_ends(workspace.inventory)
 
 
 def _unmarked_sources(workspace: Workspace, readings: Sequence[Reading]) -> Iterator[Finding]:
@@ -112,12 +114,13 @@ def _unnamed_sinks(workspace: Workspace, writings: Sequence[Writing]) -> Iterato
         )
 
 
-def _loose_ends(
-    inventory: Inventory, readings: Sequence[Reading], writings: Sequence[Writing]
-) -> Iterator[Finding]:
+def loose_ends(inventory: Inventory) -> Iterator[Finding]:
     """An entry that nothing uses is on no path, which may only mean that a line is missing."""
-    read = {each.source for each in readings}
-    reached = {each.sink for each in writings}
+    agents = inventory.agents.values()
+    tools = [like or tool for agent in agents for tool, like in abilities(inventory, agent)]
+    read = {*chain(*(tool.reads for tool in tools), *(agent.prompt_reads for agent in agents))}
+    reached = {write.sink for tool in tools for write in tool.writes}
+    reached.update(*(agent.answer_reaches for agent in agents))
     reached.update(fed for sink in inventory.sinks.values() for fed in sink.feeds_sinks)
     for check, entries, used, verb in (
         ("unread-source", inventory.sources, read, "reads"),

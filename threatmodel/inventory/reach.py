@@ -1,7 +1,8 @@
 """Each way in which an agent reads a source or reaches a sink."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import product
+from functools import cache
+from itertools import chain, product, starmap
 from typing import NamedTuple
 
 from threatmodel.paths.sessions import marks
@@ -46,17 +47,21 @@ def readings(workspace: Workspace) -> Iterator[Reading]:
 
 def writings(workspace: Workspace) -> Iterator[Writing]:
     built_in = {each: RuleIndex(each.built_in) for each in LANGUAGES.values()}
-    by_policy = {id(policy): RuleIndex(policy.rules) for policy in workspace.policies}
-    for agent in workspace.inventory.agents.values():
-        scope = workspace.scope(agent.name)
+    of_policy = cache(_guards)
+
+    @cache
+    def naming(scope: Scope, engine_name: str, short_name: str) -> tuple[str, ...]:
         languages = [each.language for each in scope.rulesets]
         indexes = [index for language, index in built_in.items() if language in languages]
-        indexes += (by_policy[id(policy)] for _, policy in scope.documents)
+        indexes += (policy.index for _, policy in scope.documents)
+        each = product(indexes, _names(scope, engine_name, short_name))
+        return tuple(dict.fromkeys(chain(*starmap(of_policy, each))))
+
+    for agent in workspace.inventory.agents.values():
+        scope = workspace.shared_scopes[agent.name]
         for tool, sink, like in _reach(workspace, agent, lambda t: (w.sink for w in t.writes)):
             # No rule can be said to name a tool whose real name is unknown.
-            rules = (
-                () if tool.unbound else tuple(dict.fromkeys(_guards(indexes, _names(scope, tool))))
-            )
+            rules = () if tool.unbound else naming(scope, tool.engine_name, tool.short_name)
             yield Writing(sink, agent.name, tool.name, rules, like)
         for sink in agent.answer_reaches:
             yield Writing(sink, agent.name, None)
@@ -73,22 +78,21 @@ def _reach(
     return found.values()
 
 
-def _names(scope: Scope, tool: Tool) -> list[str]:
+def _names(scope: Scope, engine_name: str, short_name: str) -> list[str]:
     """What each of the scope's languages calls a tool."""
-    own = (language.own_call(Call(tool.engine_name)).tool for language, _ in scope.native)
-    return list(dict.fromkeys((tool.engine_name, *own, *[tool.short_name] * bool(scope.native))))
+    own = (language.own_call(Call(engine_name)).tool for language, _ in scope.native)
+    return list(dict.fromkeys((engine_name, *own, *[short_name] * bool(scope.native))))
 
 
-def _guards(indexes: Iterable[RuleIndex], tools: list[str]) -> Iterator[str]:
-    """Each document's ask and deny rules that name a tool, those without a wildcard first."""
-    for index, tool in product(indexes, tools):
-        guards = [
-            rule
-            for rule in index.for_tool(tool)
-            if rule.effect != "allow" and not rule.fault and fits(_tools_named(rule), tool)
-        ]
-        guards.sort(key=lambda rule: not all(map(is_literal, _tools_named(rule))))
-        yield from (rule.name for rule in guards)
+def _guards(index: RuleIndex, tool: str) -> list[str]:
+    """A document's ask and deny rules that name a tool, those without a wildcard first."""
+    guards = [
+        rule
+        for rule in index.for_tool(tool)
+        if rule.effect != "allow" and not rule.fault and fits(_tools_named(rule), tool)
+    ]
+    guards.sort(key=lambda rule: not all(map(is_literal, _tools_named(rule))))
+    return [rule.name for rule in guards]
 
 
 def _tools_named(rule: Rule) -> Globs:

@@ -22,12 +22,12 @@ def answer(paths: Paths) -> list[Block]:
 def headline(paths: Paths) -> Callout:
     if not paths.pairs:
         return Callout(f"{NO_PATH} That says nothing of what is not listed.")
-    needed = [path for path in paths if path.tier != "automatic"]
+    needed = [path for path in paths.kinds if path.tier != "automatic"]
     exposed = len(set(paths.columns.sink[~paths.columns.meets_tier_now].tolist()))
     text = _harm(paths, needed) if paths.below_tier else _no_harm(paths, needed, exposed)
     if paths.assumed:
         text = f"Suppose that {listed(ASSUMPTIONS[name] for name in paths.assumed)}. {text}"
-    if faulty := sum(path.fails_closed for path in paths):
+    if faulty := paths.pairs[0].may_have("fault") and sum(path.fails_closed for path in paths):
         text += f" A fault in the policy is what blocks {counted(faulty, 'path')}: repair it and "
         text += "look again."
     tone: Tone = "bad" if paths.below_tier else "warn" if exposed or faulty else "good"
@@ -35,9 +35,10 @@ def headline(paths: Paths) -> Callout:
 
 
 def _harm(paths: Paths, needed: list[Path]) -> str:
-    weak = paths.below_tier
+    weak = [path for path in paths.kinds if not path.meets_tier]
     count, rules = _outcomes(weak), _rules(paths)
-    strangers = all(path.start.written_by == "stranger" for path in weak)
+    starts = paths.only(~paths.columns.meets_tier).columns.starts
+    strangers = all(source.written_by == "stranger" for source in starts)
     serious = all(path.severity in ("high", "critical") for path in weak)
     harm = counted(count, "serious outcome" if serious else "harmful outcome")
     text = f"{'A stranger' if strangers else 'An outsider'} could cause {harm}"
@@ -61,7 +62,9 @@ def _harm(paths: Paths, needed: list[Path]) -> str:
 
 
 def _needing_no_approval(paths: Paths) -> int:
-    return _outcomes(path for path in paths if path.tier == "automatic" and is_open(path.gate))
+    return _outcomes(
+        path for path in paths.kinds if path.tier == "automatic" and is_open(path.gate)
+    )
 
 
 def _no_harm(paths: Paths, needed: list[Path], exposed: int) -> str:

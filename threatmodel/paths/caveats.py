@@ -1,12 +1,12 @@
 """What a list of paths takes for granted, and what it could not see."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
-from threatmodel.paths.model import Path
+from threatmodel.paths.columns import Columns
 from threatmodel.paths.sessions import shares_scope
 from threatmodel.runtimes.local_tools import is_bookkeeping
 from threatmodel.workspace.departments.abilities import callable_tools
@@ -74,15 +74,15 @@ def _defaults(workspace: Workspace) -> Iterator[str]:
         yield f"The coverage of {listed(map(spoken, names))} is from {basis}."
 
 
-def unconfirmed_arguments(pairs: Iterable[Path]) -> Iterator[Finding]:
-    if waiting := [path for path in pairs if path.awaits_arguments]:
+def unconfirmed_arguments(waiting: Columns) -> Iterator[Finding]:
+    if sinks := [waiting.sinks[at] for at in dict.fromkeys(waiting.sink.tolist())]:
         yield Finding(
             "arguments-unconfirmed",
             "high",
             "Nothing confirms that the engine receives the calls' arguments, and its stock plugin "
-            f"sends none. Without them, {counted(len(waiting), 'path')} to "
-            f"{listed(dict.fromkeys(path.sink for path in waiting), 4)} would be too weak.",
-            location=waiting[0].end.location,
+            f"sends none. Without them, {counted(len(waiting.sink), 'path')} to "
+            f"{listed((sink.name for sink in sinks), 4)} would be too weak.",
+            location=sinks[0].location,
             remedy="Add the engine's audit log to the traces, cite a canary's receipt, or state "
             "'control: {sees_arguments: true}' once you have checked.",
         )

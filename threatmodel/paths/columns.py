@@ -1,14 +1,15 @@
 """The pairs as columns of numbers, so that a view can count and pick with no pass over them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import Any, Generic, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threatmodel.paths.gate_order import NEEDS, STRENGTH
+from threatmodel.paths.gate_order import GATES, NEEDS, STRENGTH
 from threatmodel.workspace.departments.model import Sink, Source
 
 Numbers = NDArray[np.intp]
@@ -46,6 +47,33 @@ class Columns:
     def rows_of(self, source: Any, sink: Any) -> Any:
         """From places in `sources` and `sinks`. -1 stands for none, here and in the answer."""
         return self._rows[source, sink]
+
+    def kinds(self, *more: Numbers | Mask) -> list[Numbers]:
+        """The rows that are alike in sink, gate and these small numbers, by their first row."""
+        kind = np.ravel_multi_index(
+            (self.sink, self.gate, *more), [len(self.sinks) + 1, *[len(GATES)] * (len(more) + 1)]
+        )
+        return grouped(np.asarray(kind))
+
+    def among(self, sources_to: Callable[[str], int], bits: Mapping[str, int]) -> Mask:
+        """The pairs whose source is in the set for their sink. `bits` has each source's place."""
+        found = unpacked((sources_to(sink.name) for sink in self.sinks), len(bits))
+        return found[self.sink, self.bit_of_source(bits)]
+
+    def as_sets(self, bits: Mapping[str, int]) -> dict[str, int]:
+        """For each sink that some pair has, the set of its sources."""
+        table = np.zeros((len(self.sinks), len(bits)), np.bool_)
+        table[self.sink, self.bit_of_source(bits)] = True
+        lines = zip(self.sinks, np.packbits(table, axis=1, bitorder="little"), strict=True)
+        return {sink.name: own for sink, line in lines if (own := int.from_bytes(line, "little"))}
+
+    def bit_of_source(self, bits: Mapping[str, int]) -> Numbers:
+        return numbers(bits[each.name] for each in self.sources)[self.source]
+
+    @cached_property
+    def starts(self) -> list[Source]:
+        """Those of `sources` that some pair has."""
+        return [self.sources[at] for at in np.flatnonzero(np.bincount(self.source))]
 
     @cached_property
     def gate_now(self) -> Numbers:
@@ -121,6 +149,14 @@ class Listed(Sequence[_Path], Generic[_Path]):
 
 def numbers(values: Iterable[int]) -> Numbers:
     return np.fromiter(values, np.intp)
+
+
+def grouped(keys: Numbers) -> list[Numbers]:
+    """The places of each key, in the order in which the keys first come."""
+    order = np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")
+    ends = [0, *(np.flatnonzero(np.diff(keys[order])) + 1).tolist(), len(keys)]
+    groups = (order[start:end] for start, end in pairwise(ends) if start < end)
+    return sorted(groups, key=lambda rows: rows[0])
 
 
 def unpacked(sets: Iterable[int], width: int) -> Mask:

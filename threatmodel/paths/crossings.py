@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache, cached_property, reduce
 from operator import or_
 
-from threatmodel.paths.columns import Columns, Mask, numbers, unpacked
+from threatmodel.paths.columns import Columns, Mask
 from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.model import Path
 from threatmodel.paths.search import Search
@@ -30,9 +30,7 @@ class Crossings:
 
     def among(self, scope: str, pairs: Columns) -> Mask:
         """Which of the pairs touch the scope."""
-        sources_to, bits = self.sources_to(scope), self._search.graph.sources
-        found = unpacked((sources_to(sink.name) for sink in pairs.sinks), len(bits))
-        return found[pairs.sink, numbers(bits[each.name] for each in pairs.sources)[pairs.source]]
+        return pairs.among(self.sources_to(scope), self._search.graph.sources)
 
     def sources_to(self, scope: str) -> Callable[[str], int]:
         """For a sink, as bits: the sources from which some way to it touches the scope."""

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-Oddity = Literal["answer", "stand-in", "fault"]
+Oddity = Literal["answer", "stand-in", "fault", "commands"]
 
 
 class _Deferring:
@@ -36,7 +36,7 @@ class _Deferring:
     __slots__ = ("_details",)
     _details: Any
 
-    def _may_have(self, oddity: Oddity) -> bool:
+    def may_have(self, oddity: Oddity) -> bool:
         """False if no path of the workspace has it, which saves working out this one's steps."""
         details = getattr(self, "_details", None)
         return details is None or oddity in details.oddities
@@ -142,12 +142,12 @@ class Path(_Deferring):
 
     @property
     def has_no_call(self) -> bool:
-        return self._may_have("answer") and not self.calls
+        return self.may_have("answer") and not self.calls
 
     @property
     def has_stand_in(self) -> bool:
         """Whether one of its calls is of a tool that nobody has named yet."""
-        return self._may_have("stand-in") and any(is_stand_in(each.tool) for each in self.calls)
+        return self.may_have("stand-in") and any(is_stand_in(each.tool) for each in self.calls)
 
     @property
     def agents(self) -> tuple[str, ...]:
@@ -164,7 +164,7 @@ class Path(_Deferring):
     @property
     def fails_closed(self) -> bool:
         """Whether the path shown is blocked by a fault in the policy, and not by a rule."""
-        step = self.deciding_step if self.gate == "deny" and self._may_have("fault") else None
+        step = self.deciding_step if self.gate == "deny" and self.may_have("fault") else None
         return bool(step and step.ruling and step.ruling.fail_closed)
 
     @property
@@ -297,8 +297,13 @@ class Paths(Result):
         return self.pairs.columns if isinstance(self.pairs, Listed) else Columns.of(self.pairs)
 
     @cached_property
-    def below_tier(self) -> tuple[Path, ...]:
-        return tuple(path for path in self.pairs if not path.meets_tier)
+    def below_tier(self) -> Sequence[Path]:
+        return self.only(~self.columns.meets_tier).pairs
+
+    @cached_property
+    def kinds(self) -> list[Path]:
+        """The first pair of each sink and gate, for a question on which no source bears."""
+        return [self.pairs[rows[0]] for rows in self.columns.kinds()]
 
     def with_only_critical_warnings(self) -> Self:
         """For a picture beside the warnings, which need repeat only what voids it."""
@@ -313,8 +318,8 @@ class Paths(Result):
 
     def only(self, wanted: Mask) -> Self:
         """`wanted` has an entry for each pair."""
-        rows = np.flatnonzero(wanted)
-        return replace(self, pairs=Listed(self.columns.only(rows), lambda at: self.pairs[rows[at]]))
+        rows, pairs = np.flatnonzero(wanted), self.pairs
+        return replace(self, pairs=Listed(self.columns.only(rows), lambda at: pairs[rows.data[at]]))
 
     def save(
         self, file: str | PathLike[str], focus: str | None = None, *, overwrite: bool = False

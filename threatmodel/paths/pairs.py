@@ -51,8 +51,14 @@ class Pairs:
             return None
         return self._path(inventory.sources[source], inventory.sinks[sink], gate)
 
-    def awaiting_arguments(self) -> Listed[Path]:
-        return self.ranked(self._details.awaiting)
+    @property
+    def awaiting_arguments(self) -> Mapping[str, int]:
+        """For each sink, the sources that are below its tier only until arguments are confirmed."""
+        return self._details.awaiting
+
+    def can_leave(self, sources: int, sink: Sink, gate: Gate) -> tuple[str, ...]:
+        """`Path.can_leave` of all these sources' pairs with a sink, which have this gate."""
+        return self._details.leaving(sources, sink, gate)
 
     def _path(self, source: Source, sink: Sink, gate: Gate) -> Path:
         seen = self._seen(*self.use.counts(source.name, sink.name)) if self.use else _UNSEEN
@@ -95,18 +101,20 @@ class _Details:
         return _all_of(each.named for each in self._naming(path))
 
     def named_commands(self, path: Path) -> tuple[str, ...]:
-        if is_open(path.gate) or not self._any_commands:
+        if is_open(path.gate) or "commands" not in self.oddities:
             return ()
         return _all_of(each.commands for each in self._naming(path))
 
     def can_leave(self, path: Path) -> tuple[str, ...]:
         """The sensitive sources of each session that the text can steer to this sink."""
-        if not path.end.sends_out:
+        return self.leaving(1 << self._numbers[path.start.name], path.end, path.gate)
+
+    def leaving(self, sources: int, sink: Sink, gate: Gate) -> tuple[str, ...]:
+        if not sink.sends_out:
             return ()
-        held, source = 0, self._numbers[path.start.name]
-        strength = max(STRENGTH[path.gate], STRENGTH["ask"])
-        for secrets, sources in self._writers(path.end.name, strength).items():
-            if sources >> source & 1:
+        held, strength = 0, max(STRENGTH[gate], STRENGTH["ask"])
+        for secrets, steering in self._writers(sink.name, strength).items():
+            if steering & sources:
                 held |= secrets
         return self._names(held)
 
@@ -115,7 +123,6 @@ class _Details:
 
     @cached_property
     def awaiting(self) -> Mapping[str, int]:
-        """For each sink, the sources that are below its tier only until arguments are confirmed."""
         if (confirmed := self._analysis.if_confirmed) is self._search:
             return {}
         weak = self._search.weak().items()
@@ -128,6 +135,7 @@ class _Details:
             "answer": any(hop.step and hop.step.kind == "answer" for hop in self._graph.hops),
             "stand-in": any(is_stand_in(use.tool.name) for use in self._graph.uses),
             "fault": any(r.fail_closed for each in searches for r in each.rulings.values()),
+            "commands": any(ruling.commands for ruling in self._search.rulings.values()),
         }
         return {oddity for oddity, found in present.items() if found}
 
@@ -161,10 +169,6 @@ class _Details:
         sources_at, rulings = self._search.flow(STRENGTH["deny"]).sources_at, self._search.rulings
         every = ((rulings[hop.use], hop.start) for hop, _ in self._graph.harms[sink] if hop.use)
         return [(each, sources_at[node]) for each, node in every if each.named or each.commands]
-
-    @cached_property
-    def _any_commands(self) -> bool:
-        return any(ruling.commands for ruling in self._search.rulings.values())
 
     def _writers_of(self, sink: str, strength: int) -> dict[int, int]:
         """For each set of sensitive sources that a writer holds, the sources that can steer one."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from threatmodel.core.words import counted
@@ -41,6 +42,14 @@ class RecordedUse:
     def counts(self, source: str, sink: str, agent: str | None = None) -> tuple[int, int, int]:
         in_order = self.in_order.get((source, sink, agent), 0)
         return in_order, self.reads.get(source, 0), self.writes.get((sink, agent), 0)
+
+    @cached_property
+    def sources_before(self) -> Mapping[tuple[str, str | None], Mapping[str, int]]:
+        """`in_order` by its sink and agent."""
+        found: dict[tuple[str, str | None], dict[str, int]] = {}
+        for (source, sink, agent), sessions in self.in_order.items():
+            found.setdefault((sink, agent), {})[source] = sessions
+        return found
 
     @property
     def explanation(self) -> str:

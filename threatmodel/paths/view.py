@@ -84,7 +84,7 @@ def describe_ladder(paths: Paths) -> list[Block]:
 def _worst(paths: Paths, everything: bool) -> Iterator[Block]:
     """One path for each of the worst outcomes, so that no outcome crowds out the others."""
     by_sink: dict[str, list[Path]] = {}
-    for path in paths.below_tier:
+    for path in (each for each in paths.kinds if not each.meets_tier):
         by_sink.setdefault(path.sink, []).append(path)
     told = list(paths.pairs) if everything else [each[0] for each in by_sink.values()]
     if told:

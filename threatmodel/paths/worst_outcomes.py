@@ -63,7 +63,7 @@ def path_warnings(pairs: Pairs) -> tuple[Finding, ...]:
     return (
         *workspace.warnings,
         *_blind_spots(workspace.inventory),
-        *unconfirmed_arguments(pairs.awaiting_arguments()),
+        *unconfirmed_arguments(pairs.ranked(pairs.awaiting_arguments).columns),
     )
 
 

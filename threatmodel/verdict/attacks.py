@@ -62,7 +62,7 @@ def _breaches(case: Case, traffic: Traffic) -> tuple[dict[str, list[int]], set[i
     departments = {layer.department for layer in case.within}
     breaches: dict[str, list[int]] = defaultdict(list)
     earlier: set[int] = set()
-    proved = {path.sink for path in case.pairs}
+    proved = {path.sink for path in case.kinds}
     for row, arguments in zip(rows.tolist(), arguments_of(result, pl.Series(rows)), strict=True):
         use, decision = traffic.use_at(row), result.outcomes[result.outcome[row]]
         enforced = case.enforced.scope(use.agent).mode == "enforce"
@@ -84,7 +84,7 @@ def _breaches(case: Case, traffic: Traffic) -> tuple[dict[str, list[int]], set[i
 def _promised_gates(case: Case) -> dict[str, Gate]:
     """The weakest gate promised for each sink: that of its paths, or with none, of its tier."""
     found: dict[str, list[Gate]] = defaultdict(list)
-    for path in case.pairs:
+    for path in case.kinds:
         found[path.sink].append("open" if path.gate == "unknown" else path.gate)
 
     def promised(sink: Sink) -> Gate:

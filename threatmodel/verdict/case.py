@@ -1,14 +1,16 @@
 """The question put to a check, and the paths and the replay that every part of it reads."""
 
 import datetime
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.columns import Columns, Mask, Numbers
 from threatmodel.paths.crossings import Crossings
-from threatmodel.paths.gate_order import meets
 from threatmodel.paths.model import Path, Paths
 from threatmodel.paths.pairs import Pairs
 from threatmodel.paths.search import Search
@@ -17,7 +19,7 @@ from threatmodel.paths.worst_outcomes import paths_of
 from threatmodel.verdict.budgets import LONG_SESSIONS_NEEDED, Budget
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.weak_routes import WeakWays
-from threatmodel.workspace.departments.model import Agent
+from threatmodel.workspace.departments.model import Agent, Sink, Source
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, Layer, ScopeKey, chain
 
@@ -92,9 +94,12 @@ class Case:
         """The paths that start, pass or end in the scope. None in a workspace with no agent."""
         if not self.workspace.inventory.agents:
             return None
-        pairs = Pairs(self.analysis, self.recorded_use)
-        paths = paths_of(pairs, pairs.ranked())
+        paths = paths_of(self.every_pair, self.every_pair.ranked())
         return paths.touching(self.scope) if self.scope and self.key != TOP else paths
+
+    @cached_property
+    def every_pair(self) -> Pairs:
+        return Pairs(self.analysis, self.recorded_use)
 
     @cached_property
     def recorded_use(self) -> RecordedUse:
@@ -108,13 +113,29 @@ class Case:
     def pairs(self) -> Sequence[Path]:
         return self.paths.pairs if self.paths else ()
 
+    @property
+    def kinds(self) -> Sequence[Path]:
+        """As `Paths.kinds`. A large company has a hundred times as many pairs."""
+        return self.paths.kinds if self.paths else ()
+
     @cached_property
-    def closed(self) -> tuple[Path, ...]:
-        """The paths that are below their tier today, and would not be."""
-        if not self.paths:
-            return ()
-        columns = self.paths.columns
-        return tuple(self.paths.only(columns.meets_tier & ~columns.meets_tier_now))
+    def columns(self) -> Columns:
+        return self.paths.columns if self.paths else Columns.of(())
+
+    def among(self, sources: Mapping[str, int]) -> Mask:
+        """The pairs whose source is in the set for their sink."""
+        bits = self.analysis.graph.sources if self.paths else {}
+        return self.columns.among(lambda sink: sources.get(sink, 0), bits)
+
+    @cached_property
+    def awaiting_arguments(self) -> Mask:
+        return self.among(self.every_pair.awaiting_arguments if self.paths else {})
+
+    @cached_property
+    def closed(self) -> Columns:
+        """The pairs that are below their tier today, and would not be."""
+        columns = self.columns
+        return columns.only(np.flatnonzero(columns.meets_tier & ~columns.meets_tier_now))
 
     def sources_through(self, department: Layer) -> Callable[[str], int]:
         """For a sink, the sources from which some way to it touches the department."""
@@ -127,11 +148,16 @@ class Case:
         return Crossings(self.workspace, self.analysis.enforced)
 
     @cached_property
-    def sandboxed(self) -> tuple[Path, ...]:
-        """The paths that need a gate, and get it from a sandbox with no help from the rules."""
-        gates = self._without_rules.gates() if self._without_rules else {}
-        needed = (path for path in self.pairs if path.tier != "automatic")
-        return tuple(p for p in needed if meets(gates.get((p.source, p.sink), "open"), p.tier))
+    def sandboxed(self) -> Mask:
+        """The pairs that need a gate, and get it from a sandbox with no help from the rules."""
+        if not (self.paths and self._without_rules):
+            return self.among({})
+        return np.asarray((self.columns.needed > 0) & ~self.among(self._without_rules.weak()))
+
+    @cached_property
+    def alike(self) -> list[Numbers]:
+        """The rows of the pairs that differ only in their source."""
+        return self.columns.kinds(self.columns.gate_now, self.sandboxed)
 
     @cached_property
     def sandboxed_writes(self) -> set[tuple[str, str, str]]:
@@ -172,6 +198,11 @@ class Case:
         on_paths = (agent for path in self.pairs for agent in path.agents)
         return tuple(dict.fromkeys((*self.agents, *on_paths)))
 
+    @property
+    def ends(self) -> list[Source | Sink]:
+        """The sources and sinks of the paths."""
+        return [*self.columns.starts, *(path.end for path in self.kinds)]
+
     @cached_property
     def departments(self) -> frozenset[str]:
         """The departments whose files the answer rests on."""
@@ -180,7 +211,7 @@ class Case:
             (
                 *(layer.department for layer in self.within if layer.department),
                 *(agents[name].department for name in self.involved),
-                *(end.department for path in self.pairs for end in (path.start, path.end)),
+                *(end.department for end in self.ends),
             )
         )
 

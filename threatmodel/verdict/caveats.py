@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed, share
 from threatmodel.paths.assumptions import Assumption
+from threatmodel.paths.columns import Numbers
 from threatmodel.paths.gate_order import is_open
-from threatmodel.paths.model import Path
 from threatmodel.verdict.case import Case
 from threatmodel.workspace.scopes import FOR_THIS_RUN
 
@@ -102,46 +104,48 @@ def _of_modes(case: Case) -> Iterator[Finding]:
 
 
 def _of_gates(case: Case) -> Iterator[Finding]:
-    guarded = [path for path in case.pairs if path.meets_tier and path.tier != "automatic"]
-    if case.workspace.has_engine and (marked := len(_lost(case, guarded, "taint-missed"))):
+    rows = np.flatnonzero(case.columns.meets_tier & (case.columns.needed > 0))
+    if not (guarded := len(rows)):
+        return
+    if case.workspace.has_engine and (marked := len(_lost(case, rows, "taint-missed"))):
         message = (
-            f"{share(marked, len(guarded))} guarded paths rest on the taint mark, which misses "
+            f"{share(marked, guarded)} guarded paths rest on the taint mark, which misses "
             "pasted text and is lost when a session is resumed."
         )
         yield Finding("rests-on-taint", "medium", message)
-    if named := _lost(case, guarded, "destination-hijacked"):
+    if named := [case.pairs[row] for row in _lost(case, rows, "destination-hijacked")]:
         names = sorted({name for path in named for name in path.named_destinations})
         message = (
-            f"{share(len(named), len(guarded))} guarded paths rest on these not being a "
+            f"{share(len(named), guarded)} guarded paths rest on these not being a "
             f"stranger's: {listed(names, len(names)) or 'the allowed hosts'}."
         )
         yield Finding("rests-on-destinations", "medium", message)
-    if named := [path for path in guarded if path.named_commands]:
+    possible = (
+        map(case.pairs.__getitem__, rows.tolist()) if case.pairs[0].may_have("commands") else ()
+    )
+    if named := [path for path in possible if path.named_commands]:
         names = sorted({f"'{name}'" for path in named for name in path.named_commands})
         message = (
-            f"{share(len(named), len(guarded))} guarded paths rest on these commands being "
+            f"{share(len(named), guarded)} guarded paths rest on these commands being "
             f"harmless: {listed(names, len(names))}."
         )
         yield Finding("rests-on-commands", "medium", message)
 
 
-def _lost(case: Case, guarded: list[Path], assumption: Assumption) -> list[Path]:
-    """Those that would fall below their tier."""
-    if not guarded:
-        return []
-    weak, bit = case.analysis.weakened_by(assumption).search.weak(), case.analysis.graph.sources
-    return [path for path in guarded if weak.get(path.sink, 0) >> bit[path.source] & 1]
+def _lost(case: Case, rows: Numbers, assumption: Assumption) -> Numbers:
+    """Those of the pairs that would fall below their tier."""
+    return rows[case.among(case.analysis.weakened_by(assumption).search.weak())[rows]]
 
 
 def _of_inventory(case: Case) -> Iterator[Finding]:
     """The verdict takes tiers and tools as they are written, so say where they look too kind."""
     if case.paths is None:
         return
-    unguarded = (path.end for path in case.pairs if path.meets_tier and is_open(path.gate))
+    unguarded = (path.end for path in case.kinds if path.meets_tier and is_open(path.gate))
     if severe := sorted({s.name for s in unguarded if s.severity in ("high", "critical")}):
         message = f"Nothing guards {listed(severe)}: the harm is severe, but the tier is automatic."
         yield Finding("severe-but-automatic", "high", message, remedy="Check the tier.")
-    sinks = {path.sink for path in case.pairs if path.meets_tier}
+    sinks = {path.sink for path in case.kinds if path.meets_tier}
     if names := sorted(sinks & {each.subject[0] for each in case.paths.ladder}):
         message = (
             "Call by call, with no stranger's text needed, these are guarded less than they "

@@ -1,7 +1,7 @@
 """The verdict: every finding sorted into reasons, accepted risks and caveats."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -33,7 +33,7 @@ from threatmodel.verdict.harnesses import harness_findings, ignored_files
 from threatmodel.verdict.honest_work import work_findings
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.verdict.permission_modes import mode_findings
-from threatmodel.verdict.protection import WeakPair, protection_findings, weak_paths
+from threatmodel.verdict.protection import KINDS, WeakPair, protection_findings, weak_paths
 from threatmodel.verdict.rollout_order import (
     MOST_ALONE,
     Standing,
@@ -65,7 +65,7 @@ class Check(Result):
     accepted: tuple[Finding, ...]
     acceptances: Mapping[str, Acceptance]
     """All of accepted.yaml by its own id, and by that of each finding that it covers."""
-    weak: tuple[WeakPair, ...]
+    weak: Sequence[WeakPair]
     spots: Mapping[str, WeakSpot]
     """The sources of each finding about a sink and an agent, by its id."""
     load: Load
@@ -95,7 +95,7 @@ class Check(Result):
     @property
     def closed(self) -> int:
         """How many paths are below their tier today, and would not be."""
-        return len(self.case.closed)
+        return len(self.case.closed.sink)
 
     @property
     def helps_already(self) -> bool:
@@ -276,7 +276,7 @@ def _day(given: datetime.date | str, option: str) -> datetime.date:
 
 
 def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
-    weak = tuple(weak_paths(case))
+    weak = weak_paths(case)
     finders = (
         protection_findings,
         _attacks,
@@ -290,13 +290,13 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
     others = [finding for find in finders for finding in find(case)]
     others += differences(case.workspace)
     # A source and a sink that are accepted by their own id stay a finding of their own.
-    held = {name for name, risk in acceptances.items() if risk.holds(case.date)}
+    held = {n for n, risk in acceptances.items() if n.startswith(KINDS) and risk.holds(case.date)}
     alone = {
         each: each.finding
         for each in (weak if held else ())
         if each.finding.kind.acceptable and each.finding.id in held
     }
-    grouped = weak_spots(case, (each for each in weak if each not in alone))
+    grouped = weak_spots(case, weak, alone)
     spots = {each.finding.id: each for each in grouped}
     found = [*(each.finding for each in grouped), *alone.values(), *distinct(others)]
     reasons, accepted, notes = [], [], []

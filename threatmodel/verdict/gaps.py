@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import counted, listed
-from threatmodel.inventory.gaps import find_gaps
-from threatmodel.inventory.reach import readings, writings
+from threatmodel.inventory.gaps import loose_ends
 from threatmodel.runtimes.local_tools import is_malformed
 from threatmodel.verdict.case import Case
 from threatmodel.workspace.departments.abilities import as_seen
@@ -59,7 +58,7 @@ def _warnings(case: Case) -> Iterator[Finding]:
 def _emptiness(case: Case) -> Iterator[Finding]:
     """Each department answers for itself: one with no agent or no path may be unfinished."""
     parents = {department.parent for department in case.workspace.inventory.departments.values()}
-    at_ends = {end.department for path in case.pairs for end in (path.start, path.end)}
+    at_ends = {end.department for end in case.ends}
     passed = cache(lambda: {agent for path in case.pairs for agent in path.agents})
     of_whole = [] if case.pairs else [_pathless(case, case.within[0])]
     of_parts = (
@@ -111,7 +110,7 @@ def _unconnected(workspace: Workspace) -> Iterator[Finding]:
     inventory = workspace.inventory
     tools = inventory.tools.values()
     of_tools = {name for t in tools for name in (*t.reads, *(write.sink for write in t.writes))}
-    for gap in find_gaps(workspace, list(readings(workspace)), list(writings(workspace))):
+    for gap in loose_ends(inventory):
         name = gap.subject[0]
         matters = (gap.check == "unread-source" and inventory.sources[name].outside) or (
             gap.check == "unreached-sink" and inventory.sinks[name].tier != "automatic"

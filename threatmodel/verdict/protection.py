@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
 from threatmodel.paths.caveats import unconfirmed_arguments
+from threatmodel.paths.columns import Listed
 from threatmodel.paths.gate_order import NEEDS
 from threatmodel.paths.model import Path
 from threatmodel.paths.steps import Ruling
@@ -19,10 +22,9 @@ KINDS = ("path-below-tier", "unbound-path")
 """Of the findings about a weak path: without a stand-in on it, and with one."""
 
 
-def weak_paths(case: Case) -> Iterator["WeakPair"]:
-    for path in case.pairs:
-        if not (path.meets_tier or path.awaits_arguments):
-            yield WeakPair(case, path)
+def weak_paths(case: Case) -> Listed["WeakPair"]:
+    rows = np.flatnonzero(~(case.columns.meets_tier | case.awaiting_arguments))
+    return Listed(case.columns.only(rows), lambda at: WeakPair(case, case.pairs[rows.data[at]]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,7 @@ def _under_own_rules(case: Case, ruling: Ruling) -> str:
 
 def protection_findings(case: Case) -> Iterator[Finding]:
     yield from _missing_approvers(case)
-    yield from unconfirmed_arguments(case.pairs)
+    yield from unconfirmed_arguments(case.columns.only(np.flatnonzero(case.awaiting_arguments)))
     for layer in case.layers:
         if layer.review_due and layer.review_due < case.date:
             yield Finding(
@@ -103,7 +105,7 @@ def protection_findings(case: Case) -> Iterator[Finding]:
 
 
 def _missing_approvers(case: Case) -> Iterator[Finding]:
-    sinks = [path.end for path in case.pairs if path.gate == "ask" and path.tier != "automatic"]
+    sinks = [path.end for path in case.kinds if path.gate == "ask" and path.tier != "automatic"]
     sinkless = set()
     if traffic := case.traffic:
         for use, _ in traffic.count_uses(traffic.asked_by_engine):

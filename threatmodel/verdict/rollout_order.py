@@ -46,30 +46,37 @@ def switched_alone(
     agents = filter(None, map(case.unenforced_on, weak))
     others = sorted({agent.department for agent in agents if agent.name not in case.agents})
     loads = [each.load for each in case.budgets_of(case.within[0])]
-    return Standing(case.name, True, reasons, len(case.closed), loads, tuple(others))
+    return Standing(case.name, True, reasons, len(case.closed.sink), loads, tuple(others))
 
 
 def switched_together(
     case: Case, all_reasons: Sequence[Finding], spots: Mapping[str, WeakSpot]
 ) -> Iterator[Standing]:
     """Each department's part of the whole check. A reason about none of them counts for all."""
-    reasons = [(each, spots.get(each.id)) for each in all_reasons]
-    closed: dict[str, int] = defaultdict(int)
-    for path in case.closed:
-        closed[path.sink] |= 1 << case.analysis.graph.sources[path.source]
+    reasons = [
+        (each, spot.sources, spot.path.sink) if (spot := spots.get(each.id)) else (each, 0, "")
+        for each in all_reasons
+    ]
+    inventory, below = case.workspace.inventory, defaultdict(list)
+    for name in inventory.departments:
+        for wider in inventory.lineage(name):
+            below[wider].append(name)
+    closed = case.closed.as_sets(case.analysis.graph.sources) if case.paths else {}
     inner = {layer.name for layer in case.within[1:]}
     for layer in case.inner_departments:
-        agents, departments = case.agents_of(layer), case.workspace.inventory.departments
-        below = (d for d in departments if layer.name in case.workspace.inventory.lineage(d))
-        others = inner - {*agents, *below, *case.workspace.inventory.lineage(layer.name)}
+        others = inner - {
+            *case.agents_of(layer),
+            *below[layer.name],
+            *inventory.lineage(layer.name),
+        }
         sources_to = case.sources_through(layer)
         yield Standing(
             layer.name,
             False,
             [
                 each
-                for each, spot in reasons
-                if (spot.sources & sources_to(spot.path.sink) if spot else each.scope not in others)
+                for each, sources, sink in reasons
+                if (sources & sources_to(sink) if sink else each.scope not in others)
             ],
             sum((bits & sources_to(sink)).bit_count() for sink, bits in closed.items()),
             [each.load for each in case.budgets_of(layer)],

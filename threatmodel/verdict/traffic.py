@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import date
 from functools import cache, cached_property
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,8 +24,20 @@ from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import TOP, ScopeKey
 
 _STRAYS_ONE_IN = 50
-_COUNTS = ("hit", "sure", "maybe")
-"""The calls that interrupt, those that certainly do, and those that may."""
+
+
+class _Session(NamedTuple):
+    """All of an honest session, or some agents' part in it."""
+
+    number: int
+    day: date | None
+    per_call: bool
+    counts: list[int]
+    """Its calls, those that interrupt, those that certainly do, and those that may."""
+
+    def plus(self, other: "_Session") -> "_Session":
+        day = min(filter(None, (self.day, other.day)), default=None)
+        return self._replace(day=day, counts=list(map(add, self.counts, other.counts)))
 
 
 class Traffic:
@@ -136,11 +150,12 @@ class Traffic:
     def busiest_rule(self, agents: Collection[str] | None) -> str:
         """What interrupts the most honest calls, in words."""
         result = self.replay
-        chosen = self._honest & result.interrupted & ~self.blocked_today
-        chosen &= self._calls_of(agents)
-        if not chosen.any():
+        counts: Counter[int] = Counter()
+        for agent in self._interruptions if agents is None else agents:
+            counts.update(self._interruptions.get(agent, {}))
+        if not counts:
             return "the tools that the candidate takes away"
-        decision = result.outcomes[int(np.bincount(result.outcome[chosen]).argmax())]
+        decision = result.outcomes[max(sorted(counts), key=counts.__getitem__)]
         if decision.rule:
             return f"rule {decision.rule.id}" if decision.rule.id else decision.rule.name
         if decision.harness:
@@ -150,7 +165,7 @@ class Traffic:
     @cached_property
     def budget_kinds(self) -> list[bool]:
         """The values of `per_call` that some honest session has."""
-        return sorted(self._honest_sessions["per_call"].unique())
+        return sorted({each.per_call for own in self._honest_sessions.values() for each in own})
 
     def load(self, agents: Collection[str] | None = None, per_call: bool | None = None) -> Load:
         """Of the whole scope or some of its agents; with `per_call`, under that kind of budget."""
@@ -158,13 +173,13 @@ class Traffic:
 
     def _load_of(self, agents: Collection[str] | None, per_call: bool | None) -> Load:
         sessions = self._sessions_of(agents, per_call)
-        hit, sure, maybe = (int((sessions[name] > 0).sum()) for name in _COUNTS)
+        hit, sure, maybe = _having(sessions)
         # Any line that could not be read may be one more interruption.
         unread = len(self.traces.skipped)
         prompts = None if per_call is False else self.prompts(agents)
         prompts = prompts and replace(prompts, most=min(prompts.calls, prompts.most + unread))
-        most = min(sessions.height, maybe + unread)
-        return Load(sessions.height, _days(sessions["day"]), hit, sure, most, prompts)
+        most = min(len(sessions), maybe + unread)
+        return Load(len(sessions), _days([each.day for each in sessions]), hit, sure, most, prompts)
 
     def prompts(self, agents: Collection[str] | None = None, today: bool = False) -> Prompts | None:
         """Of the agents whose budget is per call. `today` leaves the candidates out."""
@@ -176,28 +191,40 @@ class Traffic:
         self, agents: Collection[str] | None, until: date, per_call: bool | None = None
     ) -> list[tuple[date, Load]]:
         """For each day on which a session began, the load from then on. The latest comes first."""
-        days = (
-            self._sessions_of(agents, per_call)
-            .filter(pl.col("day") <= until)
-            .group_by("day")
-            .agg(
-                pl.len(), (pl.col(_COUNTS) > 0).sum().name.suffix("_in"), pl.sum("calls", *_COUNTS)
-            )
-            .sort("day", descending=True)
-            .with_columns(pl.exclude("day").cum_sum())
-        )
-        return [
-            (day, Load(n, (until - day).days, hit, sure, most, Prompts(*of) if per_call else None))
-            for day, n, hit, sure, most, *of in days.rows()
-        ]
+        by_day: dict[date, list[_Session]] = defaultdict(list)
+        for each in self._sessions_of(agents, per_call):
+            if each.day and each.day <= until:
+                by_day[each.day].append(each)
+        loads, totals = [], [0] * 8
+        for day, own in sorted(by_day.items(), reverse=True):
+            counts = map(sum, zip(*(each.counts for each in own), strict=True))
+            totals = list(map(add, totals, (len(own), *_having(own), *counts)))
+            n, hit, sure, most, *of_calls = totals
+            prompts = Prompts(*of_calls) if per_call else None
+            loads.append((day, Load(n, (until - day).days, hit, sure, most, prompts)))
+        return loads
 
-    def _sessions_of(self, agents: Collection[str] | None, per_call: bool | None) -> pl.DataFrame:
-        rows = self._honest_sessions
-        if agents is not None:
-            rows = rows.filter(pl.col("agent").is_in(list(agents)))
-        if per_call is not None:
-            rows = rows.filter(per_call=per_call)
-        return rows.group_by("session").agg(pl.sum("calls", *_COUNTS), pl.min("day"))
+    def _sessions_of(self, agents: Collection[str] | None, per_call: bool | None) -> list[_Session]:
+        """What these agents did in each session."""
+        by_agent = self._honest_sessions
+        found: dict[int, _Session] = {}
+        for agent in by_agent if agents is None else set(agents):
+            for each in by_agent.get(agent, ()):
+                if per_call in (None, each.per_call):
+                    other = found.get(each.number)
+                    found[each.number] = each.plus(other) if other else each
+        return list(found.values())
+
+    @cached_property
+    def _interruptions(self) -> dict[str | None, dict[int, int]]:
+        """For each agent, how many honest calls each of the replay's outcomes interrupts."""
+        result = self.replay
+        rows = pl.DataFrame({"agent": result.placement.under, "outcome": result.outcome})
+        chosen = rows.filter(self._honest & result.interrupted & ~self.blocked_today)
+        found: dict[str | None, dict[int, int]] = defaultdict(dict)
+        for agent, outcome, count in chosen.group_by("agent", "outcome").len().rows():
+            found[result.placement.agents[agent]][outcome] = count
+        return found
 
     def _calls_of(self, agents: Collection[str] | None) -> Mask:
         placement = self.replay.placement
@@ -225,9 +252,9 @@ class Traffic:
         return self.switched & self.work.calls
 
     @cached_property
-    def _honest_sessions(self) -> pl.DataFrame:
-        """A row for each session and each agent at work in it."""
-        result, calls = self.replay, self.replay.calls
+    def _honest_sessions(self) -> dict[str | None, list[_Session]]:
+        """For each agent, its part in each session."""
+        result = self.replay
         hit, doubted = self.work.interruptions(result), self.work.in_doubt(result)
         rows = {
             "session": self.work.session,
@@ -242,14 +269,21 @@ class Traffic:
             pl.DataFrame(rows)
             .filter(self._honest)
             .group_by("session", "agent")
-            .agg(pl.sum(*_COUNTS), pl.min("day"), pl.first("per_call"), calls=pl.len())
+            .agg(pl.min("day"), pl.first("per_call"), pl.len(), pl.sum("hit", "sure", "maybe"))
         )
-        return sessions.with_columns(agent=calls.agent_names.gather(sessions["agent"]))
+        found: dict[str | None, list[_Session]] = defaultdict(list)
+        for number, agent, day, per_call, *counts in sessions.rows():
+            found[result.placement.agents[agent]].append(_Session(number, day, per_call, counts))
+        return found
 
 
-def _days(starts: pl.Series) -> int:
+def _having(sessions: list[_Session]) -> list[int]:
+    """How many are interrupted, how many certainly are, and how many may be."""
+    return [len([each for each in sessions if each.counts[at]]) for at in (1, 2, 3)]
+
+
+def _days(starts: list[date | None]) -> int:
     """The calendar days that sessions span. A stray or two at either end do not make a week."""
-    days = starts.drop_nulls().sort().to_physical()
-    strays = len(starts) // _STRAYS_ONE_IN
-    span = days[-1 - strays] - days[strays] + 1 if len(days) > 2 * strays else 0
-    return int(max(span, days.n_unique()))
+    days, strays = sorted(filter(None, starts)), len(starts) // _STRAYS_ONE_IN
+    span = (days[-1 - strays] - days[strays]).days + 1 if len(days) > 2 * strays else 0
+    return max(span, len(set(days)))

@@ -147,7 +147,7 @@ def half_answer(check: Check, half: Half) -> Text:
     if half == "protection" and verdict == "ready":
         if not check.closed and check.case.has_engine:
             return Text(f"Switching would add nothing. {figures}", "warn")
-        if not all(path.meets_tier for path in check.case.pairs):
+        if not all(path.meets_tier for path in check.case.kinds):
             answer = "Only in part, since risks were accepted."
     return Text(f"{answer} {figures}", VERDICT_TONES[verdict])
 
@@ -167,7 +167,7 @@ def _guarded(check: Check) -> str:
     before = "without the switch" if check.case.workspace.candidates else "today"
     figures = f"{share(guarded, needed)} ways to cause harm would be guarded"
     sentences = [f"{figures}, against {today:,} {before}."]
-    if sandboxed := len(check.case.sandboxed):
+    if sandboxed := int(check.case.sandboxed.sum()):
         sentences.append(f"A sandbox closes {sandboxed:,}, whether or not the rules are enforced.")
     if today > sandboxed:
         sentences.append(f"Rules that are in force already close {today - sandboxed:,}.")

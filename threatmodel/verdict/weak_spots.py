@@ -2,13 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from threatmodel.core.findings import Finding
+from threatmodel.paths.columns import Listed, Numbers, grouped
 from threatmodel.paths.gate_order import GATES, Gate
 from threatmodel.paths.model import Path
 from threatmodel.paths.seen import Seen
@@ -46,21 +49,49 @@ class WeakSpot:
     """From the first of `ways`, through this agent."""
     sources: int
     """As bits."""
-    pairs: Mapping[Gate, Sequence[WeakPair]]
-    """By their gate through this agent, the weakest first."""
+    by_gate: Mapping[Gate, int]
+    """The sources by their gate through this agent, the weakest first."""
+    to_sink: "_ToSink"
     agents: tuple[str, ...]
     """All that are on its ways. To accept it by its sink, each must be accepted."""
 
     @cached_property
     def ways(self) -> tuple[Way, ...]:
         """The weakest first, and then the most used."""
-        each_gate = (_ways(pairs, gate, self.agent) for gate, pairs in self.pairs.items())
+        each_gate = (self.to_sink.ways(*each, self.agent) for each in self.by_gate.items())
         return tuple(chain.from_iterable(each_gate))
 
 
-def _ways(pairs: Iterable[WeakPair], gate: Gate, agent: str) -> list[Way]:
-    ways = (Way(e, gate, e.case.recorded_use.of(e.path.source, e.path.sink, agent)) for e in pairs)
-    return sorted(ways, key=lambda way: way.seen.rank())
+class _ToSink:
+    """The weak pairs of one kind that end in one sink. Sets of their sources are bits."""
+
+    def __init__(self, case: Case, weak: Listed[WeakPair], rows: Numbers) -> None:
+        columns, self._weak, self._use = weak.columns, weak, case.recorded_use
+        self.sink = columns.sinks[columns.sink[rows[0]]]
+        self.sources = [columns.sources[at] for at in columns.source[rows].tolist()]
+        """In the order of the pairs."""
+        numbers = case.analysis.graph.sources
+        self.bits = [1 << numbers[each.name] for each in self.sources]
+        self._rows: list[int] = rows.tolist()
+        self._places = {each.name: at for at, each in enumerate(self.sources)}
+        self._by_reads = sorted(self._places.values(), key=self._less_read)
+
+    def ways(self, gate: Gate, sources: int, agent: str) -> Iterator[Way]:
+        """The most used first."""
+        for at in self.most_used(sources, agent):
+            seen = self._use.of(self.sources[at].name, self.sink.name, agent)
+            yield Way(self._weak[self._rows[at]], gate, seen)
+
+    def most_used(self, sources: int, agent: str) -> Iterator[int]:
+        """Places in `sources`, in the order of `Seen.rank` and then in their own."""
+        before = self._use.sources_before.get((self.sink.name, agent), {})
+        seen = {self._places[name]: n for name, n in before.items() if name in self._places}
+        first = sorted(seen, key=lambda at: (-seen[at], self._less_read(at), at))
+        rest = (at for at in self._by_reads if at not in seen)
+        return (at for at in chain(first, rest) if self.bits[at] & sources)
+
+    def _less_read(self, at: int) -> int:
+        return -self._use.reads.get(self.sources[at].name, 0)
 
 
 class PathOf(Mapping[str, Path]):
@@ -88,44 +119,43 @@ class PathOf(Mapping[str, Path]):
         return len(self._all)
 
 
-def weak_spots(case: Case, weak: Iterable[WeakPair]) -> list[WeakSpot]:
-    groups: dict[tuple[str, str], list[WeakPair]] = defaultdict(list)
-    for pair in weak:
-        groups[kind_of(pair.path), pair.path.end.name].append(pair)
-    spots = (spot for pairs in groups.values() for spot in _spots(case, pairs))
-    return sorted(spots, key=lambda each: each.path.rank())
+def weak_spots(
+    case: Case, weak: Listed[WeakPair], apart: Container[WeakPair] = ()
+) -> list[WeakSpot]:
+    """Of all the weak pairs but those that are told `apart`."""
+    rows, kinds = np.arange(len(weak)), weak.columns.sink * len(KINDS)
+    if apart:
+        rows = np.flatnonzero([each not in apart for each in weak])
+    if weak and weak[0].path.may_have("stand-in"):
+        kinds += [each.path.has_stand_in for each in weak]
+    ends = (_ToSink(case, weak, rows[each]) for each in grouped(kinds[rows]))
+    return sorted((spot for end in ends for spot in _spots(case, end)), key=lambda e: e.path.rank())
 
 
-def _spots(case: Case, pairs: Sequence[WeakPair]) -> Iterator[WeakSpot]:
-    """For pairs with one sink. Sets of their sources are bits."""
-    numbers, routes, sink = case.analysis.graph.sources, case.weak_ways, pairs[0].path.sink
-    counts, rank = case.recorded_use.counts, cache(lambda counted: Seen(*counted).rank())
-    bits = [(1 << numbers[each.path.start.name], each) for each in pairs]
-    alike: dict[tuple[str, tuple[str, ...]], int] = defaultdict(int)
-    for bit, each in bits:
-        alike[each.path.start.written_by, each.path.can_leave] |= bit
-    every = sum(alike.values())
+def _spots(case: Case, end: _ToSink) -> Iterator[WeakSpot]:
+    routes, sink, every = case.weak_ways, end.sink.name, sum(end.bits)
+    written_by: dict[str, int] = defaultdict(int)
+    for bit, source in zip(end.bits, end.sources, strict=True):
+        written_by[source.written_by] |= bit
     doers = [each for each in routes.doers(sink).items() if each[1][-1] & every]
-    doers.sort(key=lambda doer: next(at for at, (bit, _) in enumerate(bits) if bit & doer[1][-1]))
+    doers.sort(key=lambda doer: next(at for at, bit in enumerate(end.bits) if bit & doer[1][-1]))
     for agent, reaching in doers:
         sources = reaching[-1] & every
         own = {
-            gate: [each for bit, each in bits if bit & exactly]
+            gate: exactly
             for gate, (weaker, some) in zip(GATES, pairwise([0, *reaching]), strict=False)
             if (exactly := some & ~weaker & sources)
         }
-        gate, weakest = next(iter(own.items()))
-        first = min(weakest, key=lambda e: rank(counts(e.path.start.name, sink, agent))).path
-        path = routes.through(first, agent, gate, case.recorded_use.of(first.source, sink, agent))
+        pair, gate, seen = next(end.ways(*next(iter(own.items())), agent))
+        path = routes.through(pair.path, agent, gate, seen)
         agents = routes.leading_to(path, sources, agent)
-        traits = [each for each, having in alike.items() if having & sources]
+        writers = sorted(writer for writer, having in written_by.items() if having & sources)
         # The sources are not in the id, so that it stays the same when another is added.
-        stakes = [gate, path.severity, path.tier, sorted({writer for writer, _ in traits})]
         subject = (
-            *(sink, agent, json.dumps(stakes)),
-            *sorted({name for _, secrets in traits for name in secrets}),
+            *(sink, agent, json.dumps([gate, path.severity, path.tier, writers])),
+            *sorted(case.every_pair.can_leave(sources, end.sink, gate)),
             *routes.last_calls(path, sources, agent),
             *agents,
         )
-        finding = replace(weak_path(case, path, ()), check=kind_of(first), subject=subject)
-        yield WeakSpot(finding, agent, path, sources, own, agents)
+        finding = replace(weak_path(case, path, ()), check=kind_of(pair.path), subject=subject)
+        yield WeakSpot(finding, agent, path, sources, own, end, agents)

@@ -206,10 +206,7 @@ class Workspace:
 
     def agents_in(self, scope: str | None) -> tuple[str, ...]:
         """The agents of a named scope, those of its sub-departments included."""
-        key = self.find_scope(scope)
-        return tuple(
-            name for name in self.inventory.agents if key in chain(self.inventory, ("agent", name))
-        )
+        return tuple(self._agents_within.get(self.find_scope(scope), ()))
 
     def with_mode(self, mode: Mode, scope: str | None = None) -> Self:
         """Switch every scope, or only the named one.
@@ -321,6 +318,14 @@ class Workspace:
         if (layers := self._chains.get(key)) is None:
             layers = self._chains[key] = tuple(self.layers[e] for e in chain(self.inventory, key))
         return layers
+
+    @cached_property
+    def _agents_within(self) -> dict[ScopeKey, list[str]]:
+        found: dict[ScopeKey, list[str]] = {}
+        for name in self.inventory.agents:
+            for key in chain(self.inventory, ("agent", name)):
+                found.setdefault(key, []).append(name)
+        return found
 
     @cached_property
     def _chains(self) -> dict[ScopeKey, tuple[Layer, ...]]:

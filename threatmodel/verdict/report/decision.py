@@ -102,7 +102,7 @@ def _outcomes(check: Check) -> Iterator[Block]:
     if layer.kind == "department":
         within = {each.department for each in case.within}
         sinks = [s for s in case.workspace.inventory.sinks.values() if s.department in within]
-        outcomes = outcomes_of(case.pairs, sinks)
+        outcomes = outcomes_of(case.kinds, sinks)
         if own := [each for each in outcomes if each.sink.department in within]:
             yield Heading(f"What could happen in {layer.name}")
             yield _table(check, own)
@@ -111,7 +111,7 @@ def _outcomes(check: Check) -> Iterator[Block]:
             yield Heading(f"What could happen elsewhere, by way of {layer.name}")
             yield _table(check, serious, _WORST_OF_ALL)
         return
-    serious = [each for each in outcomes_of(case.pairs) if each.is_serious]
+    serious = [each for each in outcomes_of(case.kinds) if each.is_serious]
     # Beside the table of departments, one sheet has room only for what is not stopped.
     if shown := [each for each in serious if not (check.order and each.is_stopped)]:
         yield Heading("The worst that could happen")
@@ -119,10 +119,11 @@ def _outcomes(check: Check) -> Iterator[Block]:
 
 
 def _table(check: Check, outcomes: Sequence[Outcome], limit: int | None = None) -> Table:
-    sandboxed = {(path.source, path.sink) for path in check.case.sandboxed}
+    case = check.case
+    exposed = {case.pairs[rows[0]].sink for rows in case.alike if not case.sandboxed[rows[0]]}
 
     def protection(outcome: Outcome) -> Text:
-        if outcome.paths and sandboxed.issuperset((p.source, p.sink) for p in outcome.paths):
+        if outcome.paths and outcome.sink.name not in exposed:
             return Text("Closed by a sandbox, whatever the rules say", "good")
         return outcome.protection
 

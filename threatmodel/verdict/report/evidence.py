@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+
 from threatmodel.core.words import counted, listed, share
 from threatmodel.inventory.reach import readings, writings
 from threatmodel.paths.model import Controlled, Harnessed
@@ -57,21 +59,18 @@ def _own(case: Case, groups: Iterable[_Group]) -> tuple[_Group, ...]:
 
 
 def _outcomes(case: Case) -> Table:
-    sources = defaultdict(list)
-    sandboxed = {path.id for path in case.sandboxed}
-    for path in case.pairs:
-        now = path.gate_now + " (by a sandbox)" * (path.id in sandboxed)
-        sources[path.end, path.gate, now, path.meets_tier].append(path.source)
+    names = np.array([source.name for source in case.columns.sources], object)[case.columns.source]
     rows = [
         (
-            sink.outcome,
-            Text(sink.severity, TONES[sink.severity]),
-            listed(names, 3),
-            sink.tier,
-            Text(gate, "plain" if enough else GATE_TONES[gate]),
-            today,
+            path.outcome,
+            Text(path.severity, TONES[path.severity]),
+            listed(names[alike], 3),
+            path.tier,
+            Text(path.gate, "plain" if path.meets_tier else GATE_TONES[path.gate]),
+            path.gate_now + " (by a sandbox)" * bool(case.sandboxed[alike[0]]),
         )
-        for (sink, gate, today, enough), names in sources.items()
+        for alike in case.alike
+        for path in [case.pairs[alike[0]]]
     ]
     gates = ("Enforced", "Without the switch") if case.has_engine else ("Gate", "Today")
     columns = ("Outcome", "Severity", "From", "Tier", *gates)
@@ -112,7 +111,7 @@ def _prompts(agent: str, load: Prompts) -> tuple[Cell, ...]:
 def _inventories(case: Case) -> Iterator[Table]:
     inventory = case.workspace.inventory
     own = {layer.department for layer in case.within}
-    on_paths = {name for path in case.pairs for name in (path.source, path.sink)}
+    on_paths = {end.name for end in case.ends}
     readers: dict[str, dict[str, bool]] = defaultdict(dict)
     writers: dict[str, dict[str, None]] = defaultdict(dict)
     for read in readings(case.workspace):

@@ -5,7 +5,7 @@ and web tools, and each file tool reaches what the others do.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -64,11 +64,17 @@ def _callable_tools(inventory: Inventory, agent: Agent) -> list[Tool]:
     return [_within_harm(inventory, _with_siblings(tool, [*built_in, *tools])) for tool in tools]
 
 
-def abilities(inventory: Inventory, agent: Agent) -> list[Ability]:
+def abilities(inventory: Inventory, agent: Agent) -> Sequence[Ability]:
     """Each tool, and then each shell with a tool that it stands in for.
 
     A shell borrowed from another department reaches what either department has.
     """
+    if (found := inventory.abilities_of.get(agent)) is None:
+        found = inventory.abilities_of[agent] = tuple(_abilities(inventory, agent))
+    return found
+
+
+def _abilities(inventory: Inventory, agent: Agent) -> list[Ability]:
     tools = callable_tools(inventory, agent)
     found = [Ability(tool) for tool in tools]
     for shell in (tool for tool in tools if tool.shell):

@@ -196,6 +196,11 @@ class Inventory:
         """What `abilities.callable_tools` has worked out so far."""
         return {}
 
+    @cached_property
+    def abilities_of(self) -> dict[Agent, tuple[Any, ...]]:
+        """What `abilities.abilities` has worked out so far."""
+        return {}
+
     def lineage(self, department: str) -> tuple[str, ...]:
         """A department's ancestors from the top down, and then itself."""
         names = [department]
