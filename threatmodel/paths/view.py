@@ -144,7 +144,7 @@ def paths_table(paths: Paths, everything: bool = False) -> Table:
 
 
 def mishaps(paths: Paths) -> Iterator[Block]:
-    needed = [path for path in paths if path.meets_tier and path.tier != "automatic"]
+    needed = list(paths.only(paths.columns.meets_tier & (paths.columns.needed > 0)))
     if not needed:
         return
     rows = [

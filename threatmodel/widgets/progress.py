@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from threatmodel.core.words import counted, listed
 from threatmodel.paths.answer import headline
-from threatmodel.paths.gate_order import GATES
 from threatmodel.paths.model import Paths
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.render.blocks import Block, Callout, Text
@@ -129,8 +126,8 @@ def _outcomes(paths: Paths | None, department: str) -> list[Outcome]:
         return []
     own = paths.touching(f"department:{department}")
     # An outcome's standing rests on its weakest gates, so one path of each kind will do.
-    kinds = (own.columns.sink * len(GATES) + own.columns.gate) * len(GATES) + own.columns.gate_now
-    return outcomes_of(own.pairs[row] for row in np.unique(kinds, return_index=True)[1])
+    kinds = sorted(own.columns.kinds(own.columns.gate_now), key=lambda e: own.columns.sink[e[0]])
+    return outcomes_of(own.pairs[rows[0]] for rows in kinds)
 
 
 def _standing(outcomes: list[Outcome], is_described: bool) -> Text:

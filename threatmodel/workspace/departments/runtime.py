@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from threatmodel.core.errors import Problem, did_you_mean
@@ -161,6 +161,7 @@ def brought_by(sink: Sink) -> str | None:
     return next((each for each in names if loosely(each) == loosely(harness)), None)
 
 
+@cache
 def own_files(runtime: str | None) -> dict[str, list[str]]:
     """For each glob that stands for a harness's files, where it keeps those for one project."""
     places: dict[str, list[str]] = {}
