@@ -111,17 +111,24 @@ class TrainingData:
         rows = np.flatnonzero(self.pricing.calls & ~calls.incomplete & ~denied & teaching)
         examples: dict[Guard, list[Example]] = {guard: [] for guard in self.guards}
         benign = calls.where(pl.col("label") == "benign")
+        given = dict(self._arguments(rows))
+        guards = [self.guards[place] for place in self.guard_of[rows].tolist()]
+        # Following values is slow, so it is done only for the calls that name a destination.
+        addressed = {
+            row: to
+            for (row, arguments), guard in zip(given.items(), guards, strict=True)
+            if (to := guard.destination) and any(places_in(arguments.get(e)) for e in to.arguments)
+        }
         traced: dict[int, list[Traced]] = defaultdict(list)
-        addressed = np.array([bool(guard.destination) for guard in self.guards], dtype=bool)
-        if wanted := set(rows[addressed[self.guard_of[rows]]].tolist()):
-            for each in trace_values(self._traces, self._workspace, wanted):
-                traced[each.row].append(each)
-        own = list(examples.values())
-        facts = self.guard_of[rows].tolist(), self.pricing.session[rows].tolist()
-        for (row, arguments), place, session in zip(self._arguments(rows), *facts, strict=True):
-            to = self.guards[place].destination
+        for each in (
+            trace_values(self._traces, self._workspace, addressed.keys()) if addressed else ()
+        ):
+            traced[each.row].append(each)
+        sessions = self.pricing.session[rows].tolist()
+        for (row, arguments), guard, session in zip(given.items(), guards, sessions, strict=True):
+            to = addressed.get(row)
             origins = dict(origins_in(arguments, to, traced[row], benign[row])) if to else {}
-            own[place].append(Example(session, arguments, origins))
+            examples[guard].append(Example(session, arguments, origins))
         return {guard: Examples(each) for guard, each in examples.items()}
 
     @cached_property
