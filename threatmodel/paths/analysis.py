@@ -9,7 +9,7 @@ from threatmodel.core.errors import InputError
 from threatmodel.paths.assumptions import Assumption
 from threatmodel.paths.building import graph_of
 from threatmodel.paths.gate_order import STRENGTH, Gate
-from threatmodel.paths.guards import Guards, Mechanism, strength
+from threatmodel.paths.guards import Guards, Mechanism
 from threatmodel.paths.routes import Routes
 from threatmodel.paths.search import Rulings, Search
 from threatmodel.paths.takeover import with_takeovers
@@ -83,11 +83,14 @@ class Weakened:
     """A search with one more thing going wrong wherever that helps the stranger."""
 
     def __init__(self, search: Search, guards: Guards) -> None:
-        weaker = {
-            use: other
-            for use, ruling in search.rulings.items()
-            if ruling.gate != "open" and strength(other := guards.ruling(use)) < strength(ruling)
-        }
+        weaker, rulings = {}, search.rulings
+        for session, uses in search.graph.uses_of.items():
+            if guarded := [use for use in uses if rulings[use].gate != "open"]:
+                known = guards.notes_on(session).setdefault("asked about", {})
+                for use in guarded:
+                    other = known.get(use) or known.setdefault(use, guards.ruling(use))
+                    if STRENGTH[other.gate] < STRENGTH[rulings[use].gate]:
+                        weaker[use] = other
         self._at_first, self._guards = search.changed(weaker), guards
 
     def gate(self, source: int, sink: str) -> Gate:

@@ -1,28 +1,26 @@
 """Builds a workspace's graph. A changed workspace keeps the hops of every untouched session."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from threatmodel.core.terms import PROVENANCES, Provenance
+from threatmodel.paths.alike_uses import AlikeUses
 from threatmodel.paths.graph import Ends, Graph, Hop, Move, Node, Use
 from threatmodel.paths.named_commands import with_commands
 from threatmodel.paths.sessions import Callers, Session, Sessions, marks
-from threatmodel.paths.steps import Ruling, Step, StepKind
+from threatmodel.paths.steps import Step, StepKind
 from threatmodel.policy.commands.table import Added
 from threatmodel.workspace.departments.model import Tool, Write
 from threatmodel.workspace.model import Family, Workspace
 from threatmodel.workspace.scopes import Scope
 
-_Alike = dict[Hashable, tuple[Tool, dict[Hashable, Ruling]]]
-"""The rulings on each kind of use. The tool is held because its identity is in the key."""
-
 
 class _Moves:
     """What one session can do, wherever it stands in a graph."""
 
-    def __init__(self, session: Session, added: Added, alike: _Alike) -> None:
+    def __init__(self, session: Session, alike: AlikeUses) -> None:
         self.session, self._alike = session, alike
         backend = session.scope.origin == "backend"
         self.provenances: Sequence[Provenance] = ("trusted",) if backend else PROVENANCES
@@ -37,7 +35,7 @@ class _Moves:
         self.delegations: dict[tuple[int, str], list[tuple[Move, Move]]] = {}
         """By the tool's identity and the child: each provenance's start and report."""
         for provenance in self.provenances:
-            self._add_calls(provenance, added)
+            self._add_calls(provenance, alike.added)
         self._marked: dict[frozenset[str], frozenset[str]] = {}
 
     def marked(self, scope: Scope) -> frozenset[str]:
@@ -69,12 +67,9 @@ class _Moves:
         write: Write | None,
         like: Tool | None,
     ) -> Use:
-        """Alike uses share their rulings. Those of a shell depend on its agent's other tools."""
-        session = self.session
-        whose = session.out_of_sight, session.scope.runtime, session.agent.in_traces.projects
-        key = id(tool), provenance, target, write, whose
-        rulings = {} if tool.shell else self._alike.setdefault(key, (tool, {}))[1]
-        self.uses.append(use := Use(session, tool, provenance, target, write, like, rulings))
+        self.uses.append(
+            use := self._alike.use(self.session, tool, provenance, target, write, like)
+        )
         return use
 
 
@@ -110,7 +105,7 @@ class _Builder:
     def __init__(self, workspace: Workspace) -> None:
         self._ends = Ends(workspace.inventory)
         self._sessions = Sessions()
-        self._alike: _Alike = {}
+        self._alike = AlikeUses(workspace.inventory, workspace.commands)
         self._moves: dict[Session, _Moves] = {}
         self._plans: dict[Session, _Plan] = {}
         self._hops: dict[Session, dict[Provenance, list[Hop]]] = {}
@@ -142,8 +137,8 @@ class _Builder:
         return self._graph
 
     def _places(self, callers: Callers, workspace: Workspace) -> Mapping[Session, _Place]:
-        for session in callers.keys() - self._moves.keys():
-            self._moves[session] = _Moves(session, workspace.commands, self._alike)
+        for session in (each for each in callers if each not in self._moves):
+            self._moves[session] = _Moves(session, self._alike)
         moves = {each: self._moves[each] for each in callers}
         places, first = {}, len(self._ends.nodes)
         for session, own in moves.items():

@@ -42,8 +42,8 @@ class Use:
     in_place_of: Tool | None = None
     rulings: dict[Hashable, Ruling] = field(default_factory=dict, repr=False)
     """What `Guards` has made of it and of alike uses, by all else that each ruling rests on."""
-    harm: Harm | None = field(default=None, init=False, repr=False)
-    """What the inventory says of `write`, once that has been asked."""
+    harm: Harm | None = field(default=None, repr=False)
+    """`alike_uses.harm_in` of it, if that is known."""
 
 
 class Move(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from threatmodel.core.terms import PROVENANCES, Provenance
 from threatmodel.core.words import listed
+from threatmodel.paths.alike_uses import any_command, harm_in
 from threatmodel.paths.assumptions import ASSUMPTIONS, Assumption
 from threatmodel.paths.gate_order import STRENGTH, is_open
 from threatmodel.paths.gates import (
@@ -17,8 +18,6 @@ from threatmodel.paths.gates import (
 )
 from threatmodel.paths.graph import Use
 from threatmodel.paths.grounds import Grounds, engine_rules, grounds_of
-from threatmodel.paths.harms import command_arguments, harm_of
-from threatmodel.paths.named_commands import reading
 from threatmodel.paths.native_gates import in_their_places, native_ruling, together
 from threatmodel.paths.native_sandbox import inside_gate, weaker_side
 from threatmodel.paths.sandbox import OwnHosts, containment, reachable_hosts, trusted_hosts
@@ -28,7 +27,7 @@ from threatmodel.policy.call import Call
 from threatmodel.policy.globs import literal_text
 from threatmodel.policy.languages.reach import Reach
 from threatmodel.policy.proofs.destinations import named_hosts
-from threatmodel.policy.proofs.harm import EVERY_CALL, Harm
+from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.harmless import is_harmless
 from threatmodel.policy.proofs.hosts import is_own_host
 from threatmodel.policy.running_shell import is_typing_tool
@@ -117,7 +116,9 @@ class Guards:
         if tool.shell:
             # What a command can do depends on the files that the other tools can edit.
             editing = (grounds[each.engine_name] for each in use.session.file_writers)
-            key = key, self.mechanism, *editing
+            key = key, self.mechanism and (self.mechanism, use.session), *editing
+        if grounds.natives and not use.session.scope.native:
+            key = key, use  # Such rules tell it from the uses that it was taken to be like.
         if (ruling := use.rulings.get(key)) is None:
             ruling = self._with_doubts(grounds.scope, use, rewritten, confirmed)
             ruling = replace(ruling, after_rewriting=rewritten.sink) if rewritten else ruling
@@ -259,7 +260,7 @@ class Guards:
         return None
 
     def _can_start_shell(self, scope: Scope, use: Use) -> bool:
-        harm = _any_command(use)
+        harm = any_command(use.tool)
         rulings = (self._decided(scope, use, harm, each, _NO_DOUBTS) for each in PROVENANCES)
         return any(ruling.gate != "deny" for ruling in rulings)
 
@@ -300,18 +301,9 @@ class Guards:
         return ruling
 
     def _harm(self, scope: Scope, use: Use, doubts: Doubts) -> Harm:
-        if use.write is None:
-            is_own = use.tool.shell and not use.in_place_of
-            if is_own and (named := reading(use.tool, use.target, self.workspace.commands)):
-                return named._replace(edits_files=doubts.settings_edited)
-            return _any_command(use) if use.tool.shell else EVERY_CALL
-        # The other tool's arguments mean nothing to a shell that does its work.
-        write = Write(use.write.sink) if use.in_place_of else use.write
-        harm = use.harm = use.harm or harm_of(use.tool, write, scope, use.session.agent)
+        harm = use.harm or harm_in(use, self.workspace.inventory, self.workspace.commands)
         if harm.shell:
-            sink = self.workspace.inventory.sinks.get(write.sink)
-            sends = sink is not None and (sink.harm == "data" if sink.harm else sink.sends_out)
-            return harm._replace(edits_files=doubts.settings_edited, sends_data=sends)
+            return harm._replace(edits_files=True) if doubts.settings_edited else harm
         if harm.destination is None or "destination-hijacked" in self.assumed:
             return harm._replace(destination=None) if harm.destination else harm
         own = scope.own_hosts if doubts.hosts_are_theirs else None
@@ -348,12 +340,6 @@ def _unguarded(scope: Scope, use: Use, harm: Harm, reason: str) -> Ruling:
     language = scope.obeyed[0][0]
     call = language.own_call(Call(use.tool.engine_name, ruling.witness, context=scope.context))
     return Ruling(ruling.gate, None, call.args, reason, harness=language.title, tool=call.tool)
-
-
-def _any_command(use: Use) -> Harm:
-    """A shell reads nothing without a command."""
-    names = command_arguments(use.tool)
-    return Harm(((names[0], ("?*",)),)) if len(names) == 1 else EVERY_CALL
 
 
 def _unknown_hosts(ruling: Ruling, scope: Scope) -> list[str]:

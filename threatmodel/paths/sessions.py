@@ -45,6 +45,11 @@ class Session:
         return [tool for tool, in_place_of in self.abilities if in_place_of is None]
 
     @cached_property
+    def setting(self) -> Hashable:
+        """All that bears on its calls, besides the rules and its other tools."""
+        return token((self.scope.surroundings, self.out_of_sight, self.agent.in_traces.projects))
+
+    @cached_property
     def tool_names(self) -> tuple[str, ...]:
         """As rules see them."""
         return tuple(tool.engine_name for tool in self.tools)

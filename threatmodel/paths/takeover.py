@@ -151,7 +151,7 @@ def _on_settings_alone(guards: Guards, use: Use, write: Write) -> Ruling:
         (name, tuple(glob for glob in globs if not glob.lower().endswith(_INSTRUCTIONS)))
         for name, globs in write.when
     )
-    settings = replace(use, write=replace(write, when=when), rulings={})
+    settings = replace(use, write=replace(write, when=when), rulings={}, harm=None)
     return guards.ruling(settings) if all(globs for _, globs in when) else Ruling("deny")
 
 

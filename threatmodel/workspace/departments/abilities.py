@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from threatmodel.core.memory import interned
 from threatmodel.policy.globs import fits
 from threatmodel.policy.machine import machine
 from threatmodel.runtimes.harness import harnesses
@@ -172,14 +173,14 @@ def _within_harm(inventory: Inventory, tool: Tool) -> Tool:
         globs = machine().harmful_files(inventory.sinks[write.sink].harm)
         return replace(write, when=((argument, globs),)) if globs and not write.when else write
 
-    return replace(tool, writes=tuple(map(narrowed, tool.writes)))
+    return interned(replace(tool, writes=tuple(map(narrowed, tool.writes))))
 
 
 def _with_siblings(tool: Tool, others: list[Tool]) -> Tool:
     """A file that `write` can change, `edit` and `apply_patch` can too. `grep` reads as `read`."""
     if tool.engine_name == "grep":
         reads = (source for each in others if each.engine_name == "read" for source in each.reads)
-        return replace(tool, reads=tuple(dict.fromkeys((*tool.reads, *reads))))
+        return interned(replace(tool, reads=tuple(dict.fromkeys((*tool.reads, *reads)))))
     if not (own := PATH_ARGUMENT.get(tool.engine_name)):
         return tool
     written = {write.sink for write in tool.writes}
