@@ -67,9 +67,8 @@ class _Moves:
         write: Write | None,
         like: Tool | None,
     ) -> Use:
-        self.uses.append(
-            use := self._alike.use(self.session, tool, provenance, target, write, like)
-        )
+        use = self._alike.use(self.session, tool, provenance, target, write, like)
+        self.uses.append(use)
         return use
 
 

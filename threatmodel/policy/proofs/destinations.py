@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from threatmodel.policy.globs import Globs, literal_runs, literal_text, parse
+from threatmodel.policy.globs import Globs, fits, literal_runs, literal_text, parse
 from threatmodel.policy.proofs.hosts import is_own_host, is_shared_host, open_to_all
 from threatmodel.policy.proofs.text_kinds import Filler, Language, Wanted, decoded
 
@@ -39,6 +39,8 @@ class NoDestination(Wanted):
     optional = True
 
     def languages(self, yes: Globs, no: Globs) -> Sequence[Language]:
+        if not any(all(fits((g,), each) for g in yes) and not fits(no, each) for each in _BLANKS):
+            return []
         return [Language(f"({'|'.join(map(re.escape, _BLANKS[1:]))})?")]
 
     def examples(self) -> Iterable[str]:

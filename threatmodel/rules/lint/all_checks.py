@@ -10,7 +10,7 @@ from threatmodel.policy.languages.interface import Subject
 from threatmodel.policy.languages.lookup import ENGINE, LANGUAGES, rulesets_of
 from threatmodel.policy.overlap import around
 from threatmodel.policy.proofs.search import Evaluates, Matches, Wins, find_call
-from threatmodel.policy.rules import RuleIndex
+from threatmodel.policy.rules import JoinedIndex, RuleIndex
 from threatmodel.render.result import Result
 from threatmodel.rules.lint.chained_commands import chained_commands
 from threatmodel.rules.lint.documents import document_findings, document_order, repeated_ids
@@ -107,14 +107,14 @@ def lint(workspace: Workspace, traces: "Traces | None" = None, strict: bool = Fa
 
 def _subjects(workspace: Workspace) -> Iterator[Subject]:
     """Malformed rules and the mode are set aside, so that neither hides another mistake."""
+    built_in = {each: RuleIndex(each.built_in) for each in LANGUAGES.values()}
     for layer, policy in workspace.own_documents:
         scope, language = workspace.scope_at(layer.key), LANGUAGES[policy.language]
         alike = [(at, p.without_faults) for at, p in scope.documents if p.language == language.name]
         (ruleset,) = rulesets_of([p for _, p in alike], "enforce", scope.default_effect)
-        built_in = RuleIndex(language.built_in)
-        wider = RuleIndex(rule for at, p in alike if at is not layer for rule in p.rules)
+        wider = JoinedIndex(*(p.index for at, p in alike if at is not layer))
         for rule in policy.without_faults.rules:
-            nearby = built_in.near(rule), wider.near(rule), around(ruleset, rule)
+            nearby = built_in[language].near(rule), wider.near(rule), around(ruleset, rule)
             yield Subject(rule, language, layer.scope_name, *nearby)
 
 
