@@ -149,7 +149,9 @@ def test_what_gets_weaker_than_today_is_said_first(team):
 def test_codex_keeps_a_stricter_sandbox_and_policy(team):
     config = 'sandbox_mode = "read-only"\napproval_policy = "never"\n'
     sessions = [session(n, USUAL, "codex") for n in range(4)]
-    assert not team(sessions, {".codex/config.toml": config}).suggest().weakened
+    suggestion = team(sessions, {".codex/config.toml": config}).suggest()
+    assert not suggestion.weakened
+    assert suggestion.proposals[0].load.prompts == 4 * (len(USUAL) - USUAL.count("ls"))
 
 
 def test_a_host_from_outside_text_or_an_attack_waits_for_a_person(team):
@@ -315,7 +317,8 @@ def test_a_hook_that_runs_a_project_file_is_a_way_out(team):
     assert "Edit(./scripts/format.sh)" in settings_of(suggestion)["permissions"]["deny"]
     assert "the PostToolUse hook (`npx; prettier`)" in " ".join(repr(suggestion).split())
     assert settings_of(suggestion)["sandbox"]["autoAllowBashIfSandboxed"] is False
-    assert not {"Bash", "Edit(/**)"} & set(settings_of(suggestion)["permissions"]["allow"])
+    assert not {"Bash", "Edit(/**)"} & set(settings_of(suggestion)["permissions"].get("allow", ()))
+    assert "ls *" not in settings_of(suggestion)["sandbox"]["excludedCommands"]
     assert not suggestion.remaining
     (file,) = workspace.with_candidate(suggestion.candidate).export("claude-code").files
     assert "hooks" not in json.loads(file.text)

@@ -78,3 +78,18 @@ def test_a_change_differs_until_it_is_in_place(write, tmp_path, harness, file, t
     assert differing(tm.load(org)) == []
     write(file, text)
     assert len(differing(tm.load(org))) == 1
+
+
+def test_an_opencode_agent_in_markdown_counts(write, tmp_path):
+    write("shop/opencode.json", '{"permission": {"bash": "deny", "edit": "deny"}}')
+    write("shop/.opencode/agents/plain.md", "---\ndescription: Reads\n---\nRead.")
+    agent = "---\ndescription: Use when: building\npermission:\n  bash: {}\n---\nA private prompt."
+    gates = []
+    for effect in ("deny", "allow"):
+        write("shop/.opencode/agents/builder.md", agent.format(effect))
+        tm.create_from(tmp_path / effect, tmp_path / "shop")
+        gates.append(tm.load(tmp_path / effect).paths().pair("shop.web", "shop.releases").gate)
+    assert gates == ["deny", "open"]
+    assert [len(differing(tm.load(tmp_path / each))) for each in ("deny", "allow")] == [1, 0]
+    (copy,) = (tmp_path / "allow/policies/opencode/dotdir").iterdir()
+    assert json.loads(copy.read_text()) == {"agent": {"builder": {"permission": {"bash": "allow"}}}}

@@ -49,6 +49,7 @@ def test_which_files_a_line_runs(write, tmp_path, line, scripts):
 
 SERVER = {"command": "uv", "args": ["run", "shop-mcp", "--key", PRIVATE]}
 LISTED = json.dumps({"mcpServers": {"own": SERVER}})
+HOOKS = json.dumps({"hooks": {"Stop": [{"hooks": [{"command": f"make {PRIVATE}"}]}]}})
 BOXED = {"shop/.claude/settings.json": json.dumps(SHUT | {"disableAllHooks": True})}
 OF_CODEX = f'[mcp_servers.own]\ncommand = "uv"\nargs = {json.dumps(SERVER["args"])}'
 
@@ -61,6 +62,7 @@ OF_CODEX = f'[mcp_servers.own]\ncommand = "uv"\nargs = {json.dumps(SERVER["args"
         (BOXED, {"home/.claude/settings.json": json.dumps({"apiKeyHelper": f"make {PRIVATE}"})}),
         ({"shop/.codex/config.toml": CODEX}, {"home/.codex/config.toml": OF_CODEX}),
         ({"shop/.codex/config.toml": CODEX}, {"home/.codex/config.toml": 'notify = ["make"]'}),
+        ({"home/.codex/config.toml": CODEX, "shop/a": ""}, {"shop/.codex/hooks.json": HOOKS}),
         (
             {"shop/.claude/settings.json": '{"permissions": {"defaultMode": "acceptEdits"}}'},
             {"shop/.mcp.json": LISTED},
@@ -76,5 +78,6 @@ def test_the_machine_is_no_longer_proved_safe(write, tmp_path, files, added):
 
     assert gate("before", files) == "ask"
     assert gate("after", added) in ("unknown", "open")
+    assert "settings-differ" not in {e.check for e in tm.load(tmp_path / "after").check().caveats}
     copies = (each for each in (tmp_path / "after").rglob("*") if each.is_file())
     assert not any(PRIVATE in each.read_text() for each in copies)

@@ -9,9 +9,9 @@ import polars as pl
 
 from threatmodel.advice.needs import is_vital
 from threatmodel.advice.settings.doubted_hosts import HOSTS, Doubt, doubted_hosts
-from threatmodel.advice.settings.guarding import EDITING, SANDBOX, STILL_ASKED, guarding
+from threatmodel.advice.settings.guarding import EDITING, SANDBOX, guarding
 from threatmodel.advice.settings.teams import Edit, Team, worst_first
-from threatmodel.advice.settings.wants import ANY_COMMAND, Wants, wants_of
+from threatmodel.advice.settings.wants import ANY_COMMAND, WRITING, Wants, wants_of
 from threatmodel.core.masking import mask
 from threatmodel.core.urls import remote_host
 from threatmodel.policy.columns.arrays import Mask
@@ -54,7 +54,8 @@ class Learning:
         self.team, self._traces = team, traces
         self._confirmed = {remote_host(each) for each in confirmed}
         self.guards, self.reasons = guarding(team)
-        self.has_sandbox = team.sandbox(self.guards) is not None
+        box = team.sandbox(self.guards)
+        self.has_sandbox, self._writes_nothing = box is not None, bool(box and not box.writable)
         self._replays: dict[Edit, Replay] = {}
         self.work = HonestWork(traces, team.workspace)
         self.guarded = self.replayed(self.guards)
@@ -101,12 +102,13 @@ class Learning:
     def failing(self, edit: Edit, result: Replay) -> Mask:
         """The calls that start unasked in the sandbox, and then need a person's yes to work.
 
-        They lack a host, or a login that the command gets only outside, where it asks.
+        They lack a host, leave to write, or a login that they get only outside, where they ask.
         """
         lacking = np.zeros(result.calls.size, bool)
         for (kind, subject), rows in self.wants.items():
             needed = {"outside": "command", "host": "host"}.get(kind)
             lacking[rows] |= bool(needed) and (needed, subject) not in edit.measures
+        lacking[self.wants.get(WRITING, [])] |= self._writes_nothing
         return lacking & _in_sandbox(result)
 
     def retried(self, edit: Edit, result: Replay) -> int:
@@ -191,11 +193,12 @@ class Learning:
         kind, subject = measure
         if mask(subject) != subject or not subject.isprintable() or {*subject} & {*'*?[()"<>'}:
             return False
-        runs_unasked = self.has_sandbox and STILL_ASKED not in self.guards.measures
-        if kind == "command" and runs_unasked and Measure("outside", subject) not in self.wants:
-            return False
+        if kind == "command" and self.has_sandbox and Measure("outside", subject) not in self.wants:
+            return False  # It runs in the sandbox.
         if measure == ANY_COMMAND and any(u.tool.shell and is_vital(s) for u, s in self._open):
             return False  # What is open already would hide what this opens.
+        if measure == WRITING or (kind == "writable" and self._writes_nothing):
+            return False
         if kind == "tool" and not self._is_described(subject):
             return False
         return bool(self.team.settings(measure))

@@ -13,8 +13,8 @@ from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, T
 from threatmodel.replays.prompts import figure
 
 _MEND = (
-    "Install its program outside the project and name it by its full path, or move a hook's work "
-    "to CI. Then run 'init --from' again."
+    "Install such a program outside the project and name it by its full path, or move a hook's "
+    "work to CI. Then run 'init --from' again."
 )
 
 
@@ -26,10 +26,14 @@ def describe(suggestion: SuggestedSettings) -> list[Block]:
         f"The suggested settings guard {guarded} paths from outside text to something that needs "
         "a person's yes or a ban"
     )
-    if remaining:
-        answer += (
-            f". Of the others, {critical or 'none'} {'are' if critical > 1 else 'is'} critical"
-        )
+    if critical:
+        agents = {
+            agent for path in remaining if path.severity == "critical" for agent in path.agents
+        }
+        verb = "are" if critical > 1 else "is"
+        answer += f". Of the others, {critical} {verb} critical, through {listed(sorted(agents))}"
+    elif remaining:
+        answer += ". Of the others, none is critical"
     answer += ". " + " ".join(map(_cost, suggestion.proposals))
     is_good = suggestion.within_budget and not critical
     blocks: list[Block] = [Heading("Suggestion", 1)]

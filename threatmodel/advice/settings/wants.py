@@ -26,6 +26,8 @@ Wants = Mapping[Measure, Numbers]
 """For each measure, the rows of the calls that it bears on."""
 
 ANY_COMMAND = Measure("any_command")
+WRITING = Measure("writable", ".")
+"""Only a read-only sandbox withholds this."""
 
 _TEMPORARY = re.compile(r"(?<![\w/.])(/private)?/tmp/")
 _NEED_A_SOCKET = ("docker", "docker-compose", "podman")
@@ -74,6 +76,8 @@ def _of_line(line: str, on_mac: bool, added: Added) -> Iterator[Measure]:
     for words in parts_of(line):
         yield from (Measure("writable", each) for each in machine().folders_of(words[0], on_mac))
         meaning = meaning_of(words, added)
+        if meaning.does - {"brings_in", "sends_out", "reads_credentials"}:
+            yield WRITING
         if _needs_login(meaning, added):
             name = _narrowest(words, meaning, added)
             yield Measure("outside", name)

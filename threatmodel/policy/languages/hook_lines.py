@@ -49,7 +49,8 @@ def line_of(command: object, arguments: Any = ()) -> str:
 def runs_of(line: str, functions: Sequence[str] = ()) -> Iterator[Run]:
     """`functions` are those that the line defines, whose commands are part of it."""
     line = _PROJECT.sub(".", line)
-    paths = [each for each in re.split(r"[\s;&|()]+", re.sub("[\"']", "", line)) if "/" in each]
+    bare = re.split(r"[\s;&|()]+", re.sub("[\"']", "", line))
+    paths = [each for each in bare if "/" in each and not each.startswith("@")]  # Not a package.
     for words in (each for each in parts_of(line) if each[0] not in functions):
         meaning = meaning_of(words)
         own = [p for p in paths if posixpath.basename(p) == words[0] and p not in words[1:]]

@@ -21,11 +21,11 @@ from threatmodel.inventory.draft.project import places
 from threatmodel.inventory.draft.project.originals import PROJECTS, copy_name, why_ignored
 from threatmodel.inventory.draft.project.places import Place
 from threatmodel.inventory.draft.project.settings import (
+    policy_at,
     rules_only,
     server_names,
-    with_local_servers,
+    with_started,
 )
-from threatmodel.policy.languages.lookup import PolicyFile
 from threatmodel.policy.rules import tool_globs
 from threatmodel.traces.formats import opencode_store
 from threatmodel.traces.formats.opencode_store import Selection, has_sessions
@@ -106,14 +106,7 @@ class _Making:
         agents = data["agents"]
         runtimes = [each.get("runtime") for each in agents.values()]
         for harness in (each for each in _EMPTY_FILES if each in runtimes):
-            policies[harness] += self._empty_files(name, harness, policies[harness])
-        for label in policies.get("claude-code", ()):
-            if (
-                file := Path("policies", label.removeprefix("claude-code:project:"))
-            ) in self.contents:
-                self.contents[file] = with_local_servers(
-                    self.contents[file].decode(), project
-                ).encode()
+            policies[harness] += self._empty_files(name, project, harness, policies[harness])
         every = [label for labels in policies.values() for label in labels]
         if not all(each in _EMPTY_FILES for each in runtimes):
             # An agent of another harness would be taken to obey the files of a scope above it.
@@ -150,31 +143,35 @@ class _Making:
         return labels
 
     def _copy(self, name: str, place: Place, project: Path) -> str | None:
-        policy = PolicyFile(place.path, place.harness, place.layer).read(lenient=True)
+        policy = policy_at(place, project)
+        if place.path.suffix == ".md" and not (policy.rules or policy.problems):
+            return None
         if mistake := why_ignored(place, policy):
             # A copy without the faulty part would have rules that the harness does not apply.
             self.made.notes.append(f"Left out {place.path}: {mistake}")
             return None
         what = f"{place.harness}'s {place.layer} settings, {counted(len(policy.rules), 'rule')}"
         self.made.read.append((str(place.path), what))
-        label = self._stored(name, place, rules_only(place, project))
+        label = self._stored(name, place, project, rules_only(place, project))
         allowing = (rule for rule in policy.rules if rule.effect == "allow")
         self._allowed[label] = [glob for rule in allowing for glob in tool_globs(rule)]
         return label
 
-    def _empty_files(self, name: str, harness: str, labels: Sequence[str]) -> list[str]:
+    def _empty_files(
+        self, name: str, project: Path, harness: str, labels: Sequence[str]
+    ) -> list[str]:
         if not labels:
             self.made.notes.append(f"No settings of {harness} were read, so its defaults apply.")
         has = {Path(label).suffix for label in labels if label.startswith(f"{harness}:project:")}
         return [
-            self._stored(name, Place(harness, "project", Path(file)), text)
+            self._stored(name, Place(harness, "project", Path(file)), project, text)
             for file, text in _EMPTY_FILES[harness].items()
             if not any(suffix.startswith(Path(file).suffix) for suffix in has)
         ]
 
-    def _stored(self, name: str, place: Place, text: str) -> str:
+    def _stored(self, name: str, place: Place, project: Path, text: str) -> str:
         file = copy_name(place, name, self.several)
-        self.contents["policies" / file] = text.encode()
+        self.contents["policies" / file] = with_started(text, place, project).encode()
         return f"{place.harness}:{place.layer}:{file.as_posix()}"
 
     def _servers(self, project: Path) -> dict[str, list[str]]:

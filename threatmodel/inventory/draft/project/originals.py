@@ -1,5 +1,6 @@
 """The copies of a project's settings, and whether they still say what the originals do."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,12 @@ from threatmodel.inventory.draft.project import places
 from threatmodel.inventory.draft.project.places import Place
 from threatmodel.inventory.draft.project.settings import (
     parsed,
+    policy_at,
     rules_only,
-    with_local_servers,
+    with_started,
 )
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.languages.claude_code.hooks import items_of
-from threatmodel.policy.languages.lookup import PolicyFile
+from threatmodel.policy.languages.hook_settings import items_of
 from threatmodel.workspace.candidates_documents import native_policies
 from threatmodel.workspace.model import Workspace
 
@@ -32,7 +33,8 @@ _OF_ONE_PROJECT = ("project", "local", "dotdir")
 def copy_name(place: Place, department: str, several: bool) -> Path:
     """Where in policies/ a file's copy is. Several projects share the files of a user."""
     own = several and place.layer in _OF_ONE_PROJECT
-    return Path(*[department] * own, place.harness, place.layer, place.path.name)
+    name = re.sub(r"(.*)\.md$", r"agent-\1.json", place.path.name)
+    return Path(*[department] * own, place.harness, place.layer, name)
 
 
 def why_ignored(place: Place, policy: Policy) -> str | None:
@@ -74,7 +76,7 @@ def _of_project(
             yield _differs(name, f"The rules of policies/{name} are in no file of {copy.language}.")
     for name, place in originals.items():
         try:
-            policy = PolicyFile(place.path, place.harness, place.layer).read(lenient=True)
+            policy = policy_at(place, project)
             text = "" if why_ignored(place, policy) else rules_only(place, project)
         except InputError as error:
             yield _differs(name, f"The judged copy could not be compared with {error}")
@@ -87,8 +89,8 @@ def _of_project(
 def _is_judged(
     text: str, place: Place, name: str, project: Path, copies: list[dict[str, Policy]]
 ) -> bool:
-    if (place.harness, place.layer) == ("claude-code", "project") and name in copies[0]:
-        text = with_local_servers(text or "{}", project)
+    if name in copies[0]:
+        text = with_started(text, place, project)
     return any(_says_the_same(text, place, name, each) for each in copies)
 
 

@@ -48,15 +48,22 @@ def managed_folders() -> dict[str, Path]:
 def settings_files(project: Path) -> list[Place]:
     managed = managed_folders()
     opencode, codex = ("opencode.json", "opencode.jsonc"), ("config.toml", "rules/*.rules")
+    agents = ("agent/**/*.md", "agents/**/*.md")
     drop_ins = ("managed-settings.json", "managed-settings.d/*.json")
     return _existing(
         ("claude-code", "user", _claude(), "settings.json"),
         ("claude-code", "project", project / ".claude", "settings.json"),
         ("claude-code", "local", project / ".claude", "settings.local.json"),
         ("claude-code", "managed", managed["claude-code"], *drop_ins),
-        ("opencode", "user", _folder("XDG_CONFIG_HOME", ".config") / "opencode", *opencode),
+        (
+            "opencode",
+            "user",
+            _folder("XDG_CONFIG_HOME", ".config") / "opencode",
+            *opencode,
+            *agents,
+        ),
         ("opencode", "project", project, *opencode),
-        ("opencode", "dotdir", project / ".opencode", *opencode),
+        ("opencode", "dotdir", project / ".opencode", *opencode, *agents),
         ("opencode", "managed", managed["opencode"], *opencode),
         ("codex", "system", managed["codex"], *codex),
         ("codex", "user", _codex(), *codex),
@@ -71,7 +78,7 @@ def server_lists(project: Path) -> list[Place]:
     in_settings = (
         each
         for each in settings_files(project)
-        if each.harness != "claude-code" and each.path.suffix != ".rules"
+        if each.harness != "claude-code" and each.path.suffix not in (".rules", ".md")
     )
     return [
         *in_settings,
@@ -87,6 +94,13 @@ def server_lists(project: Path) -> list[Place]:
             ("copilot-cli", "user", home / ".copilot", "mcp-config.json"),
         ),
     ]
+
+
+def codex_hooks(project: Path) -> list[Place]:
+    names = ("hooks.json", "config.toml")
+    return _existing(
+        ("codex", "user", _codex(), *names), ("codex", "project", project / ".codex", *names)
+    )
 
 
 def _existing(*wanted: tuple[str, str, Path, *tuple[str, ...]]) -> list[Place]:

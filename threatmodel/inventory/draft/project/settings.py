@@ -12,13 +12,16 @@ from typing import Any
 import tomlkit
 
 from threatmodel.core.errors import InputError, Location
-from threatmodel.core.files import read_text
+from threatmodel.core.files import as_if_saved, read_text
 from threatmodel.core.masking import mask
 from threatmodel.inventory.draft.project.outlines import NOTHING, outline
-from threatmodel.inventory.draft.project.places import Place, server_lists
-from threatmodel.policy.languages.claude_code.hooks import SERVERS, command_of, hooks_of, items_of
+from threatmodel.inventory.draft.project.places import Place, codex_hooks, server_lists
+from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.codex.config import Config, Server
 from threatmodel.policy.languages.hook_lines import OUTLINE
+from threatmodel.policy.languages.hook_settings import SERVERS, command_of, hooks_of, items_of
+from threatmodel.policy.languages.lookup import PolicyFile
+from threatmodel.workspace.departments.yaml_reader import parse_yaml
 
 Keys = Mapping[str, "Keys | None"]
 """The keys to keep, each with those to keep inside it. None keeps all, and `*` is any key."""
@@ -36,6 +39,9 @@ _KEPT: Mapping[str, Keys] = {
     },
 }
 _SERVER_KEYS = ("mcpServers", "mcp_servers", "mcp", "servers")
+_FRONT_MATTER = re.compile(r"---(\r?\n.*?)^---", re.DOTALL | re.MULTILINE)
+_DESCRIPTION = re.compile(r"(?m)(?<=^description:).*(\n[ \t].*)*")
+"""Free text, which opencode takes even where it is no YAML."""
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _NOT_JSON = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
@@ -50,11 +56,20 @@ def rules_only(place: Place, project: Path) -> str:
         return tomlkit.dumps(_of_codex(data, project))
     kept = _kept(data, _KEPT[place.harness])
     hooks = hooks_of(data) if place.harness == "claude-code" else ()
-    return _with_outlines(kept, ((event, "", hook) for event, _, hook in hooks), project)
+    return _json(_with_outlines(kept, ((event, "", hook) for event, _, hook in hooks), project))
+
+
+def policy_at(place: Place, project: Path) -> Policy:
+    """The rules of an original, with its mistakes."""
+    if place.path.suffix != ".md":
+        return PolicyFile(place.path, place.harness, place.layer).read(lenient=True)
+    with as_if_saved({place.path: rules_only(place, project).encode(errors="replace")}):
+        return PolicyFile(place.path, place.harness, place.layer).read(lenient=True)
 
 
 def _of_codex(data: dict[str, Any], project: Path) -> Any:
     keys: dict[str, Keys | None] = dict.fromkeys(Config.__struct_fields__)
+    del keys["hooks"]
     keys["mcp_servers"] = {"*": dict.fromkeys(Server.__struct_fields__)}
     for server in map(_table, _table(data.get("mcp_servers")).values()):
         if line := command_of(server):
@@ -66,7 +81,7 @@ def _of_codex(data: dict[str, Any], project: Path) -> Any:
 
 def _with_outlines(
     data: dict[str, Any], programs: Iterable[tuple[str, str, dict[str, Any]]], project: Path
-) -> str:
+) -> dict[str, Any]:
     """Those that run files are kept as hooks, and so is one that can answer an ask."""
     for event, name, program in programs:
         hook = {"type": "command", "command": outline(command_of(program), project), OUTLINE: True}
@@ -74,16 +89,27 @@ def _with_outlines(
         if hook["command"] != NOTHING or event == "PermissionRequest":
             groups = data.setdefault("hooks", {}).setdefault(mask(event), [])
             groups += [group] * (group not in groups)
+    return data
+
+
+def _json(data: dict[str, Any]) -> str:
     return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
 
-def with_local_servers(text: str, project: Path) -> str:
-    """Claude Code's settings with an outline of the MCP servers that it starts in the project."""
-    servers = []
-    for place in (each for each in server_lists(project) if each.harness == "claude-code"):
-        with suppress(InputError):  # The draft says that it cannot be read.
-            servers += [(SERVERS, name, each) for name, each in _servers(place, project)]
-    return _with_outlines(json.loads(text), servers, project)
+def with_started(text: str, place: Place, project: Path) -> str:
+    """A project's settings, with an outline of what other files have its harness start there."""
+    found: list[tuple[str, str, dict[str, Any]]] = []
+    if (place.harness, place.layer) == ("claude-code", "project"):
+        for each in (each for each in server_lists(project) if each.harness == place.harness):
+            with suppress(InputError):  # The draft says that it cannot be read.
+                found += [(SERVERS, name, server) for name, server in _servers(each, project)]
+        return _json(_with_outlines(json.loads(text or "{}"), found, project))
+    if (place.harness, place.layer, place.path.suffix) == ("codex", "project", ".toml"):
+        for each in codex_hooks(project):
+            with suppress(InputError):  # Then Codex runs none of its hooks.
+                found += [(event, "", hook) for event, _, hook in hooks_of(_data(each.path))]
+        return tomlkit.dumps(_with_outlines(tomllib.loads(text), found, project))
+    return text
 
 
 def server_names(place: Place, project: Path) -> list[str]:
@@ -108,7 +134,13 @@ def _table(value: Any) -> dict[str, Any]:
 
 
 def _data(path: Path) -> dict[str, Any]:
-    return parsed(read_text(path, _MAX_BYTES), path)
+    text = read_text(path, _MAX_BYTES)
+    if path.suffix != ".md":
+        return parsed(text, path)
+    found = _FRONT_MATTER.match(text)  # Of one of opencode's agents.
+    lines = _DESCRIPTION.sub("", found[1]) if found else ""
+    agent = _table(parse_yaml(lines, str(path)).data) if lines.strip() else {}
+    return {"agent": {path.stem: agent}} if agent.keys() & {"permission", "tools"} else {}
 
 
 def parsed(text: str, path: Path) -> dict[str, Any]:

@@ -15,9 +15,9 @@ from threatmodel.policy.languages.claude_code.documents import (
     Stated,
     Unset,
 )
-from threatmodel.policy.languages.claude_code.hooks import HELPERS, SERVERS, command_of, hooks_of
 from threatmodel.policy.languages.claude_code.paths import Place
 from threatmodel.policy.languages.hook_lines import Started
+from threatmodel.policy.languages.hook_settings import hooks_of, started_by
 from threatmodel.policy.rules import Rule
 
 BYPASS = "bypassPermissions"
@@ -185,7 +185,9 @@ def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
             "disable" not in (s.disable_auto_mode, s.permissions.disable_auto_mode) for s in stated
         ),
         any(each.permissions.default_mode for each in stated),
-        tuple(dict.fromkeys(_started(policies))),
+        tuple(
+            dict.fromkeys(e for p in policies for e in started_by(p.data, _runs_hooks(p, policies)))
+        ),
     )
     return settings, rules
 
@@ -202,17 +204,6 @@ def _runs_hooks(policy: ClaudeCodePolicy, policies: Sequence[ClaudeCodePolicy]) 
     heeded = (p.data for p in policies if policy.layer != "managed" or p.layer == "managed")
     stated = [data["disableAllHooks"] for data in heeded if "disableAllHooks" in data]
     return not (stated and stated[-1] is True)
-
-
-def _started(policies: Sequence[ClaudeCodePolicy]) -> Iterator[Started]:
-    for policy in policies:
-        for event, matcher, hook in hooks_of(policy.data):
-            is_hook = event not in (SERVERS, *HELPERS)
-            if (line := command_of(hook)) and (not is_hook or _runs_hooks(policy, policies)):
-                name = f"the {event} {'hook' if is_hook else 'command'}"
-                yield Started(
-                    f"the MCP server {matcher}".strip() if event == SERVERS else name, line
-                )
 
 
 def _sandbox(

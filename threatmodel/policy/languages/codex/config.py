@@ -13,6 +13,7 @@ from threatmodel.core.terms import Effect
 from threatmodel.policy.conditions import ArgumentFits, ToolFits
 from threatmodel.policy.globs import escape
 from threatmodel.policy.languages.hook_lines import Started, line_of
+from threatmodel.policy.languages.hook_settings import started_by
 from threatmodel.policy.rules import Rule
 
 SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
@@ -70,8 +71,10 @@ class Config(msgspec.Struct, frozen=True):
     projects: Mapping[str, Project] = {}
     mcp_servers: Mapping[str, Server] = {}
     notify: tuple[str, ...] = ()
+    hooks: Any = None
 
     def started(self) -> Iterator[Started]:
+        yield from started_by({"hooks": self.hooks})
         if self.notify:
             yield Started("the notify command", shlex.join(self.notify))
         for name, server in self.mcp_servers.items():

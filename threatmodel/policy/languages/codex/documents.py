@@ -25,7 +25,8 @@ LAYERS = ("system", "user", "project", "managed")
 """A later one's settings replace an earlier one's."""
 
 _RULE = re.compile(r"(?m)^[ \t]*(prefix_rule|host_executable|network_rule)[ \t]*\(")
-_SETTING = re.compile(rf"(?m)^[ \t]*\[?({'|'.join(Config.__struct_fields__)})[ \t]*[=.\]]")
+_OWN_KEYS = (each for each in Config.__struct_fields__ if each not in ("notify", "hooks"))
+_SETTING = re.compile(rf"(?m)^[ \t]*\[?({'|'.join(_OWN_KEYS)})[ \t]*[=.\]]")
 _PRUNED_ALREADY = ".sandbox_migration"
 
 

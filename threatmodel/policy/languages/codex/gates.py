@@ -63,7 +63,7 @@ def gate(ruleset: RuleSet, session: Session, tool: str, harm: Harm) -> Gate:
 def _answer(ruleset: RuleSet, call: Call) -> Gate:
     decision = decide_call(ruleset, call)
     if decision.doubt:
-        return Weakest(None), None
+        return Weakest(None, why=f"the decision is uncertain, since {decision.doubt}"), None
     return Weakest(decision.effect, decision, call.args), call
 
 

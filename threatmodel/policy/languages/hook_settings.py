@@ -1,9 +1,9 @@
-"""The hooks in a settings file, and the other commands that it has Claude Code run."""
+"""The hooks in a settings file, and its other commands. Codex lists hooks as Claude Code does."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from threatmodel.policy.languages.hook_lines import line_of
+from threatmodel.policy.languages.hook_lines import Started, line_of
 
 SERVERS = "mcpServers"
 """A workspace's copy lists MCP servers as hooks on this event, each with its name as matcher."""
@@ -22,6 +22,14 @@ def hooks_of(settings: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, 
                 yield event, str(group.get("matcher") or ""), hook
     for key in filter(settings.get, HELPERS):
         yield key, "", own if isinstance(own := settings[key], dict) else {"command": own}
+
+
+def started_by(settings: Mapping[str, Any], hooks_run: bool = True) -> Iterator[Started]:
+    for event, matcher, hook in hooks_of(settings):
+        is_hook = event not in (SERVERS, *HELPERS)
+        if (line := command_of(hook)) and (hooks_run or not is_hook):
+            name = f"the {event} {'hook' if is_hook else 'command'}"
+            yield Started(f"the MCP server {matcher}".strip() if event == SERVERS else name, line)
 
 
 def command_of(program: Mapping[str, Any]) -> str:
