@@ -1,5 +1,6 @@
 """Learns from a team's honest calls which measures would spare prompts, and what each opens."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -180,9 +181,14 @@ class Learning:
     def fitted(self, offers: list[Offer]) -> list[Offer]:
         """Without the least useful, if a file would get too long. It keeps a few in any case."""
         kept = sorted(offers, key=lambda each: -each.calls)
-        while len(kept) > MOST_LINES // 10 and self.lines(self.edit(kept)) > MOST_LINES:
-            kept.pop()
-        return kept
+
+        def fits(count: int) -> bool:
+            return self.lines(self.edit(kept[:count])) <= MOST_LINES
+
+        if len(kept) <= (fewest := MOST_LINES // 10) or fits(len(kept)):
+            return kept
+        counts = range(len(kept) - 1, fewest, -1)
+        return kept[: len(kept) - 1 - bisect_left(counts, True, key=fits)]
 
     def lines(self, edit: Edit) -> int:
         """Of the one file that an export makes of the team's."""

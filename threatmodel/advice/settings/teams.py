@@ -103,7 +103,13 @@ class Team:
         return {each.name: text for each, text in texts.items() if text != each.text}
 
     def changed(self, edit: Edit) -> Workspace:
-        return with_documents(self.workspace, self.documents(edit))
+        if edit not in self._changed:
+            self._changed[edit] = with_documents(self.workspace, self.documents(edit))
+        return self._changed[edit]
+
+    @cached_property
+    def _changed(self) -> dict[Edit, Workspace]:
+        return {}
 
     def language_after(self, edit: Edit) -> NativeLanguage:
         return _language(self.changed(edit).scope(self.agents[0]), self.harness)
