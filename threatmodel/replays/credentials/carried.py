@@ -68,7 +68,9 @@ def _carrying(calls: pl.DataFrame) -> pl.DataFrame:
 def _network() -> str:
     """Fits a line with an address, or with the words of a command that uses the network."""
     names = "|".join(r"\b.*\b".join(map(re.escape, name.split())) for name in online_names())
-    return rf"(?i)://|/dev/(?:tcp|udp)/|(?:\b|\\n)(?:{names}|push|publish|login)\b"
+    pattern = rf"(?i)://|/dev/(?:tcp|udp)/|(?:\b|\\n)(?:{names}|push|publish|login)\b"
+    # Unicode's word boundaries are many times slower in Rust.
+    return pattern.replace(r"\b", r"(?-u:\b)")
 
 
 def _sends_out(use: RecordedTool, workspace: Workspace) -> bool | None:
