@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from threatmodel.policy.commands.contacts import contacts, online_names
 from threatmodel.policy.commands.mentions import may_run
-from threatmodel.policy.commands.parts import _unquoted
+from threatmodel.policy.commands.parts import _word
 from threatmodel.policy.commands.table import Entry, names_that
 
 
@@ -71,9 +71,9 @@ def test_it_keeps_every_real_command_that_counts(shared):
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.text("a \n\\'\"$", max_size=7), st.sampled_from("'\""))
 def test_a_quoted_word_is_read_as_shlex_reads_it(inside, quote):
-    text = quote + inside + quote
+    text = f"''{quote}{inside}{quote}"
     try:
         expected = " ".join(shlex.split(text))
     except ValueError:
         expected = text
-    assert _unquoted(text) == expected
+    assert _word(text, {}) == expected
