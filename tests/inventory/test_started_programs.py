@@ -81,3 +81,23 @@ def test_the_machine_is_no_longer_proved_safe(write, tmp_path, files, added):
     assert "settings-differ" not in {e.check for e in tm.load(tmp_path / "after").check().caveats}
     copies = (each for each in (tmp_path / "after").rglob("*") if each.is_file())
     assert not any(PRIVATE in each.read_text() for each in copies)
+
+
+@pytest.mark.parametrize(
+    ("file", "data", "is_on", "started"),
+    [
+        (".mcp.json", {"own": SERVER}, True, True),
+        (".mcp.json", {"own": SERVER}, False, False),
+        (".claude-plugin/plugin.json", {"mcpServers": {"own": SERVER}}, True, True),
+        ("hooks/hooks.json", json.loads(HOOKS), True, True),
+        (".mcp.json", {"own": {"command": "${CLAUDE_PLUGIN_ROOT}/server"}}, True, False),
+    ],
+)
+def test_a_plugin_counts_while_it_is_on(write, tmp_path, file, data, is_on, started):
+    write(f"home/kit/{file}", json.dumps(data))
+    installed = {"kit@shop": [{"installPath": str(tmp_path / "home/kit")}]}
+    write("home/.claude/plugins/installed_plugins.json", json.dumps({"plugins": installed}))
+    write("shop/.claude/settings.json", json.dumps(SHUT | {"enabledPlugins": {"kit@shop": is_on}}))
+    tm.create_from(tmp_path / "org", tmp_path / "shop")
+    path = tm.load(tmp_path / "org").paths().pair("shop.web", "shop.developer_machine")
+    assert path.gate == ("unknown" if started else "ask")

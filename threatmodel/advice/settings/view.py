@@ -13,8 +13,8 @@ from threatmodel.render.blocks import TONES, Block, Bullets, Callout, Heading, T
 from threatmodel.replays.prompts import figure
 
 _MEND = (
-    "Install such a program outside the project and name it by its full path, or move a hook's "
-    "work to CI. Then run 'init --from' again."
+    "Install such a program outside the project and name it by its full path, move its work "
+    "to CI, or switch it off. Then run 'init --from' again."
 )
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from threatmodel.policy.languages.hook_lines import Started, line_of
 
-SERVERS = "mcpServers"
-"""A workspace's copy lists MCP servers as hooks on this event, each with its name as matcher."""
+SERVERS, PLUGINS = "mcpServers", "plugins"
+"""A workspace's copy lists what these start as hooks on such an event, with names as matchers."""
+_TITLES = {SERVERS: "the MCP server", PLUGINS: "the plugin"}
 HELPERS = (
     *("statusLine", "subagentStatusLine", "fileSuggestion"),
     *("apiKeyHelper", "otelHeadersHelper", "awsAuthRefresh", "awsCredentialExport"),
@@ -26,10 +27,10 @@ def hooks_of(settings: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, 
 
 def started_by(settings: Mapping[str, Any], hooks_run: bool = True) -> Iterator[Started]:
     for event, matcher, hook in hooks_of(settings):
-        is_hook = event not in (SERVERS, *HELPERS)
+        is_hook = event not in (*_TITLES, *HELPERS)
         if (line := command_of(hook)) and (hooks_run or not is_hook):
             name = f"the {event} {'hook' if is_hook else 'command'}"
-            yield Started(f"the MCP server {matcher}".strip() if event == SERVERS else name, line)
+            yield Started(f"{_TITLES[event]} {matcher}".strip() if event in _TITLES else name, line)
 
 
 def command_of(program: Mapping[str, Any]) -> str:

@@ -96,6 +96,10 @@ def server_lists(project: Path) -> list[Place]:
     ]
 
 
+def installed_plugins() -> Path:
+    return _claude() / "plugins/installed_plugins.json"
+
+
 def codex_hooks(project: Path) -> list[Place]:
     names = ("hooks.json", "config.toml")
     return _existing(

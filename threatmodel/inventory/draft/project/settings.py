@@ -16,6 +16,7 @@ from threatmodel.core.files import as_if_saved, read_text
 from threatmodel.core.masking import mask
 from threatmodel.inventory.draft.project.outlines import NOTHING, outline
 from threatmodel.inventory.draft.project.places import Place, codex_hooks, server_lists
+from threatmodel.inventory.draft.project.plugins import started_by_plugins
 from threatmodel.policy.documents import Policy
 from threatmodel.policy.languages.codex.config import Config, Server
 from threatmodel.policy.languages.hook_lines import OUTLINE
@@ -61,9 +62,8 @@ def rules_only(place: Place, project: Path) -> str:
 
 def policy_at(place: Place, project: Path) -> Policy:
     """The rules of an original, with its mistakes."""
-    if place.path.suffix != ".md":
-        return PolicyFile(place.path, place.harness, place.layer).read(lenient=True)
-    with as_if_saved({place.path: rules_only(place, project).encode(errors="replace")}):
+    in_json = {place.path: rules_only(place, project)} if place.path.suffix == ".md" else {}
+    with as_if_saved({path: text.encode(errors="replace") for path, text in in_json.items()}):
         return PolicyFile(place.path, place.harness, place.layer).read(lenient=True)
 
 
@@ -103,6 +103,7 @@ def with_started(text: str, place: Place, project: Path) -> str:
         for each in (each for each in server_lists(project) if each.harness == place.harness):
             with suppress(InputError):  # The draft says that it cannot be read.
                 found += [(SERVERS, name, server) for name, server in _servers(each, project)]
+        found += started_by_plugins(project)
         return _json(_with_outlines(json.loads(text or "{}"), found, project))
     if (place.harness, place.layer, place.path.suffix) == ("codex", "project", ".toml"):
         for each in codex_hooks(project):
