@@ -19,6 +19,7 @@ UNKNOWN = "unknown-program"
 
 _PROJECT = re.compile(r"\$\{?\w*PROJECT\w*(:-\.)?\}?|\$\(git rev-parse --show-toplevel\)")
 _VARIABLE = re.compile(r"\$(?!\{?HOME\b)|`")
+_SHARES_FILES = re.compile(r"-[a-z]*v|--(volume|mount|env-file|privileged)|.*\$")
 _SHELL = re.compile(r"(ba|z|da|k)?sh")
 _INTERPRETER = re.compile(rf"{_SHELL.pattern}|source|\.|python[\d.]*|node(js)?|ruby|perl|php")
 """Unlike `bun` or `pytest`, these read none of the project's settings before their script."""
@@ -51,7 +52,15 @@ def runs_of(line: str, functions: Sequence[str] = ()) -> Iterator[Run]:
     line = _PROJECT.sub(".", line)
     bare = re.split(r"[\s;&|()]+", re.sub("[\"']", "", line))
     paths = [each for each in bare if "/" in each and not each.startswith("@")]  # Not a package.
-    for words in (each for each in parts_of(line) if each[0] not in functions):
+    parts = [each for each in parts_of(line) if each[0] not in functions]
+    has_moved = any(each[0] in ("cd", "pushd") and each[1:] != (".",) for each in parts)
+    for program, script in _runs(parts, paths):
+        is_lost = has_moved and script and not script.startswith(("/", "~", "$"))
+        yield Run(program or UNKNOWN, None) if is_lost else Run(program, script)
+
+
+def _runs(parts: Sequence[Words], paths: Sequence[str]) -> Iterator[Run]:
+    for words in parts:
         meaning = meaning_of(words)
         own = [p for p in paths if posixpath.basename(p) == words[0] and p not in words[1:]]
         for path in own if words[0] else ():
@@ -66,6 +75,8 @@ def _of_runner(words: Words) -> Iterator[Run]:
     program, first = words[0], "".join(words[1:2])
     if _SHELL.fullmatch(program) and re.fullmatch(r"-[a-z]*c", first):
         return  # Its commands are parts of the line.
+    if words[:2] == ("docker", "run") and not any(map(_SHARES_FILES.match, words[2:])):
+        return
     if _INTERPRETER.fullmatch(program) and re.fullmatch(r"[^-:\s][^:\s]*", first):
         yield from _with_script(program, first if "/" in first else f"./{first}")
     else:

@@ -45,7 +45,7 @@ def _run_by(program: str, script: str, project: Path) -> Iterator[Run]:
         return
     try:
         with path.open("rb") as stream:
-            text = stream.read(_MOST_BYTES + 1).decode(errors="replace")
+            text = stream.read(_MOST_BYTES + 1).decode("utf-8-sig", "replace")
     except OSError:
         text = "\0"
     is_ours = Path(os.path.normpath(path)).is_relative_to(project)
