@@ -1,6 +1,8 @@
+import gc
 import json
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
@@ -10,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from threatmodel.canary.confine import namespace
 from threatmodel.cli.main import main
+from threatmodel.core.memory import OBJECTS_BETWEEN_SEARCHES
 
 settings.register_profile(
     "seeded",
@@ -19,6 +22,23 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # Many containers set this, and each process that a test starts would compile the package anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    # As in a command. With Python's own setting, a fifth of the time goes to the collector.
+    gc.set_threshold(OBJECTS_BETWEEN_SEARCHES)
+    # xdist would put the files with the fewest tests last, and the slowest are among those.
+    config.option.loadscopereorder = False
+
+
+def pytest_collection_modifyitems(items):
+    """Files that start outside programs go first, so that no worker ends long after the others."""
+    slow = {item.path for item in items if "program" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in slow)
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
