@@ -290,7 +290,9 @@ def test_settings_that_state_no_mode_start_in_auto_mode_and_are_not_ready(compan
     workspace = company({"settings.json": {"permissions": {"defaultMode": "default"}}}, calls=calls)
     assert workspace.check().verdict == "ready"
     (proposed := tmp_path / "proposed.json").write_text('{"permissions": {}}')
-    assert gate(workspace.with_candidate(proposed), "leak") == "unknown"
+    path = workspace.with_candidate(proposed).paths().pair("dev.issues", "dev.leak")
+    assert path.gate == "unknown"
+    assert "defaultMode or disableAutoMode" in path.deciding_step.sentence
     assert workspace.with_candidate(proposed).check().verdict == "not_ready"
     assert "start in auto mode" in workspace.diff(proposed).loosenings[0].message
 

@@ -82,7 +82,7 @@ def _gate(
     commands = tuple(glob for glob in found.named if glob not in prefixes)
     where = "outside the sandbox" + (f" if {found.only_if}" if found.only_if else "")
     if found.effect is None:
-        why = why_unknown(commands, harm)
+        why = found.why or why_unknown(commands, harm)
         return replace(ruling, reason=f"{where}, {why}" if harm.unsandboxed else why)
     ruling = replace(ruling, gate=GATE_OF[found.effect])
     if rule := found.decision and found.decision.rule:

@@ -85,5 +85,6 @@ def _harnesses(workspace: Workspace) -> tuple[Harnessed, ...]:
     for scope in map(workspace.scope, workspace.inventory.agents):
         for language, _ in scope.obeyed:
             box = language.confinement(scope.context)
-            agents[language.title, scope.context.permission_mode, box].append(scope.name)
+            mode = scope.context.permission_mode or language.starting_mode()
+            agents[language.title, mode, box].append(scope.name)
     return tuple(Harnessed(tuple(names), *setting) for setting, names in agents.items())
