@@ -315,7 +315,7 @@ def test_a_hook_that_runs_a_project_file_is_a_way_out(team):
     suggestion = workspace.suggest()
     assert "plainword" not in suggestion.text
     assert "Edit(./scripts/format.sh)" in settings_of(suggestion)["permissions"]["deny"]
-    assert "the PostToolUse hook (`npx; prettier`)" in " ".join(repr(suggestion).split())
+    assert "the PostToolUse hook (`npx`)" in " ".join(repr(suggestion).split())
     assert settings_of(suggestion)["sandbox"]["autoAllowBashIfSandboxed"] is False
     assert not {"Bash", "Edit(/**)"} & set(settings_of(suggestion)["permissions"].get("allow", ()))
     assert "ls *" not in settings_of(suggestion)["sandbox"]["excludedCommands"]

@@ -21,7 +21,9 @@ SCRIPTS = {
     "own/plain.py": "from pathlib import Path\nimport json as j, sys",
     "own/built": "\0ELF",
     "top.py": "import json",
+    "node_modules/own-mcp/package.json": "{}",
 }
+FOR_NPX = ("./.npmrc", "./node_modules/.bin/*")
 
 
 @pytest.mark.parametrize(
@@ -35,6 +37,15 @@ SCRIPTS = {
         *((each, None) for each in ("own/lint", "own/built", "cd own && ./log.sh")),
         ("docker run -v .:/src tool", None),
         ("docker run -i --rm -e KEY tool", set()),
+        *((each, None) for each in ("npx -y own-mcp", "uvx fastmcp run s.py", "npx -y tsx mcp")),
+        *((each, None) for each in ("npx mcp-proxy 'uv run x'", "uvx --from . mcp", "a-mcp; make")),
+        ("npx -y @acme/mcp@latest --port 1", {*FOR_NPX, "./node_modules/@acme/mcp/*"}),
+        (
+            "npx mcp-remote https://a.test",
+            {*FOR_NPX, "./node_modules/mcp-remote/*", "./package.json"},
+        ),
+        ("uvx mcp-server-fetch", {"~/.cache/uv/*"}),
+        ("github-mcp-server stdio", set()),
         ("/opt/bank/server --stdio", {"/opt/bank/server"}),
         ("bash -c 'jq . >> log' && say done", set()),
         ('"$CLAUDE_PROJECT_DIR"/own/log.sh', {"./own/log.sh", "own/log.sh"}),

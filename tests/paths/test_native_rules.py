@@ -285,15 +285,31 @@ def test_a_voided_file_is_not_ready(company, tmp_path):
     assert any("trailing comma" in each.message for each in result.reasons)
 
 
-def test_settings_that_state_no_mode_start_in_auto_mode_and_are_not_ready(company, tmp_path):
+@pytest.mark.parametrize(
+    ("mode", "verdict", "finding"),
+    [
+        (None, "ready", {"mode-unconfirmed"}),
+        ("default", "ready", set()),
+        ("auto", "not_ready", {"looser-mode"}),
+    ],
+)
+def test_settings_that_state_no_mode_may_start_in_auto_mode(company, mode, verdict, finding):
+    calls = work("claude-code", "Read", {"file_path": "a"}, permission_mode=mode)
+    workspace = company({"settings.json": {"permissions": {}}}, calls=calls)
+    assert "starts in auto mode" in " ".join(repr(workspace.paths().brief()).split())
+    result = workspace.check()
+    found = {each.check for each in (*result.reasons, *result.caveats) if "mode" in each.check}
+    assert (result.verdict, found) == (verdict, finding)
+    path = workspace.with_permission_mode("auto").paths().pair("dev.issues", "dev.leak")
+    assert path.gate == "unknown"
+    assert "a model answers" in path.deciding_step.sentence
+
+
+def test_stating_the_mode_settles_it(company, tmp_path):
     calls = work("claude-code", "Read", {"file_path": "a"})
     workspace = company({"settings.json": {"permissions": {"defaultMode": "default"}}}, calls=calls)
-    assert workspace.check().verdict == "ready"
+    assert "auto mode" not in repr(workspace.paths()) + repr(workspace.check())
     (proposed := tmp_path / "proposed.json").write_text('{"permissions": {}}')
-    path = workspace.with_candidate(proposed).paths().pair("dev.issues", "dev.leak")
-    assert path.gate == "unknown"
-    assert "defaultMode or disableAutoMode" in path.deciding_step.sentence
-    assert workspace.with_candidate(proposed).check().verdict == "not_ready"
     assert "start in auto mode" in workspace.diff(proposed).loosenings[0].message
 
 

@@ -63,6 +63,9 @@ def _answers(workspace: "Workspace") -> list[str]:
             *replay.outside_text.sentences(replay.calls.sessions, replay.has_engine),
         ]
     gates = Counter(path.gate for path in paths)
+    shown = {"open": "are open", "unknown": "may be open", "ask": "meet an ask"}
+    if not gates["unknown"]:
+        del shown["unknown"]
     answers = {
         "inventory": [
             f"{listed(inventory.agents, 8)} can change {counted(len(inventory.sinks), 'thing')}, "
@@ -72,7 +75,7 @@ def _answers(workspace: "Workspace") -> list[str]:
         "paths": [
             headline(paths).text,
             f"Of {counted(len(paths), 'path')} from a stranger's text to a harm, "
-            f"{gates['open']:,} are open and {gates['ask']:,} meet an ask.",
+            f"{listed(f'{gates[gate]:,} {words}' for gate, words in shown.items())}.",
         ],
     }
     return [

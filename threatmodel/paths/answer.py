@@ -30,7 +30,15 @@ def headline(paths: Paths) -> Callout:
     if faulty := paths.pairs[0].may_have("fault") and sum(path.fails_closed for path in paths):
         text += f" A fault in the policy is what blocks {counted(faulty, 'path')}: repair it and "
         text += "look again."
-    tone: Tone = "bad" if paths.below_tier else "warn" if exposed or faulty else "good"
+    unsure = next((each for each in paths.harnesses if each.unchosen_mode), None)
+    unsure = unsure if any(path.gate == "ask" for path in needed) else None
+    if unsure:
+        text += (
+            f" That holds only in {unsure.harness}'s default mode. On some plans it starts in "
+            f"{unsure.unchosen_mode} mode, where a model answers in place of a person: set "
+            "disableAutoMode."
+        )
+    tone: Tone = "bad" if paths.below_tier else "warn" if exposed or faulty or unsure else "good"
     return Callout(text, tone)
 
 

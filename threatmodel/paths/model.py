@@ -244,6 +244,8 @@ class Harnessed:
     mode: str | None
     """None is the mode that its settings give."""
     sandbox: Confinement | None
+    unchosen_mode: str | None = None
+    """A looser mode that sessions may start in, as the settings name none."""
 
 
 @dataclass(frozen=True, repr=False)

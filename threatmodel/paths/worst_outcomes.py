@@ -81,10 +81,12 @@ def _controls(workspace: Workspace) -> tuple[Controlled, ...]:
 
 
 def _harnesses(workspace: Workspace) -> tuple[Harnessed, ...]:
-    agents: dict[tuple[str, str | None, Confinement | None], list[str]] = defaultdict(list)
+    agents: dict[tuple[str, str | None, Confinement | None, str | None], list[str]] = defaultdict(
+        list
+    )
     for scope in map(workspace.scope, workspace.inventory.agents):
         for language, _ in scope.obeyed:
             box = language.confinement(scope.context)
-            mode = scope.context.permission_mode or language.starting_mode()
-            agents[language.title, mode, box].append(scope.name)
+            mode, unchosen = scope.context.permission_mode, language.unchosen_mode(scope.context)
+            agents[language.title, mode, box, unchosen].append(scope.name)
     return tuple(Harnessed(tuple(names), *setting) for setting, names in agents.items())

@@ -1,7 +1,7 @@
 """Sessions that ran in a permission mode in which the proved gates do not hold."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from threatmodel.core.findings import Finding
@@ -29,6 +29,23 @@ def mode_findings(case: Case) -> Iterator[Finding]:
         elif sinks := _exposed(case, mode, counts):
             message = f"{ran}. In that mode, {listed(sinks)} would be guarded too little."
             yield Finding("looser-mode", "high", message, (mode, *sorted(counts), *sinks))
+    yield from _unconfirmed(case, {agent for counts in sessions.values() for agent in counts})
+
+
+def _unconfirmed(case: Case, with_modes: Container[str]) -> Iterator[Finding]:
+    """Where neither the settings nor the traces say which mode sessions run in."""
+    agents: dict[str, list[str]] = defaultdict(list)
+    for scope in map(case.workspace.scope, sorted(case.involved)):
+        for language, _ in () if scope.name in with_modes else scope.obeyed:
+            if mode := language.unchosen_mode(scope.context):
+                agents[mode].append(scope.name)
+    for mode, names in agents.items():
+        if sinks := _exposed(case, mode, names):
+            message = (
+                f"Nothing says which mode {listed(names)} runs in, and sessions may start in "
+                f"{mode}. In that mode, {listed(sinks)} would be guarded too little."
+            )
+            yield Finding("mode-unconfirmed", "high", message, (mode, *names, *sinks))
 
 
 def bypassed_today(case: Case) -> int:

@@ -56,20 +56,19 @@ def test_the_weakest_decision_has_a_witness(settings, permissions, tool, harm, e
     ("permissions", "tool", "harm", "effect"),
     [
         ({}, "bash", SHELL, None),
-        ({"defaultMode": "auto"}, "bash", SHELL, None),
-        ({"defaultMode": "default"}, "bash", SHELL, "ask"),
+        ({"disableAutoMode": "disable", "defaultMode": "default"}, "bash", SHELL, "ask"),
         ({"ask": ["Bash"]}, "bash", SHELL, "ask"),
         ({"deny": ["Bash"]}, "bash", SHELL, "deny"),
-        ({"allow": ["Bash(python3:*)"]}, "bash", SHELL, "allow"),
+        ({"allow": ["Bash(python3:*)"]}, "bash", SHELL, None),
         ({}, "write", files(".git/hooks/*"), None),
         ({"ask": ["Edit(.github/**)"]}, "write", files(".github/*"), "ask"),
-        ({"ask": ["Edit(.github/*.yml)"]}, "write", files(".github/*"), None),
+        ({"ask": ["Edit(.github/*.yml)"]}, "write", files(".github/*"), "allow"),
         ({"ask": ["mcp__github__*"]}, "github_merge", Harm(), "ask"),
     ],
 )
-def test_with_no_mode_stated_only_rules_hold(settings, permissions, tool, harm, effect):
+def test_in_auto_mode_only_rules_hold(settings, permissions, tool, harm, effect):
     _, rules = settings("user", **permissions)
-    found, _ = rules.language.gate(rules, tool, harm, Context())
+    found, _ = rules.language.gate(rules, tool, harm, Context(permission_mode="auto"))
     assert found.effect == effect
     assert ("auto mode" in (found.why or "")) == (effect is None)
     assert rules.language.gate(rules, tool, harm, Context(permission_mode="default"))[0].effect

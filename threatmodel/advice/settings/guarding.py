@@ -29,7 +29,7 @@ Reasons = dict[Measure, str]
 _DECIDES_CALLS = re.compile(r"settings|hooks|mcp|(claude|opencode)\.json")
 """The files of a harness's configuration that are denied even where it would ask by itself."""
 _ALWAYS_ASKED = ("git push",)
-_RUNS_OUTSIDE = "A hook or an MCP server runs it outside the sandbox."
+_RUNS_OUTSIDE = "A hook or an MCP server runs it outside the sandbox, so only you may change it."
 
 
 def guarding(team: Team) -> tuple[Edit, Reasons]:

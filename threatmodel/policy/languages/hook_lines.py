@@ -23,6 +23,12 @@ _SHARES_FILES = re.compile(r"-[a-z]*v|--(volume|mount|env-file|privileged)|.*\$"
 _SHELL = re.compile(r"(ba|z|da|k)?sh")
 _INTERPRETER = re.compile(rf"{_SHELL.pattern}|source|\.|python[\d.]*|node(js)?|ruby|perl|php")
 """Unlike `bun` or `pytest`, these read none of the project's settings before their script."""
+_PUBLISHED = re.compile(
+    r"(?:(?P<launcher>npx|uvx) (?:(?:-y|--yes|-q|--quiet) )*)?(?P<name>(?:@[\w.-]+/)?\w[\w-]*)"
+    r"(?P<version>(?:@|==)[\w.-]+)?(?P<arguments>(?: (?:[\w@%+=:,./~-]+|'[^\s']*'))*)"
+)
+"""A package or a program by its name, and arguments of one word each."""
+_SCRIPT = re.compile(r"\.([cm]?[jt]s|py|sh|rb|json|ya?ml|toml)\b| (run|dev|--stdio [^-]|-- )")
 
 
 class Started(NamedTuple):
@@ -31,7 +37,10 @@ class Started(NamedTuple):
     line: str
 
     def __str__(self) -> str:
-        return f"{self.what} (`{self.line[:80]}`)"
+        runs = list(runs_of(self.line))
+        programs = [each.program for each in runs if not each.script] or [e.script for e in runs]
+        named = ("a program that we do not know" if e == UNKNOWN else f"`{e}`" for e in programs)
+        return f"{self.what} ({next(named, 'nothing')})"
 
 
 class Run(NamedTuple):
@@ -54,9 +63,27 @@ def runs_of(line: str, functions: Sequence[str] = ()) -> Iterator[Run]:
     paths = [each for each in bare if "/" in each and not each.startswith("@")]  # Not a package.
     parts = [each for each in parts_of(line) if each[0] not in functions]
     has_moved = any(each[0] in ("cd", "pushd") and each[1:] != (".",) for each in parts)
-    for program, script in _runs(parts, paths):
+    published = _of_published_server(line)
+    for program, script in _runs(parts, paths) if published is None else published:
         is_lost = has_moved and script and not script.startswith(("/", "~", "$"))
         yield Run(program or UNKNOWN, None) if is_lost else Run(program, script)
+
+
+def _of_published_server(line: str) -> list[Run] | None:
+    """Such a server is trusted as an installed program is. Its launcher may still be misled."""
+    if not (found := _PUBLISHED.fullmatch(line)) or _SCRIPT.search(found["arguments"]):
+        return None
+    if not re.search("mcp|modelcontextprotocol", name := found["name"]):
+        return None
+    if not found["launcher"]:
+        return None if "/" in name or found["version"] or meaning_of((name,)).name else []
+    if found["launcher"] == "uvx":
+        return [Run("", "~/.cache/uv/*")]
+    # npx prefers the project's copy, puts its programs on PATH, and takes options from .npmrc.
+    files = [".npmrc", "node_modules/.bin/*", f"node_modules/{name}/*"]
+    # A bare name may also be one that the project gives to a program of its own.
+    files += ["package.json"] * (not found["version"] and "/" not in name)
+    return [Run("", f"./{each}") for each in files]
 
 
 def _runs(parts: Sequence[Words], paths: Sequence[str]) -> Iterator[Run]:

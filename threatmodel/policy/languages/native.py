@@ -118,6 +118,10 @@ class NativeLanguage(Language):
         """The permission mode that a person's session starts in, if the harness has modes."""
         return None
 
+    def unchosen_mode(self, context: Context) -> str | None:
+        """A looser mode than that of the proofs, in which some people's sessions start unbidden."""
+        return None
+
     def bypasses(self, context: Context) -> bool:
         """Whether the context's mode switches off the asks that the harness makes by itself."""
         return False

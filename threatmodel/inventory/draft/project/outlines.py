@@ -18,6 +18,7 @@ NOTHING = "true"
 
 _MOST_BYTES = 256 * 1024
 _MOST_SCRIPTS = 20
+_OWN_COPY = re.compile(r"\./node_modules/[^.].*/\*")
 _FUNCTION = re.compile(r"(?m)^\s*(?:function\s+)?([\w:-]+)\s*\(\)")
 _STARTS_PROGRAMS = re.compile(
     r"subprocess|child_process|\b(system|popen|spawn\w*|exec\w*|eval|__import__|run_path)\s*\("
@@ -41,6 +42,8 @@ def outline(line: str, project: Path) -> str:
 
 def _run_by(program: str, script: str, project: Path) -> Iterator[Run]:
     path = project / HOME.sub(lambda found: _home(found[0]), script)
+    if _OWN_COPY.fullmatch(script) and os.path.lexists(path.parent):
+        yield Run("npx", None)  # It loads the project's other packages.
     if not os.path.isfile(path):  # noqa: PTH113
         return
     try:

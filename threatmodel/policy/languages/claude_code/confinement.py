@@ -23,7 +23,7 @@ def confinement(settings: Settings, context: Context) -> Confinement | None:
     if not (sandbox := settings.sandbox):
         return None
     # In auto mode a model may answer the prompt for a new host.
-    asks_nobody = settings.mode(context) == BYPASS or settings.may_be_auto(context)
+    asks_nobody = settings.mode(context) in (BYPASS, "auto")
     is_open = "*" in sandbox.reachable or (asks_nobody and not sandbox.strict)
     sockets = f"commands can use the Unix sockets {listed(sandbox.sockets)}"
     writable = _tidied(*settings.folders, *sandbox.writable, *_ruled(settings, "Edit", "allow"))

@@ -49,10 +49,7 @@ from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Restated, Wish
 
 _PARTS = {LINE: "the whole line", READS: "reading", WRITES: "writing", CONTACTS: "contacting"}
-_AUTO = (
-    "no ask or deny rule covers it, and in auto mode a model answers in place of a person. "
-    "Sessions start in that mode unless the settings state defaultMode or disableAutoMode"
-)
+_AUTO = "no ask or deny rule covers it, and in auto mode a model answers in place of a person"
 
 
 @dataclass(frozen=True)
@@ -128,12 +125,17 @@ class ClaudeCodeLanguage(NativeLanguage):
             return with_started_files(partial(gates.gate, tool), harm, self.settings.started)
 
         gates = Gates.at(ruleset, self.settings, context)
-        if not self.settings.may_be_auto(names.own_context(context)):
+        if self.settings.mode(names.own_context(context)) != "auto":
             return gate_under(gates)
-        return unless(gate_under(gates), lambda: gate_under(gates.by_rules_alone()), _AUTO)
+        found, call = unless(gate_under(gates), lambda: gate_under(gates.by_rules_alone()), _AUTO)
+        return (found if found.effect or found.why else found._replace(why=_AUTO)), call
 
     def starting_mode(self) -> str:
         return self.settings.starting_mode
+
+    def unchosen_mode(self, context: Context) -> str | None:
+        own, starting = names.own_context(context), self.settings.starting_mode
+        return None if own.permission_mode or starting == self.settings.mode(own) else starting
 
     def permission_modes(self) -> Iterable[str]:
         return deciding.MODES

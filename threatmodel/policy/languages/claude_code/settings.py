@@ -84,9 +84,6 @@ class Settings:
         """Of an interactive session. `mode` gives that of `claude -p`, which a replay assumes."""
         return self.mode(Context(permission_mode=None if self.states_mode else "auto"))
 
-    def may_be_auto(self, context: Context) -> bool:
-        return (self.mode(context) if context.permission_mode else self.starting_mode) == "auto"
-
     def is_inside(self, path: str, place: Place) -> bool:
         return f"{path}/".startswith(_working_folders(place, self.folders))
 
