@@ -204,22 +204,39 @@ class Workspace(Shown):
 
         `agent`, `since` and `until` narrow the traces, and the report says that they did.
         """
+        return self._check(traces, scope, date, earlier, agent, since, until)
+
+    def _check(
+        self,
+        traces: "Given | None",
+        scope: str | None = None,
+        date: datetime.date | str | None = None,
+        earlier: File | None = None,
+        agent: str | None = None,
+        since: "When | None" = None,
+        until: "When | None" = None,
+        with_flows: bool = False,
+    ) -> "Check":
         from threatmodel.verdict.check import check
 
         self.model.find_scope(scope)  # A mistyped name is refused before the traces are read.
         selection = {"agent": agent, "since": since, "until": until}
         calls = self._traces_if_any(traces, **selection)
         narrowed = {name: str(value) for name, value in selection.items() if value}
-        return check(self.model, calls, scope, date, earlier, **narrowed)
+        return check(self.model, calls, scope, date, earlier, with_flows, **narrowed)
 
     def report(
         self, file: File, traces: "Given | None" = None, *, overwrite: bool = False, **options: Any
     ) -> "Check":
         """Save a check, with the same options, as .html, .md, .sarif, .xlsx or .otm.json."""
+        from threatmodel.workspace.second_process import get_ready
+
+        if is_page := Path(file).suffix.lower() == ".html":
+            get_ready(self.model, "threatmodel.flows.view")
         from threatmodel.verdict.files import writer_for
 
         writer_for(Path(file))  # An unknown ending is refused before the work is done.
-        result = self.check(traces, **options)
+        result = self._check(traces, **options, with_flows=is_page)
         result.save(file, overwrite=overwrite)
         return result
 

@@ -75,7 +75,7 @@ def _defaults(workspace: Workspace) -> Iterator[str]:
 
 
 def unconfirmed_arguments(waiting: Columns) -> Iterator[Finding]:
-    if sinks := [waiting.sinks[at] for at in dict.fromkeys(waiting.sink.tolist())]:
+    if sinks := waiting.ends:
         yield Finding(
             "arguments-unconfirmed",
             "high",

@@ -76,6 +76,11 @@ class Columns:
         return [self.sources[at] for at in np.flatnonzero(np.bincount(self.source))]
 
     @cached_property
+    def ends(self) -> list[Sink]:
+        """Those of `sinks` that some pair has, in the order of the pairs."""
+        return [self.sinks[at] for at in dict.fromkeys(self.sink.tolist())]
+
+    @cached_property
     def gate_now(self) -> Numbers:
         return self.find_gate_now()
 
@@ -126,6 +131,10 @@ class Listed(Sequence[_Path], Generic[_Path]):
 
     def __iter__(self) -> Iterator[_Path]:
         return map(self._make, self._rows)
+
+    def only(self, rows: Numbers) -> "Listed[_Path]":
+        make, places = self._make, rows.data
+        return Listed(self.columns.only(rows), lambda at: make(places[at]))
 
     def in_passing(self) -> Iterator[_Path]:
         """Each path, with none of them kept."""

@@ -6,7 +6,6 @@ from operator import or_
 
 from threatmodel.paths.columns import Columns, Mask
 from threatmodel.paths.gate_order import STRENGTH
-from threatmodel.paths.model import Path
 from threatmodel.paths.search import Search
 from threatmodel.paths.sessions import Session, shares_scope
 from threatmodel.workspace.model import Workspace
@@ -23,10 +22,6 @@ class Crossings:
     @cached_property
     def _sinks_from(self) -> list[int]:
         return self._flow.leading_to(self._search.writers(list(self._bit_of), STRENGTH["deny"]))
-
-    def __call__(self, scope: str) -> Callable[[Path], bool]:
-        sources_to, bits = self.sources_to(scope), self._search.graph.sources
-        return lambda path: bool(sources_to(path.end.name) >> bits[path.start.name] & 1)
 
     def among(self, scope: str, pairs: Columns) -> Mask:
         """Which of the pairs touch the scope."""

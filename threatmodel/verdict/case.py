@@ -201,7 +201,7 @@ class Case:
     @property
     def ends(self) -> list[Source | Sink]:
         """The sources and sinks of the paths."""
-        return [*self.columns.starts, *(path.end for path in self.kinds)]
+        return [*self.columns.starts, *self.columns.ends]
 
     @cached_property
     def departments(self) -> frozenset[str]:
@@ -216,13 +216,24 @@ class Case:
         )
 
     @cached_property
+    def own_calls(self) -> Mask:
+        """The counted calls that are decided in the scope. Only for a case with traces."""
+        from threatmodel.replays.calls import calls_of
+        from threatmodel.replays.placement import place
+
+        assert self.traces
+        placement, agents = place(calls := calls_of(self.traces), self.workspace), set(self.agents)
+        inside = np.array([self.key == TOP or name in agents for name in placement.agents])
+        return np.asarray(inside.take(placement.under) & calls.counted)
+
+    @cached_property
     def traffic(self) -> "Traffic | None":
         """None without a single recorded call."""
         if not self.traces:
             return None
         from threatmodel.verdict.traffic import Traffic
 
-        return Traffic(self.traces, self.enforced, self.workspace, self.key, self.agents)
+        return Traffic(self.traces, self.enforced, self.workspace, self.own_calls)
 
     def load_of(self, layer: Layer) -> Load:
         """The interrupted sessions of the scope, or of a scope inside it."""

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,6 +28,7 @@ from threatmodel.verdict.acceptances import (
 )
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.caveats import caveats
+from threatmodel.verdict.flows_section import FlowsSection, flows_section
 from threatmodel.verdict.gaps import gap_findings
 from threatmodel.verdict.harnesses import harness_findings, ignored_files
 from threatmodel.verdict.honest_work import work_findings
@@ -74,6 +75,8 @@ class Check(Result):
     """The SHA-256 of what was read besides the workspace and the traces."""
     selection: tuple[tuple[str, str], ...] = ()
     """The options that narrowed the traces."""
+    flows: FlowsSection | None = None
+    """For the report, if they were found along with the verdict."""
 
     @property
     def verdict(self) -> Verdict:
@@ -247,6 +250,7 @@ def check(
     scope: str | None = None,
     day: datetime.date | str | None = None,
     saved_check: str | PathLike[str] | None = None,
+    with_flows: bool = False,
     **selection: str | None,
 ) -> Check:
     """May `scope`, or else every scope, be switched to enforce on this day, by default today?
@@ -264,7 +268,9 @@ def check(
     accepted = workspace.root / FILE_NAME if workspace.root else None
     acceptances = read_accepted(accepted) if accepted else {}
     digests = {file: digest(file) for file in (accepted, earlier) if file and file.exists()}
-    return replace(_judge(case, acceptances), earlier=before, digests=digests, selection=narrowed)
+    judged = cache(partial(_judge, case, acceptances))
+    flows = flows_section(case, lambda: (judged(), case.alike)) if with_flows else None
+    return replace(judged(), earlier=before, digests=digests, selection=narrowed, flows=flows)
 
 
 def _day(given: datetime.date | str, option: str) -> datetime.date:

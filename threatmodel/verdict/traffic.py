@@ -21,7 +21,6 @@ from threatmodel.traces.table import Traces
 from threatmodel.verdict.interrupted_share import Load
 from threatmodel.workspace.departments.model import Sink
 from threatmodel.workspace.model import Workspace
-from threatmodel.workspace.scopes import TOP, ScopeKey
 
 _STRAYS_ONE_IN = 50
 
@@ -48,8 +47,7 @@ class Traffic:
         traces: Traces,
         enforced: Workspace,
         workspace: Workspace,
-        key: ScopeKey,
-        agents: Collection[str],
+        own: Mask,
     ) -> None:
         self.traces = traces
         self.replay = Decisions.of(traces, enforced)
@@ -57,10 +55,9 @@ class Traffic:
         self._workspace = workspace
         self._load = cache(self._load_of)
         self._uses, self._use = uses_of(traces, workspace)
-        calls, placement = self.replay.calls, self.replay.placement
-        inside = np.array([key == TOP or name in agents for name in placement.agents])
+        placement = self.replay.placement
         enforcing = np.array([scope.mode == "enforce" for scope in placement.scopes])
-        self.own: Mask = inside.take(placement.under) & calls.counted
+        self.own = own
         # An agent that stays out of enforce is never interrupted, and would water the share down.
         self.switched: Mask = self.own & enforcing.take(placement.under)
 

@@ -1,30 +1,31 @@
 """The fewest changes, in the order that closes the worst paths first, with what each is worth."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from threatmodel.advice.candidate import Advice, Trials, as_candidate
-from threatmodel.advice.fixes.changes import Change, as_edits
-from threatmodel.advice.fixes.settings_changes import SettingsChange, documents_of, settings_changes
-from threatmodel.advice.fixes.solve import Pair, Solution, solve
+import numpy as np
+
+from threatmodel.advice.candidate import Advice
+from threatmodel.advice.fixes.changes import Change
+from threatmodel.advice.fixes.settings_changes import SettingsChange, settings_changes
+from threatmodel.advice.fixes.solve import MAX_PAIRS, Solution, solve
+from threatmodel.advice.fixes.stages import Changes, Stages, applied, candidate_for
 from threatmodel.core.errors import InputError
 from threatmodel.core.findings import Finding
 from threatmodel.core.memory import collector_paused
 from threatmodel.core.progress import progress
 from threatmodel.core.terms import SEVERITIES
 from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.columns import Listed, Mask
 from threatmodel.paths.crossings import Crossings
-from threatmodel.paths.flow import members
 from threatmodel.paths.model import Path
 from threatmodel.paths.pairs import Pairs
-from threatmodel.paths.seen import NO_TRACES, RecordedUse
 from threatmodel.paths.worst_outcomes import path_warnings
-from threatmodel.workspace.candidates import candidate_of
 from threatmodel.workspace.model import Workspace
+from threatmodel.workspace.second_process import is_worth_it, meanwhile, to_send
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,17 +35,15 @@ if TYPE_CHECKING:
 
 MOST_CHANGES = 30
 
-Changes = Sequence[Change | SettingsChange]
-
 
 @dataclass(frozen=True)
 class Fix:
     change: Change | SettingsChange
     candidate: Mapping[str, Any]
     """This change alone."""
-    closes: tuple[Path, ...]
+    closes: Listed[Path]
     """The pairs that meet their tier once it and the changes before it are made."""
-    helps: tuple[Path, ...]
+    helps: Listed[Path]
     """The pairs that lose a path by it, but need a later change too."""
     price: "Price | None"
     """What it costs on top of the changes before it. None without traces."""
@@ -66,9 +65,9 @@ class Fixes(Advice):
     """Its `candidate` holds all the changes together."""
 
     fixes: tuple[Fix, ...]
-    weak: tuple[Path, ...]
+    weak: Listed[Path]
     """The pairs that are below their tier without the changes."""
-    remaining: tuple[Path, ...]
+    remaining: Listed[Path]
     """The pairs that stay below their tier with them."""
     fewest: bool
     """Whether no smaller choice of such changes would do as much."""
@@ -119,89 +118,123 @@ def find_fixes(
     """With `scope`, only that scope is switched, and only the paths that touch it count."""
     if most < 1:
         raise InputError(f"--most must be at least 1, not {most}.")
-    pairs = Pairs(analysis := Analysis(workspace, scope), _use(traces, workspace))
-    below_tier: Iterable[Path] = pairs.ranked(analysis.enforced.weak())
-    if scope:
-        below_tier = filter(Crossings(workspace, analysis.enforced)(scope), below_tier)
-    weak = {(path.source, path.sink): path for path in below_tier}
-    own_warnings = path_warnings(pairs)
-    settings = list(settings_changes(workspace, traces, scope)) if weak else []
-    solution = (
-        solve(_applied(workspace, settings).with_arguments_confirmed(), scope, list(weak))
-        if weak and workspace.has_engine
-        else Solution(frozenset(), (), fewest=True)
-    )
-    changes: list[Change | SettingsChange] = [*settings[:most]]
-    changes += _worst_first(solution, workspace, most - len(changes))
-    stages = list(_stages(workspace, changes))
-    prices, is_seen, warnings = _from_traces(traces, stages, scope)
+    sources = _weak_sources(analysis := Analysis(workspace, scope))
+    settings = list(settings_changes(workspace, traces, scope)) if sources else []
+    plan = _Plan(analysis, sources, settings, most, Stages(workspace, traces, scope))
+    (_, warnings), (prices, _) = _priced(plan)
+    weak, bits, is_left = plan.weak, analysis.graph.sources, np.ones(len(plan.weak), np.bool_)
     fixes = []
-    left = dict(weak)
-    rank = {pair: place for place, pair in enumerate(weak)}.__getitem__
-    for change, price, closed in zip(changes, prices, _closed(stages, scope, weak), strict=True):
-        closes = tuple(map(left.pop, sorted(closed, key=rank)))
-        cut = {pair for each in solution.cuts if change in each.changes for pair in each.pairs}
-        helps = tuple(left[pair] for pair in sorted(cut & left.keys(), key=rank))
-        fixes.append(Fix(change, _candidate(workspace, [change]), closes, helps, price))
+    for change, price, sources in zip(plan.changes, prices, plan.left, strict=True):
+        was_left, is_left = is_left, weak.columns.among(sources.__getitem__, bits)
+        closes = weak.only(np.flatnonzero(was_left & ~is_left))
+        helps = weak.only(np.flatnonzero(plan.cut_by(change) & is_left))
+        fixes.append(Fix(change, candidate_for(workspace, [change]), closes, helps, price))
     return Fixes(
         tuple(fixes),
-        tuple(weak.values()),
-        tuple(left.values()),
-        solution.fewest and not settings,
-        len(settings) + len(solution.changes) - len(changes),
-        is_seen,
-        candidate=_candidate(workspace, changes),
-        warnings=(*own_warnings, *warnings),
+        weak,
+        weak.only(np.flatnonzero(is_left)),
+        plan.solution.fewest and not settings,
+        len(settings) + len(plan.solution.changes) - len(plan.changes),
+        None if traces is None else _sightings(traces),
+        candidate=candidate_for(workspace, plan.changes),
+        warnings=(*path_warnings(plan.pairs), *warnings),
         built_on=workspace.files,
     )
 
 
-def _use(traces: "Traces | None", workspace: Workspace) -> RecordedUse:
-    if traces is None:
-        return NO_TRACES
-    from threatmodel.flows.recorded_use import recorded_use
-
-    return recorded_use(traces, workspace)
-
-
-def _candidate(workspace: Workspace, changes: Changes) -> dict[str, Any]:
-    documents = documents_of(workspace, [e for e in changes if isinstance(e, SettingsChange)])
-    rules = as_candidate(as_edits(workspace, [e for e in changes if isinstance(e, Change)]))
-    return rules | ({"documents": documents} if documents else {})
+def _weak_sources(analysis: Analysis) -> dict[str, int]:
+    """For each sink that has any, the sources whose pair is below its tier and counts."""
+    weak = analysis.enforced.weak()
+    if not analysis.scope:
+        return weak
+    touching = Crossings(analysis.workspace, analysis.enforced).sources_to(analysis.scope)
+    return {sink: own for sink, bits in weak.items() if (own := bits & touching(sink))}
 
 
-def _applied(workspace: Workspace, changes: Changes) -> Workspace:
-    candidate = _candidate(workspace, changes)
-    return workspace.with_candidate(candidate_of(candidate, "fixes")) if candidate else workspace
+@dataclass(frozen=True)
+class _Plan:
+    """Each part is worked out when it is first wanted."""
+
+    analysis: Analysis
+    sources: Mapping[str, int]
+    settings: Sequence[SettingsChange]
+    most: int
+    stages: Stages
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        if (traces := self.stages.traces) is None:
+            return Pairs(self.analysis)
+        from threatmodel.flows.recorded_use import recorded_use
+
+        return Pairs(self.analysis, recorded_use(traces, self.analysis.workspace))
+
+    @cached_property
+    def weak(self) -> Listed[Path]:
+        return self.pairs.ranked(self.sources)
+
+    @cached_property
+    def solution(self) -> Solution:
+        workspace, scope = self.analysis.workspace, self.analysis.scope
+        if not (self.weak and workspace.has_engine):
+            return Solution(frozenset(), (), fewest=True)
+        worst = [(path.source, path.sink) for path in self.weak[: MAX_PAIRS + 1]]
+        return solve(applied(workspace, self.settings).with_arguments_confirmed(), scope, worst)
+
+    @cached_property
+    def changes(self) -> Changes:
+        first = self.settings[: self.most]
+        rules = _worst_first(self.solution, self.analysis.workspace, self.most - len(first))
+        return [*first, *rules]
+
+    @cached_property
+    def left(self) -> list[Mapping[str, int]]:
+        """What each change leaves of `sources`, checked on the changed workspace itself."""
+        found = [defaultdict(int, self.sources)]
+        with progress("Checking changes", len(self.changes)) as advance:
+            for stage in self.stages.of(self.changes)[1:]:
+                search = Analysis(stage, self.analysis.scope).enforced
+                still = {
+                    sink: bits & search.below_tier(sink) for sink, bits in found[-1].items() if bits
+                }
+                found.append(defaultdict(int, still))
+                advance(1)
+        return list(found[1:])
+
+    def cut_by(self, change: Change | SettingsChange) -> Mask:
+        """Those of `weak` that lose a path by it."""
+        bits, cut = self.analysis.graph.sources, defaultdict[str, int](int)
+        for each in (each for each in self.solution.cuts if change in each.changes):
+            for source, sink in each.pairs:
+                cut[sink] |= 1 << bits[source]
+        return self.weak.columns.among(cut.__getitem__, bits)
 
 
-def _stages(workspace: Workspace, changes: Changes) -> Iterator[Workspace]:
-    """The workspace before the changes, and after each. Those to settings come first."""
-    settings = [each for each in changes if isinstance(each, SettingsChange)]
-    rules = [each for each in changes if isinstance(each, Change)]
-    for count in range(len(settings) + 1):
-        yield (stage := _applied(workspace, settings[:count]))
-    trials = Trials(stage, "fixes")
-    for count in range(1, len(rules) + 1):
-        yield trials.edited(as_edits(workspace, rules[:count]))
+def _priced(plan: _Plan) -> list[tuple[Sequence["Price | None"], tuple[Finding, ...]]]:
+    """`Stages.priced` of no changes, and of the plan's. Its searches are made meanwhile."""
+
+    def tasks() -> Iterator[Changes]:
+        yield ()
+        yield plan.changes
+        plan.left  # noqa: B018
+
+    stages, workspace = plan.stages, plan.analysis.workspace
+    # Changes to settings are learnt from replays, so then the calls have been worked on here.
+    if (
+        plan.sources
+        and not plan.settings
+        and stages.traces
+        and is_worth_it(workspace, stages.traces)
+    ):
+        sent = Stages(to_send(workspace), replace(stages.traces), stages.scope)
+        return meanwhile(sent.priced, tasks(), apart=True)
+    return meanwhile(stages.priced, tasks(), apart=False)
 
 
-def _closed(
-    stages: Sequence[Workspace], scope: str | None, weak: Iterable[Pair]
-) -> Iterator[list[Pair]]:
-    """The pairs that each change closes in turn, checked on the changed workspace itself."""
-    sources = list(stages[0].inventory.sources)
-    bit_of = {name: 1 << number for number, name in enumerate(sources)}
-    left: dict[str, int] = defaultdict(int)
-    for source, sink in weak:
-        left[sink] |= bit_of[source]
-    with progress("Checking changes", len(stages) - 1) as advance:
-        for stage in stages[1:]:
-            search = Analysis(stage, scope).enforced
-            still = {sink: bits and bits & search.below_tier(sink) for sink, bits in left.items()}
-            yield [(sources[n], sink) for sink in left for n in members(left[sink] ^ still[sink])]
-            left = still
-            advance(1)
+def _sightings(traces: "Traces") -> Callable[[Path], bool | None]:
+    from threatmodel.advice.fixes.seen import Sightings
+
+    return Sightings(traces).seen
 
 
 def _worst_first(solution: Solution, workspace: Workspace, most: int) -> Iterator[Change]:
@@ -223,22 +256,3 @@ def _worst_first(solution: Solution, workspace: Workspace, most: int) -> Iterato
         open_ways.subtract(pair for options, pairs in cuts if best in options for pair in pairs)
         cuts = [cut for cut in cuts if best not in cut[0]]
         yield best
-
-
-def _from_traces(
-    traces: "Traces | None", stages: Sequence[Workspace], scope: str | None
-) -> tuple[list["Price | None"], Callable[[Path], bool | None] | None, tuple[Finding, ...]]:
-    if traces is None:
-        return [None] * (len(stages) - 1), None, ()
-    # These load polars, which an answer without traces should not wait for.
-    from threatmodel.advice.fixes.seen import Sightings
-    from threatmodel.advice.price import Pricing
-    from threatmodel.replays.result import replay
-
-    pricing = Pricing(traces, stages[0])
-    totals = [pricing.price(stage.with_mode("enforce", scope)) for stage in stages]
-    return (
-        [after - before for before, after in pairwise(totals)],
-        Sightings(traces).seen,
-        replay(traces, stages[0]).warnings,
-    )

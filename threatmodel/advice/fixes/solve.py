@@ -61,7 +61,7 @@ class Solution:
 
 
 def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solution:
-    """`weak` has the pairs that are below their tier, the worst first."""
+    """`weak` has the pairs that are below their tier, the worst first, or more than enough."""
     pairs = weak[:MAX_PAIRS]
     rounds = min(MAX_ROUNDS, 3 + MAX_AGENT_ROUNDS // len(workspace.inventory.agents))
     ways: dict[Hashable, _Way] = {}

@@ -1,11 +1,12 @@
 """The fewest changes, what each closes, and what it would have cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from threatmodel.advice.fixes.fewest_changes import Fix, Fixes
 from threatmodel.advice.fixes.settings_changes import SettingsChange
 from threatmodel.core.words import counted, listed
+from threatmodel.paths.model import Oddity, Path
 from threatmodel.render.blocks import TONES, Block, Callout, Cell, Heading, Table, Text
 
 if TYPE_CHECKING:
@@ -44,9 +45,14 @@ def _answer(fixes: Fixes) -> Callout:
         text += " Fewer may do: the search was cut short."
     elif len(fixes.fixes) > 1:
         text += " No shorter list of such changes does as much."
-    if unnamed := [path for path in fixes.remaining if path.has_stand_in]:
+    if unnamed := [path for path in _possible(fixes, "stand-in") if path.has_stand_in]:
         text += f" For {counted(len(unnamed), 'path')}, IT must first name the tools."
     return Callout(text, "warn" if fixes.remaining else "good")
+
+
+def _possible(fixes: Fixes, oddity: Oddity) -> Sequence[Path]:
+    """The remaining paths, unless none of the workspace's has this."""
+    return fixes.remaining if fixes.remaining and fixes.remaining[0].may_have(oddity) else ()
 
 
 def _changes(fixes: Fixes) -> Iterator[Block]:
@@ -65,7 +71,7 @@ def _changes(fixes: Fixes) -> Iterator[Block]:
 
 def _closes(fix: Fix) -> str:
     parts = [
-        f"{verb}{counted(len(paths), 'path')} to {listed(dict.fromkeys(p.sink for p in paths), 4)}"
+        f"{verb}{counted(len(paths), 'path')} to {listed((e.name for e in paths.columns.ends), 4)}"
         for verb, paths in (("", fix.closes), ("with later changes, ", fix.helps))
         if paths
     ]
@@ -83,8 +89,12 @@ def _price(price: "Price") -> str:
 
 
 def _paths(fixes: Fixes) -> Iterator[Block]:
-    closed_by = {id(p): n for n, fix in enumerate(fixes.fixes, start=1) for p in fix.closes}
-    first = [*fixes.remaining, *(p for p in fixes.weak if id(p) in closed_by)][:_MOST_ROWS]
+    closing = [
+        (n, p) for n, fix in enumerate(fixes.fixes, start=1) for p in fix.closes[:_MOST_ROWS]
+    ]
+    closed_by = {id(path): number for number, path in closing}
+    closed = sorted((path for _, path in closing), key=Path.rank)
+    first = [*fixes.remaining[:_MOST_ROWS], *closed][:_MOST_ROWS]
     rows = [
         (
             path.source,
@@ -103,7 +113,7 @@ def _paths(fixes: Fixes) -> Iterator[Block]:
             "It does not show that anyone attacked, nor what was in a prompt.",
             "muted",
         )
-    if any(path.has_no_call for path in fixes.remaining):
+    if any(path.has_no_call for path in _possible(fixes, "answer")):
         yield Text(
             "A path with no call cannot be cut by a rule. Guard it outside the agent.", "warn"
         )

@@ -17,7 +17,7 @@ from threatmodel.render.charts import columns_chart
 from threatmodel.replays.prompts import Prompts
 from threatmodel.verdict.case import Case
 from threatmodel.verdict.check import Check
-from threatmodel.verdict.report.flows_section import flows_section
+from threatmodel.verdict.flows_section import flows_section
 from threatmodel.workspace.departments.unbound import spoken
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _MOST_WEEKS = 52
 
 def evidence(check: Check) -> Iterator[Block]:
     case = check.case
-    walked, flows = flows_section(case)
+    walked, flows = check.flows or flows_section(case)
     if case.paths:
         yield Heading("The paths")
         yield still_picture(replace(case.paths, find_walked=lambda: walked))
