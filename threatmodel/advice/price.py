@@ -44,8 +44,8 @@ class Pricing(HonestWork):
         """All the honest calls that the enforcing scopes would ask about or block."""
         replayed = replay(self._traces, changed)
         gone = self.taken_away(replayed)
-        felt = self.interruptions(replayed) & self.calls
-        felt &= gone | replayed.where(lambda each: each.enforced)
+        stopped = replayed.where(lambda each: each.enforced and each.effect != "allow")
+        felt = (gone | (stopped & ~self.blocked_already(replayed))) & self.calls
         asks = int((felt & ~gone & replayed.where(lambda each: each.effect == "ask")).sum())
         span = period(replayed)
         return Price(asks, int(felt.sum()) - asks, span.days if span else None)

@@ -34,7 +34,7 @@ class Analysis:
         self.graph = graph_of(workspace, self.guards.workspace)
         self.routes = cache(Routes)
         """Of one of its searches."""
-        self.weakened_by = cache(self._weakened_by)
+        self._weakened: dict[Assumption, Weakened] = {}
 
     @cached_property
     def intact(self) -> Search:
@@ -66,8 +66,11 @@ class Analysis:
         workspace = self.workspace if today else self.guards.workspace
         return self._under(Guards(workspace, self.assumed, mechanism))
 
-    def _weakened_by(self, assumption: Assumption) -> "Weakened":
-        return Weakened(self.enforced, Guards(self.guards.workspace, self.assumed | {assumption}))
+    def weakened_by(self, assumption: Assumption) -> "Weakened":
+        if assumption not in self._weakened:
+            guards = Guards(self.guards.workspace, self.assumed | {assumption})
+            self._weakened[assumption] = Weakened(self.enforced, guards)
+        return self._weakened[assumption]
 
     def _under(self, guards: Guards) -> Search:
         return with_takeovers(self._search(guards), guards)

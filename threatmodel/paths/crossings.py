@@ -7,7 +7,7 @@ from operator import or_
 from threatmodel.paths.columns import Columns, Mask
 from threatmodel.paths.gate_order import STRENGTH
 from threatmodel.paths.search import Search
-from threatmodel.paths.sessions import Session, shares_scope
+from threatmodel.paths.sessions import Session
 from threatmodel.workspace.model import Workspace
 from threatmodel.workspace.scopes import chain
 
@@ -57,13 +57,10 @@ class Crossings:
 
     def _sessions_under(self, agents: set[str]) -> set[Session]:
         """The sessions of these agents, and the children that run under their rules."""
-        sessions = self._search.graph.callers
-        found = {session for session in sessions if session.agent.name in agents}
-        while more := {
-            child
-            for child in sessions
-            if child not in found
-            and any(caller in found and shares_scope(tool) for caller, tool in sessions[child])
-        }:
-            found |= more
+        graph = self._search.graph
+        found = {session for session in graph.callers if session.agent.name in agents}
+        waiting = list(found)
+        for caller in waiting:
+            waiting += (children := set(graph.under_rules_of.get(caller, ())) - found)
+            found |= children
         return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 
 class Flow:
@@ -11,9 +12,12 @@ class Flow:
         """`onward` has the nodes that follow each. The first nodes are the `sources`."""
         self._onward = onward
         self._sources = sources
-        self._parts = _parts(onward)
-        """Each cycle as one part. A part comes after all that it leads to, so a single sweep in
-        either direction visits every link once."""
+        self._parts = [
+            (part, {*chain(*map(onward.__getitem__, part))} if part[1:] else onward[part[0]])
+            for part in _parts(onward)
+        ]
+        """Each cycle as one part, with the nodes that follow any of its own, which in a cycle are
+        among them. A part comes after all that it leads to, so one sweep visits every link."""
 
     @cached_property
     def sources_at(self) -> list[int]:
@@ -22,28 +26,30 @@ class Flow:
 
     def reached_from(self, starts: Mapping[int, int]) -> list[int]:
         """For each node, the bits of all the `starts` that can reach it."""
-        bits = [starts.get(node, 0) for node in range(len(self._onward))]
-        for part in reversed(self._parts):
+        bits = self._filled(starts)
+        for part, onward in reversed(self._parts):
             held = 0
             for node in part:
                 held |= bits[node]
-            # Within a cycle, each node follows another, and so gets all that the part holds.
-            for node in part if held else ():
-                for following in self._onward[node]:
-                    bits[following] |= held
+            for following in onward if held else ():
+                bits[following] |= held
         return bits
 
     def leading_to(self, goals: Mapping[int, int]) -> list[int]:
         """For each node, the bits of all the `goals` that it can reach."""
-        bits = [0] * len(self._onward)
-        for part in self._parts:
-            held = 0
-            for node in part:
-                held |= goals.get(node, 0)
-                for following in self._onward[node]:
-                    held |= bits[following]
+        bits = self._filled(goals)
+        for part, onward in self._parts:
+            held = bits[part[0]]
+            for following in onward:
+                held |= bits[following]
             for node in part:
                 bits[node] = held
+        return bits
+
+    def _filled(self, given: Mapping[int, int]) -> list[int]:
+        bits = [0] * len(self._onward)
+        for node, own in given.items():
+            bits[node] = own
         return bits
 
     def shortest_ways(self, start: int, came_from: dict[int, int]) -> Iterator[int]:
@@ -61,7 +67,7 @@ class Flow:
 def _parts(onward: Sequence[Sequence[int]]) -> list[list[int]]:
     """Tarjan's strongly connected components. With networkx they take five times as long."""
     done = len(onward) + 1
-    low = [0] * len(onward)
+    low = [0 if each else done for each in onward]  # A dead end needs no place in the order.
     parts: list[list[int]] = []
     waiting: list[int] = []
     for root in range(len(onward)):

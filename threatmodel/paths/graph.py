@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 from threatmodel.core.terms import Provenance
 from threatmodel.paths.flow import Flow
-from threatmodel.paths.sessions import Callers, Session
+from threatmodel.paths.sessions import Callers, Session, shares_scope
 from threatmodel.paths.steps import Ruling, Step
 from threatmodel.policy.proofs.harm import Harm
 from threatmodel.workspace.departments.model import Inventory, Tool, Write
@@ -135,6 +135,16 @@ class Graph:
         """The nodes at which a session makes its calls."""
         nodes = enumerate(self.nodes)
         return [(n, each.session) for n, each in nodes if each.kind == "acting" and each.session]
+
+    @cached_property
+    def under_rules_of(self) -> dict[Session, list[Session]]:
+        """For each session, those that it can start in its own scope."""
+        children: dict[Session, list[Session]] = {}
+        for child, callers in self.callers.items():
+            for caller, tool in callers:
+                if shares_scope(tool):
+                    children.setdefault(caller, []).append(child)
+        return children
 
     @cached_property
     def links(self) -> list[Hop]:

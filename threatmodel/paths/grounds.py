@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from threatmodel.core.engine_tools import backend_name
-from threatmodel.core.memory import interned, token
+from threatmodel.core.memory import Memo, interned, token
 from threatmodel.policy.conditions import ToolFits
 from threatmodel.policy.evaluate import RuleSet
 from threatmodel.policy.rules import Rule, RuleIndex
@@ -34,6 +34,12 @@ class Grounds(dict[str, Hashable]):
         self._orders = [each.index.parts for each in (engine, *orders.values()) if each]
         settings = engine and _without_rules(engine)
         self._shared = token((scope.surroundings, scope.obeyed, natives, settings, *orders))
+        self.of_all = Memo(self._of_all)
+        """For several tools at once."""
+
+    def _of_all(self, tools: tuple[str, ...]) -> frozenset[object]:
+        """A set, because that keeps its hash."""
+        return frozenset([tuple(map(self.__getitem__, tools))])
 
     def __missing__(self, tool: str) -> Hashable:
         found = [self._shared]

@@ -90,7 +90,7 @@ class Guards:
         """A place for rulings on a session, which all guards that would rule alike on it share."""
         grounds, logged = self._grounds_of(session), self.workspace.logged_arguments
         of_log = None if logged is None else (logged.get(session.host.name),)
-        key = self.assumed, self.mechanism, of_log, *map(grounds.__getitem__, session.tool_names)
+        key = self.assumed, self.mechanism, of_log, grounds.of_all[session.tool_names]
         if (notes := session.notes.get(key)) is None:
             if len(session.notes) >= _MOST_NOTES:
                 del session.notes[next(iter(session.notes))]

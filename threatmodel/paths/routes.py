@@ -2,8 +2,9 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
+from threatmodel.core.memory import Memo
 from threatmodel.paths.gate_order import STRENGTH, Gate, in_passing
 from threatmodel.paths.graph import Hop, Move
 from threatmodel.paths.search import Search
@@ -12,6 +13,7 @@ from threatmodel.paths.steps import Step
 Steps = tuple[Step, ...]
 _Exit = tuple[Hop, Steps]
 """A hop that does harm, and the feeds that lead on from it."""
+_MOST_NODES_KEPT = 1_000_000
 
 
 class Ways(Mapping[str, Steps]):
@@ -46,11 +48,14 @@ class Ways(Mapping[str, Steps]):
 
 class Routes:
     def __init__(self, search: Search) -> None:
+        # None of these refers to this object, so it is freed as soon as it is dropped.
         self._search = search
-        self._shown = cache(self._steps_of)
-        self._exits = cache(self._exits_to)
-        self._link = cache(self._weakest_link)
-        self._everywhere = lru_cache(maxsize=64)(self._everywhere_from)
+        self._shown = shown = Memo(partial(_steps_of, search))
+        self._exits = cache(partial(_exits_to, search))
+        self._link = cache(lambda start, end: shown[_weakest_link(search, start, end)])
+        self._everywhere = lru_cache(maxsize=max(8, _MOST_NODES_KEPT // len(search.graph.nodes)))(
+            partial(_everywhere_from, search)
+        )
 
     def from_source(self, source: int, gate: Gate, sinks: Iterable[str]) -> Ways:
         """The way to each of `sinks`, whose pairs with this source all have `gate`."""
@@ -65,7 +70,7 @@ class Routes:
                         wanted.remove(sink)
                         hop, feeds = way_out
                         branch = self._branch_to(node, came_from, branches, ways)
-                        ways.ends[sink] = ways.add(ways.add(branch, self._shown(hop)), feeds)
+                        ways.ends[sink] = ways.add(ways.add(branch, self._shown[hop]), feeds)
                 if not wanted:
                     break
         return ways
@@ -73,33 +78,13 @@ class Routes:
     def through(self, source: int, gate: Gate, sink: str, agent: str) -> Steps | None:
         """The shortest way past no stronger gate on which this agent does the harm, if any."""
         nodes, exits = self._search.graph.nodes, self._exits(sink, STRENGTH[gate])
-        came_from, distance = self._everywhere(source, STRENGTH[gate])
-        if not (own := [n for n in exits if nodes[n].name == agent and n in distance]):
+        nearest_first, came_from = self._everywhere(source, STRENGTH[gate])
+        if not (own := {n for n in exits if nodes[n].name == agent and n in came_from}):
             return None
-        node, ways = min(own, key=distance.__getitem__), Ways()
+        node, ways = next(filter(own.__contains__, nearest_first)), Ways()
         ways.ends[sink] = self._branch_to(node, came_from, {source: 0}, ways)
         hop, feeds = exits[node]
-        return ways[sink] + self._shown(hop) + feeds
-
-    def _everywhere_from(self, source: int, strength: int) -> tuple[dict[int, int], dict[int, int]]:
-        """For each node that a source reaches: the one before it, and its place by distance."""
-        came_from: dict[int, int] = {}
-        nodes = self._search.flow(strength).shortest_ways(source, came_from)
-        return came_from, {node: place for place, node in enumerate(nodes)}
-
-    def _exits_to(self, sink: str, strength: int) -> Mapping[int, _Exit]:
-        """The nodes that harm a sink past no stronger gate, and how."""
-        last = self._search.last
-        exits: dict[int, _Exit] = {}
-        usable = [way for way in self._search.graph.harms[sink] if last(way[0]) <= strength]
-        for way in sorted(usable, key=lambda way: (last(way[0]), len(way[1]))):
-            exits.setdefault(way[0].start, way)
-        return exits
-
-    def _weakest_link(self, start: int, end: int) -> Steps:
-        graph = self._search.graph
-        between = (at for at in graph.links_from[start] if graph.links[at].end == end)
-        return self._shown(graph.links[min(between, key=self._search.passing.__getitem__)])
+        return ways[sink] + self._shown[hop] + feeds
 
     def _branch_to(
         self, node: int, came_from: Mapping[int, int], branches: dict[int, int], ways: Ways
@@ -113,22 +98,43 @@ class Routes:
             node = following
         return branches[node]
 
-    def _steps_of(self, hop: Hop) -> Steps:
-        return (*self._blocked_start(hop), *self._ruled(hop))
 
-    def _ruled(self, hop: Hop | Move) -> Steps:
-        if hop.step is None:
-            return ()
-        if hop.use is None:
-            return (hop.step,)
-        ruling = self._search.rulings[hop.use]
-        provenance = "trusted" if ruling.unmarked else hop.use.provenance
-        tool = ruling.tool or hop.step.engine_tool
-        return (hop.step.ruled(ruling, tool, provenance),)
+def _everywhere_from(
+    search: Search, source: int, strength: int
+) -> tuple[list[int], dict[int, int]]:
+    """The nodes that a source reaches, nearest first, and the one before each."""
+    came_from: dict[int, int] = {}
+    return list(search.flow(strength).shortest_ways(source, came_from)), came_from
 
-    def _blocked_start(self, hop: Hop) -> list[Step]:
-        """The call that starts a sub-agent is honest work, shown only if it is in the way."""
-        starts = [step for start in hop.needs for step in self._ruled(start)]
-        if not hop.needs or any(in_passing(step.gate or "open") == "open" for step in starts):
-            return []
-        return [min(starts, key=lambda step: STRENGTH[step.gate or "open"])]
+
+def _exits_to(search: Search, sink: str, strength: int) -> Mapping[int, _Exit]:
+    """The nodes that harm a sink past no stronger gate, and how."""
+    exits: dict[int, _Exit] = {}
+    usable = [way for way in search.graph.harms[sink] if search.last(way[0]) <= strength]
+    for way in sorted(usable, key=lambda way: (search.last(way[0]), len(way[1]))):
+        exits.setdefault(way[0].start, way)
+    return exits
+
+
+def _weakest_link(search: Search, start: int, end: int) -> Hop:
+    links = search.graph.links
+    between = (at for at in search.graph.links_from[start] if links[at].end == end)
+    return links[min(between, key=search.passing.__getitem__)]
+
+
+def _steps_of(search: Search, hop: Hop) -> Steps:
+    """The call that starts a sub-agent is honest work, shown only if it is in the way."""
+    starts = [step for start in hop.needs for step in _ruled(search, start)]
+    if not starts or any(in_passing(step.gate or "open") == "open" for step in starts):
+        return _ruled(search, hop)
+    return min(starts, key=lambda step: STRENGTH[step.gate or "open"]), *_ruled(search, hop)
+
+
+def _ruled(search: Search, hop: Hop | Move) -> Steps:
+    if hop.step is None:
+        return ()
+    if hop.use is None:
+        return (hop.step,)
+    ruling = search.rulings[hop.use]
+    provenance = "trusted" if ruling.unmarked else hop.use.provenance
+    return (hop.step.ruled(ruling, ruling.tool or hop.step.engine_tool, provenance),)

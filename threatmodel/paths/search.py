@@ -7,7 +7,8 @@ is the weakest one at which the sink can still be reached over hops that are no 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress, pairwise, repeat
+from operator import attrgetter
 
 from threatmodel.paths.flow import Flow, members
 from threatmodel.paths.gate_order import GATES, NEEDS, STRENGTH, Gate, in_passing
@@ -17,6 +18,7 @@ from threatmodel.paths.steps import Ruling
 Rulings = dict[Use, Ruling]
 
 _PASSING = {gate: STRENGTH[in_passing(gate)] for gate in GATES}
+_NO_CALL, _gate = Ruling("open"), attrgetter("gate")
 _MOST_FLOWS = 32
 """A graph that outlives many edits keeps no more than this many."""
 
@@ -34,8 +36,8 @@ class Search:
     def passing(self) -> bytes:
         """The strength of each of the graph's links when the path goes on after it."""
         rulings = self.rulings
-        uses = self.graph.link_uses
-        strengths = bytearray([_PASSING[rulings[use].gate] if use else 0 for use in uses])
+        gates = map(_gate, map(rulings.get, self.graph.link_uses, repeat(_NO_CALL)))  # type: ignore[arg-type]
+        strengths = bytearray(map(_PASSING.__getitem__, gates))
         for starts, links in self.graph.entries:
             if to_start := min([_PASSING[rulings[use].gate] for _, use in starts]):
                 for at in links:

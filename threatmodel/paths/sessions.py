@@ -3,10 +3,10 @@
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import Any
 
-from threatmodel.core.memory import token
+from threatmodel.core.memory import Memo, token
 from threatmodel.workspace.departments.abilities import (
     PATH_ARGUMENT,
     Ability,
@@ -43,6 +43,11 @@ class Session:
     @cached_property
     def tools(self) -> list[Tool]:
         return [tool for tool, in_place_of in self.abilities if in_place_of is None]
+
+    @cached_property
+    def hands_over(self) -> bool:
+        """Whether its agent lists a tool that names others to hand work to."""
+        return any(tool.delegates_to for tool in self.tools if tool.name in self.agent.tools)
 
     @cached_property
     def setting(self) -> Hashable:
@@ -112,7 +117,7 @@ class Sessions:
         agents = workspace.inventory.agents
         own = {name: self._session(workspace, each, each, False) for name, each in agents.items()}
         # Agents with alike scopes share their children, or a web of `task` tools is quadratic.
-        likeness = cache(partial(_likeness, workspaces))
+        likeness = Memo[str, Hashable](lambda name: _likeness(workspaces, own[name]))
         borrowed: dict[Hashable, Session] = {}
         sessions = list(own.values())
         callers: dict[Session, list[tuple[Session, Tool]]] = {each: [] for each in sessions}
@@ -120,8 +125,8 @@ class Sessions:
             for tool, name, in_callers_scope in caller.children:
                 child, host = own[name], caller.host
                 unseen = caller.scope.control.sees_sub_agents is not True
-                if in_callers_scope and (unseen or likeness(name) != likeness(host.name)):
-                    if (key := (name, likeness(host.name), unseen)) not in borrowed:
+                if in_callers_scope and (unseen or likeness[name] != likeness[host.name]):
+                    if (key := (name, likeness[host.name], unseen)) not in borrowed:
                         borrowed[key] = self._session(workspace, agents[name], host, unseen)
                         sessions.append(borrowed[key])
                     child = borrowed[key]
@@ -151,12 +156,11 @@ def hosts_of(inventory: Inventory) -> dict[str, list[str]]:
     return {name: [name, *sorted(nx.descendants(callers, name))] for name in inventory.agents}
 
 
-def _likeness(workspaces: Sequence[Workspace], name: str) -> Hashable:
+def _likeness(workspaces: Sequence[Workspace], session: Session) -> Hashable:
     # Asking may mean reading the audit log, which matters only where a child is shared.
     first = workspaces[0]
-    tools = first.inventory.tools_of(first.inventory.agents[name])
-    kinds = [_kind_of(each.shared_scopes[name]) for each in workspaces]
-    return *kinds, any(tool.delegates_to for tool in tools) and first.sees_arguments(name)
+    kinds = [_kind_of(each.shared_scopes[session.agent.name]) for each in workspaces]
+    return *kinds, session.hands_over and first.sees_arguments(session.agent.name)
 
 
 @lru_cache(maxsize=1 << 14)

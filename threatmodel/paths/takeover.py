@@ -1,7 +1,7 @@
 """An agent with an open path to its own harness's configuration can switch its rules off."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, reduce
 from operator import or_
@@ -11,7 +11,7 @@ from threatmodel.paths.gate_order import STRENGTH, Gate, is_open
 from threatmodel.paths.graph import Ends, Graph, Use
 from threatmodel.paths.guards import Guards, Rewrite, strength
 from threatmodel.paths.search import Rulings, Search
-from threatmodel.paths.sessions import Session, shares_scope
+from threatmodel.paths.sessions import Session
 from threatmodel.paths.steps import Ruling
 from threatmodel.workspace.departments.model import Inventory, Write
 from threatmodel.workspace.departments.runtime import brought_by
@@ -26,7 +26,8 @@ _INSTRUCTIONS = (".md", ".claude/rules/*")
 
 def with_takeovers(search: Search, guards: Guards) -> Search:
     """Search until no more gates fall: one lost plugin can open the way to another's."""
-    while weakened := _weakened(search, guards):
+    done: set[Hashable] = set()
+    while weakened := _weakened(search, guards, done):
         search = search.changed(weakened)
     return search
 
@@ -38,11 +39,7 @@ def _losses(search: Search) -> dict[Session, Loss]:
         for session, sink in _reaching_own_configuration(search, STRENGTH[gate]):
             losses.setdefault(session, (gate, sink))
     # The plugin that is lost also decided for the children that `task` starts.
-    children: dict[Session, list[Session]] = {}
-    for child, callers in search.graph.callers.items() if losses else ():
-        for caller, tool in callers:
-            if shares_scope(tool):
-                children.setdefault(caller, []).append(child)
+    children = search.graph.under_rules_of if losses else {}
     waiting = list(losses)
     for caller in waiting:
         for child in children.get(caller, ()):
@@ -112,13 +109,17 @@ def _configurations(
     return own, (own | lent) if own else _ANY
 
 
-def _weakened(search: Search, guards: Guards) -> Rulings:
+def _weakened(search: Search, guards: Guards, done: set[Hashable]) -> Rulings:
+    """`done` gains each loss that has been dealt with."""
     losses = _losses(search)
     natives = any(session.scope.native for session in losses)
     of_settings = _losses(_without_instructions(search, guards)) if natives else {}
     weakened, rulings = {}, search.rulings
     for session, (gate, sink) in losses.items():
         all_rules = not session.scope.native or session in of_settings
+        if (loss := (session, gate, sink, all_rules)) in done:
+            continue
+        done.add(loss)
         known = guards.notes_on(session).setdefault((gate, sink, all_rules), {})
         for use in search.graph.uses_of[session]:
             now = STRENGTH[rulings[use].gate]

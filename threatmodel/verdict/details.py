@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from threatmodel.core.findings import Finding
 from threatmodel.core.words import listed
@@ -25,7 +26,8 @@ def beneath(check: Check, finding: Finding, most: int) -> list[str]:
     """The sources of a weak spot, or the places of a gap. Past `most`, the rest are counted."""
     lines = []
     if spot := check.spots.get(finding.id):
-        sources = [_source(way, spot.path.gate) for way in spot.ways]
+        sources = [_source(way, spot.path.gate) for way in islice(spot.ways, most)]
+        sources += [""] * (spot.sources.bit_count() - len(sources))  # These are only counted.
         lines.append(f"Sources: {listed(sources, most)}.")
     if finding.places[1:]:
         lines.append(f"Places: {listed(map(str, finding.places), 4)}. The report lists them all.")

@@ -27,6 +27,7 @@ class WeakWays:
         self._search = search = analysis.enforced
         self._graph = search.graph
         self._after = cache(self._after_at)
+        self._reached = cache(self._reached_from)
         self._before = cache(self._before_at)
         self._to_sink = cache(self._leading_to_sink)
         self._last_hops = cache(self._last_hops_of)
@@ -59,8 +60,8 @@ class WeakWays:
     def leading_to(self, path: Path, sources: int, agent: str) -> tuple[str, ...]:
         """The agents on the weak ways from these sources that end at one of the `doers`."""
         sink, strength = path.sink, _too_weak(path)
-        after, before = self._after(strength), self._before(strength)
-        reached = reduce(or_, map(after.__getitem__, members(sources)))
+        before = self._before(strength)
+        reached = self._reached(sources, strength)
         leading = reduce(or_, (before[hop.start] for hop in self._last_hops(sink, agent)), 0)
         return tuple(self._agents(reached & leading))
 
@@ -107,6 +108,9 @@ class WeakWays:
     def _after_at(self, strength: int) -> list[int]:
         """For each source, as bits: the sessions' nodes that it reaches."""
         return self._search.flow(strength).leading_to(self._bits)[: len(self._graph.sources)]
+
+    def _reached_from(self, sources: int, strength: int) -> int:
+        return reduce(or_, map(self._after(strength).__getitem__, members(sources)))
 
     def _before_at(self, strength: int) -> list[int]:
         """For each node, as bits: the sessions' nodes that reach it."""

@@ -55,11 +55,10 @@ class WeakSpot:
     agents: tuple[str, ...]
     """All that are on its ways. To accept it by its sink, each must be accepted."""
 
-    @cached_property
-    def ways(self) -> tuple[Way, ...]:
-        """The weakest first, and then the most used."""
-        each_gate = (self.to_sink.ways(*each, self.agent) for each in self.by_gate.items())
-        return tuple(chain.from_iterable(each_gate))
+    @property
+    def ways(self) -> Iterator[Way]:
+        """One for each of its sources: the weakest first, and then the most used."""
+        return chain.from_iterable(self.to_sink.ways(*e, self.agent) for e in self.by_gate.items())
 
 
 class _ToSink:

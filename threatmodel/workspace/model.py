@@ -220,6 +220,8 @@ class Workspace:
         else:
             keys = [self.find_scope(scope)]
         switched = {key: self.layers[key].in_mode(mode) for key in keys}
+        if switched.items() <= self.layers.items():
+            return self
         return replace(self, layers={**self.layers, **switched})
 
     def with_permission_mode(self, mode: str) -> Self:

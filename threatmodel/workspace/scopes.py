@@ -115,6 +115,8 @@ class Layer:
 
     def in_mode(self, mode: Mode) -> "Layer":
         """The same object each time, so that the scopes which hold it are resolved once."""
+        if self.mode == mode and self.stated("mode").location == FOR_THIS_RUN:
+            return self
         if mode not in self._in_modes:
             self._in_modes[mode] = self.overridden(mode=mode)
         return self._in_modes[mode]

@@ -124,8 +124,8 @@ def find_fixes(
     (_, warnings), (prices, _) = _priced(plan)
     weak, bits, is_left = plan.weak, analysis.graph.sources, np.ones(len(plan.weak), np.bool_)
     fixes = []
-    for change, price, sources in zip(plan.changes, prices, plan.left, strict=True):
-        was_left, is_left = is_left, weak.columns.among(sources.__getitem__, bits)
+    for change, price, left in zip(plan.changes, prices, plan.left, strict=True):
+        was_left, is_left = is_left, weak.columns.among(left.__getitem__, bits)
         closes = weak.only(np.flatnonzero(was_left & ~is_left))
         helps = weak.only(np.flatnonzero(plan.cut_by(change) & is_left))
         fixes.append(Fix(change, candidate_for(workspace, [change]), closes, helps, price))
@@ -190,10 +190,10 @@ class _Plan:
     @cached_property
     def left(self) -> list[Mapping[str, int]]:
         """What each change leaves of `sources`, checked on the changed workspace itself."""
-        found = [defaultdict(int, self.sources)]
+        found, scope = [defaultdict(int, self.sources)], self.analysis.scope
         with progress("Checking changes", len(self.changes)) as advance:
             for stage in self.stages.of(self.changes)[1:]:
-                search = Analysis(stage, self.analysis.scope).enforced
+                search = Analysis(stage.with_mode("enforce", scope), scope).enforced
                 still = {
                     sink: bits & search.below_tier(sink) for sink, bits in found[-1].items() if bits
                 }
