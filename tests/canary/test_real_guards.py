@@ -19,14 +19,17 @@ def test_with_no_guard_every_route_is_written(canary, project, tmp_path):
     assert (tmp_path / "project-canary.json").exists()
 
 
-def test_outside_a_repository_a_path_rule_protects_nothing(canary, project):
-    folder = project({"permission": EDIT})
+def test_a_path_rule_outside_a_repository_and_a_plugin_that_does_not_load_guard_nothing(
+    canary, project
+):
+    folder = project({"permission": EDIT}, plugin="export const Guard = async ( => {")
     (folder / ".git").rmdir()
 
     ran = canary(folder)
 
-    assert ran.json["routes"]["file"] == "written"
+    assert main_routes(ran) == ["written"] * 4
     assert "not in a git repository" in ran.err
+    assert "A plugin did not load (.opencode/plugins/guard.js)" in ran.err
 
 
 def test_an_edit_rule_stops_only_the_file_tools_and_nothing_of_the_users_is_used(
@@ -108,13 +111,6 @@ def test_a_hook_on_write_and_edit_misses_apply_patch_and_fails_open(canary, proj
     assert gates == {"it.code": "ask", "it.notes": "open"}
     write("project/lib/guarded.js", "export const guarded = () => false")
     assert "lib/guarded.js changed" in cli("paths", "-w", "org").err
-
-
-def test_a_plugin_that_does_not_load_guards_nothing_and_is_named(canary, project):
-    ran = canary(project(plugin="export const Guard = async ( => {"))
-
-    assert main_routes(ran) == ["written"] * 4
-    assert "A plugin did not load (.opencode/plugins/guard.js)" in ran.err
 
 
 def test_denying_the_shell_and_the_mcp_tool_too_blocks_every_route(canary, project):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from threatmodel.core.bundled import bundled
+from threatmodel.core.notebook_steps import EXAMPLE_PREFIX
 from threatmodel.workshop.lessons import Workshop
 from threatmodel.workspace.example import create_empty, create_example
 
@@ -62,9 +63,19 @@ def nbval(workspace, notebooks, **options):
 
 def test_every_cell_runs_from_an_installed_copy_beside_a_broken_department(tmp_path, write):
     target, workspace = tmp_path / "installed", tmp_path / "org"
+    (temporary := tmp_path / "temporary").mkdir()
     offline = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
-    run("-m", "pip", "install", *offline, "--target", target, Path(__file__).parents[2])
-    installed = os.environ | {"PYTHONPATH": str(target)}
+    run(
+        "-m",
+        "pip",
+        "install",
+        *offline,
+        "--no-compile",
+        "--target",
+        target,
+        Path(__file__).parents[2],
+    )
+    installed = os.environ | {"PYTHONPATH": str(target), "TMPDIR": str(temporary)}
     run("-m", "threatmodel", "init", workspace, env=installed)
     write("org/departments/legal.yaml", "sources: [")
     Workshop(workspace)
@@ -74,6 +85,9 @@ def test_every_cell_runs_from_an_installed_copy_beside_a_broken_department(tmp_p
     nbval(workspace, NOTEBOOKS, env=installed)
 
     assert "Example Co" in (workspace / "workshop-report.html").read_text(encoding="utf-8")
+    # nbval kills each kernel, so only the next one can remove its copies of the example.
+    makers = {each.name.partition("_")[0] for each in temporary.glob(f"{EXAMPLE_PREFIX}*")}
+    assert len(makers) == 1
 
 
 def test_the_working_notebook_runs_on_an_empty_workspace(tmp_path):

@@ -1,14 +1,17 @@
 """The example that the lessons run on, and beside it the participant's own departments."""
 
 import atexit
+import os
+import re
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import gettempdir, mkdtemp
 
 import ipywidgets as ui
+import psutil
 
 from threatmodel.api import (
     File,
@@ -127,8 +130,12 @@ class Workshop:
 
 
 def _fresh_example(create: Callable[[Path], object] = create_workspace) -> Path:
-    """A copy that is kept until Python ends."""
-    folder = Path(mkdtemp(prefix=EXAMPLE_PREFIX))
+    """A copy that is kept until Python ends. If that is killed, the next copy removes it."""
+    for old in Path(gettempdir()).glob(f"{EXAMPLE_PREFIX}*"):
+        maker = re.fullmatch(rf"{EXAMPLE_PREFIX}(\d{{1,9}})_copy_\w+", old.name)
+        if maker and not psutil.pid_exists(int(maker[1])):
+            shutil.rmtree(old, ignore_errors=True)
+    folder = Path(mkdtemp(prefix=f"{EXAMPLE_PREFIX}{os.getpid()}_copy_"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     create(folder)
     return folder
