@@ -55,7 +55,7 @@ class _UsualRow(Row, gc=False):
     details: Details | str | None = None
 
 
-_decode_row = msgspec.json.Decoder(_UsualRow).decode
+_decode_rows = msgspec.json.Decoder(_UsualRow | list[_UsualRow]).decode
 _decode_details = msgspec.json.Decoder(Details).decode
 _decode_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _FIELDS = msgspec.structs.fields(Row)
@@ -121,17 +121,22 @@ def _json_rows(source: Source) -> Iterator[tuple[int, Row]]:
 def _rows_of(texts: Iterable[tuple[int, str]], source: Source) -> Iterator[tuple[int, Row]]:
     for line, text in texts:
         try:
-            row = _decode_row(text)
+            found = _decode_rows(text) if len(text) <= MAX_VALUES else None
         except (ValueError, RecursionError):
-            if items := _items(text, line):
-                yield from _rows_of(items, source)
-                continue
+            found = None
+        if isinstance(found, Row) and _is_usual(found):
+            yield line, found
+        elif isinstance(found, list) and found and all(map(_is_usual, found)):
+            yield from zip(repeat(line), found, strict=False)
+        elif items := _items(text, line):
+            yield from _rows_of(items, source)
         else:
-            is_named = row.entity_name is not UNSET or row.target is not UNSET
-            if is_named and row.created_at is not UNSET and row.details != _NO_DETAILS:
-                yield line, row
-                continue
-        yield from _unusual_rows(text, line, source)
+            yield from _unusual_rows(text, line, source)
+
+
+def _is_usual(row: Row) -> bool:
+    is_named = row.entity_name is not UNSET or row.target is not UNSET
+    return is_named and row.created_at is not UNSET and row.details != _NO_DETAILS
 
 
 def _unusual_rows(text: str, first: int, source: Source) -> Iterator[tuple[int, Row]]:
