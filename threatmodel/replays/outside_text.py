@@ -54,7 +54,7 @@ def outside_text(replay: Decisions) -> OutsideText:
     mentions = may_run(pl.col("line"), {*names_that(named, added), *commands_in(named)})
     naming_at = _naming_by_row(replay) if naming else lambda _: ()
     unmarked = ~taint.untrusted & ~taint.sources
-    first: dict[str | None, dict[int, str]] = defaultdict(dict)
+    first: dict[str | None, dict[int, tuple[int, str]]] = defaultdict(dict)
 
     def wanted(row: int) -> list[str | None]:
         """What the row's session is not yet known to have read, and this call can tell."""
@@ -64,13 +64,17 @@ def outside_text(replay: Decisions) -> OutsideText:
 
     for lines in shell_lines(replay.traces, inventory, calls.ok & (unmarked | bool(naming))):
         likely = lines.filter(mentions)
+        # Every session's first line, then its second: most are settled before their next is due.
+        session = pl.Series(calls.session[likely["row"].to_numpy()])
+        nth = session.to_frame("session").select(pl.int_range(pl.len()).over("session"))
+        likely = likely.sort(nth.to_series(), maintain_order=True)
         asked = ((row, line, naming_at(row)) for row, line in likely.iter_rows() if wanted(row))
         batches = iter(partial(_batch, asked), [])
         job, worth = partial(brought_by_each, added=added), likely.height // _WORTH_A_PROCESS
         with in_processes(job, batches, worth) as found:
             for row, source, command in chain.from_iterable(found):
                 if source in wanted(row):
-                    first[source][int(calls.session[row])] = command
+                    first[source][int(calls.session[row])] = row, command
     sources = {name: _counted(each) for name, each in first.items() if name and each}
     most_first = sorted(sources.items(), key=lambda item: -item[1].sessions)
     return OutsideText(_counted(first[None]), dict(most_first))
@@ -80,8 +84,9 @@ def _batch(asked: Iterator[tuple[int, str, Naming]]) -> list[tuple[int, str, Nam
     return list(islice(asked, _BATCH))
 
 
-def _counted(first: Mapping[int, str]) -> Unmarked:
-    return Unmarked(len(first), tuple(name for name, _ in Counter(first.values()).most_common()))
+def _counted(first: Mapping[int, tuple[int, str]]) -> Unmarked:
+    commands = Counter(command for _, command in sorted(first.values()))
+    return Unmarked(len(first), tuple(name for name, _ in commands.most_common()))
 
 
 def _naming(tools: Iterable[Tool], inventory: Inventory) -> Naming:
