@@ -1,7 +1,7 @@
 """What the ruling on a use rests on. A change to anything else leaves the ruling as it was."""
 
-from collections.abc import Hashable
-from functools import lru_cache
+from collections.abc import Hashable, Mapping
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from threatmodel.core.engine_tools import backend_name
@@ -29,9 +29,12 @@ class Grounds(dict[str, Hashable]):
     def __init__(self, scope: Scope, natives: tuple[Native, ...], gates_only: bool) -> None:
         self.scope, self.natives = scope, natives
         engine = scope.engine
-        self._only_failing = _is_only_logged(scope, gates_only)
-        orders = {} if self._only_failing else scope.other_orders
-        self._orders = [each.index.parts for each in (engine, *orders.values()) if each]
+        only_failing = _is_only_logged(scope, gates_only)
+        orders = {} if only_failing else scope.other_orders
+        self._policies: list[Mapping[str, Hashable]] = []
+        for ruleset in filter(None, (engine, *orders.values())):
+            self._policies += [_BETWEEN_ORDERS] * bool(self._policies)
+            self._policies += (_tokens(each, only_failing) for each in ruleset.index.parts)
         settings = engine and _without_rules(engine)
         self._shared = token((scope.surroundings, scope.obeyed, natives, settings, *orders))
         self.of_all = Memo(self._of_all)
@@ -42,18 +45,22 @@ class Grounds(dict[str, Hashable]):
         return frozenset([tuple(map(self.__getitem__, tools))])
 
     def __missing__(self, tool: str) -> Hashable:
-        found = [self._shared]
-        for parts in self._orders:
-            found += filter(None, [_about(each, tool, self._only_failing) for each in parts])
-            found.append(None)
-        return self.setdefault(tool, tuple(found))
+        found = self[tool] = self._shared, *filter(None, [each[tool] for each in self._policies])
+        return found
 
 
 grounds_of = lru_cache(maxsize=1 << 12)(Grounds)
 
 
-@lru_cache(maxsize=1 << 17)
-def _about(policy: RuleIndex, tool: str, only_failing: bool) -> Hashable:
+_BETWEEN_ORDERS = Memo[str, Hashable](lambda tool: True)
+
+
+@lru_cache(maxsize=1 << 13)
+def _tokens(policy: RuleIndex, only_failing: bool) -> Mapping[str, Hashable]:
+    return Memo(partial(_about, policy, only_failing))
+
+
+def _about(policy: RuleIndex, only_failing: bool, tool: str) -> Hashable:
     """A token for a policy's rules about a tool. None if it has none."""
     second = backend_name(tool)
     both = policy.for_tool(tool), policy.for_tool(second) if second else ()

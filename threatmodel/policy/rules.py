@@ -117,6 +117,8 @@ class RuleIndex:
         self._found: dict[str, tuple[Rule, ...]] = {}
 
     def for_tool(self, tool: str) -> tuple[Rule, ...]:
+        if tool not in self._by_name and not self._by_globs:
+            return ()
         if tool not in self._found:
             self._found[tool] = self._at(self._positions(tool))
         return self._found[tool]

@@ -15,20 +15,34 @@ MAX_WORK = 300_000
 """After looking at this many sets, the search settles for the best choice so far."""
 
 Options = frozenset[int]
+Cover = tuple[Options, bool]
+"""A choice, and whether it is proved that none is cheaper."""
 
 
-def cheapest_cover(sets: Iterable[Iterable[int]], costs: Sequence[int]) -> tuple[Options, bool]:
-    """The choice, and whether it is proved that none is cheaper. Members index `costs`.
+def cheapest_cover(
+    sets: Iterable[Options],
+    costs: Sequence[int],
+    order: Sequence[int] | None = None,
+    solved: dict[frozenset[Options], Cover] | None = None,
+) -> Cover:
+    """Members index `costs`. Ties go to those that come first in `order`, which has them all.
 
-    No set may be empty, or hold a member twice.
+    `solved` keeps each separate puzzle for later calls, whose members must keep their order.
     """
-    wanted = sorted(sorted(map(sorted, sets)), key=len)
-    meets = _meeting(wanted)
-    covers = [_Puzzle(wanted, *part, costs).solve() for part in _apart(wanted, meets)]
+    order, solved = order or range(len(costs)), {} if solved is None else solved
+    place = sorted(range(len(order)), key=order.__getitem__).__getitem__
+    given = {tuple(sorted(map(place, each))): each for each in sets}
+    wanted, in_order = sorted(sorted(given), key=len), [costs[each] for each in order]
+    covers = []
+    for part, meets in _apart(wanted, _meeting(wanted)):
+        if (key := frozenset([given[wanted[at]] for at in members(part)])) not in solved:
+            chosen, is_proved = _Puzzle(wanted, part, meets, in_order).solve()
+            solved[key] = frozenset(map(order.__getitem__, chosen)), is_proved
+        covers.append(solved[key])
     return frozenset().union(*(chosen for chosen, _ in covers)), all(done for _, done in covers)
 
 
-def _meeting(wanted: Sequence[list[int]]) -> dict[int, int]:
+def _meeting(wanted: Sequence[Sequence[int]]) -> dict[int, int]:
     """For each option, the sets that have it. A selection of sets is an int with a bit for each."""
     places = np.repeat(np.arange(len(wanted)), numbers(map(len, wanted)))
     every = numbers(chain.from_iterable(wanted))
@@ -39,7 +53,7 @@ def _meeting(wanted: Sequence[list[int]]) -> dict[int, int]:
 
 
 def _apart(
-    wanted: Sequence[list[int]], meets: dict[int, int]
+    wanted: Sequence[Sequence[int]], meets: dict[int, int]
 ) -> Iterator[tuple[int, dict[int, int]]]:
     """Sets that are not linked by members are separate puzzles. Each comes with its options."""
     unplaced = set(meets)
@@ -56,12 +70,16 @@ def _apart(
 
 class _Puzzle:
     def __init__(
-        self, wanted: Sequence[list[int]], part: int, meets: dict[int, int], costs: Sequence[int]
+        self,
+        wanted: Sequence[Sequence[int]],
+        part: int,
+        meets: dict[int, int],
+        costs: Sequence[int],
     ) -> None:
         self._wanted, self._all, self._meets, self._costs = wanted, part, meets, costs
         self._bounds: dict[int, tuple[int, int]] = {}
 
-    def solve(self) -> tuple[Options, bool]:
+    def solve(self) -> Cover:
         """Branch and bound, starting from the greedy choice."""
         costs, best, work = self._costs, self._greedy(), 0
         least = sum(costs[option] for option in best)

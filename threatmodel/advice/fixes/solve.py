@@ -9,11 +9,11 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, permutations
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from threatmodel.advice.candidate import Trials
 from threatmodel.advice.fixes.changes import Change, Options, as_edits
-from threatmodel.advice.fixes.cover import cheapest_cover
+from threatmodel.advice.fixes.cover import Cover, cheapest_cover
 from threatmodel.advice.needs import Stop, gate_needed
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.flow import members
@@ -67,6 +67,7 @@ def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solu
     ways: dict[Hashable, _Way] = {}
     options, trials = Options(workspace), Trials(workspace, "fixes")
     chosen: frozenset[int] = frozenset()
+    solved: dict[Any, Cover] = {}
     fewest, named = True, options.named
     for _ in range(rounds):
         learnt, changed = False, trials.edited(as_edits(workspace, named(chosen)))
@@ -82,7 +83,7 @@ def solve(workspace: Workspace, scope: str | None, weak: Sequence[Pair]) -> Solu
         if not learnt:
             break
         _share_options(ways.values(), options.changes)
-        chosen, fewest = _cheapest(ways.values(), options.changes)
+        chosen, fewest = _cheapest(ways.values(), options.changes, solved)
     cuts = tuple(Cut(named(way.options & chosen), way.pairs) for way in ways.values())
     return Solution(named(chosen), cuts, fewest and not learnt and len(pairs) == len(weak))
 
@@ -102,13 +103,11 @@ def _share_options(ways: Collection[_Way], changes: Sequence[Change]) -> None:
             way.options = way.options.union(*map(firmer.__getitem__, own)) - way.failed
 
 
-def _cheapest(ways: Collection[_Way], changes: Sequence[Change]) -> tuple[frozenset[int], bool]:
+def _cheapest(ways: Collection[_Way], changes: Sequence[Change], solved: dict[Any, Cover]) -> Cover:
     """Ties go by the order of the changes themselves, and not by when each was found."""
     order = sorted(range(len(changes)), key=changes.__getitem__)
-    place = sorted(range(len(order)), key=order.__getitem__).__getitem__
-    sets = (map(place, each) for each in {way.options for way in ways} if each)
-    chosen, proved = cheapest_cover(sets, [changes[number].cost for number in order])
-    return frozenset(order[at] for at in chosen), proved
+    sets = filter(None, {way.options for way in ways})
+    return cheapest_cover(sets, [change.cost for change in changes], order, solved)
 
 
 def _weak_paths(
