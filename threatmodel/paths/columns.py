@@ -123,8 +123,15 @@ class Columns:
 class Listed(Sequence[_Path], Generic[_Path]):
     """The paths of some columns. Each is made once, when it is first asked for."""
 
-    def __init__(self, columns: Columns, make: Callable[[int], _Path]) -> None:
+    def __init__(
+        self,
+        columns: Columns,
+        make: Callable[[int], _Path],
+        each_of: Callable[[Columns], Iterator[_Path]] | None = None,
+    ) -> None:
+        """`each_of` makes the paths of any of its rows, and keeps nothing about them."""
         self.columns, self._make, self._rows = columns, cache(make), range(len(columns.gate))
+        self._each_of = each_of
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -134,11 +141,11 @@ class Listed(Sequence[_Path], Generic[_Path]):
 
     def only(self, rows: Numbers) -> "Listed[_Path]":
         make, places = self._make, rows.data
-        return Listed(self.columns.only(rows), lambda at: make(places[at]))
+        return Listed(self.columns.only(rows), lambda at: make(places[at]), self._each_of)
 
     def in_passing(self) -> Iterator[_Path]:
         """Each path, with none of them kept."""
-        return map(self._make.__wrapped__, self._rows)
+        return self._each_of(self.columns) if self._each_of else iter(self)
 
     @overload
     def __getitem__(self, at: int) -> _Path: ...

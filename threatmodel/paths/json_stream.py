@@ -7,7 +7,7 @@ encoded once.
 import json
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from operator import attrgetter
 
 from threatmodel.core.json_text import masked_json
@@ -20,7 +20,7 @@ _REPEATED = tuple(name for name in PAIR_FIELDS if name not in ("id", "sentence")
 
 
 def as_json_text(paths: Paths) -> Iterator[str]:
-    field, repeated = cache(_field), attrgetter(*_REPEATED)
+    field, repeated = lru_cache(maxsize=1 << 15)(_field), attrgetter(*_REPEATED)
     # By identity, since paths share their steps and a witness cannot be hashed.
     known: dict[int, tuple[str, Step]] = {}
 

@@ -321,6 +321,8 @@ class Paths(Result):
     def only(self, wanted: Mask) -> Self:
         """`wanted` has an entry for each pair."""
         rows, pairs = np.flatnonzero(wanted), self.pairs
+        if isinstance(pairs, Listed):
+            return replace(self, pairs=pairs.only(rows))
         return replace(self, pairs=Listed(self.columns.only(rows), lambda at: pairs[rows.data[at]]))
 
     def save(

@@ -1,11 +1,14 @@
 """The pairs of a search, each with what its gate rests on and what can leave by it."""
 
-from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
+from functools import cache, cached_property, lru_cache
+
+import numpy as np
 
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import ASSUMPTIONS, WITHOUT_ENGINE, Assumption
-from threatmodel.paths.columns import Listed
+from threatmodel.paths.columns import Columns, Listed
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import GATES, STRENGTH, Gate, is_open
 from threatmodel.paths.model import Oddity, Path
@@ -18,6 +21,7 @@ from threatmodel.workspace.departments.model import Sink, Source
 from threatmodel.workspace.departments.unbound import is_stand_in
 
 _UNSEEN = Seen()
+BATCH = 100_000
 
 
 class Pairs:
@@ -33,14 +37,21 @@ class Pairs:
         """The worst first. `chosen` has the bits of some sources for each sink. None is all."""
         chosen = dict.fromkeys(self._graph.harms, ~0) if chosen is None else chosen
         columns = ranked_columns(self.analysis, self.use, chosen)
+        return Listed(columns, self._maker(columns, self._details), self._in_passing)
+
+    def _in_passing(self, columns: Columns) -> Iterator[Path]:
+        """The ways of all pairs would fill the memory, so they are found for a batch at a time."""
+        for start in range(0, len(columns.gate), BATCH):
+            batch = columns.only(np.arange(start, min(start + BATCH, len(columns.gate))))
+            details = self._details.only_for(batch.as_sets(self._graph.sources))
+            yield from map(self._maker(batch, details), range(len(batch.gate)))
+
+    def _maker(self, columns: Columns, details: "_Details") -> Callable[[int], Path]:
         source, sink, gate = columns.source.data, columns.sink.data, columns.gate.data
-
-        def path(row: int) -> Path:
-            return self._path(
-                columns.sources[source[row]], columns.sinks[sink[row]], GATES[gate[row]]
-            )
-
-        return Listed(columns, path)
+        starts, ends = columns.sources, columns.sinks
+        return lambda row: self._path(
+            starts[source[row]], ends[sink[row]], GATES[gate[row]], details
+        )
 
     def pair(self, source: str, sink: str) -> Path | None:
         """The path between two qualified names, if there is one."""
@@ -49,7 +60,7 @@ class Pairs:
             gate = self.analysis.enforced.gate(self._graph.sources[source], sink)
         except KeyError:
             return None
-        return self._path(inventory.sources[source], inventory.sinks[sink], gate)
+        return self._path(inventory.sources[source], inventory.sinks[sink], gate, self._details)
 
     @property
     def awaiting_arguments(self) -> Mapping[str, int]:
@@ -60,9 +71,9 @@ class Pairs:
         """`Path.can_leave` of all these sources' pairs with a sink, which have this gate."""
         return self._details.leaving(sources, sink, gate)
 
-    def _path(self, source: Source, sink: Sink, gate: Gate) -> Path:
+    def _path(self, source: Source, sink: Sink, gate: Gate, details: "_Details") -> Path:
         seen = self._seen(*self.use.counts(source.name, sink.name)) if self.use else _UNSEEN
-        return Path.deferring(source, sink, gate, seen, self._details)
+        return Path.deferring(source, sink, gate, seen, details)
 
 
 class _Details:
@@ -73,10 +84,17 @@ class _Details:
         self._search = analysis.enforced
         self._graph = analysis.graph
         self._numbers = analysis.graph.sources
-        self._ways = cache(self._ways_from)
-        self._names = cache(self._source_names)
+        self._wanted: Mapping[str, int] | None = None
+        self._ways: dict[tuple[int, Gate, bool], Ways] = {}
+        self._names = lru_cache(maxsize=1 << 12)(self._source_names)
         self._writers = cache(self._writers_of)
         self._namers = cache(self._namers_of)
+
+    def only_for(self, wanted: Mapping[str, int]) -> "_Details":
+        """For just these sources of each sink. Their ways are dropped along with it."""
+        part = copy(self)
+        part._wanted, part._ways, part.oddities = wanted, {}, self.oddities
+        return part
 
     def gate_now(self, path: Path) -> Gate:
         return self._analysis.today.gate(self._numbers[path.start.name], path.end.name)
@@ -84,7 +102,10 @@ class _Details:
     def steps(self, path: Path) -> Steps:
         """A path that needs a plugin switched off is shown only where no other is as weak."""
         source, sink = self._numbers[path.start.name], path.end.name
-        return self._ways(source, path.gate, self._is_plain(source, path.gate, sink))[sink]
+        key = source, path.gate, self._is_plain(source, path.gate, sink)
+        if key not in self._ways:
+            self._ways[key] = self._ways_from(*key)
+        return self._ways[key][sink]
 
     def weaker_if(self, path: Path) -> tuple[tuple[Assumption, Gate], ...]:
         if is_open(path.gate):
@@ -143,7 +164,7 @@ class _Details:
         return bool(self._analysis.intact.reaching(sink, STRENGTH[gate]) >> source & 1)
 
     def _ways_from(self, source: int, gate: Gate, plain: bool) -> Ways:
-        sinks = self._search.sinks_at(source, gate)
+        sinks = self._search.sinks_at(source, gate, self._wanted)
         wanted = [sink for sink in sinks if self._is_plain(source, gate, sink) == plain]
         routes = self._analysis.routes(self._analysis.intact if plain else self._search)
         return routes.from_source(source, gate, wanted)

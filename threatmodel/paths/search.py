@@ -81,13 +81,14 @@ class Search:
             bits = self._reaching[sink, strength] = bits & self.graph.outside
         return bits
 
-    def sinks_at(self, source: int, gate: Gate) -> list[str]:
-        """The sinks whose pair with this source has this gate."""
-        own, bit = STRENGTH[gate], 1 << source
+    def sinks_at(
+        self, source: int, gate: Gate, among: Mapping[str, int] | None = None
+    ) -> list[str]:
+        """The sinks whose pair with this source has this gate. `among` has some pairs, by sink."""
+        own, bit, reached = STRENGTH[gate], 1 << source, self.reached
+        sinks = reached if among is None else [sink for sink, some in among.items() if some & bit]
         return [
-            sink
-            for sink, bits in self.reached.items()
-            if bits[own] & bit and not (own and bits[own - 1] & bit)
+            s for s in sinks if reached[s][own] & bit and not (own and reached[s][own - 1] & bit)
         ]
 
     def by_source(self) -> dict[tuple[int, Gate], list[str]]:

@@ -18,11 +18,16 @@ NOTICE = datetime.timedelta(days=30)
 
 
 def covering(
-    case: Case, finding: Finding, spot: WeakSpot | None, risks: Mapping[str, Acceptance]
+    case: Case,
+    finding: Finding,
+    spot: WeakSpot | None,
+    risks: Mapping[str, Acceptance],
+    by_source: bool,
 ) -> list[Acceptance]:
     """Those that accept the finding together, expired or not. The first to expire comes first.
 
-    By sink, each agent on any of its ways must have been accepted.
+    By sink, each agent on any of its ways must have been accepted. `by_source` tells whether
+    any of the risks may be about one source and sink.
     """
     if not (risks and finding.kind.acceptable):
         return []
@@ -34,7 +39,8 @@ def covering(
     if len(by_sink) == len(found):
         return sorted(by_sink, key=lambda risk: risk.expires or datetime.date.max)
     # A source that is accepted by its own id is among the ways only once that has expired.
-    return own + [risks[way.finding.id] for way in spot.ways if way.finding.id in risks]
+    ways = spot.ways if by_source else ()
+    return own + [risks[way.pair.id] for way in ways if way.pair.id in risks]
 
 
 def _is_no_worse(path: Path, risk: Acceptance) -> bool:
@@ -46,8 +52,10 @@ def accepted_sources(spots: Mapping[str, WeakSpot], accepted: Iterable[Finding])
     """The id of each source and sink whose spots are all accepted, with that of one of them."""
     if not (ids := spots.keys() & {each.id for each in accepted}):
         return {}
-    left = {way.finding.id for name in spots.keys() - ids for way in spots[name].ways}
-    covered = ((way.finding.id, name) for name in sorted(ids) for way in spots[name].ways)
+    sinks = {spots[name].path.sink for name in ids}
+    others = (spot for name, spot in spots.items() if name not in ids and spot.path.sink in sinks)
+    left = {way.pair.id for spot in others for way in spot.ways}
+    covered = ((way.pair.id, name) for name in sorted(ids) for way in spots[name].ways)
     return {source: name for source, name in covered if source not in left}
 
 

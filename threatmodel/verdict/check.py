@@ -296,11 +296,12 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
     others = [finding for find in finders for finding in find(case)]
     others += differences(case.workspace)
     # A source and a sink that are accepted by their own id stay a finding of their own.
-    held = {n for n, risk in acceptances.items() if n.startswith(KINDS) and risk.holds(case.date)}
+    by_source = {name: risk for name, risk in acceptances.items() if name.startswith(KINDS)}
+    held = {name for name, risk in by_source.items() if risk.holds(case.date)}
     alone = {
         each: each.finding
         for each in (weak if held else ())
-        if each.finding.kind.acceptable and each.finding.id in held
+        if each.id in held and each.finding.kind.acceptable
     }
     grouped = weak_spots(case, weak, alone)
     spots = {each.finding.id: each for each in grouped}
@@ -309,7 +310,7 @@ def _judge(case: Case, acceptances: Mapping[str, Acceptance]) -> Check:
     covers: dict[str, Acceptance] = {}
     used: set[str] = set()
     for finding in found:
-        risks = covering(case, finding, spots.get(finding.id), acceptances)
+        risks = covering(case, finding, spots.get(finding.id), acceptances, bool(by_source))
         used.update(each.id for each in risks)
         if risk := next(iter(risks), None):
             covers[finding.id] = risk

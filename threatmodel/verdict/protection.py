@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,11 @@ class WeakPair:
         """About the source and the sink, by whichever agent. The exports list these."""
         return weak_path(self.case, self.path, self.case.weak_ways.of(self.path))
 
+    @cached_property
+    def id(self) -> str:
+        """That of `finding`, which takes far longer to put in words."""
+        return _unworded(self.path, self.case.weak_ways.of(self.path)).id
+
 
 def kind_of(path: Path) -> str:
     return KINDS[path.has_stand_in]
@@ -47,18 +52,20 @@ def weak_path(case: Case, path: Path, ways: tuple[str, ...]) -> Finding:
     witness = None
     if step and step.witness is not None:
         witness = {"tool": step.engine_tool, "args": step.witness, "provenance": step.provenance}
-    # These go into the id, so that an acceptance lapses when the risk changes.
-    stakes = json.dumps([path.gate, path.severity, path.tier, path.start.written_by])
-    return Finding(
-        kind_of(path),
-        path.severity,
-        path.sentence,
-        (path.source, path.sink, stakes, *sorted(path.can_leave), *ways),
-        scope=path.end.department,
+    return replace(
+        _unworded(path, ways),
+        message=path.sentence,
         location=path.end.location,
         remedy="Ask IT to name the tools that do this." if stand_in else _remedy(case, path),
         witness=witness,
     )
+
+
+def _unworded(path: Path, ways: tuple[str, ...]) -> Finding:
+    # These go into the id, so that an acceptance lapses when the risk changes.
+    stakes = json.dumps([path.gate, path.severity, path.tier, path.start.written_by])
+    subject = path.source, path.sink, stakes, *sorted(path.can_leave), *ways
+    return Finding(kind_of(path), path.severity, "", subject, scope=path.end.department)
 
 
 def _remedy(case: Case, path: Path) -> str:

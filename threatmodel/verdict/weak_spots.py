@@ -36,7 +36,7 @@ class Way(NamedTuple):
         return self.pair.finding
 
     def to_json(self) -> dict[str, Any]:
-        pair = {"id": self.finding.id, "source": self.path.source, "gate": self.gate}
+        pair = {"id": self.pair.id, "source": self.path.source, "gate": self.gate}
         return pair | {"sessions": self.seen.in_order}
 
 
@@ -101,7 +101,7 @@ class PathOf(Mapping[str, Path]):
 
     @cached_property
     def _all(self) -> dict[str, Path]:
-        of_pairs = {each.finding.id: each.path for each in self._weak}
+        of_pairs = {each.id: each.path for each in self._weak}
         return of_pairs | {name: spot.path for name, spot in self._spots.items()}
 
     def __getitem__(self, name: str) -> Path:

@@ -8,6 +8,7 @@ from operator import or_
 
 import numpy as np
 
+from threatmodel.core.memory import Memo
 from threatmodel.paths.columns import numbers
 from threatmodel.paths.flow import members
 
@@ -82,13 +83,14 @@ class _Puzzle:
     def solve(self) -> Cover:
         """Branch and bound, starting from the greedy choice."""
         costs, best, work = self._costs, self._greedy(), 0
+        at_least = Memo(self._at_least)
         least = sum(costs[option] for option in best)
         branches: list[tuple[tuple[int, ...], int, int]] = [((), 0, self._all)]
         while branches and work < MAX_WORK:
             chosen, cost, left = branches.pop()
             work += left.bit_count()
             left &= ~self._meets[chosen[-1]] if chosen else left
-            if cost + self._at_least(left) >= least:
+            if cost + at_least[left] >= least:
                 continue
             if left:
                 options = self._wanted[next(members(left))]
