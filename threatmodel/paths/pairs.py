@@ -154,7 +154,7 @@ class _Details:
         searches = (self._analysis.intact, self._search)
         present: dict[Oddity, bool] = {
             "answer": any(hop.step and hop.step.kind == "answer" for hop in self._graph.hops),
-            "stand-in": any(is_stand_in(use.tool.name) for use in self._graph.uses),
+            "stand-in": any(map(is_stand_in, self._graph.inventory.tools)),
             "fault": any(r.fail_closed for each in searches for r in each.rulings.values()),
             "commands": any(ruling.commands for ruling in self._search.rulings.values()),
         }

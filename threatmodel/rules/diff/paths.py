@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from threatmodel.paths.columns import Columns, numbers
 from threatmodel.paths.gate_order import STRENGTH, Gate
 from threatmodel.paths.model import Path, Paths
 
@@ -45,9 +48,20 @@ class PathChange:
 
 def compare_paths(before: Paths, after: Paths) -> tuple[PathChange, ...]:
     """The pairs that are weaker or stronger, the worst first."""
-    ends = dict.fromkeys((path.source, path.sink) for path in (*after, *before))
-    changes = (PathChange(before.pair(*each), after.pair(*each)) for each in ends)
-    return tuple(change for change in changes if change.opened or change.closed)
+    changed = (after.pairs[row] for row in _differing(after.columns, before.columns))
+    changes = [PathChange(before.pair(path.source, path.sink), path) for path in changed]
+    gone = (before.pairs[row] for row in _differing(before.columns, after.columns))
+    changes += (PathChange(path, None) for path in gone if not after.pair(path.source, path.sink))
+    return tuple(changes)
+
+
+def _differing(own: Columns, other: Columns) -> list[int]:
+    """The rows whose gates are not the same in `other`, where a missing pair counts as denied."""
+    source = numbers(other.source_numbers.get(each.name, -1) for each in own.sources)
+    sink = numbers(other.sink_numbers.get(each.name, -1) for each in own.sinks)
+    rows = other.rows_of(source[own.source], sink[own.sink])
+    gate, gate_now = (np.append(e, STRENGTH["deny"])[rows] for e in (other.gate, other.gate_now))
+    return np.flatnonzero((gate != own.gate) | (gate_now != own.gate_now)).tolist()
 
 
 def _gates(path: Path | None) -> tuple[Gate, Gate]:

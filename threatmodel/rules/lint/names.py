@@ -41,7 +41,7 @@ class ToolNames:
             elif not meant and self._workspace.inventory.tools:
                 message = f"In {rule.name}, '{glob}' fits no tool of the inventory."
                 yield subject.finding(
-                    "unknown-tool", "medium", message, self._hint(glob), about=glob
+                    "unknown-tool", "medium", message, _hint(glob, self._known), about=glob
                 )
 
     def in_taint_lists(self) -> Iterator[Finding]:
@@ -57,7 +57,9 @@ class ToolNames:
                     yield _taint(layer, "never-matches", "high", message, "List each tool.", name)
                 elif self._workspace.inventory.tools:
                     message = f"{where} is no tool of the inventory."
-                    yield _taint(layer, "unknown-tool", "medium", message, self._hint(name), name)
+                    yield _taint(
+                        layer, "unknown-tool", "medium", message, _hint(name, self._known), name
+                    )
 
     def _dropped(self, layer: Layer, sources: frozenset[str]) -> Iterator[Finding]:
         layers = self._workspace.scope_at(layer.key).layers
@@ -79,9 +81,11 @@ class ToolNames:
     def _fitting(glob: str, names: Iterable[str]) -> Iterator[str]:
         return (name for name in names if fits((glob,), name))
 
-    def _hint(self, name: str) -> str:
-        guess = nearest(name[:100], sorted(self._known))
-        return f"Did you mean '{guess}'?" if guess else "Correct it, or add it to the inventory."
+
+@lru_cache(maxsize=1 << 12)
+def _hint(name: str, known: frozenset[str]) -> str:
+    guess = nearest(name[:100], sorted(known))
+    return f"Did you mean '{guess}'?" if guess else "Correct it, or add it to the inventory."
 
 
 @lru_cache(maxsize=2)
