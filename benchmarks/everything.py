@@ -39,7 +39,10 @@ COMMANDS = (
     *("mechanisms", "fixes", "suggest", "check", "report -o {out}.html"),
 )
 LOOP, AS_JSON = "the loop", "replay --format json"
-_EDITS = ("add a rule", "rewrite it", "change its effect", "mark a tool", "enforce", "undo")
+_EDITS = (
+    *("add a rule", "rewrite it", "change its effect", "mark a tool", "enforce", "undo"),
+    "make it about every tool",
+)
 TARGETS: dict[str, dict[str, tuple[float, str]]] = {
     "traffic": {
         **dict.fromkeys(("replay", "egress --allow docs.example", "mechanisms"), (1.2, AS_JSON)),
@@ -64,10 +67,14 @@ def write_workspace(folder: Path, calls: int) -> None:
         _run(folder.parent, "init", str(folder))
     for name in ("traces", "candidates", "tests"):
         (folder / name).mkdir(exist_ok=True)
-    workload.write_calls(folder / "traces" / "timed.jsonl", _traffic(folder, calls))
+    write_traffic(folder, folder / "traces" / "timed.jsonl", calls)
     case = {"name": "timed", "tool": "read", "expect": "allow"}
     for name, content in (("tests", {"decisions": [case]}), ("candidates", {"rules": [_RULE]})):
         (folder / name / "timed.yaml").write_text(json.dumps(content), encoding="utf-8")
+
+
+def write_traffic(folder: Path, file: Path, calls: int) -> None:
+    workload.write_calls(file, _traffic(folder, calls))
 
 
 def _traffic(folder: Path, count: int) -> Iterator[Json]:
@@ -115,6 +122,8 @@ def widget_actions(folder: Path) -> Jobs:
     yield "simulator: mark a tool", simulator.switch_mark
     yield "simulator: enforce", partial(simulator.set_mode, "enforce")
     yield "simulator: undo", simulator.bench.undo
+    broad = json.dumps({"id": "timed", "match": {"tool": "*"}, "effect": "ask"})
+    yield "simulator: make it about every tool", partial(simulator.editor.rewrite, broad)
     yield "explorer: open", lambda: opened.append(tm.load(folder).explorer())
     explorer = opened.pop()
     yield "explorer: filter", partial(setattr, explorer.only_weak, "value", True)

@@ -1,7 +1,7 @@
 """The question put to a check, and the paths and the replay that every part of it reads."""
 
 import datetime
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -137,10 +137,10 @@ class Case:
         columns = self.columns
         return columns.only(np.flatnonzero(columns.meets_tier & ~columns.meets_tier_now))
 
-    def sources_through(self, department: Layer) -> Callable[[str], int]:
-        """For a sink, the sources from which some way to it touches the department."""
+    def sources_through(self, department: Layer) -> Mapping[str, int]:
+        """For each sink, the sources from which some way to it touches the department."""
         if not self.paths:
-            return lambda _: 0
+            return {}
         return self._crossings.sources_to(f"department:{department.name}")
 
     @cached_property

@@ -53,31 +53,28 @@ def switched_together(
     case: Case, all_reasons: Sequence[Finding], spots: Mapping[str, WeakSpot]
 ) -> Iterator[Standing]:
     """Each department's part of the whole check. A reason about none of them counts for all."""
-    reasons = [
-        (each, spot.sources, spot.path.sink) if (spot := spots.get(each.id)) else (each, 0, "")
-        for each in all_reasons
-    ]
+    by_sink: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    by_scope: dict[str | None, list[int]] = defaultdict(list)
+    inner = {layer.name for layer in case.within[1:]}
+    for at, each in enumerate(all_reasons):
+        if spot := spots.get(each.id):
+            by_sink[spot.path.sink].append((at, spot.sources))
+        else:
+            by_scope[each.scope if each.scope in inner else None].append(at)
     inventory, below = case.workspace.inventory, defaultdict(list)
     for name in inventory.departments:
         for wider in inventory.lineage(name):
             below[wider].append(name)
     closed = case.closed.as_sets(case.analysis.graph.sources) if case.paths else {}
-    inner = {layer.name for layer in case.within[1:]}
     for layer in case.inner_departments:
-        others = inner - {
-            *case.agents_of(layer),
-            *below[layer.name],
-            *inventory.lineage(layer.name),
-        }
-        sources_to = case.sources_through(layer)
+        own = {None, *case.agents_of(layer), *below[layer.name], *inventory.lineage(layer.name)}
+        through = case.sources_through(layer).items()
+        places = [at for scope in own for at in by_scope[scope]]
+        places += [at for sink, bits in through for at, weak in by_sink[sink] if weak & bits]
         yield Standing(
             layer.name,
             False,
-            [
-                each
-                for each, sources, sink in reasons
-                if (sources & sources_to(sink) if sink else each.scope not in others)
-            ],
-            sum((bits & sources_to(sink)).bit_count() for sink, bits in closed.items()),
+            [all_reasons[at] for at in sorted(places)],
+            sum((bits & closed.get(sink, 0)).bit_count() for sink, bits in through),
             [each.load for each in case.budgets_of(layer)],
         )

@@ -5,7 +5,10 @@ from collections import defaultdict
 from functools import cache, reduce
 from operator import or_
 
+import numpy as np
+
 from threatmodel.paths.analysis import Analysis
+from threatmodel.paths.columns import unpacked
 from threatmodel.paths.flow import members
 from threatmodel.paths.gate_order import NEEDS, STRENGTH, Gate
 from threatmodel.paths.graph import Hop
@@ -33,12 +36,10 @@ class WeakWays:
         self._last_hops = cache(self._last_hops_of)
         self._agents = cache(self._agents_of)
         self._digest = cache(self._digest_of)
-        self._nodes_of: dict[str, int] = defaultdict(int)
-        self._bits: dict[int, int] = {}
-        for number, node in enumerate(self._graph.nodes):
-            if node.session:
-                self._bits[number] = 1 << number
-                self._nodes_of[node.session.agent.name] |= 1 << number
+        self._bits = {at: 1 << at for at, node in enumerate(self._graph.nodes) if node.session}
+        self._names, self._agent_at = np.unique(
+            np.array([node.name for node in self._graph.nodes], object), return_inverse=True
+        )
 
     def of(self, path: Path) -> tuple[str, ...]:
         # A digest, since a pair may pass through hundreds of agents.
@@ -117,7 +118,8 @@ class WeakWays:
         return self._search.flow(strength).reached_from(self._bits)
 
     def _agents_of(self, nodes: int) -> list[str]:
-        return sorted(name for name, own in self._nodes_of.items() if own & nodes)
+        (chosen,) = unpacked([nodes], len(self._agent_at))
+        return list(self._names[np.flatnonzero(np.bincount(self._agent_at[chosen]))])
 
     def _digest_of(self, nodes: int) -> str:
         return hashlib.sha256(ascii(self._agents(nodes)).encode()).hexdigest()

@@ -148,7 +148,7 @@ def _weak_sources(analysis: Analysis) -> dict[str, int]:
     if not analysis.scope:
         return weak
     touching = Crossings(analysis.workspace, analysis.enforced).sources_to(analysis.scope)
-    return {sink: own for sink, bits in weak.items() if (own := bits & touching(sink))}
+    return {sink: own for sink, bits in weak.items() if (own := bits & touching[sink])}
 
 
 @dataclass(frozen=True)
