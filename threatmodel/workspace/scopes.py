@@ -279,7 +279,8 @@ def own_scope(shared: Scope, own: Layer) -> Scope:
     """A `shared_scope` under the name of one of its agents."""
     if shared.layers[-1] is own:
         return shared
-    scope = object.__new__(Scope)  # What has been worked out from its rules is the same too.
+    # What has been worked out from its rules is the same too.
+    scope, _ = object.__new__(Scope), (shared.engine, shared.native, shared.obeyed)
     vars(scope).update(vars(shared), kind=own.kind, name=own.name, layers=(*shared.layers, own))
     return scope
 
