@@ -58,7 +58,7 @@ def writings(workspace: Workspace) -> Iterator[Writing]:
         return tuple(dict.fromkeys(chain(*starmap(of_policy, each))))
 
     for agent in workspace.inventory.agents.values():
-        scope = workspace.shared_scopes[agent.name]
+        scope = workspace.shared_scope(agent.name)
         for tool, sink, like in _reach(workspace, agent, lambda t: (w.sink for w in t.writes)):
             # No rule can be said to name a tool whose real name is unknown.
             rules = () if tool.unbound else naming(scope, tool.engine_name, tool.short_name)

@@ -146,7 +146,7 @@ class _Builder:
                 for caller, tool in (callers[session] if session.borrowed else ())
                 for start, _ in moves[caller].delegations[id(tool), session.agent.name]
             )
-            marked = own.marked(workspace.shared_scopes[session.host.name])
+            marked = own.marked(workspace.shared_scope(session.host.name))
             places[session] = _Place(own, first, marked, starts)
             first += len(own.nodes)
         return places

@@ -200,9 +200,9 @@ class Guards:
 
     def _grounds_of(self, session: Session) -> Grounds:
         if (grounds := self._grounds.get(session)) is None:
-            scope = own = self.workspace.shared_scopes[session.host.name]
+            scope = own = self.workspace.shared_scope(session.host.name)
             if self.native_rules == "today's":
-                own = self.workspace.before_candidates.shared_scopes[session.host.name]
+                own = self.workspace.before_candidates.shared_scope(session.host.name)
             natives = () if self.native_rules == "none" else own.obeyed
             grounds = self._grounds[session] = grounds_of(scope, natives, self.gates_only)
         return grounds

@@ -134,7 +134,7 @@ class Sessions:
         return callers
 
     def _session(self, workspace: Workspace, agent: Agent, host: Agent, unseen: bool) -> Session:
-        scope = workspace.shared_scopes[host.name]
+        scope = workspace.shared_scope(host.name)
         kept = self._kept.setdefault((agent.name, host.name, unseen), [])
         wanted = agent, host, scope.surroundings
         for session in kept:
@@ -159,7 +159,7 @@ def hosts_of(inventory: Inventory) -> dict[str, list[str]]:
 def _likeness(workspaces: Sequence[Workspace], session: Session) -> Hashable:
     # Asking may mean reading the audit log, which matters only where a child is shared.
     first = workspaces[0]
-    kinds = [_kind_of(each.shared_scopes[session.agent.name]) for each in workspaces]
+    kinds = [_kind_of(each.shared_scope(session.agent.name)) for each in workspaces]
     return *kinds, session.hands_over and first.sees_arguments(session.agent.name)
 
 

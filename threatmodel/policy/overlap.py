@@ -6,9 +6,10 @@ from functools import lru_cache
 from threatmodel.core.memory import Memo
 from threatmodel.policy.call import Call
 from threatmodel.policy.conditions import OriginIs, ProvenanceIs
-from threatmodel.policy.evaluate import RuleSet
+from threatmodel.policy.evaluate import RuleSet, try_rule
 from threatmodel.policy.globs import Globs, fits, is_literal
 from threatmodel.policy.rules import Rule, tool_globs
+from threatmodel.policy.shell.parse import TooComplex
 
 
 def around(ruleset: RuleSet, rule: Rule | None) -> RuleSet:
@@ -43,6 +44,14 @@ def _meeting(tools: Globs, circumstances: tuple[ProvenanceIs | OriginIs, ...]) -
         return len(facts) == len(set(map(type, facts)))
 
     return Memo(meets)
+
+
+def reaches(rule: Rule, call: Call) -> bool:
+    """False if the rule has no bearing on this part of a call, wherever it stands."""
+    try:
+        return any(try_rule(rule, call, 1))
+    except TooComplex:
+        return True
 
 
 def narrowed(ruleset: RuleSet, call: Call) -> RuleSet:

@@ -16,7 +16,7 @@ from threatmodel.policy.languages.modes import mistyped_modes
 from threatmodel.workspace.candidates import Candidate, NewPolicy
 from threatmodel.workspace.changes import Editor, with_policy
 from threatmodel.workspace.departments.department_file import DepartmentFile
-from threatmodel.workspace.departments.model import Agent, Inventory
+from threatmodel.workspace.departments.model import Inventory
 from threatmodel.workspace.departments.references import References
 from threatmodel.workspace.departments.runtime import unlisted_built_ins
 from threatmodel.workspace.departments.values import loosely, quoted
@@ -151,23 +151,28 @@ class Workspace:
     def scope_at(self, key: ScopeKey) -> Scope:
         if (scope := self._scopes.get(key)) is None:
             if key[0] == "agent":
-                scope = own_scope(self._shared(self.inventory.agents[key[1]]), self.layers[key])
+                scope = own_scope(self.shared_scope(key[1]), self.layers[key])
             else:
                 scope = resolve_scope(self._layers_to(key))
             self._scopes[key] = scope
         return scope
 
-    @cached_property
-    def shared_scopes(self) -> Mapping[str, Scope]:
-        """Each agent's scope in all but its name, so that work on it serves many agents."""
-        return {name: self._shared(agent) for name, agent in self.inventory.agents.items()}
+    def shared_scope(self, agent: str) -> Scope:
+        """An agent's scope in all but its name, so that work on it serves many agents."""
+        if (scope := self._shared.get(agent)) is None:
+            entry = self.inventory.agents[agent]
+            wider = self._layers_to(("department", entry.department))
+            scope = self._shared[agent] = shared_scope(wider, self.layers["agent", agent], entry)
+        return scope
 
     def sees_arguments(self, agent: str | None) -> bool | None:
         """Whether the engine gets an agent's arguments. None if nothing confirms it.
 
         The stock plugin sends none. The engine's own log outweighs a setting or a receipt.
         """
-        scope = self.shared_scopes.get(agent or "") or self.scope()
+        scope = (
+            self.shared_scope(agent) if agent and agent in self.inventory.agents else self.scope()
+        )
         if not scope.engine:
             return True
         if scope.origin == "backend" or not scope.control.sees_arguments:
@@ -312,9 +317,9 @@ class Workspace:
 
         return logged_arguments(with_agents(logs, self.inventory))
 
-    def _shared(self, agent: Agent) -> Scope:
-        wider = self._layers_to(("department", agent.department))
-        return shared_scope(wider, self.layers["agent", agent.name], agent)
+    @cached_property
+    def _shared(self) -> dict[str, Scope]:
+        return {}
 
     def _layers_to(self, key: ScopeKey) -> tuple[Layer, ...]:
         if (layers := self._chains.get(key)) is None:

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 from threatmodel.policy.call import Call
 from threatmodel.policy.documents import Policy
-from threatmodel.policy.evaluate import try_rule
 from threatmodel.policy.globs import Globs, fits
 from threatmodel.policy.languages.lookup import ENGINE
 from threatmodel.policy.languages.whose_rules import in_engine_names
+from threatmodel.policy.overlap import reaches
 from threatmodel.policy.rules import Rule, tool_globs
-from threatmodel.policy.shell.parse import TooComplex
 from threatmodel.rules.expectations.check import Checker, call_in
 from threatmodel.rules.expectations.files import Expectation, ExpectedDecision, ExpectedGate
 from threatmodel.workspace.model import Workspace
@@ -46,7 +45,7 @@ class Retests:
             tests = [test for _, test in self._requests[id(policy)]]
         else:
             near = ((r, each) for r in rules for each in self._about(id(policy), tool_globs(r)))
-            tests = [test for rule, (call, test) in near if _reaches(rule, call)]
+            tests = [test for rule, (call, test) in near if reaches(rule, call)]
         distinct = {id(test): test for test in tests}.values()
         if not all(each.passed for each in Checker(changed).check(distinct)):
             return True
@@ -62,11 +61,3 @@ class Retests:
         from threatmodel.paths.small_edits import SmallEdits
 
         return SmallEdits(self._workspace, {each.sink for each in self._gates})
-
-
-def _reaches(rule: Rule, call: Call) -> bool:
-    """Whether the rule matches the call or fails on it."""
-    try:
-        return any(try_rule(rule, call, 1))
-    except TooComplex:
-        return True
