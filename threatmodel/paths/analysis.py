@@ -31,7 +31,7 @@ class Analysis:
         self.workspace = workspace
         self.scope, self.assumed = scope, assumed
         self.guards = Guards(workspace.with_mode("enforce", scope), assumed)
-        self.graph = graph_of(workspace, self.guards.workspace)
+        self.graph = graph_of(self.guards.workspace, workspace)
         self.routes = cache(Routes)
         """Of one of its searches."""
         self._weakened: dict[Assumption, Weakened] = {}
