@@ -5,6 +5,8 @@ import random
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import threatmodel as tm
 from benchmarks import paths as synthetic
@@ -12,8 +14,10 @@ from benchmarks.everything import write_traffic
 from threatmodel.paths import pairs
 from threatmodel.paths.analysis import Analysis
 from threatmodel.paths.assumptions import ASSUMPTIONS
+from threatmodel.paths.flow import Flow
 from threatmodel.paths.guards import Guards
 from threatmodel.paths.json_stream import as_json_text
+from threatmodel.paths.wider_flow import WiderFlow
 from threatmodel.paths.worst_outcomes import find_paths
 from threatmodel.policy.call import Call
 from threatmodel.rules.expectations.check import Checker
@@ -108,3 +112,19 @@ def test_a_second_process_changes_neither_the_report_nor_the_fixes(folder, tmp_p
     monkeypatch.setattr("threatmodel.policy.shell.workers._take_over", lambda job, pending: False)
     assert answers() == here
     assert any(fix["price"]["asks"] or fix["price"]["blocked"] for fix in here[1]["fixes"])
+
+
+_NODES = st.integers(0, 7)
+_GOALS = st.dictionaries(_NODES, st.integers(1, 7))
+
+
+@given(st.lists(st.tuples(st.lists(st.tuples(_NODES, _NODES), max_size=6), _GOALS, st.booleans())))
+def test_a_widened_flow_reaches_what_a_new_one_does(steps):
+    onward, goals = [[] for _ in range(8)], {}
+    flow = Flow(onward, 3)
+    for links, more, keeps_goals in steps:
+        onward = [[*own, *(b for a, b in links if a == node)] for node, own in enumerate(onward)]
+        goals = more | goals if keeps_goals else more
+        flow, new = WiderFlow(flow, {a: onward[a] for a, _ in links}), Flow(onward, 3)
+        assert flow.sources_at == new.sources_at
+        assert flow.leading_to(goals) == new.leading_to(goals)

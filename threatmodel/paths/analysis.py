@@ -3,7 +3,8 @@
 That of a changed workspace reuses the scopes, hops and rulings that the change leaves alone.
 """
 
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import or_
 
 from threatmodel.core.errors import InputError
 from threatmodel.paths.assumptions import Assumption
@@ -86,18 +87,13 @@ class Weakened:
     """A search with one more thing going wrong wherever that helps the stranger."""
 
     def __init__(self, search: Search, guards: Guards) -> None:
-        weaker, rulings = {}, search.rulings
-        for session, uses in search.graph.uses_of.items():
-            if guarded := [use for use in uses if rulings[use].gate != "open"]:
-                known = guards.notes_on(session).setdefault("asked about", {})
-                for use in guarded:
-                    other = known.get(use) or known.setdefault(use, guards.ruling(use))
-                    if STRENGTH[other.gate] < STRENGTH[rulings[use].gate]:
-                        weaker[use] = other
-        self._at_first, self._guards = search.changed(weaker), guards
+        self._before, self._guards = search, guards
+        self._open_at_once: dict[str, int] = {}
 
     def gate(self, source: int, sink: str) -> Gate:
-        # No further takeover can make an open pair any weaker.
+        # Nothing can make an open pair any weaker, so the rest of the search can then be saved.
+        if self._by_last_call(sink) >> source & 1:
+            return "open"
         if self._at_first.reaching(sink, STRENGTH["open"]) >> source & 1:
             return "open"
         return self.search.gate(source, sink)
@@ -105,3 +101,24 @@ class Weakened:
     @cached_property
     def search(self) -> Search:
         return with_takeovers(self._at_first, self._guards)
+
+    def _by_last_call(self, sink: str) -> int:
+        """The sources whose way to a sink opens even if only its last call is weakened."""
+        if sink not in self._open_at_once:
+            sources_at = self._before.flow(STRENGTH["open"]).sources_at
+            calls = ((hop.start, hop.use) for hop, _ in self._before.graph.harms.get(sink, ()))
+            opened = (at for at, use in calls if use and self._guards.ruling(use).gate == "open")
+            self._open_at_once[sink] = reduce(or_, map(sources_at.__getitem__, opened), 0)
+        return self._open_at_once[sink]
+
+    @cached_property
+    def _at_first(self) -> Search:
+        weaker, rulings, guards = {}, self._before.rulings, self._guards
+        for session, uses in self._before.graph.uses_of.items():
+            if guarded := [use for use in uses if rulings[use].gate != "open"]:
+                known = guards.notes_on(session).setdefault("asked about", {})
+                for use in guarded:
+                    other = known.get(use) or known.setdefault(use, guards.ruling(use))
+                    if STRENGTH[other.gate] < STRENGTH[rulings[use].gate]:
+                        weaker[use] = other
+        return self._before.changed(weaker)

@@ -1,6 +1,6 @@
 """Reachability for all sources at once. A set of sources or sinks is an int with a bit each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -10,19 +10,35 @@ class Flow:
 
     def __init__(self, onward: Sequence[Sequence[int]], sources: int) -> None:
         """`onward` has the nodes that follow each. The first nodes are the `sources`."""
-        self._onward = onward
-        self._sources = sources
-        self._parts = [
+        self.onward, self.sources = onward, sources
+        self.last_asked: tuple[Mapping[int, int], list[int]] = {}, []
+        """The latest goals of `leading_to`, and its answer."""
+
+    @cached_property
+    def backward(self) -> Sequence[Sequence[int]]:
+        """The nodes that come before each."""
+        backward: list[list[int]] = [[] for _ in self.onward]
+        for node, following in enumerate(self.onward):
+            for each in following:
+                backward[each].append(node)
+        return backward
+
+    @cached_property
+    def _parts(self) -> list[tuple[list[int], Iterable[int]]]:
+        """Each cycle as one part, with the nodes that follow any of its own, as its own do.
+
+        A part comes after all that it leads to, so one sweep visits every link.
+        """
+        onward = self.onward
+        return [
             (part, {*chain(*map(onward.__getitem__, part))} if part[1:] else onward[part[0]])
             for part in _parts(onward)
         ]
-        """Each cycle as one part, with the nodes that follow any of its own, which in a cycle are
-        among them. A part comes after all that it leads to, so one sweep visits every link."""
 
     @cached_property
     def sources_at(self) -> list[int]:
         """For each node, the sources whose text gets there."""
-        return self.reached_from({node: 1 << node for node in range(self._sources)})
+        return self.reached_from({node: 1 << node for node in range(self.sources)})
 
     def reached_from(self, starts: Mapping[int, int]) -> list[int]:
         """For each node, the bits of all the `starts` that can reach it."""
@@ -44,17 +60,18 @@ class Flow:
                 held |= bits[following]
             for node in part:
                 bits[node] = held
+        self.last_asked = goals, bits
         return bits
 
     def _filled(self, given: Mapping[int, int]) -> list[int]:
-        bits = [0] * len(self._onward)
+        bits = [0] * len(self.onward)
         for node, own in given.items():
             bits[node] = own
         return bits
 
     def shortest_ways(self, start: int, came_from: dict[int, int]) -> Iterator[int]:
         """The nodes that `start` reaches, nearest first. `came_from` gets their predecessors."""
-        onward, queue = self._onward, [start]
+        onward, queue = self.onward, [start]
         came_from[start] = start
         for node in queue:
             yield node

@@ -7,13 +7,14 @@ is the weakest one at which the sink can still be reached over hops that are no 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import compress, pairwise, repeat
+from itertools import compress, islice, pairwise, repeat
 from operator import attrgetter
 
 from threatmodel.paths.flow import Flow, members
 from threatmodel.paths.gate_order import GATES, NEEDS, STRENGTH, Gate, in_passing
 from threatmodel.paths.graph import Graph, Hop, Use
 from threatmodel.paths.steps import Ruling
+from threatmodel.paths.wider_flow import WiderFlow
 
 Rulings = dict[Use, Ruling]
 
@@ -21,6 +22,8 @@ _PASSING = {gate: STRENGTH[in_passing(gate)] for gate in GATES}
 _NO_CALL, _gate = Ruling("open"), attrgetter("gate")
 _MOST_FLOWS = 32
 """A graph that outlives many edits keeps no more than this many."""
+_FLOWS_TRIED, _FEW = 6, 10
+"""A new flow builds on one of the latest, if that lacks fewer than one link in so many."""
 
 
 class Search:
@@ -56,12 +59,22 @@ class Search:
         return self._flows[strength]
 
     def _new_flow(self, usable: bytes) -> Flow:
-        graph = self.graph
-        onward: list[list[int]] = [[] for _ in graph.nodes]
-        for hop in compress(graph.links, usable):
-            onward[hop.start].append(hop.end or 0)
+        graph, links = self.graph, self.graph.links
         if len(graph.flows) >= _MOST_FLOWS:
             graph.flows.clear()
+        own = int.from_bytes(usable, "little")
+        for other in islice(reversed(graph.flows), _FLOWS_TRIED):
+            differing = own ^ int.from_bytes(other, "little")
+            if differing & own == differing and differing.bit_count() * _FEW < len(links):
+                added = compress(links, differing.to_bytes(len(links), "little"))
+                changed = {
+                    node: [links[at].end or 0 for at in graph.links_from[node] if usable[at]]
+                    for node in {hop.start for hop in added}
+                }
+                return graph.flows.setdefault(usable, WiderFlow(graph.flows[other], changed))
+        onward: list[list[int]] = [[] for _ in graph.nodes]
+        for hop in compress(links, usable):
+            onward[hop.start].append(hop.end or 0)
         return graph.flows.setdefault(usable, Flow(onward, len(graph.sources)))
 
     @cached_property
