@@ -38,7 +38,8 @@ _OPENS_DOCUMENT = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _FIRST_KEY = re.compile(r'\{"\w+":')
-_WHOLE_LINE = re.compile(r"(?m)^[{\[].*[}\]][ \t\r]*$")
+# With the line end before it, which is far quicker to search for than `^`.
+_WHOLE_LINE = re.compile(r"(?m)\n[{\[].*[}\]][ \t\r]*$")
 # Finding each fault in a document takes time in proportion to the document.
 _MAX_FAULTS = 100
 _COUNTED_AT_ONCE = 64 * 1024
@@ -160,7 +161,7 @@ def stretches(source: Source) -> Iterator[tuple[int, str, bool]]:
 
 def _document_start(text: str) -> int | None:
     """Where a value that spans lines opens, if one does before any line holds a whole value."""
-    whole = _WHOLE_LINE.search(text)
+    whole = _WHOLE_LINE.search(f"\n{text}")
     before = text if whole is None else text[: whole.start() + 1]
     opening = _OPENS_DOCUMENT.search(before)
     return opening.start() if opening and "\n" in before[opening.start() :] else None

@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 from threatmodel.core.errors import InputError
@@ -19,11 +20,15 @@ from threatmodel.traces.limits import (
     count_values,
 )
 from threatmodel.traces.source import Source, is_undecoded
+from threatmodel.traces.tidy_csv import tidy_columns
 
 _ROWS = 5_000
+_TIDY_AT_ONCE = 1_000_000
 _LINES_ABOVE_HEADER = 20
 # Lines as the csv module wants them. StringIO is quicker, but takes four bytes a character.
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
+
+_Row = tuple[int, list[str]]
 
 
 class Table(NamedTuple):
@@ -45,17 +50,50 @@ def tables(source: Source) -> Iterator[Table] | None:
         return _parquet(source)
     if start.lstrip().startswith((b"{", b"[")):
         return None
-    lines = (line for _, block in source.blocks() for line in _lines(block))
-    for number, line in enumerate(islice(lines, _LINES_ABOVE_HEADER), 1):
+    lines = _Lines(source)
+    for line in islice(lines, _LINES_ABOVE_HEADER):
         for separator in ",;\t|":
             # A line that begins with a bar is a table in somebody's Markdown notes.
             if not line.startswith("|") and _is_header(line[:10_000].split(separator)):
-                return _csv(source, chain([line], lines), number, separator)
+                lines.put_back(line)
+                return _csv(source, lines, separator)
     return None
 
 
-def _lines(block: str) -> Iterable[str]:
-    return _LINE.findall(block) if len(block) > MAX_VALUES else io.StringIO(block, newline="")
+class _Lines:
+    """A file's lines, one at a time or a block at once. `number` is that of the next."""
+
+    def __init__(self, source: Source) -> None:
+        self._blocks = (block for _, block in source.blocks())
+        self.rest_of_block: deque[str] = deque()
+        self.number = 1
+
+    def __iter__(self) -> Iterator[str]:
+        while self.rest_of_block or self._begin(next(self._blocks, "")):
+            self.number += 1
+            yield self.rest_of_block.popleft()
+
+    def put_back(self, line: str) -> None:
+        self.rest_of_block.appendleft(line)
+        self.number -= 1
+
+    def tidy_blocks(
+        self, header: list[str], separator: str
+    ) -> Iterator[tuple[list[list[str]], range]]:
+        """Columns and their lines, up to a block that must be read a line at a time."""
+        while not self.rest_of_block and (block := next(self._blocks, "")):
+            while len(block) < _TIDY_AT_ONCE and (more := next(self._blocks, "")):
+                block += more
+            if len(block) > MAX_VALUES or not (columns := tidy_columns(block, header, separator)):
+                self._begin(block)
+                return
+            first, self.number = self.number, self.number + len(columns[0])
+            yield columns, range(first, self.number)
+
+    def _begin(self, block: str) -> bool:
+        is_long = len(block) > MAX_VALUES
+        self.rest_of_block += _LINE.findall(block) if is_long else io.StringIO(block, newline="")
+        return bool(block)
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -69,14 +107,22 @@ def _is_header(cells: list[str]) -> bool:
     return not is_json and (ours or others)
 
 
-def _csv(source: Source, lines: Iterator[str], first: int, separator: str) -> Iterator[Table]:
-    rows = _csv_rows(source, lines, first, separator)
-    _, header = next(rows, (first, []))
+def _csv(source: Source, lines: _Lines, separator: str) -> Iterator[Table]:
+    rows = _csv_rows(source, lines, separator)
+    _, header = next(rows, (0, []))
     names = tuple(_mended(name.strip()) for name in header)
-    while some := dict(islice(rows, _ROWS)):
+    while some := dict(_to_end_of_block(rows, lines)):
         undecoded = {line for line, cells in some.items() if is_undecoded("".join(cells))}
         some |= {line: list(map(_mended, some[line])) for line in undecoded}
         yield Table(names, list(zip(*some.values(), strict=True)), list(some), undecoded)
+        yield from (Table(names, *each) for each in lines.tidy_blocks(header, separator))
+
+
+def _to_end_of_block(rows: Iterator[_Row], lines: _Lines) -> Iterator[_Row]:
+    for row in islice(rows, _ROWS):
+        yield row
+        if not lines.rest_of_block:
+            return
 
 
 def _mended(text: str) -> str:
@@ -86,7 +132,7 @@ def _mended(text: str) -> str:
 class _WatchedLines:
     """The lines of a CSV file. It refuses a row of too many values before that row is built."""
 
-    def __init__(self, lines: Iterator[str], separator: str, source: Source) -> None:
+    def __init__(self, lines: Iterable[str], separator: str, source: Source) -> None:
         self._lines, self._separator, self._source = lines, separator, source
         self.start_row(1)
 
@@ -105,16 +151,14 @@ class _WatchedLines:
             yield line
 
 
-def _csv_rows(
-    source: Source, lines: Iterator[str], first: int, separator: str
-) -> Iterator[tuple[int, list[str]]]:
+def _csv_rows(source: Source, lines: _Lines, separator: str) -> Iterator[_Row]:
     """The header, then every row with as many cells as the header."""
     watched = _WatchedLines(lines, separator, source)
     csv.field_size_limit(MAX_RECORD)
     reader = csv.reader(watched, delimiter=separator, skipinitialspace=True, strict=True)
     header: list[str] = []
     while True:
-        line = first + reader.line_num
+        line = lines.number
         watched.start_row(line)
         try:
             cells = next(reader)
@@ -122,7 +166,7 @@ def _csv_rows(
             return
         except csv.Error as error:
             source.skip(f"is not valid CSV: {error}.", line)
-            for swallowed in range(line + 1, first + reader.line_num):
+            for swallowed in range(line + 1, lines.number):
                 source.skip(f"is inside the quotes that line {line} opens.", swallowed)
             continue
         if not "".join(cells).strip() or cells == header:
