@@ -20,11 +20,15 @@ TOO_MANY_VALUES = f"holds more than the limit of {MAX_VALUES:,} values"
 TOO_MANY_FIELDS = f"has more than the limit of {MAX_FIELDS:,} fields"
 # One of these comes before each value or name in JSON, so counting them needs no decoding.
 VALUE_MARKS = ",:[{"
+_NOT_MARKS = bytes(set(range(256)) - set(VALUE_MARKS.encode()))
+_PIECE = 64 * 1024
 
 
 def count_values(text: str, start: int = 0, end: int | None = None) -> int:
     """At least as many as there are values in this JSON."""
-    return sum(text.count(mark, start, end) for mark in VALUE_MARKS)
+    end = len(text) if end is None else min(end, len(text))
+    pieces = (text[at : min(at + _PIECE, end)] for at in range(start, end, _PIECE))
+    return sum(len(each.encode(errors="ignore").translate(None, _NOT_MARKS)) for each in pieces)
 
 
 def has_too_many_values(text: str) -> bool:

@@ -161,6 +161,8 @@ def stretches(source: Source) -> Iterator[tuple[int, str, bool]]:
 
 def _document_start(text: str) -> int | None:
     """Where a value that spans lines opens, if one does before any line holds a whole value."""
+    if "\n" not in text:
+        return None
     whole = _WHOLE_LINE.search(f"\n{text}")
     before = text if whole is None else text[: whole.start() + 1]
     opening = _OPENS_DOCUMENT.search(before)
