@@ -173,3 +173,8 @@ def test_bashlex_is_not_imported_until_a_command_is_parsed():
     code = "import sys, threatmodel.policy.shell.reasons, threatmodel.policy.shell.parse as shell\n"
     code += "print('bashlex' in sys.modules, shell.parse_command('a') and 'bashlex' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"False", b"True"]
+
+
+def test_a_cause_does_not_depend_on_the_command_that_failed_before():
+    causes = {why_unparseable(f'git commit -m "Mend `{name}()`"') for name in ("first", "second")}
+    assert causes == {"text in backticks, read as a command"}

@@ -82,6 +82,8 @@ def _counted(read_token: Callable[[Any], Any]) -> Callable[[Any], Any]:
         start = tokenizer._shell_input_line_index
         token = read_token(tokenizer)
         budget.spend(_STEPS_PER_TOKEN + tokenizer._shell_input_line_index - start)
+        # The token for the end of a text is shared, and its error would quote the first text.
+        token.lexer = tokenizer
         if isinstance(token.value, str) and "${" in token.value:
             token.value = _WordWithBraces(token.value)
         return token
