@@ -1,11 +1,12 @@
 """Times reading a synthetic audit log, against only parsing its rows with `json`.
 
-    python -m benchmarks.audit_log [--rows 10000000]
+    python -m benchmarks.audit_log [--rows 10000000] [--shape pages]
 
 Exits 1 if reading takes too long or too much memory.
 """
 
 import argparse
+import csv
 import json
 import random
 import subprocess
@@ -13,7 +14,7 @@ import sys
 import tempfile
 import uuid
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
@@ -36,6 +37,7 @@ print(calls, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SEL
 """
 _SESSIONS_AT_ONCE = 20
 _PREVIEW = 2_000
+_PAGE = 500
 
 
 def some_rows(count: int, chance: random.Random) -> Iterator[Json]:
@@ -82,6 +84,28 @@ def _events_of(call: Json, chance: random.Random) -> Iterator[tuple[str, Json]]:
         yield "tool_event", event | {"phase": "after", "reason": "after", "result_preview": result}
 
 
+def as_pages(log: Path) -> Path:
+    """A folder of answers of `GET /audit`, each with its newest row first."""
+    folder, rows = log.with_name("pages"), iter(workload.read_lines(log))
+    folder.mkdir()
+    for number, page in enumerate(iter(lambda: list(islice(rows, _PAGE)), [])):
+        (folder / f"{number:06}.json").write_text(json.dumps(page[::-1]), encoding="utf-8")
+    return folder
+
+
+def as_csv(log: Path) -> Path:
+    """A dump of the `auditlog` table."""
+    with log.with_suffix(".csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        for number, row in enumerate(workload.read_lines(log)):
+            row["details_json"] = json.dumps(row.pop("details"))
+            writer.writerows([row.values()] if number else [row, row.values()])
+    return log.with_suffix(".csv")
+
+
+SHAPES: dict[str, Callable[[Path], Path]] = {"lines": Path, "pages": as_pages, "csv": as_csv}
+
+
 class Reading(NamedTuple):
     calls: int
     seconds: float
@@ -112,12 +136,13 @@ def judge(reading: Reading, decisions: int, parsing: float) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    rows = parser.parse_args().rows
+    parser.add_argument("--shape", choices=SHAPES, default="lines")
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "audit.jsonl")
-        workload.write_calls(log, some_rows(rows, random.Random(5)))
+        workload.write_calls(log, some_rows(given.rows, random.Random(5)))
         decisions, parsing = timed(lambda: decisions_in(log))
-        sys.exit(not judge(read(log), decisions, parsing))
+        sys.exit(not judge(read(SHAPES[given.shape](log)), decisions, parsing))
 
 
 if __name__ == "__main__":

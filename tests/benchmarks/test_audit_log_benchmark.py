@@ -18,8 +18,9 @@ def log(tmp_path_factory):
     return path
 
 
-def test_each_decision_is_one_call(log):
-    reading = audit_log.read(log)
+@pytest.mark.parametrize("shape", audit_log.SHAPES.values())
+def test_each_decision_is_one_call(log, shape):
+    reading = audit_log.read(shape(log))
     assert reading.calls == audit_log.decisions_in(log) > 300
     assert reading.peak > 10_000_000
 

@@ -105,8 +105,9 @@ def plain_lines(source: Source) -> Iterator[Iterator[bytes] | None]:
         yield None
         return
     with source.binary() as stream:
-        opening = stream.readline() if source.holds_short_lines(stream) else b""
-        is_plain = opening.startswith(b"{") and opening.endswith((b"}\n", b"}\r\n"))
+        may_be = source.holds_short_lines(stream) and stream.peek(1).startswith(b"{")
+        opening = stream.readline() if may_be else b""
+        is_plain = opening.endswith((b"}\n", b"}\r\n"))
         yield chain([opening], stream) if is_plain else None
 
 
