@@ -14,7 +14,7 @@ from threatmodel.runtimes.profile import RUNTIMES
 from tools.make_findings_page import PAGE, page
 
 KEBAB = re.compile(r"[a-z]+(-[a-z]+)+")
-NOT_IDS = {*ASSUMPTIONS, *RUNTIMES, "tool-results", "no-tool"}
+NOT_IDS = {*ASSUMPTIONS, *RUNTIMES, "tool-results", "no-tool", "stand-in"}
 """Other hyphenated words in the modules that make findings."""
 CHANGES = {
     f"{entry}s-{change}"

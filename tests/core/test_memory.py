@@ -29,6 +29,7 @@ def test_what_was_built_to_last_is_still_freed_in_the_end(monkeypatch):
 
     monkeypatch.setattr(memory, "_unscanned", 0)
     monkeypatch.setattr(memory, "_MOST_UNSCANNED", 45_000)
+    gc.collect()  # Or what other tests left would count as built.
     first = build()
     gc.collect()
     assert first() is not None

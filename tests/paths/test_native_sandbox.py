@@ -131,7 +131,7 @@ def hook(command):
         ({"sandbox__filesystem__allowWrite": ["~"]}, "open", "can be written"),
         ({"sandbox__filesystem__allowWrite": ["~/.rare-tool"]}, "unknown", "~/.rare-tool"),
         (hook('"$CLAUDE_PROJECT_DIR"/scripts/format.sh'), "unknown", "format.sh"),
-        (hook("npx prettier --write ."), "unknown", "prettier"),
+        (hook("npx prettier --write ."), "unknown", "the Stop hook (`npx`)"),
     ],
 )
 def test_each_way_out_reopens_every_critical_path(drafted, change, gate, words):

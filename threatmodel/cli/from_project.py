@@ -62,7 +62,7 @@ def _answers(workspace: "Workspace") -> list[str]:
             f"{totals['ask']:,} and deny {totals['deny']:,}.",
             *replay.outside_text.sentences(replay.calls.sessions, replay.has_engine),
         ]
-    gates = Counter(path.gate for path in paths)
+    gates = Counter[str](path.gate for path in paths)
     shown = {"open": "are open", "unknown": "may be open", "ask": "meet an ask"}
     if not gates["unknown"]:
         del shown["unknown"]

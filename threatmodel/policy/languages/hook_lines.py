@@ -38,7 +38,7 @@ class Started(NamedTuple):
 
     def __str__(self) -> str:
         runs = list(runs_of(self.line))
-        programs = [each.program for each in runs if not each.script] or [e.script for e in runs]
+        programs = [e.program for e in runs if not e.script] or [str(e.script) for e in runs]
         named = ("a program that we do not know" if e == UNKNOWN else f"`{e}`" for e in programs)
         return f"{self.what} ({next(named, 'nothing')})"
 
