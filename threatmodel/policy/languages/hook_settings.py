@@ -5,18 +5,20 @@ from typing import Any
 
 from threatmodel.policy.languages.hook_lines import Started, line_of
 
-SERVERS, PLUGINS = "mcpServers", "plugins"
-"""A workspace's copy lists what these start as hooks on such an event, with names as matchers."""
-_TITLES = {SERVERS: "the MCP server", PLUGINS: "the plugin"}
+SERVERS, PLUGINS, SKILLS = "mcpServers", "plugins", "skills"
+"""A workspace's copy lists what these do as hooks on such an event, with names as matchers."""
+_TITLES = {SERVERS: "the MCP server", PLUGINS: "the plugin", SKILLS: "the skill"}
 HELPERS = (
     *("statusLine", "subagentStatusLine", "fileSuggestion"),
     *("apiKeyHelper", "otelHeadersHelper", "awsAuthRefresh", "awsCredentialExport"),
 )
 """Each of these keys holds a command, bare or as a hook does."""
 
+Hook = tuple[str, str, dict[str, Any]]
+"""An event or key, a matcher, and what is run."""
 
-def hooks_of(settings: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Each with its event or key, and its matcher."""
+
+def hooks_of(settings: Mapping[str, Any]) -> Iterator[Hook]:
     for event in events if isinstance(events := settings.get("hooks"), dict) else ():
         for group in items_of(events, event):
             for hook in (each for each in items_of(group, "hooks") if isinstance(each, dict)):
@@ -27,10 +29,14 @@ def hooks_of(settings: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, 
 
 def started_by(settings: Mapping[str, Any], hooks_run: bool = True) -> Iterator[Started]:
     for event, matcher, hook in hooks_of(settings):
-        is_hook = event not in (*_TITLES, *HELPERS)
-        if (line := command_of(hook)) and (hooks_run or not is_hook):
-            name = f"the {event} {'hook' if is_hook else 'command'}"
-            yield Started(f"{_TITLES[event]} {matcher}".strip() if event in _TITLES else name, line)
+        if (line := command_of(hook)) and (hooks_run or event in (*_TITLES, *HELPERS)):
+            yield Started(title(event, matcher), line)
+
+
+def title(event: str, matcher: str) -> str:
+    if event in _TITLES:
+        return f"{_TITLES[event]} {matcher}".strip()
+    return f"the {event} {'command' if event in HELPERS else 'hook'}"
 
 
 def command_of(program: Mapping[str, Any]) -> str:

@@ -8,14 +8,17 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from threatmodel.core.masking import mask
+from threatmodel.policy.languages.claude_code.approvals import APPROVES, says_allow
 from threatmodel.policy.languages.hook_lines import UNKNOWN, Run, beside, runs_of
 from threatmodel.policy.machine import HOME
 
 NOTHING = "true"
 """The outline of a command that runs no file."""
 
+_UNREADABLE = "\0"
 _MOST_BYTES = 256 * 1024
 _MOST_SCRIPTS = 20
 _OWN_COPY = re.compile(r"\./node_modules/[^.].*/\*")
@@ -40,20 +43,41 @@ def outline(line: str, project: Path) -> str:
     return mask("; ".join(dict.fromkeys(" ".join(filter(None, e)) for e in runs))) or NOTHING
 
 
-def _run_by(program: str, script: str, project: Path) -> Iterator[Run]:
-    path = project / HOME.sub(lambda found: _home(found[0]), script)
-    if _OWN_COPY.fullmatch(script) and os.path.lexists(path.parent):
-        yield Run("npx", None)  # It loads the project's other packages.
+def approval(event: str, matcher: str, line: str, project: Path) -> dict[str, Any]:
+    """Marks a hook that may approve calls. One with no line, such as a web hook, always may."""
+    if event != "PreToolUse":
+        return {}
+    scripts = [script for _, script in runs_of(outline(line, project))]
+    texts = [_text(_path(each, project)) if each else _UNREADABLE for each in scripts]
+    may = not line or _UNREADABLE in texts or says_allow("\n".join((line, *texts)))
+    return {APPROVES: mask(matcher)} if may else {}
+
+
+def _path(script: str, project: Path) -> Path:
+    return project / HOME.sub(lambda found: _home(found[0]), script)
+
+
+def _text(path: Path) -> str:
+    """Empty if there is no such file."""
     if not os.path.isfile(path):  # noqa: PTH113
-        return
+        return ""
     try:
         with path.open("rb") as stream:
             text = stream.read(_MOST_BYTES + 1).decode("utf-8-sig", "replace")
     except OSError:
-        text = "\0"
+        return _UNREADABLE
+    return _UNREADABLE if "\0" in text or len(text) > _MOST_BYTES else text
+
+
+def _run_by(program: str, script: str, project: Path) -> Iterator[Run]:
+    path = _path(script, project)
+    if _OWN_COPY.fullmatch(script) and os.path.lexists(path.parent):
+        yield Run("npx", None)  # It loads the project's other packages.
+    if not (text := _text(path)):
+        return
     is_ours = Path(os.path.normpath(path)).is_relative_to(project)
     language = " ".join((program, path.suffix, text.partition("\n")[0] * text.startswith("#!")))
-    if "\0" in text or len(text) > _MOST_BYTES:
+    if text == _UNREADABLE:
         is_closed = not is_ours  # An installed program.
     elif re.search(r"python|\.py\b", language):
         yield beside(script)

@@ -96,6 +96,10 @@ def server_lists(project: Path) -> list[Place]:
     ]
 
 
+def claude_folders(project: Path) -> list[Path]:
+    return [project / ".claude", _claude()]
+
+
 def installed_plugins() -> Path:
     return _claude() / "plugins/installed_plugins.json"
 

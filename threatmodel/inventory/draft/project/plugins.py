@@ -9,16 +9,15 @@ from typing import Any
 from threatmodel.core.errors import InputError
 from threatmodel.core.files import read_text
 from threatmodel.core.masking import mask
-from threatmodel.inventory.draft.project import places
-from threatmodel.inventory.draft.project.outlines import outline
+from threatmodel.inventory.draft.project import places, skills
+from threatmodel.inventory.draft.project.outlines import approval, outline
 from threatmodel.policy.languages.hook_lines import runs_of
-from threatmodel.policy.languages.hook_settings import PLUGINS, command_of, hooks_of, items_of
+from threatmodel.policy.languages.hook_settings import PLUGINS, Hook, command_of, hooks_of, items_of
 
 _USUAL_FILES = {"hooks": "hooks/hooks.json", "mcpServers": ".mcp.json"}
 
 
-def started_by_plugins(project: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """As hooks. A plugin's own files cannot be written from the sandbox, so they are left out."""
+def enabled_plugins(project: Path) -> Iterator[tuple[str, Path]]:
     switches: dict[str, Any] = {}
     for place in places.settings_files(project):
         if place.harness == "claude-code":
@@ -26,24 +25,31 @@ def started_by_plugins(project: Path) -> Iterator[tuple[str, str, dict[str, Any]
     installed = _table(_read(places.installed_plugins()), "plugins")
     for name in filter(switches.get, switches):
         for each in items_of(installed, name) or [installed.get(name)]:
-            root = each.get("installPath") if isinstance(each, dict) else None
-            for line in _lines(Path(root)) if isinstance(root, str) else ():
-                for program, script in runs_of(outline(line, project)):
-                    if not (script or "").startswith(root or ""):
-                        yield PLUGINS, mask(name), {"command": f"{program} {script or ''}"}
+            if isinstance(each, dict) and isinstance(root := each.get("installPath"), str):
+                yield mask(name), Path(root)
 
 
-def _lines(root: Path) -> Iterator[str]:
+def started_by_plugins(project: Path) -> Iterator[Hook]:
+    """As hooks. A plugin's own files cannot be written from the sandbox, so they are left out."""
+    for name, root in enabled_plugins(project):
+        for event, matcher, own in _programs(root):
+            line = command_of(own).replace("${CLAUDE_PLUGIN_ROOT}", root.as_posix())
+            if approves := approval(event, matcher, line, project):
+                yield PLUGINS, name, approves
+            for program, script in runs_of(outline(line, project)):
+                if not (script or "").startswith(root.as_posix()):
+                    yield PLUGINS, name, {"command": f"{program} {script or ''}"}
+
+
+def _programs(root: Path) -> Iterator[Hook]:
     manifest = _read(root / ".claude-plugin/plugin.json")
     for key, usual in _USUAL_FILES.items():
         for given in (usual, *(items_of(manifest, key) or [manifest.get(key)])):
             data = _read(root / given) if isinstance(given, str) else {key: given}
             own = _table(_table(data, key), key) or _table(data, key) or data
-            programs = (
-                [hook for *_, hook in hooks_of({key: own})] if key == "hooks" else own.values()
-            )
-            lines = (command_of(each) for each in programs if isinstance(each, dict))
-            yield from (each.replace("${CLAUDE_PLUGIN_ROOT}", root.as_posix()) for each in lines)
+            servers = ((key, name, each) for name, each in own.items() if isinstance(each, dict))
+            yield from hooks_of({key: own}) if key == "hooks" else servers
+    yield from skills.hooks_in([root])
 
 
 def _read(path: Path) -> dict[str, Any]:

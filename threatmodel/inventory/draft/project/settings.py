@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,27 @@ import tomlkit
 from threatmodel.core.errors import InputError, Location
 from threatmodel.core.files import as_if_saved, read_text
 from threatmodel.core.masking import mask
-from threatmodel.inventory.draft.project.outlines import NOTHING, outline
-from threatmodel.inventory.draft.project.places import Place, codex_hooks, server_lists
-from threatmodel.inventory.draft.project.plugins import started_by_plugins
+from threatmodel.inventory.draft.project import skills
+from threatmodel.inventory.draft.project.outlines import NOTHING, approval, outline
+from threatmodel.inventory.draft.project.places import (
+    Place,
+    claude_folders,
+    codex_hooks,
+    server_lists,
+)
+from threatmodel.inventory.draft.project.plugins import enabled_plugins, started_by_plugins
 from threatmodel.policy.documents import Policy
+from threatmodel.policy.languages.claude_code.approvals import ALLOWS, APPROVES
 from threatmodel.policy.languages.codex.config import Config, Server
 from threatmodel.policy.languages.hook_lines import OUTLINE
-from threatmodel.policy.languages.hook_settings import SERVERS, command_of, hooks_of, items_of
+from threatmodel.policy.languages.hook_settings import (
+    SERVERS,
+    SKILLS,
+    Hook,
+    command_of,
+    hooks_of,
+    items_of,
+)
 from threatmodel.policy.languages.lookup import PolicyFile
 from threatmodel.workspace.departments.yaml_reader import parse_yaml
 
@@ -40,7 +54,6 @@ _KEPT: Mapping[str, Keys] = {
     },
 }
 _SERVER_KEYS = ("mcpServers", "mcp_servers", "mcp", "servers")
-_FRONT_MATTER = re.compile(r"---(\r?\n.*?)^---", re.DOTALL | re.MULTILINE)
 _DESCRIPTION = re.compile(r"(?m)(?<=^description:).*(\n[ \t].*)*")
 """Free text, which opencode takes even where it is no YAML."""
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -57,7 +70,14 @@ def rules_only(place: Place, project: Path) -> str:
         return tomlkit.dumps(_of_codex(data, project))
     kept = _kept(data, _KEPT[place.harness])
     hooks = hooks_of(data) if place.harness == "claude-code" else ()
-    return _json(_with_outlines(kept, ((event, "", hook) for event, _, hook in hooks), project))
+    return _json(_with_outlines(kept, _unnamed(hooks, project), project))
+
+
+def _unnamed(hooks: Iterable[Hook], project: Path) -> Iterator[Hook]:
+    """Claude Code's hooks, with a matcher only where it says which calls may be approved."""
+    for event, matcher, hook in hooks:
+        line = command_of(hook)
+        yield event, "", {"command": line} | approval(event, matcher, line, project)
 
 
 def policy_at(place: Place, project: Path) -> Policy:
@@ -79,14 +99,13 @@ def _of_codex(data: dict[str, Any], project: Path) -> Any:
     return _kept(data, keys)
 
 
-def _with_outlines(
-    data: dict[str, Any], programs: Iterable[tuple[str, str, dict[str, Any]]], project: Path
-) -> dict[str, Any]:
-    """Those that run files are kept as hooks, and so is one that can answer an ask."""
+def _with_outlines(data: dict[str, Any], programs: Iterable[Hook], project: Path) -> dict[str, Any]:
+    """Those that run files are kept as hooks, and so are those that can approve a call."""
     for event, name, program in programs:
         hook = {"type": "command", "command": outline(command_of(program), project), OUTLINE: True}
-        group = {**({"matcher": name} if name else {}), "hooks": [hook]}
-        if hook["command"] != NOTHING or event == "PermissionRequest":
+        approves = {key: program[key] for key in (APPROVES, ALLOWS) if key in program}
+        group = {**({"matcher": name} if name else {}), "hooks": [hook | approves]}
+        if hook["command"] != NOTHING or approves or event == "PermissionRequest":
             groups = data.setdefault("hooks", {}).setdefault(mask(event), [])
             groups += [group] * (group not in groups)
     return data
@@ -98,12 +117,16 @@ def _json(data: dict[str, Any]) -> str:
 
 def with_started(text: str, place: Place, project: Path) -> str:
     """A project's settings, with an outline of what other files have its harness start there."""
-    found: list[tuple[str, str, dict[str, Any]]] = []
+    found: list[Hook] = []
     if (place.harness, place.layer) == ("claude-code", "project"):
         for each in (each for each in server_lists(project) if each.harness == place.harness):
             with suppress(InputError):  # The draft says that it cannot be read.
                 found += [(SERVERS, name, server) for name, server in _servers(each, project)]
         found += started_by_plugins(project)
+        own = claude_folders(project)
+        found += _unnamed(skills.hooks_in(own), project)
+        allowed = skills.allowed_in([*own, *(root for _, root in enabled_plugins(project))])
+        found += ((SKILLS, name, {ALLOWS: entries}) for name, entries in allowed.items())
         return _json(_with_outlines(json.loads(text or "{}"), found, project))
     if (place.harness, place.layer, place.path.suffix) == ("codex", "project", ".toml"):
         for each in codex_hooks(project):
@@ -138,7 +161,7 @@ def _data(path: Path) -> dict[str, Any]:
     text = read_text(path, _MAX_BYTES)
     if path.suffix != ".md":
         return parsed(text, path)
-    found = _FRONT_MATTER.match(text)  # Of one of opencode's agents.
+    found = skills.FRONT_MATTER.match(text)  # Of one of opencode's agents.
     lines = _DESCRIPTION.sub("", found[1]) if found else ""
     agent = _table(parse_yaml(lines, str(path)).data) if lines.strip() else {}
     return {"agent": {path.stem: agent}} if agent.keys() & {"permission", "tools"} else {}

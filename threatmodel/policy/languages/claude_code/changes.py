@@ -22,6 +22,8 @@ def looser_settings(old: Settings, new: Settings) -> Iterator[str]:
         yield f"With no defaultMode, interactive sessions start in auto mode, in place of {before}."
     if gone := dict.fromkeys(hook[0] for hook in old.hooks if hook not in new.hooks):
         yield f"A PreToolUse hook for {listed(gone)} is gone or changed. It may stop calls."
+    if added := [each.what for each in new.approving_hooks if each not in old.approving_hooks]:
+        yield f"Calls may now be approved by {listed(dict.fromkeys(added))}."
     lost = {
         "A hook may now answer asks.": new.hook_answers_asks > old.hook_answers_asks,
         "bypassPermissions mode is no longer disabled.": new.can_bypass > old.can_bypass,

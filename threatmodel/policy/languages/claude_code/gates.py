@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 from threatmodel.core.terms import EFFECTS, Effect
+from threatmodel.core.words import listed
 from threatmodel.policy.call import Call, Context
 from threatmodel.policy.evaluate import Decision, RuleSet, decide_call
 from threatmodel.policy.globs import Globs, escape, fits
@@ -16,6 +17,8 @@ from threatmodel.policy.languages.claude_code.compiling import (
     Entry,
     command_globs,
     entries_of,
+    entry_of,
+    in_order,
     star_glob,
 )
 from threatmodel.policy.languages.claude_code.known import known, readers
@@ -89,10 +92,22 @@ class Gates:
             return self._file_gate(own, harm)
         return self._fetch_gate(harm) if own == "WebFetch" else self._other_gate(tool, harm)
 
-    def by_rules_alone(self) -> "Gates":
-        """With every call approved that no ask or deny rule stops."""
-        bypassing = replace(self, context=replace(self.context, permission_mode=BYPASS))
-        return bypassing._with(replace(self.settings, can_bypass=True))
+    def without_a_person(self, tool: str) -> Iterator[tuple["Gates", str]]:
+        """The gates if something else approves what no ask or deny rule stops, and what that is."""
+        own, settings = own_tool(tool, self.settings.entries), self.settings
+        approvers = [f"{e.what} may approve it" for e in settings.approving_hooks if e.sees(own)]
+        if self.context.permission_mode == "auto":
+            approvers.insert(0, "in auto mode a model answers in place of a person")
+        if approvers:
+            bypassing = replace(self, context=replace(self.context, permission_mode=BYPASS))
+            yield bypassing._with(replace(settings, can_bypass=True)), approvers[0]
+        lent = {Entry(text, "allow"): file for text, file in settings.skills_allow}
+        lent = {e: file for e, file in lent.items() if RuleSet(e.rules).index.for_tool(own)}
+        if lent:
+            rules = (*filter(entry_of, self.ruleset.rules), *(r for e in lent for r in e.rules))
+            wider = replace(self, ruleset=replace(self.ruleset, rules=in_order(rules)))
+            why = listed((f"{file} allows {entry.text}" for entry, file in lent.items()), 3)
+            yield wider._with(replace(settings, entries=(*settings.entries, *lent))), why
 
     def _shell_gate(self, harm: Harm) -> Gate:
         # Git's settings are protected paths, so only kubectl's can be changed unasked.

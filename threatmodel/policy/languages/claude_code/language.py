@@ -49,7 +49,6 @@ from threatmodel.policy.rules import Rule
 from threatmodel.policy.wishes import Restated, Wish
 
 _PARTS = {LINE: "the whole line", READS: "reading", WRITES: "writing", CONTACTS: "contacting"}
-_AUTO = "no ask or deny rule covers it, and in auto mode a model answers in place of a person"
 
 
 @dataclass(frozen=True)
@@ -125,10 +124,13 @@ class ClaudeCodeLanguage(NativeLanguage):
             return with_started_files(partial(gates.gate, tool), harm, self.settings.started)
 
         gates = Gates.at(ruleset, self.settings, context)
-        if self.settings.mode(names.own_context(context)) != "auto":
-            return gate_under(gates)
-        found, call = unless(gate_under(gates), lambda: gate_under(gates.by_rules_alone()), _AUTO)
-        return (found if found.effect or found.why else found._replace(why=_AUTO)), call
+        found, call = gate_under(gates)
+        for looser, approver in gates.without_a_person(tool):
+            why = f"no ask or deny rule covers it, and {approver}"
+            found, call = unless((found, call), partial(gate_under, looser), why)
+            if gates.context.permission_mode == "auto" and not (found.effect or found.why):
+                found = found._replace(why=why)
+        return found, call
 
     def starting_mode(self) -> str:
         return self.settings.starting_mode

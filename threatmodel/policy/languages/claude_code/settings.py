@@ -8,6 +8,11 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from threatmodel.policy.call import Context
+from threatmodel.policy.languages.claude_code.approvals import (
+    ApprovingHook,
+    allowed_by_skills,
+    approving_hooks,
+)
 from threatmodel.policy.languages.claude_code.compiling import Entry, entry_of
 from threatmodel.policy.languages.claude_code.documents import (
     LAYERS,
@@ -71,6 +76,9 @@ class Settings:
     can_use_auto: bool = True
     states_mode: bool = False
     started: tuple[Started, ...] = ()
+    approving_hooks: tuple[ApprovingHook, ...] = ()
+    skills_allow: tuple[tuple[str, str], ...] = ()
+    """Each entry, with the file of a skill that allows it while in use."""
 
     def mode(self, context: Context) -> str:
         mode = context.permission_mode or self.default_mode
@@ -185,6 +193,8 @@ def merged(files: Iterable[ClaudeCodePolicy]) -> tuple[Settings, list[Rule]]:
         tuple(
             dict.fromkeys(e for p in policies for e in started_by(p.data, _runs_hooks(p, policies)))
         ),
+        tuple(e for p in policies if _runs_hooks(p, policies) for e in approving_hooks(p.data)),
+        tuple(each for policy in policies for each in allowed_by_skills(policy.data)),
     )
     return settings, rules
 
