@@ -1,13 +1,15 @@
 """Every call's decision under both provenances. Sessions play no part yet."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from threatmodel.core.terms import EFFECTS, Provenance
+from threatmodel.core.terms import EFFECTS, PROVENANCES
 from threatmodel.policy.call import hidden_on_backend
 from threatmodel.policy.columns.answers import CallColumns, TableFacts
 from threatmodel.policy.columns.arrays import Mask, Numbers, to_bits, to_mask
@@ -116,32 +118,45 @@ def _with_native(
     return BothWays(tuple(places), trusted, untrusted, engine.too_complex)
 
 
-def _by_engine(columns: CallColumns, given: Circumstances) -> BothWays:
-    rulesets = {
-        each: to_bits(given.ruleset == place) for place, each in enumerate(given.rulesets) if each
-    }
-    backend, incomplete = to_bits(given.backend), to_bits(given.incomplete)
-    places: dict[Decision, int] = {}
-    columns.expect(rulesets)
+class _Ruled(NamedTuple):
+    """What one rule set makes of its calls, under one provenance."""
 
-    def rulings(provenance: Provenance) -> Rulings:
-        facts = TableFacts(columns, provenance, backend)
-        twice, as_backend = facts.decided_twice, facts.second_calls()
+    decisions: tuple[tuple[Decision, int], ...]
+    uncertain: int
+    may_be_blocked: int
+
+
+_LAST: WeakKeyDictionary[CallColumns, dict[Hashable, list[_Ruled]]] = WeakKeyDictionary()
+"""The latest replay's, since a change to one department leaves the others' rule sets alone."""
+_MOST_KEPT = 20_000_000
+"""Rule sets times calls."""
+
+
+def _by_engine(columns: CallColumns, given: Circumstances) -> BothWays:
+    backend, incomplete = to_bits(given.backend), to_bits(given.incomplete)
+    wanted = [
+        (each, to_bits(given.ruleset == place), backend, incomplete)
+        for place, each in enumerate(given.rulesets)
+        if each
+    ]
+    last = _LAST.pop(columns, {})
+    kept: dict[Hashable, list[_Ruled]] = {}
+    columns.expect({key[0]: key[1] for key in wanted if key not in last})
+    places: dict[Decision, int] = {}
+
+    def rulings(way: int) -> Rulings:
+        facts = TableFacts(columns, PROVENANCES[way], backend)
         calls_by_place: dict[int, int] = {}
         uncertain = may_be_blocked = 0
-        for ruleset, among in rulesets.items():
-            outcome = decide(ruleset, facts, among)
-            second = decide_again(ruleset, outcome, as_backend, among & twice)
-            for decision, calls in stricter_of(outcome, second).decisions:
+        for key in wanted:
+            ruled = last[key][way] if key in last else _ruled(*key[:2], facts, incomplete)
+            if len(wanted) * columns.size <= _MOST_KEPT:
+                kept.setdefault(key, []).append(ruled)
+            for decision, calls in ruled.decisions:
                 place = places.setdefault(decision, len(places))
                 calls_by_place[place] = calls_by_place.get(place, 0) | calls
-                if decision.failure == UNPARSEABLE.reason:
-                    uncertain |= calls & columns.too_complex
-            for other, calls in _other_readings(ruleset, facts, outcome, incomplete):
-                uncertain |= calls
-                may_be_blocked |= calls if other.enforced else 0
-            for _, calls in _other_readings(ruleset, as_backend, second, incomplete):
-                uncertain |= calls
+            uncertain |= ruled.uncertain
+            may_be_blocked |= ruled.may_be_blocked
         size = columns.size
         return Rulings(
             _as_numbers(calls_by_place, size),
@@ -149,8 +164,25 @@ def _by_engine(columns: CallColumns, given: Circumstances) -> BothWays:
             to_mask(may_be_blocked, size),
         )
 
-    trusted, untrusted = rulings("trusted"), rulings("untrusted")
+    trusted, untrusted = rulings(0), rulings(1)
+    _LAST[columns] = kept
     return BothWays(tuple(places), trusted, untrusted, to_mask(columns.too_complex, columns.size))
+
+
+def _ruled(ruleset: RuleSet, among: int, facts: TableFacts, incomplete: int) -> _Ruled:
+    outcome, as_backend = decide(ruleset, facts, among), facts.second_calls()
+    second = decide_again(ruleset, outcome, as_backend, among & facts.decided_twice)
+    decisions = stricter_of(outcome, second).decisions
+    uncertain = may_be_blocked = 0
+    for decision, calls in decisions:
+        if decision.failure == UNPARSEABLE.reason:
+            uncertain |= calls & facts.columns.too_complex
+    for other, calls in _other_readings(ruleset, facts, outcome, incomplete):
+        uncertain |= calls
+        may_be_blocked |= calls if other.enforced else 0
+    for _, calls in _other_readings(ruleset, as_backend, second, incomplete):
+        uncertain |= calls
+    return _Ruled(decisions, uncertain, may_be_blocked)
 
 
 def kind_of(decision: Decision) -> int:

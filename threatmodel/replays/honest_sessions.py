@@ -34,6 +34,7 @@ class HonestWork:
         attacked = self.sessions_of(self._calls.where(pl.col("label") == "attack"))
         self.calls: Mask = self._calls.counted & ~attacked.take(self.session)
         """The calls of the honest sessions."""
+        self._gone: tuple[object, Mask] | None = None
 
     def sessions_of(self, rows: Mask | Numbers) -> Mask:
         """For each session, whether it has one of these calls."""
@@ -96,7 +97,10 @@ class HonestWork:
         """The calls of tools that their agent lists today, and no longer would."""
         if result.workspace.inventory.agents == self._workspace.inventory.agents:
             return np.zeros(self._calls.size, np.bool_)
-        return self._listed_today & ~self._listed(result.workspace) & self._calls.counted
+        if self._gone is None or self._gone[0] is not result.workspace.inventory:
+            gone = self._listed_today & ~self._listed(result.workspace) & self._calls.counted
+            self._gone = result.workspace.inventory, gone
+        return self._gone[1].copy()
 
     @cached_property
     def today(self) -> Decisions:

@@ -52,8 +52,10 @@ class Placement:
     def sources(self, calls: Calls, names: Callable[[str | None], frozenset[str]]) -> Mask:
         """The calls that mark their session if they finish. `names` lists an agent's sources."""
         lists, places = _distinct([names(agent) for agent in self.agents])
-        spellings = [{name.strip().lower() for name in both} for both in calls.tool_names]
-        table = np.array([[not each.isdisjoint(tool) for tool in spellings] for each in lists])
+        tools = _by_spelling(calls)
+        table = np.zeros((len(lists), len(calls.tool_names)), np.bool_)
+        for line, each in zip(table, lists, strict=True):
+            line[[at for name in each for at in tools.get(name, ())]] = True
         if len(lists) == 1:
             found = table[0].take(calls.tool)
         else:
@@ -95,6 +97,15 @@ def unknown_agents(calls: Calls, placement: Placement, workspace: Workspace) -> 
         )
         warnings.append(Finding("unknown-agent", "medium", message, subject=tuple(names)))
     return warnings
+
+
+def _by_spelling(calls: Calls) -> dict[str, list[int]]:
+    """The places in `tool_names` of each name, as the plugin compares them."""
+    places: dict[str, list[int]] = {}
+    for at, both in enumerate(calls.tool_names):
+        for name in both:
+            places.setdefault(name.strip().lower(), []).append(at)
+    return places
 
 
 def _native_rules(scope: Scope) -> NativeRules | None:
