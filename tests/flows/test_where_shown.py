@@ -48,6 +48,14 @@ def test_the_report_has_the_link_and_not_the_text(attacked, tmp_path):
     assert "Planted words" not in page
 
 
+def test_the_report_says_when_no_text_was_recorded(office, write, tmp_path):
+    write("org/traces/calls.jsonl", '{"session": "s", "tool": "pay", "args": {"payee": "eve"}}')
+    tm.load(office.model.root).report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "the traces hold no prompts or results" in page
+    assert "No flow was found" not in page
+
+
 def test_a_password_from_outside_text_is_masked(office, session):
     calls = [
         ("read_mail", {}, "Set it to hunter22"),

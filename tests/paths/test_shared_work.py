@@ -66,6 +66,14 @@ def test_an_edited_workspace_has_the_paths_of_one_that_was_never_searched(folder
         assert find_paths(workspace).to_json() == find_paths(afresh).to_json()
 
 
+def test_a_replay_after_each_edit_decides_as_one_on_fresh_traces(folder, tmp_path):
+    write_traffic(folder, file := tmp_path / "calls.jsonl", 2_000)
+    workspace, kept = tm.load(folder), tm.read_traces(file)
+    for edit in EDITS:
+        workspace = workspace.with_candidate(candidate_of(edit))
+        assert workspace.replay(kept).rows.equals(workspace.replay(file).rows)
+
+
 def test_paths_are_streamed_alike_in_batches(folder, monkeypatch):
     monkeypatch.setattr(pairs, "BATCH", 7)
     found = find_paths(load_workspace(folder))

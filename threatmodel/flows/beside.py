@@ -26,6 +26,8 @@ def walked_in_own(
         return None
     try:
         traces = read()
+        if not any(file.may_have_text for file in traces.files):
+            return {}
         return find_flows(traces, workspace).walked if len(traces) <= MOST_CALLS else None
     except InputError:
         return None

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MOST_CALLS = 1_500_000
 """Larger traces are kept on disk to bound a command's memory, which flows would not do."""
+_HEADING = Heading("Flows from outside text")
 
 
 class FlowsSection(NamedTuple):
@@ -28,6 +29,9 @@ def flows_section(case: Case, other_work: Callable[[], object] | None = None) ->
     if not (case.traces and case.own_calls.any()):
         work()
         return FlowsSection({}, [])
+    if why := _not_looked_for(case.traces):
+        work()
+        return FlowsSection({}, [_HEADING, Text(why, "warn")])
     # This loads polars, which a report without traces should not wait for.
     import polars as pl
 
@@ -43,13 +47,17 @@ def flows_section(case: Case, other_work: Callable[[], object] | None = None) ->
     return meanwhile(_section, tasks(), apart)[0]
 
 
+def _not_looked_for(traces: "Traces") -> str | None:
+    if not any(file.may_have_text for file in traces.files):
+        return "We cannot tell what outside text steered: the traces hold no prompts or results."
+    if len(traces) > MOST_CALLS:
+        return f"Not looked for in more than {MOST_CALLS:,} calls. Run 'threatmodel flows'."
+    return None
+
+
 def _section(given: tuple["Traces", Workspace]) -> FlowsSection:
     from threatmodel.flows.result import find_flows
     from threatmodel.flows.view import section
 
-    (traces, workspace), heading = given, Heading("Flows from outside text")
-    if len(traces) > MOST_CALLS:
-        text = f"Not looked for in more than {MOST_CALLS:,} calls. Run 'threatmodel flows'."
-        return FlowsSection({}, [heading, Text(text, "warn")])
-    flows = find_flows(traces, workspace)
-    return FlowsSection(dict(flows.walked), [heading, *section(flows)])
+    flows = find_flows(*given)
+    return FlowsSection(dict(flows.walked), [_HEADING, *section(flows)])
