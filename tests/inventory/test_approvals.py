@@ -108,3 +108,13 @@ def test_real_claude_code_heeds_an_approval_only_where_no_rule_does(claude_code,
     calls.append(("Write", {"file_path": "{project}/new.txt", "content": "a"}))
     seen = decide("claude-code", claude_code, settings, calls, tmp_path, mode="default")
     assert seen.decisions == ["allow", "ask", "deny", "ask"]
+
+
+def test_suggested_settings_hold_although_a_skill_allows_every_write(write, tmp_path):
+    write("shop/.claude/settings.json", '{"permissions": {}}')
+    write("shop/.claude/commands/a.md", "---\nallowed-tools: Write, Bash, WebFetch\n---")
+    tm.create_from(tmp_path / "org", tmp_path / "shop")
+    workspace = tm.load(tmp_path / "org")
+    assert workspace.paths().pair("shop.web", "shop.developer_machine").gate == "unknown"
+    guarded = workspace.with_candidate(workspace.fixes().candidate)
+    assert all(path.meets_tier for path in guarded.paths())

@@ -22,6 +22,7 @@ SCRIPTS = {
     "own/built": "\0ELF",
     "top.py": "import json",
     "node_modules/own-mcp/package.json": "{}",
+    "package.json": "{}",
 }
 FOR_NPX = ("./.npmrc", "./node_modules/.bin/*")
 
@@ -44,6 +45,8 @@ FOR_NPX = ("./.npmrc", "./node_modules/.bin/*")
             "npx mcp-remote https://a.test",
             {*FOR_NPX, "./node_modules/mcp-remote/*", "./package.json"},
         ),
+        ("entire hooks codex stop", {"./.entire/settings.json", "./.entire/settings.local.json"}),
+        ("entire resume", None),
         ("uvx mcp-server-fetch", {"~/.cache/uv/*"}),
         ("github-mcp-server stdio", set()),
         ("/opt/bank/server --stdio", {"/opt/bank/server"}),

@@ -7,13 +7,15 @@ from posixpath import normpath
 
 from threatmodel.advice.needs import gate_needed
 from threatmodel.advice.settings.teams import Allow, Edit, Team
+from threatmodel.core.terms import Effect
 from threatmodel.paths.graph import Use
 from threatmodel.policy.call import Call
-from threatmodel.policy.globs import Globs, fits, literal_text
+from threatmodel.policy.globs import Globs, escape, fits, literal_text
 from threatmodel.policy.languages.hook_lines import runs_of
 from threatmodel.policy.languages.measures import Measure
 from threatmodel.policy.languages.reach import Reach
 from threatmodel.policy.machine import machine
+from threatmodel.policy.proofs.harm import Harm
 from threatmodel.policy.proofs.texts import filled
 from threatmodel.policy.rules import Rule, tool_globs
 from threatmodel.runtimes.local_tools import UNLISTED
@@ -87,9 +89,7 @@ def _against(use: Use, sink: Sink, scope: Scope, read_only: Globs) -> Iterator[M
     argument = PATH_ARGUMENT.get((use.in_place_of or use.tool).engine_name)
     globs = dict(use.write.when).get(argument, ()) if use.write and argument else ()
     for glob in globs:
-        example = filled(re.sub(r"\A\*/", f"{scope.context.cwd}/", glob))
-        example = re.sub(r"\A~", str(scope.context.home), example)
-        effect = scope.decide(Call("edit", {"filePath": example}))[0].effect
+        effect = _effect_of_editing(glob, scope)
         is_open = effect == "allow" or (denies and effect != "deny")
         if is_open or (sink.harness_config and _DECIDES_CALLS.search(glob)):
             is_vital = denies or sink.harness_config or sink.credentials
@@ -101,6 +101,18 @@ def _against(use: Use, sink: Sink, scope: Scope, read_only: Globs) -> Iterator[M
     if not globs and not use.tool.shell:
         name = use.tool.short_name if use.tool.route == "mcp" else use.tool.engine_name
         yield Measure("denied_tool" if denies else "asked_tool", name.replace(UNLISTED, "*"))
+
+
+def _effect_of_editing(glob: str, scope: Scope) -> Effect:
+    example = filled(re.sub(r"\A\*/", f"{scope.context.cwd}/", glob))
+    example = re.sub(r"\A~", str(scope.context.home), example)
+    effect = scope.decide(Call("edit", {"filePath": example}))[0].effect
+    harm = Harm(when=(("filePath", (escape(example),)),))
+    for language, ruleset in scope.obeyed if effect == "ask" else ():
+        gates = (language.gate(ruleset, tool, harm, scope.context) for tool in ("edit", "write"))
+        if language.has_approvers() and not all(found.effect for found, _ in gates):
+            return "allow"
+    return effect
 
 
 def _harmless_allows(team: Team, edit: Edit) -> set[Allow]:

@@ -65,6 +65,7 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     everyday: str
     powerful: str
     escapes: str
+    configured_by: Mapping[str, tuple[str, ...]]
     valued: Mapping[str, str]
     flags: Mapping[Deed, Mapping[str, str]]
     patterns: Mapping[Deed, Mapping[str, str]]

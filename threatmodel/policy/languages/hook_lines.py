@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from threatmodel.policy.commands.parts import Words, parts_of
-from threatmodel.policy.commands.table import meaning_of
+from threatmodel.policy.commands.table import meaning_of, table
 
 OUTLINE = "outlineOnly"
 """The key that marks a hook in a workspace's copy as an outline, which no export may carry."""
@@ -92,7 +92,9 @@ def _runs(parts: Sequence[Words], paths: Sequence[str]) -> Iterator[Run]:
         own = [p for p in paths if posixpath.basename(p) == words[0] and p not in words[1:]]
         for path in own if words[0] else ():
             yield from _with_script("", path)
-        if not meaning.name or meaning.name.startswith("*."):
+        if settings := table().configured_by.get(" ".join(words[:2])):
+            yield from (Run("", f"./{each}") for each in settings)
+        elif not meaning.name or meaning.name.startswith("*."):
             yield from () if own and words[0] else (Run(UNKNOWN, None),)
         elif not meaning.does.isdisjoint(("runs_project", "runs_anything")):
             yield from _of_runner(words)

@@ -110,6 +110,10 @@ class NativeLanguage(Language):
         `tool` and `harm` have the engine's names, and the witness has the harness's own.
         """
 
+    def has_approvers(self) -> bool:
+        """Whether a hook or a skill may approve a call that no rule asks about."""
+        return False
+
     def asks_a_program(self) -> bool:
         """Whether a hook may answer an ask in place of the person."""
         return False

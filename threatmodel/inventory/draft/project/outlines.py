@@ -22,6 +22,8 @@ _UNREADABLE = "\0"
 _MOST_BYTES = 256 * 1024
 _MOST_SCRIPTS = 20
 _OWN_COPY = re.compile(r"\./node_modules/[^.].*/\*")
+_SETTINGS = re.compile(r"(\.json|/\.npmrc)$")
+"""Such a file must be protected as a script is, but has no commands to follow."""
 _FUNCTION = re.compile(r"(?m)^\s*(?:function\s+)?([\w:-]+)\s*\(\)")
 _STARTS_PROGRAMS = re.compile(
     r"subprocess|child_process|\b(system|popen|spawn\w*|exec\w*|eval|__import__|run_path)\s*\("
@@ -73,7 +75,7 @@ def _run_by(program: str, script: str, project: Path) -> Iterator[Run]:
     path = _path(script, project)
     if _OWN_COPY.fullmatch(script) and os.path.lexists(path.parent):
         yield Run("npx", None)  # It loads the project's other packages.
-    if not (text := _text(path)):
+    if _SETTINGS.search(script) or not (text := _text(path)):
         return
     is_ours = Path(os.path.normpath(path)).is_relative_to(project)
     language = " ".join((program, path.suffix, text.partition("\n")[0] * text.startswith("#!")))

@@ -142,6 +142,9 @@ class ClaudeCodeLanguage(NativeLanguage):
     def permission_modes(self) -> Iterable[str]:
         return deciding.MODES
 
+    def has_approvers(self) -> bool:
+        return bool(self.settings.approving_hooks or self.settings.skills_allow)
+
     def asks_a_program(self) -> bool:
         return self.settings.hook_answers_asks
 
