@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
+from itertools import chain, product
 from typing import Any, cast
 
 import numpy as np
@@ -68,12 +68,13 @@ class _Batch:
     ruleset: RuleSet
     permission_mode: str | None
 
-    def splits_like(self, other: "_Batch") -> bool:
-        return (
-            self.permission_mode == other.permission_mode
-            and np.array_equal(self.chosen, other.chosen)
-            and self.ruleset.language.splits_like(other.ruleset.language)
-        )
+    @property
+    def language(self) -> NativeLanguage:
+        return cast(NativeLanguage, self.ruleset.language)
+
+    def has_calls_of(self, other: "_Batch") -> bool:
+        same_mode = self.permission_mode == other.permission_mode
+        return same_mode and np.array_equal(self.chosen, other.chosen)
 
     def share(self, calls: pl.DataFrame, some: Numbers) -> Share:
         """What it takes to split some of the batch, given as places in `chosen`."""
@@ -85,33 +86,47 @@ class _Batch:
             for tool, *facts, is_cut in distinct.struct.unnest().rows()
         ]
         args = rows["args"].fill_null("{}").str.join(",").item()
-        language = cast(NativeLanguage, self.ruleset.language)
-        return Share(language, kinds, array("i", kind.tobytes()), f"[{args}]")
+        return Share(self.language, kinds, array("i", kind.tobytes()), f"[{args}]")
 
 
 class _Split:
-    """A batch in the parts of its language."""
+    """A batch in the parts of its language.
 
-    def __init__(self, splits: Splits, order: Numbers) -> None:
-        self.parts, self._order = Parts(splits), order
+    With a `base`, that has the calls which other rules split alike, and this has only the rest.
+    """
+
+    def __init__(self, splits: Splits, order: Numbers, base: "_Split | None") -> None:
+        self.parts, self.order, self.base = Parts(splits), order, base
         self._last: tuple[RuleSet, _Decided] | None = None
 
     def decide(self, batch: _Batch, rows: pl.DataFrame) -> _Decided:
         """`rows` are all the distinct calls."""
-        ruleset = batch.ruleset
-        if self._last is None or self._last[0] != ruleset:
-            groups, which = self.parts.decide(ruleset)
-            firsts = batch.share(rows, self._order[list(groups)]).calls()
-            joined = [
-                signed(
-                    ruleset,
-                    ruleset.language.join(call, decisions),
-                    INCOMPLETE if cut and _arguments_matter(ruleset, call.tool) else doubt,
-                )
-                for (call, doubt, cut), decisions in zip(firsts, groups.values(), strict=True)
-            ]
-            self._last = ruleset, (joined, which.take(np.argsort(self._order)))
+        if self._last is None or self._last[0] != batch.ruleset:
+            joined: list[Decision] = []
+            numbers, left = np.zeros(len(batch.chosen), np.intp), np.ones(len(batch.chosen), bool)
+            for split in filter(None, (self, self.base)):
+                if (used := left[split.order]).any():
+                    own, which = split.joined(batch, rows, used)
+                    numbers[split.order[used]], left[split.order] = which + len(joined), False
+                    joined += own
+            self._last = batch.ruleset, (joined, numbers)
         return self._last[1]
+
+    def joined(self, batch: _Batch, rows: pl.DataFrame, used: Mask) -> _Decided:
+        """The decisions on some of its own calls."""
+        ruleset = batch.ruleset
+        groups, which = self.parts.decide(ruleset)
+        on_parts = list(groups.values())
+        present, firsts, which = np.unique(which[used], return_index=True, return_inverse=True)
+        calls = batch.share(rows, self.order[used][firsts]).calls()
+        return [
+            signed(
+                ruleset,
+                ruleset.language.join(call, on_parts[group]),
+                INCOMPLETE if cut and _arguments_matter(ruleset, call.tool) else doubt,
+            )
+            for (call, doubt, cut), group in zip(calls, present, strict=True)
+        ], which
 
 
 class NativeCalls:
@@ -138,7 +153,7 @@ class NativeCalls:
     def matched(self, rules: NativeRules, among: Mask) -> Iterator[Rule]:
         """The rules that match some of these calls."""
         batches = list(chain.from_iterable(self._batches(rules, among)))
-        for batch, split in zip(batches, self._splits(batches), strict=True):
+        for batch, split in zip(batches, self._splits(batches, whole=True), strict=True):
             yield from split.parts.matched(batch.ruleset)
 
     def _batches(self, rules: NativeRules, among: Mask) -> Iterator[list[_Batch]]:
@@ -152,25 +167,38 @@ class NativeCalls:
                 some = chosen[start : start + size]
                 yield [_Batch(some, ruleset, rules.permission_mode) for ruleset in own]
 
-    def _splits(self, batches: list[_Batch]) -> Generator[_Split, None, None]:
+    def _splits(self, batches: list[_Batch], whole: bool = False) -> Generator[_Split, None, None]:
         """Each batch's split. Those not kept are made, in other processes if they are many."""
-        kept = {b: split for b in batches for k, split in self._kept.items() if b.splits_like(k)}
+        kept: dict[_Batch, _Split] = {}
+        bases: dict[_Batch, tuple[NativeLanguage, _Split]] = {}
+        for batch, (other, split) in product(batches, self._kept.items()):
+            if batch.has_calls_of(other) and not (whole and split.base):
+                if batch.language.splits_like(other.language):
+                    kept[batch] = split
+                elif not (whole or split.base) and batch.language.splits_apart(other.language):
+                    bases[batch] = other.language, split
         new = [batch for batch in batches if batch not in kept]
         total = sum(len(batch.chosen) for batch in new)
         # Like calls are split a fifth sooner when they come one after another.
         order = cache(lambda batch: self._calls["args"][batch.chosen].arg_sort().to_numpy())
-        shares = (batch.share(self._calls, order(batch)) for batch in new)
+        shares = (
+            replace(b.share(self._calls, order(b)), split_under=bases[b][0] if b in bases else None)
+            for b in new
+        )
         with (
             progress("Splitting calls", total) as advance,
             in_processes(Share.split, shares, total // _WORTH_A_PROCESS) as made,
         ):
             for batch in batches:
-                if (split := kept.get(batch)) is None:
-                    split = self._kept[batch] = _Split(next(made), order(batch))
+                if batch not in kept:
+                    splits, places = next(made)
+                    base = bases[batch][1] if batch in bases else None
+                    own = order(batch)[np.asarray(places)]
+                    kept[batch] = self._kept[batch] = _Split(splits, own, base)
                     advance(len(batch.chosen))
-                    while sum(len(each.chosen) for each in self._kept) > _KEPT_CALLS:
+                    while sum(len(each.order) for each in self._kept.values()) > _KEPT_CALLS:
                         del self._kept[next(iter(self._kept))]
-                yield split
+                yield kept.pop(batch)
 
 
 def _combinations(

@@ -1,6 +1,7 @@
 """A worker's share of the recorded calls. It starts sooner for importing no polars or numpy."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from array import array
+from collections.abc import Hashable, Iterator, MutableSequence, Sequence
 from dataclasses import dataclass
 
 from threatmodel.core.json_text import decode_json
@@ -21,6 +22,8 @@ class Share:
     """Each call's place in `kinds`."""
     args: str
     """A JSON list, with an object for each call."""
+    split_under: object = None
+    """A language that has split these calls already. Only those that may differ are split again."""
 
     def calls(self) -> Iterator[tuple[Call, str | None, bool]]:
         """Each in the language's names, the doubt that this leaves, and if it is incomplete."""
@@ -30,11 +33,18 @@ class Share:
             yield call, doubt, cut
 
     @collector_paused()
-    def split(self) -> Splits:
-        return Splits(self._each_split())
+    def split(self) -> tuple[Splits, Sequence[int]]:
+        """With the places of the calls that were split."""
+        places = array("I")
+        return Splits(self._each_split(places)), places
 
-    def _each_split(self) -> Iterator[tuple[Sequence[Part | Decision], Hashable]]:
+    def _each_split(
+        self, places: MutableSequence[int]
+    ) -> Iterator[tuple[Sequence[Part | Decision], Hashable]]:
         split = self.language.split_with_key
-        for call, doubt, cut in self.calls():
-            parts, key = split(call)
-            yield parts, (key, doubt, cut and call.tool)
+        is_wanted = self.language.splits_apart(self.split_under)
+        for place, (call, doubt, cut) in enumerate(self.calls()):
+            if is_wanted is None or is_wanted(call):
+                parts, key = split(call)
+                places.append(place)
+                yield parts, (key, doubt, cut and call.tool)

@@ -5,7 +5,7 @@ copy of the language that holds whatever the files say besides rules, such as th
 """
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -96,6 +96,13 @@ class NativeLanguage(Language):
     @abstractmethod
     def whole_call(self, part: Call, context: Context) -> Call | None:
         """A call that splits into this part, to confirm a witness. None if there is none."""
+
+    def splits_apart(self, other: object) -> Callable[[Call], bool] | None:
+        """A quick test that holds of each call that the other may split differently.
+
+        None if any call may be. A replay keeps the other's splits of the calls that fail it.
+        """
+        return None
 
     def for_proofs(self, ruleset: RuleSet, context: Context) -> RuleSet:
         """Rules with the same decisions, in which every part that a proof finds is a real one."""

@@ -1,6 +1,6 @@
 """Claude Code's settings, behind the interface that every language has."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ from threatmodel.policy.languages.claude_code.compiling import (
 from threatmodel.policy.languages.claude_code.confinement import confinement
 from threatmodel.policy.languages.claude_code.documents import ClaudeCodePolicy
 from threatmodel.policy.languages.claude_code.gates import Gates
+from threatmodel.policy.languages.claude_code.sandbox import split_apart
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings, merged
 from threatmodel.policy.languages.claude_code.wishes import (
     as_wishes,
@@ -103,6 +104,11 @@ class ClaudeCodeLanguage(NativeLanguage):
         return isinstance(other, ClaudeCodeLanguage) and (
             self.settings.for_splitting == other.settings.for_splitting
         )
+
+    def splits_apart(self, other: object) -> Callable[[Call], bool] | None:
+        if not isinstance(other, ClaudeCodeLanguage):
+            return None
+        return split_apart(self.settings, other.settings)
 
     def part_words(self, part: Call) -> str:
         text = next((str(v) for k, v in part.args.items() if not k.startswith("mark")), "")

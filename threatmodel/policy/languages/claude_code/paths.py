@@ -3,11 +3,11 @@
 import posixpath
 import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from threatmodel.policy.call import Context
-from threatmodel.policy.globs import Globs, escape, fits, is_literal
+from threatmodel.policy.globs import Globs, escape, fits, is_literal, literal_runs
 from threatmodel.policy.languages.claude_code.known import known
 from threatmodel.policy.proofs.texts import filled
 
@@ -36,8 +36,9 @@ class Place(NamedTuple):
         return "/" + posixpath.normpath(path).lstrip("/")
 
     def folder(self, anchor: Anchor) -> str:
-        folders = {"root": "/", "settings": f"{self.home}/.claude", **self._asdict()}
-        return str(folders[anchor])
+        if anchor == "settings":
+            return f"{self.home}/.claude"
+        return "/" if anchor == "root" else str(getattr(self, anchor))
 
 
 @lru_cache(maxsize=4096)
@@ -76,6 +77,8 @@ class PathPattern:
     """Whether it ends in a slash, and so does not cover a file of that name."""
 
     def covers(self, path: str, place: Place) -> bool:
+        if self._fixed not in path.lower():
+            return False
         folder = place.folder(self.anchor)
         if not is_within(path, folder):
             return False
@@ -89,6 +92,12 @@ class PathPattern:
             if not reached:
                 return False
         return not self.only_below or min(reached) < len(names) or path.endswith("/")
+
+    @cached_property
+    def _fixed(self) -> str:
+        """The longest text that each covered path has. It rules out most paths at once."""
+        runs = (run for segment in self.segments for run in literal_runs(segment))
+        return max(runs, key=len, default="")
 
     def example(self, place: Place) -> str:
         names = [filled(each) for each in self.segments if each != "**"]

@@ -1,6 +1,8 @@
 """Whether a shell call runs in the sandbox, whether that spares it a prompt, and its new hosts."""
 
+import re
 from collections.abc import Callable
+from dataclasses import astuple, replace
 from functools import cache, lru_cache
 
 from threatmodel.policy.call import Call
@@ -24,6 +26,8 @@ from threatmodel.policy.languages.claude_code.wrappers import typed
 from threatmodel.policy.shell.programs import TooComplex
 
 _TOOLS = ("Bash", "Monitor")
+_START = re.compile(r"[\w ./-]*")
+"""The plain words that a glob begins with. A line that fits it has each, as it was typed."""
 
 
 def is_sandboxed(call: Call, settings: Settings) -> bool:
@@ -38,6 +42,31 @@ def asks_to_leave(call: Call, settings: Settings) -> bool:
     if not (settings.sandbox and settings.sandbox.can_be_left and call.tool in _TOOLS):
         return False
     return bool(call.args.get("dangerouslyDisableSandbox")) and not _is_excluded(call, settings)
+
+
+def split_apart(one: Settings, other: Settings) -> Callable[[Call], bool] | None:
+    """Tells the calls that two sandboxes' lists bear on. None if the settings differ in more."""
+    own, others = one.sandbox, other.sandbox
+    if not (own and others) or _without_lists(one, own) != _without_lists(other, others):
+        return None
+    changed = {*excluded_globs(own.excluded)} ^ {*excluded_globs(others.excluded)}
+    words = [_START.findall(glob)[0].split() for glob in changed]
+    same_hosts = (own.reachable, own.refused_hosts) == (others.reachable, others.refused_hosts)
+
+    def may_differ(call: Call) -> bool:
+        if call.tool not in _TOOLS:
+            return "_" in call.tool  # The entries say where an MCP server's name ends.
+        line = _line(call)
+        is_named = any(all(map(line.__contains__, each)) for each in words)
+        return is_named or (not same_hosts and _may_be_online()(line))
+
+    return may_differ
+
+
+def _without_lists(settings: Settings, box: SandboxSettings) -> object:
+    entries = (*settings.paths, *(each for each in settings.entries if each.parameter))
+    switches = [each for each in astuple(box) if not isinstance(each, tuple)]
+    return replace(settings, sandbox=None, entries=entries).for_splitting, switches
 
 
 @lru_cache(maxsize=64)
