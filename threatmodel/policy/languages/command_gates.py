@@ -6,6 +6,7 @@ that the language gives: if each fits only harmless commands, so does any line m
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain
 
 from threatmodel.core.terms import Effect
@@ -81,20 +82,29 @@ def command_gate(shell: Shell, harm: Harm) -> tuple[Weakest, Call | None]:
 
 def kept_to(shell: Shell, let_out: Globs) -> Shell:
     """The shell with only the commands that fit `let_out`, bare or behind a wrapper."""
-    wrapped = [f"{each} {escapes.example_of(glob)}" for each in wrappers() for glob in let_out]
-
-    def narrowed(globs: Globs) -> Iterator[str]:
-        for glob in globs:
-            for each in (each for each in let_out if _any(glob, (each,), no=())):
-                yield glob if _any(each, no=(glob,)) else each
-            start = literal_runs(glob)[0]
-            if glob != "*" and any(fits((glob,), w) for w in wrapped if w.startswith(start)):
-                yield glob
-
     unasked, asked, vetted = (
-        tuple(narrowed(g)) for g in (shell.unasked, shell.asked, shell.vetted)
+        tuple(each for glob in globs for each in _narrowed(glob, let_out))
+        for globs in (shell.unasked, shell.asked, shell.vetted)
     )
     return replace(shell, unasked=unasked, asked=asked, vetted=vetted)
+
+
+def _narrowed(glob: str, let_out: Globs) -> Iterator[str]:
+    ways = [_meeting(glob, each) for each in let_out]
+    yield from (narrower for narrower, _ in ways if narrower)
+    if any(is_wrapped for _, is_wrapped in ways):
+        yield glob
+
+
+@lru_cache(maxsize=1 << 14)
+def _meeting(glob: str, let_out: str) -> tuple[str | None, bool]:
+    """The narrower of two globs that meet, and whether `glob` fits the other behind a wrapper."""
+    narrower = None
+    if _any(glob, (let_out,), no=()):
+        narrower = glob if _any(let_out, no=(glob,)) else let_out
+    start, example = literal_runs(glob)[0], escapes.example_of(let_out)
+    wrapped = (f"{each} {example}" for each in wrappers())
+    return narrower, glob != "*" and any(fits((glob,), w) for w in wrapped if w.startswith(start))
 
 
 def any_program_through(shell: Shell, glob: str) -> Call | None:
