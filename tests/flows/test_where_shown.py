@@ -52,7 +52,7 @@ def test_the_report_says_when_no_text_was_recorded(office, write, tmp_path):
     write("org/traces/calls.jsonl", '{"session": "s", "tool": "pay", "args": {"payee": "eve"}}')
     tm.load(office.model.root).report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert "the traces hold no prompts or results" in page
+    assert "hold no prompts or results" in page
     assert "No flow was found" not in page
 
 

@@ -80,7 +80,7 @@ def _outcomes(case: Case) -> Table:
 def _load(check: Check, traffic: "Traffic") -> Iterator[Block]:
     calls, asks = int(traffic.switched.sum()), int(traffic.asked.sum())
     yield Text(
-        f"{counted(calls, 'recorded call')} were decided again under these rules, and "
+        f"These rules decided {counted(calls, 'recorded call')} again, and "
         f"{share(asks, calls)} would be asks. The counts of asks include attacked sessions."
     )
     if weeks := traffic.by_week().tail(_MOST_WEEKS).rows():
