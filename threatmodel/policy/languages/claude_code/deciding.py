@@ -16,7 +16,7 @@ from threatmodel.policy.languages.claude_code.sandbox import (
     is_sandboxed,
 )
 from threatmodel.policy.languages.claude_code.settings import BYPASS, Settings
-from threatmodel.policy.languages.claude_code.shell_parts import add_shell
+from threatmodel.policy.languages.claude_code.shell_parts import add_shell, may_hand_over
 from threatmodel.policy.languages.claude_code.tool_parts import add_parameters, add_tool
 
 MODES = frozenset(get_args(PermissionMode))
@@ -86,9 +86,7 @@ def _apart(
 ) -> tuple[Sequence[Decision], Sequence[Decision]]:
     """Those on the line, and those on the scripts that it hands over to remove files."""
     line = str(call.args.get("command")) if call.tool in SHELLS else ""
-    count = (
-        split(call, settings, in_words=False).handed_over if "sh" in line and "rm" in line else 0
-    )
+    count = split(call, settings, in_words=False).handed_over if may_hand_over(line) else 0
     return decisions[: len(decisions) - count], decisions[len(decisions) - count :]
 
 

@@ -46,6 +46,11 @@ def add_shell(parts: Parts) -> None:
     parts.handed_over = len(parts.found) - own
 
 
+def may_hand_over(text: str) -> bool:
+    """False if this line or command is sure to give no shell a script that removes files."""
+    return "sh" in text and _REMOVES.search(text) is not None
+
+
 def _script(line: str) -> Script:
     try:
         return read_script(line)
@@ -131,7 +136,7 @@ class _Line:
             if not (self.pipes or files.written or program == "sed"):
                 self.parts.unopposed |= 1 << len(self.parts.found)
             self.parts.add(self.tool, command.texts, self._allowance(command), guard)
-        if "sh" in command.typed and _REMOVES.search(command.typed):
+        if may_hand_over(command.typed):
             self._note_removals(words)
         if simple.substituted and self.obstacle:
             return
