@@ -229,6 +229,7 @@ def test_codex_gets_its_sandbox_and_each_export_has_only_its_own_harness(team, t
     # With no sandbox they were never asked about, but three need the network.
     assert (codex.today.prompts, codex.load.prompts) == (0, 12)
     assert {path.agents for path in suggestion.remaining} == {("codex",)}
+    assert "If nobody ran codex, all would be guarded." in " ".join(repr(suggestion).split())
 
     changed = workspace.with_candidate(suggestion.candidate)
     assert changed.export("claude-code").no_looser
@@ -237,6 +238,20 @@ def test_codex_gets_its_sandbox_and_each_export_has_only_its_own_harness(team, t
     config = tomllib.loads((tmp_path / "out/config.toml").read_text("utf-8"))
     assert config["sandbox_mode"] == "workspace-write"
     assert "~/go/pkg" in config["sandbox_workspace_write"]["writable_roots"]
+
+
+def test_no_agent_is_blamed_alone_where_another_leaves_paths_open_too(team):
+    suggestion = team([session(0, USUAL, "codex"), session(1, USUAL, "opencode")]).suggest()
+    assert suggestion.remaining
+    assert suggestion.only_through == ()
+
+
+def test_a_hook_that_obeys_a_project_file_is_told_with_that_file_and_its_harness(team):
+    hook = {"type": "command", "command": "entire hooks codex stop"}
+    files = {".codex/hooks.json": {"hooks": {"Stop": [{"hooks": [hook]}]}}}
+    said = " ".join(repr(team([session(0, USUAL, "codex")], files).suggest()).split())
+    assert "In Codex, the sandbox guards nothing" in said
+    assert "the Stop hook (which obeys `./.entire/settings.json`)" in said
 
 
 def test_fixes_proposes_the_sandbox_and_keeps_the_shell(team):

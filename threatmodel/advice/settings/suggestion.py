@@ -48,6 +48,8 @@ class SuggestedSettings(Advice):
     """The paths whose gate is weaker than today, each with today's."""
     for_engine: Suggestion | None
     """For the other agents. The candidate has its rules too."""
+    only_through: tuple[str, ...] = ()
+    """Some of the agents, if no path would remain without them."""
 
     @property
     def within_budget(self) -> bool:
@@ -98,6 +100,7 @@ class SuggestedSettings(Advice):
             "paths": self.paths,
             "paths_closed": self.paths - len(self.remaining),
             "remaining": [path.to_json(*names) for path in self.remaining],
+            "only_through": list(self.only_through),
             "weakened": [path.to_json(*names) | {"today": gate} for gate, path in self.weakened],
             "settings": [each.to_json() for each in self.proposals],
             "engine": self.for_engine and self.for_engine.to_json(),
@@ -146,6 +149,7 @@ def suggest_settings(
         tuple(paths.below_tier),
         tuple(_weakened(workspace, paths)),
         for_engine,
+        _only_through(changed, paths.below_tier, proposals),
         candidate=candidate,
         warnings=(*own, *of_engine, *today.warnings, *paths.warnings),
         built_on=workspace.files,
@@ -158,6 +162,22 @@ def _weakened(workspace: Workspace, paths: Iterable[Path]) -> Iterator[tuple[Gat
         gate = today.get((path.source, path.sink), "deny")
         if not is_open(gate) and STRENGTH[path.gate] < STRENGTH[gate]:
             yield gate, path
+
+
+def _only_through(
+    workspace: Workspace, remaining: Collection[Path], proposals: Collection[Proposal]
+) -> tuple[str, ...]:
+    """One harness that cannot be guarded would otherwise hide what the others' settings gain."""
+    named = {agent for path in remaining for agent in path.agents}
+    if not named or not any(named.isdisjoint(each.team.agents) for each in proposals):
+        return ()
+    # A path names only the agents on its weakest way, so the others' ways are searched anew.
+    agents = {
+        name: replace(agent, tools=(), answer_reaches=()) if name in named else agent
+        for name, agent in workspace.inventory.agents.items()
+    }
+    without = replace(workspace, inventory=replace(workspace.inventory, agents=agents))
+    return () if Analysis(without).enforced.weak() else tuple(sorted(named))
 
 
 def _has_engine_calls(today: Replay) -> bool:

@@ -34,6 +34,8 @@ def describe(suggestion: SuggestedSettings) -> list[Block]:
         answer += f". Of the others, {critical} {verb} critical, through {listed(sorted(agents))}"
     elif remaining:
         answer += ". Of the others, none is critical"
+    if suggestion.only_through:
+        answer += f". If nobody ran {listed(suggestion.only_through)}, all would be guarded"
     answer += ". " + " ".join(map(_cost, suggestion.proposals))
     is_good = suggestion.within_budget and not critical
     blocks: list[Block] = [Heading("Suggestion", 1)]
@@ -69,7 +71,8 @@ def _cost(proposal: Proposal) -> str:
 
 
 def _ways_out(proposal: Proposal) -> Callout:
-    result = "Commands must still ask" if proposal.still_asks else "The sandbox guards nothing"
+    result = "commands must still ask" if proposal.still_asks else "the sandbox guards nothing"
+    result = f"In {proposal.team.language.title}, {result}"
     box = proposal.team.sandbox(proposal.edit)
     mend = f" {_MEND}" * bool(box and box.started)
     return Callout(f"{result} until you mend this: {'; '.join(proposal.ways_out)}.{mend}", "bad")

@@ -39,8 +39,7 @@ class Started(NamedTuple):
     def __str__(self) -> str:
         runs = list(runs_of(self.line))
         programs = [e.program for e in runs if not e.script] or [str(e.script) for e in runs]
-        named = ("a program that we do not know" if e == UNKNOWN else f"`{e}`" for e in programs)
-        return f"{self.what} ({next(named, 'nothing')})"
+        return f"{self.what} ({next(map(_in_words, programs), 'nothing')})"
 
 
 class Run(NamedTuple):
@@ -49,6 +48,17 @@ class Run(NamedTuple):
     program: str
     script: str | None
     """The one file that it runs, or `folder/*`. None if it may run any of the project's."""
+
+
+def is_settings(file: str) -> bool:
+    """Such a file must be protected as a script is, but holds no commands of its own."""
+    return file.endswith((".json", "/.npmrc"))
+
+
+def _in_words(program: str) -> str:
+    if program == UNKNOWN:
+        return "a program that we do not know"
+    return f"which obeys `{program}`" if is_settings(program) else f"`{program}`"
 
 
 def line_of(command: object, arguments: Any = ()) -> str:

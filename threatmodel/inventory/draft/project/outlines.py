@@ -12,7 +12,7 @@ from typing import Any
 
 from threatmodel.core.masking import mask
 from threatmodel.policy.languages.claude_code.approvals import APPROVES, says_allow
-from threatmodel.policy.languages.hook_lines import UNKNOWN, Run, beside, runs_of
+from threatmodel.policy.languages.hook_lines import UNKNOWN, Run, beside, is_settings, runs_of
 from threatmodel.policy.machine import HOME
 
 NOTHING = "true"
@@ -22,8 +22,6 @@ _UNREADABLE = "\0"
 _MOST_BYTES = 256 * 1024
 _MOST_SCRIPTS = 20
 _OWN_COPY = re.compile(r"\./node_modules/[^.].*/\*")
-_SETTINGS = re.compile(r"(\.json|/\.npmrc)$")
-"""Such a file must be protected as a script is, but has no commands to follow."""
 _FUNCTION = re.compile(r"(?m)^\s*(?:function\s+)?([\w:-]+)\s*\(\)")
 _STARTS_PROGRAMS = re.compile(
     r"subprocess|child_process|\b(system|popen|spawn\w*|exec\w*|eval|__import__|run_path)\s*\("
@@ -75,7 +73,7 @@ def _run_by(program: str, script: str, project: Path) -> Iterator[Run]:
     path = _path(script, project)
     if _OWN_COPY.fullmatch(script) and os.path.lexists(path.parent):
         yield Run("npx", None)  # It loads the project's other packages.
-    if _SETTINGS.search(script) or not (text := _text(path)):
+    if is_settings(script) or not (text := _text(path)):
         return
     is_ours = Path(os.path.normpath(path)).is_relative_to(project)
     language = " ".join((program, path.suffix, text.partition("\n")[0] * text.startswith("#!")))
