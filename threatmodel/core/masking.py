@@ -131,10 +131,12 @@ def may_hold_credentials(column: "pl.Series") -> "pl.Series":
 
     # Joined into one pattern, or with Unicode's classes, these are many times slower in Rust.
     clues = map(_in_ascii, (*PLACE_CLUES, "|".join((*SHAPE_CLUES, _JSON_CLUES))))
-    found = pl.any_horizontal(pl.first().str.contains(clue) for clue in clues)
+    # Each chunk would have the patterns' automata built anew.
+    column = column.rechunk()
     if column.str.contains(_COUNT_OF_TOKENS).any():
         column = column.str.replace_all(_COUNT_OF_TOKENS, '": 0$1')
-    return column.to_frame().select(found.fill_null(False)).to_series()
+    found = column.to_frame().select(pl.first().str.contains(clue).alias(clue) for clue in clues)
+    return found.select(pl.any_horizontal(pl.all()).fill_null(False)).to_series()
 
 
 def _in_ascii(pattern: str) -> str:

@@ -4,6 +4,7 @@ import string
 import sys
 from collections import deque
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise, product
 
 from automata.fa.dfa import DFA
@@ -26,9 +27,8 @@ def shortest_text(yes: Globs, no: Globs, language: Language) -> str | None:
     alphabet = _alphabet((*yes, *no), patterns)
     pairs = 0
 
-    def narrowed(left: DFA, nfa: NFA, keep: bool) -> DFA:
+    def narrowed(left: DFA, right: DFA, keep: bool) -> DFA:
         nonlocal pairs
-        right = DFA.from_nfa(nfa)
         pairs += len(left.states) * len(right.states)
         if pairs > MAX_STATE_PAIRS:
             raise TooHard
@@ -39,7 +39,7 @@ def shortest_text(yes: Globs, no: Globs, language: Language) -> str | None:
         texts = narrowed(texts, _automaton(glob, alphabet), True)
     for pattern, keep in ((language.within, True), (language.outside, False)):
         if pattern:
-            texts = narrowed(texts, NFA.from_regex(pattern, input_symbols=alphabet), keep)
+            texts = narrowed(texts, _widened(pattern, alphabet), keep)
     # Most globs of `no` never matter, so a glob's automaton is built only when it does.
     while (text := _shortest(texts)) is not None:
         in_the_way = next((glob for glob in no if fits((glob,), text)), None)
@@ -51,7 +51,7 @@ def shortest_text(yes: Globs, no: Globs, language: Language) -> str | None:
 
 def _alphabet(globs: Iterable[str], patterns: str) -> frozenset[str]:
     """One character for each class of characters that the globs and patterns can tell apart."""
-    named = set(patterns + string.digits + "\n\r\t" if patterns else "")
+    named = _named_by(patterns)
     edges = {0, sys.maxunicode + 1}
     sets = set()
     for token in (token for glob in globs for token in parse(glob)):
@@ -68,7 +68,35 @@ def _alphabet(globs: Iterable[str], patterns: str) -> frozenset[str]:
     return frozenset((*named, *classes.values()))
 
 
-def _automaton(glob: str, alphabet: frozenset[str]) -> NFA:
+def _named_by(patterns: str) -> set[str]:
+    return set(patterns + string.digits + "\n\r\t" if patterns else "")
+
+
+@lru_cache(maxsize=1024)
+def _of_pattern(pattern: str) -> DFA:
+    """A pattern meets many globs, so it is built once, with only the characters that it needs."""
+    return DFA.from_nfa(NFA.from_regex(pattern, input_symbols=_alphabet((), pattern)))
+
+
+def _widened(pattern: str, alphabet: frozenset[str]) -> DFA:
+    """The pattern's automaton for this alphabet. It treats alike all that it does not name."""
+    narrow = _of_pattern(pattern)
+    (other,) = narrow.input_symbols - _named_by(pattern)
+    stand_ins = {each: each if each in narrow.input_symbols else other for each in alphabet}
+    return DFA(
+        states=narrow.states,
+        input_symbols=alphabet,
+        transitions={
+            state: {each: moves[alike] for each, alike in stand_ins.items() if alike in moves}
+            for state, moves in narrow.transitions.items()
+        },
+        initial_state=narrow.initial_state,
+        final_states=narrow.final_states,
+        allow_partial=True,
+    )
+
+
+def _automaton(glob: str, alphabet: frozenset[str]) -> DFA:
     tokens = parse(glob)
     if len(glob) > MAX_GLOB_LENGTH or _wildcards_after_star(tokens) > MAX_WILDCARDS_AFTER_STAR:
         raise TooHard
@@ -82,13 +110,14 @@ def _automaton(glob: str, alphabet: frozenset[str]) -> NFA:
                 if character in allowed:
                     moves[-1].setdefault(character, set()).add(len(moves))
             moves.append({})
-    return NFA(
+    nfa = NFA(
         states=set(range(len(moves))),
         input_symbols=alphabet,
         transitions=dict(enumerate(moves)),
         initial_state=0,
         final_states={len(moves) - 1},
     )
+    return DFA.from_nfa(nfa)
 
 
 def _wildcards_after_star(tokens: tuple[Token, ...]) -> int:
