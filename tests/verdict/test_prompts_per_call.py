@@ -47,6 +47,11 @@ def test_long_sessions_with_a_prompt_each_are_within_the_budget(team):
     assert "5 a session" in words(result)
 
 
+def test_one_prompt_is_singular(team):
+    shell_work(team, 20, quiet=99, asked=1)
+    assert "1 prompt per 100 calls (20 asked" in words(team.check(scope="dev"))
+
+
 def test_a_stated_share_of_sessions_is_the_budget_until_a_nearer_scope_says_otherwise(team):
     shell_work(team, 20, quiet=45, asked=5)
     team.top["thresholds"] = {"max_interrupted": "20%"}

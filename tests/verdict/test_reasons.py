@@ -22,6 +22,17 @@ def test_a_plain_guarded_workspace_is_ready_with_its_caveats(co):
     }
 
 
+def test_the_ladder_tells_a_low_tier_from_a_weak_guard(co):
+    def said():
+        (caveat,) = (each for each in co.check().caveats if each.check == "below-ladder")
+        return caveat.message
+
+    assert said().endswith("some calls pass below the tier of sales.refunds.")
+    del co.top["rules"][0]["match"]["provenance"]
+    co.sales["sinks"]["refunds"]["permissions"] = True
+    assert said() == "No agent should change these, yet their tier is not never: sales.refunds."
+
+
 def test_the_thresholds_themselves_are_enough(co):
     co.calls.clear()
     co.work(80, days=7)

@@ -33,7 +33,7 @@ class Prompts:
         return self.prompts / (self.sessions or 1)
 
     def __str__(self) -> str:
-        return f"{figure(self.per_100_calls)} prompts per 100 calls"
+        return per_100_calls(figure(self.per_100_calls))
 
     def in_full(self) -> str:
         """To follow a verb such as `give`."""
@@ -47,6 +47,10 @@ class Prompts:
     def to_json(self) -> dict[str, Any]:
         rates = ("per_100_calls", "per_100_shell_calls", "per_session")
         return asdict(self) | {name: getattr(self, name) for name in rates}
+
+
+def per_100_calls(prompts: str) -> str:
+    return f"{prompts} {'prompt' if prompts == '1' else 'prompts'} per 100 calls"
 
 
 def figure(rate: float) -> str:

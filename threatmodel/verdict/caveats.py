@@ -16,6 +16,11 @@ from threatmodel.workspace.scopes import FOR_THIS_RUN
 if TYPE_CHECKING:
     from threatmodel.verdict.traffic import Traffic
 
+_LADDER_FAULTS = {
+    "sink-below-tier": "With no stranger's text needed, some calls pass below the tier of",
+    "tier-too-low": "No agent should change these, yet their tier is not never:",
+}
+
 
 def caveats(case: Case) -> Iterator[Finding]:
     if case.traffic:
@@ -146,12 +151,14 @@ def _of_inventory(case: Case) -> Iterator[Finding]:
         message = f"Nothing guards {listed(severe)}: the harm is severe, but the tier is automatic."
         yield Finding("severe-but-automatic", "high", message, remedy="Check the tier.")
     sinks = {path.sink for path in case.kinds if path.meets_tier}
-    if names := sorted(sinks & {each.subject[0] for each in case.paths.ladder}):
-        message = (
-            "Call by call, with no stranger's text needed, these are guarded less than they "
-            f"should be: {listed(names, 3)}."
-        )
-        yield Finding("below-ladder", "low", message, remedy="See 'threatmodel paths --ladder'.")
+    said = [
+        f"{fault} {listed(names, 3)}."
+        for check, fault in _LADDER_FAULTS.items()
+        if (names := sorted(sinks & {e.subject[0] for e in case.paths.ladder if e.check == check}))
+    ]
+    if said:
+        remedy = "See 'threatmodel paths --ladder'."
+        yield Finding("below-ladder", "low", " ".join(said), remedy=remedy)
     yield from (each for each in case.paths.warnings if each.check == "tools-without-paths")
 
 
