@@ -33,7 +33,7 @@ class Prompts:
         return self.prompts / (self.sessions or 1)
 
     def __str__(self) -> str:
-        return per_100_calls(figure(self.per_100_calls))
+        return rate_in_words(figure(self.per_100_calls))
 
     def in_full(self) -> str:
         """To follow a verb such as `give`."""
@@ -49,7 +49,7 @@ class Prompts:
         return asdict(self) | {name: getattr(self, name) for name in rates}
 
 
-def per_100_calls(prompts: str) -> str:
+def rate_in_words(prompts: str) -> str:
     return f"{prompts} {'prompt' if prompts == '1' else 'prompts'} per 100 calls"
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from threatmodel.core.words import counted
-from threatmodel.replays.prompts import Prompts, per_100_calls
+from threatmodel.replays.prompts import Prompts, rate_in_words
 from threatmodel.verdict.interrupted_share import Load, percent, wilson
 from threatmodel.workspace.scopes import Layer
 from threatmodel.workspace.settings import PER_CALL, PER_SESSION, USUAL_PROMPTS, Thresholds
@@ -84,7 +84,7 @@ class Budget:
 
 def limit_in_words(limits: Thresholds, per_call: bool) -> str:
     if per_call:
-        return per_100_calls(f"{_prompts(limits):g}")
+        return rate_in_words(f"{_prompts(limits):g}")
     return percent(limits.max_interrupted)
 
 
