@@ -97,9 +97,10 @@ class TrainingData:
     def sessions_by_guard(self, calls: Mask) -> Iterator[tuple[int, Mask]]:
         """Each index in `guard_of` that has some of these calls, with their honest sessions."""
         rows = np.flatnonzero(calls & self.pricing.calls)
-        places = self.guard_of[rows]
-        for place in np.unique(places).tolist():
-            yield place, self.pricing.sessions_of(rows[places == place])
+        grouped = pl.DataFrame({"place": self.guard_of[rows], "row": rows}).group_by("place").all()
+        places, members = grouped.sort("place").get_columns()
+        for place, own in zip(places, members, strict=True):
+            yield place, self.pricing.sessions_of(own.to_numpy())
 
     @cached_property
     def examples(self) -> Mapping[Guard, Examples]:
