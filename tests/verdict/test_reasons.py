@@ -27,10 +27,16 @@ def test_the_ladder_tells_a_low_tier_from_a_weak_guard(co):
         (caveat,) = (each for each in co.check().caveats if each.check == "below-ladder")
         return caveat.message
 
-    assert said().endswith("some calls pass below the tier of sales.refunds.")
+    assert said() == (
+        "Against an agent's own mistakes, these are guarded less than their tier asks: "
+        "sales.refunds."
+    )
     del co.top["rules"][0]["match"]["provenance"]
     co.sales["sinks"]["refunds"]["permissions"] = True
-    assert said() == "No agent should change these, yet their tier is not never: sales.refunds."
+    assert said() == (
+        "These hold credentials, permissions or settings, so their tier should be 'never': "
+        "sales.refunds."
+    )
 
 
 def test_the_thresholds_themselves_are_enough(co):

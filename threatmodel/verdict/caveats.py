@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from threatmodel.verdict.traffic import Traffic
 
 _LADDER_FAULTS = {
-    "sink-below-tier": "With no stranger's text needed, some calls pass below the tier of",
-    "tier-too-low": "No agent should change these, yet their tier is not never:",
+    "sink-below-tier": "Against an agent's own mistakes, these are guarded less than their tier "
+    "asks:",
+    "tier-too-low": "These hold credentials, permissions or settings, so their tier should be "
+    "'never':",
 }
 
 

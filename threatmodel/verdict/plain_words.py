@@ -50,7 +50,8 @@ _WORDS = {
     "on their own. Check that this is meant.",
     "rests-on-taint": "Some rules apply only once an agent is known to have read outside text. "
     "They miss text that a person pastes in.",
-    "below-ladder": "Some changes are guarded against outside text, but not against a mistake.",
+    "below-ladder": "Some changes are guarded against outside text, but not against a mistake, "
+    "or should be forbidden altogether.",
     "soft-control": "Whoever runs an agent can take the checks off it.",
     "fails-open": "If the program that checks actions is down, they go ahead unchecked.",
     "no-output-scanning": "Nothing checks what agents send or answer for passwords and keys.",
